@@ -1,0 +1,50 @@
+export type ErrorCode =
+  | 'INVALID_OPTION'
+  | 'INVALID_TOPIC'
+  | 'INVALID_RECORD'
+  | 'INVALID_PARTITION'
+  | 'RECORD_TOO_LARGE'
+  | 'BATCH_TOO_LARGE'
+  | 'BUFFER_FULL'
+  | 'LIMIT_EXCEEDED'
+  | 'PARTIAL_FAILURE'
+  | 'CONNECTION_FAILED'
+  | 'METADATA_TIMEOUT'
+  | 'DELIVERY_TIMEOUT'
+  | 'TIMEOUT'
+  | 'AUTHENTICATION_FAILED'
+  | 'BROKER_ERROR'
+  | 'COMPRESSION_FAILED'
+  | 'TRANSACTION_STATE'
+  | 'TRANSACTION_ABORTED'
+  | 'TRANSACTION_UNKNOWN'
+  | 'FENCED'
+  | 'ABORTED'
+  | 'CLOSED'
+  | 'SENDER_DIED';
+
+export type Written = 'no' | 'maybe';
+
+/** An error as plain data: cloning an `Error` between threads drops its class and code. */
+export interface Failure {
+  code: ErrorCode;
+  message: string;
+  written: Written;
+  /** Kafka's own name and number for the error, if a broker gave one. */
+  kafkaError?: string;
+  kafkaCode?: number;
+}
+
+export function failure(code: ErrorCode, message: string, written: Written = 'no'): Failure {
+  return { code, message, written };
+}
+
+export function toError(data: Failure, cause?: unknown): Error & Failure {
+  const error = new Error(data.message, cause === undefined ? undefined : { cause });
+  return Object.assign(error, data, { name: 'ProducerError' });
+}
+
+/** An error for a call that queued nothing. */
+export function refusal(code: ErrorCode, message: string, cause?: unknown): Error & Failure {
+  return toError(failure(code, message), cause);
+}

@@ -1,0 +1,3 @@
+export * from './cluster';
+export * from './errors';
+export * from './options';

@@ -1,0 +1,54 @@
+import type { ConnectionOptions } from 'node:tls';
+
+export type Compression = 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
+
+/** `true` trusts the system's authorities. An object takes the data options of `tls.connect`. */
+export type SslOptions = boolean | ConnectionOptions;
+
+export interface Credentials {
+  username: string;
+  password: string;
+}
+
+export interface OAuthBearerToken {
+  value: string;
+  extensions?: Record<string, string>;
+  /** When the token ends, in milliseconds since 1970. Read from the token if it is a JWT. */
+  expiresAtMs?: number;
+}
+
+export type PasswordMechanism = 'plain' | 'scram-sha-256' | 'scram-sha-512';
+
+/** Providers run on the thread that created the producer. */
+export type SaslOptions =
+  | ({ mechanism: PasswordMechanism; authorizationIdentity?: string } & Credentials)
+  | { mechanism: PasswordMechanism; credentialsProvider: () => Credentials | Promise<Credentials> }
+  | { mechanism: 'oauthbearer'; oauthBearerProvider: () => OAuthBearerToken | Promise<OAuthBearerToken> };
+
+export interface BrokerAddress {
+  host: string;
+  port: number;
+}
+
+/** The checked options that every thread may see. No secret belongs here: it travels in the handle. */
+export interface Settings {
+  brokers: BrokerAddress[];
+  clientId: string;
+  acks: 0 | 1 | -1;
+  idempotent: boolean;
+  lingerMs: number;
+  bufferBytes: number;
+  batchBytes: number;
+  maxRequestBytes: number;
+  maxWaitingBytes: number;
+  maxBlockMs: number;
+  requestTimeoutMs: number;
+  deliveryTimeoutMs: number;
+  flushOnExitMs: number;
+  metadataMaxAgeMs: number;
+  allowAutoTopicCreation: boolean;
+  compression: Compression;
+  partitioner: 'murmur2' | 'crc32' | 'function';
+  transactionalId: string | null;
+  transactionTimeoutMs: number;
+}

@@ -1,0 +1,201 @@
+import type {
+  BrokerStatus,
+  Compression,
+  GroupOffsets,
+  LogEntry,
+  PartitionInfo,
+  SaslOptions,
+  SslOptions,
+} from '@millrace/contract';
+
+export type Bytes = string | Uint8Array | null;
+
+export interface Message<V = Bytes, K = Bytes> {
+  /** Null is a tombstone. */
+  value: V;
+  key?: K;
+  /** Use the list form to repeat a name. */
+  headers?: Record<string, Bytes> | readonly (readonly [string, Bytes])[];
+  partition?: number;
+  /** Milliseconds since 1970. The default is the time of the call. */
+  timestamp?: number;
+}
+
+export type ProducerRecord<V = Bytes, K = Bytes> = Message<V, K> & { topic: string };
+
+export interface Delivery {
+  topic: string;
+  partition: number;
+  /** Null if the broker named none: with `acks: 0`, or for a retry that it already had. */
+  offset: number | null;
+  timestamp: number;
+}
+
+/** Ends the wait, not the delivery. */
+export interface Deadline {
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+export interface ProducerError extends Error {
+  code: string;
+  written: 'no' | 'maybe';
+  /** Kafka's own name and number for the error, if a broker gave one. */
+  kafkaError?: string;
+  kafkaCode?: number;
+  /** On `PARTIAL_FAILURE`: one for each record of the call, in order. */
+  outcomes?: (Delivery | ProducerError)[];
+}
+
+export type OnOutcome = (error: ProducerError | null, delivery?: Delivery) => void;
+
+/** A record as it was queued, after serializers. */
+export interface FailedRecord {
+  topic: string;
+  /** Null if the record failed before it was given a partition. */
+  partition: number | null;
+  key: Uint8Array | null;
+  value: Uint8Array | null;
+  headers: [string, Uint8Array | null][];
+  timestamp: number;
+}
+
+export type Serializer<T> = (data: T) => Bytes;
+
+/** Returns a partition's id. `key` and `value` are serialized; `message` is what the caller passed. */
+export type PartitionFunction = (record: {
+  topic: string;
+  key: Bytes;
+  value: Bytes;
+  message: Message<unknown, unknown>;
+  partitions: readonly PartitionInfo[];
+}) => number;
+
+export type Partitioner = 'murmur2' | 'crc32' | PartitionFunction;
+
+export interface Interceptor {
+  /** Runs before serializers. May return a record to send instead, to the same topic. */
+  onSend?(record: ProducerRecord<unknown, unknown>): ProducerRecord<unknown, unknown> | undefined;
+  /**
+   * Runs once for each `onSend`, with the record as this interceptor left it.
+   * A `tryAppend` that returns false counts as a `BUFFER_FULL` error.
+   */
+  onOutcome?(outcome: {
+    record: ProducerRecord<unknown, unknown>;
+    error: ProducerError | null;
+    delivery?: Delivery;
+  }): void;
+}
+
+/** Functions cannot cross threads, so each thread passes its own. */
+export interface ThreadOptions {
+  partitioner?: Partitioner;
+  interceptors?: readonly Interceptor[];
+  /** Receives failed records that had neither a promise nor a callback. */
+  onError?: (error: ProducerError, records: FailedRecord[]) => void;
+}
+
+export interface ProducerOptions extends ThreadOptions {
+  brokers: string | readonly string[];
+  clientId?: string;
+  acks?: 0 | 1 | -1 | 'all';
+  idempotent?: boolean;
+  lingerMs?: number;
+  bufferBytes?: number;
+  batchBytes?: number;
+  maxRequestBytes?: number;
+  maxWaitingBytes?: number;
+  maxBlockMs?: number;
+  requestTimeoutMs?: number;
+  deliveryTimeoutMs?: number;
+  flushOnExitMs?: number;
+  metadataMaxAgeMs?: number;
+  allowAutoTopicCreation?: boolean;
+  compression?: Compression;
+  ssl?: SslOptions;
+  sasl?: SaslOptions;
+  transactionalId?: string;
+  transactionTimeoutMs?: number;
+  /** Receives the sender's log, on the creating thread. */
+  logger?: (entry: LogEntry) => void;
+}
+
+export interface TopicOptions<V = Bytes, K = Bytes> {
+  /** Serializers never see a null or missing key, or a null value. */
+  keySerializer?: Serializer<K>;
+  valueSerializer?: Serializer<V>;
+  partitioner?: Partitioner;
+  compression?: Compression;
+}
+
+export interface Topic<V = Bytes, K = Bytes> {
+  readonly name: string;
+  send(message: Message<V, K>, options?: Deadline): Promise<Delivery>;
+  sendBatch(messages: readonly Message<V, K>[], options?: Deadline): Promise<Delivery[]>;
+  /** True: the record is in shared memory. False: it was not taken, so wait for `ready()` and try again. */
+  tryAppend(message: Message<V, K>, onOutcome?: OnOutcome): boolean;
+  /** Blocks for room, up to `maxBlockMs`. For threads that never yield. */
+  appendSync(message: Message<V, K>): void;
+  /** Resolves when the message last refused is worth trying again. */
+  ready(options?: Deadline): Promise<void>;
+  partitions(options?: Deadline): Promise<readonly PartitionInfo[]>;
+}
+
+/** Plain cloneable data with no secrets. Pass it to `attach` in any thread of this process. */
+export interface ProducerHandle {
+  readonly millrace: unknown;
+}
+
+export interface RecordCounts {
+  delivered: number;
+  /** Failed and not written. */
+  failed: number;
+  /** Failed and maybe written. */
+  unknown: number;
+}
+
+/** The whole process's figures. Counts run from the producer's creation. */
+export interface Stats {
+  state: 'running' | 'closing' | 'closed' | 'failed';
+  threads: number;
+  buffer: { capacityBytes: number; usedBytes: number; waiters: number; oldestRecordAgeMs: number };
+  records: RecordCounts & { pending: number };
+  batches: { delivered: number; bytes: number; retries: number };
+  /** From a batch's first record to its acknowledgement, over the latest 1,024 batches. */
+  latencyMs: { p50: number; p99: number; max: number };
+  /** Partition locks. `recovered` counts those taken back from a dead thread. */
+  locks: { acquisitions: number; contended: number; waitMs: number; recovered: number };
+  brokers: BrokerStatus[];
+  lastError: { code: string; message: string; atMs: number } | null;
+}
+
+interface Sending {
+  /** What other threads pass to `attach`. */
+  readonly handle: ProducerHandle;
+  send(record: ProducerRecord, options?: Deadline): Promise<Delivery>;
+  sendBatch(records: readonly ProducerRecord[], options?: Deadline): Promise<Delivery[]>;
+  topic<V = Bytes, K = Bytes>(name: string, options?: TopicOptions<V, K>): Topic<V, K>;
+}
+
+/** Its `handle` lets other threads join, and is refused once the transaction has ended. */
+export interface Transaction extends Sending {
+  sendOffsets(offsets: GroupOffsets): Promise<void>;
+}
+
+export interface OpenTransaction extends Transaction {
+  commit(): Promise<void>;
+  abort(): Promise<void>;
+}
+
+export interface Producer extends Sending, AsyncDisposable {
+  /** Optional: fails early on a wrong address or login. */
+  connect(options?: Deadline): Promise<void>;
+  flush(options?: Deadline): Promise<void>;
+  /** Also works in an `exit` handler. */
+  flushSync(options?: { timeoutMs?: number }): void;
+  /** Commits when `work` returns, and aborts if it throws. */
+  transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
+  beginTransaction(): Promise<OpenTransaction>;
+  stats(): Stats;
+  close(options?: Deadline): Promise<RecordCounts>;
+}

@@ -1,0 +1,7 @@
+packages:
+  - packages/*
+  - shared-memory
+  - workers/*
+ignoredBuiltDependencies:
+  - esbuild
+  - msgpackr-extract

@@ -1,0 +1,82 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+export const root = fileURLToPath(new URL('..', import.meta.url));
+const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+/** Each import that users have, built as ESM and as CommonJS. */
+export const libraries = {
+  index: 'packages/producer/src/index.ts',
+  serializers: 'packages/serializers/src/index.ts',
+  lock: 'packages/atomics-lock/src/public.ts',
+  testing: 'packages/broker/src/index.ts',
+};
+
+/** Files that are started, never imported. */
+const programs = {
+  cli: 'packages/cli/src/main.ts',
+  'ship-worker': 'workers/ship/src/main.ts',
+};
+
+export const common = {
+  absWorkingDir: root,
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  tsconfig: 'tsconfig.base.json',
+  logLevel: 'warning',
+  // Integrations reach the producer through its published name, so a process loads one copy.
+  external: [
+    'millrace',
+    ...Object.keys({
+      ...manifest.dependencies,
+      ...manifest.optionalDependencies,
+      ...manifest.peerDependencies,
+    }),
+  ],
+};
+
+/** The sender ships as a string, so that it survives a user's own bundler. */
+export const senderSource = {
+  name: 'sender-source',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^millrace:sender-source$/ }, ({ path }) => ({ path, namespace: 'sender' }));
+    bundler.onLoad({ filter: /./, namespace: 'sender' }, async () => {
+      const entryPoints = ['workers/sender/src/main.ts'];
+      const { outputFiles } = await build({ ...common, entryPoints, format: 'cjs', write: false });
+      return { contents: outputFiles[0].text, loader: 'text' };
+    });
+  },
+};
+
+const present = (entries) =>
+  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(join(root, file))));
+
+export async function bundle() {
+  const shared = { ...common, outdir: 'dist', plugins: [senderSource] };
+  await Promise.all([
+    build({ ...shared, entryPoints: present({ ...libraries, ...programs }), format: 'esm' }),
+    build({
+      ...shared,
+      entryPoints: present(libraries),
+      format: 'cjs',
+      outExtension: { '.js': '.cjs' },
+      define: { 'import.meta.url': '__filename' },
+    }),
+  ]);
+}
+
+/** Tests reach private packages as source, and published names as the built files that users get. */
+export function aliases() {
+  return [
+    { find: /^millrace$/, replacement: join(root, 'dist/index.js') },
+    { find: /^millrace\/(.+)$/, replacement: join(root, 'dist/$1.js') },
+    { find: '@millrace/shared-memory', replacement: join(root, 'shared-memory/src/index.ts') },
+    ...readdirSync(join(root, 'packages')).map((name) => ({
+      find: `@millrace/${name}`,
+      replacement: join(root, 'packages', name, 'src/index.ts'),
+    })),
+  ];
+}
