@@ -12,6 +12,12 @@ export const libraries = {
   serializers: 'packages/serializers/src/index.ts',
   lock: 'packages/atomics-lock/src/public.ts',
   testing: 'packages/broker/src/index.ts',
+  piscina: 'packages/piscina/src/index.ts',
+  pino: 'packages/pino/src/index.ts',
+  kafkajs: 'packages/kafkajs/src/index.ts',
+  stream: 'packages/stream/src/index.ts',
+  prometheus: 'packages/prometheus/src/index.ts',
+  opentelemetry: 'packages/opentelemetry/src/index.ts',
 };
 
 /** Files that are started, never imported. */
