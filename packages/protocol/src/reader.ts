@@ -1,0 +1,85 @@
+/** Bytes that do not follow Kafka's wire format. Decoding throws nothing else. */
+export class MalformedError extends Error {
+  override readonly name = 'MalformedError';
+}
+
+/** A cursor that checks every read against the end of its bytes. */
+export class Reader {
+  private position = 0;
+
+  constructor(private readonly source: Buffer) {}
+
+  get remaining(): number {
+    return this.source.length - this.position;
+  }
+
+  /** Steps over `length` bytes and returns where they start. */
+  skip(length: number): number {
+    const start = this.position;
+    if (length < 0 || length > this.remaining) {
+      throw new MalformedError(`A field at byte ${start} claims ${length} bytes; ${this.remaining} remain.`);
+    }
+    this.position += length;
+    return start;
+  }
+
+  int8(): number {
+    return this.source.readInt8(this.skip(1));
+  }
+
+  int16(): number {
+    return this.source.readInt16BE(this.skip(2));
+  }
+
+  int32(): number {
+    return this.source.readInt32BE(this.skip(4));
+  }
+
+  /** Exact up to 2^53, and rounded beyond. */
+  int64(): number {
+    return this.int32() * 2 ** 32 + (this.int32() >>> 0);
+  }
+
+  bigInt64(): bigint {
+    return this.source.readBigInt64BE(this.skip(8));
+  }
+
+  unsignedVarint(): number {
+    let value = 0;
+    for (let shift = 0; shift < 35; shift += 7) {
+      const byte = this.source[this.skip(1)];
+      value |= (byte & 0x7f) << shift;
+      if (byte < 0x80) return value >>> 0;
+    }
+    throw new MalformedError(`The varint before byte ${this.position} is longer than 5 bytes.`);
+  }
+
+  varint(): number {
+    const zigzag = this.unsignedVarint();
+    return (zigzag >>> 1) ^ -(zigzag & 1);
+  }
+
+  /** Takes the sign bit off first, so that the result is exact for every safe integer. */
+  varlong(): number {
+    let byte = this.source[this.skip(1)];
+    const isNegative = (byte & 1) === 1;
+    let magnitude = (byte & 0x7f) >>> 1;
+    for (let weight = 2 ** 6; byte >= 0x80; weight *= 128) {
+      if (weight > 2 ** 62) {
+        throw new MalformedError(`The varlong before byte ${this.position} is longer than 10 bytes.`);
+      }
+      byte = this.source[this.skip(1)];
+      magnitude += (byte & 0x7f) * weight;
+    }
+    return isNegative ? -magnitude - 1 : magnitude;
+  }
+
+  /** A view, not a copy. */
+  bytes(length: number): Buffer {
+    return this.source.subarray(this.skip(length), this.position);
+  }
+
+  text(length: number, encoding: 'utf8' | 'hex' = 'utf8'): string {
+    return this.source.toString(encoding, this.skip(length), this.position);
+  }
+}
