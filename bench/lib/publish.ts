@@ -1,0 +1,27 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { cpus, totalmem } from 'node:os';
+import { join } from 'node:path';
+import { root } from './paths';
+
+const markers = (name: string): string[] => [`<!-- bench:${name} -->`, `<!-- /bench:${name} -->`];
+
+/** Replaces what stands between `<!-- bench:NAME -->` and `<!-- /bench:NAME -->`. */
+export function replaceSection(page: string, name: string, markdown: string): string {
+  const [opening, closing] = markers(name);
+  const start = page.indexOf(opening);
+  const end = page.indexOf(closing, start);
+  if (start < 0 || end < 0) throw new Error(`The page has no "${opening}" followed by "${closing}".`);
+  return `${page.slice(0, start + opening.length)}\n${markdown.trim()}\n${page.slice(end)}`;
+}
+
+/** Rewrites one marked section of a page, given by its path in the repository. */
+export function publish(path: string, name: string, markdown: string): void {
+  const file = join(root, path);
+  writeFileSync(file, replaceSection(readFileSync(file, 'utf8'), name, markdown));
+}
+
+export function describeMachine(): string {
+  const cores = cpus();
+  const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
+  return `${cores.length} cores of ${cores[0].model.trim()}, ${memory}, Linux ${process.arch}, Node ${process.versions.node}`;
+}

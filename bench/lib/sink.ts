@@ -1,0 +1,53 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { LineProcess } from './line-process';
+import { scratchDirectory } from './paths';
+import { goProgram } from './peers';
+
+export interface Received {
+  records: number;
+  /** Of record batches as they came, after any compression. */
+  bytes?: number;
+  batches?: number;
+  /** How many connections have carried records. */
+  connections?: number;
+  /** The receiver's own processor time so far, for all topics. */
+  cpuSeconds?: number;
+}
+
+export interface Receiver {
+  address: string;
+  /** The PEM file that a client must trust, if the receiver speaks TLS. */
+  caFile?: string;
+  /** Returns the name of a new, empty topic. */
+  createTopic(partitions: number): Promise<string>;
+  received(topic: string): Promise<Received>;
+  stop(): Promise<void>;
+}
+
+/** Starts a process that acknowledges and counts records, and keeps none. Any topic exists, with 12 partitions. */
+export async function startSink({ tls = false } = {}): Promise<Receiver> {
+  const sink = new LineProcess('the sink', [goProgram('sink'), `-tls=${tls}`]);
+  const { address, certificate } = await sink.ask<{ address: string; certificate: string }>('describe');
+  const caFile = tls ? join(scratchDirectory, `${randomUUID()}.pem`) : undefined;
+  if (caFile) {
+    mkdirSync(scratchDirectory, { recursive: true });
+    writeFileSync(caFile, certificate);
+  }
+  let topics = 0;
+  return {
+    address,
+    caFile,
+    async createTopic(partitions) {
+      const topic = `bench-${topics++}`;
+      await sink.ask(`create ${topic} ${partitions}`);
+      return topic;
+    },
+    received: (topic) => sink.ask(`count ${topic}`),
+    async stop() {
+      await sink.stop();
+      if (caFile) rmSync(caFile);
+    },
+  };
+}

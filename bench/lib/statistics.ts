@@ -1,0 +1,39 @@
+export interface Summary {
+  median: number;
+  min: number;
+  max: number;
+}
+
+/** The smallest of the ascending values that at least `share` of them do not exceed. */
+export function percentile(ascending: ArrayLike<number>, share: number): number {
+  return ascending[Math.max(0, Math.ceil(share * ascending.length) - 1)];
+}
+
+export function summarize(values: readonly number[]): Summary {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return {
+    median: (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2,
+    min: sorted[0],
+    max: sorted[sorted.length - 1],
+  };
+}
+
+/**
+ * Measures every entrant once a round, so that a slow spell of the machine falls on all of them.
+ * Each round starts one entrant later. Returns each entrant's samples.
+ */
+export async function interleave<Entrant, Sample>(
+  entrants: readonly Entrant[],
+  rounds: number,
+  measure: (entrant: Entrant) => Promise<Sample>,
+): Promise<Sample[][]> {
+  const samples = entrants.map((): Sample[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (let turn = 0; turn < entrants.length; turn++) {
+      const index = (round + turn) % entrants.length;
+      samples[index].push(await measure(entrants[index]));
+    }
+  }
+  return samples;
+}

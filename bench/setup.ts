@@ -1,0 +1,7 @@
+import { confluentAddon, goProgram, npmPeers } from './lib/peers';
+
+export async function run(): Promise<void> {
+  goProgram('sink');
+  npmPeers();
+  confluentAddon();
+}
