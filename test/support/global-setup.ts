@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { build } from 'esbuild';
 import { bundle, common, root } from '../../scripts/bundle.js';
+import { serveSharedKafka } from './kafka/shared.js';
 
 /** Threads cannot load TypeScript, so every `*.worker.ts` is bundled next to the build. */
 export default async function setup() {
@@ -10,4 +11,5 @@ export default async function setup() {
     .split('\n')
     .filter(Boolean);
   await build({ ...common, entryPoints, format: 'esm', outbase: '.', outdir: '.cache/workers' });
+  return serveSharedKafka();
 }

@@ -1,0 +1,69 @@
+import { spawn } from 'node:child_process';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+
+const START_TIMEOUT_MS = 170_000;
+
+export const FAST_START = [
+  '-XX:TieredStopAtLevel=1',
+  '-XX:+UseSerialGC',
+  '-XX:-UsePerfData',
+  '-XX:+UnlockDiagnosticVMOptions',
+  '-XX:-BytecodeVerificationRemote',
+];
+/** What Kafka's own start script passes. */
+export const FULL_SPEED = [
+  '-XX:+UseG1GC',
+  '-XX:MaxGCPauseMillis=20',
+  '-XX:InitiatingHeapOccupancyPercent=35',
+  '-XX:MaxInlineLevel=15',
+];
+
+/**
+ * Runs a shell command when this process ends, however it ends: the shell waits for its input to close.
+ * Returns a function that cancels it.
+ */
+export function afterThisProcess(command, argument) {
+  const watchdog = spawn('sh', ['-c', `read -r _; ${command}`, 'watchdog', argument], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+  });
+  watchdog.unref();
+  watchdog.stdin.unref();
+  return () => watchdog.kill('SIGKILL');
+}
+
+/** Starts a JVM that cannot outlive this process. `ready` resolves to what follows its word "ready". */
+export function startJvm({ classPath, flags, main, args, logFile }) {
+  const log = openSync(logFile, 'a');
+  const logging = [
+    '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
+    '-Dorg.slf4j.simpleLogger.showDateTime=true',
+  ];
+  const child = spawn('java', [...logging, ...flags, main, ...args], {
+    stdio: ['ignore', 'pipe', log],
+    env: { ...process.env, CLASSPATH: classPath },
+  });
+  closeSync(log);
+  const cancelWatchdog = afterThisProcess('kill -9 "$1"', String(child.pid));
+  const exited = new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
+  const timer = setTimeout(() => child.kill('SIGKILL'), START_TIMEOUT_MS);
+  const ready = new Promise((resolve, reject) => {
+    createInterface(child.stdout).on('line', (line) => line.startsWith('ready') && resolve(line.slice(6)));
+    exited.then(() => {
+      cancelWatchdog();
+      reject(new Error(`Kafka's ${main} did not start:\n${readFileSync(logFile, 'utf8').slice(-4000)}`));
+    });
+  }).finally(() => clearTimeout(timer));
+
+  return {
+    pid: child.pid,
+    ready,
+    signal: (name) => void child.kill(name),
+    async end(signal) {
+      child.kill(signal);
+      child.kill('SIGCONT');
+      await exited;
+    },
+  };
+}
