@@ -71,6 +71,8 @@ importers:
 
   packages/cli: {}
 
+  packages/connection: {}
+
   packages/contract: {}
 
   packages/kafkajs: {}

@@ -3,7 +3,12 @@ import type { ConnectionOptions } from 'node:tls';
 export type Compression = 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
 
 /** `true` trusts the system's authorities. An object takes the data options of `tls.connect`. */
-export type SslOptions = boolean | ConnectionOptions;
+export type SslOptions =
+  | boolean
+  | (ConnectionOptions & {
+      /** False accepts a trusted certificate for any host name. */
+      verifyHostname?: boolean;
+    });
 
 export interface Credentials {
   username: string;

@@ -1,0 +1,217 @@
+import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type BrokerAddress, type Failure, failure, type SslOptions } from '@millrace/contract';
+import type { Api, RequestOf } from '@millrace/protocol';
+import {
+  type Circumstances,
+  explainError,
+  explainHangUp,
+  explainSilence,
+  type Stage,
+  type Step,
+} from './causes';
+import { Channel, type RequestHandlers } from './channel';
+import { formatAddress, lookUp, openTcp, startTls } from './dial';
+import { authenticate, type Call, type Capabilities, negotiate } from './handshake';
+import { Problem } from './problem';
+import type { SaslSource } from './sasl/source';
+
+export interface ConnectionOptions {
+  clientId: string;
+  /** From the name lookup to the end of the login, and again for each re-authentication. */
+  connectTimeoutMs: number;
+  ssl?: SslOptions;
+  sasl?: SaslSource;
+}
+
+export interface ConnectionEvents {
+  onReady(): void;
+  /** Exactly once, never synchronously, and not after `destroy()`. `fatal`: trying again cannot help. */
+  onClose(reason: Failure, fatal: boolean): void;
+  /** A step of connecting begins, so the one before it has succeeded. */
+  onStep?(step: Step, socket: Socket | undefined): void;
+}
+
+interface HeldRequest {
+  api: Api;
+  version: number;
+  body: never;
+  handlers: RequestHandlers<Api>;
+}
+
+/** A session is renewed at a random point in this part of its life, so that connections take turns. */
+const RENEW_FROM_SHARE = 0.8;
+const RENEW_SPREAD_SHARE = 0.1;
+/** Kafka refuses a second re-authentication within a second. */
+const MIN_RENEWAL_GAP_MS = 1050;
+
+/** One connection to one broker. It never reconnects, retries or times a request: its owner does. */
+export class Connection implements Capabilities {
+  /** API key to highest common version. Filled before `onReady`. */
+  versions: ReadonlyMap<number, number> = new Map();
+  finalizedFeatures: ReadonlyMap<string, number> = new Map();
+
+  readonly #address: BrokerAddress;
+  readonly #options: ConnectionOptions;
+  readonly #events: ConnectionEvents;
+  readonly #ending = new AbortController();
+  #destroyed = false;
+  #stage: Stage = 'lookup';
+  #socket: Socket | undefined;
+  #channel: Channel | undefined;
+  #deadline: NodeJS.Timeout | undefined;
+  /** Requests that wait for a login to finish. Undefined while they may go straight out. */
+  #held: HeldRequest[] | undefined = [];
+  #renewAtMs = Infinity;
+  #renewedAtMs = -Infinity;
+
+  constructor(address: BrokerAddress, options: ConnectionOptions, events: ConnectionEvents) {
+    this.#address = address;
+    this.#options = options;
+    this.#events = events;
+    this.#run(this.#open(), () => events.onReady());
+  }
+
+  /** The chunks in `body` are not copied, and must stay unchanged until `onReleased`. */
+  request<A extends Api>(api: A, version: number, body: RequestOf<A>, handlers: RequestHandlers<A>): void {
+    if (this.#ending.signal.aborted) {
+      queueMicrotask(() => handlers.onReleased?.(false));
+      return;
+    }
+    // A broker lets an idle session lapse and be renewed later, so no timer is needed, and none can be late.
+    const isDue = this.#renewAtMs !== Infinity && performance.now() >= this.#renewAtMs;
+    if (isDue && !this.#held) this.#run(this.#renew());
+    if (this.#held) this.#held.push({ api, version, body: body as never, handlers });
+    else this.#channel?.send(api, version, body, handlers);
+  }
+
+  destroy(): void {
+    this.#destroyed = true;
+    this.#end();
+  }
+
+  /** Runs a handshake, and then sends what it held up. */
+  #run(handshake: Promise<void>, onDone?: () => void): void {
+    handshake.then(
+      () => {
+        clearTimeout(this.#deadline);
+        if (this.#ending.signal.aborted) return;
+        for (const { api, version, body, handlers } of this.#takeHeld()) {
+          this.#channel?.send(api, version, body, handlers);
+        }
+        onDone?.();
+      },
+      (error) => this.#fail(error instanceof Problem ? error : explainError(error, this.#circumstances())),
+    );
+  }
+
+  async #open(): Promise<void> {
+    const { host, port } = this.#address;
+    const { ssl, sasl, clientId, connectTimeoutMs } = this.#options;
+    const { signal } = this.#ending;
+    this.#startDeadline();
+    this.#enter('lookup');
+    const addresses = await lookUp(host);
+    this.#enter('tcp');
+    this.#socket = await openTcp(addresses, port, connectTimeoutMs, signal);
+    if (ssl) {
+      this.#enter('tls');
+      this.#socket = await startTls(this.#socket, host, ssl, signal);
+    }
+    this.#enter('versions');
+    const channel = this.#listen(this.#socket, clientId);
+    ({ versions: this.versions, finalizedFeatures: this.finalizedFeatures } = await negotiate(this.#call));
+    if (sasl) await this.#logIn(sasl);
+    channel.allowLargeReplies();
+    this.#stage = 'firstRequest';
+    this.#socket.once('data', () => this.#establish());
+  }
+
+  async #renew(): Promise<void> {
+    this.#held = [];
+    this.#renewAtMs = Infinity;
+    const pauseMs = this.#renewedAtMs + MIN_RENEWAL_GAP_MS - performance.now();
+    if (pauseMs > 0) await sleep(pauseMs, undefined, { signal: this.#ending.signal });
+    await this.#logIn(this.#options.sasl as SaslSource);
+    this.#renewedAtMs = performance.now();
+    this.#stage = 'established';
+  }
+
+  async #logIn(source: SaslSource): Promise<void> {
+    this.#enter('sasl');
+    // The source has a deadline of its own, whose error names the provider and not the broker.
+    clearTimeout(this.#deadline);
+    const secret = await source.secret();
+    this.#ending.signal.throwIfAborted();
+    this.#startDeadline();
+    const startedAtMs = performance.now();
+    const lifetimeMs = await authenticate(this.#call, this, source, secret);
+    const share = RENEW_FROM_SHARE + Math.random() * RENEW_SPREAD_SHARE;
+    if (lifetimeMs > 0) this.#renewAtMs = startedAtMs + lifetimeMs * share;
+  }
+
+  /** If the connection ends first, the promise stays pending and the handshake is garbage. */
+  readonly #call: Call = (api, version, body) =>
+    new Promise((onResponse) => {
+      if (!this.#ending.signal.aborted) this.#channel?.send(api, version, body, { onResponse });
+    });
+
+  #listen(socket: Socket, clientId: string): Channel {
+    const channel = new Channel(socket, clientId, (problem) => this.#fail(problem));
+    const onHangUp = () => this.#fail(channel.truncation ?? explainHangUp(this.#circumstances()));
+    socket.on('error', (error) => this.#fail(explainError(error, this.#circumstances())));
+    socket.on('end', onHangUp).on('close', onHangUp);
+    this.#channel = channel;
+    return channel;
+  }
+
+  #enter(step: Step): void {
+    // An end between two steps may have missed a socket that had only just opened.
+    if (this.#ending.signal.aborted) this.#socket?.destroy();
+    this.#ending.signal.throwIfAborted();
+    this.#stage = step;
+    this.#events.onStep?.(step, this.#socket);
+  }
+
+  #establish(): void {
+    if (this.#stage === 'firstRequest') this.#stage = 'established';
+  }
+
+  #startDeadline(): void {
+    const { connectTimeoutMs } = this.#options;
+    const expire = () => this.#fail(explainSilence(this.#circumstances(), connectTimeoutMs));
+    this.#deadline = setTimeout(expire, connectTimeoutMs);
+  }
+
+  #circumstances(): Circumstances {
+    const { ssl, sasl } = this.#options;
+    return {
+      stage: this.#stage,
+      usesTls: Boolean(ssl),
+      hasClientCertificate: typeof ssl === 'object' && Boolean(ssl.cert ?? ssl.pfx),
+      usesSasl: sasl !== undefined,
+    };
+  }
+
+  #takeHeld(): HeldRequest[] {
+    const held = this.#held ?? [];
+    this.#held = undefined;
+    return held;
+  }
+
+  #fail({ code, message, fatal, kafka }: Problem): void {
+    if (this.#ending.signal.aborted) return;
+    const reason = { ...failure(code, `Broker ${formatAddress(this.#address)}: ${message}`), ...kafka };
+    this.#end();
+    queueMicrotask(() => {
+      if (!this.#destroyed) this.#events.onClose(reason, fatal);
+    });
+  }
+
+  #end(): void {
+    clearTimeout(this.#deadline);
+    this.#ending.abort();
+    this.#socket?.destroy();
+    for (const { handlers } of this.#takeHeld()) queueMicrotask(() => handlers.onReleased?.(false));
+  }
+}

@@ -1,0 +1,108 @@
+import type { ConnectionOptions } from 'node:tls';
+import { refusal } from './errors';
+import type { SslOptions } from './options';
+
+/** The options of `tls.connect` that are data, and that suit a client with many brokers. */
+const DATA_OPTIONS = [
+  'ca',
+  'cert',
+  'key',
+  'pfx',
+  'passphrase',
+  'crl',
+  'servername',
+  'rejectUnauthorized',
+  'verifyHostname',
+  'minVersion',
+  'maxVersion',
+  'ciphers',
+  'sigalgs',
+  'ecdhCurve',
+  'secureOptions',
+  'secureProtocol',
+  'honorCipherOrder',
+  'minDHSize',
+  'requestCert',
+  'allowPartialTrustChain',
+  'ALPNProtocols',
+];
+
+const REMEDIES: Record<string, string> = {
+  checkServerIdentity:
+    'A function cannot reach the thread that connects. Set ssl.servername to the name that the certificates ' +
+    'carry, or ssl.verifyHostname to false to check the authority alone.',
+  secureContext: 'A context cannot reach the thread that connects. Pass its ca, cert and key instead.',
+};
+
+const invalid = (message: string) => refusal('INVALID_OPTION', message);
+
+/** Returns a cloneable copy, or undefined for plaintext. No message quotes a value. */
+export function checkSsl(ssl: unknown): SslOptions | undefined {
+  if (ssl === undefined || ssl === null || ssl === false) return undefined;
+  if (ssl === true) return true;
+  if (typeof ssl !== 'object' || Array.isArray(ssl)) {
+    throw invalid(`ssl must be true, false or an object such as { ca }, but is of type ${typeof ssl}.`);
+  }
+  const given = Object.entries(ssl).filter(([, value]) => value !== undefined && value !== null);
+  const options: Record<string, unknown> = Object.fromEntries(given.map(checkOption));
+  if ('cert' in options !== 'key' in options) {
+    throw invalid('A client certificate needs both ssl.cert and ssl.key. Add the missing one.');
+  }
+  checkLoadable(options);
+  return options;
+}
+
+function checkOption([name, value]: [string, unknown]): [string, unknown] {
+  if (!DATA_OPTIONS.includes(name)) {
+    const remedy = Object.hasOwn(REMEDIES, name) ? REMEDIES[name] : `ssl takes ${DATA_OPTIONS.join(', ')}.`;
+    throw invalid(`ssl.${name} is not supported. ${remedy}`);
+  }
+  if ((name === 'rejectUnauthorized' || name === 'verifyHostname') && typeof value !== 'boolean') {
+    throw invalid(`ssl.${name} must be true or false, but is of type ${typeof value}.`);
+  }
+  if (name === 'servername' && typeof value !== 'string')
+    throw invalid('ssl.servername must be a host name.');
+  if (['ca', 'cert', 'key', 'crl'].includes(name)) checkPem(name, value);
+  try {
+    return [name, structuredClone(value)];
+  } catch {
+    throw invalid(`ssl.${name} must be plain data, because another thread makes the connections.`);
+  }
+}
+
+/** Node ignores a `ca` that is not PEM, and the mistake would surface as an unknown authority. */
+function checkPem(name: string, value: unknown): void {
+  for (const item of [value].flat()) {
+    const pem = (item as { pem?: unknown } | null)?.pem ?? item;
+    const text = pem instanceof Uint8Array ? Buffer.from(pem).toString() : pem;
+    if (typeof text === 'string' && /^\uFEFF?-----BEGIN [A-Z0-9 ]+-----[ \t]*\r?$/m.test(text)) continue;
+    throw invalid(
+      `ssl.${name} must be PEM text, with "-----BEGIN ...-----" on a line of its own. ` +
+        'Pass the contents of the file, as readFileSync(path) gives them, and not its path.',
+    );
+  }
+}
+
+function checkLoadable(options: ConnectionOptions): void {
+  try {
+    // Loaded late, so that threads which only append never pay for it.
+    process.getBuiltinModule('node:tls').createSecureContext(options);
+  } catch (error) {
+    throw invalid(`The ssl options cannot be used: ${loadProblem(error as NodeJS.ErrnoException)}`);
+  }
+}
+
+function loadProblem({ code = '', message }: NodeJS.ErrnoException): string {
+  // Node's own argument errors quote the value. OpenSSL's never do.
+  if (code.startsWith('ERR_INVALID_ARG')) {
+    return `${/options\.(\w+)/.exec(message)?.[1] ?? 'one of them'} has the wrong type. See tls.connect.`;
+  }
+  if (/bad decrypt|mac verify|bad password|interrupted or cancelled/i.test(message)) {
+    return 'the key is encrypted, and its passphrase is missing or wrong.';
+  }
+  if (/key values mismatch/i.test(message)) return 'the key does not belong to the certificate.';
+  if (/unsupported pkcs12/i.test(message)) {
+    return 'the PKCS12 file uses an obsolete cipher. Export it again with OpenSSL 3 or a current keytool.';
+  }
+  return `${message}. Check that the certificates and the key are complete.`;
+}
