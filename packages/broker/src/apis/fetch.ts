@@ -1,0 +1,84 @@
+// Not simulated: fetch sessions (every fetch is a full one), leader epoch checks, follower reads,
+// isolation levels, and `minBytes` beyond "anything at all".
+import { byteLengthOf, Fetch, KafkaError, type ReceivedRequestOf, type ReplyOf } from '@millrace/protocol';
+import { type Context, defineHandler } from '../handler';
+import type { Partition } from '../partition';
+import { ledPartition } from './led-partition';
+
+type Request = ReceivedRequestOf<typeof Fetch>;
+type Responses = ReplyOf<typeof Fetch>['responses'];
+
+/** Kafka's default `fetch.max.bytes` on the broker. */
+const MAX_REPLY_BYTES = 55 * 1024 * 1024;
+
+export const fetch = defineHandler(Fetch, async (request, context) => {
+  let responses = collect(request, context);
+  if (request.minBytes > 0 && request.maxWaitMs > 0 && !hasNews(responses)) {
+    await nextAppend(request.maxWaitMs, context);
+    responses = collect(request, context);
+  }
+  return { reply: { throttleTimeMs: 0, responses } };
+});
+
+function hasNews(responses: Responses): boolean {
+  return responses.some(({ partitions }) =>
+    partitions.some(({ errorCode, records }) => errorCode !== KafkaError.NONE || records?.length),
+  );
+}
+
+/** Any partition's append ends the wait: a client just asks again after an empty reply. */
+function nextAppend(timeoutMs: number, { cluster: { store }, signal }: Context): Promise<void> {
+  signal.throwIfAborted();
+  return new Promise((resolve) => {
+    const timer = setTimeout(finish, timeoutMs);
+    store.on('append', finish);
+    signal.addEventListener('abort', finish);
+
+    function finish(): void {
+      clearTimeout(timer);
+      store.off('append', finish);
+      signal.removeEventListener('abort', finish);
+      resolve();
+    }
+  });
+}
+
+function collect({ topics, maxBytes }: Request, context: Context): Responses {
+  let replyBytes = 0;
+  return topics.map(({ topic, partitions }) => ({
+    topic,
+    partitions: partitions.map(({ partition: partitionIndex, fetchOffset, partitionMaxBytes }) => {
+      const empty = {
+        partitionIndex,
+        highWatermark: -1,
+        lastStableOffset: -1,
+        abortedTransactions: null,
+        records: [],
+      };
+      const partition = ledPartition(context, topic, partitionIndex);
+      if (typeof partition === 'number') return { ...empty, errorCode: partition };
+      const { startOffset, endOffset } = partition;
+      if (fetchOffset < startOffset || fetchOffset > endOffset) {
+        return { ...empty, errorCode: KafkaError.OFFSET_OUT_OF_RANGE };
+      }
+
+      const roomBytes = Math.min(partitionMaxBytes, Math.min(maxBytes, MAX_REPLY_BYTES) - replyBytes);
+      const records = read(partition, fetchOffset, roomBytes, replyBytes === 0);
+      replyBytes += byteLengthOf(records);
+      const offsets = { highWatermark: endOffset, lastStableOffset: endOffset, logStartOffset: startOffset };
+      return { ...empty, ...offsets, errorCode: KafkaError.NONE, records };
+    }),
+  }));
+}
+
+/** A reply's first batch goes whatever its size, or a reader with small limits would be stuck on it. */
+function read(partition: Partition, offset: number, roomBytes: number, isFirst: boolean): Buffer[] {
+  const batches: Buffer[] = [];
+  let takenBytes = 0;
+  for (const { bytes } of partition.batchesFrom(offset)) {
+    takenBytes += bytes.length;
+    if (takenBytes > roomBytes && !(isFirst && batches.length === 0)) break;
+    batches.push(bytes);
+  }
+  return batches;
+}

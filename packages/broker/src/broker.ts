@@ -1,0 +1,48 @@
+import { checkOptionNames } from './checks';
+import { Cluster } from './cluster';
+import { faultControls } from './faults';
+import { BrokerNode } from './node';
+import { Session } from './session';
+import { resolveSettings } from './settings';
+import { recordsOf } from './stored-records';
+import type { Broker, BrokerOptions } from './types';
+
+/** Starts a small in-memory stand-in for Kafka on loopback. It runs on the calling thread's event loop. */
+export async function startBroker(options: BrokerOptions = {}): Promise<Broker> {
+  const settings = resolveSettings(options);
+  const cluster = new Cluster(settings);
+  const { nodes, store } = cluster;
+  for (const [name, partitions] of settings.topics) store.createTopic(name, partitions);
+
+  async function close(): Promise<void> {
+    await Promise.all(nodes.map((node) => node.close()));
+  }
+
+  try {
+    for (let id = 1; id <= settings.brokers; id++) {
+      const node: BrokerNode = new BrokerNode(id, (socket) => new Session(socket, node, cluster).serve());
+      await node.listen(settings.port === 0 ? 0 : settings.port + id - 1);
+      nodes.push(node);
+    }
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  return {
+    address: nodes.map(({ endpoint }) => `${endpoint.host}:${endpoint.port}`).join(','),
+    faults: faultControls(cluster),
+    records(topic) {
+      return (store.topics.get(topic)?.partitions ?? []).flatMap((partition) =>
+        [...partition.batchesFrom(0)].flatMap((batch) => recordsOf(partition, batch)),
+      );
+    },
+    createTopic(topic, topicOptions = {}) {
+      checkOptionNames('createTopic', topicOptions, ['partitions']);
+      store.createTopic(topic, topicOptions.partitions ?? settings.partitions);
+    },
+    stats: () => ({ ...store.counts, connections: nodes.reduce((sum, node) => sum + node.sockets.size, 0) }),
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}

@@ -1,0 +1,24 @@
+import { FaultPlan } from './fault-plan';
+import type { BrokerNode } from './node';
+import type { Settings } from './settings';
+import { Store } from './store';
+
+/** What the nodes share. */
+export class Cluster {
+  readonly nodes: BrokerNode[] = [];
+  readonly faultPlan = new FaultPlan();
+  readonly store: Store;
+  nextProducerId = 0n;
+  private readonly warnings = new Set<string>();
+
+  constructor(readonly settings: Settings) {
+    this.store = new Store(settings, (message) => this.warnOnce(message));
+  }
+
+  /** `message` must hold nothing that a client chose, or the set of them would have no bound. */
+  warnOnce(message: string): void {
+    if (this.warnings.has(message)) return;
+    this.warnings.add(message);
+    process.emitWarning(message, 'MillraceBrokerWarning');
+  }
+}
