@@ -1,0 +1,41 @@
+import { UsageError } from '../command';
+
+export interface Property {
+  /** In lower case. */
+  name: string;
+  value: string;
+  /** `-X`, or a file and a line. */
+  origin: string;
+}
+
+export type Warn = (text: string) => void;
+
+/** Callers quote a value only if its property can hold no secret. */
+export function badProperty({ name, origin }: Property, complaint: string): UsageError {
+  return new UsageError(`${origin}: ${name} ${complaint}`);
+}
+
+/** What `choices` gives for the property's value, whatever its case. */
+export function choose<T>(property: Property, choices: Record<string, T>): T {
+  const names = Object.keys(choices);
+  const chosen = names.find((name) => name.toLowerCase() === property.value.toLowerCase());
+  if (chosen !== undefined) return choices[chosen];
+  throw badValue(property, `one of ${names.filter(Boolean).join(', ')}`);
+}
+
+export const toBoolean = (property: Property): boolean => choose(property, { true: true, false: false });
+
+export function toNumber(property: Property): number {
+  // No fractions: in some countries 1.000 is a thousand. librdkafka's linger alone may have one.
+  const pattern = /linger|buffering\.max\.ms/.test(property.name) ? /^\d+(\.\d{1,2})?$/ : /^\d+$/;
+  if (pattern.test(property.value)) return Number(property.value);
+  throw badValue(property, 'a number in plain digits');
+}
+
+function badValue(property: Property, expected: string): UsageError {
+  // Only the first word: if a line break was lost, the next property's secret follows it.
+  const [word] = property.value.split(/[\s=]/);
+  const shown = word === property.value ? word : `${word}...`;
+  const hint = /\s[#;]/.test(property.value) ? ' A comment needs a line of its own.' : '';
+  return badProperty(property, `must be ${expected}, not "${shown}".${hint}`);
+}
