@@ -4,7 +4,8 @@ import { aliases } from './scripts/bundle.js';
 export default defineConfig({
   resolve: { alias: aliases() },
   test: {
-    include: ['{packages,workers}/*/test/**/*.test.ts', '{shared-memory/test,test}/**/*.test.ts'],
+    include: ['**/*.test.ts'],
+    exclude: ['**/node_modules/**', '.cache/**'],
     globalSetup: ['test/support/global-setup.ts'],
     reporters: ['default', './test/support/summary-reporter.js'],
     server: { deps: { external: [/\/dist\//] } },

@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { root } from './files.js';
 
-export const root = fileURLToPath(new URL('..', import.meta.url));
+export { root };
+
 const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
 /** Each import that users have, built as ESM and as CommonJS. */
@@ -57,7 +58,7 @@ export const senderSource = {
   },
 };
 
-const present = (entries) =>
+export const present = (entries) =>
   Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(join(root, file))));
 
 export async function bundle() {
@@ -74,15 +75,18 @@ export async function bundle() {
   ]);
 }
 
+/** The entry file of a private package, such as `@millrace/protocol`. */
+export function sourceOf(specifier) {
+  const name = specifier.slice('@millrace/'.length);
+  return `${name === 'shared-memory' ? name : `packages/${name}`}/src/index.ts`;
+}
+
 /** Tests reach private packages as source, and published names as the built files that users get. */
 export function aliases() {
   return [
     { find: /^millrace$/, replacement: join(root, 'dist/index.js') },
     { find: /^millrace\/(.+)$/, replacement: join(root, 'dist/$1.js') },
-    { find: '@millrace/shared-memory', replacement: join(root, 'shared-memory/src/index.ts') },
-    ...readdirSync(join(root, 'packages')).map((name) => ({
-      find: `@millrace/${name}`,
-      replacement: join(root, 'packages', name, 'src/index.ts'),
-    })),
+    { find: '@millrace/shared-memory', replacement: join(root, sourceOf('@millrace/shared-memory')) },
+    { find: /^@millrace\/(.+)$/, replacement: join(root, sourceOf('@millrace/$1')) },
   ];
 }

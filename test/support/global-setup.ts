@@ -1,15 +1,12 @@
-import { execFileSync } from 'node:child_process';
 import { build } from 'esbuild';
-import { bundle, common, root } from '../../scripts/bundle.js';
+import { bundle, common } from '../../scripts/bundle.js';
+import { projectFiles } from '../../scripts/files.js';
 import { serveSharedKafka } from './kafka/shared.js';
 
 /** Threads cannot load TypeScript, so every `*.worker.ts` is bundled next to the build. */
 export default async function setup() {
   await bundle();
-  const listing = ['ls-files', '--cached', '--others', '--exclude-standard', '*.worker.ts'];
-  const entryPoints = execFileSync('git', listing, { cwd: root, encoding: 'utf8' })
-    .split('\n')
-    .filter(Boolean);
+  const entryPoints = projectFiles().filter((file) => file.endsWith('.worker.ts'));
   await build({ ...common, entryPoints, format: 'esm', outbase: '.', outdir: '.cache/workers' });
   return serveSharedKafka();
 }
