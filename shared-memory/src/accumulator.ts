@@ -1,0 +1,136 @@
+import { unlock, unlockUnlessRequested } from '@millrace/atomics-lock';
+import type { Arena } from './arena';
+import { Append, BatchWriter, RecordSize } from './batch-writer';
+import { emptyDeque } from './detach';
+import { announce, Ring, ring } from './doorbell';
+import type { Draft } from './draft';
+import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, Extent, MAX_EXTENT_BLOCKS, NONE } from './layout';
+import { Locker } from './locker';
+import { Pool } from './pool';
+
+export interface WriterIdentity {
+  /** Tags its locks and uncommitted blocks. Reused after its death. */
+  slot: number;
+  /** Marks its records, which outlive it. Never reused, and never 0. */
+  writer: number;
+}
+
+export const blocksNeededBy = (draft: Draft): number =>
+  blocksFor(draft.bodyBytes + RecordSize.maxOverheadBytes);
+
+/**
+ * One thread's segmented append: `tryAppend` locks a deque and tries its open batch; if that fails,
+ * `appendWithMemory` takes blocks with no deque lock held, then locks and tries again.
+ * `generation` is the value of `Control.generation` under which the record was routed.
+ */
+export class Accumulator {
+  readonly locker: Locker;
+  readonly pool: Pool;
+  readonly batches: BatchWriter;
+  readonly #words: Int32Array;
+
+  constructor(
+    arena: Arena,
+    identity: WriterIdentity,
+    private readonly batchBytes: number,
+  ) {
+    this.#words = arena.words;
+    this.locker = new Locker(arena, identity.slot);
+    this.pool = new Pool(arena, this.locker);
+    this.batches = new BatchWriter(arena, identity.writer, batchBytes);
+  }
+
+  tryAppend(deque: number, draft: Draft, generation: number): Append {
+    const words = this.#words;
+    let sealed = false;
+    let result: Append;
+    this.locker.lockCounted(deque + Deque.lock);
+    try {
+      result =
+        words[Control.generation] === generation ? this.batches.writeInPlace(deque, draft) : Append.stale;
+      if (result === Append.needsBatch) sealed = this.#seal(deque);
+    } finally {
+      this.#unlock(deque);
+    }
+    if (sealed) announce(words, deque, Ring.urgent);
+    return result;
+  }
+
+  /** The draft must be measured exactly. Returns `done`, `stale` or `noRoom`. */
+  appendWithMemory(deque: number, draft: Draft, generation: number): Append {
+    const words = this.#words;
+    const chain = this.pool.take(
+      words[deque + Deque.share],
+      blocksNeededBy(draft),
+      this.#blocksWanted(deque, draft),
+    );
+    if (chain === NONE) {
+      Atomics.store(words, Control.starved, 1);
+      ring(words, Ring.urgent);
+      return Append.noRoom;
+    }
+    let result = Append.stale;
+    let sealed = false;
+    try {
+      const body = words[chain + Extent.next] === NONE ? null : draft.encodeBody();
+      this.locker.lockCounted(deque + Deque.lock);
+      try {
+        // Another thread may have made room since the first try.
+        const secondTry =
+          words[Control.generation] === generation ? this.batches.writeInPlace(deque, draft) : Append.stale;
+        if (secondTry === Append.needsExtent) this.batches.extendBatch(deque, chain, draft, body);
+        if (secondTry === Append.needsBatch) {
+          sealed = this.#seal(deque);
+          this.batches.startBatch(deque, chain, draft, body);
+        }
+        result = secondTry;
+      } finally {
+        this.#unlock(deque);
+      }
+    } finally {
+      if (result !== Append.needsExtent && result !== Append.needsBatch) this.#giveBack(chain);
+    }
+    if (result === Append.needsBatch) announce(words, deque, sealed ? Ring.urgent : Ring.opened);
+    return result === Append.stale ? result : Append.done;
+  }
+
+  /** Doubles a batch's memory each time, in whole records. Reads without the lock: it is only a guess. */
+  #blocksWanted(deque: number, draft: Draft): number {
+    const words = this.#words;
+    const recordBytes = draft.bodyBytes + RecordSize.maxOverheadBytes;
+    const tail = words[deque + Deque.openTag] === 0 ? NONE : words[deque + Deque.tail];
+    const soFar = tail === NONE ? 0 : words[tail + Batch.bytes];
+    const growth = words[deque + Deque.busy] === 0 ? 2 * soFar : this.batchBytes;
+    const bytes = Math.min(growth, this.batchBytes - soFar + recordBytes, MAX_EXTENT_BLOCKS * BLOCK_BYTES);
+    return blocksFor(bytes - (bytes % recordBytes));
+  }
+
+  #giveBack(chain: number): void {
+    this.pool.giveBack(chain);
+    // A waiter may have been refused because of these blocks.
+    ring(this.#words, Ring.urgent);
+  }
+
+  /** Closes the open batch, if there is one, so that it need not linger. */
+  #seal(deque: number): boolean {
+    const words = this.#words;
+    if (words[deque + Deque.openTag] === 0) return false;
+    words[deque + Deque.openTag] = 0;
+    words[deque + Deque.busy] = 1;
+    return true;
+  }
+
+  #unlock(deque: number): void {
+    if (!unlockUnlessRequested(this.#words, deque + Deque.lock, this.locker.slot)) this.#handOver(deque);
+  }
+
+  /** The sender found the lock taken and will not wait for it, so the owner detaches the batches for it. */
+  #handOver(deque: number): void {
+    const words = this.#words;
+    // The commit store. Until the next one, both words name the same batches.
+    words[deque + Deque.handedOver] = words[deque + Deque.head];
+    emptyDeque(words, deque);
+    unlock(words, deque + Deque.lock);
+    announce(words, deque, Ring.urgent);
+  }
+}

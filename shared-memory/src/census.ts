@@ -1,0 +1,25 @@
+import type { Arena } from './arena';
+import { Batch, Deque, Gauge, NONE } from './layout';
+import { dequesInUse } from './topic-table';
+
+/** Records with no outcome yet. Read without locks, so only close while threads are appending. */
+export function pendingRecords(arena: Arena): number {
+  const { words } = arena;
+  let records = 0;
+  for (const deque of dequesInUse(words)) {
+    const tail = Atomics.load(words, deque + Deque.tail);
+    if (tail !== NONE) records += words[deque + Deque.sealedRecords] + words[tail + Batch.count];
+  }
+  return records + arena.gauge(Gauge.heldRecords);
+}
+
+/** Never false while a record that was accepted before the call has no outcome. */
+export function hasPendingRecords(arena: Arena): boolean {
+  const { words } = arena;
+  // In the order in which a batch travels, so that it cannot slip past.
+  for (const deque of dequesInUse(words)) {
+    if (Atomics.load(words, deque + Deque.head) !== NONE) return true;
+    if (Atomics.load(words, deque + Deque.handedOver) !== NONE) return true;
+  }
+  return arena.gauge(Gauge.busy) !== 0;
+}

@@ -1,0 +1,85 @@
+import { isRequested, lockOrRequest, ownerOf, unlock } from '@millrace/atomics-lock';
+import { Batch, Deque, NONE, SENDER_TAG } from './layout';
+
+export function emptyDeque(words: Int32Array, deque: number): void {
+  words[deque + Deque.head] = NONE;
+  words[deque + Deque.tail] = NONE;
+  words[deque + Deque.openTag] = 0;
+  words[deque + Deque.sealedRecords] = 0;
+}
+
+export function listBatches(words: Int32Array, head: number, end: number = NONE): number[] {
+  const batches: number[] = [];
+  for (let batch = head; batch !== end; batch = words[batch + Batch.next]) batches.push(batch);
+  return batches;
+}
+
+/** True only if no append has been committed, and none that is under way can still be. */
+export function isVacant(words: Int32Array, deque: number): boolean {
+  return (
+    ownerOf(words, deque + Deque.lock) === 0 &&
+    Atomics.load(words, deque + Deque.head) === NONE &&
+    Atomics.load(words, deque + Deque.handedOver) === NONE
+  );
+}
+
+/** The sender's side of the deques. It never waits for a lock, and a batch that it takes never goes back. */
+export class Detacher {
+  readonly #requested = new Set<number>();
+
+  constructor(
+    private readonly words: Int32Array,
+    /** `emptied` says that these were all the deque's batches at some moment since it was last asked for. */
+    private readonly onBatches: (deque: number, batches: number[], emptied: boolean) => void,
+  ) {}
+
+  /** Takes the sealed batches, or all. If the lock is held, its owner hands over all and announces the deque. */
+  detach(deque: number, all: boolean): void {
+    const { words } = this;
+    if (!this.collect(deque)) return;
+    if (!lockOrRequest(words, deque + Deque.lock, SENDER_TAG)) {
+      this.#requested.add(deque);
+      return;
+    }
+    const head = words[deque + Deque.head];
+    const kept = all || words[deque + Deque.openTag] === 0 ? NONE : words[deque + Deque.tail];
+    if (kept === NONE) {
+      if (words[deque + Deque.openTag] !== 0) words[deque + Deque.busy] = 0;
+      emptyDeque(words, deque);
+    } else {
+      words[deque + Deque.head] = kept;
+      words[deque + Deque.sealedRecords] = 0;
+    }
+    unlock(words, deque + Deque.lock);
+    this.onBatches(deque, listBatches(words, head, kept), kept === NONE);
+  }
+
+  /** Picks up a finished hand-over. False while one is still awaited. */
+  collect(deque: number): boolean {
+    const { words } = this;
+    if (!this.#requested.has(deque)) return true;
+    if (isRequested(words, deque + Deque.lock)) return false;
+    this.#requested.delete(deque);
+    this.onBatches(deque, listBatches(words, Atomics.exchange(words, deque + Deque.handedOver, NONE)), true);
+    return true;
+  }
+
+  isAwaited(deque: number): boolean {
+    return this.#requested.has(deque);
+  }
+
+  /** Takes everything from a deque whose lock a dead writer holds, and releases the lock. */
+  inherit(deque: number, repair: (batch: number) => void): void {
+    const { words } = this;
+    const handedOver = Atomics.exchange(words, deque + Deque.handedOver, NONE);
+    const head = words[deque + Deque.head];
+    const batches = listBatches(words, handedOver);
+    if (head !== handedOver) batches.push(...listBatches(words, head));
+    // Only the last batch can have been in the middle of an append.
+    if (batches.length > 0) repair(batches[batches.length - 1]);
+    emptyDeque(words, deque);
+    this.#requested.delete(deque);
+    unlock(words, deque + Deque.lock);
+    this.onBatches(deque, batches, true);
+  }
+}

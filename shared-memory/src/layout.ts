@@ -1,0 +1,231 @@
+/**
+ * The arena's layout. An enum is a struct of Int32 words, and its `size` is its stride. A Float64
+ * field takes two words and starts at an even one. Structs are addressed by their first word.
+ */
+
+/** Threads that share a producer must agree on this. Raise it with any change to this file. */
+export const LAYOUT_VERSION = 1;
+
+export const BLOCK_BYTES = 2048;
+/** One word of the free map. An extent never crosses such a word. */
+export const MAX_EXTENT_BLOCKS = 32;
+export const MAX_THREADS = 1024;
+export const MAX_TOPICS = 16_384;
+export const MAX_PARTITIONS = 131_072;
+export const MAX_TOPIC_NAME_BYTES = 249;
+export const SHARE_COUNT = 128;
+export const LATENCY_SAMPLES = 1024;
+export const BOARD_HALF_BYTES = 8 * 1024 * 1024;
+
+/** The null address. */
+export const NONE = 0;
+/** Writers' lock tags are their slots, 1 to `MAX_THREADS`. */
+export const SENDER_TAG = 0xffff;
+
+export enum State {
+  running,
+  /** New records are refused; sends that were already waiting may still enter. */
+  closing,
+  /** Nothing enters. */
+  sealed,
+  closed,
+  failed,
+}
+
+/** Stands at word 0. Groups that different threads write are 128 bytes apart. */
+export enum Control {
+  /** Raised after any change to `state`, `gate` or the topic table. Appends check it under their lock. */
+  generation,
+  state,
+  /** The number of the open transaction, or 0. The sender writes it. */
+  gate,
+  /** The last transaction in which a record failed on its own thread; any thread. */
+  spoiledGate,
+  /** Non-zero while the sender keeps changing it: see `Clock`. */
+  clockTick,
+  blockCount,
+  /** See `Doorbell`. */
+  bell = 32,
+  clockWanted,
+  /** A writer was refused memory since the sender last looked. */
+  starved,
+  poolLock = 64,
+  /** Changed atomically, under the pool lock or by the sender. Recounted when that lock is inherited. */
+  freeBlocks,
+  /** Free blocks that are promised to waiters; the sender. */
+  reservedBlocks,
+  topicLock = 96,
+  /** The commit store of a registration; under the topic lock. */
+  topicCount,
+  /** Deques given to partitions so far; the sender. */
+  partitionCount,
+  /** Raised before the sender reuses half of the board. */
+  boardEpoch,
+  size = 128,
+}
+
+/** Float64 figures that the sender writes and any thread reads. */
+export enum Gauge {
+  delivered,
+  failed,
+  unknown,
+  /** Detached and not yet settled. */
+  heldRecords,
+  /** Raised before a batch leaves its deque and lowered once the sender holds none. */
+  busy,
+  oldestAtMs,
+  batches,
+  batchBytes,
+  retries,
+  recoveredLocks,
+  threads,
+  highestSlot,
+  waiters,
+  size = 16,
+}
+
+/** One attached thread. It writes its own, unless stated. */
+export enum Slot {
+  /** Raised by the sender after each message, so that a blocked thread can wait for one. */
+  signal,
+  /** Outcomes posted to the thread, modulo 2^32; the sender. */
+  outcomesPosted,
+  hasOnError,
+  waitingSends,
+  /** The transaction that the thread has joined, or 0. */
+  joinedGate,
+  /** Float64, like the next two. They carry on when the slot is reused. */
+  acquisitions = 6,
+  contended = 8,
+  waitMs = 10,
+  /** Blocks promised to the thread, for each share. The sender sets one, and either side clears it. */
+  grants = 32,
+  size = grants + SHARE_COUNT,
+}
+
+/** A part of the pool that one broker's records may fill. */
+export enum Share {
+  /** Kept like `Control.freeBlocks`. */
+  usedBlocks,
+  /** Threads are queued for this share, so newcomers are refused; the sender. */
+  queued,
+  size,
+}
+
+export enum ShareId {
+  /** Partitions with no leader, or whose batches are being retried. */
+  troubled,
+  staging,
+  firstBroker,
+}
+
+/** One partition's batches, or a topic's staged ones. Guarded by `lock`, unless stated. */
+export enum Deque {
+  lock,
+  head,
+  tail,
+  /** The `Batch.tag` of the tail while it takes records, else 0. */
+  openTag,
+  /** The tail's last extent, the byte at which its next record goes, and where its marks begin. */
+  extent,
+  cursor,
+  limit,
+  /** The writer of the tail's last record, or 0 if the next one needs a mark anyway. */
+  lastWriter,
+  /** Records in the batches before the tail. Also read without the lock, as a hint. */
+  sealedRecords,
+  /** Whether the last batch filled up, so that the next starts with a large extent. */
+  busy,
+  /** The batches that an unlocking writer gave up on request. The sender's once the request bit is clear. */
+  handedOver,
+  /** The sender writes these two at any time. `backlog` counts unsettled batches, and steers keyless records. */
+  share = 16,
+  backlog,
+  size = 32,
+}
+
+/** A run of adjacent blocks. Each block has an entry; only that of a run's first block is in use. */
+export enum Extent {
+  /** `Owner.free`, `Owner.batch`, or the slot of the writer that has not yet committed it. */
+  owner,
+  blocks,
+  next,
+  share,
+  /** The byte at which its records end, once it has a successor. */
+  end,
+  /** The byte at which its marks begin. They grow down from its last byte. */
+  marks,
+  size = 16,
+}
+
+export enum Owner {
+  free = 0,
+  batch = -1,
+}
+
+/** A batch shares the entry of its first extent. Guarded by its deque's lock until detached. */
+export enum Batch {
+  /** Linking a batch here, or at `Deque.head`, commits its first record. */
+  next = 6,
+  /** The commit store of every later record: this many bytes are whole records. */
+  bytes,
+  count,
+  /** Its codec's number plus one. */
+  tag,
+  /** Float64, both. */
+  baseTimestamp = 10,
+  maxTimestamp = 12,
+}
+
+/** Says who wrote a record, and with it all records up to the next mark. Marks are never sent. */
+export enum Mark {
+  record,
+  writer,
+  /** The writer's number for the promise or callback that awaits the record, or 0. */
+  ticket,
+  /** In staging only: a partition, or a `Placement`. */
+  placement,
+  size,
+}
+
+export enum Placement {
+  /** The record is not staged. */
+  decided = -3,
+  crc32,
+  murmur2,
+}
+
+/** A text that the sender publishes on the board. */
+export enum Notice {
+  address,
+  version,
+  size,
+}
+
+const NAME_WORDS = 64;
+/** Deque `i` is the staging deque of topic `i`. Partitions' deques follow. */
+export const DEQUE_COUNT = MAX_TOPICS + MAX_PARTITIONS;
+
+/** The first word of each area. Pages that nothing has touched cost no memory. */
+export enum Area {
+  gauges = Control.size,
+  latencies = gauges + 2 * Gauge.size,
+  shares = latencies + 2 * LATENCY_SAMPLES,
+  slots = shares + SHARE_COUNT * Share.size,
+  /** A bit for each deque that has news for the sender. */
+  news = slots + (MAX_THREADS + 1) * Slot.size,
+  /** One for each topic, and one for the sender's status. */
+  notices = news + DEQUE_COUNT / 32,
+  names = notices + (MAX_TOPICS + 16) * Notice.size,
+  deques = names + MAX_TOPICS * NAME_WORDS,
+  board = deques + DEQUE_COUNT * Deque.size,
+  /** Then come the free map and the blocks, whose sizes depend on the buffer's. */
+  extents = board + (2 * BOARD_HALF_BYTES) / 4,
+}
+
+export const slotAt = (slot: number): number => Area.slots + slot * Slot.size;
+export const shareAt = (share: number): number => Area.shares + share * Share.size;
+export const dequeAt = (index: number): number => Area.deques + index * Deque.size;
+export const dequeIndexOf = (deque: number): number => (deque - Area.deques) / Deque.size;
+export const nameByteAt = (topic: number): number => (Area.names + topic * NAME_WORDS) * 4;
+export const blocksFor = (bytes: number): number => Math.ceil(bytes / BLOCK_BYTES);

@@ -1,0 +1,52 @@
+import { tryLock, waitForLock } from '@millrace/atomics-lock';
+import type { Arena } from './arena';
+import { Slot, State, slotAt } from './layout';
+
+/** Locks are held for microseconds, and the sender frees a dead thread's within milliseconds. */
+export const LOCK_PATIENCE_MS = 10_000;
+const LOOK_UP_EVERY_MS = 50;
+
+/** A lock that nobody is left to free. The lock is never stolen: its owner may only be paused. */
+export class StrandedLockError extends Error {
+  readonly strandedLock = true;
+}
+
+/** Takes the arena's locks for one writer, and counts its contention. */
+export class Locker {
+  readonly #words: Int32Array;
+  readonly #floats: Float64Array;
+  readonly #counters: number;
+
+  constructor(
+    private readonly arena: Arena,
+    readonly slot: number,
+  ) {
+    this.#words = arena.words;
+    this.#floats = arena.floats;
+    this.#counters = slotAt(slot) / 2;
+  }
+
+  lock(index: number): void {
+    if (!tryLock(this.#words, index, this.slot)) this.#wait(index);
+  }
+
+  lockCounted(index: number): void {
+    this.#floats[this.#counters + Slot.acquisitions / 2]++;
+    if (!tryLock(this.#words, index, this.slot)) this.#waitCounted(index);
+  }
+
+  #waitCounted(index: number): void {
+    const startMs = performance.now();
+    this.#wait(index);
+    this.#floats[this.#counters + Slot.contended / 2]++;
+    this.#floats[this.#counters + Slot.waitMs / 2] += performance.now() - startMs;
+  }
+
+  #wait(index: number): void {
+    for (let waitedMs = 0; waitedMs < LOCK_PATIENCE_MS; waitedMs += LOOK_UP_EVERY_MS) {
+      if (waitForLock(this.#words, index, this.slot, LOOK_UP_EVERY_MS)) return;
+      if (this.arena.state >= State.closed) break;
+    }
+    throw new StrandedLockError();
+  }
+}
