@@ -1,5 +1,6 @@
 // Not simulated: replication (acks 1 and all are the same), transactions, log append time, compaction,
 // limits on timestamps, and errors that name single records. A batch is stored as it came, unopened.
+import { CODECS } from '@millrace/codecs';
 import {
   BATCH_HEADER_BYTES,
   BatchAttribute,
@@ -20,7 +21,6 @@ type PartitionReply = ReplyOf<typeof Produce>['responses'][number]['partitionRes
 type Result = Omit<PartitionReply, 'index'>;
 
 const TOPIC_IDS_FROM_VERSION = 13;
-const LAST_CODEC = 4;
 
 const refuse = (errorCode: number, errorMessage: string | null = null): Result => ({
   errorCode,
@@ -117,7 +117,7 @@ function findFlaw(batch: Buffer, header: BatchHeader, maxBytes: number): Result 
   if (header.attributes & BatchAttribute.TRANSACTIONAL) {
     return refuse(NO_TRANSACTIONS.errorCode, NO_TRANSACTIONS.errorMessage);
   }
-  if ((header.attributes & BatchAttribute.CODEC) > LAST_CODEC)
+  if ((header.attributes & BatchAttribute.CODEC) >= CODECS.length)
     return refuse(KafkaError.UNSUPPORTED_COMPRESSION_TYPE);
   return undefined;
 }

@@ -1,0 +1,97 @@
+import { promisify } from 'node:util';
+import zlib from 'node:zlib';
+
+export type Require = (name: string) => unknown;
+
+export interface Library {
+  compress(bytes: Buffer): Promise<Buffer>;
+  decompressSync(bytes: Buffer): Buffer;
+}
+
+export const loaders = { gzip, snappy, lz4, zstd };
+
+function requireAddon<Addon>(require: Require, codec: string, name: string): Addon {
+  try {
+    return require(name) as Addon;
+  } catch (cause) {
+    throw new Error(
+      `Compression with ${codec} needs the package "${name}", which did not load on ` +
+        `${process.platform}-${process.arch}. Run "npm install ${name}" on this platform, without ` +
+        '--omit=optional, or choose gzip, which is built into Node.js.',
+      { cause },
+    );
+  }
+}
+
+/** zlib returns to the event loop whenever its output is full, so give it room for a typical result. */
+const roomFor = (bytes: Buffer): zlib.ZlibOptions => ({ chunkSize: Math.max(1024, bytes.length >>> 1) });
+
+function gzip(): Library {
+  const compress = promisify(zlib.gzip);
+  return { compress: (bytes) => compress(bytes, roomFor(bytes)), decompressSync: zlib.gunzipSync };
+}
+
+/** Java's client frames snappy: this magic, two int32 versions, then raw blocks after int32 lengths. */
+const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
+const XERIAL_HEADER_BYTES = 16;
+
+/** Writes one raw block, which every Kafka client reads. */
+function snappy(require: Require): Library {
+  const addon = requireAddon<typeof import('snappy')>(require, 'snappy', 'snappy');
+  // Without the copy, the result pins a worst-case allocation that the garbage collector is slow to free.
+  const options = { copyOutputData: true };
+  const decompressBlock = (block: Buffer): Buffer => addon.uncompressSync(block, options) as Buffer;
+  return {
+    compress: (bytes) => addon.compress(bytes, options),
+    decompressSync(bytes) {
+      if (!XERIAL_MAGIC.equals(bytes.subarray(0, XERIAL_MAGIC.length))) return decompressBlock(bytes);
+      const blocks: Buffer[] = [];
+      for (let end = XERIAL_HEADER_BYTES; end < bytes.length; ) {
+        const start = end + 4;
+        end = start + bytes.readUInt32BE(end);
+        blocks.push(decompressBlock(bytes.subarray(start, end)));
+      }
+      return Buffer.concat(blocks);
+    },
+  };
+}
+
+/** Writes a frame of independent blocks. Kafka refuses linked ones. */
+function lz4(require: Require): Library {
+  const addon = requireAddon<typeof import('lz4-napi')>(require, 'lz4', 'lz4-napi');
+  return { compress: addon.compressFrame, decompressSync: addon.decompressFrameSync };
+}
+
+/** The default of Kafka's client, and of zstd. */
+const ZSTD_LEVEL = 3;
+
+/** In Node.js from 22.15. */
+interface ZlibZstd {
+  zstdCompress(bytes: Buffer, options: object, done: (error: Error | null, result: Buffer) => void): void;
+  zstdDecompressSync(bytes: Buffer): Buffer;
+}
+
+/** The addon comes first: Node.js 20 has no zstd, and that of later releases is slower on small batches. */
+function zstd(require: Require): Library {
+  try {
+    const addon = requireAddon<typeof import('@toondepauw/node-zstd')>(
+      require,
+      'zstd',
+      '@toondepauw/node-zstd',
+    );
+    const encoder = new addon.Encoder(ZSTD_LEVEL);
+    const decoder = new addon.Decoder();
+    return {
+      compress: (bytes) => encoder.encode(bytes),
+      decompressSync: (bytes) => decoder.decodeSync(bytes),
+    };
+  } catch (error) {
+    if (!('zstdCompress' in zlib)) throw error;
+    const { zstdCompress, zstdDecompressSync } = zlib as unknown as ZlibZstd;
+    const compress = promisify(zstdCompress);
+    return {
+      compress: (bytes) => compress(bytes, { ...roomFor(bytes), pledgedSrcSize: bytes.length }),
+      decompressSync: zstdDecompressSync,
+    };
+  }
+}

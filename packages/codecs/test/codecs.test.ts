@@ -1,0 +1,98 @@
+import { createRequire } from 'node:module';
+import zlib from 'node:zlib';
+import { createCodecs } from '@millrace/codecs';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+
+const codecs = createCodecs(createRequire(import.meta.url));
+const text = (length, seed = 0) => Buffer.alloc(length, `line ${seed} of a log\n`);
+
+function shared(bytes, misalignment) {
+  const view = new Uint8Array(new SharedArrayBuffer(bytes.length + misalignment), misalignment);
+  view.set(bytes);
+  return view;
+}
+
+describe.each(['gzip', 'snappy', 'lz4', 'zstd'])('%s', (codec) => {
+  it('round-trips views of shared memory, however they are cut', async () => {
+    const chunk = fc.oneof(fc.uint8Array({ maxLength: 400, size: 'max' }), fc.nat(9000).map(text));
+    await fc.assert(
+      fc.asyncProperty(fc.array(chunk), fc.nat(7), async (chunks, misalignment) => {
+        const views = chunks.map((bytes) => shared(bytes, misalignment));
+        const restored = codecs.decompressSync(codec, await codecs.compress(codec, views));
+        return restored.equals(Buffer.concat(chunks));
+      }),
+      { seed: 1, numRuns: 60 },
+    );
+  });
+
+  it('lets go of its input at once, and keeps concurrent calls apart', async () => {
+    const view = shared(text(20_000), 1);
+    for (let wave = 0; wave < 2; wave++) {
+      const results = Array.from({ length: 12 }, (_, seed) => {
+        view.set(text(view.length, seed));
+        return codecs.compress(codec, [view]);
+      });
+      view.fill(0);
+      for (const [seed, result] of (await Promise.all(results)).entries()) {
+        expect(result.length).toBeLessThan(view.length / 4);
+        expect(codecs.decompressSync(codec, result).equals(text(view.length, seed))).toBe(true);
+      }
+    }
+  });
+
+  it('needs the event loop to turn before it finishes', async () => {
+    let isDone = false;
+    const result = codecs.compress(codec, [text(100)]).then(() => {
+      isDone = true;
+    });
+    for (let microtask = 0; microtask < 100; microtask++) await null;
+    expect(isDone).toBe(false);
+    await result;
+  });
+
+  it('throws on bytes that it did not write', () => {
+    expect(() => codecs.decompressSync(codec, Buffer.from('\x20not compressed at all'))).toThrow();
+  });
+});
+
+it.each([100, 70_000, 5_000_000])('frames %i bytes of lz4 as Kafka demands', async (length) => {
+  const frame = Buffer.from(await codecs.compress('lz4', [text(length)]));
+  expect(frame.readUInt32LE(0)).toBe(0x184d2204);
+  expect(frame[4]).toBe(0b0110_0000); // version 1, independent blocks, no dictionary
+  expect([4, 5, 6, 7]).toContain(frame[5] >> 4);
+  expect(frame.readUInt32LE(frame.length - 4)).toBe(0);
+  expect(codecs.decompressSync('lz4', frame).equals(text(length))).toBe(true);
+});
+
+it("reads snappy in the framing of Java's client", () => {
+  const framed = Buffer.from(
+    '82534e41505059000000000100000001' + '000000040204' + '6162' + '000000030100' + '63',
+    'hex',
+  );
+  expect(codecs.decompressSync('snappy', framed).toString()).toBe('abc');
+});
+
+describe('without the optional packages', () => {
+  const bare = createCodecs((name) => {
+    throw new Error(`Cannot find module '${name}'`);
+  });
+
+  it.each([
+    ['snappy', 'snappy'],
+    ['lz4', 'lz4-napi'],
+  ])('%s names what to install', async (codec, name) => {
+    expect(() => bare.load(codec)).toThrow(`npm install ${name}`);
+    await expect(bare.compress(codec, [text(9)])).rejects.toThrow(`npm install ${name}`);
+  });
+
+  it.each(['gzip', 'zstd'])('%s works if Node.js has it built in', async (codec) => {
+    if (codec === 'zstd' && !zlib.zstdCompress) {
+      expect(() => bare.load(codec)).toThrow('npm install @toondepauw/node-zstd');
+      return;
+    }
+    const compressed = await bare.compress(codec, [text(5000)]);
+    expect(codecs.decompressSync(codec, compressed)).toEqual(text(5000));
+    expect(bare.decompressSync(codec, compressed)).toEqual(text(5000));
+  });
+});
