@@ -21,7 +21,7 @@ export interface Authority {
   ca: string;
   caFile: string;
   directory: string;
-  /** The subject is `CN=<name>`. `altNames` is as OpenSSL writes them. A negative `days` has expired. */
+  /** The subject is `CN=<name>`. `altNames` is as OpenSSL writes them. With `days: 0` it has expired. */
   issue(name: string, options?: { altNames?: string; days?: number }): Identity;
   remove(): void;
 }
