@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import type { ProducerOptions } from 'millrace';
 import { UsageError } from '../command';
 import { suggestion } from '../flags';
-import { badProperty, choose, type Property, type Warn } from './property';
+import { badProperty, choose, type Property, tidy, type Warn } from './property';
 import { parseArgument, readPropertyFile } from './read';
 import { KERBEROS_REMEDY, SASL_PROPERTIES, saslFrom, TOKEN_REMEDY } from './sasl';
 import { sslFrom, TLS_PROPERTIES } from './tls';
@@ -29,10 +29,8 @@ export function producerOptionsFrom(
   given: { brokers?: string; properties: readonly string[]; files: readonly string[] },
   warn: Warn,
 ): ProducerOptions {
-  const properties = lastOfEach([
-    ...given.files.flatMap(readPropertyFile),
-    ...given.properties.map(parseArgument),
-  ]);
+  const written = [...given.files.flatMap(readPropertyFile), ...given.properties.map(parseArgument)];
+  const properties = lastOfEach(written.map((property) => tidy(property, warn)));
   const options: Partial<ProducerOptions> = {};
   for (const property of properties) {
     if (Object.hasOwn(TUNING, property.name)) Object.assign(options, TUNING[property.name](property));
@@ -77,7 +75,7 @@ function securityFrom(properties: Property[], warn: Warn): Pick<ProducerOptions,
   }
   return {
     ...(tls && { ssl: sslFrom(tlsProperties) }),
-    ...(sasl && { sasl: saslFrom(saslProperties, protocol, warn) }),
+    ...(sasl && { sasl: saslFrom(saslProperties, protocol) }),
   };
 }
 

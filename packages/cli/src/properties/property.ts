@@ -36,6 +36,23 @@ function badValue(property: Property, expected: string): UsageError {
   // Only the first word: if a line break was lost, the next property's secret follows it.
   const [word] = property.value.split(/[\s=]/);
   const shown = word === property.value ? word : `${word}...`;
-  const hint = /\s[#;]/.test(property.value) ? ' A comment needs a line of its own.' : '';
-  return badProperty(property, `must be ${expected}, not "${shown}".${hint}`);
+  return badProperty(property, `must be ${expected}, not "${shown}".`);
+}
+
+const FREE_TEXT = /^(client\.id|transactional\.id|sasl\.username|(sasl|ssl\.\w+)\.password)$/;
+const STRUCTURED = /\.(config|location|pem|key|chain|certificates)$/;
+const TRAILING_COMMENT = /\s+[#;].*$/;
+const QUOTED = /^(["'])(.*)\1$/;
+
+/**
+ * Neither Java nor kcat has quotes, or comments after a value, but people write both. They go where they cannot
+ * be meant. In a name or a password they can, so there they stay, with a warning.
+ */
+export function tidy(property: Property, warn: Warn): Property {
+  const { name, value, origin } = property;
+  if (STRUCTURED.test(name)) return property;
+  const bare = value.replace(TRAILING_COMMENT, '').replace(QUOTED, '$2');
+  if (!FREE_TEXT.test(name)) return { ...property, value: bare };
+  if (bare !== value) warn(`${origin}: what looks like quotes or a comment is part of the value of ${name}.`);
+  return property;
 }

@@ -1,5 +1,5 @@
 import type { Credentials, PasswordMechanism, SaslOptions } from '@millrace/contract';
-import { badProperty, choose, type Property, type Warn } from './property';
+import { badProperty, choose, type Property } from './property';
 import { unescapeJava } from './read';
 
 export const SASL_PROPERTIES = [
@@ -27,15 +27,14 @@ const JAAS_ENTRY = /^([\w.$]+)\s+(?:required|requisite|sufficient|optional)(.*?)
 const JAAS_OPTION = /\s*([\w.]+)\s*=\s*(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|([!#-&(-:<-~]+))/gsy;
 
 /** `properties` are in order, and a later one wins. `protocol` is the one that asked for SASL. */
-export function saslFrom(properties: Property[], protocol: Property, warn: Warn): SaslOptions {
+export function saslFrom(properties: Property[], protocol: Property): SaslOptions {
   let mechanism: PasswordMechanism | undefined;
   const login: Partial<Credentials> = {};
   for (const property of properties) {
-    const { name, value, origin } = property;
+    const { name, value } = property;
     if (name.startsWith('sasl.mechanism')) mechanism = mechanismOf(property);
     else if (name === 'sasl.jaas.config') Object.assign(login, parseJaas(property));
     else login[name === 'sasl.username' ? 'username' : 'password'] = value;
-    if (/^(["']).*\1$/.test(value)) warn(`${origin}: the quotes around ${name} are part of its value.`);
   }
   const { username, password } = login;
   if (!mechanism) {

@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { badProperty, type Property } from './property';
 import { decodeText, readWhole } from './read';
@@ -56,10 +56,10 @@ function derCertificate(bytes: Buffer): string {
 
 /** librdkafka also takes a directory of certificates. */
 export function authorities(property: Property): string {
-  if (!statSync(property.value, { throwIfNoEntry: false })?.isDirectory()) return pemFile(property);
+  if (!existsSync(property.value) || !statSync(property.value).isDirectory()) return pemFile(property);
   const pem = readdirSync(property.value)
     .map((name) => join(property.value, name))
-    .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
+    .filter((path) => existsSync(path) && statSync(path).isFile())
     .map((path) => tidyPem(decodeText(read(property, path))))
     .join('');
   if (pem) return pem;
