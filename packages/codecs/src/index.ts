@@ -13,6 +13,8 @@ export interface Codecs {
    * before this returns, so they are free at once, and every call in progress holds one such copy.
    */
   compress(codec: Codec, chunks: readonly Uint8Array[]): Promise<Uint8Array>;
+  /** Also on libuv's pool, and also from a copy that is made at once. */
+  decompress(codec: Codec, bytes: Uint8Array): Promise<Buffer>;
   /** For the embedded broker. Never call it in the sender: killing a thread inside zlib can abort the process. */
   decompressSync(codec: Codec, bytes: Uint8Array): Buffer;
 }
@@ -31,6 +33,9 @@ export function createCodecs(require: Require): Codecs {
     load,
     async compress(codec, chunks) {
       return gatherer.lend(chunks, load(codec).compress);
+    },
+    async decompress(codec, bytes) {
+      return gatherer.lend([bytes], load(codec).decompress);
     },
     decompressSync(codec, bytes) {
       return load(codec).decompressSync(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));

@@ -5,6 +5,7 @@ export type Require = (name: string) => unknown;
 
 export interface Library {
   compress(bytes: Buffer): Promise<Buffer>;
+  decompress(bytes: Buffer): Promise<Buffer>;
   decompressSync(bytes: Buffer): Buffer;
 }
 
@@ -28,38 +29,50 @@ const roomFor = (bytes: Buffer): zlib.ZlibOptions => ({ chunkSize: Math.max(1024
 
 function gzip(): Library {
   const compress = promisify(zlib.gzip);
-  return { compress: (bytes) => compress(bytes, roomFor(bytes)), decompressSync: zlib.gunzipSync };
+  return {
+    compress: (bytes) => compress(bytes, roomFor(bytes)),
+    decompress: promisify(zlib.gunzip),
+    decompressSync: zlib.gunzipSync,
+  };
 }
 
 /** Java's client frames snappy: this magic, two int32 versions, then raw blocks after int32 lengths. */
 const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
 const XERIAL_HEADER_BYTES = 16;
 
+function snappyBlocks(bytes: Buffer): Buffer[] {
+  if (!XERIAL_MAGIC.equals(bytes.subarray(0, XERIAL_MAGIC.length))) return [bytes];
+  const blocks: Buffer[] = [];
+  for (let end = XERIAL_HEADER_BYTES; end < bytes.length; ) {
+    const start = end + 4;
+    end = start + bytes.readUInt32BE(end);
+    blocks.push(bytes.subarray(start, end));
+  }
+  return blocks;
+}
+
 /** Writes one raw block, which every Kafka client reads. */
 function snappy(require: Require): Library {
   const addon = requireAddon<typeof import('snappy')>(require, 'snappy', 'snappy');
   // Without the copy, the result pins a worst-case allocation that the garbage collector is slow to free.
   const options = { copyOutputData: true };
-  const decompressBlock = (block: Buffer): Buffer => addon.uncompressSync(block, options) as Buffer;
+  const decompress = (block: Buffer) => addon.uncompress(block, options) as Promise<Buffer>;
+  const decompressSync = (block: Buffer) => addon.uncompressSync(block, options) as Buffer;
   return {
     compress: (bytes) => addon.compress(bytes, options),
-    decompressSync(bytes) {
-      if (!XERIAL_MAGIC.equals(bytes.subarray(0, XERIAL_MAGIC.length))) return decompressBlock(bytes);
-      const blocks: Buffer[] = [];
-      for (let end = XERIAL_HEADER_BYTES; end < bytes.length; ) {
-        const start = end + 4;
-        end = start + bytes.readUInt32BE(end);
-        blocks.push(decompressBlock(bytes.subarray(start, end)));
-      }
-      return Buffer.concat(blocks);
-    },
+    decompress: async (bytes) => Buffer.concat(await Promise.all(snappyBlocks(bytes).map(decompress))),
+    decompressSync: (bytes) => Buffer.concat(snappyBlocks(bytes).map(decompressSync)),
   };
 }
 
 /** Writes a frame of independent blocks. Kafka refuses linked ones. */
 function lz4(require: Require): Library {
   const addon = requireAddon<typeof import('lz4-napi')>(require, 'lz4', 'lz4-napi');
-  return { compress: addon.compressFrame, decompressSync: addon.decompressFrameSync };
+  return {
+    compress: addon.compressFrame,
+    decompress: addon.decompressFrame,
+    decompressSync: addon.decompressFrameSync,
+  };
 }
 
 /** The default of Kafka's client, and of zstd. */
@@ -68,6 +81,7 @@ const ZSTD_LEVEL = 3;
 /** In Node.js from 22.15. */
 interface ZlibZstd {
   zstdCompress(bytes: Buffer, options: object, done: (error: Error | null, result: Buffer) => void): void;
+  zstdDecompress(bytes: Buffer, done: (error: Error | null, result: Buffer) => void): void;
   zstdDecompressSync(bytes: Buffer): Buffer;
 }
 
@@ -83,14 +97,16 @@ function zstd(require: Require): Library {
     const decoder = new addon.Decoder();
     return {
       compress: (bytes) => encoder.encode(bytes),
+      decompress: (bytes) => decoder.decode(bytes),
       decompressSync: (bytes) => decoder.decodeSync(bytes),
     };
   } catch (error) {
     if (!('zstdCompress' in zlib)) throw error;
-    const { zstdCompress, zstdDecompressSync } = zlib as unknown as ZlibZstd;
+    const { zstdCompress, zstdDecompress, zstdDecompressSync } = zlib as unknown as ZlibZstd;
     const compress = promisify(zstdCompress);
     return {
       compress: (bytes) => compress(bytes, { ...roomFor(bytes), pledgedSrcSize: bytes.length }),
+      decompress: promisify(zstdDecompress),
       decompressSync: zstdDecompressSync,
     };
   }

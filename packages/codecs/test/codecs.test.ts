@@ -19,8 +19,12 @@ describe.each(['gzip', 'snappy', 'lz4', 'zstd'])('%s', (codec) => {
     await fc.assert(
       fc.asyncProperty(fc.array(chunk), fc.nat(7), async (chunks, misalignment) => {
         const views = chunks.map((bytes) => shared(bytes, misalignment));
-        const restored = codecs.decompressSync(codec, await codecs.compress(codec, views));
-        return restored.equals(Buffer.concat(chunks));
+        const compressed = shared(await codecs.compress(codec, views), misalignment);
+        const restored = [
+          codecs.decompressSync(codec, compressed),
+          await codecs.decompress(codec, compressed),
+        ];
+        return restored.every((bytes) => bytes.equals(Buffer.concat(chunks)));
       }),
       { seed: 1, numRuns: 60 },
     );
@@ -51,8 +55,10 @@ describe.each(['gzip', 'snappy', 'lz4', 'zstd'])('%s', (codec) => {
     await result;
   });
 
-  it('throws on bytes that it did not write', () => {
-    expect(() => codecs.decompressSync(codec, Buffer.from('\x20not compressed at all'))).toThrow();
+  it('throws on bytes that it did not write', async () => {
+    const garbage = Buffer.from(' not compressed at all');
+    expect(() => codecs.decompressSync(codec, garbage)).toThrow();
+    await expect(codecs.decompress(codec, garbage)).rejects.toThrow();
   });
 });
 
@@ -93,6 +99,7 @@ describe('without the optional packages', () => {
     }
     const compressed = await bare.compress(codec, [text(5000)]);
     expect(codecs.decompressSync(codec, compressed)).toEqual(text(5000));
+    expect(await bare.decompress(codec, compressed)).toEqual(text(5000));
     expect(bare.decompressSync(codec, compressed)).toEqual(text(5000));
   });
 });

@@ -32,7 +32,7 @@ if (isMainThread) {
       const result = codecs.compress(workerData, [input.subarray(0, length)]);
       Atomics.add(pending, 0, 1);
       if (done === 1 && length < input.length) parentPort.postMessage(pending);
-      await result;
+      await codecs.decompress(workerData, await result);
       Atomics.sub(pending, 0, 1);
     }
   }
