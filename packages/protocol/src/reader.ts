@@ -3,9 +3,16 @@ export class MalformedError extends Error {
   override readonly name = 'MalformedError';
 }
 
+/**
+ * Three bytes can decode to a hundred of heap, so a frame's size alone bounds memory too loosely.
+ * Metadata for 100,000 partitions with three replicas each has 700,000 array elements.
+ */
+const MAX_ELEMENTS = 2_000_000;
+
 /** A cursor that checks every read against the end of its bytes. */
 export class Reader {
   private position = 0;
+  private elements = 0;
 
   constructor(private readonly source: Buffer) {}
 
@@ -21,6 +28,14 @@ export class Reader {
     }
     this.position += length;
     return start;
+  }
+
+  /** Call before allocating an array. */
+  admitElements(count: number): void {
+    this.elements += count;
+    if (this.elements > MAX_ELEMENTS) {
+      throw new MalformedError(`A message claims more than ${MAX_ELEMENTS} array elements.`);
+    }
   }
 
   int8(): number {

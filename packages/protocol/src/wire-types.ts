@@ -144,8 +144,9 @@ export function array<Value, Input>(element: WireType<Value, Input>): SizedType<
     zero: () => [],
     lengthOf: (values) => values.length,
     read(reader, count, dialect) {
-      const values: Value[] = [];
-      for (let i = 0; i < count; i++) values.push(element.read(reader, dialect));
+      reader.admitElements(count);
+      const values = new Array<Value>(count);
+      for (let i = 0; i < count; i++) values[i] = element.read(reader, dialect);
       return values;
     },
     write(writer, values, count, dialect) {
