@@ -1,0 +1,124 @@
+import {
+  ApiVersions,
+  decodeRequest,
+  decodeRequestHeader,
+  decodeResponse,
+  encodeRequest,
+  encodeResponse,
+  KafkaError,
+  kafkaErrorName,
+  MalformedError,
+  Metadata,
+  Produce,
+  readCorrelationId,
+  SaslAuthenticate,
+} from '@millrace/protocol';
+import { expect, it } from 'vitest';
+import { allApis, versionsOf } from './all-apis';
+import { sampleReplies } from './sample-replies';
+
+const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex');
+const unframe = (chunks) => Buffer.concat(chunks).subarray(4);
+const reply = (api, version) => unframe(encodeResponse(api, version, 1, sampleReplies[api.name]));
+
+it('passes the record chunks of thousands of partitions through by reference', () => {
+  const arena = new SharedArrayBuffer(3000 * 4);
+  const partitionData = Array.from({ length: 3000 }, (_, index) => ({
+    index,
+    records: [new Uint8Array(arena, index * 4, 1), new Uint8Array(arena, index * 4 + 1, 3)],
+  }));
+  const topicData = [{ name: 'logs', partitionData }];
+  const chunks = encodeRequest(Produce, 12, 9, 'mé', {
+    transactionalId: null,
+    acks: -1,
+    timeoutMs: 1,
+    topicData,
+  });
+  const given = partitionData.flatMap(({ records }) => records);
+  expect(chunks.filter((chunk) => chunk.buffer === arena).map((chunk, i) => chunk === given[i])).toEqual(
+    given.map(() => true),
+  );
+
+  new Int32Array(arena).set(partitionData.map(({ index }) => index));
+  const frame = unframe(chunks);
+  expect(Buffer.concat(chunks).readInt32BE(0)).toBe(frame.length);
+  expect(decodeRequestHeader(frame)).toEqual({ apiKey: 0, apiVersion: 12, correlationId: 9, clientId: 'mé' });
+  const decoded = decodeRequest(Produce, 12, frame).topicData[0].partitionData;
+  expect(decoded.map(({ records }) => records.readInt32LE(0))).toEqual(
+    partitionData.map(({ index }) => index),
+  );
+});
+
+it('copies a field that is larger than any slab', () => {
+  const authBytes = Buffer.alloc(200_000, 'token');
+  const frame = unframe(encodeRequest(SaslAuthenticate, 2, 1, null, { authBytes }));
+  expect(decodeRequest(SaslAuthenticate, 2, frame).authBytes.equals(authBytes)).toBe(true);
+});
+
+it('ignores the fields that a version lacks, and decodes them to their defaults', () => {
+  const { responses, nodeEndpoints } = decodeResponse(Produce, 7, reply(Produce, 7));
+  expect(nodeEndpoints).toEqual([]);
+  expect(responses[0]).toMatchObject({ name: 'logs', topicId: null });
+  expect(responses[0].partitionResponses[0]).toEqual({
+    index: 1,
+    errorCode: 6,
+    baseOffset: 2 ** 40,
+    logAppendTimeMs: -1,
+    logStartOffset: -1,
+    recordErrors: [],
+    errorMessage: null,
+    currentLeader: { leaderId: -1, leaderEpoch: -1 },
+  });
+});
+
+it('skips unknown tags, in the header and in the body', () => {
+  const frame = hex('00000005 01 0702abcd  01 00000009  02 000c 02 00000002 01 00002384 00 00  6301ff');
+  expect(readCorrelationId(frame)).toBe(5);
+  expect(decodeResponse(Produce, 10, frame)).toEqual({
+    responses: [],
+    throttleTimeMs: 9,
+    nodeEndpoints: [{ nodeId: 2, host: '', port: 9092, rack: null }],
+  });
+});
+
+it('reads the refusal of a too-new ApiVersions request in the layout of version 0', () => {
+  expect(decodeResponse(ApiVersions, 4, hex('00000001 0023 00000001 0012 0000 0002'))).toMatchObject({
+    errorCode: KafkaError.UNSUPPORTED_VERSION,
+    apiKeys: [{ apiKey: 18, minVersion: 0, maxVersion: 2 }],
+  });
+});
+
+it.each(allApis)('refuses every truncation of a $name reply', (api) => {
+  for (const version of versionsOf(api)) {
+    const frame = reply(api, version);
+    for (let length = 0; length < frame.length; length++) {
+      expect(() => decodeResponse(api, version, frame.subarray(0, length))).toThrow(MalformedError);
+    }
+  }
+});
+
+it('refuses a reply of millions of empty elements before building them', () => {
+  const frame = Buffer.concat([
+    hex('00000001 00 81808001'),
+    Buffer.alloc(3 * 2 ** 21, hex('010100')),
+    hex('00000000 00'),
+  ]);
+  expect(() => decodeResponse(Produce, 9, frame)).toThrow(/more than 2000000 array elements/);
+});
+
+it('refuses to encode a version or a topic id that it cannot write correctly', () => {
+  expect(() => encodeRequest(Metadata, 14, 1, null, { topics: [] })).toThrow('versions 1 to 13, not 14');
+  expect(() => encodeRequest(Metadata, 12, 1, null, { topics: [{ name: null, topicId: 'abcd' }] })).toThrow(
+    '16 bytes',
+  );
+});
+
+it('names error codes, also those that it does not know', () => {
+  expect([-1, 6, 45, 59, 9999].map(kafkaErrorName)).toEqual([
+    'UNKNOWN_SERVER_ERROR',
+    'NOT_LEADER_OR_FOLLOWER',
+    'OUT_OF_ORDER_SEQUENCE_NUMBER',
+    'UNKNOWN_PRODUCER_ID',
+    'KAFKA_ERROR_9999',
+  ]);
+});
