@@ -6,5 +6,6 @@ interface Entry {
 }
 
 export const commands: Record<string, Entry> = {
-  // One line a command, in the order of the help.
+  produce: { summary: 'Send the lines of files to a topic', load: () => import('./produce') },
+  broker: { summary: 'Run the embedded broker, on loopback', load: () => import('./broker') },
 };

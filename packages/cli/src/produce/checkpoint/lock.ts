@@ -1,0 +1,73 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { readdirSync, rmSync } from 'node:fs';
+import { connect, createServer, type Server } from 'node:net';
+import { basename, dirname, join } from 'node:path';
+
+const digest = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, 12);
+
+/**
+ * Resolves to a function that releases the lock, or to undefined if another process has it.
+ *
+ * The lock is a socket that its holder listens on. The system closes it when the holder dies, so a lock
+ * is never left behind and never times out, and containers that share the folder see each other.
+ */
+export async function lock(path: string): Promise<(() => void) | undefined> {
+  const server = createServer((socket) => socket.destroy()).unref();
+  if (process.platform === 'win32') return lockWithPipe(server, path);
+
+  const folder = dirname(path);
+  const prefix = `.millrace-lock-${digest(basename(path))}-`;
+  const own = prefix + randomBytes(6).toString('hex');
+  const release = () => {
+    server.close();
+    rmSync(join(folder, own), { force: true });
+  };
+  // Each contender listens before it looks for others. So of two, at least one sees the other.
+  await once(
+    inFolder(folder, () => server.listen(own)),
+    'listening',
+  );
+  for (const name of readdirSync(folder)) {
+    if (!name.startsWith(prefix) || name === own) continue;
+    if (await isHeld(folder, name)) {
+      release();
+      return undefined;
+    }
+    rmSync(join(folder, name), { force: true });
+  }
+  return release;
+}
+
+async function lockWithPipe(server: Server, path: string): Promise<(() => void) | undefined> {
+  try {
+    await once(server.listen(`\\\\.\\pipe\\millrace-lock-${digest(path.toLowerCase())}`), 'listening');
+    return () => server.close();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return undefined;
+    throw error;
+  }
+}
+
+async function isHeld(folder: string, name: string): Promise<boolean> {
+  const socket = inFolder(folder, () => connect({ path: name }));
+  try {
+    await once(socket, 'connect');
+    return true;
+  } catch (error) {
+    return !['ECONNREFUSED', 'ENOENT'].includes((error as NodeJS.ErrnoException).code ?? '');
+  } finally {
+    socket.destroy();
+  }
+}
+
+/** A socket's path may have only about 100 bytes, so it is named from within its folder. */
+function inFolder<T>(folder: string, open: () => T): T {
+  const previous = process.cwd();
+  process.chdir(folder);
+  try {
+    return open();
+  } finally {
+    process.chdir(previous);
+  }
+}

@@ -1,0 +1,44 @@
+import { connectionFlags } from '../connection-flags';
+import type { Flags } from '../flags';
+
+export const produceFlags = {
+  brokers: connectionFlags.brokers,
+  topic: { short: 't', value: 'TOPIC', help: 'The topic to write to' },
+  'key-delimiter': {
+    short: 'K',
+    value: 'DELIM',
+    help: 'The key is what precedes DELIM; the value is the rest',
+  },
+  'key-field': { value: 'PATH', help: 'The key is this field of a JSON line, such as user.id' },
+  'key-regex': { value: 'RE', help: "The key is RE's first group, or its whole match" },
+  header: { short: 'H', value: 'NAME=VALUE', repeatable: true, help: 'Add a header to every record' },
+  partition: {
+    short: 'p',
+    value: 'N',
+    integer: { min: -1, max: 2 ** 31 - 1 },
+    help: 'Write to this partition only; -1 is the same as no -p',
+  },
+  compression: {
+    short: 'z',
+    value: 'CODEC',
+    choices: ['none', 'gzip', 'snappy', 'lz4', 'zstd'],
+    help: 'Compress batches',
+  },
+  property: connectionFlags.property,
+  config: connectionFlags.config,
+  transform: { value: 'FILE', help: 'A module whose default export turns a line into messages' },
+  'multiline-start': { value: 'RE', help: 'Join each line that does not match RE to the one before' },
+  encoding: { value: 'NAME', help: 'Convert from this encoding, such as windows-1252, to UTF-8' },
+  checkpoint: { value: 'FILE', help: 'Record what was acknowledged here, and resume from it' },
+  follow: { help: 'Keep reading as files grow, rotate and appear' },
+  threads: { value: 'N', integer: { min: 1, max: 256 }, help: 'Threads that parse and transform' },
+  unordered: { help: 'Give up the order of lines for speed' },
+  'on-error': {
+    value: 'ACTION',
+    choices: ['fail', 'skip'],
+    help: 'At a bad line; fail unless --rejects is given',
+  },
+  rejects: { value: 'FILE', help: 'Add bad lines to this file' },
+  'dry-run': { help: 'Print the records as JSON lines, and send nothing' },
+  json: { help: 'Print the summary as JSON' },
+} as const satisfies Flags;

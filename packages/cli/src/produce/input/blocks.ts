@@ -1,0 +1,16 @@
+/** An input's bytes, in order. A block is valid only until the next is asked for. */
+export type Blocks = AsyncGenerator<Buffer, void, undefined>;
+
+/** An empty block says "nothing more just now", and lets the reader attend to other things. */
+export const PAUSE: Buffer = Buffer.alloc(0);
+
+export const BLOCK_BYTES = 1024 * 1024;
+
+/** An input cannot be read any further. The message completes "NAME: ". */
+export class InputError extends Error {}
+
+/** Puts back bytes that were taken from `rest`. */
+export async function* prepend(first: Buffer, rest: Blocks): Blocks {
+  if (first.length > 0) yield first;
+  yield* rest;
+}

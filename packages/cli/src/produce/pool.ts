@@ -1,0 +1,72 @@
+import { type Chunk, type ChunkResult, type Job, Turn } from '@millrace/ship-contract';
+import { Piscina } from 'piscina';
+import { UsageError } from '../command';
+import { BLOCK_BYTES } from './input/blocks';
+
+/** With a second chunk in hand, a thread has work while the first waits for its turn. */
+const CHUNKS_PER_THREAD = 2;
+
+/** A block, and the beginning of a line from the block before. */
+const SLOT_BYTES = BLOCK_BYTES + 64 * 1024;
+
+/** The threads, and the shared memory in which chunks reach them. */
+export class Pool {
+  /** No more chunks than this may be out. All of them then run, so none can wait behind a later one. */
+  readonly capacity: number;
+  readonly turn = new Turn();
+  private readonly piscina: Piscina;
+  private readonly freeSlots: SharedArrayBuffer[] = [];
+
+  constructor(workerUrl: string, threads: number, job: Omit<Job, 'turn'>, onError: (error: Error) => void) {
+    this.capacity = threads * CHUNKS_PER_THREAD;
+    this.piscina = new Piscina({
+      filename: workerUrl,
+      minThreads: threads,
+      maxThreads: threads,
+      concurrentTasksPerWorker: CHUNKS_PER_THREAD,
+      // Otherwise an idle thread is frozen, with any timers and sockets that a transform has.
+      atomics: 'disabled',
+      recordTiming: false,
+      resourceLimits: { maxYoungGenerationSizeMb: 12 },
+      workerData: { ...job, turn: this.turn.word } satisfies Job,
+    });
+    this.piscina.on('error', onError);
+  }
+
+  async checkTransform(path: string): Promise<void> {
+    try {
+      await this.piscina.run(null, { name: 'check' });
+    } catch (error) {
+      throw new UsageError(`The transform ${path} cannot be loaded: ${(error as Error)?.message ?? error}`);
+    }
+  }
+
+  /** Copies the parts into shared memory. Give that back with `release`. */
+  share(parts: readonly Buffer[], length: number): Buffer<SharedArrayBuffer> {
+    const free = this.freeSlots.pop();
+    const slot =
+      free && free.byteLength >= length
+        ? free
+        : new SharedArrayBuffer(Math.ceil(length / SLOT_BYTES) * SLOT_BYTES);
+    const text = Buffer.from(slot, 0, length);
+    let at = 0;
+    for (const part of parts) {
+      // Into shared memory, `fill` is several times as fast as `copy` or `set`.
+      if (part.length > 0) text.fill(part, at, at + part.length);
+      at += part.length;
+    }
+    return text;
+  }
+
+  release(text: Buffer<SharedArrayBuffer>): void {
+    this.freeSlots.push(text.buffer);
+  }
+
+  run(chunk: Chunk): Promise<ChunkResult> {
+    return this.piscina.run(chunk);
+  }
+
+  close(): Promise<void> {
+    return this.piscina.destroy();
+  }
+}

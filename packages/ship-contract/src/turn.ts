@@ -1,0 +1,35 @@
+const CLOSED = -1n;
+
+/**
+ * Whose turn it is to append: one shared word, which holds a chunk's sequence number.
+ * Chunks are prepared in any order, but each appends only after the one before it has.
+ */
+export class Turn {
+  constructor(readonly word: BigInt64Array = new BigInt64Array(new SharedArrayBuffer(8))) {}
+
+  get isClosed(): boolean {
+    return Atomics.load(this.word, 0) === CLOSED;
+  }
+
+  /** False if the turn will never come. */
+  async wait(sequence: number): Promise<boolean> {
+    for (;;) {
+      const current = Atomics.load(this.word, 0);
+      if (current === CLOSED) return false;
+      if (current === BigInt(sequence)) return true;
+      await Atomics.waitAsync(this.word, 0, current).value;
+    }
+  }
+
+  pass(sequence: number): void {
+    // Compared, so that a turn closed meanwhile stays closed.
+    Atomics.compareExchange(this.word, 0, BigInt(sequence), BigInt(sequence + 1));
+    Atomics.notify(this.word, 0);
+  }
+
+  /** No later chunk may append. */
+  close(): void {
+    Atomics.store(this.word, 0, CLOSED);
+    Atomics.notify(this.word, 0);
+  }
+}
