@@ -1,5 +1,5 @@
-import { promisify } from 'node:util';
 import zlib from 'node:zlib';
+import { ZlibPool } from './zlib-pool';
 
 export type Require = (name: string) => unknown;
 
@@ -24,14 +24,10 @@ function requireAddon<Addon>(require: Require, codec: string, name: string): Add
   }
 }
 
-/** zlib returns to the event loop whenever its output is full, so give it room for a typical result. */
-const roomFor = (bytes: Buffer): zlib.ZlibOptions => ({ chunkSize: Math.max(1024, bytes.length >>> 1) });
-
 function gzip(): Library {
-  const compress = promisify(zlib.gzip);
   return {
-    compress: (bytes) => compress(bytes, roomFor(bytes)),
-    decompress: promisify(zlib.gunzip),
+    compress: new ZlibPool(zlib.createGzip, zlib.constants.Z_FINISH).run,
+    decompress: new ZlibPool(zlib.createGunzip, zlib.constants.Z_FINISH).run,
     decompressSync: zlib.gunzipSync,
   };
 }
@@ -80,8 +76,9 @@ const ZSTD_LEVEL = 3;
 
 /** In Node.js from 22.15. */
 interface ZlibZstd {
-  zstdCompress(bytes: Buffer, options: object, done: (error: Error | null, result: Buffer) => void): void;
-  zstdDecompress(bytes: Buffer, done: (error: Error | null, result: Buffer) => void): void;
+  constants: { ZSTD_e_end: number };
+  createZstdCompress: typeof zlib.createGzip;
+  createZstdDecompress: typeof zlib.createGunzip;
   zstdDecompressSync(bytes: Buffer): Buffer;
 }
 
@@ -102,12 +99,11 @@ function zstd(require: Require): Library {
     };
   } catch (error) {
     if (!('zstdCompress' in zlib)) throw error;
-    const { zstdCompress, zstdDecompress, zstdDecompressSync } = zlib as unknown as ZlibZstd;
-    const compress = promisify(zstdCompress);
+    const builtIn = zlib as unknown as ZlibZstd;
     return {
-      compress: (bytes) => compress(bytes, { ...roomFor(bytes), pledgedSrcSize: bytes.length }),
-      decompress: promisify(zstdDecompress),
-      decompressSync: zstdDecompressSync,
+      compress: new ZlibPool(builtIn.createZstdCompress, builtIn.constants.ZSTD_e_end).run,
+      decompress: new ZlibPool(builtIn.createZstdDecompress, builtIn.constants.ZSTD_e_end).run,
+      decompressSync: builtIn.zstdDecompressSync,
     };
   }
 }

@@ -1,3 +1,5 @@
+import { createHook } from 'node:async_hooks';
+import { randomBytes } from 'node:crypto';
 import { createRequire } from 'node:module';
 import zlib from 'node:zlib';
 import { createCodecs } from '@millrace/codecs';
@@ -59,7 +61,23 @@ describe.each(['gzip', 'snappy', 'lz4', 'zstd'])('%s', (codec) => {
     const garbage = Buffer.from(' not compressed at all');
     expect(() => codecs.decompressSync(codec, garbage)).toThrow();
     await expect(codecs.decompress(codec, garbage)).rejects.toThrow();
+    expect(await codecs.decompress(codec, await codecs.compress(codec, [text(9)]))).toEqual(text(9));
   });
+
+  it('round-trips a megabyte that does not compress', async () => {
+    const noise = randomBytes(1_000_000);
+    expect((await codecs.decompress(codec, await codecs.compress(codec, [noise]))).equals(noise)).toBe(true);
+  });
+});
+
+it('constructs no zlib stream per call, since a thread that is ended in that moment aborts the process', async () => {
+  const fresh = createCodecs(createRequire(import.meta.url));
+  let constructed = 0;
+  const hook = createHook({ init: (_id, type) => (constructed += type === 'ZLIB' ? 1 : 0) }).enable();
+  const roundTrip = async () => fresh.decompress('gzip', await fresh.compress('gzip', [text(99)]));
+  await Promise.all(Array.from({ length: 50 }, roundTrip)).finally(() => hook.disable());
+  expect(constructed).toBeGreaterThan(0);
+  expect(constructed).toBeLessThanOrEqual(8);
 });
 
 it.each([100, 70_000, 5_000_000])('frames %i bytes of lz4 as Kafka demands', async (length) => {
@@ -97,9 +115,14 @@ describe('without the optional packages', () => {
       expect(() => bare.load(codec)).toThrow('npm install @toondepauw/node-zstd');
       return;
     }
-    const compressed = await bare.compress(codec, [text(5000)]);
-    expect(codecs.decompressSync(codec, compressed)).toEqual(text(5000));
-    expect(await bare.decompress(codec, compressed)).toEqual(text(5000));
-    expect(bare.decompressSync(codec, compressed)).toEqual(text(5000));
+    for (const bytes of [text(5000), randomBytes(600_000), text(0), text(7)]) {
+      const compressed = await bare.compress(codec, [bytes]);
+      const restored = [
+        codecs.decompressSync(codec, compressed),
+        bare.decompressSync(codec, compressed),
+        await bare.decompress(codec, compressed),
+      ];
+      expect(restored.map((result) => result.equals(bytes))).toEqual([true, true, true]);
+    }
   });
 });

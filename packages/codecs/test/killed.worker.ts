@@ -24,6 +24,9 @@ if (isMainThread) {
   const input = Buffer.from(new SharedArrayBuffer(256 * 1024)).fill(randomBytes(9000).toString('hex'));
   const pending = new Int32Array(new SharedArrayBuffer(4));
   parentPort.once('message', () => process.exit());
+  // The trial starts once gzip has all its streams: see ZlibPool for the moment that nothing can guard.
+  const warmUps = Array.from({ length: 4 }, () => codecs.compress(workerData, [input.subarray(0, 300)]));
+  await Promise.all((await Promise.all(warmUps)).map((bytes) => codecs.decompress(workerData, bytes)));
   // Large inputs keep the pool inside the library; small ones keep this thread inside its callbacks.
   for (const length of [input.length, input.length, 300, 300, 300, 300]) keepCompressing(length);
 
