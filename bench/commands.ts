@@ -5,5 +5,7 @@ interface Command {
 }
 
 export const commands: Record<string, Command> = {
+  producers: { summary: 'millrace beside other Kafka producers', load: () => import('./producers') },
+  sweep: { summary: "find each peer's best settings", load: () => import('./producers/sweep') },
   setup: { summary: 'fetch and build every peer ahead of time', load: () => import('./setup') },
 };

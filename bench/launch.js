@@ -26,6 +26,8 @@ await build({
   entryPoints: ['main.ts', ...programs].map((file) => join('bench', file)),
   format: 'esm',
   packages: 'external',
+  // A peer's process must not load millrace, nor one command another's dependencies.
+  splitting: true,
   outbase: 'bench',
   outdir: '.cache/bench/build',
   plugins: [senderSource, sourceUrls],

@@ -1,7 +1,7 @@
-import { confluentAddon, goProgram, npmPeers } from './lib/peers';
+import { clients } from './clients/clients';
+import { goProgram } from './lib/peers';
 
 export async function run(): Promise<void> {
   goProgram('sink');
-  npmPeers();
-  confluentAddon();
+  for (const client of Object.values(clients)) client.command([]);
 }

@@ -32,7 +32,7 @@ export class LineProcess {
     this.#child.stdin.write(`${line}\n`);
     const { done, value } = await this.#lines.next();
     clearTimeout(timer);
-    if (done) throw new Error(`${this.name} ended or hung instead of answering "${line}".`);
+    if (done) throw new Error(`${this.name} ended or hung at the command "${line.split(/\s/)[0]}".`);
     return JSON.parse(value);
   }
 

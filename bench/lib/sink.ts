@@ -12,6 +12,10 @@ export interface Received {
   batches?: number;
   /** How many connections have carried records. */
   connections?: number;
+  /** Batches that were not numbered as an idempotent producer must. */
+  outOfSequence?: number;
+  /** Of any kind, for all topics. */
+  openConnections?: number;
   /** The receiver's own processor time so far, for all topics. */
   cpuSeconds?: number;
 }

@@ -3,8 +3,10 @@ package main
 import (
 	"crypto/md5"
 	"encoding/binary"
+	"math"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -14,7 +16,14 @@ const (
 	nodeID             = 1
 	defaultPartitions  = 12
 	unsupportedVersion = 35
-	recordCountOffset  = 57 // in a record batch's header
+)
+
+// Offsets in a record batch's header.
+const (
+	producerIDOffset   = 43
+	epochOffset        = 51
+	baseSequenceOffset = 53
+	recordCountOffset  = 57
 )
 
 var newestVersions = map[kmsg.Key]int16{
@@ -28,14 +37,37 @@ var newestVersions = map[kmsg.Key]int16{
 	kmsg.EndTxn:             5,
 }
 
+// A stream is what Kafka numbers from 0: one producer's records, in one epoch, to one partition.
+type stream struct {
+	producerID uint64
+	epoch      uint16
+	partition  int32
+}
+
 type topic struct {
-	nextOffsets    []int64
-	bytes, batches int64
-	writers        map[net.Conn]bool
+	nextOffsets                   []int64
+	nextSequences                 map[stream]uint32
+	bytes, batches, outOfSequence int64
+	writers                       map[net.Conn]bool
 }
 
 func newTopic(partitions int) *topic {
-	return &topic{nextOffsets: make([]int64, partitions), writers: map[net.Conn]bool{}}
+	return &topic{nextOffsets: make([]int64, partitions), nextSequences: map[stream]uint32{}, writers: map[net.Conn]bool{}}
+}
+
+// count reads only the batch's header, and returns its base offset.
+func (t *topic) count(partition int32, batch []byte) int64 {
+	records := binary.BigEndian.Uint32(batch[recordCountOffset:])
+	sequence := binary.BigEndian.Uint32(batch[baseSequenceOffset:])
+	from := stream{binary.BigEndian.Uint64(batch[producerIDOffset:]), binary.BigEndian.Uint16(batch[epochOffset:]), partition}
+	if sequence != t.nextSequences[from] {
+		t.outOfSequence++
+	}
+	t.nextSequences[from] = (sequence + records) & math.MaxInt32
+	t.bytes += int64(len(batch))
+	t.batches++
+	t.nextOffsets[partition] += int64(records)
+	return t.nextOffsets[partition] - int64(records)
 }
 
 func (t *topic) records() (total int64) {
@@ -45,12 +77,13 @@ func (t *topic) records() (total int64) {
 	return total
 }
 
-// broker is a cluster of one node. It checks neither CRCs nor sequences, so a duplicate shows in the count.
+// broker is a cluster of one node. It refuses nothing, so a duplicate shows in the count.
 type broker struct {
 	sync.Mutex
-	port           int32
-	topics         map[string]*topic
-	nextProducerID int64
+	port            int32
+	topics          map[string]*topic
+	nextProducerID  int64
+	openConnections atomic.Int32
 }
 
 func (b *broker) topic(name string) *topic {
@@ -126,10 +159,7 @@ func (b *broker) produce(connection net.Conn, request *kmsg.ProduceRequest) kmsg
 		for i, batch := range sent.Partitions {
 			outcomes[i].Default()
 			outcomes[i].Partition = batch.Partition
-			outcomes[i].BaseOffset = topic.nextOffsets[batch.Partition]
-			topic.nextOffsets[batch.Partition] += int64(binary.BigEndian.Uint32(batch.Records[recordCountOffset:]))
-			topic.bytes += int64(len(batch.Records))
-			topic.batches++
+			outcomes[i].BaseOffset = topic.count(batch.Partition, batch.Records)
 		}
 		response.Topics = append(response.Topics, kmsg.ProduceResponseTopic{Topic: sent.Topic, Partitions: outcomes})
 	}

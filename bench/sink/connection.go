@@ -16,6 +16,8 @@ const maxRequestBytes = 100 << 20
 // serve answers one connection's requests in order. One buffer holds each request in turn.
 func (b *broker) serve(connection net.Conn) {
 	defer connection.Close()
+	b.openConnections.Add(1)
+	defer b.openConnections.Add(-1)
 	input := bufio.NewReader(connection)
 	var size [4]byte
 	var frame, reply []byte

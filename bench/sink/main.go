@@ -78,11 +78,13 @@ func main() {
 		case "count":
 			topic := broker.topic(words[1])
 			replies.Encode(map[string]any{
-				"records":     topic.records(),
-				"bytes":       topic.bytes,
-				"batches":     topic.batches,
-				"connections": len(topic.writers),
-				"cpuSeconds":  cpuSeconds(),
+				"records":         topic.records(),
+				"bytes":           topic.bytes,
+				"batches":         topic.batches,
+				"connections":     len(topic.writers),
+				"outOfSequence":   topic.outOfSequence,
+				"openConnections": broker.openConnections.Load(),
+				"cpuSeconds":      cpuSeconds(),
 			})
 		default:
 			log.Fatalf("unknown command %q", words[0])

@@ -1,0 +1,41 @@
+import { programFile } from '../lib/paths';
+import { confluentAddon, goProgram, javaProgram, librdkafkaProgram, npmPeers } from '../lib/peers';
+
+interface Client {
+  title: string;
+  /** Fetches and builds what is missing, and returns the command that starts the client's process. */
+  command(nodeFlags: string[]): string[];
+}
+
+function nodeClient(title: string, driver: string, install?: () => unknown): Client {
+  return {
+    title,
+    command(nodeFlags) {
+      install?.();
+      return [process.execPath, ...nodeFlags, programFile(import.meta.url, 'node/client'), driver];
+    },
+  };
+}
+
+export const clients = {
+  millrace: nodeClient('millrace', 'millrace'),
+  java: {
+    title: 'Java kafka-clients',
+    command() {
+      const { java, classPath } = javaProgram('clients/java');
+      // The throughput collector, on the heap that Kafka's own performance tool gets.
+      const flags = ['-XX:+UseParallelGC', '-Xms512m', '-Xmx512m', '--enable-native-access=ALL-UNNAMED'];
+      return [java, ...flags, '-cp', classPath, 'Client'];
+    },
+  },
+  'franz-go': { title: 'franz-go', command: () => [goProgram('clients/franz-go')] },
+  librdkafka: { title: 'librdkafka (C)', command: () => [librdkafkaProgram('clients/librdkafka/client.c')] },
+  confluent: nodeClient('@confluentinc/kafka-javascript', 'confluent', confluentAddon),
+  platformatic: nodeClient('@platformatic/kafka', 'platformatic', npmPeers),
+  kafkajs: nodeClient('KafkaJS', 'kafkajs', npmPeers),
+} satisfies Record<string, Client>;
+
+export type ClientName = keyof typeof clients;
+
+export const nodePeers: ClientName[] = ['confluent', 'platformatic', 'kafkajs'];
+export const allPeers: ClientName[] = ['java', 'franz-go', 'librdkafka', ...nodePeers];

@@ -1,0 +1,174 @@
+// Drives franz-go. See ../protocol.ts.
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"log"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const chunk = 1000
+
+type fields map[string]string
+
+func (f fields) number(name string) int {
+	value, _ := strconv.Atoi(f[name])
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+type client struct {
+	producer     *kgo.Client
+	keys, values [][]byte
+	headers      []kgo.RecordHeader
+	index, rate  int
+}
+
+func open(job fields) *client {
+	c := &client{rate: job.number("rate")}
+	file, err := os.ReadFile(job["data"])
+	check(err)
+	// Go hands a string to franz-go without a copy, so strings and bytes cost the same.
+	for line := range bytes.Lines(file) {
+		key, value, _ := bytes.Cut(line[:len(line)-1], []byte{'\t'})
+		if len(key) == 0 {
+			key = nil
+		}
+		c.keys, c.values = append(c.keys, key), append(c.values, value)
+	}
+	if job["text"] != "" {
+		c.headers = []kgo.RecordHeader{{Key: "source", Value: []byte("checkout")}}
+	}
+
+	codec := kgo.NoCompression()
+	if job["compression"] == "lz4" {
+		codec = kgo.Lz4Compression()
+	}
+	batchBytes := job.number("batchBytes")
+	debug.SetGCPercent(job.number("gcPercent"))
+	// Idempotence is on unless it is turned off.
+	c.producer, err = kgo.NewClient(
+		kgo.SeedBrokers(strings.Split(job["brokers"], ",")...),
+		kgo.DefaultProduceTopic(job["topic"]),
+		kgo.RequiredAcks(kgo.AllISRAcks()),
+		kgo.DisableClientMetrics(),
+		kgo.ProducerBatchCompression(codec),
+		kgo.ProducerBatchMaxBytes(int32(batchBytes)),
+		kgo.ProducerLinger(time.Duration(job.number("lingerMs"))*time.Millisecond),
+		kgo.MaxBufferedRecords(job.number("bufferedRecords")),
+		kgo.RecordPartitioner(kgo.UniformBytesPartitioner(batchBytes, true, true, nil)),
+	)
+	check(err)
+	return c
+}
+
+var records = sync.Pool{New: func() any { return new(kgo.Record) }}
+
+func recycle(record *kgo.Record, err error) {
+	check(err)
+	records.Put(record)
+}
+
+func (c *client) send(done func(*kgo.Record, error)) {
+	record := records.Get().(*kgo.Record)
+	*record = kgo.Record{Key: c.keys[c.index], Value: c.values[c.index], Headers: c.headers}
+	c.producer.Produce(context.Background(), record, done)
+	if c.index++; c.index == len(c.values) {
+		c.index = 0
+	}
+}
+
+func (c *client) sendUntil(end time.Time) (sent int) {
+	for ; time.Now().Before(end); sent += chunk {
+		for range chunk {
+			c.send(recycle)
+		}
+	}
+	return sent
+}
+
+func (c *client) sendPaced(latenciesMs []float64, start time.Time) (sent int) {
+	for ; sent < len(latenciesMs); time.Sleep(time.Millisecond) {
+		due := min(len(latenciesMs), int(time.Since(start).Seconds()*float64(c.rate)))
+		for ; sent < due; sent++ {
+			slot, called := sent, time.Now()
+			c.send(func(record *kgo.Record, err error) {
+				latenciesMs[slot] = time.Since(called).Seconds() * 1000
+				recycle(record, err)
+			})
+		}
+	}
+	return sent
+}
+
+func cpuSeconds() float64 {
+	var usage syscall.Rusage
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
+}
+
+func (c *client) run(ms int) map[string]any {
+	latenciesMs := make([]float64, c.rate*ms/1000)
+	cpuBefore, start := cpuSeconds(), time.Now()
+	var sent int
+	if c.rate > 0 {
+		sent = c.sendPaced(latenciesMs, start)
+	} else {
+		sent = c.sendUntil(start.Add(time.Duration(ms) * time.Millisecond))
+	}
+	check(c.producer.Flush(context.Background()))
+	return map[string]any{
+		"acknowledged": sent,
+		"seconds":      time.Since(start).Seconds(),
+		"cpuSeconds":   cpuSeconds() - cpuBefore,
+		"latenciesMs":  latenciesMs,
+	}
+}
+
+func version() string {
+	build, _ := debug.ReadBuildInfo()
+	for _, module := range build.Deps {
+		if module.Path == "github.com/twmb/franz-go" {
+			return strings.TrimPrefix(module.Version, "v") + " on " + runtime.Version()
+		}
+	}
+	return "unknown"
+}
+
+func main() {
+	var current *client
+	replies := json.NewEncoder(os.Stdout)
+	for commands := bufio.NewScanner(os.Stdin); commands.Scan(); {
+		words, given := strings.Split(commands.Text(), "\t"), fields{}
+		for _, word := range words[1:] {
+			name, value, _ := strings.Cut(word, "=")
+			given[name] = value
+		}
+		if words[0] != "open" {
+			check(replies.Encode(current.run(given.number("ms"))))
+			continue
+		}
+		if current != nil {
+			current.producer.Close()
+		}
+		current = open(given)
+		check(replies.Encode(map[string]string{"version": version()}))
+	}
+}

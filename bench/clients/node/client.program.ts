@@ -1,0 +1,97 @@
+// The process for every Node client, which its first argument names. See ../protocol.ts.
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { parentPort, Worker, workerData } from 'node:worker_threads';
+import { programFile } from '../../lib/paths';
+import { type Limit, parseField, type Run } from '../protocol';
+import { type Driver, type OpenDriver, type Options, Records } from './driver';
+import { type Sent, sendUntil } from './sending';
+
+const drivers: Record<string, () => Promise<{ open: OpenDriver }>> = {
+  millrace: () => import('./millrace'),
+  confluent: () => import('./confluent'),
+  platformatic: () => import('./platformatic'),
+  kafkajs: () => import('./kafkajs'),
+};
+
+interface Session {
+  version: string;
+  send(limit: Limit): Promise<Sent>;
+  close(): Promise<unknown>;
+}
+
+async function openDriver(client: string, options: Options, handle?: unknown): Promise<Driver> {
+  const { open } = await drivers[client]();
+  return open(options, new Records(options), handle);
+}
+
+async function onThisThread(client: string, options: Options, handle?: unknown): Promise<Session> {
+  const driver = await openDriver(client, options, handle);
+  return { ...driver, send: (limit) => sendUntil(driver, options, limit) };
+}
+
+/** The threads share one producer if the client allows it. Otherwise each makes its own. */
+async function onWorkers(client: string, options: Options, threads: number): Promise<Session> {
+  const shared = client === 'millrace' ? await openDriver(client, options) : undefined;
+  const workers = Array.from(
+    { length: threads },
+    () =>
+      new Worker(programFile(import.meta.url, 'client'), {
+        workerData: { client, options, handle: shared?.handle },
+      }),
+  );
+  const replies = <T>(): Promise<T[]> =>
+    Promise.all(workers.map(async (worker) => (await once(worker, 'message'))[0]));
+  const [version] = await replies<string>();
+  return {
+    version,
+    async send(limit) {
+      for (const worker of workers) worker.postMessage(limit);
+      const parts = await replies<Sent>();
+      return {
+        acknowledged: parts.reduce((sum, part) => sum + part.acknowledged, 0),
+        loopDelayMs: Math.max(...parts.map((part) => part.loopDelayMs ?? 0)),
+      };
+    },
+    async close() {
+      await shared?.close();
+      await Promise.all(workers.map((worker) => worker.terminate()));
+    },
+  };
+}
+
+async function timed(session: Session, limit: Limit): Promise<Run> {
+  const cpuBefore = process.cpuUsage();
+  const startMs = performance.now();
+  const sent = await session.send(limit);
+  const { user, system } = process.cpuUsage(cpuBefore);
+  return { ...sent, seconds: (performance.now() - startMs) / 1000, cpuSeconds: (user + system) / 1e6 };
+}
+
+async function serveCommands(client: string): Promise<void> {
+  let session: Session | undefined;
+  for await (const line of createInterface(process.stdin)) {
+    const [word, ...rest] = line.split('\t');
+    const fields: unknown = Object.fromEntries(rest.map(parseField));
+    if (word === 'open') {
+      await session?.close();
+      const options = fields as Options;
+      session = await (options.threads
+        ? onWorkers(client, options, options.threads)
+        : onThisThread(client, options));
+      console.log(JSON.stringify({ version: session.version }));
+    } else if (session) {
+      console.log(JSON.stringify(await timed(session, fields as Limit)));
+    }
+  }
+  await session?.close();
+}
+
+if (parentPort) {
+  const port = parentPort;
+  const session = await onThisThread(workerData.client, workerData.options, workerData.handle);
+  port.on('message', async (limit: Limit) => port.postMessage(await session.send(limit)));
+  port.postMessage(session.version);
+} else {
+  await serveCommands(process.argv[2]);
+}

@@ -1,0 +1,58 @@
+/**
+ * Every client, in whatever language, is a process that takes commands on its input, one a line, and
+ * answers each with a line of JSON. A command is a word and then `name=value` fields, all parted by tabs.
+ *
+ * `open` replaces the producer with one made from a Job and the client's own Settings, and answers with
+ * `{ version }`. `run` takes a Limit, sends, waits for every acknowledgement, and answers with a Run.
+ * A record that fails ends the process.
+ */
+export interface Job {
+  brokers: string;
+  topic: string;
+  /** A file of `key<TAB>value` lines, to be sent round and round. An empty key means no key. */
+  data: string;
+  /** Keys and values are the language's strings, and each record has the header `source: checkout`. */
+  text?: boolean;
+  compression?: 'lz4';
+  caFile?: string;
+  /** Commit a transaction this often. */
+  transactionMs?: number;
+  /** Send this many records a second, those due each millisecond together, and time each one. */
+  rate?: number;
+  /** Node only: call the client once for each record, and await its promise. */
+  promises?: boolean;
+  /** Node only: send from this many worker threads. */
+  threads?: number;
+}
+
+/** What the sweep chooses. Names with a dot go to the client's own configuration unchanged. */
+export type Settings = Record<string, string | number | boolean>;
+
+export interface Limit {
+  ms: number;
+  /** Node only: stop after this many, if that comes first. */
+  records?: number;
+}
+
+export interface Run {
+  acknowledged: number;
+  /** From the first send to the last acknowledgement. */
+  seconds: number;
+  /** User and system time of all the process's threads. */
+  cpuSeconds: number;
+  latenciesMs?: number[];
+  /** The 99th percentile of how late a timer ran on a sending thread. */
+  loopDelayMs?: number;
+}
+
+export function formatCommand(word: string, fields: object): string {
+  const present = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return [word, ...present.map(([name, value]) => `${name}=${value}`)].join('\t');
+}
+
+export function parseField(field: string): [string, Settings[string]] {
+  const split = field.indexOf('=');
+  if (split < 1) throw new Error(`Expected NAME=VALUE, got "${field}".`);
+  const text = field.slice(split + 1);
+  return [field.slice(0, split), /^(true|false|-?\d+(\.\d+)?)$/.test(text) ? JSON.parse(text) : text];
+}

@@ -1,0 +1,108 @@
+import { clients } from '../clients/clients';
+import { formatCommand, type Limit, type Run, type Settings } from '../clients/protocol';
+import { LineProcess } from '../lib/line-process';
+import type { Received, Receiver } from '../lib/sink';
+import { percentile } from '../lib/statistics';
+import { dataFile } from './data';
+import { receiverFor } from './receivers';
+import type { Entrant } from './rows';
+
+/** What one run showed. A figure that does not apply is absent. */
+export interface Sample {
+  recordsPerSecond?: number;
+  cpuNsPerRecord?: number;
+  /** Percent of one core. */
+  cpuPercent?: number;
+  receiverCpuPercent?: number;
+  peakMegabytes?: number;
+  latencyP50Ms?: number;
+  latencyP99Ms?: number;
+  loopDelayMs?: number;
+  /** Bytes of keys and values for each byte of batches sent. */
+  compressionRatio?: number;
+  batchKilobytes?: number;
+  connections?: number;
+}
+
+/** A JVM needs this long to finish compiling while it shares two cores. */
+const JAVA_WARM_UP_MS = 4000;
+const WARM_UP_MS = 1200;
+const WARM_UP_RECORDS = 500_000;
+
+/** Throws unless the receiver got exactly what the client says was acknowledged. */
+export function toSample(run: Run, before: Received, after: Received, meanBytes?: number): Sample {
+  const gained = (name: keyof Received): number => (after[name] ?? 0) - (before[name] ?? 0);
+  if (gained('records') !== run.acknowledged) {
+    throw new Error(`${run.acknowledged} records were acknowledged, but ${gained('records')} arrived.`);
+  }
+  if (gained('outOfSequence') > 0)
+    throw new Error(`${gained('outOfSequence')} batches were out of sequence.`);
+  const cpuPercent = (100 * run.cpuSeconds) / run.seconds;
+  if (run.acknowledged === 0) return { cpuPercent };
+  const latencies = Float64Array.from(run.latenciesMs ?? []).sort();
+  return {
+    recordsPerSecond: run.acknowledged / run.seconds,
+    cpuNsPerRecord: (1e9 * run.cpuSeconds) / run.acknowledged,
+    cpuPercent,
+    loopDelayMs: run.loopDelayMs,
+    ...(latencies.length > 0 && {
+      latencyP50Ms: percentile(latencies, 0.5),
+      latencyP99Ms: percentile(latencies, 0.99),
+    }),
+    ...(after.bytes !== undefined && {
+      receiverCpuPercent: (100 * gained('cpuSeconds')) / run.seconds,
+      batchKilobytes: gained('bytes') / gained('batches') / 1e3,
+      connections: after.openConnections,
+      compressionRatio: meanBytes && (meanBytes * run.acknowledged) / gained('bytes'),
+    }),
+  };
+}
+
+/** An entrant's running process, with the receiver that it sends to. */
+export class Contestant {
+  version = '';
+  #topic = '';
+
+  private constructor(
+    readonly entrant: Entrant,
+    private readonly child: LineProcess,
+    private readonly receiver: Receiver,
+  ) {}
+
+  static async start(entrant: Entrant, nodeFlags: string[] = []): Promise<Contestant> {
+    const command = clients[entrant.client].command(nodeFlags);
+    const receiver = await receiverFor(entrant.workload);
+    return new Contestant(entrant, new LineProcess(entrant.title, command), receiver);
+  }
+
+  /** Makes a new producer, for a new topic. The process keeps its compiled code. */
+  async open(settings: Settings): Promise<void> {
+    const { data, job, partitions = 12 } = this.entrant.workload;
+    const { address: brokers, caFile } = this.receiver;
+    this.#topic = await this.receiver.createTopic(partitions);
+    const fields = { brokers, caFile, topic: this.#topic, data: dataFile(data).file, ...job, ...settings };
+    this.version = (await this.child.ask<{ version: string }>(formatCommand('open', fields))).version;
+  }
+
+  async warmUp(): Promise<void> {
+    const { client, workload } = this.entrant;
+    const ms = client === 'java' ? JAVA_WARM_UP_MS : WARM_UP_MS;
+    if (workload.job?.rate === 0) await this.run({ ms, records: 1 });
+    else if (workload.records) await this.run({ ms, records: WARM_UP_RECORDS });
+    else await this.run({ ms: workload.receiver === 'kafka' ? ms + WARM_UP_MS : ms });
+  }
+
+  async run(limit: Limit): Promise<Sample> {
+    const { data, job } = this.entrant.workload;
+    const before = await this.receiver.received(this.#topic);
+    const run = await this.child.ask<Run>(formatCommand('run', limit));
+    const after = await this.receiver.received(this.#topic);
+    const sample = toSample(run, before, after, job?.compression && dataFile(data).meanBytes);
+    return { ...sample, peakMegabytes: this.child.peakBytes() / 1e6 };
+  }
+
+  async stop(): Promise<void> {
+    await this.child.stop();
+    await this.receiver.stop();
+  }
+}

@@ -1,0 +1,109 @@
+import type { Settings } from '../clients/protocol';
+import type { Entrant } from './rows';
+
+export interface SearchSpace {
+  start: Settings;
+  /** Tried in order, each on top of the best settings so far. */
+  changes: Settings[];
+}
+
+const MIB = 2 ** 20;
+/** The largest batch that a broker takes by default, less a margin. */
+const LARGEST_BATCH = 1_000_000;
+
+const each = (name: string, ...values: Settings[string][]): Settings[] =>
+  values.map((value) => ({ [name]: value }));
+
+const windows = each('window', 100, 1000, 5000, 30_000);
+const arrays: SearchSpace = {
+  start: { arrayLength: 1000, lanes: 1 },
+  changes: [...each('arrayLength', 300, 3000, 10_000), ...each('lanes', 2, 4)],
+};
+const librdkafkaStart = {
+  'batch.size': LARGEST_BATCH,
+  'linger.ms': 5,
+  'queue.buffering.max.messages': 100_000,
+};
+const librdkafkaChanges = [
+  ...each('batch.size', 131_072),
+  ...each('linger.ms', 1, 25),
+  ...each('queue.buffering.max.messages', 20_000, 500_000),
+];
+
+function forThroughput({ client, workload }: Entrant): SearchSpace {
+  switch (client) {
+    case 'millrace':
+      return { start: {}, changes: [] };
+    case 'java':
+      return {
+        start: { 'batch.size': 262_144, 'linger.ms': 5, 'buffer.memory': 64 * MIB, 'max.request.size': MIB },
+        changes: [
+          ...each('batch.size', 65_536, LARGEST_BATCH),
+          ...each('max.request.size', 8 * MIB),
+          ...each('linger.ms', 1, 25),
+          ...each('buffer.memory', 16 * MIB),
+        ],
+      };
+    case 'franz-go':
+      return {
+        start: { batchBytes: LARGEST_BATCH, lingerMs: 5, bufferedRecords: 50_000, gcPercent: 400 },
+        changes: [
+          ...each('batchBytes', 262_144, 65_536),
+          ...each('lingerMs', 0, 25),
+          ...each('bufferedRecords', 10_000, 250_000),
+          ...each('gcPercent', 1600),
+        ],
+      };
+    case 'librdkafka':
+      return {
+        start: { ...librdkafkaStart, style: 'single', 'delivery.report.only.error': false },
+        changes: [
+          ...(workload.job?.text ? [] : each('style', 'arrays')),
+          ...each('delivery.report.only.error', true),
+          ...librdkafkaChanges,
+        ],
+      };
+    case 'confluent':
+      return {
+        start: { ...librdkafkaStart, style: 'reports' },
+        changes: [
+          { style: 'promises', arrayLength: 1000, lanes: 8 },
+          { style: 'failures' },
+          ...librdkafkaChanges,
+        ],
+      };
+    default:
+      return arrays;
+  }
+}
+
+/** How many promises the caller keeps outstanding is no option of a client, so it is swept for millrace too. */
+function forPromises({ client }: Entrant): SearchSpace {
+  if (client !== 'confluent')
+    return { start: { window: 10_000 }, changes: [...each('window', 1, 10), ...windows] };
+  return {
+    start: { window: 10_000, style: 'promises', 'linger.ms': 5 },
+    changes: [{ style: 'reports' }, ...each('linger.ms', 1), ...windows],
+  };
+}
+
+function forLatency(entrant: Entrant): SearchSpace {
+  switch (entrant.client) {
+    case 'java':
+      return { start: { 'linger.ms': 0, 'batch.size': 16_384 }, changes: [] };
+    case 'franz-go':
+      return { start: { ...forThroughput(entrant).start, lingerMs: 0 }, changes: [] };
+    case 'librdkafka':
+      return { start: { 'linger.ms': 0 }, changes: [] };
+    case 'confluent':
+      return { start: { 'linger.ms': 0, style: 'promises' }, changes: [{ style: 'reports' }] };
+    default:
+      return { start: {}, changes: [] };
+  }
+}
+
+export function searchSpace(entrant: Entrant): SearchSpace {
+  const { job } = entrant.workload;
+  if (job?.rate !== undefined) return forLatency(entrant);
+  return job?.promises ? forPromises(entrant) : forThroughput(entrant);
+}
