@@ -12,7 +12,9 @@ function nodeClient(title: string, driver: string, install?: () => unknown): Cli
     title,
     command(nodeFlags) {
       install?.();
-      return [process.execPath, ...nodeFlags, programFile(import.meta.url, 'node/client'), driver];
+      // KafkaJS sets a negative timeout, harmlessly.
+      const flags = ['--disable-warning=TimeoutNegativeWarning', ...nodeFlags];
+      return [process.execPath, ...flags, programFile(import.meta.url, 'node/client'), driver];
     },
   };
 }

@@ -68,7 +68,7 @@ export const rows: Record<string, Row> = {
   },
   latency: {
     title: 'Latency at 10,000 records/s, linger 0',
-    entrants: beside(allPeers, { ...bytes, job: { rate: 10_000 } }),
+    entrants: beside([...nativePeers, 'confluent'], { ...bytes, job: { rate: 10_000 } }),
   },
   tls: {
     title: 'TLS, 100-byte Buffers',

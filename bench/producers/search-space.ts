@@ -79,8 +79,9 @@ function forThroughput({ client, workload }: Entrant): SearchSpace {
 
 /** How many promises the caller keeps outstanding is no option of a client, so it is swept for millrace too. */
 function forPromises({ client }: Entrant): SearchSpace {
-  if (client !== 'confluent')
-    return { start: { window: 10_000 }, changes: [...each('window', 1, 10), ...windows] };
+  if (client === 'millrace') return { start: { window: 10_000 }, changes: windows };
+  // These two make a request of each call, so a wide window only queues.
+  if (client !== 'confluent') return { start: { window: 100 }, changes: each('window', 1, 10, 1000) };
   return {
     start: { window: 10_000, style: 'promises', 'linger.ms': 5 },
     changes: [{ style: 'reports' }, ...each('linger.ms', 1), ...windows],
