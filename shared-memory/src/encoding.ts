@@ -35,7 +35,7 @@ export function writeVarint(bytes: Uint8Array, start: number, value: number): nu
   return at + 1;
 }
 
-export function copyInto(bytes: ByteView, at: number, source: Uint8Array): void {
+export function copyInto(bytes: Buffer, at: number, source: Uint8Array): void {
   if (source.length < Encoding.longCopyBytes) bytes.set(source, at);
   else bytes.fill(source, at, at + source.length);
 }

@@ -138,9 +138,10 @@ export enum Deque {
   busy,
   /** The batches that an unlocking writer gave up on request. The sender's once the request bit is clear. */
   handedOver,
-  /** The sender writes these two at any time. `backlog` counts unsettled batches, and steers keyless records. */
+  /** The sender writes these at any time. The count of unsettled batches and the flag steer keyless records. */
   share = 16,
   backlog,
+  stalled,
   size = 32,
 }
 

@@ -30,6 +30,10 @@ export class RoomQueue {
     return this.#waiters.length;
   }
 
+  get threadCount(): number {
+    return this.length === 0 ? 0 : new Set(this.#waiters.map((waiter) => waiter.slot)).size;
+  }
+
   isWaiting(slot: number): boolean {
     return this.#waiters.some((waiter) => waiter.slot === slot);
   }

@@ -1,6 +1,12 @@
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type BrokerAddress, type Failure, failure, type SslOptions } from '@millrace/contract';
+import {
+  type BrokerAddress,
+  type Failure,
+  failure,
+  formatAddress,
+  type SslOptions,
+} from '@millrace/contract';
 import type { Api, RequestOf } from '@millrace/protocol';
 import {
   type Circumstances,
@@ -11,7 +17,7 @@ import {
   type Step,
 } from './causes';
 import { Channel, type RequestHandlers } from './channel';
-import { formatAddress, lookUp, openTcp, startTls } from './dial';
+import { lookUp, openTcp, startTls } from './dial';
 import { authenticate, type Call, type Capabilities, negotiate } from './handshake';
 import { Problem } from './problem';
 import type { SaslSource } from './sasl/source';

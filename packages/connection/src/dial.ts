@@ -2,13 +2,9 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls, type TLSSocket } from 'node:tls';
-import type { BrokerAddress, SslOptions } from '@millrace/contract';
+import type { SslOptions } from '@millrace/contract';
 
 const KEEP_ALIVE_IDLE_MS = 30_000;
-
-export function formatAddress({ host, port }: BrokerAddress): string {
-  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
-}
 
 export async function lookUp(host: string): Promise<string[]> {
   return (await lookup(host, { all: true })).map(({ address }) => address);

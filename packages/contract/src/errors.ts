@@ -48,3 +48,9 @@ export function toError(data: Failure, cause?: unknown): Error & Failure {
 export function refusal(code: ErrorCode, message: string, cause?: unknown): Error & Failure {
   return toError(failure(code, message), cause);
 }
+
+/** Adds what is known of the cause, and Kafka's own error if the cause has one. */
+export function becauseOf(effect: Failure, cause: Failure | null): Failure {
+  if (!cause) return effect;
+  return { ...cause, ...effect, message: `${effect.message} Cause: ${cause.message}` };
+}

@@ -1,4 +1,6 @@
 export * from './cluster';
 export * from './errors';
+export * from './messages';
+export * from './names';
 export * from './options';
 export * from './security';

@@ -1,0 +1,77 @@
+import type { MessagePort } from 'node:worker_threads';
+import type { BrokerStatus, GroupOffsets, LogEntry } from './cluster';
+import type { Failure } from './errors';
+import type { Settings, SslOptions } from './options';
+import type { ProvidedSecret, SaslConfig } from './security';
+
+/** The creating thread's slot and writer number. The sender hands out all others. */
+export const CREATOR = 1;
+
+export interface SenderData {
+  buffer: SharedArrayBuffer;
+  settings: Settings;
+  ssl: SslOptions | undefined;
+  sasl: SaslConfig | undefined;
+  port: MessagePort;
+  wantsLog: boolean;
+  /** A file or URL from which optional packages resolve. */
+  resolveFrom: string;
+}
+
+/** `gate` is a transaction's number. */
+export type Request =
+  | { kind: 'connect' }
+  | { kind: 'describe'; topic: number }
+  | { kind: 'flush'; failuresAtCall: number }
+  | { kind: 'begin' }
+  | { kind: 'sendOffsets'; gate: number; offsets: GroupOffsets }
+  | { kind: 'end'; gate: number; commit: boolean };
+
+export type ThreadMessage =
+  | (Request & { id: number })
+  | { kind: 'withdraw'; id: number }
+  | { kind: 'wait'; share: number; blocks: number }
+  | { kind: 'reportRead' }
+  | { kind: 'secret'; id: number; secret?: ProvidedSecret; error?: string }
+  | { kind: 'close'; timeoutMs: number };
+
+/** The fields of one record in a `delivered` message. */
+export enum Receipt {
+  ticket,
+  partition,
+  /** Both -1 if the broker gave none. */
+  offset,
+  appendTimeMs,
+  size,
+}
+
+/** Failed records that nothing awaited. */
+export interface FailureReport {
+  kind: 'report';
+  failure: Failure;
+  topic: string;
+  partition: number | null;
+  /** Encoded as in a batch. Empty if the thread has too many reports unread. */
+  records: Uint8Array;
+  baseTimestamp: number;
+  count: number;
+}
+
+export type SenderMessage =
+  | { kind: 'welcome'; slot: number; writer: number }
+  | { kind: 'turnedAway'; failure: Failure }
+  | { kind: 'reply'; id: number; failure: Failure | null; gate?: number }
+  | { kind: 'delivered'; receipts: Float64Array }
+  | { kind: 'failed'; tickets: number[]; failure: Failure }
+  | FailureReport
+  | { kind: 'room'; share: number }
+  | { kind: 'askSecret'; id: number }
+  | { kind: 'log'; entry: LogEntry };
+
+/** The sender's notice on the board. */
+export interface SenderStatus {
+  brokers: BrokerStatus[];
+  lastError: { code: string; message: string; atMs: number } | null;
+  /** Why nothing more can be written. */
+  fatal: Failure | null;
+}

@@ -1,0 +1,48 @@
+import { refusal } from './errors';
+import type { BrokerAddress } from './options';
+
+const DEFAULT_PORT = 9092;
+const ADDRESS =
+  /^(?:[A-Za-z][\w+-]*:\/\/)?(?:\[(?<bracketed>[\da-fA-F:.%\w]+)\]|(?<name>[\w.-]+))(?::(?<port>\d+))?\/?$/;
+const BARE_IPV6 = /^[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*$/;
+const TOPIC_NAME = /^[A-Za-z0-9._-]{1,249}$/;
+
+export function formatAddress({ host, port }: BrokerAddress): string {
+  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+function parseAddress(text: string): BrokerAddress {
+  if (BARE_IPV6.test(text)) return { host: text, port: DEFAULT_PORT };
+  const parts = ADDRESS.exec(text)?.groups;
+  const port = Number(parts?.port ?? DEFAULT_PORT);
+  if (parts && port >= 1 && port <= 65535) return { host: parts.bracketed ?? parts.name, port };
+  // What stands before an @ may be a password.
+  const shown = text.includes('@') ? 'An address with an @' : JSON.stringify(text);
+  throw refusal(
+    'INVALID_OPTION',
+    `brokers: ${shown} is not a broker's address. Write host:port, such as localhost:9092 or [::1]:9092.`,
+  );
+}
+
+export function parseBrokers(brokers: unknown): BrokerAddress[] {
+  const given = [brokers].flat();
+  const texts = given.every((entry) => typeof entry === 'string')
+    ? given.flatMap((entry) => entry.split(','))
+    : [];
+  const addresses = texts.map((text) => text.trim()).filter((text) => text !== '');
+  if (addresses.length > 0) return addresses.map(parseAddress);
+  throw refusal(
+    'INVALID_OPTION',
+    "brokers must name at least one broker, as 'host:9092,other:9092' or an array of such strings.",
+  );
+}
+
+export function checkTopicName(name: unknown): asserts name is string {
+  if (typeof name === 'string' && TOPIC_NAME.test(name) && name !== '.' && name !== '..') return;
+  const shown =
+    typeof name === 'string' ? JSON.stringify(name.slice(0, 260)) : `A value of type ${typeof name}`;
+  throw refusal(
+    'INVALID_TOPIC',
+    `${shown} is not a topic name. Use 1 to 249 of a-z, A-Z, 0-9, ".", "_" and "-", and not just "." or "..".`,
+  );
+}

@@ -1,0 +1,105 @@
+import type { ErrorCode, Failure } from '@millrace/contract';
+import { KafkaError, type KafkaErrorName, kafkaErrorName } from '@millrace/protocol';
+
+export interface ProduceRule {
+  action: 'retry' | 'refreshAndRetry' | 'split' | 'fail' | 'resequence' | 'fatal';
+  /** Whether this attempt may have been written. */
+  unknown: boolean;
+}
+
+function rules(
+  action: ProduceRule['action'],
+  unknown: boolean,
+  names: KafkaErrorName[],
+): [number, ProduceRule][] {
+  return names.map((name) => [KafkaError[name], { action, unknown }]);
+}
+
+const PRODUCE_RULES = new Map<number, ProduceRule>([
+  ...rules('retry', true, ['REQUEST_TIMED_OUT', 'NOT_ENOUGH_REPLICAS_AFTER_APPEND']),
+  // Each of these can also arise after the append, while the leader waits for its replicas.
+  ...rules('refreshAndRetry', true, [
+    'NETWORK_EXCEPTION',
+    'NOT_LEADER_OR_FOLLOWER',
+    'UNKNOWN_TOPIC_OR_PARTITION',
+    'KAFKA_STORAGE_ERROR',
+  ]),
+  ...rules('refreshAndRetry', false, [
+    'LEADER_NOT_AVAILABLE',
+    'REPLICA_NOT_AVAILABLE',
+    'FENCED_LEADER_EPOCH',
+    'UNKNOWN_TOPIC_ID',
+    'INCONSISTENT_TOPIC_ID',
+  ]),
+  ...rules('retry', false, ['NOT_ENOUGH_REPLICAS', 'CONCURRENT_TRANSACTIONS', 'CORRUPT_MESSAGE']),
+  ...rules('split', false, ['MESSAGE_TOO_LARGE']),
+  ...rules('fail', false, [
+    'INVALID_TOPIC_EXCEPTION',
+    'RECORD_LIST_TOO_LARGE',
+    'INVALID_REQUIRED_ACKS',
+    'TOPIC_AUTHORIZATION_FAILED',
+    'INVALID_TIMESTAMP',
+    'UNSUPPORTED_FOR_MESSAGE_FORMAT',
+    'UNSUPPORTED_COMPRESSION_TYPE',
+    'INVALID_RECORD',
+    'TRANSACTION_ABORTABLE',
+    'INVALID_TXN_STATE',
+  ]),
+  ...rules('resequence', false, [
+    'OUT_OF_ORDER_SEQUENCE_NUMBER',
+    'UNKNOWN_PRODUCER_ID',
+    'INVALID_PRODUCER_EPOCH',
+  ]),
+  ...rules('fatal', false, [
+    'CLUSTER_AUTHORIZATION_FAILED',
+    'UNSUPPORTED_VERSION',
+    'INVALID_PRODUCER_ID_MAPPING',
+    'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
+    'PRODUCER_FENCED',
+  ]),
+]);
+
+export function produceRule(code: number): ProduceRule {
+  return PRODUCE_RULES.get(code) ?? { action: 'fail', unknown: true };
+}
+
+const REMEDIES: Partial<Record<KafkaErrorName, string>> = {
+  UNKNOWN_TOPIC_OR_PARTITION: 'Create the topic, or check its name.',
+  UNKNOWN_TOPIC_ID: 'The topic was deleted: create it again.',
+  LEADER_NOT_AVAILABLE: 'Check that the brokers which hold it are running.',
+  MESSAGE_TOO_LARGE: "Send a smaller record, or raise the topic's max.message.bytes.",
+  RECORD_LIST_TOO_LARGE: "Lower batchBytes, or raise the topic's segment.bytes.",
+  NOT_ENOUGH_REPLICAS: "Bring the topic's replicas back, or lower its min.insync.replicas.",
+  TOPIC_AUTHORIZATION_FAILED: 'Grant this user Write on the topic.',
+  GROUP_AUTHORIZATION_FAILED: 'Grant this user Read on the group.',
+  CLUSTER_AUTHORIZATION_FAILED:
+    'Grant this user Write on a topic (IdempotentWrite on the cluster before Kafka 2.8).',
+  TRANSACTIONAL_ID_AUTHORIZATION_FAILED: 'Grant this user Write on the transactional id.',
+  INVALID_TIMESTAMP: "Check the record's timestamp, which is in milliseconds, against the topic's limits.",
+  INVALID_RECORD: 'Correct the record. A compacted topic needs a key on each.',
+  UNSUPPORTED_COMPRESSION_TYPE: 'Choose another compression.',
+  OUT_OF_ORDER_SEQUENCE_NUMBER: 'An earlier batch is missing, so this one cannot be retried safely.',
+  INVALID_TRANSACTION_TIMEOUT: "Lower transactionTimeoutMs to the broker's transaction.max.timeout.ms.",
+  INVALID_PRODUCER_EPOCH:
+    'The transaction outlived transactionTimeoutMs, or another producer took its transactionalId.',
+  PRODUCER_FENCED:
+    'This producer is fenced and can write nothing more: another took its transactionalId, ' +
+    'or a transaction outlived transactionTimeoutMs. Close it.',
+};
+
+const OWN_CODES: Partial<Record<KafkaErrorName, ErrorCode>> = {
+  MESSAGE_TOO_LARGE: 'RECORD_TOO_LARGE',
+  PRODUCER_FENCED: 'FENCED',
+};
+
+export function brokerFailure(kafkaCode: number, subject: string, detail?: string | null): Failure {
+  const kafkaError = kafkaErrorName(kafkaCode) as KafkaErrorName;
+  const remedy = REMEDIES[kafkaError] ?? "The broker's log may say more.";
+  return {
+    code: OWN_CODES[kafkaError] ?? 'BROKER_ERROR',
+    message: `${subject}: the broker answered ${kafkaError} (${kafkaCode})${detail ? `, ${JSON.stringify(detail)}` : ''}. ${remedy}`,
+    written: 'no',
+    kafkaError,
+    kafkaCode,
+  };
+}

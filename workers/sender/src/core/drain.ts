@@ -1,0 +1,75 @@
+import { BATCH_HEADER_BYTES } from '@millrace/protocol';
+import type { BrokerNode } from './broker-node';
+import type { Context } from './context';
+import type { Enrolment } from './enrolment';
+import type { Stamp } from './host';
+import type { Partition } from './partition';
+import type { ProduceCaller, Shipment } from './produce-call';
+
+const UNSEQUENCED: Stamp = { producerId: -1n, epoch: -1, sequence: -1, transactional: false };
+/** A partition's index, length and tags, and its share of the topic's. */
+const PARTITION_OVERHEAD_BYTES = BATCH_HEADER_BYTES + 32;
+
+/** Fills requests for one broker: a batch from each partition in turn, up to `maxRequestBytes`. */
+export class Drainer {
+  constructor(
+    private readonly context: Context,
+    private readonly enrolment: Enrolment,
+    private readonly caller: ProduceCaller,
+    /** Called for each partition that was served, so that others come first next time. */
+    private readonly onServed: (partition: Partition) => void,
+  ) {}
+
+  drain(node: BrokerNode, partitions: Partition[]): void {
+    for (let turn = partitions; node.canSend && turn.some((partition) => this.#isDue(partition, node)); ) {
+      const shipments = this.#fill(node, turn);
+      if (shipments.length === 0) return;
+      this.caller.send(node, shipments, this.enrolment.maxProduceVersion);
+      const served = new Set(shipments.map(({ partition }) => partition));
+      for (const partition of served) this.onServed(partition);
+      turn = [...turn.filter((partition) => !served.has(partition)), ...served];
+    }
+  }
+
+  #isDue(partition: Partition, node: BrokerNode): boolean {
+    if (!partition.mayAdvance(node)) return false;
+    const batch = partition.upNext();
+    return batch
+      ? batch.payload.ready
+      : this.context.reached(partition.openSinceMs + this.context.settings.lingerMs);
+  }
+
+  #fill(node: BrokerNode, partitions: Partition[]): Shipment[] {
+    const { nowMs, settings, host } = this.context;
+    const shipments: Shipment[] = [];
+    let bytes = 0;
+    for (const partition of partitions) {
+      if (!partition.mayAdvance(node)) continue;
+      // A batch that has lingered half its time rides along, and saves a request of its own.
+      if (!partition.upNext() && partition.openSinceMs + settings.lingerMs / 2 <= nowMs)
+        host.takeOpenBatch(partition);
+      const batch = partition.upNext();
+      if (!batch?.payload.ready || !this.enrolment.admits(partition)) continue;
+      const { byteLength, recordCount } = batch.payload;
+      if (byteLength >= partition.topic.tooLargeBytes && recordCount > 1 && !batch.maybeWritten) {
+        partition.split(batch);
+        host.wake();
+        continue;
+      }
+      bytes += byteLength + PARTITION_OVERHEAD_BYTES;
+      if (bytes > settings.maxRequestBytes && shipments.length > 0) break;
+      const stamp = this.#stamp(partition);
+      // Starting a new epoch can fail the oldest batches.
+      if (partition.upNext() !== batch) host.wake();
+      else if (stamp) shipments.push({ partition, batch, stamp });
+    }
+    return shipments;
+  }
+
+  #stamp(partition: Partition): Stamp | null {
+    const { idempotent, transactionalId } = this.context.settings;
+    if (!idempotent) return UNSEQUENCED;
+    const stamp = partition.stamp(this.enrolment);
+    return stamp && { ...stamp, transactional: transactionalId !== null };
+  }
+}

@@ -1,0 +1,167 @@
+import { type Failure, failure } from '@millrace/contract';
+import { KafkaError, Produce, type ResponseOf } from '@millrace/protocol';
+import { brokerFailure, produceRule } from './broker-errors';
+import type { BrokerNode } from './broker-node';
+import type { Cluster } from './cluster';
+import type { Context } from './context';
+import type { Stamp } from './host';
+import type { MetadataKeeper } from './metadata';
+import type { Batch, Partition } from './partition';
+import type { Topic } from './topic';
+
+type Response = ResponseOf<typeof Produce>;
+type PartitionResponse = Response['responses'][number]['partitionResponses'][number];
+
+export interface Shipment {
+  partition: Partition;
+  batch: Batch;
+  stamp: Stamp;
+}
+
+const LAST_VERSION_WITH_NAMES = 12;
+
+/** Sends Produce requests, and turns each answer into a decision about its batch. */
+export class ProduceCaller {
+  constructor(
+    private readonly context: Context,
+    private readonly cluster: Cluster,
+    private readonly metadata: MetadataKeeper,
+  ) {}
+
+  send(node: BrokerNode, shipments: Shipment[], maxVersion: number): void {
+    const { acks, requestTimeoutMs, transactionalId } = this.context.settings;
+    const byTopic = new Map<Topic, Shipment[]>();
+    for (const shipment of shipments) {
+      const { partition, batch } = shipment;
+      partition.onSent(batch, node);
+      if (!byTopic.get(partition.topic)?.push(shipment)) byTopic.set(partition.topic, [shipment]);
+    }
+    const lacksIds = [...byTopic.keys()].some((topic) => topic.id === null);
+    const version = node.versionOf(
+      Produce,
+      Math.min(maxVersion, lacksIds ? LAST_VERSION_WITH_NAMES : Infinity),
+    );
+    const byKey = new Map(
+      [...byTopic].map(([topic, sent]) => [version > LAST_VERSION_WITH_NAMES ? topic.id : topic.name, sent]),
+    );
+    const topicData = [...byTopic].map(([topic, sent]) => ({
+      name: topic.name,
+      topicId: topic.id,
+      partitionData: sent.map(({ partition, batch, stamp }) => ({
+        index: partition.index,
+        records: batch.payload.lend(stamp),
+      })),
+    }));
+    node.send({
+      api: Produce,
+      version,
+      body: { transactionalId, acks, timeoutMs: requestTimeoutMs, topicData },
+      onResponse: acks === 0 ? undefined : (response) => this.#onResponse(byKey, response),
+      onWritten: acks === 0 ? () => this.#onWritten(shipments) : undefined,
+      onLost: (reason) => {
+        for (const shipment of shipments) this.#onLost(shipment, reason);
+      },
+      onReleased: () => {
+        for (const { batch } of shipments) batch.payload.giveBack();
+      },
+    });
+  }
+
+  #onWritten(shipments: Shipment[]): void {
+    for (const { partition, batch } of shipments) partition.onAcknowledged(batch, null, -1);
+  }
+
+  #onLost({ partition, batch }: Shipment, reason: Failure): void {
+    if (partition.onAttemptFailed(batch, reason, true)) this.#retry(partition, true);
+  }
+
+  #onResponse(byKey: Map<string | null, Shipment[]>, response: Response): void {
+    for (const endpoint of response.nodeEndpoints) this.cluster.addBroker(endpoint);
+    const answers = new Map<string | null, Map<number, PartitionResponse>>();
+    for (const { name, topicId, partitionResponses } of response.responses) {
+      const ofTopic = answers.get(topicId ?? name) ?? new Map();
+      answers.set(topicId ?? name, ofTopic);
+      for (const answer of partitionResponses) ofTopic.set(answer.index, answer);
+    }
+    for (const [key, shipments] of byKey) {
+      for (const shipment of shipments) {
+        const answer = answers.get(key)?.get(shipment.partition.index);
+        if (answer) this.#onAnswer(shipment, answer);
+        else
+          this.#onLost(
+            shipment,
+            failure('BROKER_ERROR', `${shipment.partition.label}: the broker's reply left it out.`),
+          );
+      }
+    }
+  }
+
+  #onAnswer({ partition, batch }: Shipment, answer: PartitionResponse): void {
+    const { errorCode, baseOffset, logAppendTimeMs, errorMessage, recordErrors } = answer;
+    if (errorCode === KafkaError.NONE || errorCode === KafkaError.DUPLICATE_SEQUENCE_NUMBER) {
+      const hasOffset = errorCode === KafkaError.NONE && baseOffset >= 0;
+      partition.onAcknowledged(batch, hasOffset ? baseOffset : null, logAppendTimeMs);
+      return;
+    }
+    const error = brokerFailure(
+      errorCode,
+      partition.label,
+      recordErrors[0]?.batchIndexErrorMessage ?? errorMessage,
+    );
+    if (!partition.onAttemptFailed(batch, error, produceRule(errorCode).unknown)) return;
+    if (errorCode !== KafkaError.MESSAGE_TOO_LARGE) this.context.host.onProblem(error);
+    if (!this.#recover(partition, batch, answer, error)) partition.failOldest(error);
+  }
+
+  /** Acts on an error of the partition's oldest batch. False if the batch must fail. */
+  #recover(partition: Partition, batch: Batch, answer: PartitionResponse, error: Failure): boolean {
+    const { context } = this;
+    const { idempotent, transactionalId } = context.settings;
+    const { action } = produceRule(answer.errorCode);
+    switch (action) {
+      case 'retry':
+      case 'refreshAndRetry':
+        this.#retry(partition, action === 'refreshAndRetry');
+        this.#followHint(partition, answer.currentLeader);
+        return true;
+      case 'split':
+        if (batch.payload.recordCount === 1) return false;
+        partition.topic.tooLargeBytes = Math.min(partition.topic.tooLargeBytes, batch.payload.byteLength);
+        partition.split(batch);
+        return true;
+      case 'resequence': {
+        // The broker could not tell whether it has really lost our state.
+        const isUnsure = answer.errorCode === KafkaError.UNKNOWN_PRODUCER_ID && answer.logStartOffset === -1;
+        const mayRetry = isUnsure || (idempotent && transactionalId === null && partition.resequence());
+        if (mayRetry) this.#retry(partition, false);
+        return mayRetry;
+      }
+      case 'fatal':
+        if (idempotent) context.fatal ??= error;
+        return false;
+      case 'fail':
+        return transactionalId === null && this.#spareInnocents(partition, batch, answer, error);
+    }
+  }
+
+  #spareInnocents(partition: Partition, batch: Batch, answer: PartitionResponse, error: Failure): boolean {
+    const { recordCount } = batch.payload;
+    const named = answer.recordErrors.map(({ batchIndex }) => batchIndex);
+    const bad = new Set(named.filter((index) => index >= 0 && index < recordCount));
+    if (batch.maybeWritten || bad.size === 0 || bad.size === recordCount) return false;
+    partition.failRecords(bad, error);
+    return true;
+  }
+
+  #retry(partition: Partition, refresh: boolean): void {
+    partition.backoff.fail();
+    this.context.host.onRetry();
+    if (refresh) this.metadata.markStale(partition.topic);
+  }
+
+  #followHint(partition: Partition, { leaderId, leaderEpoch }: PartitionResponse['currentLeader']): void {
+    if (leaderEpoch <= partition.leaderEpoch || !this.cluster.nodeOf(leaderId)) return;
+    partition.setLeader(leaderId, leaderEpoch);
+    partition.backoff.reset();
+  }
+}

@@ -1,0 +1,76 @@
+import type { Failure } from '@millrace/contract';
+import type { Metadata, ResponseOf } from '@millrace/protocol';
+import { Backoff, type Context } from './context';
+import { NO_LEADER, Partition } from './partition';
+
+export type TopicMetadata = ResponseOf<typeof Metadata>['topics'][number];
+
+/** So that an epoch which really went back, as after a cluster is rebuilt, cannot stall a partition for good. */
+const MAX_STALE_REFUSALS = 5;
+const REMEMBERED_IDS = 8;
+
+export class Topic {
+  id: string | null = null;
+  /** Never shrinks: a lagging broker may report an old count. */
+  readonly partitions: Partition[] = [];
+  /** Below `partitions.length` only if the topic was created again with fewer. */
+  partitionCount = 0;
+  refreshedAtMs = -Infinity;
+  lastError: Failure | null = null;
+  /** Batches of this size have been refused, so they are split without asking. */
+  tooLargeBytes = Infinity;
+  /** Paces requests for its metadata. */
+  readonly backoff: Backoff;
+  #formerIds: string[] = [];
+  #staleRefusals = 0;
+
+  constructor(
+    private readonly context: Context,
+    readonly name: string,
+  ) {
+    this.backoff = new Backoff(context);
+  }
+
+  get lacksLeaders(): boolean {
+    return this.partitions.some(
+      ({ index, leaderId }) => index < this.partitionCount && leaderId === NO_LEADER,
+    );
+  }
+
+  update({ topicId, partitions }: TopicMetadata, trustEpochs: boolean): void {
+    const acceptStale = this.#staleRefusals >= MAX_STALE_REFUSALS;
+    if (topicId !== null && this.#formerIds.includes(topicId) && !acceptStale) {
+      this.#staleRefusals++;
+      return;
+    }
+    if (this.id !== null && topicId !== null && topicId !== this.id) this.#startAnew(this.id);
+    this.id = topicId ?? this.id;
+    this.partitionCount = Math.max(this.partitionCount, partitions.length);
+    while (this.partitions.length < this.partitionCount) {
+      this.partitions.push(new Partition(this.context, this, this.partitions.length));
+    }
+    let sawStale = false;
+    for (const { partitionIndex, leaderId, leaderEpoch, replicaNodes, isrNodes } of partitions) {
+      const partition = this.partitions[partitionIndex];
+      const epoch = trustEpochs ? leaderEpoch : -1;
+      if (!partition) continue;
+      if (epoch >= 0 && epoch < partition.leaderEpoch && !acceptStale) {
+        sawStale = true;
+        continue;
+      }
+      partition.setLeader(leaderId, epoch);
+      partition.replicas = replicaNodes;
+      partition.inSyncReplicas = isrNodes;
+    }
+    this.#staleRefusals = sawStale ? this.#staleRefusals + 1 : 0;
+  }
+
+  /** The topic was deleted and created again: its epochs restart, and its leaders know nothing of us. */
+  #startAnew(formerId: string): void {
+    this.#formerIds = [...this.#formerIds.slice(1 - REMEMBERED_IDS), formerId];
+    this.partitionCount = 0;
+    this.tooLargeBytes = Infinity;
+    for (const partition of this.partitions) partition.setLeader(NO_LEADER, -1);
+    this.context.host.log('warn', `Topic "${this.name}" was deleted and created again.`);
+  }
+}

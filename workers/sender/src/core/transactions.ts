@@ -1,0 +1,290 @@
+import { becauseOf, type Failure, failure, type GroupOffsets } from '@millrace/contract';
+import {
+  AddOffsetsToTxn,
+  AddPartitionsToTxn,
+  EndTxn,
+  InitProducerId,
+  KafkaError,
+  TxnOffsetCommit,
+} from '@millrace/protocol';
+import { brokerFailure } from './broker-errors';
+import type { Cluster } from './cluster';
+import type { Context } from './context';
+import { Coordinator, type Flow } from './coordinator';
+import { type Enrolment, RETRIED_BY_COORDINATOR } from './enrolment';
+import type { Identity } from './host';
+import type { Partition } from './partition';
+
+type Done = (error: Failure | null) => void;
+
+/** The last versions of the first transaction protocol. Later ones imply the second (KIP-890). */
+const V1 = { produce: 11, endTxn: 4, txnOffsetCommit: 4 };
+/** From here InitProducerId carries the current epoch, and so cannot take the id back from a successor. */
+const SAFE_BUMP_FROM_VERSION = 3;
+const FENCING: readonly unknown[] = [KafkaError.INVALID_PRODUCER_EPOCH, KafkaError.PRODUCER_FENCED];
+/** Any other answer from the transaction coordinator is fatal. */
+const SURVIVABLE: readonly unknown[] = [
+  KafkaError.UNKNOWN_PRODUCER_ID,
+  KafkaError.TRANSACTION_ABORTABLE,
+  KafkaError.TOPIC_AUTHORIZATION_FAILED,
+  KafkaError.GROUP_AUTHORIZATION_FAILED,
+  KafkaError.OPERATION_NOT_ATTEMPTED,
+];
+
+/** The error that explains a reply with one for each partition. */
+function firstError(codes: number[]): number {
+  const errors = codes.filter((code) => code !== KafkaError.NONE);
+  const causes = errors.filter((code) => code !== KafkaError.OPERATION_NOT_ATTEMPTED);
+  return (
+    causes.find((code) => !RETRIED_BY_COORDINATOR.includes(code)) ?? causes[0] ?? errors[0] ?? KafkaError.NONE
+  );
+}
+
+function groupByTopic<T>(items: Iterable<T>, topicOf: (item: T) => string): [string, T[]][] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) if (!groups.get(topicOf(item))?.push(item)) groups.set(topicOf(item), [item]);
+  return [...groups];
+}
+
+/**
+ * The conversation with the transaction coordinator, one request at a time. The host opens one
+ * transaction at a time, reports each failed batch to `spoil`, and calls `end` once all are settled.
+ */
+export class Transactions implements Enrolment {
+  identity: Identity | null = null;
+  /** Why the open transaction can only be aborted. */
+  veto: Failure | null = null;
+  readonly lastError = null;
+  readonly #coordinator: Coordinator;
+  readonly #flows: Flow[] = [];
+  readonly #added = new Set<Partition>();
+  readonly #toAdd = new Set<Partition>();
+  #group: Coordinator | null = null;
+  #usesV2 = false;
+  #canBump = true;
+  /** A sequence is unresolved, or a stray request could still land in the next transaction. */
+  #needsBump = false;
+  /** The coordinator knows of this transaction, or under the second protocol may. */
+  #started = false;
+
+  constructor(
+    private readonly context: Context,
+    private readonly cluster: Cluster,
+    private readonly transactionalId: string,
+  ) {
+    this.#coordinator = new Coordinator(context, cluster, 'transaction', transactionalId);
+  }
+
+  get maxProduceVersion(): number {
+    return this.#usesV2 ? Infinity : V1.produce;
+  }
+
+  /** Gets an identity if one is due, which fences older instances. */
+  begin(done: Done): void {
+    this.#run(this.#begin(), done);
+  }
+
+  sendOffsets(offsets: GroupOffsets, done: Done): void {
+    this.#run(this.#sendOffsets(offsets), done);
+  }
+
+  /** A commit of a spoiled transaction aborts it, and reports `TRANSACTION_ABORTED`. */
+  end(commit: boolean, done: Done): void {
+    this.#run(this.#end(commit), done);
+  }
+
+  spoil(cause: Failure): void {
+    const message =
+      'The transaction is being aborted, so none of its records will be visible. Begin a new one.';
+    this.veto ??=
+      cause.code === 'TRANSACTION_ABORTED'
+        ? cause
+        : becauseOf(failure('TRANSACTION_ABORTED', message), cause);
+    this.context.host.wake();
+  }
+
+  admits(partition: Partition): boolean {
+    if (this.veto || !this.identity) return false;
+    if (this.#usesV2) this.#started = true;
+    if (this.#usesV2 || this.#added.has(partition)) return true;
+    if (this.#toAdd.size === 0) this.#run(this.#addPartitions(), () => {});
+    this.#toAdd.add(partition);
+    return false;
+  }
+
+  retire(): void {
+    this.#needsBump = true;
+  }
+
+  poll(): void {
+    while (this.#flows.length > 0 && this.#flows[0].next().done) this.#flows.shift();
+  }
+
+  #run(flow: Flow<Failure | null>, done: Done): void {
+    const { context } = this;
+    this.#flows.push(
+      (function* () {
+        done(context.fatal ?? (yield* flow));
+      })(),
+    );
+    context.host.wake();
+  }
+
+  get #signature(): { transactionalId: string; producerId: bigint; producerEpoch: number } {
+    return {
+      transactionalId: this.transactionalId,
+      producerId: this.identity?.producerId ?? -1n,
+      producerEpoch: this.identity?.epoch ?? -1,
+    };
+  }
+
+  *#begin(): Flow<Failure | null> {
+    this.veto = null;
+    if (this.identity && !this.#needsBump) return null;
+    if (!this.#canBump) {
+      this.context.fatal = failure(
+        'FENCED',
+        'Brokers before Kafka 2.5 cannot recover from a failed transaction. Close this producer and create another.',
+      );
+      return this.context.fatal;
+    }
+    const result = yield* this.#coordinator.ask({
+      api: InitProducerId,
+      body: { ...this.#signature, transactionTimeoutMs: this.context.settings.transactionTimeoutMs },
+      errorOf: (response) => response.errorCode,
+    });
+    if (result.error)
+      return FENCING.includes(result.error.kafkaCode) ? this.#judge(result.error) : result.error;
+    const { response, node } = result;
+    this.identity = { producerId: response.producerId, epoch: response.producerEpoch };
+    this.#needsBump = false;
+    this.#canBump = node.versionOf(InitProducerId) >= SAFE_BUMP_FROM_VERSION;
+    this.#usesV2 =
+      (node.link?.finalizedFeatures.get('transaction.version') ?? 0) >= 2 &&
+      node.versionOf(EndTxn) > V1.endTxn;
+    return null;
+  }
+
+  *#addPartitions(): Flow<null> {
+    const partitions = [...this.#toAdd];
+    const { transactionalId, producerId, producerEpoch } = this.#signature;
+    const result = yield* this.#coordinator.ask({
+      api: AddPartitionsToTxn,
+      body: {
+        v3AndBelowTransactionalId: transactionalId,
+        v3AndBelowProducerId: producerId,
+        v3AndBelowProducerEpoch: producerEpoch,
+        v3AndBelowTopics: groupByTopic(partitions, ({ topic }) => topic.name).map(([name, group]) => ({
+          name,
+          partitions: group.map(({ index }) => index),
+        })),
+      },
+      errorOf: (response) =>
+        firstError(
+          response.resultsByTopicV3AndBelow.flatMap((topic) =>
+            topic.resultsByPartition.map((entry) => entry.partitionErrorCode),
+          ),
+        ),
+    });
+    // Partitions that asked meanwhile ask again on this same poll.
+    this.#toAdd.clear();
+    if (this.#afterAdding(result)) for (const partition of partitions) this.#added.add(partition);
+    return null;
+  }
+
+  #afterAdding({ error, unsure }: { error: Failure | null; unsure: boolean }): boolean {
+    this.#needsBump ||= unsure;
+    if (error) this.spoil(this.#judge(error));
+    else this.#started = true;
+    return !error;
+  }
+
+  *#sendOffsets({
+    groupId,
+    generationId,
+    memberId,
+    groupInstanceId,
+    offsets,
+  }: GroupOffsets): Flow<Failure | null> {
+    if (this.veto) return this.veto;
+    if (this.#usesV2) this.#started = true;
+    else {
+      const added = yield* this.#coordinator.ask({
+        api: AddOffsetsToTxn,
+        body: { ...this.#signature, groupId },
+        errorOf: (response) => response.errorCode,
+      });
+      if (!this.#afterAdding(added)) return this.context.fatal ?? added.error;
+    }
+    if (this.#group?.key !== groupId)
+      this.#group = new Coordinator(this.context, this.cluster, 'group', groupId);
+    const topics = groupByTopic(offsets, ({ topic }) => topic).map(([name, group]) => ({
+      name,
+      partitions: group.map(({ partition, offset, metadata }) => ({
+        partitionIndex: partition,
+        committedOffset: BigInt(offset),
+        committedLeaderEpoch: -1,
+        committedMetadata: metadata ?? null,
+      })),
+    }));
+    const { error, unsure } = yield* this.#group.ask({
+      api: TxnOffsetCommit,
+      maxVersion: this.#usesV2 ? Infinity : V1.txnOffsetCommit,
+      body: { ...this.#signature, groupId, generationId, memberId, groupInstanceId, topics },
+      errorOf: (response) =>
+        firstError(response.topics.flatMap((topic) => topic.partitions.map((entry) => entry.errorCode))),
+    });
+    this.#needsBump ||= unsure && !this.#usesV2;
+    if (error) this.spoil(error);
+    return error;
+  }
+
+  *#end(wantsCommit: boolean): Flow<Failure | null> {
+    const commit = wantsCommit && !this.veto;
+    const started = this.#started;
+    this.#started = false;
+    this.#added.clear();
+    // Under the first protocol an abort keeps the epoch, so the numbers of failed batches would stay missing.
+    if (this.veto && started && !this.#usesV2) this.#needsBump = true;
+    const error = started ? yield* this.#sendEnd(commit) : null;
+    return error ?? (wantsCommit && !commit ? this.veto : null);
+  }
+
+  *#sendEnd(commit: boolean): Flow<Failure | null> {
+    const result = yield* this.#coordinator.ask({
+      api: EndTxn,
+      maxVersion: this.#usesV2 ? Infinity : V1.endTxn,
+      body: { ...this.#signature, committed: commit },
+      errorOf: (response) => response.errorCode,
+    });
+    if (!result.error) {
+      const { producerId, producerEpoch } = result.response;
+      if (this.#usesV2) this.identity = { producerId, epoch: producerEpoch };
+      // A delayed copy of this request could end the next transaction, unless a new epoch fences it.
+      this.#needsBump = !this.#usesV2 && (this.#needsBump || result.unsure);
+      return null;
+    }
+    const error = this.#judge(result.error);
+    // The next InitProducerId ends whatever is still open.
+    this.#needsBump = true;
+    if (!commit) return this.context.fatal;
+    if (result.unsure) {
+      const message =
+        'The commit was sent but not confirmed, so the transaction may or may not be committed. Check before sending its records again.';
+      return becauseOf(failure('TRANSACTION_UNKNOWN', message, 'maybe'), error);
+    }
+    if (this.context.fatal) return this.context.fatal;
+    this.spoil(error);
+    return (error.code === 'TIMEOUT' ? null : yield* this.#sendEnd(false)) ?? this.veto;
+  }
+
+  /** Makes an error fatal, unless the producer can go on after it. */
+  #judge(error: Failure): Failure {
+    const code = error.kafkaCode;
+    const isAnswer = error.code === 'BROKER_ERROR' || error.code === 'FENCED';
+    if (!isAnswer || SURVIVABLE.includes(code) || code === KafkaError.UNKNOWN_SERVER_ERROR) return error;
+    const fenced = brokerFailure(KafkaError.PRODUCER_FENCED, this.#coordinator.label);
+    this.context.fatal ??= FENCING.includes(code) ? fenced : error;
+    return this.context.fatal;
+  }
+}

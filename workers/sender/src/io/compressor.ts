@@ -1,0 +1,57 @@
+import { CODECS, type Codec, type Codecs } from '@millrace/codecs';
+import { type Failure, failure } from '@millrace/contract';
+
+/** The size of libuv's pool. Each job under way holds a copy of its batch, so this also bounds memory. */
+const MAX_JOBS = 4;
+
+export interface CompressionJob {
+  /** Its number in a batch's attributes. */
+  codec: number;
+  /** Null if the job is no longer wanted. */
+  input(): Uint8Array[] | null;
+  onDone(compressed: Uint8Array): void;
+  onError(failure: Failure): void;
+}
+
+/** Runs codecs off the event loop, a few jobs at a time, in the order given. */
+export class Compressor {
+  readonly #queue: (() => Promise<void> | null)[] = [];
+  #running = 0;
+
+  constructor(
+    private readonly codecs: Codecs,
+    private readonly wake: () => void,
+  ) {}
+
+  compress({ codec, input, onDone, onError }: CompressionJob): void {
+    this.#submit(() => {
+      const chunks = input();
+      const fail = (error: Error): void => onError(failure('COMPRESSION_FAILED', error.message));
+      return chunks && this.codecs.compress(CODECS[codec] as Codec, chunks).then(onDone, fail);
+    });
+  }
+
+  /** The bytes are our own compressor's, so a failure here is a bug, and ends the sender. */
+  decompress(codec: number, bytes: Uint8Array, then: (plain: Buffer) => void): void {
+    const copy = Buffer.from(bytes);
+    this.#submit(() => this.codecs.decompress(CODECS[codec] as Codec, copy).then(then));
+  }
+
+  #submit(start: () => Promise<void> | null): void {
+    this.#queue.push(start);
+    this.#startMore();
+  }
+
+  #startMore(): void {
+    while (this.#running < MAX_JOBS && this.#queue.length > 0) {
+      const job = this.#queue.shift()?.();
+      if (!job) continue;
+      this.#running++;
+      void job.then(() => {
+        this.#running--;
+        this.#startMore();
+        this.wake();
+      });
+    }
+  }
+}

@@ -1,0 +1,40 @@
+import { Connection, createSaslSource, type SaslSource } from '@millrace/connection';
+import type { BrokerAddress, ProvidedSecret, SenderData, ThreadMessage } from '@millrace/contract';
+import type { Link, LinkEvents } from '../core/host';
+
+const MAX_CONNECT_MS = 10_000;
+
+/** Opens connections, with the secrets that the creating thread provides. */
+export class Network {
+  readonly #sasl: SaslSource | undefined;
+  readonly #asked = new Map<number, { resolve(secret: ProvidedSecret): void; reject(error: Error): void }>();
+  #lastId = 0;
+
+  constructor(
+    private readonly data: SenderData,
+    askCreator: (id: number) => void,
+  ) {
+    const ask = (): Promise<ProvidedSecret> =>
+      new Promise((resolve, reject) => {
+        this.#asked.set(++this.#lastId, { resolve, reject });
+        askCreator(this.#lastId);
+      });
+    this.#sasl = data.sasl && createSaslSource(data.sasl, ask);
+  }
+
+  connect(address: BrokerAddress, events: LinkEvents): Link {
+    const { clientId, requestTimeoutMs } = this.data.settings;
+    const connectTimeoutMs = Math.min(MAX_CONNECT_MS, requestTimeoutMs);
+    return new Connection(
+      address,
+      { clientId, connectTimeoutMs, ssl: this.data.ssl, sasl: this.#sasl },
+      events,
+    );
+  }
+
+  onSecret({ id, secret, error }: Extract<ThreadMessage, { kind: 'secret' }>): void {
+    if (secret) this.#asked.get(id)?.resolve(secret);
+    else this.#asked.get(id)?.reject(new Error(error));
+    this.#asked.delete(id);
+  }
+}
