@@ -66,6 +66,15 @@ export function lockOrRequest(words: Int32Array, index: number, owner: number): 
   }
 }
 
+/** Replaces an owner that is known to be dead. Of several threads that try, one succeeds. */
+export function takeOver(words: Int32Array, index: number, deadOwner: number, owner: number): boolean {
+  for (;;) {
+    const seen = Atomics.load(words, index);
+    if ((seen & Bit.ownerMask) !== deadOwner) return false;
+    if (Atomics.compareExchange(words, index, seen, (seen & ~Bit.ownerMask) | owner) === seen) return true;
+  }
+}
+
 export function isRequested(words: Int32Array, index: number): boolean {
   return (Atomics.load(words, index) & Bit.requested) !== 0;
 }

@@ -1,5 +1,5 @@
 import { threadId } from 'node:worker_threads';
-import { ownerOf, tryLock, unlock, waitForLock } from './lock-word';
+import { ownerOf, takeOver, tryLock, unlock, waitForLock } from './lock-word';
 
 const OWN_TAG = threadId + 1;
 
@@ -16,6 +16,11 @@ export class Mutex {
     if (!(buffer instanceof SharedArrayBuffer)) {
       throw new TypeError('A Mutex needs a SharedArrayBuffer: pass the `buffer` of the first one.');
     }
+    if (!(byteOffset >= 0 && byteOffset % 4 === 0 && byteOffset + Mutex.BYTE_LENGTH <= buffer.byteLength)) {
+      throw new RangeError(
+        `A Mutex cannot stand at byte ${byteOffset} of ${buffer.byteLength}. Give it a multiple of 4 with ${Mutex.BYTE_LENGTH} bytes after it.`,
+      );
+    }
     this.#word = new Int32Array(buffer, byteOffset, 1);
   }
 
@@ -31,6 +36,8 @@ export class Mutex {
 
   /** Blocks the thread. False if `timeoutMs` passed first. */
   lock(timeoutMs = Number.POSITIVE_INFINITY): boolean {
+    if (typeof timeoutMs !== 'number' || Number.isNaN(timeoutMs))
+      throw new TypeError('timeoutMs must be a number of milliseconds. Leave it out to wait for ever.');
     if (this.tryLock()) return true;
     if (this.owner === threadId)
       throw new Error('This thread already holds the Mutex, which is not reentrant.');
@@ -45,12 +52,14 @@ export class Mutex {
 
   /**
    * Takes the lock over from a thread that has exited. If true, the caller now holds it, and should
-   * repair what it guards before unlocking. Only one thread may try this for each death.
+   * repair what it guards before unlocking. Of several threads that try, one succeeds.
    */
   inheritFrom(deadThreadId: number): boolean {
-    if (this.owner !== deadThreadId) return false;
-    // Adding the difference swaps the owner and keeps the waiter bit.
-    Atomics.add(this.#word, 0, threadId - deadThreadId);
-    return true;
+    if (!Number.isInteger(deadThreadId) || deadThreadId < 0 || deadThreadId === threadId) {
+      throw new RangeError(
+        `${deadThreadId} is not the id of another thread. Read worker.threadId before the worker exits: it is -1 afterwards.`,
+      );
+    }
+    return takeOver(this.#word, 0, deadThreadId + 1, OWN_TAG);
   }
 }
