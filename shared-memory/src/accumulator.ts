@@ -5,7 +5,7 @@ import { emptyDeque } from './detach';
 import { announce, Ring, ring } from './doorbell';
 import type { Draft } from './draft';
 import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, Extent, MAX_EXTENT_BLOCKS, NONE } from './layout';
-import { Locker } from './locker';
+import { Locker, StrandedLockError } from './locker';
 import { Pool } from './pool';
 
 export interface WriterIdentity {
@@ -106,7 +106,12 @@ export class Accumulator {
   }
 
   #giveBack(chain: number): void {
-    this.pool.giveBack(chain);
+    try {
+      this.pool.giveBack(chain);
+    } catch (error) {
+      // The record may be in its batch, so the append must not fail. The blocks keep our tag, and end with us.
+      if (!(error instanceof StrandedLockError)) throw error;
+    }
     // A waiter may have been refused because of these blocks.
     ring(this.#words, Ring.urgent);
   }

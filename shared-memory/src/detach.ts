@@ -2,7 +2,8 @@ import { isRequested, lockOrRequest, ownerOf, unlock } from '@millrace/atomics-l
 import { Batch, Deque, NONE, SENDER_TAG } from './layout';
 
 export function emptyDeque(words: Int32Array, deque: number): void {
-  words[deque + Deque.head] = NONE;
+  // Atomic, so that a thread which reads it without the lock also sees where the batches went.
+  Atomics.store(words, deque + Deque.head, NONE);
   words[deque + Deque.tail] = NONE;
   words[deque + Deque.openTag] = 0;
   words[deque + Deque.sealedRecords] = 0;

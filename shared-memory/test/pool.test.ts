@@ -1,0 +1,89 @@
+import { Extent, freeChain, moveChain, NONE, Owner, ShareId } from '@millrace/shared-memory';
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { checkPool, Rig } from './rig';
+
+function extentsOf(words, chain) {
+  return chain === NONE ? [] : [chain, ...extentsOf(words, words[chain + Extent.next])];
+}
+
+const step = fc.record({
+  action: fc.constantFrom(
+    'take',
+    'take',
+    'take',
+    'take',
+    'giveBack',
+    'commit',
+    'commit',
+    'free',
+    'move',
+    'die',
+  ),
+  slot: fc.integer({ min: 1, max: 3 }),
+  share: fc.nat(4),
+  needed: fc.oneof(fc.integer({ min: 1, max: 3 }), fc.integer({ min: 1, max: 70 })),
+  wanted: fc.nat(32),
+  pick: fc.nat(),
+});
+
+it('no block is ever lost or owned twice', () => {
+  const seen = { refusals: 0, chains: 0 };
+  const blocks = fc.integer({ min: 1, max: 300 });
+  fc.assert(
+    fc.property(blocks, fc.array(step, { maxLength: 120, size: 'max' }), (blocks, steps) => {
+      const rig = new Rig({ blocks });
+      const { arena, words } = rig;
+      /** Each chain, and the slot that holds it or `Owner.batch`. */
+      const held = new Map();
+      for (const { action, slot, share, needed, wanted, pick } of steps) {
+        const { pool } = rig.writer(slot);
+        const holder = action === 'free' || action === 'move' ? Owner.batch : slot;
+        const candidates = [...held.keys()].filter((chain) => held.get(chain) === holder);
+        const chain = candidates[pick % candidates.length];
+        if (action === 'take') {
+          const admitted = pool.admits(share, needed);
+          const extents = extentsOf(words, pool.take(share, needed, wanted));
+          const taken = extents.reduce((sum, extent) => sum + words[extent + Extent.blocks], 0);
+          expect(admitted ? taken >= needed && taken <= Math.max(needed, wanted) : taken === 0).toBe(true);
+          if (admitted) held.set(extents[0], slot);
+          else seen.refusals++;
+          if (extents.length > 1) seen.chains++;
+        } else if (action === 'die') {
+          rig.recover(slot);
+          for (const each of candidates) held.delete(each);
+        } else if (chain === undefined) continue;
+        else if (action === 'move') moveChain(words, chain, share);
+        else if (action === 'commit') {
+          for (const extent of extentsOf(words, chain)) words[extent + Extent.owner] = Owner.batch;
+          held.set(chain, Owner.batch);
+        } else {
+          if (action === 'free') freeChain(arena, chain);
+          else pool.giveBack(chain);
+          held.delete(chain);
+        }
+        checkPool(arena, held.keys());
+      }
+    }),
+    { seed: 11, numRuns: 150 },
+  );
+  expect(Math.min(seen.refusals, seen.chains)).toBeGreaterThan(100);
+});
+
+function fill(rig, share) {
+  const { pool } = rig.writer(1);
+  let blocks = 0;
+  while (pool.take(share, 1, 1) !== NONE) blocks++;
+  return blocks;
+}
+
+it('a stalled broker stops at seven eighths of the buffer, and a second still leaves some', () => {
+  const rig = new Rig({ blocks: 800 });
+  expect(fill(rig, ShareId.firstBroker)).toBe(701);
+  expect(fill(rig, ShareId.firstBroker + 1)).toBe(87);
+  expect(fill(rig, ShareId.firstBroker + 2)).toBeGreaterThan(0);
+});
+
+it('staging stops at a quarter of the buffer', () => {
+  expect(fill(new Rig({ blocks: 800 }), ShareId.staging)).toBe(201);
+});

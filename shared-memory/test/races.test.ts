@@ -1,0 +1,115 @@
+import { tryLock } from '@millrace/atomics-lock';
+import {
+  Append,
+  Control,
+  Deque,
+  Doorbell,
+  isVacant,
+  Ring,
+  State,
+  StrandedLockError,
+} from '@millrace/shared-memory';
+import { describe, expect, it, vi } from 'vitest';
+import { append, checkPool, draftOf, Rig, stored } from './rig';
+import { allowStepping, SteppedThread } from './stepping';
+
+allowStepping();
+
+const [mine, theirs] = [{ value: 'mine' }, { value: 'theirs' }];
+
+/** Makes both tries, and runs `between` when the writer has its memory and has not yet locked again. */
+function race(rig, between) {
+  const writer = rig.writer(1);
+  const take = writer.pool.take.bind(writer.pool);
+  writer.pool.take = (...parameters) => {
+    const chain = take(...parameters);
+    between();
+    return chain;
+  };
+  return append(writer, rig.deque, mine);
+}
+
+describe('between the two tries', () => {
+  it('another thread makes the batch: the record joins it, and the memory goes back', () => {
+    const rig = new Rig({ blocks: 64 });
+    const result = race(rig, () => {
+      expect(append(rig.writer(2), rig.deque, theirs)).toBe(Append.done);
+      expect(rig.freeBlocks).toBe(62);
+    });
+    expect(result).toBe(Append.done);
+    expect(rig.freeBlocks).toBe(63);
+    rig.detacher.detach(rig.deque, true);
+    expect(rig.batches).toHaveLength(1);
+    expect(rig.drain()).toEqual([stored(theirs, 2), stored(mine, 1)]);
+  });
+
+  it('the producer closes: the record is refused, and the memory goes back', () => {
+    const rig = new Rig();
+    expect(race(rig, () => rig.arena.advance(State.sealed))).toBe(Append.stale);
+    checkPool(rig.arena);
+  });
+
+  it('the pool lock is stranded: a record that went in is still reported as accepted', () => {
+    const rig = new Rig();
+    const result = race(rig, () => {
+      append(rig.writer(2), rig.deque, theirs);
+      tryLock(rig.words, Control.poolLock, 3);
+      rig.words[Control.state] = State.failed;
+    });
+    expect(result).toBe(Append.done);
+    for (const slot of [3, 1]) rig.recover(slot);
+    expect(rig.drain()).toEqual([stored(theirs, 2), stored(mine, 1)]);
+  });
+});
+
+it('a close at any step either refuses the record or finds it', () => {
+  const results = new Set();
+  for (let at = 0, steps = 1; at < steps; at++) {
+    const rig = new Rig();
+    const thread = new SteppedThread(rig.arena.buffer, { countReads: true });
+    const writer = rig.writer(1, thread.arena);
+    const run = thread.run(
+      () => append(writer, rig.deque, mine),
+      (step) => {
+        if (step !== at) return;
+        rig.arena.advance(State.sealed);
+        if (!isVacant(rig.words, rig.deque)) rig.detacher.detach(rig.deque, true);
+      },
+    );
+    steps = Math.max(run.steps, at + (run.result === Append.stale ? 2 : 0));
+    rig.detacher.collect(rig.deque);
+    const swept = rig.batches.flatMap((batch) => rig.read(batch));
+    expect(swept).toEqual(run.result === Append.done ? [stored(mine, 1)] : []);
+    checkPool(rig.arena, rig.batches);
+    results.add(run.result);
+  }
+  expect([...results]).toEqual([Append.stale, Append.done]);
+});
+
+it('gives up on a lock that nobody is left to free, and leaves it alone', () => {
+  const rig = new Rig();
+  tryLock(rig.words, rig.deque + Deque.lock, 2);
+  rig.arena.advance(State.failed);
+  expect(() => rig.writer(1).tryAppend(rig.deque, draftOf(mine), 1)).toThrow(StrandedLockError);
+  expect(rig.recover(2)).toBe(1);
+});
+
+it('the sender hears of a new batch, at whichever step of the append it goes to sleep', async () => {
+  for (let at = 0; ; at++) {
+    const rig = new Rig();
+    const thread = new SteppedThread(rig.arena.buffer);
+    const writer = rig.writer(1, thread.arena);
+    const announced = [];
+    const doorbell = new Doorbell(rig.words, () => doorbell.collect((deque) => announced.push(deque)));
+    const { steps } = thread.run(
+      () => append(writer, rig.deque, mine),
+      (step) => {
+        if (step !== at) return;
+        doorbell.collect((deque) => announced.push(deque));
+        doorbell.listen(Ring.opened | Ring.urgent);
+      },
+    );
+    if (at === steps) break;
+    await vi.waitFor(() => expect(announced).toEqual([rig.deque]), { interval: 1, timeout: 10_000 });
+  }
+});

@@ -1,0 +1,146 @@
+import { decodeRecords } from '@millrace/protocol';
+import {
+  Accumulator,
+  Append,
+  Arena,
+  addDeques,
+  Batch,
+  BLOCK_BYTES,
+  Control,
+  chunksOf,
+  Deque,
+  Detacher,
+  Draft,
+  Extent,
+  freeChain,
+  Mark,
+  marksOf,
+  NONE,
+  Owner,
+  recoverFrom,
+  SHARE_COUNT,
+  Share,
+  ShareId,
+  shareAt,
+} from '@millrace/shared-memory';
+
+export const NOW = 1_800_000_000_000;
+
+export function draftOf({ key = null, value = null, headers = [], timestamp = NOW, ticket = 0, tag = 1 }) {
+  const draft = Object.assign(new Draft(), { key, value, timestamp, ticket, tag });
+  draft.headerFields = draft.headers.push(...headers.flat());
+  draft.measure(false);
+  return draft;
+}
+
+/** The two tries, as a producer makes them. */
+export function append(writer, deque, record, generation = 0) {
+  const draft = draftOf(record);
+  let result = writer.tryAppend(deque, draft, generation);
+  if (result === Append.done || result === Append.stale) return result;
+  draft.measure(true);
+  if (result === Append.mismeasured) result = writer.tryAppend(deque, draft, generation);
+  return result === Append.done ? result : writer.appendWithMemory(deque, draft, generation);
+}
+
+const hex = (field) => (field === null ? null : Buffer.from(field).toString('hex'));
+
+/** A record in the form in which `Rig.drain` returns it. */
+export function stored({ key = null, value = null, headers = [], timestamp = NOW, ticket = 0 }, writer) {
+  const pairs = headers.map(([name, content]) => [hex(name), hex(content)]);
+  return { key: hex(key), value: hex(value), headers: pairs, timestamp, ticket, writer };
+}
+
+function check(holds, what) {
+  if (!holds) throw new Error(what);
+}
+
+/** An arena, with the sender's part played by hand. A writer's number is its slot. */
+export class Rig {
+  batches = [];
+
+  constructor({ blocks = 64, batchBytes = 16 * 1024 } = {}) {
+    this.batchBytes = batchBytes;
+    this.arena = Arena.create(blocks * BLOCK_BYTES);
+    this.words = this.arena.words;
+    [this.deque] = addDeques(this.words, 1);
+    this.words[this.deque + Deque.share] = ShareId.firstBroker;
+    this.detacher = new Detacher(this.words, (_, batches) => this.batches.push(...batches));
+  }
+
+  get freeBlocks() {
+    return this.words[Control.freeBlocks];
+  }
+
+  writer(slot, arena = this.arena) {
+    return new Accumulator(arena, { slot, writer: slot }, this.batchBytes);
+  }
+
+  recover(slot) {
+    return recoverFrom(this.arena, this.detacher, slot);
+  }
+
+  /** Takes, checks and frees every batch. Returns their records. */
+  drain() {
+    this.detacher.detach(this.deque, true);
+    checkPool(this.arena, this.batches);
+    return this.batches.splice(0).flatMap((batch) => {
+      const records = this.read(batch);
+      freeChain(this.arena, batch);
+      return records;
+    });
+  }
+
+  read(batch) {
+    const { words, floats } = this.arena;
+    const body = Buffer.concat(chunksOf(this.arena, batch));
+    const marks = marksOf(this.arena, batch);
+    const baseTimestamp = floats[(batch + Batch.baseTimestamp) >> 1];
+    let mark = 0;
+    const records = decodeRecords(body).map((record, index) => {
+      check(record.offsetDelta === index, `Record ${index} has offset delta ${record.offsetDelta}.`);
+      if (marks[mark + Mark.size + Mark.record] === index) mark += Mark.size;
+      const timestamp = baseTimestamp + record.timestampDelta;
+      return stored({ ...record, timestamp, ticket: marks[mark + Mark.ticket] }, marks[mark + Mark.writer]);
+    });
+    const newest = records.reduce((most, { timestamp }) => Math.max(most, timestamp), 0);
+    check(mark + Mark.size === marks.length, 'A mark names no record.');
+    check(words[batch + Batch.count] === records.length, 'The count is not that of the records.');
+    check(floats[(batch + Batch.maxTimestamp) >> 1] === newest, 'The newest timestamp is wrong.');
+    check(records.length === 1 || body.length <= this.batchBytes, 'The batch is too large.');
+    return records;
+  }
+}
+
+/** Throws unless each block is either free or in exactly one of these chains, and every count agrees. */
+export function checkPool(arena, chains = []) {
+  const { words } = arena;
+  const holders = new Uint8Array(arena.blockCount);
+  const used = new Int32Array(SHARE_COUNT);
+  const entries = new Set();
+  for (const chain of chains) {
+    for (let extent = chain; extent !== NONE; extent = words[extent + Extent.next]) {
+      check(!entries.has(extent), 'An extent is in two chains.');
+      entries.add(extent);
+      used[words[extent + Extent.share]] += words[extent + Extent.blocks];
+      for (let n = 0; n < words[extent + Extent.blocks]; n++) holders[arena.blockOf(extent) + n]++;
+    }
+  }
+  let free = 0;
+  for (let block = 0; block < arena.blockCount; block++) {
+    const isFree = (arena.freeMap[block >> 5] >>> (block & 31)) & 1;
+    const extent = arena.extentAt(block);
+    free += isFree;
+    check(holders[block] + isFree > 0, `Block ${block} is lost.`);
+    check(holders[block] + isFree < 2, `Block ${block} is owned twice.`);
+    check(
+      entries.has(extent) === (words[extent + Extent.owner] !== Owner.free),
+      `Block ${block} is mistagged.`,
+    );
+  }
+  check(words[Control.freeBlocks] === free, `${free} blocks are free, not ${words[Control.freeBlocks]}.`);
+  check(
+    used.every((blocks, share) => words[shareAt(share) + Share.usedBlocks] === blocks),
+    'A share is miscounted.',
+  );
+}
