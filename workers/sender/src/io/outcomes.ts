@@ -59,7 +59,8 @@ export class Outcomes implements PayloadServices {
     const tickets = new Map<number, number[]>();
     const promiseFree = new Map<number, number[]>();
     for (const [record, mark] of payload.authors().entries()) {
-      const ticket = mark[Mark.ticket];
+      // A dead thread's promises died with it, so its records are reported as if they had none.
+      const ticket = this.threads.of(mark[Mark.writer]) ? mark[Mark.ticket] : 0;
       const groups = ticket === 0 ? promiseFree : tickets;
       const item = ticket === 0 ? record : ticket;
       if (!groups.get(mark[Mark.writer])?.push(item)) groups.set(mark[Mark.writer], [item]);
