@@ -182,7 +182,7 @@ export enum Batch {
 export enum Mark {
   record,
   writer,
-  /** The writer's number for the promise or callback that awaits the record, or 0. */
+  /** The writer's number for the promise or callback that awaits the record, or 0. Negative if a failure is also reported. */
   ticket,
   /** In staging only: a partition, or a `Placement`. */
   placement,

@@ -8,7 +8,15 @@ const LOOK_UP_EVERY_MS = 50;
 
 /** A lock that nobody is left to free. The lock is never stolen: its owner may only be paused. */
 export class StrandedLockError extends Error {
-  readonly strandedLock = true;
+  override readonly name = 'ProducerError';
+  readonly code = 'SENDER_DIED';
+  readonly written = 'no';
+
+  constructor() {
+    super(
+      'A lock in the shared buffer was never released, so the sender has stopped. Create a new producer.',
+    );
+  }
 }
 
 /** Takes the arena's locks for one writer, and counts its contention. */

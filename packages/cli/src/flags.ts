@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { closest, distance } from 'fastest-levenshtein';
+import { suggestion } from '@millrace/contract';
 import { UsageError } from './command';
 
 export interface Flag {
@@ -34,12 +34,6 @@ type Value<F> = F extends { value: string }
 export type FlagValues<F extends Flags> = string extends keyof F
   ? Record<string, unknown>
   : { [Name in keyof F]: Value<F[Name]> };
-
-export function suggestion(typed: string, known: readonly string[], prefix = ''): string {
-  const nearest = closest(typed, known);
-  const isNear = nearest.startsWith(typed) || distance(typed, nearest) <= Math.min(3, typed.length / 2);
-  return isNear ? ` Did you mean ${prefix}${nearest}?` : '';
-}
 
 export function parseFlags<F extends Flags>(flags: F, args: string[]) {
   const options = Object.fromEntries(

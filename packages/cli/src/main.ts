@@ -1,8 +1,9 @@
 #!/usr/bin/env node
+import { suggestion } from '@millrace/contract';
 import { version } from '../../../package.json';
 import { EXIT_FAILED, EXIT_OK, EXIT_USAGE, UsageError } from './command';
 import { commands } from './commands';
-import { parseFlags, suggestion } from './flags';
+import { parseFlags } from './flags';
 import { commandHelp, overview } from './help';
 import { warn } from './terminal';
 

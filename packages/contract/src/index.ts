@@ -4,3 +4,4 @@ export * from './messages';
 export * from './names';
 export * from './options';
 export * from './security';
+export * from './suggestion';

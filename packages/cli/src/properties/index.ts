@@ -1,7 +1,7 @@
+import { suggestion } from '@millrace/contract';
 import { distance } from 'fastest-levenshtein';
 import type { ProducerOptions } from 'millrace';
 import { UsageError } from '../command';
-import { suggestion } from '../flags';
 import { badProperty, choose, type Property, tidy, type Warn } from './property';
 import { parseArgument, readPropertyFile } from './read';
 import { KERBEROS_REMEDY, SASL_PROPERTIES, saslFrom, TOKEN_REMEDY } from './sasl';

@@ -6,6 +6,10 @@ import type { Ledger } from './ledger';
 import { type BatchPayload, contentOf, type PayloadServices } from './payload';
 import type { ThreadLink, Threads } from './threads';
 
+function addTo(groups: Map<number, number[]>, writer: number, item: number): void {
+  if (!groups.get(writer)?.push(item)) groups.set(writer, [item]);
+}
+
 /** Gives each record its one outcome: to the thread that awaits it, to `onError`, and to the counters. */
 export class Outcomes implements PayloadServices {
   promiseFreeFailures = 0;
@@ -40,7 +44,7 @@ export class Outcomes implements PayloadServices {
       if (marks[at + Mark.ticket] === 0) continue;
       if (link?.writer !== marks[at + Mark.writer]) link = this.threads.of(marks[at + Mark.writer]);
       link?.addReceipt(
-        marks[at + Mark.ticket],
+        Math.abs(marks[at + Mark.ticket]),
         partition,
         baseOffset === null ? -1 : baseOffset + marks[at + Mark.record],
         appendTimeMs,
@@ -59,11 +63,11 @@ export class Outcomes implements PayloadServices {
     const tickets = new Map<number, number[]>();
     const promiseFree = new Map<number, number[]>();
     for (const [record, mark] of payload.authors().entries()) {
-      // A dead thread's promises died with it, so its records are reported as if they had none.
-      const ticket = this.threads.of(mark[Mark.writer]) ? mark[Mark.ticket] : 0;
-      const groups = ticket === 0 ? promiseFree : tickets;
-      const item = ticket === 0 ? record : ticket;
-      if (!groups.get(mark[Mark.writer])?.push(item)) groups.set(mark[Mark.writer], [item]);
+      const ticket = mark[Mark.ticket];
+      const writer = mark[Mark.writer];
+      if (ticket !== 0) addTo(tickets, writer, Math.abs(ticket));
+      // A promise that died with its thread tells nobody.
+      if (ticket <= 0 || !this.threads.of(writer)) addTo(promiseFree, writer, record);
     }
     this.arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, payload.recordCount);
     this.#count(payload, -1);

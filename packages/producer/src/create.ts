@@ -1,0 +1,92 @@
+import senderSource from 'millrace:sender-source';
+import { isAbsolute, resolve } from 'node:path';
+import { MessageChannel, Worker } from 'node:worker_threads';
+import { CREATOR, type SenderData, type SenderMessage } from '@millrace/contract';
+import { Arena } from '@millrace/shared-memory';
+import { closerOf } from './close';
+import { openers } from './handle';
+import { type CheckedOptions, checkProducerOptions } from './options/producer-options';
+import { openerOf, Reference } from './producer';
+import { reasonOf } from './records/fields';
+import { Gate } from './records/outgoing';
+import { Scope } from './scope';
+import { guardExit } from './session/exit';
+import { Session } from './session/session';
+import { throwLater, warn } from './session/warnings';
+import type { Producer, ProducerOptions } from './types';
+
+/** The sender's garbage is small and short-lived. V8's default would let it hold 48 MiB of it. */
+const SENDER_YOUNG_HEAP_MIB = 12;
+
+/** A user's bundler may have dropped this file's own address. */
+function ownLocation(): string {
+  const location: unknown = import.meta.url;
+  const isUsable = typeof location === 'string' && (location.startsWith('file:') || isAbsolute(location));
+  return isUsable ? location : resolve(process.argv[1] ?? 'index.js');
+}
+
+function startSender(workerData: SenderData): Worker {
+  // Preloads are the application's. One that creates a producer would start senders without end.
+  const { NODE_OPTIONS: _, ...env } = process.env;
+  const sender = new Worker(senderSource, {
+    eval: true,
+    name: 'millrace sender',
+    execArgv: [],
+    env,
+    workerData,
+    transferList: [workerData.port],
+    resourceLimits: { maxYoungGenerationSizeMb: SENDER_YOUNG_HEAP_MIB },
+  });
+  sender.on('error', (error) => warn('SENDER_DIED', `The sender stopped: ${reasonOf(error)}`));
+  sender.unref();
+  return sender;
+}
+
+/** The sender cannot call the user's functions, so it asks the thread that has them. */
+function serveSender(session: Session, { options, security }: CheckedOptions, message: SenderMessage): void {
+  if (message.kind === 'askSecret') {
+    const { id } = message;
+    security.provider?.().then(
+      (secret) => session.link.post({ kind: 'secret', id, secret }),
+      (error) => session.link.post({ kind: 'secret', id, error: reasonOf(error) }),
+    );
+  } else if (message.kind === 'log') {
+    try {
+      options.logger?.(message.entry);
+    } catch (thrown) {
+      throwLater(thrown);
+    }
+  }
+}
+
+/** Starts the sender, which connects on first use. It ends with the calling thread. */
+export function createProducer(options: ProducerOptions): Producer {
+  const checked = checkProducerOptions(options);
+  const { settings, security } = checked;
+  const { partitioner, interceptors, onError, logger } = checked.options;
+  const arena = Arena.create(settings.bufferBytes);
+  const { port1, port2 } = new MessageChannel();
+  const sender = startSender({
+    buffer: arena.buffer,
+    settings,
+    ssl: security.ssl,
+    sasl: security.sasl,
+    port: port2,
+    wantsLog: logger !== undefined,
+    resolveFrom: ownLocation(),
+  });
+  const session: Session = new Session({
+    arena,
+    settings,
+    senderThreadId: sender.threadId,
+    port: port1,
+    identity: { slot: CREATOR, writer: CREATOR },
+    onCreatorMessage: (message) => serveSender(session, checked, message),
+  });
+  guardExit(session);
+  openers().set(session.senderThreadId, Promise.resolve(openerOf(session)));
+  session.endListeners.add(() => openers().delete(session.senderThreadId));
+  const gate = settings.transactionalId === null ? Gate.noTransactions : Gate.outside;
+  const scope = new Scope(session, { partitioner, interceptors, onError }, gate);
+  return new Reference(scope, closerOf(session, sender));
+}

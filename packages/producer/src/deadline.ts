@@ -1,0 +1,59 @@
+import { type Failure, failure, toError } from '@millrace/contract';
+import type { Arena } from '@millrace/shared-memory';
+import { checkDeadline } from './options/thread-options';
+import { withLikelyCause } from './session/refusals';
+import type { Deadline, ProducerError } from './types';
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export type Settle<T> = (error: ProducerError | null, result?: T) => void;
+/** Stops the work. If nothing of it was accepted, it settles with this error, which says `written: 'no'`. */
+export type GiveUp = (error: ProducerError) => void;
+
+export const startTimer = (action: () => void, delayMs: number): NodeJS.Timeout | undefined =>
+  delayMs > MAX_TIMER_MS ? undefined : setTimeout(action, delayMs);
+
+export const timedOut = (timeoutMs: number): Failure =>
+  failure('TIMEOUT', `The call did not finish within ${timeoutMs} ms.`);
+
+export function mayStillArrive(reason: Failure): Failure {
+  return {
+    ...reason,
+    written: 'maybe',
+    message: `${reason.message} Accepted records may still be delivered.`,
+  };
+}
+
+/** Runs `start`, and ends the wait for it by the caller's deadline, or else by `fallback`. */
+export function within<T>(
+  arena: Arena,
+  deadline: Deadline | undefined,
+  start: (settle: Settle<T>) => GiveUp,
+  fallback?: { timeoutMs: number; reason: Failure },
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const { signal, timeoutMs } = checkDeadline(deadline);
+    const aborted = failure('ABORTED', "The call's signal was aborted.");
+    if (signal?.aborted) throw toError(aborted, signal.reason);
+    let isSettled = false;
+    let timer: NodeJS.Timeout | undefined;
+    const settle: Settle<T> = (error, result) => {
+      isSettled = true;
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', onAbort);
+      if (error) reject(error);
+      else resolve(result as T);
+    };
+    const end = (reason: Failure, cause?: unknown): void => {
+      giveUp(toError(reason, cause));
+      if (!isSettled) settle(toError(mayStillArrive(reason), cause));
+    };
+    const onAbort = (): void => end(aborted, signal?.reason);
+    const giveUp = start(settle);
+    if (isSettled) return;
+    signal?.addEventListener('abort', onAbort);
+    const limit = timeoutMs === undefined ? fallback : { timeoutMs, reason: timedOut(timeoutMs) };
+    if (limit)
+      timer = startTimer(() => end(withLikelyCause(arena, limit.reason, limit.timeoutMs)), limit.timeoutMs);
+  });
+}

@@ -1,0 +1,130 @@
+import { checkSecurity, parseBrokers, refusal, type Security, type Settings } from '@millrace/contract';
+import { BATCH_HEADER_BYTES } from '@millrace/protocol';
+import { RecordSize } from '@millrace/shared-memory';
+import type { ProducerOptions } from '../types';
+import {
+  aBoolean,
+  aFunction,
+  checkedElsewhere,
+  checkOptions,
+  oneOf,
+  orInfinity,
+  type Rule,
+  text,
+  whole,
+} from './rules';
+import { CODECS, THREAD_RULES } from './thread-options';
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const GIB = 1024 * MIB;
+const MAX_INT32 = 2 ** 31 - 1;
+const MAX_KAFKA_STRING_BYTES = 32_767;
+const DEFAULT_BATCH_BYTES = 512 * KIB;
+/** What a batch of one record needs besides its key, value and headers. */
+export const LONE_RECORD_OVERHEAD_BYTES = BATCH_HEADER_BYTES + RecordSize.maxPrefixBytes;
+
+const RULES: Record<keyof ProducerOptions, Rule> = {
+  ...THREAD_RULES,
+  brokers: checkedElsewhere,
+  ssl: checkedElsewhere,
+  sasl: checkedElsewhere,
+  clientId: text(0, MAX_KAFKA_STRING_BYTES),
+  acks: oneOf('all', -1, 0, 1),
+  idempotent: aBoolean,
+  lingerMs: whole(0, MAX_INT32),
+  bufferBytes: whole(64 * KIB, GIB),
+  batchBytes: whole(1, GIB),
+  maxRequestBytes: whole(KIB, GIB),
+  maxWaitingBytes: whole(0, Number.MAX_SAFE_INTEGER),
+  maxBlockMs: orInfinity(whole(0, MAX_INT32)),
+  requestTimeoutMs: whole(1, MAX_INT32),
+  deliveryTimeoutMs: orInfinity(whole(1, MAX_INT32)),
+  flushOnExitMs: whole(0, MAX_INT32),
+  metadataMaxAgeMs: whole(1, MAX_INT32),
+  allowAutoTopicCreation: aBoolean,
+  compression: oneOf(...CODECS),
+  transactionalId: text(1, MAX_KAFKA_STRING_BYTES),
+  transactionTimeoutMs: whole(1, MAX_INT32),
+  logger: aFunction,
+};
+
+const RETRIES = 'Records are retried until deliveryTimeoutMs: set that instead.';
+/** Other clients' names, which are too far from ours for a spelling hint. */
+const REMEDIES = {
+  retries: RETRIES,
+  retry: RETRIES,
+  bootstrapServers: 'Did you mean brokers?',
+  bootstrapBrokers: 'Did you mean brokers?',
+  'bootstrap.servers': 'Did you mean brokers?',
+  batchSize: 'Did you mean batchBytes?',
+  bufferMemory: 'Did you mean bufferBytes?',
+  tls: 'Did you mean ssl?',
+};
+
+export interface CheckedOptions {
+  options: ProducerOptions;
+  settings: Settings;
+  security: Security;
+}
+
+export function checkProducerOptions(given: ProducerOptions): CheckedOptions {
+  const options = checkOptions('createProducer', given, RULES, REMEDIES);
+  const settings = settingsOf(options);
+  checkCombination(settings);
+  return { options, settings, security: checkSecurity(options) };
+}
+
+function settingsOf(options: ProducerOptions): Settings {
+  const { acks = 'all', partitioner = 'murmur2', bufferBytes = 32 * MIB, maxRequestBytes = MIB } = options;
+  const { deliveryTimeoutMs = 120_000, batchBytes = DEFAULT_BATCH_BYTES } = options;
+  return {
+    brokers: parseBrokers(options.brokers),
+    clientId: options.clientId ?? 'millrace',
+    acks: acks === 'all' ? -1 : acks,
+    idempotent: options.idempotent ?? (acks === 'all' || acks === -1),
+    lingerMs: options.lingerMs ?? 5,
+    bufferBytes,
+    // A full batch must fit a request, and leave room to fill the next while it travels.
+    batchBytes: Math.min(batchBytes, maxRequestBytes - LONE_RECORD_OVERHEAD_BYTES, bufferBytes >> 2),
+    maxRequestBytes,
+    maxWaitingBytes: options.maxWaitingBytes ?? 64 * MIB,
+    maxBlockMs: options.maxBlockMs ?? 60_000,
+    requestTimeoutMs: options.requestTimeoutMs ?? Math.min(30_000, deliveryTimeoutMs),
+    deliveryTimeoutMs,
+    flushOnExitMs: options.flushOnExitMs ?? 5000,
+    metadataMaxAgeMs: options.metadataMaxAgeMs ?? 300_000,
+    allowAutoTopicCreation: options.allowAutoTopicCreation ?? true,
+    compression: options.compression ?? 'none',
+    partitioner: typeof partitioner === 'function' ? 'function' : partitioner,
+    transactionalId: options.transactionalId ?? null,
+    transactionTimeoutMs: options.transactionTimeoutMs ?? 60_000,
+  };
+}
+
+function checkCombination({
+  acks,
+  idempotent,
+  transactionalId,
+  lingerMs,
+  deliveryTimeoutMs,
+}: Settings): void {
+  if (idempotent && acks !== -1) {
+    throw refusal(
+      'INVALID_OPTION',
+      `idempotent needs acks "all", but acks is ${acks}. Remove one of the two.`,
+    );
+  }
+  if (transactionalId !== null && !idempotent) {
+    throw refusal(
+      'INVALID_OPTION',
+      'transactionalId needs acks "all" and idempotent: true. Leave both at their defaults.',
+    );
+  }
+  if (deliveryTimeoutMs <= lingerMs) {
+    throw refusal(
+      'INVALID_OPTION',
+      `Records would expire while they linger. Raise deliveryTimeoutMs (${deliveryTimeoutMs}) above lingerMs (${lingerMs}).`,
+    );
+  }
+}

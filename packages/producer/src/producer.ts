@@ -1,0 +1,155 @@
+import { failure, toError } from '@millrace/contract';
+import { Control, State } from '@millrace/shared-memory';
+import { mayStillArrive, timedOut, within } from './deadline';
+import { handleOf, type Opener } from './handle';
+import { checkBlockingDeadline } from './options/thread-options';
+import { Gate } from './records/outgoing';
+import { Scope } from './scope';
+import { whyGateIsShut, whyStopped, withLikelyCause } from './session/refusals';
+import type { Session } from './session/session';
+import { countsOf, statsOf } from './stats';
+import { beginTransaction, runTransaction } from './transaction';
+import type {
+  Bytes,
+  Deadline,
+  Delivery,
+  OpenTransaction,
+  Producer,
+  ProducerError,
+  ProducerHandle,
+  ProducerRecord,
+  RecordCounts,
+  Stats,
+  ThreadOptions,
+  Topic,
+  TopicOptions,
+  Transaction,
+} from './types';
+
+/** A blocking call must end even if records never expire. */
+const LONGEST_DEFAULT_BLOCK_MS = 120_000;
+
+type Close = (options: Deadline | undefined) => Promise<RecordCounts>;
+
+/** What users hold of a producer. Only closing differs between its creator and other references. */
+export class Reference implements Producer {
+  readonly handle: ProducerHandle;
+  readonly #scope: Scope;
+  readonly #close: Close;
+
+  constructor(scope: Scope, close: Close) {
+    this.handle = handleOf(scope.session, scope.gate);
+    this.#scope = scope;
+    this.#close = close;
+    if (scope.options.onError) scope.session.reports.add(scope.options.onError);
+  }
+
+  connect(options?: Deadline): Promise<void> {
+    const { arena, link, settings } = this.#scope.session;
+    const timeoutMs = settings.requestTimeoutMs;
+    const reason = failure('CONNECTION_FAILED', `No broker answered within ${timeoutMs} ms.`);
+    return within<void>(
+      arena,
+      options,
+      (settle) => {
+        this.#checkOpen();
+        const withdraw = link.ask({ kind: 'connect' }, (error) => settle(error && toError(error)));
+        return (error) => {
+          withdraw();
+          settle(error);
+        };
+      },
+      { timeoutMs, reason },
+    );
+  }
+
+  send(record: ProducerRecord, options?: Deadline): Promise<Delivery> {
+    return this.#scope.send(record, options);
+  }
+
+  sendBatch(records: readonly ProducerRecord[], options?: Deadline): Promise<Delivery[]> {
+    return this.#scope.sendBatch(records, options);
+  }
+
+  topic<V = Bytes, K = Bytes>(name: string, options?: TopicOptions<V, K>): Topic<V, K> {
+    return this.#scope.topic(name, options);
+  }
+
+  flush(options?: Deadline): Promise<void> {
+    const { session } = this.#scope;
+    return within<void>(session.arena, options, (settle) => session.flush(settle));
+  }
+
+  flushSync(options?: { timeoutMs?: number }): void {
+    const { session } = this.#scope;
+    const { deliveryTimeoutMs } = session.settings;
+    const defaultMs = deliveryTimeoutMs === Infinity ? LONGEST_DEFAULT_BLOCK_MS : deliveryTimeoutMs;
+    const { timeoutMs = defaultMs } = checkBlockingDeadline(options);
+    let result: ProducerError | null | undefined;
+    const stop = session.flush((error) => {
+      result = error;
+    });
+    if (!session.blockUntil(() => result !== undefined, timeoutMs)) {
+      stop();
+      throw toError(withLikelyCause(session.arena, mayStillArrive(timedOut(timeoutMs)), timeoutMs));
+    }
+    if (result) throw result;
+  }
+
+  transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    return runTransaction(() => this.beginTransaction(), work);
+  }
+
+  async beginTransaction(): Promise<OpenTransaction> {
+    this.#checkOpen();
+    return beginTransaction(this.#scope);
+  }
+
+  stats(): Stats {
+    return statsOf(this.#scope.session.arena);
+  }
+
+  close(options?: Deadline): Promise<RecordCounts> {
+    return this.#close(options);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
+  }
+
+  #checkOpen(): void {
+    const { session, gate } = this.#scope;
+    if (session.arena.state !== State.running) throw toError(whyStopped(session.arena));
+    if (gate === Gate.released) throw toError(whyGateIsShut(gate));
+  }
+}
+
+/** References from `attach`. Closing one waits for the thread's waiting sends, which would not outlive the thread. */
+export function openerOf(session: Session): Opener {
+  const { arena } = session;
+  return (gate: number, options: ThreadOptions): Producer => {
+    if (arena.state !== State.running) throw toError(whyStopped(arena));
+    if (gate > 0) {
+      if (Atomics.load(arena.words, Control.gate) !== gate) throw toError(whyGateIsShut(gate));
+      session.join(gate);
+    }
+    const scope = new Scope(session, options, gate);
+    let isJoined = gate > 0;
+    return new Reference(scope, (deadline) =>
+      within(arena, deadline, (settle) => {
+        scope.gate = Gate.released;
+        const finish = (): void => {
+          if (isJoined) session.leave(gate);
+          isJoined = false;
+          if (options.onError) session.reports.forget(options.onError);
+          settle(null, countsOf(arena));
+        };
+        const unwatch = session.backlog.watch(finish);
+        return () => {
+          unwatch();
+          finish();
+        };
+      }),
+    );
+  };
+}

@@ -1,0 +1,173 @@
+import { type Failure, failure, refusal, toError } from '@millrace/contract';
+import { BLOCK_BYTES, Control, State } from '@millrace/shared-memory';
+import { type GiveUp, type Settle, within } from './deadline';
+import { show } from './options/rules';
+import type { AnyMessage } from './records/composer';
+import { copyOf } from './records/fields';
+import { Outgoing } from './records/outgoing';
+import type { Scope } from './scope';
+import { WAITING_OVERHEAD_BYTES } from './session/backlog';
+import { Obstacle } from './session/placer';
+import { tooManyWaiting, whyStopped } from './session/refusals';
+import type { Session } from './session/session';
+import type { TopicWriter } from './topic-writer';
+import type { Deadline, Delivery, OnOutcome, ProducerError } from './types';
+
+/** A call counts on this much of the free buffer: other threads use it too, and no broker may have all of it. */
+const BUFFER_FRACTION = 1 / 2;
+const MAX_SPARE_RECORDS = 4096;
+
+type WriterOf = (message: AnyMessage) => TopicWriter;
+
+export function sendAll(
+  scope: Scope,
+  messages: readonly AnyMessage[],
+  writerOf: WriterOf,
+  deadline: Deadline | undefined,
+): Promise<Delivery[]> {
+  return within(scope.session.arena, deadline, (settle) => {
+    if (!Array.isArray(messages)) {
+      throw scope.refuse(
+        refusal('INVALID_RECORD', `sendBatch takes an array of records, but got ${show(messages)}.`),
+      );
+    }
+    return new BatchCall(scope, messages.length, settle).start(messages, writerOf);
+  });
+}
+
+/** One `sendBatch`. It is admitted or refused whole; after that each record has its own outcome. */
+class BatchCall {
+  readonly #session: Session;
+  readonly #outcomes: (Delivery | ProducerError)[];
+  readonly #errors: ProducerError[] = [];
+  readonly #waiting: Outgoing[] = [];
+  #left: number;
+
+  constructor(
+    private readonly scope: Scope,
+    count: number,
+    private readonly settle: Settle<Delivery[]>,
+  ) {
+    this.#session = scope.session;
+    this.#outcomes = new Array(count);
+    this.#left = count;
+  }
+
+  start(messages: readonly AnyMessage[], writerOf: WriterOf): GiveUp {
+    const session = this.#session;
+    const records = session.spareBatch ?? [];
+    session.spareBatch = null;
+    if (this.#left === 0) this.settle(null, []);
+    let count = 0;
+    let bytes = 0;
+    for (let index = 0; index < this.#outcomes.length; index++) {
+      if (!this.#prepare(records, count, messages[index], writerOf, this.#callbackFor(index))) continue;
+      bytes += records[count++].bodyBytes + WAITING_OVERHEAD_BYTES;
+    }
+    const refused = this.#admit(records, count, bytes);
+    for (let index = 0; index < count; index++) {
+      if (refused) records[index].onOutcome?.(refused);
+      else if (!this.#place(records[index])) records[index] = new Outgoing(records[index].route);
+      records[index].forget();
+    }
+    records.length = Math.min(records.length, MAX_SPARE_RECORDS);
+    session.spareBatch = records;
+    return (error) => this.#giveUp(error);
+  }
+
+  #prepare(
+    records: Outgoing[],
+    at: number,
+    message: AnyMessage,
+    writerOf: WriterOf,
+    onOutcome: OnOutcome,
+  ): boolean {
+    let record: Outgoing | undefined;
+    try {
+      const writer = writerOf(message);
+      records[at] ??= new Outgoing(writer.route);
+      record = records[at];
+      writer.prepare(record, message, onOutcome);
+      if (writer.composer.hasSerializer) {
+        record.key = copyOf(record.key);
+        record.value = copyOf(record.value);
+      }
+      if (record.bodyBytes > this.#session.settings.batchBytes) this.#session.placer.checkSize(record);
+      return true;
+    } catch (error) {
+      (record?.onOutcome ?? onOutcome)(this.scope.refuse(error));
+      return false;
+    }
+  }
+
+  /** Decides before any record enters, since none can be taken back out. */
+  #admit(records: Outgoing[], count: number, guessedBytes: number): ProducerError | null {
+    const { arena, backlog, settings } = this.#session;
+    if (arena.state !== State.running) return toError(whyStopped(arena));
+    backlog.pumpIfMemoryMoved();
+    const freeBytes = backlog.sends > 0 ? 0 : Atomics.load(arena.words, Control.freeBlocks) * BLOCK_BYTES;
+    const room = backlog.bytesLeft + freeBytes * BUFFER_FRACTION;
+    // A character takes three bytes at most, so most calls need no exact measure.
+    if (3 * guessedBytes <= room) return null;
+    let bytes = 0;
+    for (const record of records.slice(0, count)) {
+      record.measure(true);
+      bytes += record.bodyBytes + WAITING_OVERHEAD_BYTES;
+    }
+    if (bytes <= room) return null;
+    const mostBytes = backlog.maxBytes + arena.blockCount * BLOCK_BYTES * BUFFER_FRACTION;
+    if (bytes <= mostBytes) return this.scope.refuse(toError(tooManyWaiting(settings)));
+    return this.scope.refuse(
+      refusal(
+        'BATCH_TOO_LARGE',
+        `This call needs ${bytes} bytes, and one call may have ${mostBytes}. Nothing of it was queued. Split it, or raise maxWaitingBytes.`,
+      ),
+    );
+  }
+
+  /** False if the backlog has taken the record over. */
+  #place(record: Outgoing): boolean {
+    const { placer, backlog } = this.#session;
+    try {
+      const obstacle = placer.placeQuickly(record) ? Obstacle.none : placer.place(record);
+      if (obstacle === Obstacle.none) return true;
+      backlog.add(record, obstacle, null);
+      this.#waiting.push(record);
+      return false;
+    } catch (error) {
+      record.onOutcome?.(this.scope.refuse(error));
+      return true;
+    }
+  }
+
+  /** From the back, so that withdrawing one record never lets the next one in. */
+  #giveUp(error: ProducerError): void {
+    for (const record of this.#waiting.reverse()) this.#session.backlog.withdraw(record, error);
+  }
+
+  #callbackFor(index: number): OnOutcome {
+    return (error, delivery) => {
+      if (error) this.#errors.push(error);
+      this.#outcomes[index] = error ?? (delivery as Delivery);
+      if (--this.#left === 0) this.settle(this.#error(), this.#outcomes as Delivery[]);
+    };
+  }
+
+  #error(): ProducerError | null {
+    const errors = this.#errors;
+    const outcomes = this.#outcomes;
+    if (errors.length === 0) return null;
+    const [first] = errors;
+    const isUniform = errors.length === outcomes.length && errors.every(({ code }) => code === first.code);
+    const isUnwritten = errors.length === outcomes.length && errors.every(({ written }) => written === 'no');
+    const written = isUnwritten ? 'no' : 'maybe';
+    const summary = isUniform
+      ? { ...(first as Failure), message: first.message, written }
+      : failure(
+          'PARTIAL_FAILURE',
+          `${errors.length} of ${outcomes.length} records failed. See outcomes for each. The first: ${first.message}`,
+          written,
+        );
+    return Object.assign(toError(summary as Failure, first.cause), { outcomes });
+  }
+}

@@ -1,0 +1,77 @@
+import { Receipt } from '@millrace/contract';
+import type { Delivery, OnOutcome, ProducerError } from '../types';
+import type { SenderLink } from './sender-link';
+import { throwLater } from './warnings';
+
+const KEPT_TICKETS = 65_536;
+
+/** The promises and callbacks that await records in the arena. A record carries its ticket's number. */
+export class Tickets {
+  /** The number that `issue` will use. Never 0, which means that nothing awaits a record. */
+  next = 1;
+  count = 0;
+  /** Modulo 2^32, like `Slot.outcomesPosted`. */
+  outcomesRead = 0;
+  #callbacks: (OnOutcome | null)[] = [null];
+  #topics: string[] = [''];
+  #timestamps: number[] = [0.5];
+  #free: number[] = [];
+
+  constructor(private readonly link: SenderLink) {}
+
+  issue(onOutcome: OnOutcome, topic: string, timestamp: number): void {
+    const ticket = this.next;
+    this.#callbacks[ticket] = onOutcome;
+    this.#topics[ticket] = topic;
+    this.#timestamps[ticket] = timestamp;
+    this.next = this.#free.pop() ?? this.#callbacks.length;
+    if (this.count++ === 0) this.link.hold();
+  }
+
+  deliver(receipts: Float64Array): void {
+    this.outcomesRead = (this.outcomesRead + receipts.length / Receipt.size) | 0;
+    for (let at = 0; at < receipts.length; at += Receipt.size) {
+      const ticket = receipts[at + Receipt.ticket] | 0;
+      const offset = receipts[at + Receipt.offset];
+      const appendTimeMs = receipts[at + Receipt.appendTimeMs];
+      this.#settle(ticket, null, {
+        topic: this.#topics[ticket],
+        partition: receipts[at + Receipt.partition] | 0,
+        offset: offset < 0 ? null : offset,
+        timestamp: appendTimeMs < 0 ? this.#timestamps[ticket] : appendTimeMs,
+      });
+    }
+  }
+
+  fail(tickets: number[], error: ProducerError): void {
+    this.outcomesRead = (this.outcomesRead + tickets.length) | 0;
+    for (const ticket of tickets) this.#settle(ticket, error, undefined);
+  }
+
+  failAll(error: ProducerError): void {
+    for (let ticket = 1; this.count > 0; ticket++) this.#settle(ticket, error, undefined);
+  }
+
+  #settle(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): void {
+    const onOutcome = this.#callbacks[ticket];
+    if (!onOutcome) return;
+    this.#callbacks[ticket] = null;
+    this.#free.push(ticket);
+    if (--this.count === 0) this.#rest();
+    try {
+      onOutcome(error, delivery);
+    } catch (thrown) {
+      throwLater(thrown);
+    }
+  }
+
+  #rest(): void {
+    this.link.release();
+    if (this.#callbacks.length <= KEPT_TICKETS) return;
+    this.#callbacks = [null];
+    this.#topics = [''];
+    this.#timestamps = [0.5];
+    this.#free = [];
+    this.next = 1;
+  }
+}
