@@ -3,7 +3,6 @@ import type { Entrant } from './rows';
 
 export interface SearchSpace {
   start: Settings;
-  /** Tried in order, each on top of the best settings so far. */
   changes: Settings[];
 }
 
@@ -17,7 +16,7 @@ const each = (name: string, ...values: Settings[string][]): Settings[] =>
 const windows = each('window', 100, 1000, 5000, 30_000);
 const arrays: SearchSpace = {
   start: { arrayLength: 1000, lanes: 1 },
-  changes: [...each('arrayLength', 300, 3000, 10_000), ...each('lanes', 2, 4)],
+  changes: [...each('arrayLength', 300, 4000), ...each('lanes', 2)],
 };
 const librdkafkaStart = {
   'batch.size': LARGEST_BATCH,
@@ -65,10 +64,10 @@ function forThroughput({ client, workload }: Entrant): SearchSpace {
       };
     case 'confluent':
       return {
-        start: { ...librdkafkaStart, style: 'reports' },
+        start: { ...librdkafkaStart, style: 'failures' },
         changes: [
           { style: 'promises', arrayLength: 1000, lanes: 8 },
-          { style: 'failures' },
+          { style: 'reports' },
           ...librdkafkaChanges,
         ],
       };

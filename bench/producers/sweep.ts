@@ -3,57 +3,68 @@ import { type ClientName, clients } from '../clients/clients';
 import type { Settings } from '../clients/protocol';
 import { chosen, positiveInteger } from '../lib/arguments';
 import { figure } from '../lib/format';
+import { interleave } from '../lib/statistics';
 import { Contestant, type Sample } from './contestant';
 import { stopKafka } from './receivers';
 import { type Entrant, rows } from './rows';
 import { searchSpace } from './search-space';
 import { saveSettings } from './settings';
 
-const SETTLE_MS = 150;
-/** A change must win by more than this, or noise would choose. */
-const MARGIN = 1.03;
+const SETTLE_MS = 80;
+const ROUNDS = 3;
 
 const score = ({ latencyP50Ms, recordsPerSecond = 0 }: Sample): number =>
   latencyP50Ms ? 1 / latencyP50Ms : recordsPerSecond;
 
+/** Returns the changes to `start`, worst first. */
+async function rank(
+  contestant: Contestant,
+  start: Settings,
+  changes: Settings[],
+  ms: number,
+): Promise<Settings[]> {
+  const scores = await interleave(changes, ROUNDS, async (change) => {
+    await contestant.open({ ...start, ...change });
+    try {
+      await contestant.run({ ms: SETTLE_MS });
+      return score(await contestant.run({ ms }));
+    } catch (error) {
+      console.log(`  ${JSON.stringify(change)} is invalid: ${(error as Error).message}`);
+      return Number.NaN;
+    }
+  });
+  // Noise only ever slows a run, so the best is the truest.
+  const ranked = changes
+    .map((change, index) => ({ change, best: Math.max(...scores[index]) || 0 }))
+    .sort((a, b) => a.best - b.best);
+  for (const { change, best } of ranked)
+    console.log(`  ${figure(best).padStart(7)}  ${JSON.stringify(change)}`);
+  return ranked.map(({ change }) => change);
+}
+
+/** Tries each change alone, and then the best one against all that helped taken together. */
 async function sweep(entrant: Entrant, ms: number): Promise<Settings> {
   const { start, changes } = searchSpace(entrant);
   const contestant = await Contestant.start(entrant);
-
-  async function trial(settings: Settings, label: string): Promise<number> {
-    await contestant.open(settings);
-    try {
-      await contestant.run({ ms: SETTLE_MS });
-      // Noise only ever slows a run, so the better of two is the truer.
-      const result = Math.max(score(await contestant.run({ ms })), score(await contestant.run({ ms })));
-      console.log(`  ${figure(result).padStart(7)}  ${label}`);
-      return result;
-    } catch (error) {
-      console.log(`  invalid  ${label}: ${(error as Error).message}`);
-      return 0;
-    }
-  }
-
   await contestant.open(start);
   await contestant.warmUp();
-  let best = { settings: start, score: await trial(start, JSON.stringify(start)) };
-  for (const change of changes) {
-    const settings = { ...best.settings, ...change };
-    const result = await trial(settings, JSON.stringify(change));
-    if (result > best.score * MARGIN) best = { settings, score: result };
-  }
+  const unchanged = {};
+  const ranked = await rank(contestant, start, [unchanged, ...changes], ms);
+  const helped = ranked.slice(ranked.indexOf(unchanged) + 1);
+  const finalists = [helped[helped.length - 1], Object.assign({}, ...helped)];
+  const best = helped.length > 1 ? (await rank(contestant, start, finalists, ms))[1] : helped[0];
   await contestant.stop();
-  return best.settings;
+  return { ...start, ...best };
 }
 
-/** Finds each client's best settings for each row, one change at a time, and records them. */
+/** Finds each client's best settings for each row, and records them. */
 export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({
     args,
     options: {
       rows: { type: 'string' },
       clients: { type: 'string' },
-      ms: { type: 'string', default: '300' },
+      ms: { type: 'string', default: '200' },
     },
   });
   const names = chosen('clients', values.clients, Object.keys(clients) as ClientName[]);
