@@ -5,7 +5,9 @@ interface Command {
 }
 
 export const commands: Record<string, Command> = {
+  all: { summary: 'the default: producers, then contention', load: () => import('./all') },
   producers: { summary: 'millrace beside other Kafka producers', load: () => import('./producers') },
+  contention: { summary: 'five ways for threads to share a producer', load: () => import('./contention') },
   sweep: { summary: "find each peer's best settings", load: () => import('./producers/sweep') },
   setup: { summary: 'fetch and build every peer ahead of time', load: () => import('./setup') },
 };

@@ -25,3 +25,8 @@ export function describeMachine(): string {
   const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
   return `${cores.length} cores of ${cores[0].model.trim()}, ${memory}, Linux ${process.arch}, Node ${process.versions.node}`;
 }
+
+export function describeRuns(runs: number, ms: number): string {
+  const date = new Date().toISOString().slice(0, 10);
+  return `Medians of ${runs} runs of ${ms} ms, measured on ${date} on ${describeMachine()}.`;
+}

@@ -37,3 +37,5 @@ export async function interleave<Entrant, Sample>(
   }
   return samples;
 }
+
+export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);

@@ -1,5 +1,5 @@
 import type { Settings } from '../clients/protocol';
-import { describeMachine } from '../lib/publish';
+import { describeRuns } from '../lib/publish';
 import { interleave, type Summary, summarize } from '../lib/statistics';
 import { Contestant, type Sample } from './contestant';
 import type { Entrant } from './rows';
@@ -24,10 +24,7 @@ export interface EntrantResult {
 }
 
 export interface RowResult {
-  date: string;
-  machine: string;
-  runs: number;
-  runMs: number;
+  conditions: string;
   entrants: Record<string, EntrantResult>;
 }
 
@@ -103,11 +100,5 @@ export async function measureRow(row: string, entrants: Entrant[], plan: Plan): 
     entrant.id,
     result.error ? result : { ...result, figures: summarizeSamples(samples[index]) },
   ]);
-  return {
-    date: new Date().toISOString().slice(0, 10),
-    machine: describeMachine(),
-    runs: plan.runs,
-    runMs: plan.ms,
-    entrants: Object.fromEntries(results),
-  };
+  return { conditions: describeRuns(plan.runs, plan.ms), entrants: Object.fromEntries(results) };
 }

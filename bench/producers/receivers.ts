@@ -1,5 +1,6 @@
 import { startKafka } from '../../test/support/kafka/index.js';
 import { type Receiver, startSink } from '../lib/sink';
+import { sum } from '../lib/statistics';
 import type { Workload } from './rows';
 
 async function startRealKafka(): Promise<Receiver> {
@@ -18,7 +19,7 @@ async function startRealKafka(): Promise<Receiver> {
     createTopic: (partitions) => kafka.createTopic({ partitions }),
     async received(topic) {
       const offsets: number[] = await kafka.endOffsets(topic);
-      return { records: offsets.reduce((sum, offset) => sum + offset) };
+      return { records: sum(offsets) };
     },
     stop: () => kafka.stop(),
   };

@@ -83,8 +83,8 @@ function conditions(results: Results): string[] {
   const setups = new Set<string>();
   const versions = new Map<string, string>();
   for (const row of measuredRows(results)) {
-    const { date, machine, runs, runMs, entrants } = results[row];
-    setups.add(`Measured on ${date} on ${machine}: ${runs} runs of ${runMs} ms.`);
+    const { entrants } = results[row];
+    setups.add(results[row].conditions);
     for (const { id, client } of entrantsOf(row, results[row])) {
       if (entrants[id].version) versions.set(clients[client].title, entrants[id].version);
     }

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { parentPort, Worker, workerData } from 'node:worker_threads';
 import { programFile } from '../../lib/paths';
+import { sum } from '../../lib/statistics';
 import { type Limit, parseField, type Run } from '../protocol';
 import { type Driver, type OpenDriver, type Options, Records } from './driver';
 import { type Sent, sendUntil } from './sending';
@@ -49,7 +50,7 @@ async function onWorkers(client: string, options: Options, threads: number): Pro
       for (const worker of workers) worker.postMessage(limit);
       const parts = await replies<Sent>();
       return {
-        acknowledged: parts.reduce((sum, part) => sum + part.acknowledged, 0),
+        acknowledged: sum(parts.map((part) => part.acknowledged)),
         loopDelayMs: Math.max(...parts.map((part) => part.loopDelayMs ?? 0)),
       };
     },
