@@ -1,0 +1,94 @@
+import { Writable } from 'node:stream';
+import type { Message, OnOutcome, Topic } from 'millrace';
+
+export interface WriteStreamOptions<Chunk, V, K> {
+  /** Turns a chunk into a message. Without it, each chunk must be a message already. */
+  toMessage?: (chunk: Chunk) => Message<V, K>;
+  /** Destroys the stream. Records that it has already queued are still delivered. */
+  signal?: AbortSignal;
+}
+
+/**
+ * An object stream that makes one record of each chunk. It holds its source back while the producer's
+ * buffer is full, finishes once Kafka has acknowledged every record, and fails with the first that fails.
+ */
+export function createWriteStream<V, K, Chunk = Message<V, K>>(
+  topic: Topic<V, K>,
+  options: WriteStreamOptions<Chunk, V, K> = {},
+): Writable {
+  if (typeof topic?.tryAppend !== 'function') {
+    const message = "createWriteStream takes a topic object: createWriteStream(producer.topic('name')).";
+    throw Object.assign(new TypeError(message), { code: 'INVALID_OPTION' });
+  }
+  return new TopicStream(topic, options);
+}
+
+type Done = (error?: Error | null) => void;
+
+class TopicStream<Chunk, V, K> extends Writable {
+  readonly #topic: Topic<V, K>;
+  readonly #toMessage: WriteStreamOptions<Chunk, V, K>['toMessage'];
+  /** Gives up this stream's place in the queue for room. */
+  readonly #stopWaiting = new AbortController();
+  #unacknowledged = 0;
+  #finish: Done | null = null;
+  #failureReported = false;
+
+  constructor(topic: Topic<V, K>, { toMessage, signal }: WriteStreamOptions<Chunk, V, K>) {
+    super({ objectMode: true, signal });
+    this.#topic = topic;
+    this.#toMessage = toMessage;
+  }
+
+  override _write(chunk: Chunk, _encoding: string, done: Done): void {
+    try {
+      const message = this.#toMessage ? this.#toMessage(chunk) : (chunk as Message<V, K>);
+      if (!this.#tryAppend(message)) {
+        this.#appendWhenReady(message).then(() => done(), done);
+        return;
+      }
+    } catch (error) {
+      done(error as Error);
+      return;
+    }
+    done();
+  }
+
+  override _final(done: Done): void {
+    if (this.#unacknowledged === 0) done();
+    else this.#finish = done;
+  }
+
+  override _destroy(error: Error | null, done: Done): void {
+    this.#stopWaiting.abort();
+    done(error);
+  }
+
+  #tryAppend(message: Message<V, K>): boolean {
+    const taken = this.#topic.tryAppend(message, this.#onOutcome);
+    if (taken) this.#unacknowledged++;
+    return taken;
+  }
+
+  async #appendWhenReady(message: Message<V, K>): Promise<void> {
+    const { signal } = this.#stopWaiting;
+    do {
+      await this.#topic.ready({ signal });
+      signal.throwIfAborted();
+    } while (!this.#tryAppend(message));
+  }
+
+  readonly #onOutcome: OnOutcome = (error) => {
+    this.#unacknowledged--;
+    if (error) this.#reportFailure(error);
+    else if (this.#unacknowledged === 0 && !this.destroyed) this.#finish?.();
+  };
+
+  #reportFailure(error: Error): void {
+    if (this.#failureReported) return;
+    this.#failureReported = true;
+    // A destroyed stream can emit no error, and a lost record must never be silent.
+    if (this.destroyed) process.emitWarning(error);
+    else this.destroy(error);
+  }
+}
