@@ -1,0 +1,171 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { OpenTransaction } from 'millrace';
+import { Channel } from './channel';
+import { checkBatch } from './check-batch';
+import { KafkaJSError, KafkaJSNonRetriableError, KafkaJSNumberOfRetriesExceeded } from './errors';
+import { events, Instrumentation } from './events';
+import type { Logger } from './logger';
+import { toProducerOptions } from './options';
+import { Partitioners } from './partitioners';
+import { retrySchedule } from './retry-schedule';
+import { Session } from './session';
+import { translateError } from './translate-error';
+import type {
+  KafkaConfig,
+  Producer,
+  ProducerBatch,
+  ProducerConfig,
+  ProducerRecord,
+  Transaction,
+} from './types';
+
+/** Closures and not a class, because KafkaJS's methods work without their object. */
+export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfig, logger: Logger): Producer {
+  const idempotent = config.idempotent ?? false;
+  const retry = retrySchedule({ ...client.retry, ...config.retry });
+  if (idempotent && retry.retries < 1) {
+    throw new KafkaJSNonRetriableError(
+      'An idempotent producer needs retries. Set retry.retries to 1 or more.',
+    );
+  }
+  const partitioner = (config.createPartitioner ?? Partitioners.DefaultPartitioner)();
+  const instrumentation = new Instrumentation(logger);
+  let session: Session | null = null;
+  /** The session whose transaction is open, if one is. A new session starts with none. */
+  let transacting: Session | null = null;
+  /** Each connect or disconnect waits for the one before it. */
+  let lastChange: Promise<unknown> = Promise.resolve();
+  /** Aborted by `disconnect`, which ends the retries of the `connect` calls before it. */
+  let wanted = new AbortController();
+
+  async function translated<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      throw translateError(error, retry);
+    }
+  }
+
+  function inTurn(change: () => Promise<void>): Promise<void> {
+    const result = lastChange.then(() => translated(change));
+    lastChange = result.catch(() => {});
+    return result;
+  }
+
+  function connected(): Session {
+    if (!session) throw new KafkaJSError('The producer is disconnected');
+    return session;
+  }
+
+  async function openSession(signal: AbortSignal): Promise<Session> {
+    for (let attempt = 0; ; attempt++) {
+      const opening = new Session(
+        await toProducerOptions(client, config, retry, logger),
+        config,
+        partitioner,
+      );
+      try {
+        await opening.connect();
+        return opening;
+      } catch (thrown) {
+        await opening.close();
+        const error = translateError(thrown, retry);
+        if (!(error instanceof KafkaJSNumberOfRetriesExceeded) || attempt >= retry.retries) throw error;
+        await sleep(retry.delayMs(attempt), undefined, { signal }).catch(() => Promise.reject(error));
+      }
+    }
+  }
+
+  function sender(needsAllAcks: boolean, channelFor: (session: Session, acks: number) => Channel) {
+    async function sendBatch({ topicMessages = [], acks = -1, compression }: ProducerBatch) {
+      checkBatch(topicMessages, acks, needsAllAcks);
+      const current = connected();
+      const send = () => channelFor(current, acks).send(topicMessages, compression ?? undefined);
+      const results = await instrumentation.observe(current.origin, () => translated(send));
+      return acks === 0 ? [] : results;
+    }
+    const send = async ({ topic, messages, acks, compression }: ProducerRecord) =>
+      sendBatch({ topicMessages: [{ topic, messages }], acks, compression });
+    return { send, sendBatch };
+  }
+
+  async function transaction(): Promise<Transaction> {
+    if (!config.transactionalId) {
+      throw new KafkaJSNonRetriableError('A transaction needs kafka.producer({ transactionalId }).');
+    }
+    if (!session) await connect();
+    const current = connected();
+    if (transacting === current) {
+      throw new KafkaJSNonRetriableError('A transaction is already open. Commit or abort it first.');
+    }
+    transacting = current;
+    try {
+      return wrapTransaction(await translated(() => current.transactional().beginTransaction()), current);
+    } catch (error) {
+      transacting = null;
+      throw error;
+    }
+  }
+
+  function wrapTransaction(open: OpenTransaction, owner: Session): Transaction {
+    const channel = new Channel(open, partitioner);
+    const { send, sendBatch } = sender(true, () => channel);
+    let active = true;
+    const whileActive =
+      <Args extends unknown[], T>(method: (...args: Args) => Promise<T>) =>
+      async (...args: Args) => {
+        if (!active) throw new KafkaJSNonRetriableError('This transaction has ended. Begin another.');
+        return translated(() => method(...args));
+      };
+    const ended = () => {
+      active = false;
+      if (transacting === owner) transacting = null;
+    };
+    return {
+      send: whileActive(send),
+      sendBatch: whileActive(sendBatch),
+      sendOffsets: whileActive(({ consumerGroupId, topics }) =>
+        open.sendOffsets({
+          groupId: consumerGroupId,
+          offsets: topics.flatMap(({ topic, partitions }) =>
+            partitions.map(({ partition, offset }) => ({ topic, partition, offset })),
+          ),
+        }),
+      ),
+      // A failed commit leaves the transaction active, for the abort that KafkaJS programs call next.
+      commit: whileActive(() => open.commit().then(ended)),
+      abort: whileActive(() => open.abort().finally(ended)),
+      isActive: () => active,
+    };
+  }
+
+  function connect(): Promise<void> {
+    const { signal } = wanted;
+    return inTurn(async () => {
+      session ??= await openSession(signal);
+      instrumentation.emit(events.CONNECT, undefined);
+    });
+  }
+
+  function disconnect(): Promise<void> {
+    wanted.abort();
+    wanted = new AbortController();
+    return inTurn(async () => {
+      const closing = session;
+      session = null;
+      await closing?.close();
+      instrumentation.emit(events.DISCONNECT, undefined);
+    });
+  }
+
+  return {
+    ...sender(idempotent, (current, acks) => current.plain(acks).channel),
+    connect,
+    disconnect,
+    transaction,
+    events,
+    on: instrumentation.on,
+    isIdempotent: () => idempotent,
+    logger: () => logger,
+  };
+}

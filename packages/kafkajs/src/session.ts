@@ -1,0 +1,51 @@
+import { createProducer, type Producer, type ProducerOptions } from 'millrace';
+import { Channel } from './channel';
+import type { ICustomPartitioner, ProducerConfig } from './types';
+
+/**
+ * The millrace producers behind one KafkaJS producer, from `connect` to `disconnect`. KafkaJS chooses `acks`
+ * and whether to be in a transaction call by call, and millrace producer by producer, so each kind of call
+ * starts its own on first use.
+ */
+export class Session {
+  readonly origin: { broker: string; clientId: string };
+  readonly #options: ProducerOptions;
+  readonly #config: ProducerConfig;
+  readonly #partitioner: ReturnType<ICustomPartitioner>;
+  readonly #byAcks = new Map<number, { producer: Producer; channel: Channel }>();
+  #transactional: Producer | undefined;
+
+  constructor(options: ProducerOptions, config: ProducerConfig, partitioner: ReturnType<ICustomPartitioner>) {
+    this.origin = { broker: String(options.brokers), clientId: String(options.clientId) };
+    this.#options = options;
+    this.#config = config;
+    this.#partitioner = partitioner;
+  }
+
+  connect(): Promise<void> {
+    const likeliest = this.#config.transactionalId ? this.transactional() : this.plain(-1).producer;
+    return likeliest.connect({ timeoutMs: this.#options.requestTimeoutMs });
+  }
+
+  plain(acks: number): { producer: Producer; channel: Channel } {
+    let entry = this.#byAcks.get(acks);
+    if (!entry) {
+      const idempotent = acks === -1 && this.#config.idempotent !== false;
+      const producer = createProducer({ ...this.#options, acks: acks as 0 | 1 | -1, idempotent });
+      entry = { producer, channel: new Channel(producer, this.#partitioner) };
+      this.#byAcks.set(acks, entry);
+    }
+    return entry;
+  }
+
+  transactional(): Producer {
+    const { transactionalId, transactionTimeout: transactionTimeoutMs } = this.#config;
+    this.#transactional ??= createProducer({ transactionTimeoutMs, ...this.#options, transactionalId });
+    return this.#transactional;
+  }
+
+  async close(): Promise<void> {
+    const plain = Array.from(this.#byAcks.values(), ({ producer }) => producer);
+    await Promise.all([...plain, this.#transactional].map((producer) => producer?.close()));
+  }
+}
