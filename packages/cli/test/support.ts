@@ -1,0 +1,48 @@
+import { spawn } from 'node:child_process';
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { onTestFinished, vi } from 'vitest';
+
+const cli = fileURLToPath(new URL('../../../dist/cli.js', import.meta.url));
+
+/** Starts the built command, and kills it when the test ends. */
+export function startCli(args, { cwd = undefined, nodeFlags = [] } = {}) {
+  const child = spawn(process.execPath, [...nodeFlags, cli, ...args], { cwd });
+  const output = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr']) {
+    child[name].setEncoding('utf8').on('data', (text) => {
+      output[name] += text;
+    });
+  }
+  // A command may rightly exit without reading all of its input.
+  child.stdin.on('error', () => {});
+  const exited = new Promise((resolve) => child.on('close', (code) => resolve({ code, ...output })));
+  onTestFinished(async () => {
+    child.kill('SIGKILL');
+    await exited;
+  });
+  return { child, output, exited };
+}
+
+export function runCli(args, { input = '', ...options } = {}) {
+  const { child, exited } = startCli(args, options);
+  child.stdin.end(input);
+  return exited;
+}
+
+/** A folder that is removed when the test ends. */
+export function scratch() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'millrace-')));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  const path = (name) => join(folder, name);
+  const write = (name, content) => {
+    writeFileSync(path(name), content);
+    return path(name);
+  };
+  return { folder, path, write };
+}
+
+/** Waits until the assertions in `check` hold. */
+export const eventually = (check) => vi.waitFor(check, { timeout: 45_000, interval: 10 });
