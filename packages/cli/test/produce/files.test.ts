@@ -116,6 +116,7 @@ describe('what is not lines of text', () => {
   it.each([
     ['NULs left by a crash', bytes(`caf\xe9\n${'\0'.repeat(500)}\nnext\n`)],
     ['control characters as separators', bytes('8=FIX\x019=5\x01caf\xe9\x1f\x1b[0m\n')],
+    ['a NUL before each line end', Buffer.from('café!\0\nok\0\n')],
     ['a word that begins like bzip2', bytes('BZh is a name\n')],
   ])('lets %s pass', async (_, content) => {
     expect(await decoded(content)).toEqual(content);

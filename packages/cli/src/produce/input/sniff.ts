@@ -94,8 +94,12 @@ function lineFeedsAre(sample: Buffer, unit: Buffer): boolean {
   const place = unit.indexOf(LF);
   for (let at = sample.indexOf(LF); at >= 0; at = sample.indexOf(LF, at + 1)) {
     all++;
+    // NULs that go on away from the line feed are a crash's, not a character's.
     const isInRun = sample[at + 2 - 4 * place] === 0 && sample[at + 3 - 6 * place] === 0;
     if (at % 2 === place && has(sample, unit, at - place) && !isInRun) aligned++;
   }
-  return aligned > all / 4 && sample.some((byte) => byte > 0x7f);
+  if (aligned <= all / 4) return false;
+  // From Greek to Thai, every other byte is a control character, which is valid UTF-8.
+  const controls = sample.filter((byte) => byte > 0 && byte < 0x10 && byte !== LF && byte !== CR).length;
+  return controls > sample.length / 5 || !isText(sample);
 }
