@@ -78,7 +78,8 @@ const REMEDIES: Partial<Record<KafkaErrorName, string>> = {
   INVALID_TIMESTAMP: "Check the record's timestamp, which is in milliseconds, against the topic's limits.",
   INVALID_RECORD: 'Correct the record. A compacted topic needs a key on each.',
   UNSUPPORTED_COMPRESSION_TYPE: 'Choose another compression.',
-  OUT_OF_ORDER_SEQUENCE_NUMBER: 'An earlier batch is missing, so this one cannot be retried safely.',
+  OUT_OF_ORDER_SEQUENCE_NUMBER:
+    'The broker lacks an earlier batch or has lost track of this producer, so a retry could duplicate or reorder these records. Send them again if that is acceptable.',
   INVALID_TRANSACTION_TIMEOUT: "Lower transactionTimeoutMs to the broker's transaction.max.timeout.ms.",
   INVALID_PRODUCER_EPOCH:
     'The transaction outlived transactionTimeoutMs, or another producer took its transactionalId.',

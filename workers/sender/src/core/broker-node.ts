@@ -40,6 +40,8 @@ export class BrokerNode {
   link: Link | null = null;
   lastFailure: Failure | null = null;
   failedAtMs = -Infinity;
+  /** When it was last given a question that any broker could answer. */
+  askedAtMs = -Infinity;
   /** The last attempt failed in a way that trying again cannot mend, such as a wrong password. */
   refused = false;
   hasBeenReady = false;

@@ -7,6 +7,9 @@ export interface BrokerEndpoint extends BrokerAddress {
   nodeId: number;
 }
 
+/** So many connections give enough views of the cluster to get past a stale one. */
+const ENOUGH_OPINIONS = 3;
+
 /** The brokers and the seed addresses. A seed that is also a broker's address is the same node. */
 export class Cluster {
   readonly #byAddress = new Map<string, BrokerNode>();
@@ -48,7 +51,15 @@ export class Cluster {
     }
     const mayAskSuspects = acceptSuspect && !trusted.some((node) => node.link || node.isConnecting);
     const free = (mayAskSuspects ? candidates : trusted).filter((node) => node.canSend);
-    return leastBy(free, (node) => node.inFlight) ?? null;
+    // In turn, because a broker that is cut off from its controller answers promptly and wrongly.
+    return leastBy(free, (node) => node.askedAtMs) ?? null;
+  }
+
+  /** For when answers have not helped: connects to one more broker, which the next question then goes to. */
+  seekSecondOpinion(): void {
+    const brokers = [...this.#byId.values()];
+    const idle = brokers.filter((node) => !node.link && !node.isConnecting);
+    if (brokers.length - idle.length < ENOUGH_OPINIONS) leastBy(idle, (node) => node.failedAtMs)?.connect();
   }
 
   /** Why no address has worked since `sinceMs`, or null if one still may. A refusal outranks other causes. */
@@ -130,6 +141,7 @@ export class Inquiry {
     if (!this.backoff.isOver || (isRepeat && !context.reached(this.#askAnotherAtMs))) return;
     const node = this.cluster.anyNode(!isRepeat);
     if (!node) return;
+    node.askedAtMs = context.nowMs;
     const question = prepare(node);
     this.#unanswered.add(question);
     this.#askAnotherAtMs = context.nowMs + SUSPECT_AFTER_MS;

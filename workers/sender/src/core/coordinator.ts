@@ -5,6 +5,7 @@ import type { BrokerNode } from './broker-node';
 import { type Cluster, Inquiry } from './cluster';
 import { Backoff, type Context } from './context';
 import { RETRIED_BY_COORDINATOR } from './enrolment';
+import type { Link } from './host';
 
 /** A sequence of requests. It yields whenever it must wait, and is resumed by every poll. */
 export type Flow<T = void> = Generator<void, T, void>;
@@ -16,10 +17,15 @@ export interface Errand<A extends Api> {
   errorOf(response: ResponseOf<A>): number;
 }
 
-export type Result<A extends Api> = {
-  /** Some attempt may have been carried out unseen, or may yet be. */
+export interface Doubts {
+  /** Some attempt may have been carried out unseen. */
   unsure: boolean;
-} & ({ error: null; response: ResponseOf<A>; node: BrokerNode } | { error: Failure });
+  /** Some attempt got no answer, so it may even be carried out later. */
+  unanswered: boolean;
+}
+
+export type Result<A extends Api> = Doubts &
+  ({ error: null; response: ResponseOf<A>; link: Link } | { error: Failure });
 
 /** The end of one transaction usually takes the coordinator a few milliseconds, during which it refuses the next. */
 const FIRST_RETRY_MS = 10;
@@ -52,25 +58,28 @@ export class Coordinator {
     const { context } = this;
     const deadlineMs = context.nowMs + context.settings.deliveryTimeoutMs;
     const backoff = new Backoff(context, FIRST_RETRY_MS);
-    let unsure = false;
+    const doubts: Doubts = { unsure: false, unanswered: false };
     for (this.#obstacle = null; !context.reached(deadlineMs); backoff.fail()) {
       while (!backoff.isOver) yield;
       const refusal = this.#nodeId === null ? yield* this.#find(deadlineMs) : null;
-      if (refusal) return { error: refusal, unsure };
+      if (refusal) return { error: refusal, ...doubts };
       const node = yield* this.#connect(deadlineMs);
-      if (!node) continue;
+      const link = node?.link;
+      if (!link) continue;
       const response = yield* this.#call(node, errand, deadlineMs);
       const code = response ? errand.errorOf(response) : KafkaError.NETWORK_EXCEPTION;
-      if (response && code === KafkaError.NONE) return { error: null, response, node, unsure };
-      unsure ||= UNSURE.includes(code);
+      if (response && code === KafkaError.NONE) return { error: null, response, link, ...doubts };
+      doubts.unsure ||= UNSURE.includes(code);
+      doubts.unanswered ||= !response;
       if (!response || MOVED.includes(code)) this.#nodeId = null;
       if (response) this.#obstacle = brokerFailure(code, this.label);
-      if (this.#obstacle && !RETRIED_BY_COORDINATOR.includes(code)) return { error: this.#obstacle, unsure };
+      if (this.#obstacle && !RETRIED_BY_COORDINATOR.includes(code))
+        return { error: this.#obstacle, ...doubts };
     }
     const message = `${this.label}: its coordinator did not carry out ${errand.api.name} within deliveryTimeoutMs. Check the brokers.`;
     return {
       error: becauseOf(failure('TIMEOUT', message), this.cluster.lastOutage ?? this.#obstacle),
-      unsure,
+      ...doubts,
     };
   }
 

@@ -21,7 +21,7 @@ export class Drainer {
   ) {}
 
   drain(node: BrokerNode, partitions: Partition[]): void {
-    for (let turn = partitions; node.canSend && turn.some((partition) => this.#isDue(partition, node)); ) {
+    for (let turn = partitions; node.canSend && this.#isAnyDue(turn, node); ) {
       const shipments = this.#fill(node, turn);
       if (shipments.length === 0) return;
       this.caller.send(node, shipments, this.enrolment.maxProduceVersion);
@@ -29,6 +29,13 @@ export class Drainer {
       for (const partition of served) this.onServed(partition);
       turn = [...turn.filter((partition) => !served.has(partition)), ...served];
     }
+  }
+
+  /** Asks every one, so that each sets its timer: one that is due may yet be unable to go. */
+  #isAnyDue(partitions: Partition[], node: BrokerNode): boolean {
+    let isAnyDue = false;
+    for (const partition of partitions) if (this.#isDue(partition, node)) isAnyDue = true;
+    return isAnyDue;
   }
 
   #isDue(partition: Partition, node: BrokerNode): boolean {
@@ -59,9 +66,7 @@ export class Drainer {
       bytes += byteLength + PARTITION_OVERHEAD_BYTES;
       if (bytes > settings.maxRequestBytes && shipments.length > 0) break;
       const stamp = this.#stamp(partition);
-      // Starting a new epoch can fail the oldest batches.
-      if (partition.upNext() !== batch) host.wake();
-      else if (stamp) shipments.push({ partition, batch, stamp });
+      if (stamp) shipments.push({ partition, batch, stamp });
     }
     return shipments;
   }

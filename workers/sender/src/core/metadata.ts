@@ -8,6 +8,9 @@ import { Topic, type TopicMetadata } from './topic';
 /** Leader epochs in earlier versions may be stale. */
 const TRUSTED_EPOCHS_FROM_VERSION = 9;
 const CALM_AFTER_MS = 5000;
+const SECOND_OPINION_AFTER_REFRESHES = 3;
+/** After this many requests in a row have brought nothing, the known brokers give way to the seeds. */
+const REBOOTSTRAP_AFTER_FAILURES = 5;
 const FINAL_ERRORS: readonly number[] = [
   KafkaError.INVALID_TOPIC_EXCEPTION,
   KafkaError.TOPIC_AUTHORIZATION_FAILED,
@@ -105,8 +108,14 @@ export class MetadataKeeper {
     questions: Question[],
   ): void {
     if (response.errorCode !== KafkaError.NONE || response.brokers.length === 0) {
-      if (response.errorCode === KafkaError.REBOOTSTRAP_REQUIRED) this.cluster.replaceBrokers([]);
-      this.#inquiry.backoff.fail();
+      const { backoff } = this.#inquiry;
+      backoff.fail();
+      if (
+        response.errorCode === KafkaError.REBOOTSTRAP_REQUIRED ||
+        backoff.failures >= REBOOTSTRAP_AFTER_FAILURES
+      )
+        this.cluster.replaceBrokers([]);
+      else this.cluster.seekSecondOpinion();
       return;
     }
     this.#inquiry.backoff.reset();
@@ -132,6 +141,7 @@ export class MetadataKeeper {
     // Every refresh lengthens the pause before the next, so a lasting fault cannot flood the cluster.
     if (nowMs - topic.backoff.untilMs > CALM_AFTER_MS) topic.backoff.reset();
     topic.backoff.fail();
+    if (topic.backoff.failures >= SECOND_OPINION_AFTER_REFRESHES) this.cluster.seekSecondOpinion();
     this.#stale.delete(topic);
     if (entry?.errorCode === KafkaError.NONE && entry.partitions.length > 0) {
       topic.update(entry, version >= TRUSTED_EPOCHS_FROM_VERSION);

@@ -18,6 +18,8 @@ export interface Batch {
   /** Some attempt had an unknown fate. Nothing but a success overrides that. */
   maybeWritten: boolean;
   inFlight: boolean;
+  /** Records were taken out of it, so the numbers after its last will stay unused. */
+  leavesGap: boolean;
   /** Acknowledged, but waiting for an earlier batch, so that outcomes keep their order. */
   receipt: { baseOffset: number | null; appendTimeMs: number } | null;
 }
@@ -27,8 +29,10 @@ enum Gap {
   none,
   /** They may never be written. Or they may, and so may the batches behind them. */
   possible,
-  /** They will never be written, so no batch behind them has been or will be. */
+  /** They will never be written, so only a broker that lost our state takes a batch behind them. */
   certain,
+  /** Certain, and the broker has refused the oldest batch for it. */
+  confirmed,
 }
 
 export interface IdentitySource {
@@ -63,6 +67,7 @@ export class Partition {
   #cursor = 0;
   #trustedLink: Link | null = null;
   #acknowledgedAtMs = 0;
+  #lastOffset = -1;
 
   constructor(
     private readonly context: Context,
@@ -80,6 +85,10 @@ export class Partition {
     return this.queue[0]?.payload.createdAtMs ?? this.openSinceMs;
   }
 
+  get hasGap(): boolean {
+    return this.#gap !== Gap.none;
+  }
+
   setLeader(leaderId: number, leaderEpoch: number): void {
     if (leaderId !== this.leaderId || leaderEpoch !== this.leaderEpoch) this.#trustedLink = null;
     this.leaderId = leaderId;
@@ -87,7 +96,14 @@ export class Partition {
   }
 
   push(payload: Payload): void {
-    this.queue.push({ payload, sequence: UNSTAMPED, maybeWritten: false, inFlight: false, receipt: null });
+    this.queue.push({
+      payload,
+      sequence: UNSTAMPED,
+      maybeWritten: false,
+      inFlight: false,
+      leavesGap: false,
+      receipt: null,
+    });
   }
 
   /** Whether another batch may go to `node` now. */
@@ -132,7 +148,6 @@ export class Partition {
     this.#land(batch);
     batch.receipt = { baseOffset, appendTimeMs };
     if (batch !== this.queue[0]) return;
-    this.#gap = Gap.none;
     this.#trustedLink = link;
     this.#acknowledgedAtMs = this.context.nowMs;
     this.lastError = null;
@@ -150,11 +165,16 @@ export class Partition {
     return true;
   }
 
-  /** The broker does not expect the oldest batch's sequence. False if renumbering could duplicate it. */
+  /** The broker does not expect the oldest batch's sequence. False if renumbering could duplicate or reorder it. */
   resequence(): boolean {
-    if (this.queue[0].maybeWritten && this.#gap !== Gap.certain) return false;
-    this.#gap = Gap.certain;
+    if (this.#isOvertaken() || (this.queue[0].maybeWritten && this.#gap < Gap.certain)) return false;
+    this.#gap = Gap.confirmed;
     return true;
+  }
+
+  /** Whether retention has removed every record that the broker acknowledged, and our state with them. */
+  isTrimmedBy(logStartOffset: number): boolean {
+    return this.#lastOffset >= 0 && logStartOffset > this.#lastOffset;
   }
 
   failOldest(error: Failure): void {
@@ -181,50 +201,53 @@ export class Partition {
     this.queue.splice(
       this.queue.indexOf(batch),
       1,
-      { ...batch, payload: first },
+      { ...batch, payload: first, leavesGap: false },
       { ...batch, payload: second, sequence: secondSequence },
     );
   }
 
-  /** Fails some records of the oldest batch, which was not written, and keeps the others in its place. */
+  /**
+   * Fails some records of the oldest batch. The others keep its first sequence number, so they are
+   * refused if an earlier attempt at the whole batch was written, and shut it out if it is still to come.
+   */
   failRecords(bad: ReadonlySet<number>, error: Failure): void {
     const batch = this.queue[0];
     const indexes = Array.from({ length: batch.payload.recordCount }, (_, index) => index);
     const groups = [indexes.filter((index) => bad.has(index)), indexes.filter((index) => !bad.has(index))];
     const [refused, innocent] = batch.payload.divide(groups);
-    this.queue[0] = { ...batch, payload: innocent };
-    this.#gap = Gap.certain;
-    refused.fail(error);
+    this.queue[0] = { ...batch, payload: innocent, leavesGap: batch.sequence !== UNSTAMPED };
+    refused.fail({ ...error, written: batch.maybeWritten ? 'maybe' : 'no' });
   }
 
-  /** Starts a new epoch if there is a gap that no retry can fill, and takes up a new producer id when it can. */
+  /** Renumbers if there is a gap that no retry can fill, and takes up a new producer id when it can. */
   #prepareSequences(source: IdentitySource): void {
     const oldest = this.queue[0];
     if (!oldest) return;
     // A batch of unknown fate goes again unchanged: only the broker's answer can tell whether it has it.
-    const mustProbe = this.#gap === Gap.possible && oldest.sequence !== UNSTAMPED && oldest.maybeWritten;
-    if (this.#gap !== Gap.none && !mustProbe) this.#startEpoch(source);
-    const isStamped = this.queue.length > 0 && this.queue[0].sequence !== UNSTAMPED;
-    if (isStamped || this.#identity === source.identity) return;
+    const mustProbe = oldest.sequence !== UNSTAMPED && oldest.maybeWritten && this.#gap !== Gap.confirmed;
+    if (this.hasGap && !mustProbe && !this.#isOvertaken()) this.#renumber(source);
+    if (oldest.sequence !== UNSTAMPED || this.#identity === source.identity) return;
     this.#identity = source.identity;
     this.#trustedLink = null;
     this.epoch = source.identity?.epoch ?? -1;
     this.nextSequence = 0;
   }
 
-  #startEpoch(source: IdentitySource): void {
-    // Only a broker that lost our state lets a batch past a gap. Those before it could now only land out of order.
-    while (this.queue.some((batch) => batch.receipt)) {
-      this.failOldest({
-        code: 'BROKER_ERROR',
-        message: `${this.label}: the broker forgot this producer and took later records first. Send these again if their order does not matter.`,
-        written: 'no',
-      });
+  /** A later batch has been written, so the oldest is either in the log already or could only land out of order. */
+  #isOvertaken(): boolean {
+    return this.queue.some((batch) => batch.receipt);
+  }
+
+  #renumber(source: IdentitySource): void {
+    for (const batch of this.queue) {
+      batch.sequence = UNSTAMPED;
+      batch.leavesGap = false;
     }
-    for (const batch of this.queue) batch.sequence = UNSTAMPED;
     this.#gap = Gap.none;
     this.#trustedLink = null;
     this.nextSequence = 0;
+    // A transaction's epochs come from its coordinator.
+    if (this.context.settings.transactionalId !== null) return;
     if (this.#identity && ++this.epoch > MAX_EPOCH) source.retire(this.#identity);
   }
 
@@ -240,8 +263,11 @@ export class Partition {
 
   #deliverAcknowledged(): void {
     for (let receipt = this.queue[0]?.receipt; receipt; receipt = this.queue[0]?.receipt) {
-      this.#gap = Gap.none;
-      this.#shift().payload.deliver(receipt.baseOffset, receipt.appendTimeMs);
+      const { payload, leavesGap } = this.#shift();
+      this.#gap = leavesGap ? Gap.certain : Gap.none;
+      if (leavesGap) this.#trustedLink = null;
+      if (receipt.baseOffset !== null) this.#lastOffset = receipt.baseOffset + payload.recordCount - 1;
+      payload.deliver(receipt.baseOffset, receipt.appendTimeMs);
     }
   }
 }

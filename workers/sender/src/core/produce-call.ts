@@ -129,13 +129,8 @@ export class ProduceCaller {
         partition.topic.tooLargeBytes = Math.min(partition.topic.tooLargeBytes, batch.payload.byteLength);
         partition.split(batch);
         return true;
-      case 'resequence': {
-        // The broker could not tell whether it has really lost our state.
-        const isUnsure = answer.errorCode === KafkaError.UNKNOWN_PRODUCER_ID && answer.logStartOffset === -1;
-        const mayRetry = isUnsure || (idempotent && transactionalId === null && partition.resequence());
-        if (mayRetry) this.#retry(partition, false);
-        return mayRetry;
-      }
+      case 'resequence':
+        return idempotent && this.#resequence(partition, answer);
       case 'fatal':
         if (idempotent) context.fatal ??= error;
         return false;
@@ -144,11 +139,25 @@ export class ProduceCaller {
     }
   }
 
+  #resequence(partition: Partition, { errorCode, logStartOffset }: PartitionResponse): boolean {
+    const isForgotten = errorCode === KafkaError.UNKNOWN_PRODUCER_ID;
+    const wasExpected = partition.hasGap;
+    // With no log start offset, the broker could not tell whether it has really lost our state.
+    const isUnsure = isForgotten && logStartOffset === -1;
+    const mayRenumber =
+      this.context.settings.transactionalId === null ||
+      (isForgotten && partition.isTrimmedBy(logStartOffset));
+    if (!isUnsure && !(mayRenumber && partition.resequence())) return false;
+    if (isUnsure || !wasExpected) this.#retry(partition, false);
+    else this.context.host.onRetry();
+    return true;
+  }
+
   #spareInnocents(partition: Partition, batch: Batch, answer: PartitionResponse, error: Failure): boolean {
     const { recordCount } = batch.payload;
     const named = answer.recordErrors.map(({ batchIndex }) => batchIndex);
     const bad = new Set(named.filter((index) => index >= 0 && index < recordCount));
-    if (batch.maybeWritten || bad.size === 0 || bad.size === recordCount) return false;
+    if (bad.size === 0 || bad.size === recordCount) return false;
     partition.failRecords(bad, error);
     return true;
   }

@@ -32,7 +32,7 @@ export class SenderCore {
         if (this.#enrolment.identity) this.#enrolment.retire(this.#enrolment.identity);
       },
       onTopicRefused: (topic, error) => {
-        for (const partition of topic.partitions) if (partition.inFlight === 0) partition.failAll(error);
+        for (const partition of topic.partitions) this.#refuse(partition, error);
       },
     });
     const { transactionalId } = settings;
@@ -106,10 +106,7 @@ export class SenderCore {
   #review(partition: Partition): BrokerNode | undefined {
     const leader = this.cluster.nodeOf(partition.leaderId);
     const veto = this.#vetoOf(partition, leader);
-    if (veto) {
-      this.context.host.takeOpenBatch(partition);
-      if (partition.inFlight === 0) partition.failAll(veto);
-    }
+    if (veto) this.#refuse(partition, veto);
     this.#expire(partition);
     if (partition.oldestAtMs === Infinity) {
       this.#active.delete(partition);
@@ -131,6 +128,12 @@ export class SenderCore {
       this.context.host.wake();
     }
     return veto ? undefined : leader;
+  }
+
+  /** Batches in flight are left to their answers, which tell their true fate. */
+  #refuse(partition: Partition, error: Failure): void {
+    this.context.host.takeOpenBatch(partition);
+    if (partition.inFlight === 0) partition.failAll(error);
   }
 
   #vetoOf(partition: Partition, leader: BrokerNode | undefined): Failure | null {

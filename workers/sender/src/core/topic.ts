@@ -8,6 +8,8 @@ export type TopicMetadata = ResponseOf<typeof Metadata>['topics'][number];
 /** So that an epoch which really went back, as after a cluster is rebuilt, cannot stall a partition for good. */
 const MAX_STALE_REFUSALS = 5;
 const REMEMBERED_IDS = 8;
+/** Where topics have no ids, only time tells a lagging broker from a topic created again with fewer partitions. */
+const BELIEVE_FEWER_AFTER_MS = 30_000;
 
 export class Topic {
   id: string | null = null;
@@ -23,6 +25,7 @@ export class Topic {
   readonly backoff: Backoff;
   #formerIds: string[] = [];
   #staleRefusals = 0;
+  #fewerSinceMs = Infinity;
 
   constructor(
     private readonly context: Context,
@@ -45,7 +48,7 @@ export class Topic {
     }
     if (this.id !== null && topicId !== null && topicId !== this.id) this.#startAnew(this.id);
     this.id = topicId ?? this.id;
-    this.partitionCount = Math.max(this.partitionCount, partitions.length);
+    this.#count(partitions.length);
     while (this.partitions.length < this.partitionCount) {
       this.partitions.push(new Partition(this.context, this, this.partitions.length));
     }
@@ -63,6 +66,14 @@ export class Topic {
       partition.inSyncReplicas = isrNodes;
     }
     this.#staleRefusals = sawStale ? this.#staleRefusals + 1 : 0;
+  }
+
+  #count(reported: number): void {
+    const { nowMs } = this.context;
+    const mayHaveShrunk = this.id === null && reported < this.partitionCount;
+    this.#fewerSinceMs = mayHaveShrunk ? Math.min(this.#fewerSinceMs, nowMs) : Infinity;
+    const hasShrunk = nowMs - this.#fewerSinceMs >= BELIEVE_FEWER_AFTER_MS;
+    this.partitionCount = hasShrunk ? reported : Math.max(this.partitionCount, reported);
   }
 
   /** The topic was deleted and created again: its epochs restart, and its leaders know nothing of us. */

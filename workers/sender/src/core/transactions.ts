@@ -10,7 +10,7 @@ import {
 import { brokerFailure } from './broker-errors';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
-import { Coordinator, type Flow } from './coordinator';
+import { Coordinator, type Doubts, type Flow } from './coordinator';
 import { type Enrolment, RETRIED_BY_COORDINATOR } from './enrolment';
 import type { Identity } from './host';
 import type { Partition } from './partition';
@@ -22,13 +22,17 @@ const V1 = { produce: 11, endTxn: 4, txnOffsetCommit: 4 };
 /** From here InitProducerId carries the current epoch, and so cannot take the id back from a successor. */
 const SAFE_BUMP_FROM_VERSION = 3;
 const FENCING: readonly unknown[] = [KafkaError.INVALID_PRODUCER_EPOCH, KafkaError.PRODUCER_FENCED];
-/** Any other answer from the transaction coordinator is fatal. */
-const SURVIVABLE: readonly unknown[] = [
+/** Fatal wherever the transaction coordinator gives them. */
+const FATAL: readonly unknown[] = [
+  ...FENCING,
+  KafkaError.INVALID_TXN_STATE,
+  KafkaError.INVALID_PRODUCER_ID_MAPPING,
+  KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+];
+/** Any other answer to EndTxn is fatal. */
+const SURVIVABLE_AT_END: readonly unknown[] = [
   KafkaError.UNKNOWN_PRODUCER_ID,
-  KafkaError.TRANSACTION_ABORTABLE,
-  KafkaError.TOPIC_AUTHORIZATION_FAILED,
-  KafkaError.GROUP_AUTHORIZATION_FAILED,
-  KafkaError.OPERATION_NOT_ATTEMPTED,
+  KafkaError.UNKNOWN_SERVER_ERROR,
 ];
 
 /** The error that explains a reply with one for each partition. */
@@ -64,8 +68,8 @@ export class Transactions implements Enrolment {
   #canBump = true;
   /** A sequence is unresolved, or a stray request could still land in the next transaction. */
   #needsBump = false;
-  /** The coordinator knows of this transaction, or under the second protocol may. */
-  #started = false;
+  /** Whether the coordinator holds a transaction open. Under the second protocol, an abort is welcome either way. */
+  #isOpen: 'no' | 'perhaps' | 'yes' = 'no';
 
   constructor(
     private readonly context: Context,
@@ -105,7 +109,7 @@ export class Transactions implements Enrolment {
 
   admits(partition: Partition): boolean {
     if (this.veto || !this.identity) return false;
-    if (this.#usesV2) this.#started = true;
+    if (this.#usesV2) this.#isOpen = 'yes';
     if (this.#usesV2 || this.#added.has(partition)) return true;
     if (this.#toAdd.size === 0) this.#run(this.#addPartitions(), () => {});
     this.#toAdd.add(partition);
@@ -140,6 +144,9 @@ export class Transactions implements Enrolment {
 
   *#begin(): Flow<Failure | null> {
     this.veto = null;
+    // InitProducerId would end an open transaction too, but by fencing its owner, which is this producer.
+    const leftOpen = this.#isOpen === 'no' ? null : yield* this.#sendEnd(false);
+    if (leftOpen) return leftOpen;
     if (this.identity && !this.#needsBump) return null;
     if (!this.#canBump) {
       this.context.fatal = failure(
@@ -155,13 +162,13 @@ export class Transactions implements Enrolment {
     });
     if (result.error)
       return FENCING.includes(result.error.kafkaCode) ? this.#judge(result.error) : result.error;
-    const { response, node } = result;
+    const { response, link } = result;
     this.identity = { producerId: response.producerId, epoch: response.producerEpoch };
     this.#needsBump = false;
-    this.#canBump = node.versionOf(InitProducerId) >= SAFE_BUMP_FROM_VERSION;
+    this.#canBump = (link.versions.get(InitProducerId.key) ?? 0) >= SAFE_BUMP_FROM_VERSION;
     this.#usesV2 =
-      (node.link?.finalizedFeatures.get('transaction.version') ?? 0) >= 2 &&
-      node.versionOf(EndTxn) > V1.endTxn;
+      (link.finalizedFeatures.get('transaction.version') ?? 0) >= 2 &&
+      (link.versions.get(EndTxn.key) ?? 0) > V1.endTxn;
     return null;
   }
 
@@ -192,10 +199,11 @@ export class Transactions implements Enrolment {
     return null;
   }
 
-  #afterAdding({ error, unsure }: { error: Failure | null; unsure: boolean }): boolean {
-    this.#needsBump ||= unsure;
+  #afterAdding({ error, unsure, unanswered }: Doubts & { error: Failure | null }): boolean {
+    this.#needsBump ||= unanswered;
     if (error) this.spoil(this.#judge(error));
-    else this.#started = true;
+    if (!error) this.#isOpen = 'yes';
+    else if (unsure && this.#isOpen === 'no') this.#isOpen = 'perhaps';
     return !error;
   }
 
@@ -206,8 +214,9 @@ export class Transactions implements Enrolment {
     groupInstanceId,
     offsets,
   }: GroupOffsets): Flow<Failure | null> {
-    if (this.veto) return this.veto;
-    if (this.#usesV2) this.#started = true;
+    // A broker opens no transaction for an empty list, and would then refuse the commit.
+    if (this.veto || offsets.length === 0) return this.veto;
+    if (this.#usesV2) this.#isOpen = 'yes';
     else {
       const added = yield* this.#coordinator.ask({
         api: AddOffsetsToTxn,
@@ -227,27 +236,39 @@ export class Transactions implements Enrolment {
         committedMetadata: metadata ?? null,
       })),
     }));
-    const { error, unsure } = yield* this.#group.ask({
+    const { error, unanswered } = yield* this.#group.ask({
       api: TxnOffsetCommit,
       maxVersion: this.#usesV2 ? Infinity : V1.txnOffsetCommit,
       body: { ...this.#signature, groupId, generationId, memberId, groupInstanceId, topics },
       errorOf: (response) =>
         firstError(response.topics.flatMap((topic) => topic.partitions.map((entry) => entry.errorCode))),
     });
-    this.#needsBump ||= unsure && !this.#usesV2;
+    this.#needsBump ||= unanswered && !this.#usesV2;
     if (error) this.spoil(error);
     return error;
   }
 
   *#end(wantsCommit: boolean): Flow<Failure | null> {
-    const commit = wantsCommit && !this.veto;
-    const started = this.#started;
-    this.#started = false;
-    this.#added.clear();
     // Under the first protocol an abort keeps the epoch, so the numbers of failed batches would stay missing.
-    if (this.veto && started && !this.#usesV2) this.#needsBump = true;
-    const error = started ? yield* this.#sendEnd(commit) : null;
-    return error ?? (wantsCommit && !commit ? this.veto : null);
+    this.#needsBump ||= [...this.#added].some((partition) => partition.hasGap);
+    this.#added.clear();
+    if (wantsCommit && !this.veto) return this.#isOpen === 'no' ? null : yield* this.#commit();
+    // An abort that does not get through is repeated by the next begin, or left to the coordinator's timeout.
+    if (this.#isOpen !== 'no') yield* this.#sendEnd(false);
+    return this.context.fatal ?? (wantsCommit ? this.veto : null);
+  }
+
+  *#commit(): Flow<Failure | null> {
+    const error = yield* this.#sendEnd(true);
+    if (!error) return null;
+    if (this.#isOpen === 'perhaps') {
+      const message =
+        'The commit was sent but not confirmed, so the transaction may or may not be committed. Check before sending its records again.';
+      return becauseOf(failure('TRANSACTION_UNKNOWN', message, 'maybe'), error);
+    }
+    this.spoil(error);
+    if (!this.context.fatal && error.code !== 'TIMEOUT') yield* this.#sendEnd(false);
+    return this.context.fatal ?? this.veto;
   }
 
   *#sendEnd(commit: boolean): Flow<Failure | null> {
@@ -261,30 +282,30 @@ export class Transactions implements Enrolment {
       const { producerId, producerEpoch } = result.response;
       if (this.#usesV2) this.identity = { producerId, epoch: producerEpoch };
       // A delayed copy of this request could end the next transaction, unless a new epoch fences it.
-      this.#needsBump = !this.#usesV2 && (this.#needsBump || result.unsure);
+      this.#needsBump = !this.#usesV2 && (this.#needsBump || result.unanswered);
+      this.#isOpen = 'no';
       return null;
     }
-    const error = this.#judge(result.error);
-    // The next InitProducerId ends whatever is still open.
+    const { error } = result;
     this.#needsBump = true;
-    if (!commit) return this.context.fatal;
-    if (result.unsure) {
-      const message =
-        'The commit was sent but not confirmed, so the transaction may or may not be committed. Check before sending its records again.';
-      return becauseOf(failure('TRANSACTION_UNKNOWN', message, 'maybe'), error);
+    if (!commit && this.#isOpen === 'perhaps' && error.kafkaCode === KafkaError.INVALID_TXN_STATE) {
+      // It was never opened, or the commit that went unconfirmed has ended it.
+      this.#isOpen = 'no';
+      return null;
     }
-    if (this.context.fatal) return this.context.fatal;
-    this.spoil(error);
-    return (error.code === 'TIMEOUT' ? null : yield* this.#sendEnd(false)) ?? this.veto;
+    if (commit && result.unsure) this.#isOpen = 'perhaps';
+    const isSurvivable =
+      SURVIVABLE_AT_END.includes(error.kafkaCode) ||
+      (commit && error.kafkaCode === KafkaError.TRANSACTION_ABORTABLE);
+    return this.#judge(error, !isSurvivable);
   }
 
-  /** Makes an error fatal, unless the producer can go on after it. */
-  #judge(error: Failure): Failure {
-    const code = error.kafkaCode;
+  /** Makes an answer of the transaction coordinator fatal, unless the producer can go on after it. */
+  #judge(error: Failure, isFatal = FATAL.includes(error.kafkaCode)): Failure {
     const isAnswer = error.code === 'BROKER_ERROR' || error.code === 'FENCED';
-    if (!isAnswer || SURVIVABLE.includes(code) || code === KafkaError.UNKNOWN_SERVER_ERROR) return error;
+    if (!isAnswer || !isFatal) return error;
     const fenced = brokerFailure(KafkaError.PRODUCER_FENCED, this.#coordinator.label);
-    this.context.fatal ??= FENCING.includes(code) ? fenced : error;
+    this.context.fatal ??= FENCING.includes(error.kafkaCode) ? fenced : error;
     return this.context.fatal;
   }
 }
