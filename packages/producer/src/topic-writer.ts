@@ -79,7 +79,7 @@ export class TopicWriter {
   }
 
   ready(deadline: Deadline | undefined): Promise<void> {
-    const { arena, backlog } = this.#session;
+    const { arena, backlog, placer } = this.#session;
     return within<void>(arena, deadline, (settle) => {
       const probe = new Outgoing(this.route);
       probe.gate = this.scope.gate;
@@ -89,6 +89,7 @@ export class TopicWriter {
       probe.bodyBytes = this.#refusedBytes;
       probe.exact = true;
       probe.laneKey = ENTRANCE;
+      placer.checkAdmission(probe);
       if (this.#refusedBytes < 0) settle(null);
       else backlog.addProbe(probe, settle);
       return (error) => backlog.withdraw(probe, error);

@@ -38,8 +38,8 @@ export class PublicTopic<V, K> implements Topic<V, K> {
   partitions(options?: Deadline): Promise<readonly PartitionInfo[]> {
     const { route, scope } = this.#writer;
     const { arena, link, settings } = scope.session;
-    // A producer that never waits for room must still be able to wait for an answer.
-    const timeoutMs = settings.maxBlockMs || settings.requestTimeoutMs;
+    // A producer that hardly waits for room must still wait for an answer.
+    const timeoutMs = Math.max(settings.maxBlockMs, settings.requestTimeoutMs);
     return within(
       arena,
       options,
