@@ -52,7 +52,9 @@ export const senderSource = {
     bundler.onResolve({ filter: /^millrace:sender-source$/ }, ({ path }) => ({ path, namespace: 'sender' }));
     bundler.onLoad({ filter: /./, namespace: 'sender' }, async () => {
       const entryPoints = ['workers/sender/src/main.ts'];
-      const { outputFiles } = await build({ ...common, entryPoints, format: 'cjs', write: false });
+      // Evaluated code resolves packages from the working directory, so the sender may need none.
+      const options = { ...common, external: [], entryPoints, format: 'cjs', write: false };
+      const { outputFiles } = await build(options);
       return { contents: outputFiles[0].text, loader: 'text' };
     });
   },

@@ -7,8 +7,8 @@ import { onTestFinished, vi } from 'vitest';
 
 const cli = fileURLToPath(new URL('../../../dist/cli.js', import.meta.url));
 
-/** Starts the built command, and kills it when the test ends. */
-export function startCli(args, { cwd = undefined, nodeFlags = [] } = {}) {
+/** Starts the built command outside the checkout, and kills it when the test ends. */
+export function startCli(args, { cwd = tmpdir(), nodeFlags = [] } = {}) {
   const child = spawn(process.execPath, [...nodeFlags, cli, ...args], { cwd });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
