@@ -13,8 +13,8 @@ function nodeClient(title: string, driver: string, install?: () => unknown): Cli
     command(nodeFlags) {
       install?.();
       // KafkaJS sets a negative timeout, harmlessly.
-      const flags = ['--disable-warning=TimeoutNegativeWarning', ...nodeFlags];
-      return [process.execPath, ...flags, programFile(import.meta.url, 'node/client'), driver];
+      const quiet = driver === 'kafkajs' ? ['--disable-warning=TimeoutNegativeWarning'] : [];
+      return [process.execPath, ...quiet, ...nodeFlags, programFile(import.meta.url, 'node/client'), driver];
     },
   };
 }

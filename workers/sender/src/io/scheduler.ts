@@ -19,7 +19,8 @@ export class Scheduler {
     if (atMs >= this.#timerAtMs) return;
     clearTimeout(this.#timer);
     this.#timerAtMs = atMs;
-    this.#timer = setTimeout(this.#onTimer, Math.min(MAX_TIMER_MS, Math.ceil(atMs - nowMs)));
+    // Node.js prints a warning for a delay that is negative or too long.
+    this.#timer = setTimeout(this.#onTimer, Math.min(MAX_TIMER_MS, Math.max(1, Math.ceil(atMs - nowMs))));
   }
 
   readonly #run = (): void => {
