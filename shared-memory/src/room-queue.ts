@@ -43,8 +43,13 @@ export class RoomQueue {
     this.#waiters.push({ slot, share, blocks });
   }
 
-  forget(slot: number): void {
+  /** Grants stay: a thread whose `ready()` has just resolved is about to use one. */
+  leave(slot: number): void {
     this.#waiters = this.#waiters.filter((waiter) => waiter.slot !== slot);
+  }
+
+  forget(slot: number): void {
+    this.leave(slot);
     this.#revoke((grant) => grant.slot === slot);
   }
 

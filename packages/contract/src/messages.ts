@@ -31,6 +31,7 @@ export type ThreadMessage =
   | (Request & { id: number })
   | { kind: 'withdraw'; id: number }
   | { kind: 'wait'; share: number; blocks: number }
+  | { kind: 'stopWaiting' }
   | { kind: 'reportRead' }
   | { kind: 'secret'; id: number; secret?: ProvidedSecret; error?: string }
   | { kind: 'close'; timeoutMs: number };

@@ -222,10 +222,18 @@ export class Backlog {
     if (lane.head) return;
     route.lanes.delete(lane.key);
     this.#lanes.delete(lane);
-    if (this.#lanes.size === 0) clearInterval(this.#timer);
+    if (this.#lanes.size === 0) this.#stopWaiting();
     if (route.lanes.size > 0) return;
     this.#refreshes.get(route)?.();
     this.#refreshes.delete(route);
+  }
+
+  /** A place left in the sender's queue would count as a waiter, and hold blocks back from other threads. */
+  #stopWaiting(): void {
+    clearInterval(this.#timer);
+    if (this.#awaitedShares.size === 0) return;
+    this.#awaitedShares.clear();
+    this.link.post({ kind: 'stopWaiting' });
   }
 
   #leave(waiting: Waiting, error: ProducerError | null): void {

@@ -200,6 +200,7 @@ export class Sender {
 
   #onMessage(link: ThreadLink, message: ThreadMessage): void {
     if (message.kind === 'wait') this.#room.join(link.slot, message.share, message.blocks);
+    else if (message.kind === 'stopWaiting') this.#room.leave(link.slot);
     else if (message.kind === 'withdraw') this.#requests.withdraw(link, message.id);
     else if (message.kind === 'reportRead') link.onReportRead();
     else if (message.kind === 'secret') this.#network.onSecret(message);

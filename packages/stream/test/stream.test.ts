@@ -1,0 +1,90 @@
+import { once } from 'node:events';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { json } from 'millrace/serializers';
+import { createWriteStream } from 'millrace/stream';
+import { expect, it, vi } from 'vitest';
+import { brokerAndProducer } from '../../../test/support/broker-and-producer';
+
+const SMALL = { bufferBytes: 4 * 2 ** 20 };
+const until = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });
+const numbered = (index) => String(index).padEnd(1000);
+
+function source(count) {
+  const progress = { pulled: 0 };
+  function* messages() {
+    while (progress.pulled < count) yield { value: numbered(progress.pulled++) };
+  }
+  return [Readable.from(messages()), progress];
+}
+
+it('holds its source back while the buffer is full, and then delivers everything in order', async () => {
+  const { broker, producer, values } = await brokerAndProducer(SMALL);
+  broker.faults.pause();
+  const [readable, progress] = source(12_000);
+  const finished = pipeline(readable, createWriteStream(producer.topic('t')));
+  await until(() => producer.stats().buffer.waiters > 0);
+  expect(progress.pulled * 1000).toBeLessThan(SMALL.bufferBytes + 50_000);
+  broker.faults.resume();
+  await finished;
+  expect(values('t').map(Number)).toEqual([...Array(12_000).keys()]);
+});
+
+it('finishes only once the last record is acknowledged', async () => {
+  const { broker, producer, values } = await brokerAndProducer();
+  const topic = producer.topic('t', { valueSerializer: json });
+  broker.faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
+  const stream = createWriteStream(topic, { toMessage: (order) => ({ key: order.id, value: order }) });
+  stream.end({ id: 'a' });
+  await until(() => producer.stats().batches.retries > 0);
+  expect(stream.writableFinished).toBe(false);
+  broker.faults.clear();
+  await once(stream, 'finish');
+  expect(values('t')).toEqual(['{"id":"a"}']);
+});
+
+it('finishes an empty stream', async () => {
+  const { producer } = await brokerAndProducer();
+  await expect(pipeline([], createWriteStream(producer.topic('t')))).resolves.toBeUndefined();
+});
+
+it("fails with a broker's refusal, a bad chunk or an error of toMessage", async () => {
+  const { broker, producer } = await brokerAndProducer();
+  const write = (chunk, options) =>
+    pipeline(Readable.from([chunk]), createWriteStream(producer.topic('t'), options));
+  broker.faults.failProduce({ error: 'TOPIC_AUTHORIZATION_FAILED' });
+  await expect(write({ value: 'a' })).rejects.toMatchObject({ kafkaError: 'TOPIC_AUTHORIZATION_FAILED' });
+  await expect(write('not a message')).rejects.toMatchObject({ code: 'INVALID_RECORD' });
+  await expect(write('{', { toMessage: JSON.parse })).rejects.toThrow(SyntaxError);
+  expect(() => createWriteStream(producer)).toThrow(/producer\.topic/);
+});
+
+it('fails when no room comes within maxBlockMs', async () => {
+  const { broker, producer } = await brokerAndProducer({ ...SMALL, maxBlockMs: 300 });
+  await producer.send({ topic: 't', value: 'first' }, { timeoutMs: 30_000 }).catch(() => {});
+  broker.faults.pause();
+  const warn = vi.spyOn(process, 'emitWarning');
+  const failure = await pipeline(source(12_000)[0], createWriteStream(producer.topic('t'))).catch(
+    (error) => error,
+  );
+  expect(failure).toMatchObject({ written: 'no' });
+  warn.mockImplementation(() => {});
+  await producer.close({ timeoutMs: 0 });
+  warn.mockRestore();
+});
+
+it('stops waiting for room when aborted, and warns of a record that fails afterwards', async () => {
+  const { broker, producer } = await brokerAndProducer(SMALL);
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  broker.faults.pause();
+  const controller = new AbortController();
+  const stream = createWriteStream(producer.topic('t'), { signal: controller.signal });
+  const finished = pipeline(source(12_000)[0], stream);
+  await until(() => producer.stats().buffer.waiters > 0);
+  controller.abort();
+  await expect(finished).rejects.toMatchObject({ name: 'AbortError' });
+  await until(() => producer.stats().buffer.waiters === 0);
+  await producer.close({ timeoutMs: 0 });
+  expect(warn.mock.calls).toMatchObject([[{ code: 'CLOSED' }]]);
+  warn.mockRestore();
+});
