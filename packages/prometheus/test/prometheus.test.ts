@@ -1,0 +1,61 @@
+import { registerMetrics } from 'millrace/prometheus';
+import { Registry, register } from 'prom-client';
+import { expect, it, vi } from 'vitest';
+import { brokerAndProducer } from '../../../test/support/broker-and-producer';
+
+/** The exposition text, as a map from each series to its value. */
+async function scrape(registry) {
+  const lines = (await registry.metrics()).split('\n').filter((line) => line.startsWith('millrace_'));
+  return Object.fromEntries(
+    lines.map((line) => /^(.*) (\S+)$/.exec(line)).map(([, series, value]) => [series, +value]),
+  );
+}
+
+it("publishes the producer's figures, and a second scrape does not add them again", async () => {
+  const { broker, producer } = await brokerAndProducer();
+  const registry = new Registry();
+  registerMetrics(producer, { registry });
+  broker.faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS' });
+  await producer.topic('t').sendBatch([{ value: 'a' }, { value: 'b' }]);
+  broker.faults.failProduce({ error: 'INVALID_RECORD' });
+  await expect(producer.send({ topic: 't', value: 'c' })).rejects.toThrow();
+
+  const expected = {
+    'millrace_running{producer="default"}': 1,
+    'millrace_buffer_capacity_bytes{producer="default"}': 32 * 2 ** 20,
+    'millrace_records_total{producer="default",outcome="delivered"}': 2,
+    'millrace_records_total{producer="default",outcome="failed"}': 1,
+    'millrace_records_total{producer="default",outcome="unknown"}': 0,
+    'millrace_retries_total{producer="default"}': 1,
+    [`millrace_broker_state{producer="default",broker="1",address="${broker.address}",state="ready"}`]: 1,
+    'millrace_last_error_timestamp_seconds{producer="default",code="BROKER_ERROR"}': expect.closeTo(
+      Date.now() / 1000,
+      -3,
+    ),
+  };
+  await vi.waitFor(async () => expect(await scrape(registry)).toMatchObject(expected), { timeout: 30_000 });
+  const again = await scrape(registry);
+  expect(again).toMatchObject(expected);
+  expect(Object.values(again).every(Number.isFinite)).toBe(true);
+  expect(await registry.metrics()).toContain('# TYPE millrace_records_total counter');
+
+  await producer.close();
+  expect(await scrape(registry)).toMatchObject({ 'millrace_running{producer="default"}': 0 });
+});
+
+it('tells producers apart, escapes their names, and removes one on request', async () => {
+  const { producer } = await brokerAndProducer();
+  const running = async () =>
+    Object.keys(await scrape(register)).filter((series) => series.includes('_running'));
+  const remove = registerMetrics(producer);
+  expect(() => registerMetrics(producer)).toThrow(/already has a producer named "default"/);
+  registerMetrics(producer, { name: 'a"b\n\\' });
+  const escaped = String.raw`millrace_running{producer="a\"b\n\\"}`;
+  expect(await running()).toEqual(['millrace_running{producer="default"}', escaped]);
+  remove();
+  expect(await running()).toEqual([escaped]);
+
+  register.clear();
+  registerMetrics(producer);
+  expect(await running()).toEqual(['millrace_running{producer="default"}']);
+});
