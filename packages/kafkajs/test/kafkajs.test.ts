@@ -1,0 +1,112 @@
+// What test/kafkajs/compare.test.ts cannot show: the listed differences, and faults on demand.
+import { createRequire } from 'node:module';
+import fc from 'fast-check';
+import real from 'kafkajs';
+import whole, { CompressionTypes, Kafka, logLevel, Partitioners } from 'millrace/kafkajs';
+import { startBroker } from 'millrace/testing';
+import { expect, it, onTestFinished } from 'vitest';
+
+async function setUp(clientConfig = {}, producerConfig = {}) {
+  const broker = await startBroker();
+  const kafka = new Kafka({ brokers: [broker.address], logLevel: logLevel.NOTHING, ...clientConfig });
+  const producer = kafka.producer(producerConfig);
+  onTestFinished(async () => {
+    broker.faults.clear();
+    await producer.disconnect();
+    await broker.close();
+  });
+  const send = (value, options) => producer.send({ topic: 't', messages: [{ value }], ...options });
+  const values = () => broker.records('t').map(({ value }) => `${value}`);
+  return { broker, kafka, producer, send, values };
+}
+
+it.for(['DefaultPartitioner', 'LegacyPartitioner'])('%s places any key where KafkaJS does', (name) => {
+  const [ours, theirs] = [Partitioners[name](), real.Partitioners[name]()];
+  const keys = fc.oneof(
+    fc.string({ unit: 'binary' }),
+    fc.uint8Array({ maxLength: 70, size: 'max' }).map((bytes) => Buffer.from(bytes)),
+  );
+  const partitionMetadata = Array.from({ length: 1009 }, (_, partitionId) => ({ partitionId, leader: 1 }));
+  const agree = fc.property(keys, (key) => {
+    const args = { topic: 't', partitionMetadata, message: { key, value: null } };
+    expect(ours(args)).toBe(theirs(args));
+  });
+  fc.assert(agree, { seed: 7, numRuns: 2000 });
+});
+
+it("has KafkaJS's constants, by default import and by require too", () => {
+  for (const library of [whole, createRequire(import.meta.url)('../../../dist/kafkajs.cjs')]) {
+    expect(library.CompressionTypes).toMatchObject(real.CompressionTypes);
+    expect(library.logLevel).toMatchObject(real.logLevel);
+    expect(new library.KafkaJSNonRetriableError('x')).toBeInstanceOf(library.KafkaJSError);
+  }
+});
+
+it('says what to use for consumers, admin clients, socket factories and custom logins', async () => {
+  const { broker, kafka } = await setUp();
+  expect(() => kafka.consumer({ groupId: 'g' })).toThrow(/no consumer\(\)\. Keep "kafkajs"/);
+  expect(() => kafka.admin()).toThrow(/no admin\(\)\. Keep "kafkajs"/);
+  for (const config of [{ socketFactory() {} }, { sasl: { mechanism: 'aws' } }]) {
+    const connecting = new Kafka({ brokers: [broker.address], ...config }).producer().connect();
+    await expect(connecting).rejects.toMatchObject({ name: 'KafkaJSNotImplemented' });
+  }
+});
+
+it('keeps calls that are not awaited in order and single through a lost reply, up to disconnect', async () => {
+  const { broker, producer, send, values } = await setUp();
+  await Promise.all([producer.connect(), producer.connect()]);
+  broker.faults.dropReplies();
+  const sent = Array.from({ length: 500 }, (_, index) => `${index}`);
+  const sends = Promise.all(sent.map((value) => send(value)));
+  await producer.disconnect();
+  expect(values()).toEqual(sent);
+  expect(await sends).toHaveLength(500);
+});
+
+it('compresses the calls that ask for it, with no codec to register', async () => {
+  const { broker, producer, send, values } = await setUp();
+  await producer.connect();
+  const value = 'x'.repeat(100_000);
+  for (const [name, compression] of Object.entries(real.CompressionTypes)) {
+    const before = broker.stats().storedBytes;
+    await send(value, { compression });
+    expect(broker.stats().storedBytes - before < value.length / 4, name).toBe(name !== 'None');
+  }
+  expect(values()).toEqual(Array(5).fill(value));
+  await expect(send('v', { compression: 'gzip' })).rejects.toThrow(/Use CompressionTypes/);
+  await expect(send('v', { acks: 2, compression: CompressionTypes.None })).rejects.toThrow(/acks/);
+});
+
+it('gives up on a frozen broker, and says that the record may be written', async () => {
+  const { broker, producer, send } = await setUp(
+    {},
+    { millrace: { requestTimeoutMs: 1500, deliveryTimeoutMs: 2000 } },
+  );
+  await producer.connect();
+  await send('first');
+  const seen = [];
+  producer.on(producer.events.REQUEST_QUEUE_SIZE, ({ payload }) => seen.push(payload.queueSize));
+  producer.on(producer.events.REQUEST_TIMEOUT, ({ payload }) => seen.push(payload.apiName));
+  broker.faults.pause();
+  await expect(send('second')).rejects.toMatchObject({
+    name: 'KafkaJSNumberOfRetriesExceeded',
+    cause: { name: 'KafkaJSRequestTimeoutError', cause: { written: 'maybe' } },
+  });
+  expect(seen).toEqual([1, 'Produce', 0]);
+});
+
+it('retries connect until Kafka is up, or until disconnect', async () => {
+  const [{ broker }, gone] = [await setUp(), await startBroker()];
+  await gone.close();
+  const addresses = [gone.address, broker.address];
+  const retry = { retries: Infinity, initialRetryTime: 10 };
+  const { producer, send } = await setUp({ brokers: () => [addresses.shift()], retry, requestTimeout: 5000 });
+  await producer.connect();
+  await send('v');
+  expect(broker.records('t')).toHaveLength(1);
+
+  const hopeless = (await setUp({ brokers: [gone.address], retry, requestTimeout: 1000 })).producer;
+  const connecting = hopeless.connect().catch((error) => error.name);
+  await hopeless.disconnect();
+  expect(await connecting).toBe('KafkaJSNumberOfRetriesExceeded');
+});
