@@ -40,6 +40,7 @@ export class BrokerNode {
   link: Link | null = null;
   lastFailure: Failure | null = null;
   failedAtMs = -Infinity;
+  dialledAtMs = -Infinity;
   /** When it was last given a question that any broker could answer. */
   askedAtMs = -Infinity;
   /** The last attempt failed in a way that trying again cannot mend, such as a wrong password. */
@@ -47,7 +48,6 @@ export class BrokerNode {
   hasBeenReady = false;
   readonly backoff: Backoff;
   #connecting: Link | null = null;
-  #connectingSinceMs = 0;
   #throttledUntilMs = 0;
   #pending: Pending[] = [];
 
@@ -72,7 +72,7 @@ export class BrokerNode {
   }
 
   get isSuspect(): boolean {
-    const sinceMs = this.#connecting ? this.#connectingSinceMs : this.#waitingSinceMs();
+    const sinceMs = this.#connecting ? this.dialledAtMs : this.#waitingSinceMs();
     return this.context.reached(sinceMs + SUSPECT_AFTER_MS);
   }
 
@@ -107,7 +107,7 @@ export class BrokerNode {
         }),
     });
     this.#connecting = link;
-    this.#connectingSinceMs = context.nowMs;
+    this.dialledAtMs = context.nowMs;
     context.reached(context.nowMs + SUSPECT_AFTER_MS);
   }
 

@@ -55,11 +55,11 @@ export class Cluster {
     return leastBy(free, (node) => node.askedAtMs) ?? null;
   }
 
-  /** For when answers have not helped: connects to one more broker, which the next question then goes to. */
+  /** For when answers have not helped: connects to one more broker or seed, which the next question goes to. */
   seekSecondOpinion(): void {
-    const brokers = [...this.#byId.values()];
-    const idle = brokers.filter((node) => !node.link && !node.isConnecting);
-    if (brokers.length - idle.length < ENOUGH_OPINIONS) leastBy(idle, (node) => node.failedAtMs)?.connect();
+    const nodes = [...new Set([...this.#byId.values(), ...this.#seeds])];
+    const idle = nodes.filter((node) => !node.link && !node.isConnecting);
+    if (nodes.length - idle.length < ENOUGH_OPINIONS) leastBy(idle, (node) => node.dialledAtMs)?.connect();
   }
 
   /** Why no address has worked since `sinceMs`, or null if one still may. A refusal outranks other causes. */
@@ -99,11 +99,11 @@ export class Cluster {
     for (const node of this.#byAddress.values()) node.disconnect();
   }
 
-  /** The seeds, whose names are looked up afresh, count only while no known broker is well. */
+  /** The seeds, whose names are looked up afresh, are dialled only while no known broker is well. */
   #candidates(): BrokerNode[] {
     const brokers = [...this.#byId.values()];
     const anyIsWell = brokers.some((node) => !node.isSuspect && (node.link || !node.isDown));
-    return anyIsWell ? brokers : [...new Set([...brokers, ...this.#seeds])];
+    return [...new Set([...brokers, ...this.#seeds.filter((node) => node.link || !anyIsWell)])];
   }
 
   #nodeAt(address: BrokerAddress): BrokerNode {

@@ -1,0 +1,54 @@
+import { beforeAll, describe, expect, it } from 'vitest';
+import { HARSH_INCIDENTS, PASSING_INCIDENTS } from './simulation/incidents';
+import { PRODUCE_ERRORS } from './simulation/produce-model';
+import { simulate } from './simulation/simulate';
+import { HARSH_WEATHER, PASSING_WEATHER } from './simulation/weather';
+
+describe('1,000 seeds of the sender against a faulty cluster', () => {
+  const tally = new Map();
+  let violations: string[];
+  beforeAll(() => {
+    violations = Array.from({ length: 1000 }, (_, index) => simulate(index + 1, { tally })).filter(Boolean);
+  });
+
+  it('break no promise', () => {
+    expect(violations).toEqual([]);
+  });
+
+  it('meet every fault and every error', () => {
+    const { passing, refusing, sequence, fatal } = PRODUCE_ERRORS;
+    const situations = [
+      ...Object.keys({ ...PASSING_WEATHER, ...HARSH_WEATHER, ...PASSING_INCIDENTS, ...HARSH_INCIDENTS }),
+      ...[10, 46, ...passing, ...refusing, ...sequence, ...fatal].map((code) => `produce error ${code}`),
+      'bad records named',
+      'batch let past a gap',
+      'expired while the socket held it',
+      'failed, written: maybe',
+      'failed, written: no',
+      'late EndTxn met the next transaction, v1',
+      'late EndTxn met the next transaction, v2',
+      'leader hint',
+      'pipeline full',
+      'producer id replaced',
+      'repeat recognised',
+      'sequence wrapped',
+      'stale metadata',
+      'throttled',
+      'transaction aborted',
+      'transaction committed',
+      'transaction timed out',
+      'transaction unknown',
+    ];
+    expect(situations.filter((situation) => !tally.has(situation))).toEqual([]);
+  });
+});
+
+it('replays a seed event for event', () => {
+  function traceOf(seed) {
+    const lines = [];
+    simulate(seed, { onTrace: (line) => lines.push(line) });
+    return lines;
+  }
+  for (let seed = 1; seed <= 20; seed++) expect(traceOf(seed)).toEqual(traceOf(seed));
+  expect(traceOf(1)).not.toEqual(traceOf(2));
+});

@@ -1,0 +1,95 @@
+import { KafkaError } from '@millrace/protocol';
+import { endpointOf } from './cluster-model';
+
+/** Written from Kafka's behaviour and by number, so that a slip in the core's own table shows. */
+export const PRODUCE_ERRORS = {
+  passing: [2, 3, 5, 6, 7, 9, 13, 19, 20, 51, 56, 74, 100, 103],
+  refusing: [-1, 17, 18, 21, 29, 32, 43, 48, 76, 87, 120, 999],
+  sequence: [45, 47, 59],
+  fatal: [31, 35, 49, 53, 90],
+  /** A broker may answer these after it has appended the batch. */
+  afterAppend: [-1, 3, 6, 7, 13, 20, 56, 999],
+};
+
+/** Returns the reply. */
+export function produce(world, broker, version, body) {
+  const nodeEndpoints = [];
+  const responses = body.topicData.map(({ name, topicId, partitionData }) => {
+    const { topics } = world.cluster;
+    const topic = version >= 13 ? [...topics.values()].find(({ id }) => id === topicId) : topics.get(name);
+    const partitionResponses = [];
+    for (const { index, records } of partitionData) {
+      const log = topic?.logs[index];
+      const answer = {
+        index,
+        baseOffset: -1,
+        logAppendTimeMs: -1,
+        logStartOffset: log?.startOffset ?? -1,
+        recordErrors: [],
+        errorMessage: null,
+        currentLeader: { leaderId: -1, leaderEpoch: -1 },
+        ...(log
+          ? withWeather(world, () => store(world, broker, version, log, records[0]))
+          : { errorCode: !topic && version >= 13 ? 100 : 3 }),
+      };
+      const mayHint = version >= 10 && !broker.staleView && log?.leader && log.leader !== broker;
+      if (mayHint && answer.errorCode === KafkaError.NOT_LEADER_OR_FOLLOWER) {
+        answer.currentLeader = { leaderId: log.leader.id, leaderEpoch: log.leaderEpoch };
+        nodeEndpoints.push(endpointOf(log.leader));
+        world.count('leader hint');
+      }
+      world.count(`produce error ${answer.errorCode}`);
+      world.trace?.(
+        `  ${name}/${index} ${describe(records[0])}: ${answer.errorCode} at ${answer.baseOffset}`,
+      );
+      if (!world.weather.strikes('partition left out')) partitionResponses.push(answer);
+    }
+    return version >= 13
+      ? { name: '', topicId, partitionResponses }
+      : { name, topicId: null, partitionResponses };
+  });
+  return { responses, nodeEndpoints };
+}
+
+function describe({ records, stamp }) {
+  return `records ${records.map(({ id }) => id)} as ${stamp.producerId}.${stamp.epoch}#${stamp.sequence}`;
+}
+
+function withWeather(world, storeBatch) {
+  const { weather, dice } = world;
+  if (world.settings.idempotent && weather.strikes('producer state in doubt'))
+    return { errorCode: 59, logStartOffset: -1 };
+  const errorCode = weather.produceError();
+  if (errorCode === KafkaError.NONE) return storeBatch();
+  if (PRODUCE_ERRORS.fatal.includes(errorCode)) world.mayBeFatal = true;
+  if (PRODUCE_ERRORS.afterAppend.includes(errorCode) && dice.chance(0.6)) storeBatch();
+  return { errorCode };
+}
+
+function store(world, broker, version, log, { records, stamp, byteLength }) {
+  const { topic } = log;
+  if (topic.isDenied) return { errorCode: KafkaError.TOPIC_AUTHORIZATION_FAILED };
+  if (log.leader !== broker) return { errorCode: KafkaError.NOT_LEADER_OR_FOLLOWER };
+  const isV2 = stamp.transactional && version >= 12;
+  const state = log.producers.get(stamp.producerId);
+  if (stamp.transactional && !(state?.inTransaction && state.epoch === stamp.epoch)) {
+    const errorCode = world.coordinator.admit(log, stamp, isV2);
+    if (errorCode !== KafkaError.NONE) return { errorCode };
+  }
+  if (byteLength > topic.maxBatchBytes) {
+    if (records.length === 1) records[0].deservesFailure = true;
+    return { errorCode: KafkaError.MESSAGE_TOO_LARGE };
+  }
+  const bad = topic.validates ? records.filter((record) => record.isBad) : [];
+  if (bad.length === 0) return log.append(records, stamp, isV2);
+  const named = version >= 8 ? bad : [];
+  for (const record of version >= 8 ? bad : records) record.deservesFailure = true;
+  if (named.length > 0 && named.length < records.length) world.count('bad records named');
+  return {
+    errorCode: KafkaError.INVALID_RECORD,
+    recordErrors: named.map((record) => ({
+      batchIndex: records.indexOf(record),
+      batchIndexErrorMessage: 'bad',
+    })),
+  };
+}
