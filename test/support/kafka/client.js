@@ -53,6 +53,11 @@ export function kafkaClient(description) {
     deleteTopic: (topic) => call('deleteTopic', { topic }),
     addPartitions: (topic, total) => call('addPartitions', { topic, total }),
     configureTopic: (topic, config) => call('configureTopic', { topic, config }),
+    /** Hands each partition to its next replica, with every node running. */
+    moveLeaders: (topic) => call('moveLeaders', { topic }),
+    limitProducer: (clientId, bytesPerSecond) => call('limitProducer', { clientId, bytesPerSecond }),
+    /** For how many producers the topic's first partition holds sequence numbers. */
+    rememberedProducers: (topic) => call('rememberedProducers', { topic }),
     /** `{ id, leader, replicas, inSyncReplicas }` for each partition. */
     describeTopic: (topic) => call('describeTopic', { topic }),
     endOffsets: (topic) => call('endOffsets', { topic }),

@@ -1,18 +1,22 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import org.apache.kafka.clients.admin.*;
+import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.acl.*;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.quota.*;
 import org.apache.kafka.common.resource.*;
 
 /** Admin commands. Each returns only once its change is visible. */
@@ -39,6 +43,17 @@ class Administration {
         await(() -> endOffsets(topic).size() == total);
       }
       case "configureTopic" -> configureTopic(topic, strings(request.get("config")));
+      case "moveLeaders" -> moveLeaders(topic);
+      case "limitProducer" -> {
+        var client = new ClientQuotaEntity(Map.of(ClientQuotaEntity.CLIENT_ID, request.get("clientId").asText()));
+        var limit = new ClientQuotaAlteration.Op("producer_byte_rate", request.get("bytesPerSecond").asDouble());
+        admin.alterClientQuotas(List.of(new ClientQuotaAlteration(client, List.of(limit)))).all().get();
+        await(() -> admin.describeClientQuotas(ClientQuotaFilter.all()).entities().get().containsKey(client));
+      }
+      case "rememberedProducers" -> {
+        var first = new TopicPartition(topic, 0);
+        return admin.describeProducers(List.of(first)).partitionResult(first).get().activeProducers().size();
+      }
       case "createAcl" -> {
         var acl = acl(request);
         admin.createAcls(List.of(acl)).all().get();
@@ -85,6 +100,21 @@ class Administration {
     await(() -> {
       Config now = admin.describeConfigs(List.of(resource)).all().get().get(resource);
       return config.keySet().stream().allMatch(name -> now.get(name).value().equals(config.get(name)));
+    });
+  }
+
+  private void moveLeaders(String topic) throws Exception {
+    var moves = new HashMap<TopicPartition, Optional<NewPartitionReassignment>>();
+    for (var partition : partitions(topic)) {
+      var replicas = new ArrayList<>(partition.replicas().stream().map(Node::id).toList());
+      Collections.rotate(replicas, -1 - partition.replicas().indexOf(partition.leader()));
+      moves.put(new TopicPartition(topic, partition.partition()), Optional.of(new NewPartitionReassignment(replicas)));
+    }
+    admin.alterPartitionReassignments(moves).all().get();
+    await(() -> {
+      admin.electLeaders(ElectionType.PREFERRED, moves.keySet()).partitions().get();
+      return partitions(topic).stream().allMatch(now -> now.leader() != null && now.leader().id()
+          == moves.get(new TopicPartition(topic, now.partition())).get().targetReplicas().get(0));
     });
   }
 
