@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { root } from './files.js';
@@ -60,16 +60,13 @@ export const senderSource = {
   },
 };
 
-export const present = (entries) =>
-  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(join(root, file))));
-
 export async function bundle() {
   const shared = { ...common, outdir: 'dist', plugins: [senderSource] };
   await Promise.all([
-    build({ ...shared, entryPoints: present({ ...libraries, ...programs }), format: 'esm' }),
+    build({ ...shared, entryPoints: { ...libraries, ...programs }, format: 'esm' }),
     build({
       ...shared,
-      entryPoints: present(libraries),
+      entryPoints: libraries,
       format: 'cjs',
       outExtension: { '.js': '.cjs' },
       define: { 'import.meta.url': '__filename' },

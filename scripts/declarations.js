@@ -4,7 +4,7 @@ import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
-import { common, libraries, present, sourceOf } from './bundle.js';
+import { common, libraries, sourceOf } from './bundle.js';
 import { inScratchDirectory, root } from './files.js';
 import { tsc } from './tsc.js';
 
@@ -15,7 +15,7 @@ export function declarations({ removeComments = false } = {}) {
   return inScratchDirectory(async (directory) => {
     const complaints = emit(directory, removeComments);
     const texts = {};
-    for (const [name, entry] of Object.entries(present(libraries))) {
+    for (const [name, entry] of Object.entries(libraries)) {
       texts[name] = await rollUp(directory, entry).catch((cause) => {
         throw new Error(`No declarations for ${entry}: ${cause.message}\n${complaints}`, { cause });
       });
@@ -36,7 +36,7 @@ export async function writeDeclarations() {
 function emit(directory, removeComments) {
   const config = {
     extends: join(root, 'tsconfig.base.json'),
-    files: Object.values(present(libraries)).map((entry) => join(root, entry)),
+    files: Object.values(libraries).map((entry) => join(root, entry)),
     compilerOptions: {
       declaration: true,
       emitDeclarationOnly: true,
