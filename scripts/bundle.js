@@ -25,6 +25,7 @@ export const libraries = {
 const programs = {
   cli: 'packages/cli/src/main.ts',
   'ship-worker': 'workers/ship/src/main.ts',
+  'perf-worker': 'packages/cli/src/perf/thread.ts',
 };
 
 export const common = {

@@ -7,5 +7,6 @@ interface Entry {
 
 export const commands: Record<string, Entry> = {
   produce: { summary: 'Send the lines of files to a topic', load: () => import('./produce') },
+  perf: { summary: 'Load a cluster, and report rate and latency', load: () => import('./perf') },
   broker: { summary: 'Run the embedded broker, on loopback', load: () => import('./broker') },
 };
