@@ -13,6 +13,7 @@ import { incompressible, messageOf } from './messages';
 /** In the order of their numbers in a batch's attributes. */
 const NAMES = ['none', 'gzip', 'snappy', 'lz4', 'zstd'];
 const CODECS = NAMES.slice(1);
+const CONTROL_BATCH = 0x20;
 const KEEP_OLD_RECORDS = { 'retention.ms': '-1' };
 
 const run = promisify(execFile);
@@ -46,11 +47,12 @@ describeKafka('compression', { needs: ['kcat'] }, (kafka) => {
   /** The batches in the broker's own log file, where they lie as the producer sent them. */
   function stored(topic) {
     const log = readFileSync(join(kafka.directory, 'node-1', `${topic}-0`, `${'0'.repeat(20)}.log`));
-    const batches = [];
-    for (let at = 0; at < log.length; at += batches.at(-1).bytes) {
-      batches.push({ bytes: 12 + log.readInt32BE(at + 8), codec: NAMES[log.readInt16BE(at + 21) & 7] });
+    const codecs = new Set();
+    for (let at = 0; at < log.length; at += 12 + log.readInt32BE(at + 8)) {
+      const attributes = log.readInt16BE(at + 21);
+      if (!(attributes & CONTROL_BATCH)) codecs.add(NAMES[attributes & 7]);
     }
-    return { bytes: log.length, codecs: new Set(batches.map(({ codec }) => codec)) };
+    return { bytes: log.length, codecs };
   }
 
   describe.each(CODECS)('%s', (compression) => {
@@ -121,10 +123,11 @@ describeKafka('compression', { needs: ['kcat'] }, (kafka) => {
       ),
     );
     for (const [i, topic] of topics.entries()) {
-      await expect.poll(() => kafka.read(topic, { readCommitted: true }), { timeout: 30_000 }).not.toEqual([]);
+      await expect
+        .poll(() => kafka.read(topic, { readCommitted: true }), { timeout: 30_000 })
+        .not.toEqual([]);
       expectExactly(await kafka.read(topic, { readCommitted: true }), 1, messages.length);
-      // The commit marker is never compressed.
-      expect(stored(topic).codecs).toEqual(new Set([NAMES[i], 'none']));
+      expect(stored(topic).codecs).toEqual(new Set([NAMES[i]]));
     }
   });
 });
