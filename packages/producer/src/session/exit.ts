@@ -1,5 +1,6 @@
 import { isMainThread } from 'node:worker_threads';
 import { hasPendingRecords, pendingRecords } from '@millrace/shared-memory';
+import type { ProducerError } from '../types';
 import { statusOf } from './refusals';
 import type { Session } from './session';
 import { noteExit, warn } from './warnings';
@@ -27,8 +28,15 @@ function onExit(): void {
   }
 }
 
+function warnOfFailedSend(error: ProducerError | null): void {
+  if (error) warn(error.code, `A send failed during exit. ${error.message}`);
+}
+
 function flushBeforeEnd(session: Session, timeoutMs: number): void {
-  const { arena, backlog } = session;
+  const { arena, backlog, tickets } = session;
+  tickets.lastError = null;
+  // No promise is heard of again, so its failure is printed instead.
+  backlog.watch(warnOfFailedSend);
   const isLast = endsSender(session);
   let isDone = !isLast || !hasPendingRecords(arena);
   if (isLast && (!isDone || backlog.sends > 0)) {
@@ -38,6 +46,7 @@ function flushBeforeEnd(session: Session, timeoutMs: number): void {
     });
   }
   session.blockUntil(() => isDone && backlog.sends === 0, timeoutMs);
+  warnOfFailedSend(tickets.lastError);
   const left = backlog.sends + (isLast && !session.link.ended ? pendingRecords(arena) : 0);
   if (left === 0) return;
   const { lastError } = statusOf(arena);

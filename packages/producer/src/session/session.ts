@@ -168,7 +168,9 @@ export class Session {
 
   #onEnd(reason: Failure): void {
     const unknown: Failure = { ...reason, written: 'maybe' };
-    const isLosing = this.isCreator && hasPendingRecords(this.arena);
+    // If the sender died, the creator may be dead too, so every thread tells of what is left.
+    const mustTell = this.isCreator || this.arena.state === State.failed;
+    const isLosing = mustTell && hasPendingRecords(this.arena);
     const unawaited = isLosing ? pendingRecords(this.arena) - this.tickets.count : 0;
     this.tickets.failAll(toError(unknown));
     this.backlog.failAll(reason);

@@ -12,6 +12,8 @@ export class Tickets {
   count = 0;
   /** Modulo 2^32, like `Slot.outcomesPosted`. */
   outcomesRead = 0;
+  /** The latest error that the sender gave to a ticket. */
+  lastError: ProducerError | null = null;
   #callbacks: (OnOutcome | null)[] = [null];
   #topics: string[] = [''];
   #timestamps: number[] = [0.5];
@@ -45,6 +47,7 @@ export class Tickets {
 
   fail(tickets: number[], error: ProducerError): void {
     this.outcomesRead = (this.outcomesRead + tickets.length) | 0;
+    this.lastError = error;
     for (const ticket of tickets) this.#settle(ticket, error, undefined);
   }
 
