@@ -1,0 +1,130 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { countNumbered } from '../kills/numbered';
+import { brokerForTest } from '../kills/support';
+import { workerFile } from '../support/worker-file';
+
+const COUNT = 2000;
+/** Nothing leaves of itself in the time that a test has, and a slow machine does not miss the bound. */
+const PATIENT = { lingerMs: 100_000, flushOnExitMs: 50_000 };
+
+/** Runs the steps of `program.worker.ts` as a process. */
+function start(broker, steps, options = {}) {
+  const job = { steps, count: COUNT, options: { brokers: broker.address, ...PATIENT, ...options } };
+  const child = spawn(process.execPath, [workerFile(import.meta.url, 'program'), JSON.stringify(job)]);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  let stdout = '';
+  child.stdout.on('data', (data) => {
+    stdout += data;
+  });
+  const ended = Promise.all([once(child, 'close'), text(child.stderr)]).then(([[code], stderr]) => ({
+    code,
+    stdout,
+    stderr,
+    stored: countNumbered(broker.records('exit')),
+  }));
+  return { child, ended };
+}
+
+const run = async (steps, options = {}) => start(await brokerForTest(), steps, options).ended;
+
+/** The broker misbehaves only once the program has connected. */
+async function runAfter(fault, steps, options = {}) {
+  const broker = await brokerForTest();
+  const { child, ended } = start(broker, ['connect', 'awaitParent', ...steps], options);
+  await once(child.stdout, 'data');
+  child.stdin.end();
+  await fault(broker.faults, child);
+  return ended;
+}
+
+const refuse = (faults) => faults.failProduce({ error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+
+describe('a natural exit', () => {
+  it('is not held up by an idle producer, which listens for no signal', async () => {
+    expect(await run(['connect', 'printSignalListeners'])).toMatchObject({
+      code: 0,
+      stdout: '[]\n',
+      stderr: '',
+    });
+  });
+
+  it('waits for delivery, however short the bound for other exits', async () => {
+    const pauseAWhile = async (faults, child) => {
+      faults.pause();
+      await sleep(300);
+      expect(child.exitCode).toBe(null);
+      faults.resume();
+    };
+    const result = await runAfter(pauseAWhile, ['append'], { flushOnExitMs: 0 });
+    expect(result).toMatchObject({ code: 0, stderr: '', stored: [COUNT] });
+  });
+
+  it('waits for the records of other threads, and for sends that wait for room', async () => {
+    const options = { flushOnExitMs: 0, bufferBytes: 64 * 1024, lingerMs: 5 };
+    const result = await run(['startWritersThatFreeze', 'send'], options);
+    expect(result).toMatchObject({ code: 0, stderr: '', stored: [COUNT, COUNT, COUNT] });
+  });
+
+  it('ends when the records expire, and says so', async () => {
+    const result = await runAfter((faults) => faults.pause(), ['append'], {
+      lingerMs: 5,
+      deliveryTimeoutMs: 1500,
+    });
+    expect(result.stderr).toMatch(/DELIVERY_TIMEOUT.*records were not/);
+  });
+});
+
+describe.each([
+  ['process.exit()', 'exit', 7],
+  ['an uncaught error', 'throw', 1],
+  ['an unhandled rejection', 'reject', 1],
+])('%s', (_, ending, code) => {
+  it('delivers the very first sends, which still wait for metadata', async () => {
+    const result = await run(['send', ending]);
+    expect(result).toMatchObject({ code, stored: [COUNT] });
+    expect(result.stderr).not.toContain('millrace:');
+  });
+
+  it('delivers the records of every thread', async () => {
+    const result = await run(['connect', 'startWritersThatFreeze', 'append', ending]);
+    expect(result).toMatchObject({ code, stored: [COUNT, COUNT, COUNT] });
+  });
+});
+
+describe('process.exit()', () => {
+  it('delivers first sends that are more than the buffer holds', async () => {
+    const result = await run(['send', 'exit'], { bufferBytes: 64 * 1024, compression: 'gzip' });
+    expect(result).toMatchObject({ code: 7, stderr: '', stored: [COUNT] });
+  });
+
+  it('ends while other threads keep appending, with all that they had appended', async () => {
+    const steps = ['startWritersThatNeverStop', 'printAccepted', 'exit'];
+    const { code, stdout, stored } = await run(steps, { bufferBytes: 256 * 1024 });
+    expect(code).toBe(7);
+    for (const writer of [1, 2]) expect(stored[writer]).toBeGreaterThanOrEqual(JSON.parse(stdout)[writer]);
+  });
+
+  it('gives up at the bound, and says how many records are left', async () => {
+    const result = await runAfter((faults) => faults.pause(), ['append', 'exit'], { flushOnExitMs: 200 });
+    expect(result).toMatchObject({ code: 7, stored: [] });
+    expect(result.stderr).toMatch(new RegExp(`^millrace: ${COUNT} records were not acknowledged at exit`));
+  });
+
+  it.each(['append', 'send'])('says so if the broker refuses what was given to %s', async (method) => {
+    const result = await runAfter(refuse, [method, 'exit']);
+    expect(result.code).toBe(7);
+    expect(result.stderr).toMatch(/^millrace: .*TOPIC_AUTHORIZATION_FAILED/);
+  });
+
+  it("lets the program's own exit listener append and call flushSync", async () => {
+    expect(await run(['appendInExitListener', 'exit'])).toMatchObject({
+      code: 7,
+      stderr: '',
+      stored: [COUNT],
+    });
+  });
+});

@@ -1,0 +1,70 @@
+import { once } from 'node:events';
+import { writeSync } from 'node:fs';
+import { parentPort, Worker, workerData } from 'node:worker_threads';
+import { attach, createProducer } from 'millrace';
+import { appendNumbered, counters, numbered } from '../kills/numbered';
+
+const {
+  steps,
+  options,
+  count,
+  writer = 0,
+  handle,
+  accepted = counters(4),
+} = workerData ?? JSON.parse(process.argv[2]);
+const producer = handle ? await attach(handle) : createProducer(options);
+const topic = producer.topic('exit');
+const print = (value) => writeSync(1, `${JSON.stringify(value)}\n`);
+
+function startWorker(data) {
+  const worker = new Worker(new URL(import.meta.url), { workerData: { count, accepted, ...data } });
+  return once(worker, 'message').then(() => worker.unref());
+}
+
+const startWriters = (steps) =>
+  Promise.all([1, 2].map((writer) => startWorker({ steps, writer, handle: producer.handle })));
+
+/** A program is a list of these. */
+const actions = {
+  connect: () => topic.partitions(),
+  append: () => appendNumbered(topic, accepted, writer, count),
+  send() {
+    for (let number = 0; number < count; number++) topic.send(numbered(writer, number));
+  },
+  startWritersThatFreeze: () => startWriters(['append', 'freeze']),
+  startWritersThatNeverStop: () => startWriters(['append', 'appendForEver']),
+  freeze() {
+    parentPort.postMessage('appended');
+    Atomics.wait(counters(1), 0, 0);
+  },
+  appendForEver() {
+    parentPort.postMessage('appended');
+    appendNumbered(topic, accepted, writer);
+  },
+  appendInExitListener() {
+    process.on('exit', () => {
+      actions.append();
+      producer.flushSync();
+    });
+  },
+  printAccepted: () => print([...accepted]),
+  printSignalListeners: () =>
+    print(['SIGTERM', 'SIGINT', 'SIGHUP'].flatMap((name) => process.listeners(name))),
+  async awaitParent() {
+    print('ready');
+    await once(process.stdin.resume(), 'end');
+  },
+  exit: () => process.exit(7),
+  throw() {
+    setImmediate(() => {
+      throw new Error('Thrown on purpose.');
+    });
+  },
+  reject: () => void Promise.reject(new Error('Rejected on purpose.')),
+};
+
+for (const step of steps) {
+  const result = actions[step]();
+  // Without a promise to wait for, the next step follows in the same tick.
+  if (result) await result;
+}
