@@ -31,7 +31,13 @@ export function within<T>(
   start: (settle: Settle<T>) => GiveUp,
   fallback?: { timeoutMs: number; reason: Failure },
 ): Promise<T> {
-  return new Promise((resolve, reject) => {
+  // No closure here may mention `start`. They last as long as the call, and would keep its messages alive.
+  let resolve: (result: T) => void;
+  let reject!: (error: unknown) => void;
+  const promise = new Promise<T>((...resolvers) => {
+    [resolve, reject] = resolvers;
+  });
+  try {
     const { signal, timeoutMs } = checkDeadline(deadline);
     const aborted = failure('ABORTED', "The call's signal was aborted.");
     if (signal?.aborted) throw toError(aborted, signal.reason);
@@ -50,10 +56,13 @@ export function within<T>(
     };
     const onAbort = (): void => end(aborted, signal?.reason);
     const giveUp = start(settle);
-    if (isSettled) return;
+    if (isSettled) return promise;
     signal?.addEventListener('abort', onAbort);
     const limit = timeoutMs === undefined ? fallback : { timeoutMs, reason: timedOut(timeoutMs) };
     if (limit)
       timer = startTimer(() => end(withLikelyCause(arena, limit.reason, limit.timeoutMs)), limit.timeoutMs);
-  });
+  } catch (error) {
+    reject(error);
+  }
+  return promise;
 }

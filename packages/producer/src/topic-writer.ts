@@ -1,5 +1,5 @@
 import { refusal, toError } from '@millrace/contract';
-import { within } from './deadline';
+import { type GiveUp, within } from './deadline';
 import { show } from './options/rules';
 import { type AnyMessage, Composer } from './records/composer';
 import { Interception } from './records/interception';
@@ -72,10 +72,7 @@ export class TopicWriter {
         this.#submit(message, (error, delivery) => (error ? reject(error) : resolve(delivery as Delivery)));
       });
     }
-    return within(this.#session.arena, deadline, (settle) => {
-      const waiting = this.#submit(message, settle);
-      return (error) => waiting && this.#session.backlog.withdraw(waiting, error);
-    });
+    return within(this.#session.arena, deadline, (settle) => this.#withdrawer(this.#submit(message, settle)));
   }
 
   ready(deadline: Deadline | undefined): Promise<void> {
@@ -178,6 +175,11 @@ export class TopicWriter {
     } catch (error) {
       throw this.refuse(record, error);
     }
+  }
+
+  /** Made apart from `send`, so that it does not keep the caller's message alive. */
+  #withdrawer(waiting: Outgoing | null): GiveUp {
+    return (error) => waiting && this.#session.backlog.withdraw(waiting, error);
   }
 
   #block(record: Outgoing, obstacle: Obstacle): void {

@@ -1,0 +1,26 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { expect, it } from 'vitest';
+import { setUp } from './fixture';
+
+setFlagsFromString('--expose-gc');
+const collectGarbage = runInNewContext('gc');
+
+it.for([
+  ['send', (topic, message) => topic.send(message, { timeoutMs: 50_000 })],
+  ['sendBatch', (topic, message) => topic.sendBatch([message])],
+])("%s lets go of the caller's message before the outcome", async ([, send]) => {
+  const { faults, logs } = await setUp();
+  faults.pause();
+  let message = { value: Buffer.alloc(10_000) };
+  const reference = new WeakRef(message);
+  const sending = send(logs, message);
+  message = null;
+  await nextTurn();
+  collectGarbage();
+  const isKept = reference.deref() !== undefined;
+  faults.resume();
+  await sending;
+  expect(isKept).toBe(false);
+});
