@@ -70,12 +70,17 @@ function checkOption([name, value]: [string, unknown]): [string, unknown] {
   }
 }
 
+/** Empty if the item is not text. */
+function pemOf(item: unknown): string {
+  const pem = (item as { pem?: unknown } | null)?.pem ?? item;
+  if (pem instanceof Uint8Array) return Buffer.from(pem).toString();
+  return typeof pem === 'string' ? pem : '';
+}
+
 /** Node ignores a `ca` that is not PEM, and the mistake would surface as an unknown authority. */
 function checkPem(name: string, value: unknown): void {
   for (const item of [value].flat()) {
-    const pem = (item as { pem?: unknown } | null)?.pem ?? item;
-    const text = pem instanceof Uint8Array ? Buffer.from(pem).toString() : pem;
-    if (typeof text === 'string' && /^\uFEFF?-----BEGIN [A-Z0-9 ]+-----[ \t]*\r?$/m.test(text)) continue;
+    if (/^\uFEFF?-----BEGIN [A-Z0-9 ]+-----[ \t]*\r?$/m.test(pemOf(item))) continue;
     throw invalid(
       `ssl.${name} must be PEM text, with "-----BEGIN ...-----" on a line of its own. ` +
         'Pass the contents of the file, as readFileSync(path) gives them, and not its path.',
@@ -88,16 +93,18 @@ function checkLoadable(options: ConnectionOptions): void {
     // Loaded late, so that threads which only append never pay for it.
     process.getBuiltinModule('node:tls').createSecureContext(options);
   } catch (error) {
-    throw invalid(`The ssl options cannot be used: ${loadProblem(error as NodeJS.ErrnoException)}`);
+    throw invalid(`The ssl options cannot be used: ${loadProblem(error as NodeJS.ErrnoException, options)}`);
   }
 }
 
-function loadProblem({ code = '', message }: NodeJS.ErrnoException): string {
+function loadProblem({ code = '', message }: NodeJS.ErrnoException, { key }: ConnectionOptions): string {
   // Node's own argument errors quote the value. OpenSSL's never do.
   if (code.startsWith('ERR_INVALID_ARG')) {
     return `${/options\.(\w+)/.exec(message)?.[1] ?? 'one of them'} has the wrong type. See tls.connect.`;
   }
-  if (/bad decrypt|mac verify|bad password|interrupted or cancelled/i.test(message)) {
+  // One wrong passphrase in 256 decrypts to valid padding, and fails only as an unreadable key.
+  const isGarbled = /DECODER/.test(message) && [key].flat().some((item) => pemOf(item).includes('ENCRYPTED'));
+  if (isGarbled || /bad decrypt|mac verify|bad password|interrupted or cancelled/i.test(message)) {
     return 'the key is encrypted, and its passphrase is missing or wrong.';
   }
   if (/key values mismatch/i.test(message)) return 'the key does not belong to the certificate.';
