@@ -7,6 +7,11 @@ const ADDRESS =
 const BARE_IPV6 = /^[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*$/;
 const TOPIC_NAME = /^[A-Za-z0-9._-]{1,249}$/;
 
+/** For a failure to reach an address that the cluster gave. */
+export const ADVERTISED_ADDRESS_REMEDY =
+  'Records go to the advertised address, not to the one you gave. If it is wrong from this machine, ' +
+  "as a container's own name or port is, change the broker's advertised.listeners.";
+
 export function formatAddress({ host, port }: BrokerAddress): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
@@ -16,8 +21,8 @@ function parseAddress(text: string): BrokerAddress {
   const parts = ADDRESS.exec(text)?.groups;
   const port = Number(parts?.port ?? DEFAULT_PORT);
   if (parts && port >= 1 && port <= 65535) return { host: parts.bracketed ?? parts.name, port };
-  // What stands before an @ may be a password.
-  const shown = text.includes('@') ? 'An address with an @' : JSON.stringify(text);
+  // A URL with a login, or a connection string, holds a secret.
+  const shown = /[@=]/.test(text) ? 'Text with an @ or =' : JSON.stringify(text);
   throw refusal(
     'INVALID_OPTION',
     `brokers: ${shown} is not a broker's address. Write host:port, such as localhost:9092 or [::1]:9092.`,

@@ -1,4 +1,5 @@
 import {
+  ADVERTISED_ADDRESS_REMEDY,
   type BrokerAddress,
   type BrokerStatus,
   type Failure,
@@ -103,7 +104,7 @@ export class BrokerNode {
         }),
       onClose: (reason, fatal) =>
         context.defer(() => {
-          if (this.#connecting === link || this.link === link) this.#onClose(reason, fatal);
+          if (this.#connecting === link || this.link === link) this.#onClose(this.#withRemedy(reason), fatal);
         }),
     });
     this.#connecting = link;
@@ -175,6 +176,14 @@ export class BrokerNode {
     this.refused = false;
     this.hasBeenReady = true;
     this.context.host.log('debug', `Connected to broker ${formatAddress(this.address)}.`);
+  }
+
+  /** An address that only the cluster gave, and that has never worked, may be wrong from here. */
+  #withRemedy(reason: Failure): Failure {
+    const { host, port } = this.address;
+    const isSeed = this.context.settings.brokers.some((seed) => seed.host === host && seed.port === port);
+    if (isSeed || this.hasBeenReady || reason.code !== 'CONNECTION_FAILED') return reason;
+    return { ...reason, message: `${reason.message} ${ADVERTISED_ADDRESS_REMEDY}` };
   }
 
   #onClose(reason: Failure, fatal: boolean): void {
