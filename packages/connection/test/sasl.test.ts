@@ -112,6 +112,20 @@ describe('a provider', () => {
     await refused;
   });
 
+  it('is said to be awaited only once a connection has no secret to use', async () => {
+    const ask = vi.fn(() => new Promise(() => {})).mockResolvedValueOnce(token(10_000));
+    const onAwaited = vi.fn();
+    const source = createSaslSource({ mechanism: 'oauthbearer' }, ask, onAwaited);
+    await vi.advanceTimersByTimeAsync(9000);
+    await source.secret();
+    expect([ask.mock.calls.length, onAwaited.mock.calls.length]).toEqual([2, 0]);
+    await vi.advanceTimersByTimeAsync(1000);
+    const waits = Promise.allSettled([source.secret(), source.secret()]);
+    expect(onAwaited).toHaveBeenCalledTimes(1);
+    source.close();
+    await waits;
+  });
+
   it('that answers late is still heard', async () => {
     const source = sourceOf(() => new Promise((resolve) => setTimeout(resolve, 8000, token())));
     await vi.advanceTimersByTimeAsync(8001);

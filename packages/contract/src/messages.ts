@@ -7,6 +7,9 @@ import type { ProvidedSecret, SaslConfig } from './security';
 /** The creating thread's slot and writer number. The sender hands out all others. */
 export const CREATOR = 1;
 
+/** The sender asks this as it starts, so the creating thread may answer without having heard it. */
+export const FIRST_SECRET_ID = 1;
+
 export interface SenderData {
   buffer: SharedArrayBuffer;
   settings: Settings;
@@ -66,7 +69,8 @@ export type SenderMessage =
   | { kind: 'failed'; tickets: number[]; failure: Failure }
   | FailureReport
   | { kind: 'room'; share: number }
-  | { kind: 'askSecret'; id: number }
+  /** Comes again, with `isAwaited`, once a connection cannot go on without the answer. */
+  | { kind: 'askSecret'; id: number; isAwaited: boolean }
   | { kind: 'log'; entry: LogEntry };
 
 /** The sender's notice on the board. */

@@ -30,9 +30,14 @@ export interface SaslConfig {
 export interface Security {
   ssl: SslOptions | undefined;
   sasl: SaslConfig | undefined;
-  /** Calls the user's provider, and checks what it returns. */
-  provider: (() => Promise<ProvidedSecret>) | undefined;
+  provider: SecretProvider | undefined;
 }
+
+/** Calls the user's provider and checks its result. Returns a promise only if the provider does. */
+export type SecretProvider = () => ProvidedSecret | Promise<ProvidedSecret>;
+
+export const providerOption = (mechanism: SaslMechanism): string =>
+  mechanism === 'oauthbearer' ? 'sasl.oauthBearerProvider' : 'sasl.credentialsProvider';
 
 type Fields = Record<string, unknown>;
 
@@ -91,13 +96,16 @@ function checkedProvider(
   sasl: Fields,
   name: string,
   check: (result: unknown) => ProvidedSecret,
-): () => Promise<ProvidedSecret> {
+): SecretProvider {
   const provide = sasl[name];
   if (typeof provide !== 'function') {
     const result = name === 'oauthBearerProvider' ? '{ value: token }' : '{ username, password }';
     throw invalid(`sasl.${name} must be a function, such as async () => (${result}).`);
   }
-  return async () => check(await provide.call(sasl));
+  return () => {
+    const result = provide.call(sasl);
+    return typeof result?.then === 'function' ? Promise.resolve(result).then(check) : check(result);
+  };
 }
 
 function checkText(value: unknown, name: string): string {

@@ -53,8 +53,16 @@ it.each([
   expect(inspect(error)).not.toContain(SECRET);
 });
 
-const provide = (result) =>
+const provide = async (result) =>
   checkSecurity({ sasl: { mechanism: 'oauthbearer', oauthBearerProvider: () => result } }).provider();
+
+it('names a wrong passphrase, also one that happens to decrypt to valid padding', () => {
+  const encrypted = client.encryptedKey('right');
+  for (let guess = 0; guess < 500; guess++) {
+    const ssl = { cert, key: encrypted, passphrase: `${guess}` };
+    expect(() => checkSecurity({ ssl })).toThrow(/passphrase is missing or wrong/);
+  }
+});
 
 it("reads a token's expiry from a JWT, unless the provider gives one", async () => {
   const value = `e30.${Buffer.from('{"exp":1700000000.5}').toString('base64url')}.`;

@@ -11,6 +11,7 @@ import { reasonOf } from './records/fields';
 import { Gate } from './records/outgoing';
 import { Scope } from './scope';
 import { guardExit } from './session/exit';
+import { ProviderDesk } from './session/provider-desk';
 import { Session } from './session/session';
 import { throwLater, warn } from './session/warnings';
 import type { Producer, ProducerOptions } from './types';
@@ -43,14 +44,13 @@ function startSender(workerData: SenderData): Worker {
 }
 
 /** The sender cannot call the user's functions, so it asks the thread that has them. */
-function serveSender(session: Session, { options, security }: CheckedOptions, message: SenderMessage): void {
-  if (message.kind === 'askSecret') {
-    const { id } = message;
-    security.provider?.().then(
-      (secret) => session.link.post({ kind: 'secret', id, secret }),
-      (error) => session.link.post({ kind: 'secret', id, error: reasonOf(error) }),
-    );
-  } else if (message.kind === 'log') {
+function serveSender(
+  desk: ProviderDesk | undefined,
+  { options }: CheckedOptions,
+  message: SenderMessage,
+): void {
+  if (message.kind === 'askSecret') desk?.ask(message.id, message.isAwaited);
+  else if (message.kind === 'log') {
     try {
       options.logger?.(message.entry);
     } catch (thrown) {
@@ -75,13 +75,17 @@ export function createProducer(options: ProducerOptions): Producer {
     wantsLog: logger !== undefined,
     resolveFrom: ownLocation(),
   });
-  const session: Session = new Session({
+  const { provider, sasl } = security;
+  const desk =
+    provider && sasl && new ProviderDesk(provider, sasl.mechanism, (message) => port1.postMessage(message));
+  const session = new Session({
     arena,
     settings,
     senderThreadId: sender.threadId,
     port: port1,
     identity: { slot: CREATOR, writer: CREATOR },
-    onCreatorMessage: (message) => serveSender(session, checked, message),
+    onCreatorMessage: (message) => serveSender(desk, checked, message),
+    desk,
   });
   guardExit(session);
   openers().set(session.senderThreadId, Promise.resolve(openerOf(session)));

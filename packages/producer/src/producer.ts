@@ -1,4 +1,4 @@
-import { failure, toError } from '@millrace/contract';
+import { type Failure, failure, toError } from '@millrace/contract';
 import { Control, State } from '@millrace/shared-memory';
 import { mayStillArrive, timedOut, within } from './deadline';
 import { handleOf, type Opener } from './handle';
@@ -89,8 +89,14 @@ export class Reference implements Producer {
     const stop = session.flush((error) => {
       result = error;
     });
-    if (!session.blockUntil(() => result !== undefined, timeoutMs)) {
+    let deadlock: Failure | null = null;
+    session.blockUntil(() => {
+      deadlock = session.deadlock;
+      return result !== undefined || deadlock !== null;
+    }, timeoutMs);
+    if (result === undefined) {
       stop();
+      if (deadlock) throw toError(mayStillArrive(deadlock));
       throw toError(withLikelyCause(session.arena, mayStillArrive(timedOut(timeoutMs)), timeoutMs));
     }
     if (result) throw result;

@@ -190,9 +190,10 @@ export class TopicWriter {
       failed = error;
     });
     // The backlog ends the wait itself, unless this call came from inside it.
-    session.blockUntil(() => record.waiting === null, settings.maxBlockMs);
+    session.blockUntil(() => record.waiting === null || session.deadlock !== null, settings.maxBlockMs);
     if (record.waiting) backlog.pump();
-    if (record.waiting) backlog.withdraw(record, toError(waitedTooLong(this.route, settings)));
+    if (record.waiting)
+      backlog.withdraw(record, toError(session.deadlock ?? waitedTooLong(this.route, settings)));
     if (failed) throw failed;
   }
 }

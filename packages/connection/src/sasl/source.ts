@@ -1,4 +1,9 @@
-import type { ProvidedSecret, SaslConfig } from '@millrace/contract';
+import {
+  type ProvidedSecret,
+  providerOption,
+  type SaslConfig,
+  type SecretProvider,
+} from '@millrace/contract';
 import { passing, tame } from '../problem';
 import type { Login } from './mechanisms';
 
@@ -22,17 +27,25 @@ const MIN_PAUSE_MS = 250;
 const MAX_RETRY_PAUSE_MS = 10_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** `ask` runs the user's provider on the creating thread. It is not called if `config` holds the secret. */
-export function createSaslSource(config: SaslConfig, ask: () => Promise<ProvidedSecret>): SaslSource {
+/**
+ * `ask` runs the user's provider on the creating thread. It is not called if `config` holds the secret.
+ * `onAwaited` says that a connection has begun to wait for the answer to the last `ask`.
+ */
+export function createSaslSource(
+  config: SaslConfig,
+  ask: SecretProvider,
+  onAwaited = (): void => {},
+): SaslSource {
   const { secret, ...login } = config;
-  if (!secret) return new ProviderSource(login, ask);
+  if (!secret) return new ProviderSource(login, ask, onAwaited);
   return { ...login, secret: async () => secret, accepted() {}, refused: () => false, close() {} };
 }
 
 class ProviderSource implements SaslSource {
   readonly mechanism: Login['mechanism'];
   readonly authorizationIdentity: string | undefined;
-  readonly #ask: () => Promise<ProvidedSecret>;
+  readonly #ask: SecretProvider;
+  readonly #onAwaited: () => void;
   #cached: { secret: ProvidedSecret; expiresAtMs: number } | undefined;
   /** Secrets fetched because of a refusal, and not accepted since. Their refusal is final. */
   readonly #secondTries = new WeakSet<ProvidedSecret>();
@@ -47,10 +60,11 @@ class ProviderSource implements SaslSource {
   #timerDueMs = 0;
   #closed = false;
 
-  constructor(login: Login, ask: () => Promise<ProvidedSecret>) {
+  constructor(login: Login, ask: SecretProvider, onAwaited: () => void) {
     this.mechanism = login.mechanism;
     this.authorizationIdentity = login.authorizationIdentity;
     this.#ask = ask;
+    this.#onAwaited = onAwaited;
     this.#fetch();
   }
 
@@ -58,6 +72,7 @@ class ProviderSource implements SaslSource {
     if (this.#cached && Date.now() >= this.#cached.expiresAtMs) this.#cached = undefined;
     // After a failure only the timer asks again, so that reconnecting cannot hammer the provider.
     if (!this.#cached && !this.#trouble) this.#fetch();
+    if (!this.#cached && this.#waiters?.length === 0) this.#onAwaited();
     if (!this.#cached && this.#waiters) await new Promise<void>((wake) => this.#waiters?.push(wake));
     if (!this.#cached) throw passing(this.#trouble ?? 'the producer is closed.');
     return this.#cached.secret;
@@ -91,11 +106,11 @@ class ProviderSource implements SaslSource {
     if (this.#closed || this.#waiters) return;
     const question: (() => void)[] = [];
     this.#waiters = question;
-    const name = this.mechanism === 'oauthbearer' ? 'sasl.oauthBearerProvider' : 'sasl.credentialsProvider';
+    const name = providerOption(this.mechanism);
     this.#after(PROVIDER_TIMEOUT_MS, () =>
       this.#fail(
         `${name} gave no answer within ${PROVIDER_TIMEOUT_MS} ms. Either it hangs, or the thread that created ` +
-          'the producer, where it runs, is blocked: await connect() before a blocking call there.',
+          'the producer, where it runs, is busy or blocked. It will be called again.',
       ),
     );
     try {

@@ -45,11 +45,15 @@ function flushBeforeEnd(session: Session, timeoutMs: number): void {
       isDone = true;
     });
   }
-  session.blockUntil(() => isDone && backlog.sends === 0, timeoutMs);
+  // Connections that have logged in already may still deliver their part.
+  const isFutile = (): boolean =>
+    session.deadlock !== null &&
+    !statusOf(arena).brokers.some(({ state }) => state === 'ready' || state === 'throttled');
+  session.blockUntil(() => (isDone && backlog.sends === 0) || isFutile(), timeoutMs);
   warnOfFailedSend(tickets.lastError);
   const left = backlog.sends + (isLast && !session.link.ended ? pendingRecords(arena) : 0);
   if (left === 0) return;
-  const { lastError } = statusOf(arena);
+  const lastError = session.deadlock ?? statusOf(arena).lastError;
   warn(
     'RECORDS_LEFT',
     `${left} ${left === 1 ? 'record was' : 'records were'} not acknowledged at exit. Await close() first, or raise flushOnExitMs.` +

@@ -26,6 +26,7 @@ import type { Outgoing } from '../records/outgoing';
 import type { ProducerError } from '../types';
 import { Backlog } from './backlog';
 import { Placer } from './placer';
+import type { ProviderDesk } from './provider-desk';
 import { Reports } from './reports';
 import { Route } from './route';
 import { SenderLink } from './sender-link';
@@ -42,6 +43,7 @@ export interface SessionStart {
   identity: WriterIdentity;
   /** For the messages that only the creating thread gets. */
   onCreatorMessage?: (message: SenderMessage) => void;
+  desk?: ProviderDesk;
 }
 
 /** All that one thread holds of one producer. Its references share it, so that their records keep one order. */
@@ -115,6 +117,12 @@ export class Session {
       unwatch();
       withdraw?.();
     };
+  }
+
+  /** Why records cannot be delivered until this thread stops blocking. */
+  get deadlock(): Failure | null {
+    const reason = this.start.desk?.deadlock;
+    return reason && (this.backlog.sends > 0 || hasPendingRecords(this.arena)) ? reason : null;
   }
 
   /** Blocks the thread, but keeps placing its waiting sends. False if the time ran out. */

@@ -1,5 +1,11 @@
 import { Connection, createSaslSource, type SaslSource } from '@millrace/connection';
-import type { BrokerAddress, ProvidedSecret, SenderData, ThreadMessage } from '@millrace/contract';
+import {
+  type BrokerAddress,
+  FIRST_SECRET_ID,
+  type ProvidedSecret,
+  type SenderData,
+  type ThreadMessage,
+} from '@millrace/contract';
 import type { Link, LinkEvents } from '../core/host';
 
 const MAX_CONNECT_MS = 10_000;
@@ -8,18 +14,18 @@ const MAX_CONNECT_MS = 10_000;
 export class Network {
   readonly #sasl: SaslSource | undefined;
   readonly #asked = new Map<number, { resolve(secret: ProvidedSecret): void; reject(error: Error): void }>();
-  #lastId = 0;
+  #lastId = FIRST_SECRET_ID - 1;
 
   constructor(
     private readonly data: SenderData,
-    askCreator: (id: number) => void,
+    askCreator: (id: number, isAwaited: boolean) => void,
   ) {
     const ask = (): Promise<ProvidedSecret> =>
       new Promise((resolve, reject) => {
         this.#asked.set(++this.#lastId, { resolve, reject });
-        askCreator(this.#lastId);
+        askCreator(this.#lastId, false);
       });
-    this.#sasl = data.sasl && createSaslSource(data.sasl, ask);
+    this.#sasl = data.sasl && createSaslSource(data.sasl, ask, () => askCreator(this.#lastId, true));
   }
 
   connect(address: BrokerAddress, events: LinkEvents): Link {

@@ -75,7 +75,9 @@ export class Sender {
       board,
       data.wantsLog ? (entry) => threads.creator.post({ kind: 'log', entry }) : null,
     );
-    this.#network = new Network(data, (id) => threads.creator.post({ kind: 'askSecret', id }));
+    this.#network = new Network(data, (id, isAwaited) =>
+      threads.creator.post({ kind: 'askSecret', id, isAwaited }),
+    );
     this.#room = new RoomQueue(arena.words, (slot, share) => this.#offerRoom(slot, share));
     this.#ledger = new Ledger(arena, () => {
       if (this.#room.length > 0) wake();
