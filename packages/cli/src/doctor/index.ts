@@ -1,0 +1,56 @@
+import { createSaslSource } from '@millrace/connection';
+import { checkSecurity, checkTopicName, parseBrokers } from '@millrace/contract';
+import { defineCommand, EXIT_FAILED, EXIT_OK } from '../command';
+import { connectionFlags } from '../connection-flags';
+import { producerOptionsFrom } from '../properties';
+import { warn } from '../terminal';
+import { examine } from './examine';
+import { counted, countFaults, formatSection, type Section } from './report';
+
+export const command = defineCommand({
+  usage: '-b HOSTS [-t TOPIC] [FLAGS]',
+  description:
+    'Connects step by step, and says which step fails and what to change.\n' +
+    'It writes no record and creates no topic.',
+  flags: {
+    ...connectionFlags,
+    topic: { short: 't', value: 'TOPIC', help: 'Also check that this topic exists and may be written' },
+    'timeout-ms': {
+      value: 'MS',
+      integer: { min: 1, max: 600_000 },
+      default: 10_000,
+      help: 'How long to wait for each connection and reply',
+    },
+  },
+  examples: [
+    { purpose: 'Check a local broker and a topic', command: 'millrace doctor -b localhost:9092 -t logs' },
+    { purpose: "Check a Java client's settings", command: 'millrace doctor -F client.properties' },
+  ],
+
+  async run(flags) {
+    const given = { brokers: flags.brokers, properties: flags.property, files: flags.config };
+    const wanted = producerOptionsFrom(given, warn);
+    const { ssl, sasl } = checkSecurity(wanted);
+    if (flags.topic !== undefined) checkTopicName(flags.topic);
+    const noProvider = () => Promise.reject(new Error('Properties name no provider.'));
+    const patient = {
+      seeds: parseBrokers(wanted.brokers),
+      options: {
+        clientId: wanted.clientId ?? 'millrace',
+        connectTimeoutMs: flags['timeout-ms'],
+        ssl,
+        sasl: sasl && createSaslSource(sasl, noProvider),
+      },
+      topic: flags.topic,
+      isIdempotent: wanted.idempotent ?? (wanted.acks !== 0 && wanted.acks !== 1),
+    };
+    const sections: Section[] = [];
+    for await (const section of examine(patient)) {
+      sections.push(section);
+      console.log(formatSection(section));
+    }
+    const faults = countFaults(sections);
+    console.log(faults === 0 ? 'No problem found.' : `${counted(faults, 'problem')} found.`);
+    return faults === 0 ? EXIT_OK : EXIT_FAILED;
+  },
+});
