@@ -57,11 +57,14 @@ const provide = async (result) =>
   checkSecurity({ sasl: { mechanism: 'oauthbearer', oauthBearerProvider: () => result } }).provider();
 
 it('names a wrong passphrase, also one that happens to decrypt to valid padding', () => {
-  const encrypted = client.encryptedKey('right');
-  for (let guess = 0; guess < 500; guess++) {
-    const ssl = { cert, key: encrypted, passphrase: `${guess}` };
-    expect(() => checkSecurity({ ssl })).toThrow(/passphrase is missing or wrong/);
-  }
+  // The same effect, for certain: the first of the key's nine cipher blocks is garbled, and the padding is not.
+  const lines = client.encryptedKey('right').trim().split('\n');
+  const der = Buffer.from(lines.slice(1, -1).join(''), 'base64');
+  der[der.length - 9 * 16] ^= 1;
+  const garbled = [lines[0], der.toString('base64'), lines.at(-1)].join('\n');
+  expect(() => checkSecurity({ ssl: { cert, key: garbled, passphrase: 'right' } })).toThrow(
+    /missing or wrong/,
+  );
 });
 
 it("reads a token's expiry from a JWT, unless the provider gives one", async () => {
