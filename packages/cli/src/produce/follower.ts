@@ -17,6 +17,10 @@ const LAST_LINE_AFTER_MS = 2000;
 const COPY_STILL_MS = 5000;
 const COPY_AGE_MS = 60_000;
 
+/** A compressor has finished, and deleted its input, once its output is this still. */
+const COMPRESSED_STILL_MS = 2000;
+
+const stillMs = ({ stats }: LogFile) => Math.abs(Date.now() - Number(stats.ctimeMs));
 const keyOf = ({ stats }: Pick<Found, 'stats'>) => `${stats.dev}:${stats.ino}`;
 const versionOf = ({ stats }: Pick<Found, 'stats'>) => `${stats.size}:${stats.ctimeNs}`;
 
@@ -31,6 +35,7 @@ export class Follower {
   private readonly rotatedMs = new WeakMap<FileInput, number>();
   /** Files that have been reported as unreadable, and their stamp at the time. */
   private readonly unreadable = new Map<string, string>();
+  private isPruneDue = false;
 
   constructor(private readonly parts: Parts) {}
 
@@ -60,7 +65,7 @@ export class Follower {
   }
 
   private async look(): Promise<void> {
-    const { plan, places, ledger } = this.parts;
+    const { plan, places, inputs, ledger } = this.parts;
     const files = plan.operands.files().sort(oldestFirst);
     const named = new Set(files.map(keyOf));
     for (const input of this.followed) {
@@ -70,24 +75,29 @@ export class Follower {
       else if (!this.rotatedMs.has(input)) this.rotatedMs.set(input, performance.now());
     }
     for (const key of this.unreadable.keys()) if (!named.has(key)) this.unreadable.delete(key);
-    const known = this.parts.run.totals.files;
-    for (const found of files) {
-      const { stats } = found;
-      if (stats.size > 0n && !places.isOpen(stats) && !places.isFinished(stats)) await this.open(found);
+    const isNew = ({ stats }: Found) => stats.size > 0n && !places.isOpen(stats) && !places.isFinished(stats);
+    // A new file may be the heir of a deleted one.
+    if (this.isPruneDue && !files.some((found) => isNew(found) && !this.unreadable.has(keyOf(found)))) {
+      inputs.prune();
+      this.isPruneDue = false;
     }
+    const known = this.parts.run.totals.files;
+    for (const found of files) if (isNew(found)) await this.open(found);
     if (this.parts.run.totals.files > known) await ledger.saveFiles();
   }
 
   private async open(found: Found): Promise<void> {
     const { inputs, run } = this.parts;
+    let file: LogFile | undefined;
     const version = versionOf(found);
     if (this.unreadable.get(keyOf(found)) === version) return;
     try {
-      const file = new LogFile(found.path);
+      file = new LogFile(found.path);
       // If the name has just passed to another file, the next look sorts them out.
-      if (sameFile(file.stats, found.stats) && !this.mayBeCopy(file)) this.add(await inputs.open(file));
+      if (sameFile(file.stats, found.stats) && (await this.isDue(file))) this.add(await inputs.open(file));
       else file.close();
     } catch (error) {
+      file?.close();
       if ((error as NodeJS.ErrnoException).code === 'ENOENT') return;
       if (!this.unreadable.has(keyOf(found))) {
         run.totals.failedFiles++;
@@ -97,10 +107,20 @@ export class Follower {
     }
   }
 
+  /** False while the file may be, or is, another form of one that is being read. */
+  private async isDue(file: LogFile): Promise<boolean> {
+    const { inputs, places } = this.parts;
+    if (!file.isCompressed) return !this.mayBeCopy(file);
+    if (places.of(file.stats).length > 0 || inputs.relatives(file.path).length === 0) return true;
+    if (stillMs(file) < COMPRESSED_STILL_MS) return false;
+    await inputs.inherit(file);
+    return !places.isOpen(file.stats);
+  }
+
   /** Copy-and-truncate makes the copy first. It must wait for its original, or it would be shipped twice. */
   private mayBeCopy(file: LogFile): boolean {
     return (
-      Math.abs(Date.now() - Number(file.stats.ctimeMs)) < COPY_STILL_MS &&
+      stillMs(file) < COPY_STILL_MS &&
       Math.abs(Date.now() - Number(file.stats.birthtimeMs || file.stats.ctimeMs)) < COPY_AGE_MS &&
       this.followed.some(
         ({ file: original }) =>
@@ -141,6 +161,6 @@ export class Follower {
     if (state === 'unreadable') this.unreadable.set(keyOf(file), versionOf(file));
     this.followed.splice(this.followed.indexOf(input), 1);
     inputs.close(input);
-    inputs.prune();
+    this.isPruneDue = true;
   }
 }

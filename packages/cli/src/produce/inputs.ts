@@ -1,4 +1,4 @@
-import { dirname, relative, resolve } from 'node:path';
+import { basename, dirname, relative, resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { NO_PROGRESS, type Progress } from './checkpoint/format';
 import type { Place, Places } from './checkpoint/places';
@@ -10,6 +10,7 @@ import {
   filesIn,
   followLink,
   identityOf,
+  isRotatedName,
   possibleCopies,
   sameIdentity,
   statOf,
@@ -82,6 +83,24 @@ export class Inputs {
       const input = (found && (await this.resumeAt(found.path, place))) ?? (await this.resumeInCopy(place));
       if (input) yield input;
       else this.forget(place);
+    }
+  }
+
+  /** The places of the files from which rotation may have made the one at `path`. */
+  relatives(path: string): Place[] {
+    const copy = resolve(path);
+    return [...this.places.all].filter(
+      (place) => dirname(place.path) === dirname(copy) && isRotatedName(basename(copy), basename(place.path)),
+    );
+  }
+
+  /** If the file is what compression made of a deleted one, it inherits that one's place. */
+  async inherit(file: LogFile): Promise<void> {
+    const locate = locator();
+    for (const place of this.relatives(file.path)) {
+      if (place.appended.offset === 0 || locate(place)) continue;
+      if (await skipShipped(file.text(this.plan.encoding), place.appended))
+        return this.places.move(place, file.stats);
     }
   }
 

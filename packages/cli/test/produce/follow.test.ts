@@ -8,6 +8,7 @@ import {
   truncateSync,
   writeSync,
 } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { startBroker } from 'millrace/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { eventually, scratch } from '../support';
@@ -79,6 +80,24 @@ it('does not take a copy for a new file while its original waits to be truncated
   await sees('1', 'b');
   write('a.log', '2\n');
   await sees('1', 'b', '2');
+});
+
+it('does not send a rotated file again once it is compressed, but sends one that it never saw', async () => {
+  const { write, path } = scratch();
+  const live = write('a.log', 'copied\n');
+  const { sees } = follow(path('a.log*'));
+  await sees('copied');
+  copyFileSync(live, path('a.log.1'));
+  write('a.log', 'renamed\n');
+  await sees('copied', 'renamed');
+  write('a.log.2.gz', gzipSync('copied\n'));
+  rmSync(path('a.log.1'));
+  write('a.log.1.gz', gzipSync('renamed\n'));
+  rmSync(live);
+  write('a.log.3.gz', gzipSync('never seen\n'));
+  await sees('copied', 'renamed', 'never seen');
+  write('a.log', 'new\n');
+  await sees('copied', 'renamed', 'never seen', 'new');
 });
 
 it('starts again after a truncation with no copy, also if the writer keeps its position', async () => {

@@ -40,6 +40,10 @@ export class LogFile {
     this.head = readAt(this.fd, 0, MARK_BYTES);
   }
 
+  get isCompressed(): boolean {
+    return isGzip(this.head);
+  }
+
   close(): void {
     if (this.fd >= 0) closeSync(this.fd);
     this.fd = -1;
@@ -47,7 +51,7 @@ export class LogFile {
 
   /** From the start, each time it is called. */
   async *text(encoding: string | undefined): Blocks {
-    if (isGzip(this.head)) await checkGzip(this.blocks());
+    if (this.isCompressed) await checkGzip(this.blocks());
     yield* decode(this.blocks(), encoding);
   }
 
