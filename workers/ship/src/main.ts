@@ -18,7 +18,9 @@ async function join({ handle, topic }: NonNullable<Job['target']>) {
   return (await attach(handle, { onError() {} })).topic(topic);
 }
 
-const topic = target && (await join(target));
+// Not awaited here: a failure to attach must not pass for a fault of the transform.
+const joined = target && join(target);
+joined?.catch(() => {});
 
 let preparer: Promise<Preparer> | undefined;
 let lastPreparation: Promise<unknown> = Promise.resolve();
@@ -45,6 +47,7 @@ export default async function ship(chunk: Chunk): Promise<ChunkResult> {
   lastPreparation = preparation;
   const { spans, prepared, prepareMs } = await preparation;
 
+  const topic = await joined;
   if (recipe.ordered ? !(await turn.wait(chunk.sequence)) : turn.isClosed) return emptyResult();
   const printed: string[] = [];
   const result = await new Appender(recipe, topic ?? printTo(printed), chunk, text, spans, prepared).run();
