@@ -8,6 +8,7 @@ export const commands: Record<string, Command> = {
   all: { summary: 'the default: producers, then contention', load: () => import('./all') },
   producers: { summary: 'millrace beside other Kafka producers', load: () => import('./producers') },
   contention: { summary: 'five ways for threads to share a producer', load: () => import('./contention') },
+  ship: { summary: 'millrace produce beside kcat', load: () => import('./ship') },
   sweep: { summary: "find each peer's best settings", load: () => import('./producers/sweep') },
   setup: { summary: 'fetch and build every peer ahead of time', load: () => import('./setup') },
 };

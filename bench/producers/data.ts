@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { scratchDirectory } from '../lib/paths';
 
 /** Xorshift with a fixed seed, so that every run sends the same records. */
-class Random {
+export class Random {
   #state = 0x2545f491;
 
   below(bound: number): number {

@@ -3,7 +3,7 @@ import { type Receiver, startSink } from '../lib/sink';
 import { sum } from '../lib/statistics';
 import type { Workload } from './rows';
 
-async function startRealKafka(): Promise<Receiver> {
+export async function startRealKafka(): Promise<Receiver> {
   const kafka = await startKafka({
     benchmark: true,
     // A run writes hundreds of megabytes. Dropping them soon after keeps the disk out of later runs.
