@@ -30,9 +30,8 @@ class Ending {
       );
     }
     this.#isCommit = true;
-    this.#result ??= new Promise((resolve) => this.session.backlog.watch(resolve)).then(() =>
-      this.#end(true),
-    );
+    // With no send waiting, it is asked within this call, and so before a close() that follows.
+    this.#result ??= new Promise((resolve) => this.session.backlog.watch(() => resolve(this.#end(true))));
     await this.#result;
   }
 
@@ -107,8 +106,10 @@ export async function runTransaction<T>(
   try {
     result = await work(transaction);
   } catch (error) {
-    // The work's own error is the one to tell. If the abort failed too, the next transaction says so.
-    await abort().catch(() => {});
+    // The work's own error is the one to tell, unless it is only the first sign of fencing.
+    await abort().catch((failed: ProducerError) => {
+      if (failed.code === 'FENCED' && (error as Error | null)?.name === 'ProducerError') throw failed;
+    });
     throw error;
   }
   await commit();

@@ -87,6 +87,20 @@ describe('a change of the cluster', () => {
       expect(waitOf(yield* send(partitions[0]))).toBeLessThan(3000);
     }));
 
+  it('fails a batch that was overtaken on a broker with no state, so that order is kept', () =>
+    runScript(
+      { settings: { batchBytes: 1 } },
+      function* ({ world, cluster, program, partitions, send, append }) {
+        yield* send(partitions[0]);
+        cluster.logs[0].forgetProducers();
+        inject(world, 'produceError', 19);
+        const [overtaken, later] = [append(partitions[0]), append(partitions[0])];
+        yield* program.flush();
+        expect(overtaken).toMatchObject({ copies: [], outcome: { error: { written: 'no' } } });
+        expect(later.outcome).toEqual({ offset: 1 });
+      },
+    ));
+
   it('finds added partitions while it writes', () =>
     runScript({ settings: { metadataMaxAgeMs: 1000 } }, function* ({ cluster, program, partitions, send }) {
       cluster.addPartitions(cluster.topics.get('a'), 2);

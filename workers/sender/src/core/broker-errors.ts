@@ -63,6 +63,10 @@ export function produceRule(code: number): ProduceRule {
   return PRODUCE_RULES.get(code) ?? { action: 'fail', unknown: true };
 }
 
+const FENCED_REMEDY =
+  'This producer is fenced and can write nothing more: another took its transactionalId, ' +
+  'or a transaction outlived transactionTimeoutMs. Close it.';
+
 const REMEDIES: Partial<Record<KafkaErrorName, string>> = {
   UNKNOWN_TOPIC_OR_PARTITION: 'Create the topic, or check its name.',
   UNKNOWN_TOPIC_ID: 'The topic was deleted: create it again.',
@@ -83,9 +87,7 @@ const REMEDIES: Partial<Record<KafkaErrorName, string>> = {
   INVALID_TRANSACTION_TIMEOUT: "Lower transactionTimeoutMs to the broker's transaction.max.timeout.ms.",
   INVALID_PRODUCER_EPOCH:
     'The transaction outlived transactionTimeoutMs, or another producer took its transactionalId.',
-  PRODUCER_FENCED:
-    'This producer is fenced and can write nothing more: another took its transactionalId, ' +
-    'or a transaction outlived transactionTimeoutMs. Close it.',
+  PRODUCER_FENCED: FENCED_REMEDY,
 };
 
 const OWN_CODES: Partial<Record<KafkaErrorName, ErrorCode>> = {
@@ -103,4 +105,10 @@ export function brokerFailure(kafkaCode: number, subject: string, detail?: strin
     kafkaError,
     kafkaCode,
   };
+}
+
+/** For any answer that shows the producer to be fenced. */
+export function fencedBy(answer: Failure, subject: string): Failure {
+  const message = `${subject}: the broker answered ${answer.kafkaError} (${answer.kafkaCode}). ${FENCED_REMEDY}`;
+  return { ...answer, code: 'FENCED', message };
 }

@@ -7,7 +7,7 @@ import {
   KafkaError,
   TxnOffsetCommit,
 } from '@millrace/protocol';
-import { brokerFailure } from './broker-errors';
+import { fencedBy } from './broker-errors';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
 import { Coordinator, type Doubts, type Flow } from './coordinator';
@@ -21,11 +21,15 @@ type Done = (error: Failure | null) => void;
 const V1 = { produce: 11, endTxn: 4, txnOffsetCommit: 4 };
 /** From here InitProducerId carries the current epoch, and so cannot take the id back from a successor. */
 const SAFE_BUMP_FROM_VERSION = 3;
-const FENCING: readonly unknown[] = [KafkaError.INVALID_PRODUCER_EPOCH, KafkaError.PRODUCER_FENCED];
+const FENCING: readonly unknown[] = [
+  KafkaError.INVALID_PRODUCER_EPOCH,
+  KafkaError.PRODUCER_FENCED,
+  // Under the second protocol, this answers the commit of a transaction that the coordinator has aborted.
+  KafkaError.INVALID_TXN_STATE,
+];
 /** Fatal wherever the transaction coordinator gives them. */
 const FATAL: readonly unknown[] = [
   ...FENCING,
-  KafkaError.INVALID_TXN_STATE,
   KafkaError.INVALID_PRODUCER_ID_MAPPING,
   KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
 ];
@@ -289,7 +293,9 @@ export class Transactions implements Enrolment {
     const { error } = result;
     this.#needsBump = true;
     if (!commit && this.#isOpen === 'perhaps' && error.kafkaCode === KafkaError.INVALID_TXN_STATE) {
-      // It was never opened, or the commit that went unconfirmed has ended it.
+      // The unconfirmed commit has ended it. Only a repeat of that commit tells the epoch which it began.
+      if (this.#usesV2) return yield* this.#sendEnd(true);
+      // It was never opened, or is committed.
       this.#isOpen = 'no';
       return null;
     }
@@ -304,8 +310,9 @@ export class Transactions implements Enrolment {
   #judge(error: Failure, isFatal = FATAL.includes(error.kafkaCode)): Failure {
     const isAnswer = error.code === 'BROKER_ERROR' || error.code === 'FENCED';
     if (!isAnswer || !isFatal) return error;
-    const fenced = brokerFailure(KafkaError.PRODUCER_FENCED, this.#coordinator.label);
-    this.context.fatal ??= FENCING.includes(error.kafkaCode) ? fenced : error;
+    this.context.fatal ??= FENCING.includes(error.kafkaCode)
+      ? fencedBy(error, this.#coordinator.label)
+      : error;
     return this.context.fatal;
   }
 }

@@ -43,9 +43,10 @@ export class CoordinatorModel {
     }
     if (producerId === -1n || this.#isCurrent(producerId, producerEpoch)) {
       this.#bump();
-      if (producerId === -1n) this.#former = null;
+      this.#former = producerId === -1n ? null : { producerId, epoch: producerEpoch, byInit: true };
       this.state = 'empty';
-    } else if (!this.#isFormer(producerId, producerEpoch)) return { errorCode: PRODUCER_FENCED };
+    } else if (!this.#former?.byInit || !this.#isFormer(producerId, producerEpoch))
+      return { errorCode: PRODUCER_FENCED };
     return { errorCode: NONE, producerId: this.producerId, producerEpoch: this.epoch };
   }
 
