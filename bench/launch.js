@@ -9,7 +9,7 @@ import { bundle, common, root, senderSource } from '../scripts/bundle.js';
 const sourceUrls = {
   name: 'source-urls',
   setup(bundler) {
-    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+    bundler.onLoad({ filter: /\.[jt]s$/ }, ({ path }) => ({
       contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', JSON.stringify(pathToFileURL(path))),
       loader: 'ts',
     }));

@@ -13,7 +13,8 @@ export interface Job {
   data: string;
   /** Keys and values are the language's strings, and each record has the header `source: checkout`. */
   text?: boolean;
-  compression?: 'lz4';
+  /** The peers' drivers know only lz4. */
+  compression?: 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
   caFile?: string;
   /** Commit a transaction this often. */
   transactionMs?: number;

@@ -28,5 +28,5 @@ export function describeMachine(): string {
 
 export function describeRuns(runs: number, ms: number): string {
   const date = new Date().toISOString().slice(0, 10);
-  return `Medians of ${runs} runs of ${ms} ms, measured on ${date} on ${describeMachine()}.`;
+  return `${runs === 1 ? 'One run' : `Medians of ${runs} runs`} of ${ms} ms, measured on ${date} on ${describeMachine()}.`;
 }

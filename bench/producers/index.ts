@@ -6,6 +6,7 @@ import { chosen, positiveInteger } from '../lib/arguments';
 import { readJson, writeJson } from '../lib/json-file';
 import { scratchDirectory } from '../lib/paths';
 import { Report } from '../lib/report';
+import { publishHeadline } from './headline';
 import { measureRow, type Plan } from './measure';
 import { stopKafka } from './receivers';
 import { type Results, rowTable, targetTable, writeReport } from './report';
@@ -59,6 +60,7 @@ export async function run(args: string[]): Promise<void> {
     const results = { ...readJson<Results>(file, {}), ...fresh };
     writeJson(file, results);
     writeReport(report, results);
+    if (publish) publishHeadline(results);
   }
   await stopKafka();
   console.log(`${targetTable(fresh)}\n\nTables, JSON and charts are in ${report.directory}`);

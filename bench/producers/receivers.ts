@@ -35,6 +35,7 @@ export async function receiverFor({ receiver }: Workload): Promise<Receiver> {
 }
 
 export async function stopKafka(): Promise<void> {
-  await (await kafka)?.stop();
+  // A failure to start has been reported by each entrant that needed it.
+  await (await kafka?.catch(() => undefined))?.stop();
   kafka = undefined;
 }

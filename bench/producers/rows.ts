@@ -34,8 +34,19 @@ function beside(peers: ClientName[], workload: Workload): Entrant[] {
   return names.map((client) => ({ id: client, title: clients[client].title, client, workload }));
 }
 
-function variant(id: string, title: string, workload: Workload): Entrant {
-  return { id, title, client: 'millrace', workload };
+function variant(id: string, title: string, workload: Workload, settings?: Settings): Entrant {
+  return { id, title, client: 'millrace', workload, settings };
+}
+
+function batchSizes(workload: Workload): Entrant[] {
+  return [16, 64, 128, 256, 512, 1000].map((kib) =>
+    variant(
+      `${kib}`,
+      `millrace, ${kib} KiB`,
+      { ...workload, receiver: 'kafka' },
+      { 'option.batchBytes': kib * 1024 },
+    ),
+  );
 }
 
 const bytes: Workload = { data: 'bytes100' };
@@ -83,6 +94,12 @@ export const rows: Record<string, Row> = {
     entrants: beside(['platformatic'], { ...bytes, job: { threads: 4 } }),
     tunedAs: 'bytes',
   },
+  codecs: {
+    title: 'Each codec, on the log lines',
+    entrants: (['none', 'lz4', 'snappy', 'zstd', 'gzip'] as const).map((compression) =>
+      variant(compression, `millrace, ${compression}`, { data: 'logLines', job: { compression } }),
+    ),
+  },
   partitions: {
     title: 'Many partitions, keyed',
     entrants: [12, 1000, 10_000].map((partitions) =>
@@ -109,4 +126,6 @@ export const rows: Record<string, Row> = {
     title: 'Real Kafka, key, JSON string and header',
     entrants: beside(nativePeers, { ...keyed, receiver: 'kafka' }),
   },
+  'batches-bytes': { title: 'Real Kafka, keyless, by batchBytes', entrants: batchSizes(bytes) },
+  'batches-keyed': { title: 'Real Kafka, keyed, by batchBytes', entrants: batchSizes(keyed) },
 };

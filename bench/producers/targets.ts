@@ -106,5 +106,5 @@ const checks: Record<string, Check[]> = {
 };
 
 export function targetsOf(row: string, result: RowResult): Target[] {
-  return checks[row].map((check) => check(result));
+  return (checks[row] ?? []).map((check) => check(result));
 }
