@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 
-const REPLY_TIMEOUT_MS = 90_000;
+const REPLY_TIMEOUT_MS = 30_000;
 const EXIT_TIMEOUT_MS = 10_000;
 
 /** A child that answers each line of its input with one line of JSON, and exits when its input ends. */
@@ -27,8 +27,9 @@ export class LineProcess {
     process.once('exit', this.#kill);
   }
 
-  async ask<Reply>(line: string): Promise<Reply> {
-    const timer = setTimeout(this.#kill, REPLY_TIMEOUT_MS);
+  /** `workMs` is how long the command is meant to take. */
+  async ask<Reply>(line: string, workMs = 0): Promise<Reply> {
+    const timer = setTimeout(this.#kill, workMs + REPLY_TIMEOUT_MS);
     this.#child.stdin.write(`${line}\n`);
     const { done, value } = await this.#lines.next();
     clearTimeout(timer);

@@ -95,7 +95,7 @@ export class Contestant {
   async run(limit: Limit): Promise<Sample> {
     const { data, job } = this.entrant.workload;
     const before = await this.receiver.received(this.#topic);
-    const run = await this.child.ask<Run>(formatCommand('run', limit));
+    const run = await this.child.ask<Run>(formatCommand('run', limit), limit.ms);
     const after = await this.receiver.received(this.#topic);
     const sample = toSample(run, before, after, job?.compression && dataFile(data).meanBytes);
     return { ...sample, peakMegabytes: this.child.peakBytes() / 1e6 };

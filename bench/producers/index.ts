@@ -7,7 +7,7 @@ import { readJson, writeJson } from '../lib/json-file';
 import { scratchDirectory } from '../lib/paths';
 import { Report } from '../lib/report';
 import { publishHeadline } from './headline';
-import { measureRow, type Plan } from './measure';
+import { measureRow, type Plan, type RowResult } from './measure';
 import { stopKafka } from './receivers';
 import { type Results, rowTable, targetTable, writeReport } from './report';
 import { rows } from './rows';
@@ -46,6 +46,8 @@ function parse(args: string[]): { rowIds: string[]; names: ClientName[]; plan: P
   };
 }
 
+const hasFailed = ({ entrants }: RowResult): boolean => Object.values(entrants).some(({ error }) => error);
+
 /** Measures the chosen rows. Each replaces its own earlier result as soon as it ends, and no other. */
 export async function run(args: string[]): Promise<void> {
   const { rowIds, names, plan, publish } = parse(args);
@@ -57,6 +59,8 @@ export async function run(args: string[]): Promise<void> {
     if (entrants.length === 0) continue;
     fresh[row] = await measureRow(row, entrants, plan);
     console.log(`${rows[row].title}\n\n${rowTable(row, fresh[row])}\n`);
+    // In case it was Kafka that failed.
+    if (hasFailed(fresh[row])) await stopKafka();
     const results = { ...readJson<Results>(file, {}), ...fresh };
     writeJson(file, results);
     writeReport(report, results);
@@ -65,8 +69,5 @@ export async function run(args: string[]): Promise<void> {
   await stopKafka();
   console.log(`${targetTable(fresh)}\n\nTables, JSON and charts are in ${report.directory}`);
   if (plan.nodeFlags.length > 0) console.log(`Profiles, one for each thread, are in ${PROFILES}`);
-  const failed = Object.values(fresh).some(({ entrants }) =>
-    Object.values(entrants).some(({ error }) => error),
-  );
-  if (failed) process.exitCode = 1;
+  if (Object.values(fresh).some(hasFailed)) process.exitCode = 1;
 }

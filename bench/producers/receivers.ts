@@ -1,17 +1,32 @@
+import { existsSync, statfsSync } from 'node:fs';
 import { startKafka } from '../../test/support/kafka/index.js';
 import { type Receiver, startSink } from '../lib/sink';
 import { sum } from '../lib/statistics';
 import type { Workload } from './rows';
 
-export async function startRealKafka(): Promise<Receiver> {
+export const MEMORY_DIRECTORY = '/dev/shm';
+/** A few seconds of records. */
+const LOG_BYTES = 6 * 2 ** 30;
+
+/** On a disk, one client's writes would be flushed during the next one's run. */
+function logsDirectory(): string | undefined {
+  const room = existsSync(MEMORY_DIRECTORY) && statfsSync(MEMORY_DIRECTORY);
+  if (room && room.bavail * room.bsize >= LOG_BYTES) return MEMORY_DIRECTORY;
+  console.error(`${MEMORY_DIRECTORY} has too little room, so Kafka's logs go to disk, which adds noise.`);
+  return undefined;
+}
+
+async function startRealKafka(): Promise<Receiver> {
   const kafka = await startKafka({
     benchmark: true,
-    // A run writes hundreds of megabytes. Dropping them soon after keeps the disk out of later runs.
+    parentDirectory: logsDirectory(),
+    // A run writes hundreds of megabytes, so they are dropped soon after.
     properties: {
       'log.retention.ms': 1000,
       'log.retention.check.interval.ms': 500,
       'log.initial.task.delay.ms': 0,
-      'log.segment.delete.delay.ms': 0,
+      // Leaves time for the flush that follows a segment's roll.
+      'log.segment.delete.delay.ms': 500,
     },
   });
   return {

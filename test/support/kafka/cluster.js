@@ -22,6 +22,7 @@ import { startProxy } from './proxy.js';
  * @property {boolean} [acls] Turns the authorizer on. Clients that do not log in may still do anything.
  * @property {boolean} [proxied] Routes clients through this thread, so that connections can be cut.
  * @property {boolean} [benchmark] Kafka's usual threads, compiler and collector, instead of a quick start.
+ * @property {string} [parentDirectory] Where its folder is made. The default is the temporary directory.
  * @property {number} [heapMb]
  * @property {string[]} [jvmFlags]
  */
@@ -33,7 +34,7 @@ import { startProxy } from './proxy.js';
 export async function startKafka(options = {}) {
   const { version = LATEST_VERSION, nodes: nodeCount = 1 } = options;
   const classPath = await installKafka(version);
-  const directory = mkdtempSync(join(tmpdir(), 'millrace-kafka-'));
+  const directory = mkdtempSync(join(options.parentDirectory ?? tmpdir(), 'millrace-kafka-'));
   const cancelRemoval = afterThisProcess('sleep 1; rm -rf "$1"', directory);
   const plans = await Promise.all(
     Array.from({ length: nodeCount }, (_, index) => planNode(index + 1, directory, options)),
