@@ -16,7 +16,7 @@ function logsDirectory(): string | undefined {
   return undefined;
 }
 
-async function startRealKafka(): Promise<Receiver> {
+export async function startRealKafka(): Promise<Receiver> {
   const kafka = await startKafka({
     benchmark: true,
     parentDirectory: logsDirectory(),
