@@ -19,6 +19,7 @@ import { allowStepping, SteppedThread } from './stepping';
 allowStepping();
 
 const [SURVIVOR, VICTIM] = [1, 2];
+const reused = new Rig({ blocks: 24 });
 const sized = (bytes, more = {}) => ({ value: Buffer.alloc(bytes, `${bytes}.`), ...more });
 const newer = { timestamp: NOW + 5, ticket: 7 };
 
@@ -62,7 +63,7 @@ const paths = {
 
 /** Plays one append, and checks all that must hold afterwards. Returns what became of the record. */
 function play({ earlier, record, prepare, write = append }, beforeStep, options) {
-  const rig = new Rig({ blocks: 24 });
+  const rig = reused.reset();
   const cleanUp = prepare?.(rig);
   const survivor = rig.writer(SURVIVOR);
   for (const each of earlier) equal(append(survivor, rig.deque, each), Append.done);
@@ -150,7 +151,7 @@ it.each([
 ])('recovers from two deaths at once, of slot %i first', (...order) => {
   const { record } = paths['a record that starts a batch with a chain'];
   for (let last = 0, killed = true; killed; last++) {
-    const rig = new Rig({ blocks: 24 });
+    const rig = reused.reset();
     rig.writer(3).pool.take(ShareId.firstBroker, 2, 2);
     const thread = new SteppedThread(rig.arena.buffer);
     const victim = rig.writer(VICTIM, thread.arena);

@@ -2,6 +2,7 @@ import { decodeRecords } from '@millrace/protocol';
 import {
   Accumulator,
   Append,
+  Area,
   Arena,
   addDeques,
   Batch,
@@ -22,6 +23,7 @@ import {
   Share,
   ShareId,
   shareAt,
+  slotAt,
 } from '@millrace/shared-memory';
 
 export const NOW = 1_800_000_000_000;
@@ -57,7 +59,7 @@ function check(holds, what) {
 
 /** An arena, with the sender's part played by hand. A writer's number is its slot. */
 export class Rig {
-  batches = [];
+  #pristine;
 
   constructor({ blocks = 64, batchBytes = 16 * 1024 } = {}) {
     this.batchBytes = batchBytes;
@@ -65,6 +67,25 @@ export class Rig {
     this.words = this.arena.words;
     [this.deque] = addDeques(this.words, 1);
     this.words[this.deque + Deque.share] = ShareId.firstBroker;
+    const inUse = [
+      [0, slotAt(4)],
+      [this.deque, this.deque + Deque.size],
+      [Area.extents, this.arena.startOf(Area.extents) / 4],
+    ];
+    this.#pristine = inUse.map(([start, end]) => [this.words.slice(start, end), start]);
+    this.#restartSender();
+  }
+
+  /** Undoes the appends of slots 1 to 3. A new arena costs far more, for its tables take 40 MB of address space. */
+  reset() {
+    for (const [words, start] of this.#pristine) this.words.set(words, start);
+    this.arena.bytes.fill(0, this.arena.startOf(Area.extents));
+    this.#restartSender();
+    return this;
+  }
+
+  #restartSender() {
+    this.batches = [];
     this.detacher = new Detacher(this.words, (_, batches) => this.batches.push(...batches));
   }
 
