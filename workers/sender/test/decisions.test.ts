@@ -101,6 +101,21 @@ describe('a change of the cluster', () => {
       },
     ));
 
+  it('is not held to a deleted topic by one broker that still describes it', () =>
+    runScript({ brokerCount: 2 }, function* ({ cluster, program, send }) {
+      const [fresh, lagging] = cluster.brokers;
+      cluster.createTopic('b', 1, { maxBatchBytes: Infinity });
+      const formerView = cluster.view();
+      cluster.createTopic('b', 1, { maxBatchBytes: Infinity });
+      // The producer learns the new id first, so the old one looks newer.
+      yield* program.describe('b');
+      for (const broker of cluster.brokers) broker.staleView = formerView;
+      const { partitions } = yield* program.describe('b');
+      fresh.staleView = null;
+      expect(lagging.staleView.topics.get('b').id).toBe(partitions[0].topic.id);
+      expect((yield* send(partitions[0])).outcome).toEqual({ offset: 0 });
+    }));
+
   it('finds added partitions while it writes', () =>
     runScript({ settings: { metadataMaxAgeMs: 1000 } }, function* ({ cluster, program, partitions, send }) {
       cluster.addPartitions(cluster.topics.get('a'), 2);

@@ -5,8 +5,13 @@ import { NO_LEADER, Partition } from './partition';
 
 export type TopicMetadata = ResponseOf<typeof Metadata>['topics'][number];
 
-/** So that an epoch which really went back, as after a cluster is rebuilt, cannot stall a partition for good. */
-const MAX_STALE_REFUSALS = 5;
+/**
+ * An answer that looks stale is refused, but adds to our doubt, and with enough it is believed: what we hold
+ * may be the stale view, or the cluster may be rebuilt. An answer that agrees with us takes off only half as
+ * much, so one lagging broker cannot outvote another.
+ */
+const DOUBT_PER_REFUSAL = 2;
+const MAX_DOUBT = 10;
 const REMEMBERED_IDS = 8;
 /** Where topics have no ids, only time tells a lagging broker from a topic created again with fewer partitions. */
 const BELIEVE_FEWER_AFTER_MS = 30_000;
@@ -24,7 +29,7 @@ export class Topic {
   /** Paces requests for its metadata. */
   readonly backoff: Backoff;
   #formerIds: string[] = [];
-  #staleRefusals = 0;
+  #doubt = 0;
   #fewerSinceMs = Infinity;
 
   constructor(
@@ -41,31 +46,32 @@ export class Topic {
   }
 
   update({ topicId, partitions }: TopicMetadata, trustEpochs: boolean): void {
-    const acceptStale = this.#staleRefusals >= MAX_STALE_REFUSALS;
-    if (topicId !== null && this.#formerIds.includes(topicId) && !acceptStale) {
-      this.#staleRefusals++;
+    const acceptStale = this.#doubt >= MAX_DOUBT;
+    let isStale = topicId !== null && this.#formerIds.includes(topicId);
+    if (isStale && !acceptStale) {
+      this.#doubt += DOUBT_PER_REFUSAL;
       return;
     }
-    if (this.id !== null && topicId !== null && topicId !== this.id) this.#startAnew(this.id);
+    if (this.id !== null && topicId !== null && topicId !== this.id) this.#startAnew(this.id, topicId);
     this.id = topicId ?? this.id;
     this.#count(partitions.length);
     while (this.partitions.length < this.partitionCount) {
       this.partitions.push(new Partition(this.context, this, this.partitions.length));
     }
-    let sawStale = false;
     for (const { partitionIndex, leaderId, leaderEpoch, replicaNodes, isrNodes } of partitions) {
       const partition = this.partitions[partitionIndex];
       const epoch = trustEpochs ? leaderEpoch : -1;
       if (!partition) continue;
-      if (epoch >= 0 && epoch < partition.leaderEpoch && !acceptStale) {
-        sawStale = true;
-        continue;
+      if (epoch >= 0 && epoch < partition.leaderEpoch) {
+        isStale = true;
+        if (!acceptStale) continue;
       }
       partition.setLeader(leaderId, epoch);
       partition.replicas = replicaNodes;
       partition.inSyncReplicas = isrNodes;
     }
-    this.#staleRefusals = sawStale ? this.#staleRefusals + 1 : 0;
+    if (!isStale) this.#doubt = Math.max(0, this.#doubt - 1);
+    else this.#doubt = acceptStale ? 0 : this.#doubt + DOUBT_PER_REFUSAL;
   }
 
   #count(reported: number): void {
@@ -77,8 +83,8 @@ export class Topic {
   }
 
   /** The topic was deleted and created again: its epochs restart, and its leaders know nothing of us. */
-  #startAnew(formerId: string): void {
-    this.#formerIds = [...this.#formerIds.slice(1 - REMEMBERED_IDS), formerId];
+  #startAnew(formerId: string, newId: string): void {
+    this.#formerIds = [...this.#formerIds.filter((id) => id !== newId), formerId].slice(-REMEMBERED_IDS);
     this.partitionCount = 0;
     this.tooLargeBytes = Infinity;
     for (const partition of this.partitions) partition.setLeader(NO_LEADER, -1);

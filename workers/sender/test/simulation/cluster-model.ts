@@ -25,8 +25,10 @@ export class ClusterModel {
     return broker;
   }
 
+  /** The seed's name leads to any broker, except one that is out of service for good. */
   resolve(host) {
-    return host === SEED_HOST ? this.world.dice.pick(this.brokers) : this.#byHost.get(host);
+    if (host !== SEED_HOST) return this.#byHost.get(host);
+    return this.world.dice.pick(this.brokers.filter(({ isLost, state }) => !isLost || state === 'up'));
   }
 
   setState(broker, state) {
