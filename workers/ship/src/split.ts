@@ -2,18 +2,29 @@ import { contentEnd, contentStart, isBlank, LF, startsEvent } from '@millrace/sh
 
 /** Where a chunk's lines or events lie, without their line ends. Parallel arrays: no object per line. */
 export interface Spans {
-  starts: number[];
-  ends: number[];
+  starts: Int32Array;
+  ends: Int32Array;
   /** The line on which each begins, counted from 0. */
-  firstLines: number[];
+  firstLines: Int32Array;
   lines: number;
   blankLines: number;
 }
 
+/** Spans are gathered here and then copied out, which is cheaper than growing arrays for each chunk. */
+let gathered = [0, 1, 2].map(() => new Int32Array(1024));
+
+function grow(): typeof gathered {
+  gathered = gathered.map((full) => {
+    const larger = new Int32Array(2 * full.length);
+    larger.set(full);
+    return larger;
+  });
+  return gathered;
+}
+
 export function split(text: Buffer, eventStart?: RegExp): Spans {
-  const starts: number[] = [];
-  const ends: number[] = [];
-  const firstLines: number[] = [];
+  let [starts, ends, firstLines] = gathered;
+  let count = 0;
   let lines = 0;
   let blankLines = 0;
   let blanksSinceContent = 0;
@@ -26,19 +37,21 @@ export function split(text: Buffer, eventStart?: RegExp): Spans {
       blankLines++;
       blanksSinceContent++;
     } else {
-      if (eventStart && starts.length > 0 && !startsEvent(eventStart, text, lineStart, lineEnd)) {
-        ends[ends.length - 1] = end;
+      if (eventStart && count > 0 && !startsEvent(eventStart, text, lineStart, lineEnd)) {
+        ends[count - 1] = end;
         // Blank lines inside an event belong to it.
         blankLines -= blanksSinceContent;
       } else {
-        starts.push(start);
-        ends.push(end);
-        firstLines.push(lines);
+        if (count === starts.length) [starts, ends, firstLines] = grow();
+        starts[count] = start;
+        ends[count] = end;
+        firstLines[count++] = lines;
       }
       blanksSinceContent = 0;
     }
     lineStart = lineEnd + 1;
   }
+  [starts, ends, firstLines] = gathered.map((array) => array.slice(0, count));
   return { starts, ends, firstLines, lines, blankLines };
 }
 
