@@ -7,6 +7,7 @@ import type { Draft } from './draft';
 import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, Extent, MAX_EXTENT_BLOCKS, NONE } from './layout';
 import { Locker, StrandedLockError } from './locker';
 import { Pool } from './pool';
+import { type Run, RunWriter } from './run-writer';
 
 export interface WriterIdentity {
   /** Tags its locks and uncommitted blocks. Reused after its death. */
@@ -27,6 +28,7 @@ export class Accumulator {
   readonly locker: Locker;
   readonly pool: Pool;
   readonly batches: BatchWriter;
+  readonly #runs: RunWriter;
   readonly #words: Int32Array;
 
   constructor(
@@ -38,6 +40,7 @@ export class Accumulator {
     this.locker = new Locker(arena, identity.slot);
     this.pool = new Pool(arena, this.locker);
     this.batches = new BatchWriter(arena, identity.writer, batchBytes);
+    this.#runs = new RunWriter(arena, identity.writer, batchBytes);
   }
 
   tryAppend(deque: number, draft: Draft, generation: number): Append {
@@ -54,6 +57,18 @@ export class Accumulator {
     }
     if (sealed) announce(words, deque, Ring.urgent);
     return result;
+  }
+
+  /** Returns how many of the run's values were written. */
+  tryAppendRun(deque: number, model: Draft, headers: Uint8Array, run: Run, generation: number): number {
+    this.locker.lockCounted(deque + Deque.lock);
+    try {
+      return this.#words[Control.generation] === generation
+        ? this.#runs.write(deque, model, headers, run)
+        : 0;
+    } finally {
+      this.#unlock(deque);
+    }
   }
 
   /** The draft must be measured exactly. Returns `done`, `stale` or `noRoom`. */

@@ -15,4 +15,5 @@ export * from './locker';
 export * from './pool';
 export * from './recovery';
 export * from './room-queue';
+export * from './run-writer';
 export * from './topic-table';

@@ -7,6 +7,7 @@ import {
   Deque,
   freeChain,
   hasPendingRecords,
+  headersOf,
   Locker,
   ShareId,
   TopicRegistry,
@@ -61,12 +62,31 @@ const paths = {
   },
 };
 
+/** Three values of a buffer, as a run behind the victim's own record. */
+const runPath = {
+  earlier: [sized(10)],
+  earlierWriter: VICTIM,
+  records: [0, 40, 7].map((bytes) => sized(bytes, { timestamp: NOW + 5, headers: [['h', 'i']] })),
+  write(writer, deque) {
+    const { records } = runPath;
+    const source = new DataView(
+      Uint8Array.from([...records[1].value, ...records[2].value, ...Buffer.alloc(32)]).buffer,
+    );
+    const run = { source, starts: Int32Array.of(0, 0, 40), ends: Int32Array.of(0, 40, 47), from: 0, to: 3 };
+    const model = draftOf(records[0]);
+    if (writer.tryAppendRun(deque, model, headersOf(model), run, 0) === 3) return Append.done;
+    // The sender took the batch first.
+    return records.map((record) => append(writer, deque, record)).at(-1);
+  },
+};
+
 /** Plays one append, and checks all that must hold afterwards. Returns what became of the record. */
-function play({ earlier, record, prepare, write = append }, beforeStep, options) {
+function play(path, beforeStep, options) {
+  const { earlier, earlierWriter = SURVIVOR, record, records = [record], prepare, write = append } = path;
   const rig = reused.reset();
   const cleanUp = prepare?.(rig);
   const survivor = rig.writer(SURVIVOR);
-  for (const each of earlier) equal(append(survivor, rig.deque, each), Append.done);
+  for (const each of earlier) equal(append(rig.writer(earlierWriter), rig.deque, each), Append.done);
   const thread = new SteppedThread(rig.arena.buffer, options);
   const victim = rig.writer(VICTIM, thread.arena);
   const run = thread.run(
@@ -81,10 +101,10 @@ function play({ earlier, record, prepare, write = append }, beforeStep, options)
   equal(append(rig.writer(VICTIM), rig.deque, sized(3)), Append.done);
   equal(append(survivor, rig.deque, sized(4)), Append.done);
   const found = rig.drain();
-  const kept = found.length === earlier.length + 3;
+  const kept = found.length === earlier.length + records.length + 2;
   deepStrictEqual(found, [
-    ...earlier.map((each) => stored(each, SURVIVOR)),
-    ...(kept || !run.killed ? [stored(record, VICTIM)] : []),
+    ...earlier.map((each) => stored(each, earlierWriter)),
+    ...(kept || !run.killed ? records.map((each) => stored(each, VICTIM)) : []),
     stored(sized(3), VICTIM),
     stored(sized(4), SURVIVOR),
   ]);
@@ -132,6 +152,51 @@ describe.each(Object.entries(paths))('%s', (_, path) => {
       const run = play(path, (step, rig) => step === at && rig.detacher.detach(rig.deque, all), options);
       expect(run.result).toBe(Append.done);
     }
+  });
+});
+
+describe('a run of records', () => {
+  it('is whole or absent wherever its writer dies, and one store decides which', () => {
+    const runs = killAtEachStep(runPath);
+    expect(runs.map(({ kept }) => (kept ? 'k' : '-')).join('')).toMatch(/^-{20,}k{3,}$/);
+  });
+
+  it('is so too when the sender asks for the deque while it is being written', () => {
+    let handOvers = 0;
+    for (let asked = 0; asked < play(runPath, () => {}).steps; asked += 1) {
+      killAtEachStep(runPath, asked, (step, rig) => {
+        if (step !== asked || ownerOf(rig.words, rig.deque + Deque.lock) !== VICTIM) return;
+        rig.detacher.detach(rig.deque, true);
+        if (rig.detacher.isAwaited(rig.deque)) handOvers++;
+      });
+    }
+    expect(handOvers).toBeGreaterThan(20);
+  });
+
+  it('survives a sender that detaches between any two accesses', () => {
+    const options = { countReads: true };
+    for (let at = 0; at < play(runPath, () => {}, options).steps; at++) {
+      const run = play(runPath, (step, rig) => step === at && rig.detacher.detach(rig.deque, true), options);
+      expect(run.result).toBe(Append.done);
+    }
+  });
+
+  it("is not written behind another writer's record, nor in a later generation", () => {
+    const rig = new Rig();
+    const [first, second] = [rig.writer(SURVIVOR), rig.writer(VICTIM)];
+    const run = {
+      source: new DataView(new ArrayBuffer(64)),
+      starts: Int32Array.of(0),
+      ends: Int32Array.of(1),
+      from: 0,
+      to: 1,
+    };
+    const model = draftOf(sized(1));
+    const tryRun = (writer) => writer.tryAppendRun(rig.deque, model, headersOf(model), run, 0);
+    append(first, rig.deque, sized(1));
+    expect([tryRun(second), tryRun(first)]).toEqual([0, 1]);
+    rig.arena.raiseGeneration();
+    expect(tryRun(first)).toBe(0);
   });
 });
 

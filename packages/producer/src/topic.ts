@@ -1,4 +1,6 @@
 import { type PartitionInfo, toError } from '@millrace/contract';
+import type { Run } from '@millrace/shared-memory';
+import { APPEND_RUN, appendRun } from './append-run';
 import { within } from './deadline';
 import { sendAll } from './send-batch';
 import { noMetadata } from './session/refusals';
@@ -25,6 +27,10 @@ export class PublicTopic<V, K> implements Topic<V, K> {
 
   tryAppend(message: Message<V, K>, onOutcome?: OnOutcome): boolean {
     return this.#writer.tryAppend(message, onOutcome);
+  }
+
+  [APPEND_RUN](message: Message<V, K>, run: Run): number {
+    return appendRun(this.#writer, message, run);
   }
 
   appendSync(message: Message<V, K>): void {

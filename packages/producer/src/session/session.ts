@@ -55,6 +55,7 @@ export class Session {
   readonly clock: Clock;
   readonly link: SenderLink;
   readonly tickets: Tickets;
+  readonly accumulator: Accumulator;
   readonly placer: Placer;
   readonly backlog: Backlog;
   readonly reports: Reports;
@@ -70,6 +71,7 @@ export class Session {
   constructor(private readonly start: SessionStart) {
     const { arena, settings, identity } = start;
     const accumulator = new Accumulator(arena, identity, settings.batchBytes);
+    this.accumulator = accumulator;
     this.arena = arena;
     this.settings = settings;
     this.senderThreadId = start.senderThreadId;
