@@ -1,12 +1,8 @@
 import { type Chunk, type ChunkResult, LF, noLines, type Recipe, tooLong } from '@millrace/ship-contract';
-import type { Topic } from 'millrace';
 import type { Prepared } from './prepare';
+import { APPEND_RUN, type Sink } from './sink';
 import { type Spans, split } from './split';
 import type { OwnMessage } from './transform';
-
-export interface Sink extends Pick<Topic, 'ready'> {
-  tryAppend(message: OwnMessage): boolean;
-}
 
 /** Keyless lines go to one partition in runs of this many, which makes full batches. */
 const RUN_LINES = 1000;
@@ -64,20 +60,25 @@ export class Appender {
     }
   }
 
-  /** The fast path: views of the chunk, with no message for each line. False if the buffer is full. */
+  /** The fast path: runs of lines straight from the chunk, with no message for each. False if the buffer is full. */
   private appendLines(): boolean {
-    const { sink, outgoing, result } = this;
+    const { sink, outgoing, result, recipe } = this;
     const { starts, ends } = this.spans;
     const { memory } = this.chunk;
-    const { maxLineBytes } = this.recipe;
+    const run = { source: new DataView(memory), starts, ends, from: 0, to: 0 };
     outgoing.timestamp = this.now();
-    for (; this.index < starts.length; this.index++) {
+    while (this.index < starts.length) {
       const length = ends[this.index] - starts[this.index];
-      if (length > maxLineBytes) throw new Error(tooLong(maxLineBytes));
+      // A line that is too long fits no batch, so it ends a run and is seen here.
+      if (length > recipe.maxLineBytes) throw new Error(tooLong(recipe.maxLineBytes));
       outgoing.value = new Uint8Array(memory, starts[this.index], length);
-      outgoing.partition = this.recipe.partition ?? this.keylessPartition();
-      if (!sink.tryAppend(outgoing)) return false;
-      result.records++;
+      outgoing.partition = recipe.partition ?? this.keylessPartition();
+      run.from = this.index + 1;
+      if (run.to <= this.index) run.to = this.endOfRun();
+      const taken = sink[APPEND_RUN]?.(outgoing, run) ?? Number(sink.tryAppend(outgoing));
+      if (taken === 0) return false;
+      this.index += taken;
+      result.records += taken;
     }
     return true;
   }
@@ -116,9 +117,23 @@ export class Appender {
 
   /** Follows from the line's number, and so not from threads, chunks, line ends or compression. */
   private keylessPartition(): number | undefined {
-    if (this.isDryRun || !this.recipe.ordered) return undefined;
-    const run = Math.floor((this.linesBefore + this.spans.firstLines[this.index]) / RUN_LINES);
-    return (this.chunk.fileIndex + run) % this.chunk.partitionCount;
+    if (this.isDryRun) return undefined;
+    const { fileIndex, sequence, partitionCount } = this.chunk;
+    // Out of order, no chunk knows the number of its first line.
+    return ((this.recipe.ordered ? fileIndex : sequence) + this.runOf(this.index)) % partitionCount;
+  }
+
+  private runOf(index: number): number {
+    return Math.floor((this.linesBefore + this.spans.firstLines[index]) / RUN_LINES);
+  }
+
+  /** The first span after the current one's run. Blank lines count towards a run, so it may be short. */
+  private endOfRun(): number {
+    const { firstLines } = this.spans;
+    const endLine = (this.runOf(this.index) + 1) * RUN_LINES - this.linesBefore;
+    let end = Math.min(firstLines.length, this.index + endLine - firstLines[this.index]);
+    while (firstLines[end - 1] >= endLine) end--;
+    return end;
   }
 
   /** The result of a chunk that ends before the current span. */

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { Bytes } from 'millrace';
-import type { Sink } from './append';
+import type { Sink } from './sink';
 
 function shown(data: Bytes): string | { base64: string } | null {
   if (data === null || typeof data === 'string') return data;

@@ -1,4 +1,4 @@
-import { contentEnd, contentStart, isBlank, LF, startsEvent } from '@millrace/ship-contract';
+import { contentEnd, contentStart, isBlank, startsEvent } from '@millrace/ship-contract';
 
 /** Where a chunk's lines or events lie, without their line ends. Parallel arrays: no object per line. */
 export interface Spans {
@@ -22,15 +22,37 @@ function grow(): typeof gathered {
   return gathered;
 }
 
+/** Small enough for the young heap. */
+const WINDOW_BYTES = 64 * 1024;
+
+/** Searches a Latin-1 copy of the text, a window at a time: a string's `indexOf` costs less to call than a Buffer's. */
+class LineEnds {
+  private window = '';
+  private windowStart = 0;
+
+  constructor(private readonly text: Buffer) {}
+
+  /** `lineStart` never goes back. */
+  after(lineStart: number): number {
+    for (;;) {
+      const at = this.window.indexOf('\n', lineStart - this.windowStart);
+      if (at >= 0) return this.windowStart + at;
+      this.windowStart += this.window.length;
+      if (this.windowStart === this.text.length) return this.windowStart;
+      this.window = this.text.toString('latin1', this.windowStart, this.windowStart + WINDOW_BYTES);
+    }
+  }
+}
+
 export function split(text: Buffer, eventStart?: RegExp): Spans {
   let [starts, ends, firstLines] = gathered;
+  const lineEnds = new LineEnds(text);
   let count = 0;
   let lines = 0;
   let blankLines = 0;
   let blanksSinceContent = 0;
   for (let lineStart = 0; lineStart < text.length; lines++) {
-    const lineFeed = text.indexOf(LF, lineStart);
-    const lineEnd = lineFeed < 0 ? text.length : lineFeed;
+    const lineEnd = lineEnds.after(lineStart);
     const start = contentStart(text, lineStart);
     const end = contentEnd(text, start, lineEnd);
     if (isBlank(text, start, end)) {

@@ -131,7 +131,10 @@ function producerOptions(given: Given, warn: (message: string) => void): Produce
 
 /** Appending in order is one thread's work at a time, so more threads help only with parsing. */
 function defaultThreads({ key, transformUrl, eventStart }: Recipe): number {
-  return Math.min(availableParallelism(), key || transformUrl || eventStart ? 4 : 2);
+  const cores = availableParallelism();
+  if (key || transformUrl || eventStart) return Math.min(cores, 4);
+  // A second thread splits while the first appends, but the reader and the sender need a core first.
+  return cores > 2 ? 2 : 1;
 }
 
 function keyRule(given: Given): KeyRule | undefined {

@@ -153,3 +153,39 @@ it('gives each partition the same lines in file order, however the work is divid
   expect(placements[1]).toEqual(placements[0]);
   expect(placements[2]).toEqual(placements[0]);
 });
+
+it.each([
+  [1, undefined, '\n'],
+  [3, 2500, '\r\n'],
+])(
+  'places plain lines by their numbers, blank and bad ones counted (%d threads)',
+  async (threads, chunkBytes, ending) => {
+    const lines = numbered(0, 9000).map((text, index) => (index % 7 === 5 || index % 1000 > 990 ? '' : text));
+    const overlong = [1500, 4001];
+    lines[overlong[0]] = 'x'.repeat(3000);
+    lines[overlong[1]] = 'x'.repeat(70_000);
+    const { broker, to } = await logsBroker({ partitions: 4 });
+    const flags = [
+      '-H',
+      'a=b',
+      '-X',
+      'message.max.bytes=2000',
+      '--on-error',
+      'skip',
+      '--threads',
+      `${threads}`,
+    ];
+    const { warnings } = await shipNow([...to, ...flags, scratch().write('a', lines.join(ending))], {
+      chunkBytes,
+    });
+    const expected = lines
+      .map((text, index) => `${Math.floor(index / 1000) % 4} a,b ${text}`)
+      .filter((_, index) => lines[index] !== '' && !overlong.includes(index))
+      .sort((a, b) => a.charCodeAt(0) - b.charCodeAt(0));
+    const found = broker
+      .records('logs')
+      .map(({ partition, headers, value }) => `${partition} ${headers} ${value}`);
+    expect(found).toEqual(expected);
+    expect(warnings).toEqual(overlong.map((index) => expect.stringContaining(`:${index + 1}: longer than`)));
+  },
+);

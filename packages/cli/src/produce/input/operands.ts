@@ -6,7 +6,6 @@ import { UsageError } from '../../command';
 import { type Found, sameFile, statOf } from './folder';
 
 const slashed = (path: string) => path.replaceAll(sep, '/');
-const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** The files that the command line names: paths, globs and `-`. */
 export class Operands {
@@ -82,11 +81,18 @@ export class Operands {
   }
 
   private expand({ text, isGlob }: { text: string; isGlob: boolean }): string[] {
-    const paths = isGlob
-      ? globSync(slashed(text), { expandDirectories: false, absolute: isAbsolute(text) })
-      : [text];
-    return paths.filter((path) => !this.isOwn(path)).sort(byName);
+    return (isGlob ? matchesOf(text) : [text]).filter((path) => !this.isOwn(path));
   }
+}
+
+/** Made on demand, because it takes 10 ms. */
+let byName: Intl.Collator | undefined;
+
+function matchesOf(glob: string): string[] {
+  byName ??= new Intl.Collator('en', { numeric: true });
+  return globSync(slashed(glob), { expandDirectories: false, absolute: isAbsolute(glob) }).sort(
+    byName.compare,
+  );
 }
 
 function globCovers(pattern: string, path: string): boolean {
