@@ -1,5 +1,5 @@
 import type { Arena } from './arena';
-import { Batch, Deque, Gauge, NONE } from './layout';
+import { Batch, Deque, Gauge, NONE, Slot, slotAt } from './layout';
 import { dequesInUse } from './topic-table';
 
 /** Records with no outcome yet. Read without locks, so only close while threads are appending. */
@@ -22,4 +22,11 @@ export function hasPendingRecords(arena: Arena): boolean {
     if (Atomics.load(words, deque + Deque.handedOver) !== NONE) return true;
   }
   return arena.gauge(Gauge.busy) !== 0;
+}
+
+/** How many sends wait for room or metadata, for each slot. */
+export function waitingSendsBySlot(arena: Arena): number[] {
+  return Array.from({ length: Math.max(1, arena.gauge(Gauge.highestSlot)) + 1 }, (_, slot) =>
+    Atomics.load(arena.words, slotAt(slot) + Slot.waitingSends),
+  );
 }

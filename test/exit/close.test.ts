@@ -46,6 +46,8 @@ describe('close, while other threads keep sending,', () => {
   ])('ends by %s if the broker is frozen, with every promise settled truly', async (_, deadline) => {
     const { broker, producer, outcomes } = await startSending();
     broker.faults.pause();
+    await eventually(() => expect(producer.stats().buffer.oldestRecordAgeMs).toBeGreaterThan(200));
+    await eventually(() => expect(producer.stats().brokers[0].requestsInFlight).toBeGreaterThan(0));
     const counts = await producer.close(deadline());
     expect(counts.delivered).toBe(countOf(await outcomes, 'delivered'));
     expect(counts.unknown).toBe(countOf(await outcomes, 'CLOSED maybe'));

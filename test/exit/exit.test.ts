@@ -24,7 +24,10 @@ function start(broker, steps, options = {}) {
     code,
     stdout,
     stderr,
-    stored: countNumbered(broker.records('exit')),
+    records: broker.records('exit'),
+    get stored() {
+      return countNumbered(this.records);
+    },
   }));
   return { child, ended };
 }
@@ -101,11 +104,28 @@ describe('process.exit()', () => {
     expect(result).toMatchObject({ code: 7, stderr: '', stored: [COUNT] });
   });
 
+  it('delivers the sends of other threads that still wait for room', async () => {
+    const result = await run(['startWritersThatSend', 'exit'], { bufferBytes: 64 * 1024 });
+    expect(result).toMatchObject({ code: 7, stderr: '', stored: [undefined, COUNT, COUNT] });
+  });
+
+  it('counts those among the records that are left', async () => {
+    const options = { bufferBytes: 64 * 1024, flushOnExitMs: 200 };
+    const { stderr } = await runAfter((faults) => faults.pause(), ['startWritersThatSend', 'exit'], options);
+    expect(stderr).toContain(`millrace: ${2 * COUNT} records were not acknowledged at exit`);
+  });
+
   it('ends while other threads keep appending, with all that they had appended', async () => {
     const steps = ['startWritersThatNeverStop', 'printAccepted', 'exit'];
-    const { code, stdout, stored } = await run(steps, { bufferBytes: 256 * 1024 });
+    const { code, stdout, records } = await run(steps, { bufferBytes: 256 * 1024 });
     expect(code).toBe(7);
-    for (const writer of [1, 2]) expect(stored[writer]).toBeGreaterThanOrEqual(JSON.parse(stdout)[writer]);
+    // Of what they appended after the call, any part may have arrived.
+    const accepted = JSON.parse(stdout);
+    const earlier = records.filter(({ key }) => {
+      const [writer, number] = String(key).split(':').map(Number);
+      return number < accepted[writer];
+    });
+    expect(countNumbered(earlier)).toEqual([undefined, accepted[1], accepted[2]]);
   });
 
   it('gives up at the bound, and says how many records are left', async () => {

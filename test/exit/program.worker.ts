@@ -33,12 +33,14 @@ const actions = {
   },
   startWritersThatFreeze: () => startWriters(['append', 'freeze']),
   startWritersThatNeverStop: () => startWriters(['append', 'appendForEver']),
+  startWritersThatSend: () => startWriters(['send', 'tellParent']),
+  tellParent: () => parentPort.postMessage('appended'),
   freeze() {
-    parentPort.postMessage('appended');
+    actions.tellParent();
     Atomics.wait(counters(1), 0, 0);
   },
   appendForEver() {
-    parentPort.postMessage('appended');
+    actions.tellParent();
     appendNumbered(topic, accepted, writer);
   },
   appendInExitListener() {

@@ -60,10 +60,12 @@ it(`holds memory flat for ${SECONDS} s of a frozen broker, and then resumes`, { 
   expect(highest - full.rss).toBeLessThan(FLAT_WITHIN_BYTES);
 
   broker.faults.resume();
+  const resumedAtMs = performance.now();
   await eventually(async () => {
     const { accepted } = await sample();
     expect(accepted.filter((count, writer) => count > full.accepted[writer] + 1)).toHaveLength(3);
   });
+  console.log(`Every writer had resumed after ${(performance.now() - resumedAtMs).toFixed(0)} ms.`);
   const { accepted } = await sample('stop');
   expect(await exited).toEqual([0, null]);
   expect(countNumbered(broker.records('frozen'))).toEqual(accepted);

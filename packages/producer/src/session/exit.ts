@@ -1,5 +1,5 @@
 import { isMainThread } from 'node:worker_threads';
-import { hasPendingRecords, pendingRecords } from '@millrace/shared-memory';
+import { hasPendingRecords, pendingRecords, waitingSendsBySlot } from '@millrace/shared-memory';
 import type { ProducerError } from '../types';
 import { statusOf } from './refusals';
 import type { Session } from './session';
@@ -32,26 +32,45 @@ function warnOfFailedSend(error: ProducerError | null): void {
   if (error) warn(error.code, `A send failed during exit. ${error.message}`);
 }
 
+/** Says when each thread that has sends waiting now has been seen with none. */
+function watchWaitingSends({ arena }: Session): () => boolean {
+  let waiting = waitingSendsBySlot(arena);
+  return () => {
+    const now = waitingSendsBySlot(arena);
+    waiting = waiting.map((count, slot) => count && now[slot]);
+    return waiting.every((count) => count === 0);
+  };
+}
+
 function flushBeforeEnd(session: Session, timeoutMs: number): void {
-  const { arena, backlog, tickets } = session;
-  tickets.lastError = null;
-  // No promise is heard of again, so its failure is printed instead.
-  backlog.watch(warnOfFailedSend);
+  const { arena, backlog, link, tickets } = session;
+  const deadlineMs = performance.now() + timeoutMs;
   const isLast = endsSender(session);
-  let isDone = !isLast || !hasPendingRecords(arena);
-  if (isLast && (!isDone || backlog.sends > 0)) {
-    isDone = false;
-    session.flush(() => {
-      isDone = true;
-    });
-  }
   // Connections that have logged in already may still deliver their part.
   const isFutile = (): boolean =>
     session.deadlock !== null &&
     !statusOf(arena).brokers.some(({ state }) => state === 'ready' || state === 'throttled');
-  session.blockUntil(() => (isDone && backlog.sends === 0) || isFutile(), timeoutMs);
+  const blockUntil = (isDone: () => boolean): boolean =>
+    session.blockUntil(() => isDone() || link.ended !== null || isFutile(), deadlineMs - performance.now());
+
+  tickets.lastError = null;
+  // No promise is heard of again, so its failure is printed instead.
+  backlog.watch(warnOfFailedSend);
+  // A frozen thread's sends may use up all the time, so what is accepted must not linger behind them.
+  if (isLast && hasPendingRecords(arena)) session.flush(() => {});
+  blockUntil(isLast ? watchWaitingSends(session) : () => backlog.sends === 0);
+  if (isLast && (hasPendingRecords(arena) || backlog.sends > 0)) {
+    let isFlushed = false;
+    session.flush(() => {
+      isFlushed = true;
+    });
+    blockUntil(() => isFlushed && backlog.sends === 0);
+  } else link.drain();
   warnOfFailedSend(tickets.lastError);
-  const left = backlog.sends + (isLast && !session.link.ended ? pendingRecords(arena) : 0);
+  const left =
+    isLast && !link.ended
+      ? waitingSendsBySlot(arena).reduce((sum, count) => sum + count, pendingRecords(arena))
+      : backlog.sends;
   if (left === 0) return;
   const lastError = session.deadlock ?? statusOf(arena).lastError;
   warn(
