@@ -40,6 +40,7 @@ abstract class CoarseWriter extends Writer {
     if (chain === NONE) return false;
     if (result === Append.needsExtent) batches.extendBatch(deque, chain, draft, null);
     else batches.startBatch(deque, chain, draft, null);
+    if (result === Append.needsBatch) this.moveOn();
     return true;
   }
 }

@@ -27,7 +27,7 @@ export interface Scenario {
 }
 
 export const MAX_WRITERS = 16;
-export const BATCH_BYTES = 256 * 1024;
+export const BATCH_BYTES = 512 * 1024;
 export const VALUE_BYTES = 100;
 
 /** The Int32 words through which a trial is steered. Groups that different threads write are 128 bytes apart. */

@@ -1,18 +1,10 @@
 // A thread that appends as fast as it can for each task that it is sent.
-import { randomBytes, randomInt } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { parentPort } from 'node:worker_threads';
 import { Draft, hashKey } from '@millrace/shared-memory';
 import { GlobalLockWriter, HeldLockWriter } from './coarse-writers';
 import { Owner, PostingWriter } from './post-message';
-import {
-  BATCH_BYTES,
-  Phase,
-  Steering,
-  type Task,
-  type TaskResult,
-  VALUE_BYTES,
-  type Variant,
-} from './scenario';
+import { Phase, Steering, type Task, type TaskResult, VALUE_BYTES, type Variant } from './scenario';
 import { Writer } from './writer';
 
 const writers: Record<Variant, typeof Writer> = {
@@ -25,7 +17,6 @@ const writers: Record<Variant, typeof Writer> = {
 
 const KEY_COUNT = 8192;
 const RECORDS_PER_LOOK = 64;
-const STICKY_LOOKS = Math.floor(BATCH_BYTES / (VALUE_BYTES + 10) / RECORDS_PER_LOOK);
 
 const value = randomBytes(VALUE_BYTES);
 const variedKeys = Array.from({ length: KEY_COUNT }, () => randomBytes(16));
@@ -40,8 +31,8 @@ function writeKeyed(writer: Writer, draft: Draft, partitions: number, keys: Buff
   return RECORDS_PER_LOOK;
 }
 
-function writeKeyless(writer: Writer, draft: Draft, partition: number): number {
-  for (let count = 0; count < RECORDS_PER_LOOK; count++) if (!writer.write(partition, draft)) return count;
+function writeKeyless(writer: Writer, draft: Draft): number {
+  for (let count = 0; count < RECORDS_PER_LOOK; count++) if (!writer.writeKeyless(draft)) return count;
   return RECORDS_PER_LOOK;
 }
 
@@ -49,15 +40,9 @@ function writeUntilStopped(writer: Writer, { keys, partitions }: Task): number {
   const draft = new Draft();
   draft.value = value;
   let records = 0;
-  let sticky = 0;
-  for (let look = 0; writer.running; look++) {
-    if (keys === 'keyless') {
-      // A thread keeps to one partition for about a batch.
-      if (look % STICKY_LOOKS === 0) sticky = randomInt(partitions);
-      records += writeKeyless(writer, draft, sticky);
-    } else {
-      records += writeKeyed(writer, draft, partitions, keys === 'hot' ? hotKeys : variedKeys, records);
-    }
+  while (writer.running) {
+    if (keys === 'keyless') records += writeKeyless(writer, draft);
+    else records += writeKeyed(writer, draft, partitions, keys === 'hot' ? hotKeys : variedKeys, records);
   }
   return records;
 }

@@ -11,7 +11,9 @@ import {
   Slot,
   slotAt,
 } from '@millrace/shared-memory';
-import { BATCH_BYTES, Phase, Steering, type Task, type TaskResult } from './scenario';
+import { Route } from '../../packages/producer/src/session/route';
+import { Sticky } from '../../packages/producer/src/session/sticky';
+import { BATCH_BYTES, Phase, Steering, type Task, type TaskResult, VALUE_BYTES } from './scenario';
 
 const LOOK_UP_EVERY_MS = 5;
 const waitsMs = new Float32Array(2 ** 20);
@@ -24,17 +26,22 @@ export class Writer {
   protected readonly words: Int32Array;
   protected readonly slot: number;
   protected readonly steering: Int32Array;
+  readonly #sticky: Sticky;
+  readonly #route: Route;
   readonly #clock: Clock;
   readonly #counters: Float64Array;
   #lockWaitMs = 0;
   #waits = 0;
 
-  constructor({ arena: buffer, slot, steering }: Task) {
+  constructor({ arena: buffer, slot, steering, partitions }: Task) {
     const arena = new Arena(buffer);
     this.accumulator = new Accumulator(arena, { slot, writer: slot }, BATCH_BYTES);
     this.words = arena.words;
     this.slot = slot;
     this.steering = steering;
+    this.#sticky = new Sticky(arena.words, this.accumulator.pool, BATCH_BYTES);
+    this.#route = new Route(arena, 'trial', 0);
+    this.#route.deques = Int32Array.from({ length: partitions }, (_, partition) => dequeOf(partition));
     this.#clock = new Clock(arena.words);
     this.#counters = arena.floats.subarray(slotAt(slot) / 2, (slotAt(slot) + Slot.grants) / 2);
     for (const field of [Slot.acquisitions, Slot.contended, Slot.waitMs]) this.#counters[field / 2] = 0;
@@ -59,6 +66,12 @@ export class Writer {
     return written;
   }
 
+  writeKeyless(draft: Draft): boolean {
+    const written = this.write(this.#sticky.partitionOf(this.#route), draft);
+    this.#route.stickyBytes += VALUE_BYTES;
+    return written;
+  }
+
   finish(records: number): TaskResult {
     return {
       records,
@@ -70,12 +83,20 @@ export class Writer {
 
   protected append(deque: number, draft: Draft): boolean {
     const generation = this.words[Control.generation];
-    while (this.accumulator.tryAppend(deque, draft, generation) !== Append.done) {
+    for (;;) {
+      const result = this.accumulator.tryAppend(deque, draft, generation);
+      if (result === Append.done) return true;
+      if (result === Append.needsBatch && this.moveOn())
+        return this.append(dequeOf(this.#route.stickyPartition), draft);
       draft.measure(true);
-      if (this.accumulator.appendWithMemory(deque, draft, generation) === Append.done) break;
+      if (this.accumulator.appendWithMemory(deque, draft, generation) === Append.done) return true;
       if (!this.waitForRoom(draft)) return false;
     }
-    return true;
+  }
+
+  /** For when a batch has ended. Returns whether this thread's keyless records now go elsewhere. */
+  protected moveOn(): boolean {
+    return this.#sticky.moveOn(this.#route);
   }
 
   /** Queues in the product's `RoomQueue`, which the drainer serves. */
