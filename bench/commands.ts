@@ -10,5 +10,6 @@ export const commands: Record<string, Command> = {
   contention: { summary: 'five ways for threads to share a producer', load: () => import('./contention') },
   ship: { summary: 'millrace produce beside kcat', load: () => import('./ship') },
   sweep: { summary: "find each peer's best settings", load: () => import('./producers/sweep') },
+  ingest: { summary: 'the HTTP ingestion example beside a peer', load: () => import('./ingest') },
   setup: { summary: 'fetch and build every peer ahead of time', load: () => import('./setup') },
 };
