@@ -26,13 +26,19 @@ function ownLocation(): string {
   return isUsable ? location : resolve(process.argv[1] ?? 'index.js');
 }
 
+/** A profile of the process should show the sender too. A flag's value may be the next argument. */
+function profilingFlags(): string[] {
+  const isValue = (index: number) => /^--cpu-prof-\w+$/.test(process.execArgv[index - 1] ?? '');
+  return process.execArgv.filter((flag, index) => flag.startsWith('--cpu-prof') || isValue(index));
+}
+
 function startSender(workerData: SenderData): Worker {
   // Preloads are the application's. One that creates a producer would start senders without end.
   const { NODE_OPTIONS: _, ...env } = process.env;
   const sender = new Worker(senderSource, {
     eval: true,
     name: 'millrace sender',
-    execArgv: [],
+    execArgv: profilingFlags(),
     env,
     workerData,
     transferList: [workerData.port],
