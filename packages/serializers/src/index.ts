@@ -11,9 +11,16 @@ export function json(data: unknown): string {
   return text;
 }
 
-// msgpackr's defaults use private extensions for object shapes and for `undefined`, which other
-// decoders cannot read, and cannot count more than 65,535 properties.
-const packer = new Packr({ useRecords: false, encodeUndefinedAsNil: true, variableMapSize: true });
+// msgpackr's defaults use private extensions for object shapes, `undefined` and invalid dates, which
+// other decoders cannot read, and cannot count more than 65,535 properties.
+const packer = new Packr({
+  useRecords: false,
+  encodeUndefinedAsNil: true,
+  variableMapSize: true,
+  onInvalidDate() {
+    throw new TypeError('MessagePack cannot represent an invalid Date. Pass a valid one, or null.');
+  },
+});
 
 /** Serializes as standard MessagePack. A `Date` becomes the standard timestamp, and `undefined` becomes nil. */
 export function msgpack(data: unknown): Uint8Array {

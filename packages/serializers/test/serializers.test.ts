@@ -22,6 +22,11 @@ it('uses no private extension for repeated shapes, undefined, dates, sets, bytes
   expect(Object.keys(decode(msgpack(wide)))).toHaveLength(70_000);
 });
 
+it('refuses an invalid date, and packs the next value whole', () => {
+  expect(() => msgpack({ at: new Date('never') })).toThrow(/invalid Date/);
+  expect(decode(msgpack({ at: null }))).toEqual({ at: null });
+});
+
 it('serializes the keys and values of typed topics, and keeps null a tombstone', async () => {
   const { broker, producer } = await brokerAndProducer();
   const topic = producer.topic('orders', { keySerializer: json, valueSerializer: msgpack });
