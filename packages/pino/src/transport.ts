@@ -1,5 +1,6 @@
 import { writeSync } from 'node:fs';
 import { Writable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
 import { createProducer, type ProducerOptions } from 'millrace';
 import { type DestinationOptions, destination } from './destination';
 
@@ -20,6 +21,8 @@ export function transport(options: TransportOptions): Writable {
   }
   const producer = createProducer(producerOptions);
   const lines = destination(producer, { topic, key, whenFull });
+  // A pipeline hands over bytes, which may end in the middle of a character.
+  const decoder = new StringDecoder();
   let unfinishedLine = '';
 
   async function close(): Promise<void> {
@@ -38,7 +41,7 @@ export function transport(options: TransportOptions): Writable {
   const stream = new Writable({
     decodeStrings: false,
     write(chunk: string | Buffer, _encoding, done) {
-      const pieces = (unfinishedLine + chunk).split('\n');
+      const pieces = (unfinishedLine + decoder.write(chunk)).split('\n');
       unfinishedLine = pieces.pop() as string;
       for (const piece of pieces) {
         const line = piece.endsWith('\r') ? piece.slice(0, -1) : piece;

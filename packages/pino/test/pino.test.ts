@@ -121,7 +121,7 @@ it('the transport joins lines that arrive in pieces, and keeps an unfinished las
   const broker = await startBroker();
   onTestFinished(() => broker.close());
   const stream = transport({ topic: 'logs', producer: { brokers: broker.address, flushOnExitMs: 30_000 } });
-  for (const chunk of ['o', 'ne\r', '\ntwo\n\nthr']) stream.write(chunk);
+  for (const chunk of ['o', 'ne\r', '\ntw', Buffer.of(0xc3), Buffer.of(0xb6), '\n\nthr']) stream.write(chunk);
   await once(stream.end('ee'), 'close');
-  expect(broker.records('logs').map(({ value }) => `${value}`)).toEqual(['one', 'two', 'three']);
+  expect(broker.records('logs').map(({ value }) => `${value}`)).toEqual(['one', 'twö', 'three']);
 });
