@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { connect } from '../../packages/connection/test/support';
+import { describeKafkaJSLogins } from '../kafkajs/logins';
 import { describeKafka } from '../support/kafka/describe.js';
 import { scramImpostor, startMockPeer } from '../support/mock-peer';
 import {
@@ -153,6 +154,7 @@ describeKafka('a secured cluster', options, (kafka) => {
   });
 
   describeProviders(kafka, authority.ca);
+  describeKafkaJSLogins(kafka, authority.ca);
   describeSecrecy(kafka, { ca: authority.ca, client });
   describeDiagnosis(kafka, { authority, client }, () => ({ open, hidden, readOnly }));
 });

@@ -5,7 +5,7 @@ import { Partitioners } from './partitioners';
 import { CompressionTypes } from './types';
 
 export * from './errors';
-export type { LogEntry, Logger, logCreator } from './logger';
+export type { LogEntry, Logger, LoggerEntryContent, logCreator } from './logger';
 export type * from './types';
 export { CompressionTypes, Kafka, logLevel, Partitioners };
 

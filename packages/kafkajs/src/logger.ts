@@ -6,12 +6,18 @@ export enum logLevel {
   DEBUG = 5,
 }
 
+export interface LoggerEntryContent {
+  timestamp: string;
+  message: string;
+  // biome-ignore lint/suspicious/noExplicitAny: programs written for KafkaJS read any field untyped
+  [field: string]: any;
+}
+
 export interface LogEntry {
   namespace: string;
   level: logLevel;
   label: string;
-  // biome-ignore lint/suspicious/noExplicitAny: programs written for KafkaJS read any field untyped
-  log: { timestamp: string; message: string; [field: string]: any };
+  log: LoggerEntryContent;
 }
 
 export type logCreator = (level: logLevel) => (entry: LogEntry) => void;

@@ -56,12 +56,15 @@ async function resolveBrokers(brokers: KafkaConfig['brokers']): Promise<string[]
 function toSasl(sasl: KafkaConfig['sasl']): ProducerOptions['sasl'] {
   if (!sasl) return undefined;
   const mechanism = String(sasl.mechanism).toLowerCase();
-  if (mechanism === 'aws' || 'authenticationProvider' in sasl) {
+  // KafkaJS writes a provider of its own into this object, which a consumer may share with us.
+  const { authenticationProvider, ...login } = sasl as typeof sasl & { authenticationProvider?: unknown };
+  const hasCredentials = 'username' in login || 'oauthBearerProvider' in login;
+  if (mechanism === 'aws' || (authenticationProvider && !hasCredentials)) {
     throw new KafkaJSNotImplemented(
       `The SASL mechanism ${JSON.stringify(sasl.mechanism)} is not supported in this form. Use plain, ` +
         'scram-sha-256, scram-sha-512 or oauthbearer (which Amazon MSK accepts for IAM), ' +
         'without an authenticationProvider.',
     );
   }
-  return { ...sasl, mechanism } as ProducerOptions['sasl'];
+  return { ...login, mechanism } as ProducerOptions['sasl'];
 }

@@ -42,6 +42,7 @@ export function translateError(thrown: unknown, retry: RetrySchedule): KafkaJSEr
 
   switch (error.code) {
     case 'AUTHENTICATION_FAILED':
+      if (kafkaError === 'UNSUPPORTED_SASL_MECHANISM') return fromBroker(false) as KafkaJSError;
       return new KafkaJSSASLAuthenticationError(message, { cause });
     case 'CONNECTION_FAILED':
       return exhausted(new KafkaJSConnectionError(message, { cause }));

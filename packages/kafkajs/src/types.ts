@@ -1,4 +1,4 @@
-import type { ProducerOptions } from 'millrace';
+import type { OAuthBearerToken, ProducerOptions } from 'millrace';
 import type { Logger, logCreator, logLevel } from './logger';
 
 export enum CompressionTypes {
@@ -21,9 +21,12 @@ export interface RetryOptions {
 }
 
 export type SASLOptions = NonNullable<ProducerOptions['sasl']>;
+export type SASLMechanism = SASLOptions['mechanism'];
+export type OauthbearerProviderResponse = OAuthBearerToken;
+export type BrokersFunction = () => string[] | Promise<string[]>;
 
 export interface KafkaConfig {
-  brokers: string[] | (() => string[] | Promise<string[]>);
+  brokers: string[] | BrokersFunction;
   clientId?: string;
   ssl?: ProducerOptions['ssl'];
   sasl?: SASLOptions;
@@ -115,18 +118,27 @@ export interface RecordMetadata {
   timestamp?: string;
 }
 
-export interface TopicOffsets {
-  topic: string;
-  partitions: { partition: number; offset: string }[];
+export interface PartitionOffset {
+  partition: number;
+  offset: string;
 }
 
-interface Sender {
+export interface TopicOffsets {
+  topic: string;
+  partitions: PartitionOffset[];
+}
+
+export interface Offsets {
+  topics: TopicOffsets[];
+}
+
+export interface Sender {
   send(record: ProducerRecord): Promise<RecordMetadata[]>;
   sendBatch(batch: ProducerBatch): Promise<RecordMetadata[]>;
 }
 
 export interface Transaction extends Sender {
-  sendOffsets(offsets: { consumerGroupId: string; topics: TopicOffsets[] }): Promise<void>;
+  sendOffsets(offsets: Offsets & { consumerGroupId: string }): Promise<void>;
   commit(): Promise<void>;
   abort(): Promise<void>;
   isActive(): boolean;
@@ -178,16 +190,17 @@ export interface ProducerEventMap {
   'producer.network.request_queue_size': RequestQueueSizeEvent;
 }
 
+export type RemoveInstrumentationEventListener<_Name> = () => void;
+
 export interface Producer extends Sender {
   readonly events: ProducerEvents;
   connect(): Promise<void>;
   disconnect(): Promise<void>;
   transaction(): Promise<Transaction>;
   isIdempotent(): boolean;
-  /** Returns a function that removes the listener. */
   on<Name extends keyof ProducerEventMap>(
     name: Name,
     listener: (event: ProducerEventMap[Name]) => void,
-  ): () => void;
+  ): RemoveInstrumentationEventListener<Name>;
   logger(): Logger;
 }

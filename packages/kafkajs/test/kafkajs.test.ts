@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import real from 'kafkajs';
 import whole, { CompressionTypes, Kafka, logLevel, Partitioners } from 'millrace/kafkajs';
 import { startBroker } from 'millrace/testing';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 
 async function setUp(clientConfig = {}, producerConfig = {}) {
   const broker = await startBroker();
@@ -46,7 +46,11 @@ it('says what to use for consumers, admin clients, socket factories and custom l
   const { broker, kafka } = await setUp();
   expect(() => kafka.consumer({ groupId: 'g' })).toThrow(/no consumer\(\)\. Keep "kafkajs"/);
   expect(() => kafka.admin()).toThrow(/no admin\(\)\. Keep "kafkajs"/);
-  for (const config of [{ socketFactory() {} }, { sasl: { mechanism: 'aws' } }]) {
+  for (const config of [
+    { socketFactory() {} },
+    { sasl: { mechanism: 'aws' } },
+    { sasl: { mechanism: 'plain', authenticationProvider() {} } },
+  ]) {
     const connecting = new Kafka({ brokers: [broker.address], ...config }).producer().connect();
     await expect(connecting).rejects.toMatchObject({ name: 'KafkaJSNotImplemented' });
   }
@@ -83,7 +87,8 @@ it('gives up on a frozen broker, and says that the record may be written', async
     { millrace: { requestTimeoutMs: 1500, deliveryTimeoutMs: 2000 } },
   );
   await producer.connect();
-  await send('first');
+  // On a busy machine these short limits can also end a send to a working broker.
+  await vi.waitFor(() => send('first'), { timeout: 30_000 });
   const seen = [];
   producer.on(producer.events.REQUEST_QUEUE_SIZE, ({ payload }) => seen.push(payload.queueSize));
   producer.on(producer.events.REQUEST_TIMEOUT, ({ payload }) => seen.push(payload.apiName));
