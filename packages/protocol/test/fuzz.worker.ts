@@ -37,7 +37,7 @@ const edit = fc.record({
     fc.uint8Array({ maxLength: 4 }),
   ),
 });
-const mutations = fc.sample(fc.noBias(fc.array(edit, { minLength: 1, maxLength: 3 })), workerData);
+const mutation = fc.noBias(fc.array(edit, { minLength: 1, maxLength: 3 }));
 
 function mutate(bytes, { position, removed, inserted }) {
   const start = position % (bytes.length + 1);
@@ -46,9 +46,15 @@ function mutate(bytes, { position, removed, inserted }) {
 
 const counts = { decoded: 0, refused: 0 };
 
-function fuzz(name, valid, decode) {
+const targets = [];
+
+function addTarget(name, valid, decode) {
   decode(valid);
-  for (const edits of mutations) {
+  targets.push({ name, valid, decode });
+}
+
+function tryOnEachTarget(edits) {
+  for (const { name, valid, decode } of targets) {
     const input = edits.reduce(mutate, valid);
     try {
       decode(input);
@@ -65,15 +71,15 @@ Error.stackTraceLimit = 0;
 for (const api of allApis) {
   for (const version of versionsOf(api)) {
     const frame = Buffer.concat(encodeResponse(api, version, 1, sampleReplies[api.name])).subarray(4);
-    fuzz(`${api.name} v${version}`, frame, (input) => decodeResponse(api, version, input));
+    addTarget(`${api.name} v${version}`, frame, (input) => decodeResponse(api, version, input));
   }
 }
 
 const value = Buffer.from('value');
 const record = { timestampDelta: -(2 ** 40), offsetDelta: 0, key: null, value, headers: [['name', value]] };
-fuzz('decodeRecords', encodeRecords([record, record]), decodeRecords);
+addTarget('decodeRecords', encodeRecords([record, record]), decodeRecords);
 
-fuzz('FrameReader', Buffer.from('000000020102'.repeat(8), 'hex'), (input) => {
+addTarget('FrameReader', Buffer.from('000000020102'.repeat(8), 'hex'), (input) => {
   const reader = new FrameReader(2 ** 30);
   let framedBytes = 0;
   for (let start = 0; start < input.length; start += 5) {
@@ -82,4 +88,6 @@ fuzz('FrameReader', Buffer.from('000000020102'.repeat(8), 'hex'), (input) => {
   if (framedBytes + reader.bufferedBytes !== input.length) throw new Error('bytes were lost');
 });
 
+// Mutations are made one at a time, so that a long run does not fill the small heap itself.
+fc.assert(fc.property(mutation, tryOnEachTarget), workerData);
 parentPort.postMessage(counts);
