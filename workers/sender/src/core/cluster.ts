@@ -57,7 +57,10 @@ export class Cluster {
 
   /** For when answers have not helped: connects to one more broker or seed, which the next question goes to. */
   seekSecondOpinion(): void {
-    const nodes = [...new Set([...this.#byId.values(), ...this.#seeds])];
+    const brokers = [...this.#byId.values()];
+    // A seed may be another name for a broker, whose opinion would then count twice.
+    const needsSeeds = brokers.filter((node) => node.link).length < 2;
+    const nodes = needsSeeds ? [...new Set([...brokers, ...this.#seeds])] : brokers;
     const idle = nodes.filter((node) => !node.link && !node.isConnecting);
     if (nodes.length - idle.length < ENOUGH_OPINIONS) leastBy(idle, (node) => node.dialledAtMs)?.connect();
   }

@@ -97,7 +97,7 @@ export const PASSING_INCIDENTS = {
     if (!cluster.pickWorking()) return undefined;
     const { name, logs, maxBatchBytes, validates } = pickTopic(world);
     const partitionCount = dice.between(1, 4);
-    world.lateRequests.clear();
+    world.dropLateRequests();
     for (const lane of world.lanes.values()) if (lane.topic === name) lane.hasLostState = true;
     world.fewestPartitions.set(
       name,
@@ -115,9 +115,9 @@ export const PASSING_INCIDENTS = {
   },
   'producer state lost'(world) {
     const log = pickLog(world);
-    // State lasts for hours: longer than any request lingers, and any transaction.
+    // Kafka keeps the state of a producer whose transaction is open.
     if (log.entries.some(({ fate }) => fate === 'open')) return;
-    world.lateRequests.clear();
+    world.dropLateRequests();
     log.forgetProducers();
   },
   /** Skips two billion records, on both sides. */

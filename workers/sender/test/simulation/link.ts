@@ -46,7 +46,8 @@ export class SimulatedLink {
     world.require(!handlers.onResponse || ++this.#unanswered <= 5, 'More than 5 requests are in flight');
     if (api.name === 'Produce') this.#checkSize(body);
     if (this.#unanswered === 5) world.count('pipeline full');
-    const request = { api, version, body, handlers, arrivesAtMs: world.clock.nowMs + world.latencyMs() };
+    const sentAtMs = world.clock.nowMs;
+    const request = { api, version, body, handlers, sentAtMs, arrivesAtMs: sentAtMs + world.latencyMs() };
     this.#waiting.push(request);
     this.#unreleased.push(request);
     // The system's buffer takes the bytes, unless it is full because the peer does not read.
@@ -141,7 +142,7 @@ export class SimulatedLink {
     for (const { handlers } of this.#unreleased.splice(0))
       world.clock.after(1, () => handlers.onReleased(false));
     const stranded = this.#waiting.splice(0);
-    if (stranded.length === 0 || !world.plan.hasLateRequests) return;
+    if (!world.plan.hasLateRequests || !(stranded[0]?.sentAtMs > world.punctualUntilMs)) return;
     const late = stranded.slice(0, world.dice.between(1, stranded.length));
     world.lateRequests.add(late);
     const arrive = () => {

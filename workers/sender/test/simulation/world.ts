@@ -16,6 +16,8 @@ export class World {
   mayBeFatal = false;
   /** Requests of ended connections that are still on their way. */
   lateRequests = new Set();
+  /** Requests sent until this time are never late. */
+  punctualUntilMs = -1;
   /** By topic name and partition, so that it outlasts a topic that is created again. */
   lanes = new Map();
   /** For each topic that was created again, the fewest partitions that it has had. */
@@ -60,6 +62,12 @@ export class World {
     const name = `${topic}/${index}`;
     if (!this.lanes.has(name)) this.lanes.set(name, { name, topic, index, records: [], lastDeliveredId: -1 });
     return this.lanes.get(name);
+  }
+
+  /** A broker that has lost its state cannot refuse a late request, and no client can take one back. */
+  dropLateRequests() {
+    this.lateRequests.clear();
+    this.punctualUntilMs = this.clock.nowMs;
   }
 
   latencyMs() {
