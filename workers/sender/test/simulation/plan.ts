@@ -50,7 +50,8 @@ export function randomPlan(dice) {
   const stormMs = dice.pick([200, 1000, 3000, 8000]);
   const requestTimeoutMs = dice.pick([300, 1500, 1500, 5000, 30_000]);
   // A silent connection takes a request timeout to notice, and the next address tried may be silent too.
-  const recoveryMs = 2 * requestTimeoutMs + 15_000;
+  // Where two brokers disagree for good about a topic's id, it takes some twenty answers to change sides.
+  const recoveryMs = 2 * requestTimeoutMs + 30_000;
   const share = dice.pick([0.2, 0.5, 0.8]);
   const weather = Object.entries({ ...PASSING_WEATHER, ...(isHarsh && HARSH_WEATHER) })
     .filter(() => dice.chance(share))
