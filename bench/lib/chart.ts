@@ -109,9 +109,11 @@ function linePanel({ title, steps, lines }: LinePanel, left: number, top: number
 /** Small multiples, three to a row, each on its own scale from zero. */
 export function lineChart(title: string, legend: string[], panels: LinePanel[]): string {
   const [cellWidth, cellHeight] = [PANEL_WIDTH + 70, 195];
+  const legendX = (series: number): number =>
+    MARGIN + series * 30 + legend.slice(0, series).join('').length * 6.4;
   const parts = legend.flatMap((name, series) => [
-    element('rect', { x: MARGIN + series * 178, y: 44, width: 14, height: 4, fill: PALETTE[series] }),
-    text(MARGIN + series * 178 + 20, 50, name),
+    element('rect', { x: legendX(series), y: 44, width: 14, height: 4, fill: PALETTE[series] }),
+    text(legendX(series) + 18, 50, name),
   ]);
   panels.forEach((panel, index) => {
     parts.push(...linePanel(panel, 66 + (index % 3) * cellWidth, 96 + Math.floor(index / 3) * cellHeight));
