@@ -14,7 +14,7 @@ import { type Entrant, measure, type Sample } from './measure';
 
 const GIB = 2 ** 30;
 /** The transform would take minutes over the whole log. */
-const TRANSFORM_BYTES = 64 * 2 ** 20;
+const TRANSFORM_BYTES = 48 * 2 ** 20;
 
 const MILLRACE = [process.execPath, join(root, 'dist/cli.js'), 'produce'];
 
@@ -69,7 +69,7 @@ async function plain(runs: number, receiver: Receiver): Promise<Row> {
 async function transform(runs: number, receiver: Receiver): Promise<Row> {
   const logs = [writeLog('ship-transform.log', TRANSFORM_BYTES)];
   const entrants = [1, 2].map((threads) => ({
-    title: `millrace, 64 MiB, transform, \`--threads ${threads}\``,
+    title: `millrace, 48 MiB, transform, \`--threads ${threads}\``,
     command: [
       ...MILLRACE,
       '--transform',

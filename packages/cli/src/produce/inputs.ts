@@ -151,7 +151,9 @@ export class Inputs {
   }
 
   private async resume(file: LogFile, place: Place): Promise<FileInput | undefined> {
+    file.isResuming = true;
     const rest = await skipShipped(file.text(this.plan.encoding), place.appended);
+    file.isResuming = false;
     return rest && this.fileInput(file, rest, place);
   }
 

@@ -10,7 +10,12 @@ export const BLOCK_BYTES = 1024 * 1024;
 export class InputError extends Error {}
 
 /** Puts back bytes that were taken from `rest`. */
-export async function* prepend(first: Buffer, rest: Blocks): Blocks {
-  if (first.length > 0) yield first;
+export function prepend(first: Buffer, rest: Blocks): Blocks {
+  return emptyThen(first.length > 0 ? [first] : [], rest);
+}
+
+/** A generator holds its arguments to its end, and `first` may be a view of a whole block. */
+async function* emptyThen(queue: Buffer[], rest: Blocks): Blocks {
+  while (queue.length > 0) yield queue.shift() as Buffer;
   yield* rest;
 }

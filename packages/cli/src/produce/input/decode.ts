@@ -3,7 +3,7 @@ import { type Blocks, InputError, PAUSE, prepend } from './blocks';
 import { gunzip, isGzip } from './gunzip';
 import { markedEncoding, refuseArchive, refuseBareReturns, refuseGarbage } from './sniff';
 
-const SAMPLE_BYTES = 64 * 1024;
+export const SAMPLE_BYTES = 64 * 1024;
 const HOLE = Buffer.alloc(8);
 
 /** A gzip file can be made to hold itself. */

@@ -1,18 +1,26 @@
 import { type BigIntStats, closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { BLOCK_BYTES, type Blocks, InputError, PAUSE } from './blocks';
-import { decode } from './decode';
+import { decode, SAMPLE_BYTES } from './decode';
 import { possibleCopies, sameFile } from './folder';
 import { checkGzip, isGzip } from './gunzip';
 
 const MARK_BYTES = 1024;
 
-/** Some files, such as those under /proc, have more to read than their size says. */
-const MIN_BLOCK_BYTES = 4096;
+/** Memory is reused throughout, because V8 frees a long-lived buffer only at a full collection. */
+let spareBlock: Buffer | undefined;
+const mark = Buffer.allocUnsafeSlow(MARK_BYTES);
 
+function takeBlock(bytes: number): Buffer {
+  if (bytes < BLOCK_BYTES || !spareBlock) return Buffer.allocUnsafeSlow(bytes);
+  const block = spareBlock;
+  spareBlock = undefined;
+  return block;
+}
+
+/** The result is valid until the next call. */
 function readAt(fd: number, position: number, length: number): Buffer {
-  const bytes = Buffer.allocUnsafe(length);
-  return bytes.subarray(0, readSync(fd, bytes, 0, length, position));
+  return mark.subarray(0, readSync(fd, mark, 0, length, position));
 }
 
 /**
@@ -25,6 +33,8 @@ export class LogFile {
   position = 0;
   /** Whether the blocks pause at the end of the file, or end there. */
   isFollowed = false;
+  /** Makes blocks small: hundreds of resumed files may each hold one until their turn comes. */
+  isResuming = false;
   /** Set once the file has been truncated. With `'copied'`, reading goes on in the copy. */
   truncation?: 'copied' | 'lost';
   onTruncated = () => {};
@@ -32,12 +42,12 @@ export class LogFile {
   private fd: number;
   /** The first bytes and those last read. If the file no longer has them, it was truncated. */
   private head: Buffer;
-  private recent = PAUSE;
+  private readonly recent = Buffer.alloc(MARK_BYTES);
 
   constructor(readonly path: string) {
     this.fd = openSync(path, 'r');
     this.stats = fstatSync(this.fd, { bigint: true });
-    this.head = readAt(this.fd, 0, MARK_BYTES);
+    this.head = Buffer.from(readAt(this.fd, 0, MARK_BYTES));
   }
 
   get isCompressed(): boolean {
@@ -65,9 +75,10 @@ export class LogFile {
     if (this.truncation || this.fd < 0) return;
     const stats = fstatSync(this.fd, { bigint: true });
     const head = readAt(this.fd, 0, MARK_BYTES);
+    const grown = head.length > this.head.length ? Buffer.from(head) : this.head;
     if (this.startsWithHead(head) && this.hasRecent(this.fd)) {
       this.stats = stats;
-      this.head = head;
+      this.head = grown;
     } else if (stats.size > 0n || this.stats.size > 0n) {
       this.truncation = this.moveToCopy() ? 'copied' : 'lost';
       this.onTruncated();
@@ -79,7 +90,8 @@ export class LogFile {
   }
 
   private hasRecent(fd: number): boolean {
-    return readAt(fd, this.position - this.recent.length, this.recent.length).equals(this.recent);
+    const length = Math.min(this.position, MARK_BYTES);
+    return readAt(fd, this.position - length, length).equals(this.recent.subarray(MARK_BYTES - length));
   }
 
   private moveToCopy(): boolean {
@@ -105,7 +117,6 @@ export class LogFile {
 
   private async *blocks(): Blocks {
     this.position = 0;
-    this.recent = PAUSE;
     for (;;) {
       const isLast = !this.isFollowed || this.truncation !== undefined;
       this.look();
@@ -122,11 +133,9 @@ export class LogFile {
   private async *burst(endPosition: number): Blocks {
     let block = PAUSE;
     while (this.position < endPosition && this.truncation !== 'lost') {
-      const wanted = Math.min(
-        BLOCK_BYTES,
-        Math.max(MIN_BLOCK_BYTES, Number(this.stats.size) - this.position),
-      );
-      if (block.length < wanted) block = Buffer.allocUnsafeSlow(wanted);
+      // The decoder keeps a copy of the first block for as long as the file is followed.
+      const wanted = this.position === 0 || this.isResuming ? SAMPLE_BYTES : BLOCK_BYTES;
+      if (block.length < wanted) block = takeBlock(wanted);
       const { truncation, stats } = this;
       const length = readSync(this.fd, block, 0, block.length, this.position);
       // After the read: if the earlier bytes are still there, these follow them.
@@ -135,14 +144,15 @@ export class LogFile {
       if (length === 0) {
         // `stats` must not describe bytes that came after the read.
         if (this.stats.size > stats.size) continue;
-        return;
+        break;
       }
       this.position += length;
       const last = block.subarray(Math.max(0, length - MARK_BYTES), length);
-      this.recent = Buffer.concat([this.recent, last]).subarray(-MARK_BYTES);
+      this.recent.copyWithin(0, last.length).set(last, MARK_BYTES - last.length);
       yield block.subarray(0, length);
       // Lets timers and signals in, also when the consumer never waits.
       await nextTurn();
     }
+    if (block.length === BLOCK_BYTES) spareBlock = block;
   }
 }
