@@ -17,6 +17,11 @@ export interface Recipe {
   ordered: boolean;
 }
 
+/** Whether every line is a record as it lies. Otherwise each is prepared, and held until its chunk's turn. */
+export function isPlain({ key, transformUrl, eventStart, legacyEncoding }: Recipe): boolean {
+  return !key && !transformUrl && !eventStart && !legacyEncoding;
+}
+
 /** What a pool thread is started with. */
 export interface Job {
   recipe: Recipe;

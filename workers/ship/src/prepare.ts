@@ -1,4 +1,4 @@
-import { type Chunk, type Recipe, tooLong } from '@millrace/ship-contract';
+import { type Chunk, isPlain, type Recipe, tooLong } from '@millrace/ship-contract';
 import { type Keyer, keyerFor } from './keys';
 import { joinLines, type Spans } from './split';
 import { loadTransform, messagesFrom, type OwnMessage, type Transform } from './transform';
@@ -24,7 +24,7 @@ export class Preparer {
   /** Undefined if the lines are sent as they lie. Ends at the first bad line, unless those are skipped. */
   async prepare(chunk: Chunk, text: Buffer, { starts, ends }: Spans): Promise<Prepared[] | undefined> {
     const { recipe, transform } = this;
-    if (!transform && !this.keyer && !recipe.eventStart && !recipe.legacyEncoding) return undefined;
+    if (isPlain(recipe)) return undefined;
     const prepared: Prepared[] = [];
     for (let index = 0; index < starts.length; index++) {
       try {

@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { type ChunkResult, LF, tooLong } from '@millrace/ship-contract';
+import { type ChunkResult, isPlain, LF, tooLong } from '@millrace/ship-contract';
 import type { Overlong, Piece } from './cutter';
 import { BLOCK_BYTES } from './input/blocks';
 import { stampOf } from './input/folder';
@@ -13,6 +13,8 @@ import type { Run } from './run';
 /** Chunks are sized to take about this long to prepare, so that a slow transform is shared out too. */
 const CHUNK_MS = 20;
 const MIN_CHUNK_BYTES = 4096;
+/** Prepared lines are objects. In larger chunks they outlive the young heap, and the run takes twice as long. */
+const MAX_PREPARED_CHUNK_BYTES = 64 * 1024;
 
 interface OverlongSoFar {
   lineFeeds: number;
@@ -25,6 +27,7 @@ interface OverlongSoFar {
 export class Pipeline {
   /** How much text to cut at a time. */
   chunkBytes: number;
+  private readonly maxChunkBytes: number;
   private sequence = 0;
   /** Of the chunks that are out, oldest first. Each resolves when its result has been taken up. */
   private readonly outstanding: Promise<void>[] = [];
@@ -41,7 +44,8 @@ export class Pipeline {
     private readonly rejects: Rejects | undefined,
     private readonly partitionCount: Promise<number | undefined>,
   ) {
-    this.chunkBytes = plan.chunkBytes ?? (plan.transform ? MIN_CHUNK_BYTES : BLOCK_BYTES / 4);
+    this.maxChunkBytes = isPlain(plan.recipe) ? BLOCK_BYTES : MAX_PREPARED_CHUNK_BYTES;
+    this.chunkBytes = plan.chunkBytes ?? (plan.transform ? MIN_CHUNK_BYTES : this.maxChunkBytes);
   }
 
   async submit(input: Input, pieces: readonly Piece[]): Promise<void> {
@@ -180,7 +184,7 @@ export class Pipeline {
 
   private resize(length: number, prepareMs: number): void {
     if (this.plan.chunkBytes || length < this.chunkBytes / 4) return;
-    const fitting = Math.min((length * CHUNK_MS) / prepareMs, 2 * this.chunkBytes, BLOCK_BYTES);
+    const fitting = Math.min((length * CHUNK_MS) / prepareMs, 2 * this.chunkBytes, this.maxChunkBytes);
     this.chunkBytes = Math.round(Math.max(MIN_CHUNK_BYTES, fitting));
   }
 }

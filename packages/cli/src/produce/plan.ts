@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { KeyRule, Recipe } from '@millrace/ship-contract';
+import { isPlain, type KeyRule, type Recipe } from '@millrace/ship-contract';
 import type { ProducerOptions } from 'millrace';
 import { UsageError } from '../command';
 import type { FlagValues } from '../flags';
@@ -130,9 +130,9 @@ function producerOptions(given: Given, warn: (message: string) => void): Produce
 }
 
 /** Appending in order is one thread's work at a time, so more threads help only with parsing. */
-function defaultThreads({ key, transformUrl, eventStart }: Recipe): number {
+function defaultThreads(recipe: Recipe): number {
   const cores = availableParallelism();
-  if (key || transformUrl || eventStart) return Math.min(cores, 4);
+  if (!isPlain(recipe)) return Math.min(cores, 4);
   // A second thread splits while the first appends, but the reader and the sender need a core first.
   return cores > 2 ? 2 : 1;
 }
