@@ -15,6 +15,7 @@ export class Arena {
   readonly words: Int32Array;
   readonly floats: Float64Array;
   readonly bytes: ByteView;
+  readonly view: DataView;
   readonly blockCount: number;
   /** A set bit is a free block. */
   readonly freeMap: Int32Array;
@@ -36,6 +37,7 @@ export class Arena {
     this.words = new Int32Array(buffer);
     this.floats = new Float64Array(buffer);
     this.bytes = Buffer.from(buffer) as ByteView;
+    this.view = new DataView(buffer);
     this.blockCount = this.words[Control.blockCount];
     this.freeMap = new Int32Array(buffer, freeMapAt(this.blockCount) * 4, Math.ceil(this.blockCount / 32));
     this.#firstBlockByte = firstBlockByte(this.blockCount);

@@ -80,7 +80,7 @@ export class BatchWriter {
       return Append.needsExtent;
 
     const bodyAt = writePrefix(this.#bytes, start, declared, gap | 0, count);
-    if (draft.writeBody(this.#bytes, bodyAt) < 0) return Append.mismeasured;
+    if (draft.writeBody(this.arena, bodyAt) < 0) return Append.mismeasured;
     if (words[deque + Deque.lastWriter] !== this.writer || draft.ticket !== 0) {
       words[deque + Deque.limit] = this.#mark(deque, words[deque + Deque.extent], count, draft);
     }
@@ -161,7 +161,7 @@ export class BatchWriter {
     const declared = declaredBytes(draft, timestampDelta, offsetDelta);
     let at = writePrefix(this.#bytes, arena.startOf(chain), declared, timestampDelta, offsetDelta);
     words[chain + Extent.end] = words[chain + Extent.marks] - RecordSize.markBytes;
-    if (body === null) draft.writeBody(this.#bytes, at);
+    if (body === null) draft.writeBody(this.arena, at);
     for (let extent = chain, copied = 0; body !== null && copied < body.length; ) {
       const piece = body.subarray(copied, copied + words[extent + Extent.end] - at);
       copyInto(this.#bytes, at, piece);

@@ -1,15 +1,26 @@
 import type { ByteView } from './arena';
 import {
   copyInto,
+  copyWords,
   Encoding,
   type Field,
   fieldBytes,
   fieldLength,
+  type Target,
   varintBytes,
   writeField,
   writeVarint,
 } from './encoding';
 import { Placement } from './layout';
+
+/** The varint -1. */
+export const NULL_LENGTH = 1;
+
+/** With their count in front. */
+export interface EncodedHeaders {
+  readonly view: DataView;
+  readonly length: number;
+}
 
 /**
  * A record on its way into the arena. It holds plain values only, so that no user code runs under a
@@ -21,6 +32,8 @@ export class Draft {
   /** Names and values in turn. Only the first `headerFields` count. */
   readonly headers: Field[] = [];
   headerFields = 0;
+  /** The same headers from a `HeaderMemo`, or null. */
+  encodedHeaders: EncodedHeaders | null = null;
   timestamp = 0.5;
   /** See `Batch.tag`, `Mark.ticket` and `Mark.placement`. */
   tag = 1;
@@ -45,27 +58,28 @@ export class Draft {
   }
 
   /** Returns the end, or `Encoding.mismeasured`. May scribble on `Encoding.slackBytes` beyond the end. */
-  writeBody(bytes: ByteView, start: number): number {
+  writeBody(target: Target, start: number): number {
     if (this.#ownBody !== null) {
-      copyInto(bytes, start, this.#ownBody);
+      copyInto(target.bytes, start, this.#ownBody);
       return start + this.bodyBytes;
     }
-    let at = writeField(bytes, start, this.key, this.#keyLength);
-    if (at >= 0) at = writeField(bytes, at, this.value, this.#valueLength);
-    if (at >= 0) at = writeVarint(bytes, at, this.headerFields >> 1);
-    for (let index = 0; index < this.headerFields && at >= 0; index++) {
-      at = writeField(bytes, at, this.headers[index], this.#headerLengths[index]);
-    }
-    return at;
+    let at = start + 1;
+    if (this.key === null) target.bytes[start] = NULL_LENGTH;
+    else at = writeField(target, start, this.key, this.#keyLength);
+    if (at >= 0) at = writeField(target, at, this.value, this.#valueLength);
+    if (at < 0) return at;
+    if (this.headerFields > 0) return this.#writeHeaders(target, at);
+    target.bytes[at] = 0;
+    return at + 1;
   }
 
   /** The body in private memory. */
   encodeBody(): Uint8Array {
     if (this.#ownBody !== null) return this.#ownBody;
     if (!this.exact) this.measure(true);
-    const body = Buffer.allocUnsafe(this.bodyBytes + Encoding.slackBytes) as ByteView;
-    this.writeBody(body, 0);
-    return body.subarray(0, this.bodyBytes);
+    const bytes = Buffer.allocUnsafe(this.bodyBytes + Encoding.slackBytes) as ByteView;
+    this.writeBody({ bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) }, 0);
+    return bytes.subarray(0, this.bodyBytes);
   }
 
   /** Lets go of the caller's buffers, for a record that must wait. The draft cannot be reused afterwards. */
@@ -77,7 +91,21 @@ export class Draft {
     this.#headerLengths.length = 0;
   }
 
+  #writeHeaders(target: Target, start: number): number {
+    const encoded = this.encodedHeaders;
+    if (encoded !== null) {
+      copyWords(target.view, start, encoded.view, encoded.length);
+      return start + encoded.length;
+    }
+    let at = writeVarint(target.bytes, start, this.headerFields >> 1);
+    for (let index = 0; index < this.headerFields && at >= 0; index++) {
+      at = writeField(target, at, this.headers[index], this.#headerLengths[index]);
+    }
+    return at;
+  }
+
   #measureHeaders(exact: boolean): number {
+    if (this.encodedHeaders !== null) return this.encodedHeaders.length;
     let bytes = varintBytes(this.headerFields >> 1);
     for (let index = 0; index < this.headerFields; index++) {
       const length = fieldLength(this.headers[index], exact);

@@ -9,6 +9,7 @@ export * from './detach';
 export * from './doorbell';
 export * from './draft';
 export * from './encoding';
+export * from './header-memo';
 export * from './key-hash';
 export * from './layout';
 export * from './locker';

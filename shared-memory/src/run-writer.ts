@@ -1,6 +1,6 @@
 import type { Arena, ByteView } from './arena';
 import { RecordSize } from './batch-writer';
-import type { Draft } from './draft';
+import { type Draft, NULL_LENGTH } from './draft';
 import { fieldBytes, varintBytes, writeVarint } from './encoding';
 import { Batch, Deque } from './layout';
 
@@ -15,9 +15,6 @@ export interface Run {
 
 /** A value is copied this much at a time, so a copy reads and writes up to this far beyond its end. */
 const STRIDE_BYTES = 32;
-
-/** The varint -1. */
-const NULL_KEY = 1;
 
 /**
  * For a short value, this is quicker than any call that copies into shared memory.
@@ -57,7 +54,7 @@ export class RunWriter {
     this.#words = arena.words;
     this.#floats = arena.floats;
     this.#bytes = arena.bytes;
-    this.#view = new DataView(arena.buffer);
+    this.#view = arena.view;
   }
 
   /**
@@ -94,7 +91,7 @@ export class RunWriter {
       at = writeVarint(bytes, at, declared);
       bytes[at] = 0;
       at = writeVarint(bytes, writeVarint(bytes, at + 1, timestampDelta), count);
-      bytes[at] = NULL_KEY;
+      bytes[at] = NULL_LENGTH;
       at = writeVarint(bytes, at + 1, length);
       copyBeyond(source, start, view, at, length);
       at += length;

@@ -2,7 +2,7 @@ import { Arena } from '@millrace/shared-memory';
 import { afterAll, beforeAll } from 'vitest';
 
 const ATOMIC_WRITES = ['add', 'and', 'compareExchange', 'exchange', 'notify', 'or', 'store', 'sub'];
-const BULK_WRITES = ['fill', 'set', 'utf8Write', 'write'];
+const BULK_WRITES = ['fill', 'set', 'setFloat64', 'setInt32', 'setUint8', 'utf8Write', 'write'];
 const watched = new WeakMap();
 
 /** `Atomics` refuses a proxy, so for this file's tests it unwraps ours. The product's code is unchanged. */
@@ -56,7 +56,7 @@ export class SteppedThread {
       // A killed thread runs no `finally`. Here they run, but cannot touch shared memory.
       if (this.#isDead) throw KILLED;
     };
-    for (const name of ['words', 'floats', 'bytes', 'freeMap'])
+    for (const name of ['words', 'floats', 'bytes', 'view', 'freeMap'])
       this.arena[name] = watch(this.arena[name], before);
   }
 

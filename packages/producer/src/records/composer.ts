@@ -1,5 +1,5 @@
 import { refusal, type Settings } from '@millrace/contract';
-import { type Clock, hashKey, KEYLESS } from '@millrace/shared-memory';
+import { type Clock, HeaderMemo, hashKey, KEYLESS } from '@millrace/shared-memory';
 import { isWhole, show } from '../options/rules';
 import { CODECS } from '../options/thread-options';
 import type { Route } from '../session/route';
@@ -33,6 +33,7 @@ export class Composer {
   readonly #partitioner: PartitionFunction | null;
   readonly #useCrc32: boolean;
   readonly #tag: number;
+  readonly #headerMemo = new HeaderMemo();
 
   constructor(
     private readonly route: Route,
@@ -58,7 +59,10 @@ export class Composer {
     if (this.#keySerializer !== null && this.#valueSerializer !== null) record.key = copyOf(record.key);
     record.value = fieldOf('value', message.value, this.#valueSerializer);
     record.headerFields = 0;
-    if (headers !== undefined && headers !== null) setHeaders(record, headers);
+    if (headers !== undefined && headers !== null) {
+      setHeaders(record, headers);
+      record.encodedHeaders = this.#headerMemo.recall(record);
+    }
     if (timestamp === undefined || timestamp === null) {
       this.clock.update();
       record.timestamp = this.clock.nowMs;
