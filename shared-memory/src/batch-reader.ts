@@ -19,18 +19,19 @@ export function chunksOf(arena: Arena, batch: number): Buffer[] {
 export function marksOf(arena: Arena, batch: number): number[] {
   const { words } = arena;
   const count = words[batch + Batch.count];
-  const marks: number[] = [];
+  let most = 0;
+  for (let extent = batch; extent !== NONE; extent = words[extent + Extent.next]) {
+    most += (arena.endOf(extent) - words[extent + Extent.marks]) >> 2;
+  }
+  const marks = new Array<number>(most);
+  let end = 0;
   for (let extent = batch; extent !== NONE; extent = words[extent + Extent.next]) {
     const lowest = words[extent + Extent.marks] >> 2;
     for (let mark = (arena.endOf(extent) >> 2) - Mark.size; mark >= lowest; mark -= Mark.size) {
       if (words[mark + Mark.record] >= count) continue;
-      marks.push(
-        words[mark + Mark.record],
-        words[mark + Mark.writer],
-        words[mark + Mark.ticket],
-        words[mark + Mark.placement],
-      );
+      for (let field = 0; field < Mark.size; field++) marks[end++] = words[mark + field];
     }
   }
+  marks.length = end;
   return marks;
 }

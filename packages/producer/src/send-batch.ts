@@ -1,5 +1,5 @@
 import { type Failure, failure, refusal, toError } from '@millrace/contract';
-import { BLOCK_BYTES, Control, State } from '@millrace/shared-memory';
+import { BLOCK_BYTES, Control, RecordSize, State } from '@millrace/shared-memory';
 import { type GiveUp, type Settle, within } from './deadline';
 import { show } from './options/rules';
 import type { AnyMessage } from './records/composer';
@@ -18,6 +18,13 @@ const BUFFER_FRACTION = 1 / 2;
 const MAX_SPARE_RECORDS = 4096;
 
 type WriterOf = (message: AnyMessage) => TopicWriter;
+
+/** What a call would add to the backlog, once its first records have taken their part of the buffer. */
+function bytesThatWait(count: number, bodyBytes: number, freeBytes: number): number {
+  if (count === 0) return 0;
+  const fitting = (freeBytes * BUFFER_FRACTION) / (bodyBytes + count * RecordSize.maxOverheadBytes);
+  return Math.ceil(Math.max(0, 1 - fitting) * (bodyBytes + count * WAITING_OVERHEAD_BYTES));
+}
 
 export function sendAll(
   scope: Scope,
@@ -62,7 +69,7 @@ class BatchCall {
     let bytes = 0;
     for (let index = 0; index < this.#outcomes.length; index++) {
       if (!this.#prepare(records, count, messages[index], writerOf, this.#callbackFor(index))) continue;
-      bytes += records[count++].bodyBytes + WAITING_OVERHEAD_BYTES;
+      bytes += records[count++].bodyBytes;
     }
     const refused = this.#admit(records, count, bytes);
     for (let index = 0; index < count; index++) {
@@ -106,21 +113,20 @@ class BatchCall {
     if (arena.state !== State.running) return toError(whyStopped(arena));
     backlog.pumpIfMemoryMoved();
     const freeBytes = backlog.sends > 0 ? 0 : Atomics.load(arena.words, Control.freeBlocks) * BLOCK_BYTES;
-    const room = backlog.bytesLeft + freeBytes * BUFFER_FRACTION;
     // A character takes three bytes at most, so most calls need no exact measure.
-    if (3 * guessedBytes <= room) return null;
+    if (bytesThatWait(count, 3 * guessedBytes, freeBytes) <= backlog.bytesLeft) return null;
     let bytes = 0;
     for (const record of records.slice(0, count)) {
       record.measure(true);
-      bytes += record.bodyBytes + WAITING_OVERHEAD_BYTES;
+      bytes += record.bodyBytes;
     }
-    if (bytes <= room) return null;
-    const mostBytes = backlog.maxBytes + arena.blockCount * BLOCK_BYTES * BUFFER_FRACTION;
-    if (bytes <= mostBytes) return this.scope.refuse(toError(tooManyWaiting(settings)));
+    if (bytesThatWait(count, bytes, freeBytes) <= backlog.bytesLeft) return null;
+    const leastWaiting = bytesThatWait(count, bytes, arena.blockCount * BLOCK_BYTES);
+    if (leastWaiting <= backlog.maxBytes) return this.scope.refuse(toError(tooManyWaiting(settings)));
     return this.scope.refuse(
       refusal(
         'BATCH_TOO_LARGE',
-        `This call needs ${bytes} bytes, and one call may have ${mostBytes}. Nothing of it was queued. Split it, or raise maxWaitingBytes.`,
+        `Even with the buffer empty, ${leastWaiting} bytes of this call would have to wait, and only ${backlog.maxBytes} may. Nothing of it was queued. Split it, or raise maxWaitingBytes.`,
       ),
     );
   }

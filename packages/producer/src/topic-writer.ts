@@ -11,7 +11,13 @@ import { Obstacle } from './session/placer';
 import { noSuchPartition, tooManyWaiting, waitedTooLong } from './session/refusals';
 import type { Route } from './session/route';
 import type { Session } from './session/session';
+import { PROMISED } from './session/tickets';
 import type { Deadline, Delivery, Interceptor, OnOutcome, ProducerError, TopicOptions } from './types';
+
+const callbackOf =
+  (resolve: (delivery: Delivery) => void, reject: (error: ProducerError) => void): OnOutcome =>
+  (error, delivery) =>
+    error ? reject(error) : resolve(delivery as Delivery);
 
 /** The ways to send one record to one topic. */
 export class TopicWriter {
@@ -67,11 +73,27 @@ export class TopicWriter {
   }
 
   send(message: AnyMessage, deadline: Deadline | undefined): Promise<Delivery> {
-    if (deadline === undefined) {
-      return new Promise((resolve, reject) => {
-        this.#submit(message, (error, delivery) => (error ? reject(error) : resolve(delivery as Delivery)));
-      });
+    const session = this.#session;
+    if (deadline !== undefined || this.#interceptors !== null) return this.#sendWithin(message, deadline);
+    const record = this.#takeRecord();
+    try {
+      this.prepare(record, message, PROMISED);
+      if (!session.placer.placeQuickly(record)) return this.#sendSlowly(record);
+    } catch (error) {
+      return Promise.reject(this.refuse(record, error));
     }
+    session.spareRecord = record;
+    return session.tickets.promiseOf(record.ticket);
+  }
+
+  #sendSlowly(record: Outgoing): Promise<Delivery> {
+    return new Promise((resolve, reject) => {
+      record.onOutcome = callbackOf(resolve, reject);
+      this.#placeOrQueue(record);
+    });
+  }
+
+  #sendWithin(message: AnyMessage, deadline: Deadline | undefined): Promise<Delivery> {
     return within(this.#session.arena, deadline, (settle) => this.#withdrawer(this.#submit(message, settle)));
   }
 
@@ -158,28 +180,34 @@ export class TopicWriter {
 
   /** Returns the record if it has to wait. */
   #submit(message: AnyMessage, onOutcome: OnOutcome): Outgoing | null {
-    const session = this.#session;
-    const { backlog, settings } = session;
     const record = this.#takeRecord();
     try {
       this.prepare(record, message, onOutcome);
-      const obstacle = this.place(record);
-      if (obstacle === Obstacle.none) {
-        session.spareRecord = record;
-        return null;
-      }
-      if (record.bodyBytes + WAITING_OVERHEAD_BYTES > backlog.bytesLeft)
-        throw toError(tooManyWaiting(settings));
-      backlog.add(record, obstacle, null);
-      return record;
     } catch (error) {
       throw this.refuse(record, error);
     }
+    return this.#placeOrQueue(record) ? null : record;
   }
 
   /** Made apart from `send`, so that it does not keep the caller's message alive. */
   #withdrawer(waiting: Outgoing | null): GiveUp {
     return (error) => waiting && this.#session.backlog.withdraw(waiting, error);
+  }
+
+  /** Returns whether the record is in the arena. */
+  #placeOrQueue(record: Outgoing): boolean {
+    const session = this.#session;
+    const { backlog, settings } = session;
+    try {
+      const obstacle = this.place(record);
+      if (obstacle === Obstacle.none) session.spareRecord = record;
+      else if (record.bodyBytes + WAITING_OVERHEAD_BYTES <= backlog.bytesLeft)
+        backlog.add(record, obstacle, null);
+      else throw toError(tooManyWaiting(settings));
+      return obstacle === Obstacle.none;
+    } catch (error) {
+      throw this.refuse(record, error);
+    }
   }
 
   #block(record: Outgoing, obstacle: Obstacle): void {

@@ -77,7 +77,7 @@ describe('a full buffer', () => {
   });
 
   it('refuses at once beyond maxWaitingBytes, and takes a batch whole or not at all', async () => {
-    const { faults, logs, values, filled } = await setUpFull({ maxWaitingBytes: 5000 });
+    const { faults, logs, values, filled } = await setUpFull({ maxWaitingBytes: 7000 });
     const first = logs.sendBatch(kibs(3));
     expect(await errorOf(logs.sendBatch(kibs(2)))).toMatchObject({ code: 'BUFFER_FULL', written: 'no' });
     expect(await errorOf(logs.sendBatch(kibs(40)))).toMatchObject({ code: 'BATCH_TOO_LARGE', written: 'no' });
@@ -102,6 +102,11 @@ describe('a full buffer', () => {
     const { logs } = await setUp({ bufferBytes: SMALL_BUFFER });
     const sent = await logs.sendBatch(kibs(2000));
     expect(sent.map(({ offset }) => offset)).toEqual([...sent.keys()]);
+  });
+
+  it('does not charge a batch for waiting when the buffer has room', async () => {
+    const { logs } = await setUp({ maxWaitingBytes: 0 });
+    expect(await logs.sendBatch(Array(50_000).fill({ value: 'a' }))).toHaveLength(50_000);
   });
 
   it('reports missing metadata as such', async () => {

@@ -18,8 +18,8 @@ import type { Route } from './route';
 import type { SenderLink } from './sender-link';
 import { spoil } from './spoil';
 
-/** What a waiting record counts for besides its bytes, so that empty ones are bounded too. */
-export const WAITING_OVERHEAD_BYTES = 128;
+/** What a waiting record counts for besides its bytes: roughly the objects that hold it. */
+export const WAITING_OVERHEAD_BYTES = 512;
 /** How often waits are checked for their end, and keyless records for a better partition. */
 const REVIEW_EVERY_MS = 50;
 

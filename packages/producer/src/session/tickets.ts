@@ -5,6 +5,9 @@ import { throwLater } from './warnings';
 
 const KEPT_TICKETS = 65_536;
 
+/** Stands for a record's promise, which `Tickets.promiseOf` makes once the record is in. */
+export const PROMISED: OnOutcome = () => {};
+
 /** The promises and callbacks that await records in the arena. A record carries its ticket's number. */
 export class Tickets {
   /** The number that `issue` will use. Never 0, which means that nothing awaits a record. */
@@ -15,6 +18,9 @@ export class Tickets {
   /** The latest error that the sender gave to a ticket. */
   lastError: ProducerError | null = null;
   #callbacks: (OnOutcome | null)[] = [null];
+  #resolvers: (((delivery: Delivery) => void) | null)[] = [null];
+  #rejecters: (((error: ProducerError) => void) | null)[] = [null];
+  #promising = 0;
   #topics: string[] = [''];
   #timestamps: number[] = [0.5];
   #free: number[] = [];
@@ -24,11 +30,27 @@ export class Tickets {
   issue(onOutcome: OnOutcome, topic: string, timestamp: number): void {
     const ticket = this.next;
     this.#callbacks[ticket] = onOutcome;
+    this.#resolvers[ticket] = null;
+    this.#rejecters[ticket] = null;
     this.#topics[ticket] = topic;
     this.#timestamps[ticket] = timestamp;
     this.next = this.#free.pop() ?? this.#callbacks.length;
     if (this.count++ === 0) this.link.hold();
   }
+
+  /** For a ticket just issued as `PROMISED`. Closures round each promise would double what the collector copies. */
+  promiseOf(ticket: number): Promise<Delivery> {
+    this.#promising = ticket;
+    return new Promise(this.#keepSettlers);
+  }
+
+  readonly #keepSettlers = (
+    resolve: (delivery: Delivery) => void,
+    reject: (error: ProducerError) => void,
+  ): void => {
+    this.#resolvers[this.#promising] = resolve;
+    this.#rejecters[this.#promising] = reject;
+  };
 
   deliver(receipts: Float64Array): void {
     this.outcomesRead = (this.outcomesRead + receipts.length / Receipt.size) | 0;
@@ -59,6 +81,7 @@ export class Tickets {
     const onOutcome = this.#callbacks[ticket];
     if (!onOutcome) return;
     this.#callbacks[ticket] = null;
+    if (onOutcome === PROMISED) this.#settlePromise(ticket, error, delivery);
     this.#free.push(ticket);
     if (--this.count === 0) this.#rest();
     try {
@@ -68,10 +91,19 @@ export class Tickets {
     }
   }
 
+  #settlePromise(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): void {
+    if (error) this.#rejecters[ticket]?.(error);
+    else this.#resolvers[ticket]?.(delivery as Delivery);
+    this.#resolvers[ticket] = null;
+    this.#rejecters[ticket] = null;
+  }
+
   #rest(): void {
     this.link.release();
     if (this.#callbacks.length <= KEPT_TICKETS) return;
     this.#callbacks = [null];
+    this.#resolvers = [null];
+    this.#rejecters = [null];
     this.#topics = [''];
     this.#timestamps = [0.5];
     this.#free = [];
