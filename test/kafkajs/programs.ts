@@ -1,7 +1,8 @@
 // Producer programs written for KafkaJS. Each runs once on KafkaJS and once on millrace, and returns what it saw.
 // `connect(producerConfig, clientConfig)` gives a connected producer, and `topic(options)` a new topic.
 
-const AT = 1_700_000_000_000;
+/** Recent, because retention goes by these timestamps, and Kafka would delete old records during the test. */
+const AT = Date.now() - 60_000;
 
 /** Gives each message a fixed timestamp, so that the stored records can be compared whole. */
 const stamped = (messages) => messages.map((message, i) => ({ timestamp: String(AT + i), ...message }));
