@@ -95,23 +95,25 @@ async function kafka(runs: number, receiver: Receiver): Promise<Row> {
   return { results: await compare(entrants, runs, receiver), targets: [] };
 }
 
-const ROWS = { plain, transform };
+const ROWS = { plain, transform, kafka };
 
-function markdown(rows: Row[], runs: number): string {
-  const results = rows.flatMap((row) => row.results);
-  const targets = rows.flatMap((row) => row.targets);
+function describeKcat(): string {
+  const [, kcat, librdkafka] = /Version (\S+).*librdkafka (\S+)/.exec(execute('kcat', ['-V'])) ?? [];
+  return `kcat ${kcat} on librdkafka ${librdkafka}, with \`${KCAT.slice(1).join(' ')}\`.`;
+}
+
+function markdown({ results, targets }: Row, runs: number): string {
   const cells = results.map(({ title, megabytesPerSecond, linesPerSecond, cpuSeconds, peakMegabytes }) => [
     title,
     withSpread(megabytesPerSecond),
     ...[linesPerSecond.median, cpuSeconds.median, peakMegabytes.max].map(figure),
   ]);
-  const [, kcat, librdkafka] = /Version (\S+).*librdkafka (\S+)/.exec(execute('kcat', ['-V'])) ?? [];
   const date = new Date().toISOString().slice(0, 10);
   return [
     table(['Run', 'MB/s', 'Lines/s', 'CPU, s', 'Peak memory, MB'], cells),
     ...(targets.length > 0 ? [table(VERDICT_HEADER, targets.map(verdictCells))] : []),
-    `Medians of ${runs} runs, and the highest peak, measured on ${date} on ${describeMachine()}.\n` +
-      `kcat ${kcat} on librdkafka ${librdkafka}, with \`${KCAT.slice(1).join(' ')}\`.`,
+    `Medians of ${runs} runs, and the highest peak, measured on ${date} on ${describeMachine()}.`,
+    ...(results.some(({ title }) => title.startsWith('kcat')) ? [describeKcat()] : []),
   ].join('\n\n');
 }
 
@@ -119,26 +121,17 @@ export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({
     args,
     options: {
-      rows: { type: 'string' },
+      rows: { type: 'string', default: 'plain,transform' },
       runs: { type: 'string', default: '3' },
-      kafka: { type: 'boolean', default: false },
       publish: { type: 'boolean', default: false },
     },
   });
-  if (values.rows && (values.publish || values.kafka))
-    throw new Error('--rows goes with neither --publish nor --kafka.');
   const names = chosen('rows', values.rows, Object.keys(ROWS) as (keyof typeof ROWS)[]);
   const runs = positiveInteger('runs', values.runs);
-  execute('kcat', ['-V']);
-  const receiver = await (values.kafka ? startRealKafka() : startSink());
-  const rows: Row[] = [];
-  try {
-    for (const row of values.kafka ? [kafka] : names.map((name) => ROWS[name]))
-      rows.push(await row(runs, receiver));
-  } finally {
-    await receiver.stop();
+  for (const name of names) {
+    const receiver = await (name === 'kafka' ? startRealKafka() : startSink());
+    const text = markdown(await ROWS[name](runs, receiver).finally(() => receiver.stop()), runs);
+    console.log(`${text}\n`);
+    if (values.publish) publish('docs/shipper.md', `ship-${name}`, text);
   }
-  const text = markdown(rows, runs);
-  console.log(text);
-  if (values.publish) publish('docs/shipper.md', values.kafka ? 'ship-kafka' : 'ship', text);
 }

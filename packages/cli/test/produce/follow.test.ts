@@ -151,3 +151,18 @@ it('holds on to every rotated file while the broker is away, however short the t
   );
   expect((await shipper.stop()).summary).toMatchObject({ outcome: 'finished', delivered: 400 });
 });
+
+it('sits out an outage that begins in mid-run, with a full buffer, and says so', async () => {
+  const { broker, to, values } = await logsBroker();
+  const path = scratch().write('a.log', 'line 0\n');
+  const limits = ['buffer.memory=65536', 'message.timeout.ms=1', 'max.block.ms=1'];
+  const shipper = startShipper([...to, '--follow', ...limits.flatMap((limit) => ['-X', limit]), path]);
+  await eventually(() => expect(values()).toEqual(['line 0']));
+  broker.faults.dropReplies({ times: Number.POSITIVE_INFINITY });
+  appendFileSync(path, asText(numbered(1, 20_000)));
+  await eventually(() => expect(shipper.warnings.join()).toContain('Waiting for the brokers'));
+  broker.faults.clear();
+  await eventually(() => expect(broker.stats().appendedRecords).toBe(20_000));
+  expect((await shipper.stop()).summary).toMatchObject({ outcome: 'finished', delivered: 20_000 });
+  expect(values()).toEqual(numbered(0, 20_000));
+});
