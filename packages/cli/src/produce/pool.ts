@@ -1,5 +1,5 @@
 import { type Chunk, type ChunkResult, type Job, Turn } from '@millrace/ship-contract';
-import { Piscina } from 'piscina';
+import type { Piscina } from 'piscina';
 import { UsageError } from '../command';
 import { BLOCK_BYTES } from './input/blocks';
 
@@ -13,13 +13,25 @@ const SLOT_BYTES = BLOCK_BYTES + 64 * 1024;
 export class Pool {
   /** No more chunks than this may be out. All of them then run, so none can wait behind a later one. */
   readonly capacity: number;
-  readonly turn = new Turn();
-  private readonly piscina: Piscina;
   private readonly freeSlots: SharedArrayBuffer[] = [];
 
-  constructor(workerUrl: string, threads: number, job: Omit<Job, 'turn'>, onError: (error: Error) => void) {
-    this.capacity = threads * CHUNKS_PER_THREAD;
-    this.piscina = new Piscina({
+  private constructor(
+    private readonly piscina: Piscina,
+    readonly turn: Turn,
+  ) {
+    this.capacity = piscina.maxThreads * CHUNKS_PER_THREAD;
+  }
+
+  static async start(
+    workerUrl: string,
+    threads: number,
+    job: Omit<Job, 'turn'>,
+    onError: (error: Error) => void,
+  ): Promise<Pool> {
+    // Loaded only now, while the sender starts on another core.
+    const { Piscina } = await import('piscina');
+    const turn = new Turn();
+    const piscina = new Piscina({
       filename: workerUrl,
       minThreads: threads,
       maxThreads: threads,
@@ -28,9 +40,10 @@ export class Pool {
       atomics: 'disabled',
       recordTiming: false,
       resourceLimits: { maxYoungGenerationSizeMb: 12 },
-      workerData: { ...job, turn: this.turn.word } satisfies Job,
+      workerData: { ...job, turn: turn.word } satisfies Job,
     });
-    this.piscina.on('error', onError);
+    piscina.on('error', onError);
+    return new Pool(piscina, turn);
   }
 
   async checkTransform(path: string): Promise<void> {

@@ -41,7 +41,7 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
     rejects = plan.rejects ? new Rejects(plan.rejects) : undefined;
     destination = kafka && (await Destination.open(kafka.options, kafka.topic, run));
     const job = { recipe, target: destination?.target ?? null };
-    pool = new Pool(workerUrl, plan.threads, job, (error) => run.fail(`A thread died: ${error}`));
+    pool = await Pool.start(workerUrl, plan.threads, job, (error) => run.fail(`A thread died: ${error}`));
     if (plan.transform) await pool.checkTransform(plan.transform);
 
     const flush = async () => void (await Promise.all([destination?.flush(), store && rejects?.sync()]));

@@ -4,7 +4,7 @@ export type Blocks = AsyncGenerator<Buffer, void, undefined>;
 /** An empty block says "nothing more just now", and lets the reader attend to other things. */
 export const PAUSE: Buffer = Buffer.alloc(0);
 
-export const BLOCK_BYTES = 1024 * 1024;
+export const BLOCK_BYTES = 2 * 1024 * 1024;
 
 /** An input cannot be read any further. The message completes "NAME: ". */
 export class InputError extends Error {}
