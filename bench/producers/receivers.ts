@@ -1,5 +1,8 @@
 import { existsSync, statfsSync } from 'node:fs';
+import { join } from 'node:path';
 import { startKafka } from '../../test/support/kafka/index.js';
+import { root } from '../lib/paths';
+import { execute } from '../lib/peers';
 import { type Receiver, startSink } from '../lib/sink';
 import { sum } from '../lib/statistics';
 import type { Workload } from './rows';
@@ -40,12 +43,27 @@ export async function startRealKafka(): Promise<Receiver> {
   };
 }
 
+/** Many small requests, so that the first client does not meet a broker that is still compiling. */
+const WARM_UP_LOAD = '--seconds 15 --record-size 20 -X batch.size=8192 -X max.request.size=32768'.split(' ');
+
+async function startWarmKafka(): Promise<Receiver> {
+  const receiver = await startRealKafka();
+  const to = ['-b', receiver.address, '-t', await receiver.createTopic(12)];
+  try {
+    execute(process.execPath, [join(root, 'dist/cli.js'), 'perf', ...to, ...WARM_UP_LOAD]);
+  } catch (error) {
+    await receiver.stop();
+    throw error;
+  }
+  return receiver;
+}
+
 let kafka: Promise<Receiver> | undefined;
 
 /** Each client gets a sink of its own, so that the connections are its own. All share one warm Kafka. */
 export async function receiverFor({ receiver }: Workload): Promise<Receiver> {
   if (receiver !== 'kafka') return startSink({ tls: receiver === 'tls' });
-  kafka ??= startRealKafka();
+  kafka ??= startWarmKafka();
   return { ...(await kafka), stop: async () => {} };
 }
 
