@@ -27,7 +27,11 @@ for (const version of [1, 2]) {
   const options = {
     features: { 'transaction.version': version },
     proxied: true,
-    properties: { 'transaction.abort.timed.out.transaction.cleanup.interval.ms': 200 },
+    properties: {
+      'transaction.abort.timed.out.transaction.cleanup.interval.ms': 200,
+      // A node that was killed cannot start again until its session has ended.
+      'broker.session.timeout.ms': 3000,
+    },
   };
 
   describeKafka(`transactions under protocol ${version}`, options, (kafka) => {

@@ -9,6 +9,7 @@ export interface BrokerEndpoint extends BrokerAddress {
 
 /** So many connections give enough views of the cluster to get past a stale one. */
 const ENOUGH_OPINIONS = 3;
+const SKIPPED_TURNS = 0.15;
 
 /** The brokers and the seed addresses. A seed that is also a broker's address is the same node. */
 export class Cluster {
@@ -52,7 +53,10 @@ export class Cluster {
     const mayAskSuspects = acceptSuspect && !trusted.some((node) => node.link || node.isConnecting);
     const free = (mayAskSuspects ? candidates : trusted).filter((node) => node.canSend);
     // In turn, because a broker that is cut off from its controller answers promptly and wrongly.
-    return leastBy(free, (node) => node.askedAtMs) ?? null;
+    // Now and then a turn is skipped, or topics that take turns too would each always meet the same broker.
+    free.sort((one, other) => one.askedAtMs - other.askedAtMs || 0);
+    const skipsTurn = free.length > 1 && this.context.host.random() < SKIPPED_TURNS;
+    return free[skipsTurn ? 1 : 0] ?? null;
   }
 
   /** For when answers have not helped: connects to one more broker or seed, which the next question goes to. */
