@@ -75,7 +75,9 @@ export class PartitionLog {
     this.producers.clear();
     this.startOffset = this.entries.length;
     this.lane.hasLostState = true;
-    for (const { record } of this.entries) record.isUnguarded ||= !record.outcome;
+    // A record that expired unacknowledged may still have a repeat on its way.
+    for (const { record } of this.entries)
+      record.isUnguarded ||= !record.outcome || 'error' in record.outcome;
   }
 
   #checkSequence(state, epoch, sequence, mustStartAtZero) {
