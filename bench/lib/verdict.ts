@@ -16,5 +16,7 @@ export function verdictCells({ name, measured, atLeast, atMost, unit = '×' }: T
   const needed = atMost === undefined ? `at least ${atLeast}${unit}` : `at most ${atMost}${unit}`;
   if (Number.isNaN(measured)) return [name, needed, '', 'not measured'];
   const met = measured >= (atLeast ?? measured) && measured <= (atMost ?? measured);
-  return [name, needed, `${figure(measured)}${unit}`, met ? 'met' : '**short**'];
+  const roundsToBound = Number(figure(measured)) === (atMost ?? atLeast);
+  const shown = !met && roundsToBound ? measured.toPrecision(5) : figure(measured);
+  return [name, needed, `${shown}${unit}`, met ? 'met' : '**short**'];
 }

@@ -21,7 +21,7 @@ function parse(args: string[]): { rowIds: string[]; names: ClientName[]; plan: P
       rows: { type: 'string' },
       clients: { type: 'string' },
       runs: { type: 'string', default: '5' },
-      ms: { type: 'string', default: '1200' },
+      ms: { type: 'string', default: '1000' },
       set: { type: 'string', multiple: true, default: [] },
       'cpu-prof': { type: 'boolean', default: false },
       publish: { type: 'boolean', default: false },

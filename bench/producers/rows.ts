@@ -39,7 +39,7 @@ function variant(id: string, title: string, workload: Workload, settings?: Setti
 }
 
 function batchSizes(workload: Workload): Entrant[] {
-  return [16, 64, 128, 256, 512, 1000].map((kib) =>
+  return [16, 128, 512, 1000].map((kib) =>
     variant(
       `${kib}`,
       `millrace, ${kib} KiB`,
