@@ -11,6 +11,7 @@ export default defineConfig({
     server: { deps: { external: [/\/dist\//] } },
     testTimeout: 60_000,
     hookTimeout: 180_000,
-    maxWorkers: 2,
+    // One more than CI has cores, because suites on real Kafka spend much of their time waiting.
+    maxWorkers: 3,
   },
 });
