@@ -33,6 +33,16 @@ export async function setUpFull(options = {}, brokerOptions = {}) {
   return { ...parts, filled: fill(parts.logs) };
 }
 
+/** Two brokers with a partition each. One is paused, and has filled its share of the buffer. */
+export async function setUpStalled() {
+  const parts = await setUp({ bufferBytes: 4 * SMALL_BUFFER, onError() {} }, { brokers: 2, partitions: 2 });
+  const [stalled, healthy] = await parts.logs.partitions();
+  await parts.logs.send({ value: '', partition: healthy.id });
+  parts.faults.pause(stalled.leader);
+  fill(parts.logs, { partition: stalled.id });
+  return { ...parts, stalled, healthy };
+}
+
 /** Ends with records of one byte, so that nothing at all fits afterwards. */
 export function fill(topic, fields = {}) {
   let count = 0;

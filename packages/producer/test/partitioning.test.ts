@@ -1,6 +1,6 @@
 import { attach } from 'millrace';
 import { describe, expect, it } from 'vitest';
-import { errorOf, fill, KIB, SMALL_BUFFER, setUp, until } from './fixture';
+import { errorOf, KIB, setUp, setUpStalled, until } from './fixture';
 
 const partitionsOf = (deliveries) => deliveries.map(({ partition }) => partition);
 
@@ -28,14 +28,7 @@ describe('partitioning', () => {
   });
 
   it('steers keyless records round a broker that has stalled', async () => {
-    const { faults, logs } = await setUp(
-      { bufferBytes: 4 * SMALL_BUFFER, onError() {} },
-      { brokers: 2, partitions: 2 },
-    );
-    const [stalled, healthy] = await logs.partitions();
-    await logs.send({ value: '', partition: healthy.id });
-    faults.pause(stalled.leader);
-    fill(logs, { partition: stalled.id });
+    const { logs, healthy } = await setUpStalled();
     const sent = await Promise.all(Array.from({ length: 500 }, () => logs.send({ value: KIB })));
     expect(new Set(partitionsOf(sent))).toEqual(new Set([healthy.id]));
   });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { errorOf, fill, KIB, SMALL_BUFFER, setUp, setUpFull, until } from './fixture';
+import { errorOf, fill, KIB, SMALL_BUFFER, setUp, setUpFull, setUpStalled, until } from './fixture';
 
 const kibs = (count) => Array(count).fill({ value: KIB });
 
@@ -47,14 +47,7 @@ describe('a full buffer', () => {
   });
 
   it('lets records pass those that wait for a stalled broker', async () => {
-    const { faults, logs } = await setUp(
-      { bufferBytes: 4 * SMALL_BUFFER, onError() {} },
-      { brokers: 2, partitions: 2 },
-    );
-    const [stalled, healthy] = await logs.partitions();
-    await logs.send({ value: '', partition: healthy.id });
-    faults.pause(stalled.leader);
-    fill(logs, { partition: stalled.id });
+    const { faults, logs, stalled, healthy } = await setUpStalled();
     const waiting = logs.send({ value: KIB, partition: stalled.id });
     expect(await logs.sendBatch(Array(500).fill({ value: KIB, partition: healthy.id }))).toHaveLength(500);
     faults.resume();
