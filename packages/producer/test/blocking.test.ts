@@ -29,3 +29,8 @@ describe('a thread that never yields', () => {
     expect(brokers).toMatchObject([{ id: 1, state: 'ready' }]);
   });
 });
+
+it('lets the event loop of a thread turn although outcomes never stop coming', async () => {
+  const { producer } = await setUp({ lingerMs: 50 });
+  expect(await run(producer, 'everBehind')).toBeGreaterThan(10);
+});

@@ -20,5 +20,24 @@ const jobs = {
     for (let n = 0; n < 150_000; n++) while (!logs.tryAppend({ value: '' }, count));
     return outcomes;
   },
+  /** Each round's outcomes are already in the port when the last round's have been handled. */
+  async everBehind() {
+    await logs.partitions();
+    const pause = new Int32Array(new SharedArrayBuffer(4));
+    let turns = 0;
+    let hasTurned = false;
+    for (let round = 1; round <= 20; round++) {
+      const sent = logs.sendBatch(Array(200).fill({ value: 'a' }));
+      while (producer.stats().records.delivered < round * 200) Atomics.wait(pause, 0, 0, 1);
+      Atomics.wait(pause, 0, 0, 10);
+      hasTurned = false;
+      setImmediate(() => {
+        hasTurned = true;
+      });
+      await sent;
+      if (hasTurned) turns++;
+    }
+    return turns;
+  },
 };
-parentPort.postMessage(jobs[job]());
+parentPort.postMessage(await jobs[job]());

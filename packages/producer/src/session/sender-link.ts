@@ -1,10 +1,19 @@
+import { setImmediate } from 'node:timers';
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
-import type { Failure, Request, SenderMessage, ThreadMessage } from '@millrace/contract';
+import {
+  type Failure,
+  Receipt,
+  type Request,
+  type SenderMessage,
+  type ThreadMessage,
+} from '@millrace/contract';
 import { type Arena, Slot, State, slotAt } from '@millrace/shared-memory';
 import { whyStopped } from './refusals';
 
 /** A blocked thread looks up this often, since a sender that was killed wakes nobody. */
 const LOOK_UP_EVERY_MS = 50;
+/** Fewer outcomes than this are handled before the sender can post the next. */
+const MANY_OUTCOMES = 64;
 
 export type OnReply = (failure: Failure | null, gate?: number) => void;
 
@@ -18,6 +27,8 @@ export interface LinkEvents {
 export class SenderLink {
   ended: Failure | null = null;
   readonly #questions = new Map<number, OnReply>();
+  /** Received, and to be handled later in this turn of the event loop. */
+  readonly #postponed: SenderMessage[] = [];
   #lastId = 0;
   #holds = 0;
 
@@ -27,7 +38,7 @@ export class SenderLink {
     private readonly slot: number,
     private readonly events: LinkEvents,
   ) {
-    port.on('message', (message) => this.#onMessage(message));
+    port.on('message', (message) => this.#onArrival(message));
     port.on('close', () => this.end());
     port.unref();
   }
@@ -78,7 +89,7 @@ export class SenderLink {
   /** Handles the messages that have arrived, without waiting for the event loop. */
   drain(): void {
     const hadStopped = this.arena.state >= State.closed;
-    for (let next = this.#receive(); next; next = this.#receive()) this.#onMessage(next.message);
+    for (let next = this.#receive(); next; next = this.#receive()) this.#onMessage(next);
     if (hadStopped) this.end();
   }
 
@@ -99,6 +110,7 @@ export class SenderLink {
 
   /** A sender that stops in good order sets the last state first, so any other end is a death. */
   end(): void {
+    this.#handlePostponed();
     if (this.ended) return;
     if (this.arena.state < State.closed) this.arena.advance(State.failed);
     const reason = whyStopped(this.arena);
@@ -107,8 +119,22 @@ export class SenderLink {
     for (const id of [...this.#questions.keys()]) this.#answer(id, reason);
   }
 
-  #receive(): { message: SenderMessage } | undefined {
-    return this.ended ? undefined : receiveMessageOnPort(this.port);
+  #receive(): SenderMessage | undefined {
+    return this.#postponed.shift() ?? (this.ended ? undefined : receiveMessageOnPort(this.port)?.message);
+  }
+
+  /**
+   * Node reads a port until it is empty. Outcomes lead to new sends, and those to new outcomes, so a busy
+   * thread that handled them here would keep its timers and sockets waiting for a thousand messages.
+   */
+  #onArrival(message: SenderMessage): void {
+    const isLong = message.kind === 'delivered' && message.receipts.length >= MANY_OUTCOMES * Receipt.size;
+    if (!isLong && this.#postponed.length === 0) this.#onMessage(message);
+    else if (this.#postponed.push(message) === 1) setImmediate(() => this.#handlePostponed());
+  }
+
+  #handlePostponed(): void {
+    for (let next = this.#postponed.shift(); next; next = this.#postponed.shift()) this.#onMessage(next);
   }
 
   #onMessage(message: SenderMessage): void {
