@@ -10,6 +10,7 @@ import { WAITING_OVERHEAD_BYTES } from './session/backlog';
 import { Obstacle } from './session/placer';
 import { tooManyWaiting, whyStopped } from './session/refusals';
 import type { Session } from './session/session';
+import { LISTED, type OutcomeList } from './session/tickets';
 import type { TopicWriter } from './topic-writer';
 import type { Deadline, Delivery, OnOutcome, ProducerError } from './types';
 
@@ -43,7 +44,7 @@ export function sendAll(
 }
 
 /** One `sendBatch`. It is admitted or refused whole; after that each record has its own outcome. */
-class BatchCall {
+class BatchCall implements OutcomeList {
   readonly #session: Session;
   readonly #outcomes: (Delivery | ProducerError)[];
   readonly #errors: ProducerError[] = [];
@@ -68,12 +69,12 @@ class BatchCall {
     let count = 0;
     let bytes = 0;
     for (let index = 0; index < this.#outcomes.length; index++) {
-      if (!this.#prepare(records, count, messages[index], writerOf, this.#callbackFor(index))) continue;
+      if (!this.#prepare(records, count, messages[index], writerOf, index)) continue;
       bytes += records[count++].bodyBytes;
     }
     const refused = this.#admit(records, count, bytes);
     for (let index = 0; index < count; index++) {
-      if (refused) records[index].onOutcome?.(refused);
+      if (refused) this.#fail(records[index], refused);
       else if (!this.#place(records[index])) records[index] = new Outgoing(records[index].route);
       records[index].forget();
     }
@@ -82,19 +83,14 @@ class BatchCall {
     return (error) => this.#giveUp(error);
   }
 
-  #prepare(
-    records: Outgoing[],
-    at: number,
-    message: AnyMessage,
-    writerOf: WriterOf,
-    onOutcome: OnOutcome,
-  ): boolean {
+  #prepare(records: Outgoing[], at: number, message: AnyMessage, writerOf: WriterOf, index: number): boolean {
     let record: Outgoing | undefined;
     try {
       const writer = writerOf(message);
       records[at] ??= new Outgoing(writer.route);
       record = records[at];
-      writer.prepare(record, message, onOutcome);
+      record.index = index;
+      writer.prepare(record, message, writer.isIntercepted ? this.#callbackFor(index) : LISTED);
       if (writer.composer.hasSerializer) {
         record.key = copyOf(record.key);
         record.value = copyOf(record.value);
@@ -102,7 +98,8 @@ class BatchCall {
       if (record.bodyBytes > this.#session.settings.batchBytes) this.#session.placer.checkSize(record);
       return true;
     } catch (error) {
-      (record?.onOutcome ?? onOutcome)(this.scope.refuse(error));
+      if (record) this.#fail(record, this.scope.refuse(error));
+      else this.set(index, this.scope.refuse(error));
       return false;
     }
   }
@@ -133,15 +130,20 @@ class BatchCall {
 
   /** False if the backlog has taken the record over. */
   #place(record: Outgoing): boolean {
-    const { placer, backlog } = this.#session;
+    const { placer, backlog, tickets } = this.#session;
+    const isListed = record.onOutcome === LISTED;
     try {
       const obstacle = placer.placeQuickly(record) ? Obstacle.none : placer.place(record);
-      if (obstacle === Obstacle.none) return true;
+      if (obstacle === Obstacle.none) {
+        if (isListed) tickets.list(record.ticket, this, record.index);
+        return true;
+      }
+      if (isListed) record.onOutcome = this.#callbackFor(record.index);
       backlog.add(record, obstacle, null);
       this.#waiting.push(record);
       return false;
     } catch (error) {
-      record.onOutcome?.(this.scope.refuse(error));
+      this.#fail(record, this.scope.refuse(error));
       return true;
     }
   }
@@ -151,12 +153,19 @@ class BatchCall {
     for (const record of this.#waiting.reverse()) this.#session.backlog.withdraw(record, error);
   }
 
+  set(index: number, error: ProducerError | null, delivery?: Delivery): void {
+    if (error) this.#errors.push(error);
+    this.#outcomes[index] = error ?? (delivery as Delivery);
+    if (--this.#left === 0) this.settle(this.#error(), this.#outcomes as Delivery[]);
+  }
+
+  #fail(record: Outgoing, error: ProducerError): void {
+    if (record.onOutcome === LISTED) this.set(record.index, error);
+    else record.onOutcome?.(error);
+  }
+
   #callbackFor(index: number): OnOutcome {
-    return (error, delivery) => {
-      if (error) this.#errors.push(error);
-      this.#outcomes[index] = error ?? (delivery as Delivery);
-      if (--this.#left === 0) this.settle(this.#error(), this.#outcomes as Delivery[]);
-    };
+    return (error, delivery) => this.set(index, error, delivery);
   }
 
   #error(): ProducerError | null {

@@ -43,6 +43,10 @@ export class TopicWriter {
     this.#interceptors = interceptors?.length ? [...interceptors] : null;
   }
 
+  get isIntercepted(): boolean {
+    return this.#interceptors !== null;
+  }
+
   tryAppend(message: AnyMessage, onOutcome: OnOutcome | undefined): boolean {
     const session = this.#session;
     if (onOutcome !== undefined || this.#interceptors !== null) this.#beforeWatching(onOutcome);

@@ -36,6 +36,9 @@ export class Outgoing extends Draft {
   /** With an interception: only the interceptors hear the outcome, so a failure must reach `onError` too. */
   isUnawaited = false;
 
+  /** Its place in a `sendBatch`. */
+  index = 0;
+
   /** Set by a refusal: the lane in which to wait, and the share in which room is lacking. */
   laneKey = 0;
   share = 0;

@@ -8,6 +8,13 @@ const KEPT_TICKETS = 65_536;
 /** Stands for a record's promise, which `Tickets.promiseOf` makes once the record is in. */
 export const PROMISED: OnOutcome = () => {};
 
+/** The same for a record of a `sendBatch`, which `Tickets.list` names once the record is in. */
+export const LISTED: OnOutcome = () => {};
+
+export interface OutcomeList {
+  set(index: number, error: ProducerError | null, delivery?: Delivery): void;
+}
+
 /** The promises and callbacks that await records in the arena. A record carries its ticket's number. */
 export class Tickets {
   /** The number that `issue` will use. Never 0, which means that nothing awaits a record. */
@@ -21,6 +28,8 @@ export class Tickets {
   #resolvers: (((delivery: Delivery) => void) | null)[] = [null];
   #rejecters: (((error: ProducerError) => void) | null)[] = [null];
   #promising = 0;
+  #lists: (OutcomeList | null)[] = [null];
+  #listIndexes: number[] = [0];
   #topics: string[] = [''];
   #timestamps: number[] = [0.5];
   #free: number[] = [];
@@ -32,6 +41,8 @@ export class Tickets {
     this.#callbacks[ticket] = onOutcome;
     this.#resolvers[ticket] = null;
     this.#rejecters[ticket] = null;
+    this.#lists[ticket] = null;
+    this.#listIndexes[ticket] = 0;
     this.#topics[ticket] = topic;
     this.#timestamps[ticket] = timestamp;
     this.next = this.#free.pop() ?? this.#callbacks.length;
@@ -51,6 +62,12 @@ export class Tickets {
     this.#resolvers[this.#promising] = resolve;
     this.#rejecters[this.#promising] = reject;
   };
+
+  /** For a ticket just issued as `LISTED`. */
+  list(ticket: number, list: OutcomeList, index: number): void {
+    this.#lists[ticket] = list;
+    this.#listIndexes[ticket] = index;
+  }
 
   deliver(receipts: Float64Array): void {
     this.outcomesRead = (this.outcomesRead + receipts.length / Receipt.size) | 0;
@@ -82,6 +99,7 @@ export class Tickets {
     if (!onOutcome) return;
     this.#callbacks[ticket] = null;
     if (onOutcome === PROMISED) this.#settlePromise(ticket, error, delivery);
+    else if (onOutcome === LISTED) this.#settleListed(ticket, error, delivery);
     this.#free.push(ticket);
     if (--this.count === 0) this.#rest();
     try {
@@ -98,12 +116,19 @@ export class Tickets {
     this.#rejecters[ticket] = null;
   }
 
+  #settleListed(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): void {
+    this.#lists[ticket]?.set(this.#listIndexes[ticket], error, delivery);
+    this.#lists[ticket] = null;
+  }
+
   #rest(): void {
     this.link.release();
     if (this.#callbacks.length <= KEPT_TICKETS) return;
     this.#callbacks = [null];
     this.#resolvers = [null];
     this.#rejecters = [null];
+    this.#lists = [null];
+    this.#listIndexes = [0];
     this.#topics = [''];
     this.#timestamps = [0.5];
     this.#free = [];
