@@ -121,7 +121,9 @@ export class Pipeline {
 
   private async takeUp(input: Input, text: Buffer, result: ChunkResult): Promise<void> {
     this.run.count(result, result.doneBytes);
-    if (result.printed.length > 0) await this.run.print(result.printed);
+    // A thread can die after it has passed the turn on, and take its printed lines with it.
+    const mayPrint = !(this.hasGap && this.plan.recipe.ordered);
+    if (result.printed.length > 0 && mayPrint) await this.run.print(result.printed);
     if (this.hasGap) return;
     for (const { line, start, end, cause } of result.badLines) {
       this.rejects?.write(Buffer.concat([text.subarray(start, end), Buffer.of(LF)]));
