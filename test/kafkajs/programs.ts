@@ -157,7 +157,8 @@ export const programs = {
   },
 
   async 'events and reconnection'({ create, topic }) {
-    const [producer, name] = [create({}, { clientId: 'events' }), await topic()];
+    // Idempotent, because KafkaJS otherwise stores a record twice when it retries.
+    const [producer, name] = [create({ idempotent: true }, { clientId: 'events' }), await topic()];
     const { CONNECT, DISCONNECT, REQUEST } = producer.events;
     const seen = [producer.events, await failure(() => producer.on('consumer.crash', () => {}))];
     const note = ({ id, type, timestamp, payload }) =>
