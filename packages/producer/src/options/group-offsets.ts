@@ -1,9 +1,7 @@
 import { checkTopicName, type GroupOffsets, refusal } from '@millrace/contract';
-import { checkedElsewhere, checkOptions, type Rule, rule, text, whole } from './rules';
+import { checkedElsewhere, checkOptions, MAX_INT32, type Rule, rule, text, whole } from './rules';
 
 type TopicOffset = GroupOffsets['offsets'][number];
-
-const MAX_INT32 = 2 ** 31 - 1;
 
 const isOffset = (value: unknown): boolean =>
   (typeof value === 'string' || typeof value === 'bigint' || Number.isSafeInteger(value)) &&

@@ -7,6 +7,7 @@ import {
   aFunction,
   checkedElsewhere,
   checkOptions,
+  MAX_INT32,
   oneOf,
   orInfinity,
   type Rule,
@@ -18,7 +19,6 @@ import { CODECS, THREAD_RULES } from './thread-options';
 const KIB = 1024;
 const MIB = 1024 * KIB;
 const GIB = 1024 * MIB;
-const MAX_INT32 = 2 ** 31 - 1;
 const MAX_KAFKA_STRING_BYTES = 32_767;
 const DEFAULT_BATCH_BYTES = 512 * KIB;
 /** What a batch of one record needs besides its key, value and headers. */

@@ -1,5 +1,7 @@
 import { refusal, suggestion } from '@millrace/contract';
 
+export const MAX_INT32 = 2 ** 31 - 1;
+
 /** Says what a value must be, or nothing if it is fine. */
 export type Rule = (value: unknown) => string | undefined;
 

@@ -1,7 +1,7 @@
 import { isUint8Array } from 'node:util/types';
 import { refusal } from '@millrace/contract';
 import type { Draft, Field } from '@millrace/shared-memory';
-import { isWhole, show } from '../options/rules';
+import { isWhole, MAX_INT32, show } from '../options/rules';
 import type { Message, Serializer } from '../types';
 
 const invalid = (message: string, cause?: unknown) => refusal('INVALID_RECORD', message, cause);
@@ -50,7 +50,7 @@ export function checkTimestamp(timestamp: unknown): number {
 }
 
 export function checkPartition(partition: unknown): number {
-  if (isWhole(partition, 0, 2 ** 31 - 1)) return partition | 0;
+  if (isWhole(partition, 0, MAX_INT32)) return partition | 0;
   throw refusal(
     'INVALID_PARTITION',
     `A record's partition must be a whole number, 0 or more, but is ${show(partition)}. Leave it out to have one chosen.`,
