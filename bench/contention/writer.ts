@@ -39,7 +39,7 @@ export class Writer {
     this.words = arena.words;
     this.slot = slot;
     this.steering = steering;
-    this.#sticky = new Sticky(arena.words, this.accumulator.pool, BATCH_BYTES);
+    this.#sticky = new Sticky(arena.words, this.accumulator.pool, slot, BATCH_BYTES);
     this.#route = new Route(arena, 'trial', 0);
     this.#route.deques = Int32Array.from({ length: partitions }, (_, partition) => dequeOf(partition));
     this.#clock = new Clock(arena.words);

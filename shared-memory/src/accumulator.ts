@@ -8,6 +8,7 @@ import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, Extent, MAX_EXTENT_BLOCK
 import { Locker, StrandedLockError } from './locker';
 import { Pool } from './pool';
 import { type Run, RunWriter } from './run-writer';
+import { type AppendShort, createAppendShort } from './short-append';
 
 export interface WriterIdentity {
   /** Tags its locks and uncommitted blocks. Reused after its death. */
@@ -25,9 +26,11 @@ export const blocksNeededBy = (draft: Draft): number =>
  * `generation` is the value of `Control.generation` under which the record was routed.
  */
 export class Accumulator {
+  readonly writer: number;
   readonly locker: Locker;
   readonly pool: Pool;
   readonly batches: BatchWriter;
+  readonly appendShort: AppendShort;
   readonly #runs: RunWriter;
   readonly #words: Int32Array;
 
@@ -37,10 +40,18 @@ export class Accumulator {
     private readonly batchBytes: number,
   ) {
     this.#words = arena.words;
+    this.writer = identity.writer;
     this.locker = new Locker(arena, identity.slot);
     this.pool = new Pool(arena, this.locker);
     this.batches = new BatchWriter(arena, identity.writer, batchBytes);
     this.#runs = new RunWriter(arena, identity.writer, batchBytes);
+    this.appendShort = createAppendShort(arena, {
+      locker: this.locker,
+      writer: identity.writer,
+      batchBytes,
+      mark: this.batches.markInPlace,
+      handOver: (deque) => this.#handOver(deque),
+    });
   }
 
   tryAppend(deque: number, draft: Draft, generation: number): Append {

@@ -81,13 +81,18 @@ export class BatchWriter {
 
     const bodyAt = writePrefix(this.#bytes, start, declared, gap | 0, count);
     if (draft.writeBody(this.arena, bodyAt) < 0) return Append.mismeasured;
-    if (words[deque + Deque.lastWriter] !== this.writer || draft.ticket !== 0) {
-      words[deque + Deque.limit] = this.#mark(deque, words[deque + Deque.extent], count, draft);
-    }
+    if (words[deque + Deque.lastWriter] !== this.writer || draft.ticket !== 0)
+      this.markInPlace(deque, count, draft.ticket, draft.placement);
     this.#commit(batch, size, draft);
     words[deque + Deque.cursor] = start + size;
     return Append.done;
   }
+
+  /** Marks a record that is about to be committed in the open batch's last extent. */
+  readonly markInPlace = (deque: number, record: number, ticket: number, placement: number): void => {
+    const words = this.#words;
+    words[deque + Deque.limit] = this.#mark(deque, words[deque + Deque.extent], record, ticket, placement);
+  };
 
   /** Adds `chain` to the open batch and writes there. `body` is given if the chain has several extents. */
   extendBatch(deque: number, chain: number, draft: Draft, body: Uint8Array | null): void {
@@ -132,16 +137,16 @@ export class BatchWriter {
   }
 
   /** Returns where the extent's marks now begin. A mark for a record that was never committed is ignored. */
-  #mark(deque: number, extent: number, record: number, draft: Draft): number {
+  #mark(deque: number, extent: number, record: number, ticket: number, placement: number): number {
     const words = this.#words;
     const at = words[extent + Extent.marks] - RecordSize.markBytes;
     const mark = at >> 2;
     words[mark + Mark.record] = record;
     words[mark + Mark.writer] = this.writer;
-    words[mark + Mark.ticket] = draft.ticket;
-    words[mark + Mark.placement] = draft.placement;
+    words[mark + Mark.ticket] = ticket;
+    words[mark + Mark.placement] = placement;
     words[extent + Extent.marks] = at;
-    const coversLaterRecords = draft.ticket === 0 && draft.placement === Placement.decided;
+    const coversLaterRecords = ticket === 0 && placement === Placement.decided;
     words[deque + Deque.lastWriter] = coversLaterRecords ? this.writer : 0;
     return at;
   }
@@ -169,7 +174,7 @@ export class BatchWriter {
       extent = words[extent + Extent.next];
       if (extent !== NONE) at = arena.startOf(extent);
     }
-    this.#mark(deque, chain, offsetDelta, draft);
+    this.#mark(deque, chain, offsetDelta, draft.ticket, draft.placement);
     return varintBytes(declared) + declared;
   }
 

@@ -1,26 +1,18 @@
 import type { ByteView } from './arena';
 import {
   copyInto,
-  copyWords,
+  type EncodedHeaders,
   Encoding,
   type Field,
   fieldBytes,
   fieldLength,
+  NULL_LENGTH,
   type Target,
   varintBytes,
   writeField,
   writeVarint,
 } from './encoding';
 import { Placement } from './layout';
-
-/** The varint -1. */
-export const NULL_LENGTH = 1;
-
-/** With their count in front. */
-export interface EncodedHeaders {
-  readonly view: DataView;
-  readonly length: number;
-}
 
 /**
  * A record on its way into the arena. It holds plain values only, so that no user code runs under a
@@ -94,7 +86,7 @@ export class Draft {
   #writeHeaders(target: Target, start: number): number {
     const encoded = this.encodedHeaders;
     if (encoded !== null) {
-      copyWords(target.view, start, encoded.view, encoded.length);
+      copyInto(target.bytes, start, encoded.bytes);
       return start + encoded.length;
     }
     let at = writeVarint(target.bytes, start, this.headerFields >> 1);

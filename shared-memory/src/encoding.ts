@@ -8,6 +8,16 @@ export interface Target {
   readonly view: DataView;
 }
 
+/** With their count in front. `view` has the same bytes, and `Encoding.strideBytes` more. */
+export interface EncodedHeaders {
+  readonly view: DataView;
+  readonly bytes: Uint8Array;
+  readonly length: number;
+}
+
+/** The varint -1. */
+export const NULL_LENGTH = 1;
+
 export enum Encoding {
   /** Bytes that must be free after a text, so that a wider one than measured shows as a longer write. */
   slackBytes = 4,
@@ -17,13 +27,27 @@ export enum Encoding {
   shortTextChars = 24,
   /** V8 copies misaligned bytes into shared memory one at a time. From here `fill` is fastest: it uses memcpy. */
   longCopyBytes = 320,
-  /** And below here one at a time is. */
-  shortCopyBytes = 16,
+  /** `copyBeyond` moves this much at a time. */
+  strideBytes = 32,
+  /** The largest magnitude that `packVarint` takes. */
+  maxPacked = 0xf_ffff,
 }
 
 /** The size of a zigzag varint, for values that fit 31 bits with their sign. Times 37/256 divides by 7. */
 export function varintBytes(value: number): number {
   return ((38 - Math.clz32(((value << 1) ^ (value >> 31)) | 1)) * 37) >> 8;
+}
+
+/** As `varintBytes`, up to `Encoding.maxPacked`. Branches are cheaper here: a batch's records take the same ones. */
+export function packedBytes(zigzag: number): number {
+  return zigzag < 0x80 ? 1 : zigzag < 0x4000 ? 2 : 3;
+}
+
+/** A varint as a little-endian word, with zeros after it. */
+export function pack(zigzag: number): number {
+  if (zigzag < 0x80) return zigzag;
+  const twoBytes = (zigzag & 0x7f) | 0x80 | ((zigzag & 0x3f80) << 1);
+  return zigzag < 0x4000 ? twoBytes : twoBytes | 0x8000 | ((zigzag >> 14) << 16);
 }
 
 export function writeVarint(bytes: Uint8Array, at: number, value: number): number {
@@ -52,37 +76,48 @@ export function copyInto(bytes: Buffer, at: number, source: Uint8Array): void {
 }
 
 /**
- * Copies at least 16 bytes, 16 at a time. The last step overlaps the one before it.
- * A double keeps its bits unless it is a NaN, so those go as integers.
+ * For a short run of bytes, quicker than any call that copies into shared memory. Reads and writes up to
+ * `Encoding.strideBytes` beyond the end. A double keeps its bits unless it is a NaN, so those go as integers.
  */
-export function copyWords(target: DataView, at: number, source: DataView, length: number): void {
-  const last = length - 16;
-  for (let from = 0; ; from = Math.min(from + 16, last)) {
-    const low = source.getFloat64(from, true);
-    const high = source.getFloat64(from + 8, true);
-    if (Number.isNaN(low + high)) copyAsIntegers(target, at, source, from);
+export function copyBeyond(
+  source: DataView,
+  from: number,
+  target: DataView,
+  to: number,
+  length: number,
+): void {
+  for (let done = 0; done < length; done += Encoding.strideBytes) {
+    const read = from + done;
+    const write = to + done;
+    const first = source.getFloat64(read, true);
+    const second = source.getFloat64(read + 8, true);
+    const third = source.getFloat64(read + 16, true);
+    const fourth = source.getFloat64(read + 24, true);
+    if (Number.isNaN(first + second + (third + fourth))) copyStrideAsIntegers(source, read, target, write);
     else {
-      target.setFloat64(at + from, low, true);
-      target.setFloat64(at + from + 8, high, true);
+      target.setFloat64(write, first, true);
+      target.setFloat64(write + 8, second, true);
+      target.setFloat64(write + 16, third, true);
+      target.setFloat64(write + 24, fourth, true);
     }
-    if (from === last) return;
   }
 }
 
-function copyAsIntegers(target: DataView, at: number, source: DataView, from: number): void {
-  for (let byte = from; byte < from + 16; byte += 4) target.setInt32(at + byte, source.getInt32(byte));
+function copyStrideAsIntegers(source: DataView, from: number, target: DataView, to: number): void {
+  for (let at = 0; at < Encoding.strideBytes; at += 4) target.setInt32(to + at, source.getInt32(from + at));
 }
 
 /** Making a view of each value would cost more than copying it here first. */
-const scratch = new Uint8Array(Encoding.longCopyBytes);
-const scratchView = new DataView(scratch.buffer);
+const relay = new Uint8Array(Encoding.longCopyBytes);
+const relayView = new DataView(relay.buffer);
 
 function writeBytes(target: Target, at: number, source: Uint8Array, length: number): void {
-  if (length >= Encoding.longCopyBytes || length < Encoding.shortCopyBytes)
-    copyInto(target.bytes, at, source);
+  const last = length - Encoding.strideBytes;
+  if (length >= Encoding.longCopyBytes || last < 0) copyInto(target.bytes, at, source);
   else {
-    scratch.set(source);
-    copyWords(target.view, at, scratchView, length);
+    relay.set(source);
+    copyBeyond(relayView, 0, target.view, at, last);
+    copyBeyond(relayView, last, target.view, at + last, Encoding.strideBytes);
   }
 }
 
@@ -97,7 +132,7 @@ export function fieldBytes(length: number): number {
   return length < 0 ? 1 : varintBytes(length) + length;
 }
 
-function writeText({ bytes }: Target, at: number, text: string, length: number): boolean {
+function writeText(bytes: ByteView, at: number, text: string, length: number): boolean {
   if (length > Encoding.shortTextChars || length !== text.length) {
     return bytes.utf8Write(text, at, length + Encoding.slackBytes) === length;
   }
@@ -115,6 +150,6 @@ export function writeField(target: Target, start: number, field: Field, length: 
   const at = writeVarint(target.bytes, start, length);
   if (length <= 0) return at;
   if (typeof field !== 'string') writeBytes(target, at, field as Uint8Array, length);
-  else if (!writeText(target, at, field, length)) return Encoding.mismeasured;
+  else if (!writeText(target.bytes, at, field, length)) return Encoding.mismeasured;
   return at + length;
 }

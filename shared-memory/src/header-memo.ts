@@ -1,5 +1,5 @@
-import { Draft, type EncodedHeaders } from './draft';
-import { Encoding, type Field } from './encoding';
+import { Draft } from './draft';
+import { type EncodedHeaders, Encoding, type Field } from './encoding';
 
 /** Encoding them apart costs as much as this many records save. */
 const REPEATS_BEFORE_ENCODING = 8;
@@ -23,6 +23,23 @@ export class HeaderMemo {
     return this.#encoded;
   }
 
+  /** For headers as a user wrote them, unchecked. Null unless they are an object with just the encoded fields. */
+  recallObject(headers: unknown): EncodedHeaders | null {
+    const encoded = this.#encoded;
+    if (encoded === null || typeof headers !== 'object' || headers === null || Symbol.iterator in headers)
+      return null;
+    const fields = this.#fields;
+    let at = 0;
+    for (const name in headers) {
+      // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 folds this test into the loop, but calls `Object.hasOwn`.
+      if (!Object.prototype.hasOwnProperty.call(headers, name)) continue;
+      if (name !== fields[at] || (headers as Record<string, unknown>)[name] !== fields[at + 1]) return null;
+      at += 2;
+    }
+    // A getter may have sent a record with other headers.
+    return at === this.#count && encoded === this.#encoded ? encoded : null;
+  }
+
   #remember(headers: Field[], count: number): void {
     for (let index = 0; index < count; index++) this.#fields[index] = headers[index];
     this.#count = count;
@@ -36,8 +53,13 @@ export class HeaderMemo {
     if (fields.some((field) => typeof field === 'object' && field !== null)) return;
     const draft = new Draft();
     for (const field of fields) draft.headers[draft.headerFields++] = field;
-    const bytes = new Uint8Array(draft.encodeBody().subarray(EMPTY_FIELDS_BYTES));
-    const { length } = bytes;
-    if (length >= Encoding.shortCopyBytes) this.#encoded = { view: new DataView(bytes.buffer), length };
+    const bytes = draft.encodeBody().subarray(EMPTY_FIELDS_BYTES);
+    const padded = new Uint8Array(bytes.length + Encoding.strideBytes);
+    padded.set(bytes);
+    this.#encoded = {
+      view: new DataView(padded.buffer),
+      bytes: padded.subarray(0, bytes.length),
+      length: bytes.length,
+    };
   }
 }

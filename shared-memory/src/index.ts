@@ -17,4 +17,6 @@ export * from './pool';
 export * from './recovery';
 export * from './room-queue';
 export * from './run-writer';
+export * from './scratch';
+export * from './short-append';
 export * from './topic-table';

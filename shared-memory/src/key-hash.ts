@@ -23,6 +23,15 @@ function murmur2OfBytes(key: Uint8Array): number {
   return finish(hash, tail, wordsEnd < key.length);
 }
 
+/** Reads a whole word past the last whole one. */
+export function murmur2OfView(view: DataView, start: number, length: number): number {
+  const wordsEnd = start + (length & ~3);
+  let hash = MURMUR_SEED ^ length;
+  for (let at = start; at < wordsEnd; at += 4) hash = mixWord(hash, view.getInt32(at, true));
+  const tailBits = (length & 3) << 3;
+  return finish(hash, view.getInt32(wordsEnd, true) & ((1 << tailBits) - 1), tailBits !== 0);
+}
+
 /** Hashes an ASCII text without encoding it first. */
 function murmur2OfText(key: string): number {
   let hash = MURMUR_SEED ^ key.length;

@@ -21,6 +21,8 @@ export class StrandedLockError extends Error {
 
 /** Takes the arena's locks for one writer, and counts its contention. */
 export class Locker {
+  /** The index among the arena's floats of the writer's count of acquisitions. */
+  readonly acquisitionsAt: number;
   readonly #words: Int32Array;
   readonly #floats: Float64Array;
   readonly #counters: number;
@@ -32,6 +34,7 @@ export class Locker {
     this.#words = arena.words;
     this.#floats = arena.floats;
     this.#counters = slotAt(slot) / 2;
+    this.acquisitionsAt = this.#counters + Slot.acquisitions / 2;
   }
 
   lock(index: number): void {
@@ -39,11 +42,11 @@ export class Locker {
   }
 
   lockCounted(index: number): void {
-    this.#floats[this.#counters + Slot.acquisitions / 2]++;
-    if (!tryLock(this.#words, index, this.slot)) this.#waitCounted(index);
+    this.#floats[this.acquisitionsAt]++;
+    if (!tryLock(this.#words, index, this.slot)) this.waitCounted(index);
   }
 
-  #waitCounted(index: number): void {
+  waitCounted(index: number): void {
     const startMs = performance.now();
     this.#wait(index);
     this.#floats[this.#counters + Slot.contended / 2]++;

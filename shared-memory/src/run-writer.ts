@@ -1,7 +1,7 @@
 import type { Arena, ByteView } from './arena';
 import { RecordSize } from './batch-writer';
-import { type Draft, NULL_LENGTH } from './draft';
-import { fieldBytes, varintBytes, writeVarint } from './encoding';
+import type { Draft } from './draft';
+import { copyBeyond, Encoding, fieldBytes, NULL_LENGTH, varintBytes, writeVarint } from './encoding';
 import { Batch, Deque } from './layout';
 
 /** Values that lie in one buffer: value `i` is from `starts[i]` up to `ends[i]`, for `i` from `from` up to `to`. */
@@ -11,32 +11,6 @@ export interface Run {
   ends: Int32Array;
   from: number;
   to: number;
-}
-
-/** A value is copied this much at a time, so a copy reads and writes up to this far beyond its end. */
-const STRIDE_BYTES = 32;
-
-/**
- * For a short value, this is quicker than any call that copies into shared memory.
- * A double keeps its bits unless it is a NaN, so those, which text hardly has, go byte by byte.
- */
-function copyBeyond(source: DataView, from: number, target: DataView, to: number, length: number): void {
-  for (let done = 0; done < length; done += STRIDE_BYTES) {
-    const read = from + done;
-    const write = to + done;
-    const first = source.getFloat64(read, true);
-    const second = source.getFloat64(read + 8, true);
-    const third = source.getFloat64(read + 16, true);
-    const fourth = source.getFloat64(read + 24, true);
-    if (Number.isNaN(first + second + (third + fourth))) {
-      for (let at = 0; at < STRIDE_BYTES; at++) target.setUint8(write + at, source.getUint8(read + at));
-    } else {
-      target.setFloat64(write, first, true);
-      target.setFloat64(write + 8, second, true);
-      target.setFloat64(write + 16, third, true);
-      target.setFloat64(write + 24, fourth, true);
-    }
-  }
 }
 
 /** Writes many keyless records under one lock, with one commit store. The invariant is `BatchWriter`'s. */
@@ -73,8 +47,8 @@ export class RunWriter {
     const view = this.#view;
     const cursor = words[deque + Deque.cursor];
     const batchEnd = cursor + this.batchBytes - words[batch + Batch.bytes];
-    const limit = Math.min(batchEnd, words[deque + Deque.limit] - STRIDE_BYTES);
-    const sourceLimit = source.byteLength - STRIDE_BYTES;
+    const limit = Math.min(batchEnd, words[deque + Deque.limit] - Encoding.strideBytes);
+    const sourceLimit = source.byteLength - Encoding.strideBytes;
     const timestampDelta = gap | 0;
     const headerBytes = headers.length;
     // With the attributes and the null key.

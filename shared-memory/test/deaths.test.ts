@@ -14,7 +14,7 @@ import {
   topicName,
 } from '@millrace/shared-memory';
 import { describe, expect, it } from 'vitest';
-import { append, checkPool, draftOf, NOW, Rig, stored } from './rig';
+import { append, appendEitherWay, checkPool, draftOf, NOW, Rig, stored } from './rig';
 import { allowStepping, SteppedThread } from './stepping';
 
 allowStepping();
@@ -37,6 +37,17 @@ const paths = {
   'a record that fits the open batch': {
     earlier: [sized(10)],
     record: { key: 'é', value: 'v', headers: [['h', null]], ...newer },
+  },
+  'a short record after those of another writer': {
+    earlier: [sized(10)],
+    record: sized(70, { key: 'é', ...newer }),
+    write: appendEitherWay,
+  },
+  'a short record that needs no mark': {
+    earlier: [sized(10)],
+    earlierWriter: VICTIM,
+    record: sized(70, { timestamp: NOW + 5 }),
+    write: appendEitherWay,
   },
   'a record that extends the open batch': { earlier: [sized(1900)], record: sized(500, newer) },
   'a record that seals the open batch': { earlier: [sized(10), sized(20)], record: sized(30, { tag: 2 }) },

@@ -22,6 +22,8 @@ import {
   SHARE_COUNT,
   Share,
   ShareId,
+  Slip,
+  scratch,
   shareAt,
   slotAt,
 } from '@millrace/shared-memory';
@@ -44,6 +46,17 @@ export function append(writer, deque, record, generation = 0) {
   if (result === Append.mismeasured) result = writer.tryAppend(deque, draft, generation);
   return result === Append.done ? result : writer.appendWithMemory(deque, draft, generation);
 }
+
+/** The short way alone, for a record without headers. False if it does not take the record. */
+export function appendShort(writer, deque, record, generation = 0) {
+  const { key, value, timestamp, ticket, tag } = draftOf(record);
+  const bodyBytes = scratch.encode(key, value, null);
+  const slip = Object.assign(new Slip(tag), { timestamp, ticket });
+  return bodyBytes >= 0 && writer.appendShort(deque, generation, bodyBytes, slip);
+}
+
+export const appendEitherWay = (writer, deque, record) =>
+  appendShort(writer, deque, record) ? Append.done : append(writer, deque, record);
 
 const hex = (field) => (field === null ? null : Buffer.from(field).toString('hex'));
 

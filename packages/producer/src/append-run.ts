@@ -13,7 +13,7 @@ export const APPEND_RUN = Symbol.for('millrace.appendRun');
  * The message goes the ordinary way, so it checks the fields, keeps the order, and finds the memory.
  */
 export function appendRun(writer: TopicWriter, message: AnyMessage, run: Run): number {
-  if (!writer.tryAppend(message, undefined)) return 0;
+  if (!writer.tryAppendComposed(message, null)) return 0;
   const { route, scope, composer } = writer;
   const { accumulator, spareRecord } = scope.session;
   const model = spareRecord as Outgoing;

@@ -6,6 +6,7 @@ import { Interception } from './records/interception';
 import { Choice, Outgoing } from './records/outgoing';
 import type { Scope } from './scope';
 import { WAITING_OVERHEAD_BYTES } from './session/backlog';
+import { createExpress, type Express } from './session/express';
 import { ENTRANCE } from './session/lane';
 import { Obstacle } from './session/placer';
 import { noSuchPartition, tooManyWaiting, waitedTooLong } from './session/refusals';
@@ -19,12 +20,15 @@ const callbackOf =
   (error, delivery) =>
     error ? reject(error) : resolve(delivery as Delivery);
 
+export const TAKEN = Symbol('taken');
+
 /** The ways to send one record to one topic. */
 export class TopicWriter {
   readonly route: Route;
   readonly composer: Composer;
   readonly #session: Session;
   readonly #interceptors: readonly Interceptor[] | null;
+  readonly #express: Express | null;
   /** What `ready()` needs to know of the record that `tryAppend` last refused. */
   #refusedPartition = 0;
   #refusedHash = 0;
@@ -41,6 +45,8 @@ export class TopicWriter {
     this.route = session.routeOf(name);
     this.composer = new Composer(this.route, session.clock, session.settings, options, partitioner);
     this.#interceptors = interceptors?.length ? [...interceptors] : null;
+    const isPlain = this.#interceptors === null && !this.composer.runsUserCode;
+    this.#express = isPlain ? createExpress(scope, this.route, this.composer) : null;
   }
 
   get isIntercepted(): boolean {
@@ -48,12 +54,29 @@ export class TopicWriter {
   }
 
   tryAppend(message: AnyMessage, onOutcome: OnOutcome | undefined): boolean {
-    const session = this.#session;
     if (onOutcome !== undefined || this.#interceptors !== null) this.#beforeWatching(onOutcome);
+    const rest = this.tryExpress(message, onOutcome ?? null);
+    return rest === TAKEN || this.tryAppendComposed(rest, onOutcome ?? null);
+  }
+
+  /** Returns `TAKEN`, or the message that must go the long way. */
+  tryExpress(message: AnyMessage, onOutcome: OnOutcome | null): AnyMessage | typeof TAKEN {
+    const express = this.#express;
+    if (express === null || typeof message !== 'object' || message === null) return message;
+    try {
+      return express(message, onOutcome) ? TAKEN : this.#session.declined;
+    } catch (error) {
+      throw this.scope.refuse(error);
+    }
+  }
+
+  /** `tryAppend` the long way, which leaves the record in `Session.spareRecord`. */
+  tryAppendComposed(message: AnyMessage, onOutcome: OnOutcome | null): boolean {
+    const session = this.#session;
     const record = this.#takeRecord();
     let isTaken: boolean;
     try {
-      this.prepare(record, message, onOutcome ?? null);
+      this.prepare(record, message, onOutcome);
       isTaken = session.placer.placeQuickly(record) || this.#tryPlace(record);
     } catch (error) {
       throw this.refuse(record, error);
@@ -65,9 +88,11 @@ export class TopicWriter {
   appendSync(message: AnyMessage): void {
     const session = this.#session;
     if (this.#interceptors !== null) session.readOutcomesIfPiledUp();
+    const rest = this.tryExpress(message, null);
+    if (rest === TAKEN) return;
     const record = this.#takeRecord();
     try {
-      this.prepare(record, message, null);
+      this.prepare(record, rest, null);
       const obstacle = this.place(record);
       if (obstacle === Obstacle.none) session.spareRecord = record;
       else this.#block(record, obstacle);
@@ -77,17 +102,26 @@ export class TopicWriter {
   }
 
   send(message: AnyMessage, deadline: Deadline | undefined): Promise<Delivery> {
-    const session = this.#session;
     if (deadline !== undefined || this.#interceptors !== null) return this.#sendWithin(message, deadline);
+    try {
+      const rest = this.tryExpress(message, PROMISED);
+      return rest === TAKEN ? this.#session.tickets.promiseOfLast() : this.#sendComposed(rest);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  #sendComposed(message: AnyMessage): Promise<Delivery> {
+    const session = this.#session;
     const record = this.#takeRecord();
     try {
       this.prepare(record, message, PROMISED);
       if (!session.placer.placeQuickly(record)) return this.#sendSlowly(record);
     } catch (error) {
-      return Promise.reject(this.refuse(record, error));
+      throw this.refuse(record, error);
     }
     session.spareRecord = record;
-    return session.tickets.promiseOf(record.ticket);
+    return session.tickets.promiseOfLast();
   }
 
   #sendSlowly(record: Outgoing): Promise<Delivery> {

@@ -28,12 +28,14 @@ const missingPartitioner: PartitionFunction = () => {
 export class Composer {
   /** Whether a record's bytes may be a scratch buffer that the next record overwrites. */
   readonly hasSerializer: boolean;
+  readonly runsUserCode: boolean;
+  readonly useCrc32: boolean;
+  /** See `Batch.tag`. */
+  readonly tag: number;
+  readonly headerMemo = new HeaderMemo();
   readonly #keySerializer: Serializer<never> | null;
   readonly #valueSerializer: Serializer<never> | null;
   readonly #partitioner: PartitionFunction | null;
-  readonly #useCrc32: boolean;
-  readonly #tag: number;
-  readonly #headerMemo = new HeaderMemo();
 
   constructor(
     private readonly route: Route,
@@ -45,11 +47,12 @@ export class Composer {
     const partitioner = options.partitioner ?? threadPartitioner ?? settings.partitioner;
     const custom = partitioner === 'function' ? missingPartitioner : partitioner;
     this.#partitioner = typeof custom === 'function' ? custom : null;
-    this.#useCrc32 = partitioner === 'crc32';
+    this.useCrc32 = partitioner === 'crc32';
     this.#keySerializer = options.keySerializer ?? null;
     this.#valueSerializer = options.valueSerializer ?? null;
     this.hasSerializer = this.#keySerializer !== null || this.#valueSerializer !== null;
-    this.#tag = CODECS.indexOf(options.compression ?? settings.compression) + 1;
+    this.runsUserCode = this.hasSerializer || this.#partitioner !== null;
+    this.tag = CODECS.indexOf(options.compression ?? settings.compression) + 1;
   }
 
   compose(record: Outgoing, message: AnyMessage): void {
@@ -61,14 +64,14 @@ export class Composer {
     record.headerFields = 0;
     if (headers !== undefined && headers !== null) {
       setHeaders(record, headers);
-      record.encodedHeaders = this.#headerMemo.recall(record);
+      record.encodedHeaders = this.headerMemo.recall(record);
     }
     if (timestamp === undefined || timestamp === null) {
       this.clock.update();
       record.timestamp = this.clock.nowMs;
     } else record.timestamp = checkTimestamp(timestamp);
     record.route = this.route;
-    record.tag = this.#tag;
+    record.tag = this.tag;
     if (partition !== undefined && partition !== null) record.partition = checkPartition(partition);
     else if (this.#partitioner === null) this.#hash(record);
     else this.#askPartitioner(record, message);
@@ -77,10 +80,10 @@ export class Composer {
   }
 
   #hash(record: Outgoing): void {
-    const hash = hashKey(record.key, this.#useCrc32);
+    const hash = hashKey(record.key, this.useCrc32);
     record.partition = hash === KEYLESS ? Choice.keyless : Choice.hashed;
     record.hash = hash | 0;
-    record.useCrc32 = this.#useCrc32;
+    record.useCrc32 = this.useCrc32;
   }
 
   /** Expects each record to be like the last, since a wrong guess of ASCII costs a second write. */

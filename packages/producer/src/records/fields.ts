@@ -8,9 +8,11 @@ const invalid = (message: string, cause?: unknown) => refusal('INVALID_RECORD', 
 
 export const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : show(error));
 
+export const isOwnField = (value: unknown): value is Field =>
+  typeof value === 'string' || value === null || value instanceof Uint8Array;
+
 /** The second test is for bytes from another realm, such as a test runner's sandbox. */
-const isField = (value: unknown): value is Field =>
-  typeof value === 'string' || value === null || value instanceof Uint8Array || isUint8Array(value);
+const isField = (value: unknown): value is Field => isOwnField(value) || isUint8Array(value);
 
 export const copyOf = (field: Field): Field =>
   typeof field === 'string' || field === null ? field : Buffer.from(field);

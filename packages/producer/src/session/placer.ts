@@ -32,8 +32,8 @@ export enum Obstacle {
 
 /** Routes a record to its deque and appends it. It never waits: see `Backlog`. */
 export class Placer {
+  readonly sticky: Sticky;
   readonly #words: Int32Array;
-  readonly #sticky: Sticky;
   readonly #maxBodyBytes: number;
 
   constructor(
@@ -43,14 +43,14 @@ export class Placer {
     private readonly tickets: Tickets,
   ) {
     this.#words = arena.words;
-    this.#sticky = new Sticky(arena.words, accumulator.pool, settings.batchBytes);
+    this.sticky = new Sticky(arena.words, accumulator.pool, accumulator.writer, settings.batchBytes);
     this.#maxBodyBytes = Math.min(
       settings.maxRequestBytes - LONE_RECORD_OVERHEAD_BYTES,
       arena.blockCount * BLOCK_BYTES - RecordSize.maxOverheadBytes,
     );
   }
 
-  /** The hot path. False says nothing: call `place`. */
+  /** False says nothing: call `place`. */
   placeQuickly(record: Outgoing): boolean {
     const { route } = record;
     if (record.gate !== route.fastGate) return false;
@@ -98,7 +98,7 @@ export class Placer {
   #partitionOf(record: Outgoing): number {
     const { partition, route } = record;
     if (partition === Choice.hashed) return (record.hash >>> 0) % route.deques.length;
-    if (partition === Choice.keyless) return this.#sticky.partitionOf(route);
+    if (partition === Choice.keyless) return this.sticky.partitionOf(route);
     if (partition === Choice.deferred) record.partition = (record.choose as () => number)();
     return record.partition;
   }
@@ -137,7 +137,7 @@ export class Placer {
       if (result !== Append.noRoom) return result === Append.done ? Obstacle.none : null;
       obstacle = Obstacle.room;
     }
-    return isKeyless && this.#sticky.escape(route, blocksNeededBy(record)) ? null : obstacle;
+    return isKeyless && this.sticky.escape(route, blocksNeededBy(record)) ? null : obstacle;
   }
 
   #enter(record: Outgoing, deque: number): Append {
@@ -173,7 +173,7 @@ export class Placer {
     if (result === Append.stale) route.fastGate = Gate.shut;
     if (result === Append.done || result === Append.stale) return result;
     const isSticky = record.partition === Choice.keyless && record.placement === Placement.decided;
-    if (result === Append.needsBatch && isSticky && this.#sticky.moveOn(route)) return Append.stale;
+    if (result === Append.needsBatch && isSticky && this.sticky.moveOn(route)) return Append.stale;
     return this.accumulator.appendWithMemory(deque, record, route.generation);
   }
 }

@@ -22,6 +22,7 @@ import {
   TopicRegistry,
   type WriterIdentity,
 } from '@millrace/shared-memory';
+import type { AnyMessage } from '../records/composer';
 import type { Outgoing } from '../records/outgoing';
 import type { ProducerError } from '../types';
 import { Backlog } from './backlog';
@@ -62,6 +63,8 @@ export class Session {
   /** Null while in use: the user's code may send from inside a send. */
   spareRecord: Outgoing | null = null;
   spareBatch: Outgoing[] | null = null;
+  /** See `Express`. */
+  readonly declined: AnyMessage = { key: null, value: null, headers: undefined, partition: 0, timestamp: 0 };
   readonly endListeners = new Set<() => void>();
   readonly #slot: number;
   readonly #registry: TopicRegistry;

@@ -5,6 +5,8 @@ import type { Route } from './route';
 const MIN_STAY_BYTES = 16 * 1024;
 /** A partition is passed over if a random other one has this many fewer batches unsettled. */
 const BACKLOG_MARGIN = 2;
+/** A thread passes over at most this many partitions because others are writing there. */
+const MAX_DODGES = 16;
 
 /** Reasons to avoid a partition, least first. They add up. */
 enum Penalty {
@@ -22,6 +24,7 @@ export class Sticky {
   constructor(
     private readonly words: Int32Array,
     private readonly pool: Pool,
+    private readonly writer: number,
     batchBytes: number,
   ) {
     // Where threads share a partition, another may always be the one that finds the batch full.
@@ -60,24 +63,37 @@ export class Sticky {
     return partition;
   }
 
-  /** The next in turn among the best. Each thread starts at random, so threads seldom meet. */
+  /**
+   * The next in turn among the best. Threads that fill one batch leave it together, and would go on
+   * together. So a thread starts at random, and does again if its partition's last record was another's.
+   */
   #next(route: Route, blocks: number): number {
     const count = route.deques.length;
     const rival = Math.floor(Math.random() * count);
-    const first = route.stickyPartition < 0 ? rival : route.stickyPartition + 1;
+    const { stickyPartition: last } = route;
+    const first = last < 0 || this.#isAnothers(route.deques[last]) ? rival : last + 1;
     const backlogOf = (partition: number): number => this.words[route.deques[partition] + Deque.backlog];
     const fairBacklog = backlogOf(rival) + BACKLOG_MARGIN;
     let best = 0;
     let bestScore = Infinity;
     for (let step = 0; step < count && bestScore > 0; step++) {
       const partition = (first + step) % count;
-      const score =
-        2 * this.#penalty(route, partition, blocks) + (backlogOf(partition) > fairBacklog ? 1 : 0);
+      const deque = route.deques[partition];
+      const isOccupied =
+        step < MAX_DODGES && this.words[deque + Deque.openTag] !== 0 && this.#isAnothers(deque);
+      const isBehind = backlogOf(partition) > fairBacklog;
+      const score = 4 * this.#penalty(route, partition, blocks) + (isBehind ? 2 : 0) + (isOccupied ? 1 : 0);
       if (score >= bestScore) continue;
       best = partition;
       bestScore = score;
     }
     return best;
+  }
+
+  /** Reads without the lock: it is only a hint. */
+  #isAnothers(deque: number): boolean {
+    const lastWriter = this.words[deque + Deque.lastWriter];
+    return lastWriter !== 0 && lastWriter !== this.writer;
   }
 
   #penalty(route: Route, partition: number, blocks: number): number {

@@ -5,7 +5,7 @@ import { throwLater } from './warnings';
 
 const KEPT_TICKETS = 65_536;
 
-/** Stands for a record's promise, which `Tickets.promiseOf` makes once the record is in. */
+/** Stands for a record's promise, which `Tickets.promiseOfLast` makes once the record is in. */
 export const PROMISED: OnOutcome = () => {};
 
 /** The same for a record of a `sendBatch`, which `Tickets.list` names once the record is in. */
@@ -27,7 +27,7 @@ export class Tickets {
   #callbacks: (OnOutcome | null)[] = [null];
   #resolvers: (((delivery: Delivery) => void) | null)[] = [null];
   #rejecters: (((error: ProducerError) => void) | null)[] = [null];
-  #promising = 0;
+  #last = 0;
   #lists: (OutcomeList | null)[] = [null];
   #listIndexes: number[] = [0];
   #topics: string[] = [''];
@@ -38,6 +38,7 @@ export class Tickets {
 
   issue(onOutcome: OnOutcome, topic: string, timestamp: number): void {
     const ticket = this.next;
+    this.#last = ticket;
     this.#callbacks[ticket] = onOutcome;
     this.#resolvers[ticket] = null;
     this.#rejecters[ticket] = null;
@@ -50,8 +51,7 @@ export class Tickets {
   }
 
   /** For a ticket just issued as `PROMISED`. Closures round each promise would double what the collector copies. */
-  promiseOf(ticket: number): Promise<Delivery> {
-    this.#promising = ticket;
+  promiseOfLast(): Promise<Delivery> {
     return new Promise(this.#keepSettlers);
   }
 
@@ -59,8 +59,8 @@ export class Tickets {
     resolve: (delivery: Delivery) => void,
     reject: (error: ProducerError) => void,
   ): void => {
-    this.#resolvers[this.#promising] = resolve;
-    this.#rejecters[this.#promising] = reject;
+    this.#resolvers[this.#last] = resolve;
+    this.#rejecters[this.#last] = reject;
   };
 
   /** For a ticket just issued as `LISTED`. */
