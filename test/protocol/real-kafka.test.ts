@@ -45,7 +45,7 @@ describeKafka('batches written to real Kafka and read by its Java consumer', (ka
         const values = Array.from({ length: count }, (_, i) =>
           `${codec} ${i} `.padEnd(count > 1 ? 100_000 : 0, 'log '),
         );
-        const body = await codecs.compress(codec, [bodyOf(values)]);
+        const body = await codecs.compress(codec, [bodyOf(values)], Buffer.concat);
         const fields = {
           body,
           attributes: CODECS.indexOf(codec),

@@ -26,7 +26,11 @@ it('gives back every part of a record, as a copy', async () => {
 
 it.each(CODECS.slice(1))('decodes %s batches', async (codec) => {
   const { client, values } = await setUp();
-  const body = await createCodecs(createRequire(import.meta.url)).compress(codec, [bodyOf(['a', 'b'])]);
+  const body = await createCodecs(createRequire(import.meta.url)).compress(
+    codec,
+    [bodyOf(['a', 'b'])],
+    Buffer.concat,
+  );
   await client.produce(batchOf(['a', 'b'], { body, attributes: CODECS.indexOf(codec) }));
   expect(values()).toEqual(['a', 'b']);
 });

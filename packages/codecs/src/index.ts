@@ -11,12 +11,22 @@ export interface Codecs {
   /**
    * Compresses on libuv's pool, into what Kafka expects after a batch's header. The chunks are copied
    * before this returns, so they are free at once, and every call in progress holds one such copy.
+   * `use` gets the result in parts, which are valid until it returns.
    */
-  compress(codec: Codec, chunks: readonly Uint8Array[]): Promise<Uint8Array>;
+  compress<T>(codec: Codec, chunks: readonly Uint8Array[], use: (parts: Uint8Array[]) => T): Promise<T>;
   /** Also on libuv's pool, and also from a copy that is made at once. */
   decompress(codec: Codec, bytes: Uint8Array): Promise<Buffer>;
   /** For the embedded broker. Never call it in the sender: killing a thread inside zlib can abort the process. */
   decompressSync(codec: Codec, bytes: Uint8Array): Buffer;
+}
+
+/** The collector would let a hundred megabytes of results pile up. Node.js 20 has no way to free one. */
+function free({ buffer, length }: Buffer): void {
+  try {
+    if (length === buffer.byteLength) (buffer as { transfer?(bytes: number): unknown }).transfer?.(0);
+  } catch {
+    // A buffer that may not be detached is left to the collector.
+  }
 }
 
 /** `require` must resolve from millrace's own directory, where its optional dependencies are. */
@@ -31,8 +41,14 @@ export function createCodecs(require: Require): Codecs {
 
   return {
     load,
-    async compress(codec, chunks) {
-      return gatherer.lend(chunks, load(codec).compress);
+    async compress(codec, chunks, use) {
+      const { compress, frame } = load(codec);
+      return gatherer.lend(chunks, async (plain) => {
+        const output = await compress(plain);
+        const result = use(frame?.(plain, output) ?? [output]);
+        free(output);
+        return result;
+      });
     },
     async decompress(codec, bytes) {
       return gatherer.lend([bytes], load(codec).decompress);

@@ -1,10 +1,13 @@
 import zlib from 'node:zlib';
+import { frameOf, MAX_BLOCK_BYTES } from './lz4-frame';
 import { ZlibPool } from './zlib-pool';
 
 export type Require = (name: string) => unknown;
 
 export interface Library {
   compress(bytes: Buffer): Promise<Buffer>;
+  /** Adds what Kafka expects round the result of `compress`, if that is not complete. */
+  frame?(plain: Buffer, compressed: Buffer): Uint8Array[];
   decompress(bytes: Buffer): Promise<Buffer>;
   decompressSync(bytes: Buffer): Buffer;
 }
@@ -61,11 +64,17 @@ function snappy(require: Require): Library {
   };
 }
 
-/** Writes a frame of independent blocks. Kafka refuses linked ones. */
+/** The addon puts the plain size before a block. */
+const LZ4_SIZE_BYTES = 4;
+
+/** The addon's own framing copies everything twice, which adds a quarter to the cost. */
 function lz4(require: Require): Library {
   const addon = requireAddon<typeof import('lz4-napi')>(require, 'lz4', 'lz4-napi');
+  const isOneBlock = ({ length }: Buffer): boolean => length > 0 && length <= MAX_BLOCK_BYTES;
   return {
-    compress: addon.compressFrame,
+    compress: (bytes) => (isOneBlock(bytes) ? addon.compress(bytes) : addon.compressFrame(bytes)),
+    frame: (plain, output) =>
+      isOneBlock(plain) ? frameOf(plain, output.subarray(LZ4_SIZE_BYTES)) : [output],
     decompress: addon.decompressFrame,
     decompressSync: addon.decompressFrameSync,
   };

@@ -21,7 +21,7 @@ describe.each(['gzip', 'snappy', 'lz4', 'zstd'])('%s', (codec) => {
     await fc.assert(
       fc.asyncProperty(fc.array(chunk), fc.nat(7), async (chunks, misalignment) => {
         const views = chunks.map((bytes) => shared(bytes, misalignment));
-        const compressed = shared(await codecs.compress(codec, views), misalignment);
+        const compressed = shared(await codecs.compress(codec, views, Buffer.concat), misalignment);
         const restored = [
           codecs.decompressSync(codec, compressed),
           await codecs.decompress(codec, compressed),
@@ -37,7 +37,7 @@ describe.each(['gzip', 'snappy', 'lz4', 'zstd'])('%s', (codec) => {
     for (let wave = 0; wave < 2; wave++) {
       const results = Array.from({ length: 12 }, (_, seed) => {
         view.set(text(view.length, seed));
-        return codecs.compress(codec, [view]);
+        return codecs.compress(codec, [view], Buffer.concat);
       });
       view.fill(0);
       for (const [seed, result] of (await Promise.all(results)).entries()) {
@@ -49,7 +49,7 @@ describe.each(['gzip', 'snappy', 'lz4', 'zstd'])('%s', (codec) => {
 
   it('needs the event loop to turn before it finishes', async () => {
     let isDone = false;
-    const result = codecs.compress(codec, [text(100)]).then(() => {
+    const result = codecs.compress(codec, [text(100)], Buffer.concat).then(() => {
       isDone = true;
     });
     for (let microtask = 0; microtask < 100; microtask++) await null;
@@ -61,12 +61,16 @@ describe.each(['gzip', 'snappy', 'lz4', 'zstd'])('%s', (codec) => {
     const garbage = Buffer.from(' not compressed at all');
     expect(() => codecs.decompressSync(codec, garbage)).toThrow();
     await expect(codecs.decompress(codec, garbage)).rejects.toThrow();
-    expect(await codecs.decompress(codec, await codecs.compress(codec, [text(9)]))).toEqual(text(9));
+    expect(await codecs.decompress(codec, await codecs.compress(codec, [text(9)], Buffer.concat))).toEqual(
+      text(9),
+    );
   });
 
   it('round-trips a megabyte that does not compress', async () => {
     const noise = randomBytes(1_000_000);
-    expect((await codecs.decompress(codec, await codecs.compress(codec, [noise]))).equals(noise)).toBe(true);
+    expect(
+      (await codecs.decompress(codec, await codecs.compress(codec, [noise], Buffer.concat))).equals(noise),
+    ).toBe(true);
   });
 });
 
@@ -74,19 +78,30 @@ it('constructs no zlib stream per call, since a thread that is ended in that mom
   const fresh = createCodecs(createRequire(import.meta.url));
   let constructed = 0;
   const hook = createHook({ init: (_id, type) => (constructed += type === 'ZLIB' ? 1 : 0) }).enable();
-  const roundTrip = async () => fresh.decompress('gzip', await fresh.compress('gzip', [text(99)]));
+  const roundTrip = async () =>
+    fresh.decompress('gzip', await fresh.compress('gzip', [text(99)], Buffer.concat));
   await Promise.all(Array.from({ length: 50 }, roundTrip)).finally(() => hook.disable());
   expect(constructed).toBeGreaterThan(0);
   expect(constructed).toBeLessThanOrEqual(8);
 });
 
-it.each([100, 70_000, 5_000_000])('frames %i bytes of lz4 as Kafka demands', async (length) => {
-  const frame = Buffer.from(await codecs.compress('lz4', [text(length)]));
-  expect(frame.readUInt32LE(0)).toBe(0x184d2204);
-  expect(frame[4]).toBe(0b0110_0000); // version 1, independent blocks, no dictionary
-  expect([4, 5, 6, 7]).toContain(frame[5] >> 4);
-  expect(frame.readUInt32LE(frame.length - 4)).toBe(0);
-  expect(codecs.decompressSync('lz4', frame).equals(text(length))).toBe(true);
+it.each([
+  [100, 4],
+  [2 ** 16, 4],
+  [2 ** 16 + 1, 5],
+  [2 ** 18 + 1, 6],
+  [2 ** 20 + 1, 7],
+  [2 ** 22, 7],
+  [2 ** 22 + 1, 7],
+])('frames %i bytes of lz4 as Kafka demands, in blocks of size code %i', async (length, sizeCode) => {
+  for (const plain of [text(length), randomBytes(length)]) {
+    const frame = await codecs.compress('lz4', [plain], Buffer.concat);
+    expect(frame.readUInt32LE(0)).toBe(0x184d2204);
+    expect(frame[4]).toBe(0b0110_0000); // version 1, independent blocks, no dictionary
+    expect(frame[5] >> 4).toBe(sizeCode);
+    expect(frame.readUInt32LE(frame.length - 4)).toBe(0);
+    expect(codecs.decompressSync('lz4', frame).equals(plain)).toBe(true);
+  }
 });
 
 it("reads snappy in the framing of Java's client", () => {
@@ -107,7 +122,7 @@ describe('without the optional packages', () => {
     ['lz4', 'lz4-napi'],
   ])('%s names what to install', async (codec, name) => {
     expect(() => bare.load(codec)).toThrow(`npm install ${name}`);
-    await expect(bare.compress(codec, [text(9)])).rejects.toThrow(`npm install ${name}`);
+    await expect(bare.compress(codec, [text(9)], Buffer.concat)).rejects.toThrow(`npm install ${name}`);
   });
 
   it.each(['gzip', 'zstd'])('%s works if Node.js has it built in', async (codec) => {
@@ -116,7 +131,7 @@ describe('without the optional packages', () => {
       return;
     }
     for (const bytes of [text(5000), randomBytes(600_000), text(0), text(7)]) {
-      const compressed = await bare.compress(codec, [bytes]);
+      const compressed = await bare.compress(codec, [bytes], Buffer.concat);
       const restored = [
         codecs.decompressSync(codec, compressed),
         bare.decompressSync(codec, compressed),

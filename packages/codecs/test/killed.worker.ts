@@ -25,14 +25,16 @@ if (isMainThread) {
   const pending = new Int32Array(new SharedArrayBuffer(4));
   parentPort.once('message', () => process.exit());
   // The trial starts once gzip has all its streams: see ZlibPool for the moment that nothing can guard.
-  const warmUps = Array.from({ length: 4 }, () => codecs.compress(workerData, [input.subarray(0, 300)]));
+  const warmUps = Array.from({ length: 4 }, () =>
+    codecs.compress(workerData, [input.subarray(0, 300)], Buffer.concat),
+  );
   await Promise.all((await Promise.all(warmUps)).map((bytes) => codecs.decompress(workerData, bytes)));
   // Large inputs keep the pool inside the library; small ones keep this thread inside its callbacks.
   for (const length of [input.length, input.length, 300, 300, 300, 300]) keepCompressing(length);
 
   async function keepCompressing(length) {
     for (let done = 0; ; done++) {
-      const result = codecs.compress(workerData, [input.subarray(0, length)]);
+      const result = codecs.compress(workerData, [input.subarray(0, length)], Buffer.concat);
       Atomics.add(pending, 0, 1);
       if (done === 1 && length < input.length) parentPort.postMessage(pending);
       await codecs.decompress(workerData, await result);

@@ -9,7 +9,8 @@ export interface CompressionJob {
   codec: number;
   /** Null if the job is no longer wanted. */
   input(): Uint8Array[] | null;
-  onDone(compressed: Uint8Array): void;
+  /** The parts are valid during the call. */
+  onDone(compressed: Uint8Array[]): void;
   onError(failure: Failure): void;
 }
 
@@ -27,7 +28,7 @@ export class Compressor {
     this.#submit(() => {
       const chunks = input();
       const fail = (error: Error): void => onError(failure('COMPRESSION_FAILED', error.message));
-      return chunks && this.codecs.compress(CODECS[codec] as Codec, chunks).then(onDone, fail);
+      return chunks && this.codecs.compress(CODECS[codec] as Codec, chunks, onDone).catch(fail);
     });
   }
 

@@ -35,6 +35,8 @@ export interface PayloadServices {
   onFailed(payload: BatchPayload, failure: Failure): void;
 }
 
+const lengthOf = (parts: Uint8Array[]): number => parts.reduce((bytes, part) => bytes + part.length, 0);
+
 /** Encodes some records as a batch of their own. Their deltas count from `baseTimestamp`. */
 export function contentOf(records: BatchRecord[], baseTimestamp: number): Content {
   const firstDelta = records[0].timestampDelta;
@@ -81,7 +83,7 @@ export class BatchPayload implements Payload {
 
   fill(content: Content): void {
     this.#content = content;
-    this.byteLength = content.chunks.reduce((bytes, chunk) => bytes + chunk.length, 0);
+    this.byteLength = lengthOf(content.chunks);
     for (const read of this.#whenFilled.splice(0)) read();
     if (this.lease.codec === 0 || this.destination.partition === null) this.ready = true;
     else this.#compress(content);
@@ -187,23 +189,28 @@ export class BatchPayload implements Payload {
         this.defect = failure;
       },
       onDone: (compressed) => {
-        if (!this.#ended && compressed.length < this.byteLength) this.#overwrite(content, compressed);
+        if (!this.#ended && lengthOf(compressed) < this.byteLength) this.#overwrite(content, compressed);
         this.ready = true;
       },
     });
   }
 
   /** The compressed form takes the records' place, so it needs no memory of its own. */
-  #overwrite(content: Content, compressed: Uint8Array): void {
-    const chunks: Buffer[] = [];
-    for (let copied = 0; copied < compressed.length; ) {
-      const chunk = content.chunks[chunks.length].subarray(0, compressed.length - copied);
-      copyInto(chunk, 0, compressed.subarray(copied, copied + chunk.length));
-      copied += chunk.length;
-      chunks.push(chunk);
+  #overwrite(content: Content, compressed: Uint8Array[]): void {
+    const { chunks } = content;
+    let last = 0;
+    let filled = 0;
+    for (const part of compressed) {
+      for (let copied = 0; copied < part.length; ) {
+        if (filled === chunks[last].length) [last, filled] = [last + 1, 0];
+        const piece = part.subarray(copied, copied + chunks[last].length - filled);
+        copyInto(chunks[last], filled, piece);
+        copied += piece.length;
+        filled += piece.length;
+      }
     }
-    this.#content = { ...content, chunks };
-    this.byteLength = compressed.length;
+    this.#content = { ...content, chunks: [...chunks.slice(0, last), chunks[last].subarray(0, filled)] };
+    this.byteLength = lengthOf(compressed);
     this.#isCompressed = true;
   }
 }
