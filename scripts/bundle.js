@@ -64,7 +64,9 @@ export const senderSource = {
 export async function bundle() {
   const shared = { ...common, outdir: 'dist', plugins: [senderSource] };
   await Promise.all([
-    build({ ...shared, entryPoints: { ...libraries, ...programs }, format: 'esm' }),
+    build({ ...shared, entryPoints: libraries, format: 'esm' }),
+    // Split, so that one command does not load another's modules. All parts lie in one folder.
+    build({ ...shared, entryPoints: programs, format: 'esm', splitting: true, chunkNames: 'cli-[hash]' }),
     build({
       ...shared,
       entryPoints: libraries,

@@ -7,7 +7,7 @@ import type { Draft } from './draft';
 import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, Extent, MAX_EXTENT_BLOCKS, NONE } from './layout';
 import { Locker, StrandedLockError } from './locker';
 import { Pool } from './pool';
-import { type Run, RunWriter } from './run-writer';
+import { createWriteRun, type Run, type WriteRun } from './run-writer';
 import { type AppendShort, createAppendShort } from './short-append';
 
 export interface WriterIdentity {
@@ -31,7 +31,7 @@ export class Accumulator {
   readonly pool: Pool;
   readonly batches: BatchWriter;
   readonly appendShort: AppendShort;
-  readonly #runs: RunWriter;
+  readonly #writeRun: WriteRun;
   readonly #words: Int32Array;
 
   constructor(
@@ -44,7 +44,7 @@ export class Accumulator {
     this.locker = new Locker(arena, identity.slot);
     this.pool = new Pool(arena, this.locker);
     this.batches = new BatchWriter(arena, identity.writer, batchBytes);
-    this.#runs = new RunWriter(arena, identity.writer, batchBytes);
+    this.#writeRun = createWriteRun(arena, identity.writer, batchBytes);
     this.appendShort = createAppendShort(arena, {
       locker: this.locker,
       writer: identity.writer,
@@ -74,9 +74,7 @@ export class Accumulator {
   tryAppendRun(deque: number, model: Draft, headers: Uint8Array, run: Run, generation: number): number {
     this.locker.lockCounted(deque + Deque.lock);
     try {
-      return this.#words[Control.generation] === generation
-        ? this.#runs.write(deque, model, headers, run)
-        : 0;
+      return this.#words[Control.generation] === generation ? this.#writeRun(deque, model, headers, run) : 0;
     } finally {
       this.#unlock(deque);
     }

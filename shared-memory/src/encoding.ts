@@ -29,9 +29,11 @@ export enum Encoding {
   longCopyBytes = 320,
   /** `copyBeyond` moves this much at a time. */
   strideBytes = 32,
-  /** The largest magnitude that `packVarint` takes. */
+  /** The largest magnitude that `pack` takes. */
   maxPacked = 0xf_ffff,
 }
+
+export const zigzagOf = (value: number): number => (value << 1) ^ (value >> 31);
 
 /** The size of a zigzag varint, for values that fit 31 bits with their sign. Times 37/256 divides by 7. */
 export function varintBytes(value: number): number {

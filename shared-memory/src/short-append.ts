@@ -1,7 +1,7 @@
 import { tryLock, unlockUnlessRequested } from '@millrace/atomics-lock';
 import type { Arena } from './arena';
 import { RecordSize } from './batch-writer';
-import { copyBeyond, Encoding, pack, packedBytes } from './encoding';
+import { copyBeyond, Encoding, pack, packedBytes, zigzagOf } from './encoding';
 import { Batch, Control, Deque, Placement } from './layout';
 import type { Locker } from './locker';
 import { scratch } from './scratch';
@@ -46,7 +46,7 @@ export function createAppendShort(
       const gap = slip.timestamp - floats[(batch + Batch.baseTimestamp) >> 1];
       const count = words[batch + Batch.count];
       if (Math.abs(gap) > Encoding.maxPacked || count > Encoding.maxPacked) return false;
-      const gapZigzag = (gap << 1) ^ (gap >> 31);
+      const gapZigzag = zigzagOf(gap);
       const gapBytes = packedBytes(gapZigzag);
       const countBytes = packedBytes(count << 1);
       const declared = 1 + gapBytes + countBytes + bodyBytes;

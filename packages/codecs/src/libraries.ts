@@ -1,4 +1,4 @@
-import zlib from 'node:zlib';
+import type { createGzip } from 'node:zlib';
 import { frameOf, MAX_BLOCK_BYTES } from './lz4-frame';
 import { ZlibPool } from './zlib-pool';
 
@@ -28,6 +28,7 @@ function requireAddon<Addon>(require: Require, codec: string, name: string): Add
 }
 
 function gzip(): Library {
+  const zlib = process.getBuiltinModule('node:zlib');
   return {
     compress: new ZlibPool(zlib.createGzip, zlib.constants.Z_FINISH).run,
     decompress: new ZlibPool(zlib.createGunzip, zlib.constants.Z_FINISH).run,
@@ -86,8 +87,8 @@ const ZSTD_LEVEL = 3;
 /** In Node.js from 22.15. */
 interface ZlibZstd {
   constants: { ZSTD_e_end: number };
-  createZstdCompress: typeof zlib.createGzip;
-  createZstdDecompress: typeof zlib.createGunzip;
+  createZstdCompress: typeof createGzip;
+  createZstdDecompress: typeof createGzip;
   zstdDecompressSync(bytes: Buffer): Buffer;
 }
 
@@ -107,6 +108,7 @@ function zstd(require: Require): Library {
       decompressSync: (bytes) => decoder.decodeSync(bytes),
     };
   } catch (error) {
+    const zlib = process.getBuiltinModule('node:zlib');
     if (!('zstdCompress' in zlib)) throw error;
     const builtIn = zlib as unknown as ZlibZstd;
     return {

@@ -1,7 +1,7 @@
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
-import { connect as connectTls, type TLSSocket } from 'node:tls';
+import type { TLSSocket } from 'node:tls';
 import type { SslOptions } from '@millrace/contract';
 
 const KEEP_ALIVE_IDLE_MS = 30_000;
@@ -50,7 +50,8 @@ export function startTls(
   signal: AbortSignal,
 ): Promise<TLSSocket> {
   const { verifyHostname = true, ...options } = typeof ssl === 'object' ? ssl : {};
-  const secured = connectTls({
+  // Loaded only now: it would delay every plaintext producer's first record by some 20 ms.
+  const secured = process.getBuiltinModule('node:tls').connect({
     // SNI carries names and never addresses. The certificate is checked against it, or else against `host`.
     servername: isIP(host) ? undefined : host.replace(/\.$/, ''),
     ...options,

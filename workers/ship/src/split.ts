@@ -1,4 +1,4 @@
-import { contentEnd, contentStart, isBlank, startsEvent } from '@millrace/ship-contract';
+import { contentEnd, contentStart, isBlank, LF, startsEvent } from '@millrace/ship-contract';
 
 /** Where a chunk's lines or events lie, without their line ends. Parallel arrays: no object per line. */
 export interface Spans {
@@ -22,59 +22,42 @@ function grow(): typeof gathered {
   return gathered;
 }
 
-/** Small enough for the young heap. */
-const WINDOW_BYTES = 64 * 1024;
-
-/** Searches a Latin-1 copy of the text, a window at a time: a string's `indexOf` costs less to call than a Buffer's. */
-class LineEnds {
-  private window = '';
-  private windowStart = 0;
-
-  constructor(private readonly text: Buffer) {}
-
-  /** `lineStart` never goes back. */
-  after(lineStart: number): number {
-    for (;;) {
-      const at = this.window.indexOf('\n', lineStart - this.windowStart);
-      if (at >= 0) return this.windowStart + at;
-      this.windowStart += this.window.length;
-      if (this.windowStart === this.text.length) return this.windowStart;
-      this.window = this.text.toString('latin1', this.windowStart, this.windowStart + WINDOW_BYTES);
-    }
-  }
+export function split(text: Buffer, eventStart?: RegExp): Spans {
+  const tally = { lines: 0, blankLines: 0 };
+  const count = gather(text, eventStart, tally);
+  const [starts, ends, firstLines] = gathered.map((array) => array.slice(0, count));
+  return { starts, ends, firstLines, ...tally };
 }
 
-export function split(text: Buffer, eventStart?: RegExp): Spans {
+/** Returns the number of spans. Nothing follows its loop, or V8 would compile it before that code had run, and again. */
+function gather(text: Buffer, eventStart: RegExp | undefined, tally: Pick<Spans, 'lines' | 'blankLines'>): number {
   let [starts, ends, firstLines] = gathered;
-  const lineEnds = new LineEnds(text);
   let count = 0;
-  let lines = 0;
-  let blankLines = 0;
   let blanksSinceContent = 0;
-  for (let lineStart = 0; lineStart < text.length; lines++) {
-    const lineEnd = lineEnds.after(lineStart);
+  for (let lineStart = 0; lineStart < text.length; tally.lines++) {
+    const lineFeed = text.indexOf(LF, lineStart);
+    const lineEnd = lineFeed < 0 ? text.length : lineFeed;
     const start = contentStart(text, lineStart);
     const end = contentEnd(text, start, lineEnd);
     if (isBlank(text, start, end)) {
-      blankLines++;
+      tally.blankLines++;
       blanksSinceContent++;
     } else {
       if (eventStart && count > 0 && !startsEvent(eventStart, text, lineStart, lineEnd)) {
         ends[count - 1] = end;
         // Blank lines inside an event belong to it.
-        blankLines -= blanksSinceContent;
+        tally.blankLines -= blanksSinceContent;
       } else {
         if (count === starts.length) [starts, ends, firstLines] = grow();
         starts[count] = start;
         ends[count] = end;
-        firstLines[count++] = lines;
+        firstLines[count++] = tally.lines;
       }
       blanksSinceContent = 0;
     }
     lineStart = lineEnd + 1;
   }
-  [starts, ends, firstLines] = gathered.map((array) => array.slice(0, count));
-  return { starts, ends, firstLines, lines, blankLines };
+  return count;
 }
 
 /** An event's lines joined by bare line feeds, whatever the file has. */

@@ -36,6 +36,9 @@ export interface Plan {
 /** The producer's default for `maxRequestBytes`, which bounds a record. */
 const MAX_LINE_BYTES = 1024 * 1024;
 
+/** Nobody waits for one line of a file that is already written, and fuller batches cost less. */
+const BACKFILL_LINGER_MS = 50;
+
 export async function makePlan(
   given: Given,
   paths: string[],
@@ -71,8 +74,11 @@ export async function makePlan(
     skipBadLines: (given['on-error'] ?? (rejects ? 'skip' : 'fail')) === 'skip',
     ordered: !given.unordered,
   };
+  const operands = checkedOperands(given, paths, warn);
+  const mayLinger = (options.deliveryTimeoutMs ?? Infinity) > 10 * BACKFILL_LINGER_MS;
+  if (!follow && operands.streams.length === 0 && mayLinger) options.lingerMs ??= BACKFILL_LINGER_MS;
   return {
-    operands: checkedOperands(given, paths, warn),
+    operands,
     recipe,
     kafka: topic === undefined || given['dry-run'] ? undefined : { options, topic },
     threads: given.threads ?? defaultThreads(recipe),

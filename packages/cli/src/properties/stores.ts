@@ -1,4 +1,3 @@
-import { X509Certificate } from 'node:crypto';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { badProperty, type Property } from './property';
@@ -48,6 +47,7 @@ export function pemFile(property: Property): string {
 
 function derCertificate(bytes: Buffer): string {
   try {
+    const { X509Certificate } = process.getBuiltinModule('node:crypto');
     return new X509Certificate(bytes).toString();
   } catch {
     return '';

@@ -1,4 +1,3 @@
-import { createHash, createHmac, pbkdf2, randomBytes, timingSafeEqual } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { Credentials } from '@millrace/contract';
 import { distrust } from '../problem';
@@ -10,6 +9,9 @@ const MIN_ITERATIONS = 4096;
 /** Far above Kafka's own 16,384, and low enough that a bad peer cannot occupy a core for long. */
 const MAX_ITERATIONS = 1_000_000;
 
+/** Slow to load, so only a producer that logs in does. */
+const loadCrypto = () => process.getBuiltinModule('node:crypto');
+
 interface ScramLogin extends Credentials {
   hash: keyof typeof DIGEST_BYTES;
   authorizationIdentity?: string;
@@ -19,8 +21,9 @@ interface ScramLogin extends Credentials {
 export async function scram(
   exchange: Exchange,
   { hash, username, password, authorizationIdentity }: ScramLogin,
-  clientNonce = randomBytes(24).toString('hex'),
+  clientNonce = loadCrypto().randomBytes(24).toString('hex'),
 ): Promise<void> {
+  const { createHash, createHmac, pbkdf2, timingSafeEqual } = loadCrypto();
   const hmac = (key: Uint8Array, text: string) => createHmac(hash, key).update(text).digest();
   const header = `n,${authorizationIdentity ? `a=${escapeName(authorizationIdentity)}` : ''},`;
   const greeting = `n=${escapeName(username)},r=${clientNonce}`;

@@ -1,10 +1,12 @@
-import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
 import { basename, dirname, join } from 'node:path';
 
-const digest = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, 12);
+/** Slow to load, so only a run with a checkpoint does. */
+const loadCrypto = () => process.getBuiltinModule('node:crypto');
+
+const digest = (text: string) => loadCrypto().createHash('sha256').update(text).digest('hex').slice(0, 12);
 
 /**
  * Resolves to a function that releases the lock, or to undefined if another process has it.
@@ -18,7 +20,7 @@ export async function lock(path: string): Promise<(() => void) | undefined> {
 
   const folder = dirname(path);
   const prefix = `.millrace-lock-${digest(basename(path))}-`;
-  const own = prefix + randomBytes(6).toString('hex');
+  const own = prefix + loadCrypto().randomBytes(6).toString('hex');
   const release = () => {
     server.close();
     rmSync(join(folder, own), { force: true });

@@ -1,9 +1,12 @@
 import { accessSync, constants, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { isAbsolute, resolve, sep } from 'node:path';
-import picomatch from 'picomatch';
-import { globSync, isDynamicPattern } from 'tinyglobby';
 import { UsageError } from '../../command';
 import { type Found, sameFile, statOf } from './folder';
+
+/** Loaded only for an operand that is no file, since most runs have none. */
+const load = createRequire(import.meta.url);
+const globber = (): typeof import('tinyglobby') => load('tinyglobby');
 
 const slashed = (path: string) => path.replaceAll(sep, '/');
 
@@ -19,7 +22,7 @@ export class Operands {
     this.operands = (texts.length > 0 ? texts : ['-']).map((text) => ({
       text: text === '/dev/stdin' ? '-' : text,
       // A file may well be called `app[1].log`.
-      isGlob: text !== '' && !statOf(text) && isDynamicPattern(slashed(text)),
+      isGlob: text !== '' && !statOf(text) && globber().isDynamicPattern(slashed(text)),
     }));
   }
 
@@ -90,12 +93,13 @@ let byName: Intl.Collator | undefined;
 
 function matchesOf(glob: string): string[] {
   byName ??= new Intl.Collator('en', { numeric: true });
-  return globSync(slashed(glob), { expandDirectories: false, absolute: isAbsolute(glob) }).sort(
-    byName.compare,
-  );
+  return globber()
+    .globSync(slashed(glob), { expandDirectories: false, absolute: isAbsolute(glob) })
+    .sort(byName.compare);
 }
 
 function globCovers(pattern: string, path: string): boolean {
+  const picomatch: typeof import('picomatch') = load('picomatch');
   const { base, glob } = picomatch.scan(pattern, { unescape: true });
   const folder = `${slashed(resolve(base)).replace(/\/$/, '')}/`;
   return slashed(path).startsWith(folder) && picomatch.isMatch(slashed(path).slice(folder.length), glob);
