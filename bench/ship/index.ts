@@ -13,8 +13,6 @@ import { type Log, writeLog } from './log';
 import { type Entrant, measure, type Sample } from './measure';
 
 const GIB = 2 ** 30;
-/** The transform would take minutes over the whole log. */
-const TRANSFORM_BYTES = 48 * 2 ** 20;
 
 const MILLRACE = [process.execPath, join(root, 'dist/cli.js'), 'produce'];
 
@@ -67,9 +65,9 @@ async function plain(runs: number, receiver: Receiver): Promise<Row> {
 }
 
 async function transform(runs: number, receiver: Receiver): Promise<Row> {
-  const logs = [writeLog('ship-transform.log', TRANSFORM_BYTES)];
+  const logs = [writeLog('ship.log', GIB)];
   const entrants = [1, 2].map((threads) => ({
-    title: `millrace, 48 MiB, transform, \`--threads ${threads}\``,
+    title: `millrace, 1 GiB, transform, \`--threads ${threads}\``,
     command: [
       ...MILLRACE,
       '--transform',
@@ -85,7 +83,10 @@ async function transform(runs: number, receiver: Receiver): Promise<Row> {
     measured: speedUp(two, one),
     atLeast: 1.6,
   };
-  return { results: [one, two], targets: [target] };
+  return {
+    results: [one, two],
+    targets: [target, { name: 'Peak memory', measured: two.peakMegabytes.max, atMost: 250, unit: ' MB' }],
+  };
 }
 
 async function kafka(runs: number, receiver: Receiver): Promise<Row> {

@@ -6,7 +6,7 @@ import { sum } from '../lib/statistics';
 import type { Log } from './log';
 
 const PARTITIONS = 12;
-const TIMEOUT_MS = 90_000;
+const TIMEOUT_MS = 600_000;
 const MEMORY_POLL_MS = 25;
 const CLOCK_TICKS_PER_SECOND = 100;
 

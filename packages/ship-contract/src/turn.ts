@@ -5,18 +5,29 @@ const CLOSED = -1n;
  * Chunks are prepared in any order, but each appends only after the one before it has.
  */
 export class Turn {
+  /** The chunks for which this thread waits. */
+  private readonly awaited = new Set<number>();
+
   constructor(readonly word: BigInt64Array = new BigInt64Array(new SharedArrayBuffer(8))) {}
 
   get isClosed(): boolean {
     return Atomics.load(this.word, 0) === CLOSED;
   }
 
+  /** Whether a chunk of this thread has the turn, and needs only the event loop to learn of it. */
+  get hasCome(): boolean {
+    return this.awaited.size > 0 && this.awaited.has(Number(Atomics.load(this.word, 0)));
+  }
+
   /** False if the turn will never come. */
   async wait(sequence: number): Promise<boolean> {
+    this.awaited.add(sequence);
     for (;;) {
       const current = Atomics.load(this.word, 0);
-      if (current === CLOSED) return false;
-      if (current === BigInt(sequence)) return true;
+      if (current === CLOSED || current === BigInt(sequence)) {
+        this.awaited.delete(sequence);
+        return current !== CLOSED;
+      }
       await Atomics.waitAsync(this.word, 0, current).value;
     }
   }

@@ -36,7 +36,7 @@ async function prepare(chunk: Chunk, text: Buffer) {
   const loaded = await preparer;
   const startedMs = performance.now();
   const spans = split(turn.isClosed ? text.subarray(0, 0) : text, recipe.eventStart);
-  const prepared = await loaded.prepare(chunk, text, spans);
+  const prepared = await loaded.prepare(chunk, text, spans, turn);
   return { spans, prepared, prepareMs: performance.now() - startedMs };
 }
 

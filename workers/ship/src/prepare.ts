@@ -1,10 +1,13 @@
-import { type Chunk, isPlain, type Recipe, tooLong } from '@millrace/ship-contract';
+import { setImmediate as letLoopTurn } from 'node:timers/promises';
+import { type Chunk, isPlain, type Recipe, type Turn, tooLong } from '@millrace/ship-contract';
 import { type Keyer, keyerFor } from './keys';
 import { joinLines, type Spans } from './split';
 import { loadTransform, messagesFrom, type OwnMessage, type Transform } from './transform';
 
 /** What became of a line: its messages, or the reason why it is bad. */
 export type Prepared = OwnMessage[] | string;
+
+const LINES_PER_LOOK = 16;
 
 /** The work on a line that needs no turn: keys and the transform. */
 export class Preparer {
@@ -22,11 +25,18 @@ export class Preparer {
   }
 
   /** Undefined if the lines are sent as they lie. Ends at the first bad line, unless those are skipped. */
-  async prepare(chunk: Chunk, text: Buffer, { starts, ends }: Spans): Promise<Prepared[] | undefined> {
+  async prepare(
+    chunk: Chunk,
+    text: Buffer,
+    { starts, ends }: Spans,
+    turn: Turn,
+  ): Promise<Prepared[] | undefined> {
     const { recipe, transform } = this;
     if (isPlain(recipe)) return undefined;
     const prepared: Prepared[] = [];
     for (let index = 0; index < starts.length; index++) {
+      // Every other thread may be waiting for an earlier chunk of this one.
+      if (index % LINES_PER_LOOK === 0 && turn.hasCome) await letLoopTurn();
       try {
         const bytes = this.checked(text.subarray(starts[index], ends[index]));
         if (!transform) {

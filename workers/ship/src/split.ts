@@ -30,7 +30,11 @@ export function split(text: Buffer, eventStart?: RegExp): Spans {
 }
 
 /** Returns the number of spans. Nothing follows its loop, or V8 would compile it before that code had run, and again. */
-function gather(text: Buffer, eventStart: RegExp | undefined, tally: Pick<Spans, 'lines' | 'blankLines'>): number {
+function gather(
+  text: Buffer,
+  eventStart: RegExp | undefined,
+  tally: Pick<Spans, 'lines' | 'blankLines'>,
+): number {
   let [starts, ends, firstLines] = gathered;
   let count = 0;
   let blanksSinceContent = 0;

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 
 /**
@@ -8,4 +9,9 @@ import { setFlagsFromString } from 'node:v8';
 export function fixYoungHeaps(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
   setFlagsFromString('--min-semi-space-size=4');
+}
+
+/** With no core to spare, the collector's helpers only take time from the threads that they would help. */
+export function collectAloneIfCrowded(threads: number): void {
+  if (threads >= availableParallelism()) setFlagsFromString('--no-parallel-scavenge');
 }

@@ -2,7 +2,7 @@ import { defineCommand, EXIT_FAILED, EXIT_OK } from '../command';
 import { stopSignal } from '../signals';
 import { printable, warn } from '../terminal';
 import { produceFlags } from './flags';
-import { fixYoungHeaps } from './heap';
+import { collectAloneIfCrowded, fixYoungHeaps } from './heap';
 import { makePlan } from './plan';
 import { showProgress } from './progress';
 import { Run } from './run';
@@ -45,6 +45,7 @@ export const command = defineCommand({
     const isDryRun = flags['dry-run'];
     const plan = await makePlan(flags, operands, warn);
     fixYoungHeaps();
+    collectAloneIfCrowded(plan.threads);
     const interrupt = stopSignal();
     interrupt.addEventListener('abort', () =>
       warn('Stopping after what has been read. A second signal stops at once.'),

@@ -1,10 +1,10 @@
-import { type Chunk, type ChunkResult, type Job, Turn } from '@millrace/ship-contract';
+import { type Chunk, type ChunkResult, isPlain, type Job, type Recipe, Turn } from '@millrace/ship-contract';
 import type { Piscina } from 'piscina';
 import { UsageError } from '../command';
 import { BLOCK_BYTES } from './input/blocks';
 
-/** With a second chunk in hand, a thread has work while the first waits for its turn. */
-const CHUNKS_PER_THREAD = 2;
+/** With more chunks in hand, a thread has work while the first waits for its turn. Plain ones are large. */
+const chunksPerThread = (recipe: Recipe): number => (isPlain(recipe) ? 2 : 3);
 
 /** A block, and the beginning of a line from the block before. */
 const SLOT_BYTES = BLOCK_BYTES + 64 * 1024;
@@ -19,7 +19,7 @@ export class Pool {
     private readonly piscina: Piscina,
     readonly turn: Turn,
   ) {
-    this.capacity = piscina.maxThreads * CHUNKS_PER_THREAD;
+    this.capacity = piscina.maxThreads * piscina.options.concurrentTasksPerWorker;
   }
 
   static async start(
@@ -35,7 +35,7 @@ export class Pool {
       filename: workerUrl,
       minThreads: threads,
       maxThreads: threads,
-      concurrentTasksPerWorker: CHUNKS_PER_THREAD,
+      concurrentTasksPerWorker: chunksPerThread(job.recipe),
       // Otherwise an idle thread is frozen, with any timers and sockets that a transform has.
       atomics: 'disabled',
       recordTiming: false,
