@@ -5,13 +5,14 @@ import { show } from './options/rules';
 import type { AnyMessage } from './records/composer';
 import { copyOf } from './records/fields';
 import { Outgoing } from './records/outgoing';
+import { survey } from './records/survey';
 import type { Scope } from './scope';
 import { WAITING_OVERHEAD_BYTES } from './session/backlog';
 import { Obstacle } from './session/placer';
 import { tooManyWaiting, whyStopped } from './session/refusals';
 import type { Session } from './session/session';
-import { LISTED, type OutcomeList } from './session/tickets';
-import type { TopicWriter } from './topic-writer';
+import { NAMED_LATER, type OutcomeList } from './session/tickets';
+import { TAKEN, type TopicWriter } from './topic-writer';
 import type { Deadline, Delivery, OnOutcome, ProducerError } from './types';
 
 /** A call counts on this much of the free buffer: other threads use it too, and no broker may have all of it. */
@@ -30,7 +31,7 @@ function bytesThatWait(count: number, bodyBytes: number, freeBytes: number): num
 export function sendAll(
   scope: Scope,
   messages: readonly AnyMessage[],
-  writerOf: WriterOf,
+  destination: TopicWriter | WriterOf,
   deadline: Deadline | undefined,
 ): Promise<Delivery[]> {
   return within(scope.session.arena, deadline, (settle) => {
@@ -39,7 +40,10 @@ export function sendAll(
         refusal('INVALID_RECORD', `sendBatch takes an array of records, but got ${show(messages)}.`),
       );
     }
-    return new BatchCall(scope, messages.length, settle).start(messages, writerOf);
+    const call = new BatchCall(scope, messages.length, settle);
+    return typeof destination === 'function'
+      ? call.start(messages, destination)
+      : call.startOn(destination, messages);
   });
 }
 
@@ -61,6 +65,34 @@ class BatchCall implements OutcomeList {
     this.#left = count;
   }
 
+  /** Most calls surely fit. Their records need not be prepared ahead, and can go the express way. */
+  startOn(writer: TopicWriter, messages: readonly AnyMessage[]): GiveUp {
+    const writerOf = (): TopicWriter => writer;
+    if (!writer.isPlain || messages.length === 0) return this.start(messages, writerOf);
+    const { copies, guessedBytes } = survey(messages, writer.composer.headerMemo);
+    const session = this.#session;
+    if (session.arena.state !== State.running || !this.#surelyFits(copies.length, guessedBytes))
+      return this.start(copies, writerOf);
+    const records: Outgoing[] = [];
+    for (let index = 0; index < copies.length; index++) {
+      if (this.#tryExpress(writer, copies[index], index)) continue;
+      if (this.#prepare(records, 0, copies[index], writerOf, index) && !this.#place(records[0]))
+        records.pop();
+    }
+    return this.#giveUp;
+  }
+
+  /** False if the record must go the long way. */
+  #tryExpress(writer: TopicWriter, message: AnyMessage, index: number): boolean {
+    try {
+      if (writer.tryExpress(message, NAMED_LATER) !== TAKEN) return false;
+      this.#session.tickets.listLast(this, index);
+    } catch (error) {
+      this.set(index, error as ProducerError);
+    }
+    return true;
+  }
+
   start(messages: readonly AnyMessage[], writerOf: WriterOf): GiveUp {
     const session = this.#session;
     const records = session.spareBatch ?? [];
@@ -80,7 +112,7 @@ class BatchCall implements OutcomeList {
     }
     records.length = Math.min(records.length, MAX_SPARE_RECORDS);
     session.spareBatch = records;
-    return (error) => this.#giveUp(error);
+    return this.#giveUp;
   }
 
   #prepare(records: Outgoing[], at: number, message: AnyMessage, writerOf: WriterOf, index: number): boolean {
@@ -90,7 +122,7 @@ class BatchCall implements OutcomeList {
       records[at] ??= new Outgoing(writer.route);
       record = records[at];
       record.index = index;
-      writer.prepare(record, message, writer.isIntercepted ? this.#callbackFor(index) : LISTED);
+      writer.prepare(record, message, writer.isIntercepted ? this.#callbackFor(index) : NAMED_LATER);
       if (writer.composer.hasSerializer) {
         record.key = copyOf(record.key);
         record.value = copyOf(record.value);
@@ -104,20 +136,29 @@ class BatchCall implements OutcomeList {
     }
   }
 
+  get #freeBytes(): number {
+    const { arena, backlog } = this.#session;
+    return backlog.sends > 0 ? 0 : Atomics.load(arena.words, Control.freeBlocks) * BLOCK_BYTES;
+  }
+
+  /** A character takes three bytes at most, so most calls need no exact measure. */
+  #surelyFits(count: number, guessedBytes: number): boolean {
+    const { backlog } = this.#session;
+    backlog.pumpIfMemoryMoved();
+    return bytesThatWait(count, 3 * guessedBytes, this.#freeBytes) <= backlog.bytesLeft;
+  }
+
   /** Decides before any record enters, since none can be taken back out. */
   #admit(records: Outgoing[], count: number, guessedBytes: number): ProducerError | null {
     const { arena, backlog, settings } = this.#session;
     if (arena.state !== State.running) return toError(whyStopped(arena));
-    backlog.pumpIfMemoryMoved();
-    const freeBytes = backlog.sends > 0 ? 0 : Atomics.load(arena.words, Control.freeBlocks) * BLOCK_BYTES;
-    // A character takes three bytes at most, so most calls need no exact measure.
-    if (bytesThatWait(count, 3 * guessedBytes, freeBytes) <= backlog.bytesLeft) return null;
+    if (this.#surelyFits(count, guessedBytes)) return null;
     let bytes = 0;
     for (const record of records.slice(0, count)) {
       record.measure(true);
       bytes += record.bodyBytes;
     }
-    if (bytesThatWait(count, bytes, freeBytes) <= backlog.bytesLeft) return null;
+    if (bytesThatWait(count, bytes, this.#freeBytes) <= backlog.bytesLeft) return null;
     const leastWaiting = bytesThatWait(count, bytes, arena.blockCount * BLOCK_BYTES);
     if (leastWaiting <= backlog.maxBytes) return this.scope.refuse(toError(tooManyWaiting(settings)));
     return this.scope.refuse(
@@ -131,11 +172,11 @@ class BatchCall implements OutcomeList {
   /** False if the backlog has taken the record over. */
   #place(record: Outgoing): boolean {
     const { placer, backlog, tickets } = this.#session;
-    const isListed = record.onOutcome === LISTED;
+    const isListed = record.onOutcome === NAMED_LATER;
     try {
       const obstacle = placer.placeQuickly(record) ? Obstacle.none : placer.place(record);
       if (obstacle === Obstacle.none) {
-        if (isListed) tickets.list(record.ticket, this, record.index);
+        if (isListed) tickets.listLast(this, record.index);
         return true;
       }
       if (isListed) record.onOutcome = this.#callbackFor(record.index);
@@ -149,9 +190,9 @@ class BatchCall implements OutcomeList {
   }
 
   /** From the back, so that withdrawing one record never lets the next one in. */
-  #giveUp(error: ProducerError): void {
+  readonly #giveUp: GiveUp = (error) => {
     for (const record of this.#waiting.reverse()) this.#session.backlog.withdraw(record, error);
-  }
+  };
 
   set(index: number, error: ProducerError | null, delivery?: Delivery): void {
     if (error) this.#errors.push(error);
@@ -160,7 +201,7 @@ class BatchCall implements OutcomeList {
   }
 
   #fail(record: Outgoing, error: ProducerError): void {
-    if (record.onOutcome === LISTED) this.set(record.index, error);
+    if (record.onOutcome === NAMED_LATER) this.set(record.index, error);
     else record.onOutcome?.(error);
   }
 

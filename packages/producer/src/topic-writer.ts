@@ -12,7 +12,7 @@ import { Obstacle } from './session/placer';
 import { noSuchPartition, tooManyWaiting, waitedTooLong } from './session/refusals';
 import type { Route } from './session/route';
 import type { Session } from './session/session';
-import { PROMISED } from './session/tickets';
+import { NAMED_LATER } from './session/tickets';
 import type { Deadline, Delivery, Interceptor, OnOutcome, ProducerError, TopicOptions } from './types';
 
 const callbackOf =
@@ -47,6 +47,11 @@ export class TopicWriter {
     this.#interceptors = interceptors?.length ? [...interceptors] : null;
     const isPlain = this.#interceptors === null && !this.composer.runsUserCode;
     this.#express = isPlain ? createExpress(scope, this.route, this.composer) : null;
+  }
+
+  /** Whether its records need none of the user's functions. */
+  get isPlain(): boolean {
+    return this.#express !== null;
   }
 
   get isIntercepted(): boolean {
@@ -104,7 +109,7 @@ export class TopicWriter {
   send(message: AnyMessage, deadline: Deadline | undefined): Promise<Delivery> {
     if (deadline !== undefined || this.#interceptors !== null) return this.#sendWithin(message, deadline);
     try {
-      const rest = this.tryExpress(message, PROMISED);
+      const rest = this.tryExpress(message, NAMED_LATER);
       return rest === TAKEN ? this.#session.tickets.promiseOfLast() : this.#sendComposed(rest);
     } catch (error) {
       return Promise.reject(error);
@@ -115,7 +120,7 @@ export class TopicWriter {
     const session = this.#session;
     const record = this.#takeRecord();
     try {
-      this.prepare(record, message, PROMISED);
+      this.prepare(record, message, NAMED_LATER);
       if (!session.placer.placeQuickly(record)) return this.#sendSlowly(record);
     } catch (error) {
       throw this.refuse(record, error);

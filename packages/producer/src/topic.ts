@@ -22,7 +22,7 @@ export class PublicTopic<V, K> implements Topic<V, K> {
   }
 
   sendBatch(messages: readonly Message<V, K>[], options?: Deadline): Promise<Delivery[]> {
-    return sendAll(this.#writer.scope, messages, () => this.#writer, options);
+    return sendAll(this.#writer.scope, messages, this.#writer, options);
   }
 
   tryAppend(message: Message<V, K>, onOutcome?: OnOutcome): boolean {

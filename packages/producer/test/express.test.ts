@@ -63,9 +63,10 @@ it('reads each field of a message once, whichever way it goes', async () => {
     logs.tryAppend(message);
     logs.appendSync(message);
     void logs.send(message);
+    void logs.sendBatch([message, message]);
   }
   await producer.flush();
-  expect(values().map(Number)).toEqual([...Array(300).keys()]);
+  expect(values().map(Number)).toEqual([...Array(500).keys()]);
 });
 
 it('keeps a record whole when a getter of its headers sends another', async () => {
@@ -92,15 +93,20 @@ it('keeps a record whole when a getter of its headers sends another', async () =
 it.for([
   [{ value: 1 }, 'INVALID_RECORD'],
   [{}, 'INVALID_RECORD'],
+  [null, 'INVALID_RECORD'],
+  ['text', 'INVALID_RECORD'],
   [{ value: '', key: 1 }, 'INVALID_RECORD'],
   [{ value: '', timestamp: 1.5 }, 'INVALID_RECORD'],
   [{ value: '', headers: ['b'] }, 'INVALID_RECORD'],
   [{ value: '', partition: -1 }, 'INVALID_PARTITION'],
   [{ value: '', partition: '0' }, 'INVALID_PARTITION'],
 ])('refuses %j even when a batch has room for it', async ([message, code]) => {
-  const { logs } = await setUp({ lingerMs: 10_000 }, { partitions: 1 });
+  const { producer, logs } = await setUp({ lingerMs: 10_000 }, { partitions: 1 });
   await logs.partitions();
   for (let turn = 0; turn < MANY; turn++) logs.tryAppend({ value: 'warm', headers: { 0: 'b' } });
   expect(await errorOf(() => logs.tryAppend(message))).toMatchObject({ code });
   expect(await errorOf(logs.send(message))).toMatchObject({ code });
+  const sending = errorOf(logs.sendBatch([{ value: 'before' }, message, { value: 'after' }]));
+  await producer.flush();
+  expect((await sending).outcomes).toMatchObject([{ offset: MANY }, { code }, { offset: MANY + 1 }]);
 });

@@ -5,14 +5,22 @@ import { throwLater } from './warnings';
 
 const KEPT_TICKETS = 65_536;
 
-/** Stands for a record's promise, which `Tickets.promiseOfLast` makes once the record is in. */
-export const PROMISED: OnOutcome = () => {};
-
-/** The same for a record of a `sendBatch`, which `Tickets.list` names once the record is in. */
-export const LISTED: OnOutcome = () => {};
+/** Stands for a record's listener, which `promiseOfLast` or `listLast` gives once the record is in. */
+export const NAMED_LATER: OnOutcome = () => {};
 
 export interface OutcomeList {
   set(index: number, error: ProducerError | null, delivery?: Delivery): void;
+}
+
+type Resolve = (delivery: Delivery) => void;
+type Reject = (error: ProducerError) => void;
+
+function callBack(onOutcome: OnOutcome, error: ProducerError | null, delivery: Delivery | undefined): void {
+  try {
+    onOutcome(error, delivery);
+  } catch (thrown) {
+    throwLater(thrown);
+  }
 }
 
 /** The promises and callbacks that await records in the arena. A record carries its ticket's number. */
@@ -24,12 +32,10 @@ export class Tickets {
   outcomesRead = 0;
   /** The latest error that the sender gave to a ticket. */
   lastError: ProducerError | null = null;
-  #callbacks: (OnOutcome | null)[] = [null];
-  #resolvers: (((delivery: Delivery) => void) | null)[] = [null];
-  #rejecters: (((error: ProducerError) => void) | null)[] = [null];
+  /** A callback and null, a promise's two functions, or a list and an index. A closure for each would cost more. */
+  #listeners: (OnOutcome | Resolve | OutcomeList | null)[] = [null];
+  #partners: (Reject | number | null)[] = [null];
   #last = 0;
-  #lists: (OutcomeList | null)[] = [null];
-  #listIndexes: number[] = [0];
   #topics: string[] = [''];
   #timestamps: number[] = [0.5];
   #free: number[] = [];
@@ -39,34 +45,26 @@ export class Tickets {
   issue(onOutcome: OnOutcome, topic: string, timestamp: number): void {
     const ticket = this.next;
     this.#last = ticket;
-    this.#callbacks[ticket] = onOutcome;
-    this.#resolvers[ticket] = null;
-    this.#rejecters[ticket] = null;
-    this.#lists[ticket] = null;
-    this.#listIndexes[ticket] = 0;
+    this.#listeners[ticket] = onOutcome;
+    this.#partners[ticket] = null;
     this.#topics[ticket] = topic;
     this.#timestamps[ticket] = timestamp;
-    this.next = this.#free.pop() ?? this.#callbacks.length;
+    this.next = this.#free.pop() ?? this.#listeners.length;
     if (this.count++ === 0) this.link.hold();
   }
 
-  /** For a ticket just issued as `PROMISED`. Closures round each promise would double what the collector copies. */
   promiseOfLast(): Promise<Delivery> {
     return new Promise(this.#keepSettlers);
   }
 
-  readonly #keepSettlers = (
-    resolve: (delivery: Delivery) => void,
-    reject: (error: ProducerError) => void,
-  ): void => {
-    this.#resolvers[this.#last] = resolve;
-    this.#rejecters[this.#last] = reject;
+  readonly #keepSettlers = (resolve: Resolve, reject: Reject): void => {
+    this.#listeners[this.#last] = resolve;
+    this.#partners[this.#last] = reject;
   };
 
-  /** For a ticket just issued as `LISTED`. */
-  list(ticket: number, list: OutcomeList, index: number): void {
-    this.#lists[ticket] = list;
-    this.#listIndexes[ticket] = index;
+  listLast(list: OutcomeList, index: number): void {
+    this.#listeners[this.#last] = list;
+    this.#partners[this.#last] = index;
   }
 
   deliver(receipts: Float64Array): void {
@@ -95,40 +93,24 @@ export class Tickets {
   }
 
   #settle(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): void {
-    const onOutcome = this.#callbacks[ticket];
-    if (!onOutcome) return;
-    this.#callbacks[ticket] = null;
-    if (onOutcome === PROMISED) this.#settlePromise(ticket, error, delivery);
-    else if (onOutcome === LISTED) this.#settleListed(ticket, error, delivery);
+    const listener = this.#listeners[ticket];
+    if (!listener) return;
+    const partner = this.#partners[ticket];
+    this.#listeners[ticket] = null;
+    this.#partners[ticket] = null;
     this.#free.push(ticket);
     if (--this.count === 0) this.#rest();
-    try {
-      onOutcome(error, delivery);
-    } catch (thrown) {
-      throwLater(thrown);
-    }
-  }
-
-  #settlePromise(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): void {
-    if (error) this.#rejecters[ticket]?.(error);
-    else this.#resolvers[ticket]?.(delivery as Delivery);
-    this.#resolvers[ticket] = null;
-    this.#rejecters[ticket] = null;
-  }
-
-  #settleListed(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): void {
-    this.#lists[ticket]?.set(this.#listIndexes[ticket], error, delivery);
-    this.#lists[ticket] = null;
+    if (typeof partner === 'number') (listener as OutcomeList).set(partner, error, delivery);
+    else if (partner === null) callBack(listener as OnOutcome, error, delivery);
+    else if (error) partner(error);
+    else (listener as Resolve)(delivery as Delivery);
   }
 
   #rest(): void {
     this.link.release();
-    if (this.#callbacks.length <= KEPT_TICKETS) return;
-    this.#callbacks = [null];
-    this.#resolvers = [null];
-    this.#rejecters = [null];
-    this.#lists = [null];
-    this.#listIndexes = [0];
+    if (this.#listeners.length <= KEPT_TICKETS) return;
+    this.#listeners = [null];
+    this.#partners = [null];
     this.#topics = [''];
     this.#timestamps = [0.5];
     this.#free = [];
