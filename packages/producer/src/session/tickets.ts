@@ -73,12 +73,13 @@ export class Tickets {
       const ticket = receipts[at + Receipt.ticket] | 0;
       const offset = receipts[at + Receipt.offset];
       const appendTimeMs = receipts[at + Receipt.appendTimeMs];
-      this.#settle(ticket, null, {
-        topic: this.#topics[ticket],
-        partition: receipts[at + Receipt.partition] | 0,
-        offset: offset < 0 ? null : offset,
-        timestamp: appendTimeMs < 0 ? this.#timestamps[ticket] : appendTimeMs,
-      });
+      // Not a literal: V8 would see a burst of these survive, and from then on make them all in the old heap.
+      const delivery = {} as { -readonly [Name in keyof Delivery]: Delivery[Name] };
+      delivery.topic = this.#topics[ticket];
+      delivery.partition = receipts[at + Receipt.partition] | 0;
+      delivery.offset = offset < 0 ? null : offset;
+      delivery.timestamp = appendTimeMs < 0 ? this.#timestamps[ticket] : appendTimeMs;
+      this.#settle(ticket, null, delivery);
     }
   }
 
