@@ -3,13 +3,11 @@ import {
   Append,
   announce,
   Batch,
-  blocksFor,
   blocksNeededBy,
   Control,
   Deque,
   type Draft,
   emptyDeque,
-  MAX_EXTENT_BLOCKS,
   NONE,
   Ring,
 } from '@millrace/shared-memory';
@@ -29,14 +27,15 @@ abstract class CoarseWriter extends Writer {
     const isOpen = words[deque + Deque.openTag] !== 0;
     if (isOpen && result === Append.needsBatch) {
       words[deque + Deque.openTag] = 0;
-      words[deque + Deque.busy] = 1;
+      words[deque + Deque.lastBytes] = words[words[deque + Deque.tail] + Batch.bytes];
       announce(words, deque, Ring.urgent);
     }
-    // Memory grows as it does in the product: it doubles, or starts large after a full batch.
-    const soFar = result === Append.needsExtent ? words[words[deque + Deque.tail] + Batch.bytes] : 0;
-    const wanted = words[deque + Deque.busy] === 0 ? blocksFor(2 * soFar) : MAX_EXTENT_BLOCKS;
     draft.measure(true);
-    const chain = pool.take(words[deque + Deque.share], blocksNeededBy(draft), wanted);
+    const chain = pool.take(
+      words[deque + Deque.share],
+      blocksNeededBy(draft),
+      this.accumulator.blocksWanted(deque, draft),
+    );
     if (chain === NONE) return false;
     if (result === Append.needsExtent) batches.extendBatch(deque, chain, draft, null);
     else batches.startBatch(deque, chain, draft, null);

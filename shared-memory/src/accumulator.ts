@@ -17,6 +17,9 @@ export interface WriterIdentity {
   writer: number;
 }
 
+/** A batch is expected to be up to this multiple of the last. */
+const HEADROOM = 1.25;
+
 export const blocksNeededBy = (draft: Draft): number =>
   blocksFor(draft.bodyBytes + RecordSize.maxOverheadBytes);
 
@@ -86,7 +89,7 @@ export class Accumulator {
     const chain = this.pool.take(
       words[deque + Deque.share],
       blocksNeededBy(draft),
-      this.#blocksWanted(deque, draft),
+      this.blocksWanted(deque, draft),
     );
     if (chain === NONE) {
       Atomics.store(words, Control.starved, 1);
@@ -118,13 +121,13 @@ export class Accumulator {
     return result === Append.stale ? result : Append.done;
   }
 
-  /** Doubles a batch's memory each time, in whole records. Reads without the lock: it is only a guess. */
-  #blocksWanted(deque: number, draft: Draft): number {
+  /** A batch starts with as much as the last one had, and then doubles, in whole records. Reads without the lock: it is only a guess. */
+  blocksWanted(deque: number, draft: Draft): number {
     const words = this.#words;
     const recordBytes = draft.bodyBytes + RecordSize.maxOverheadBytes;
     const tail = words[deque + Deque.openTag] === 0 ? NONE : words[deque + Deque.tail];
     const soFar = tail === NONE ? 0 : words[tail + Batch.bytes];
-    const growth = words[deque + Deque.busy] === 0 ? 2 * soFar : this.batchBytes;
+    const growth = Math.max(soFar, Math.ceil(HEADROOM * words[deque + Deque.lastBytes]) - soFar);
     const bytes = Math.min(growth, this.batchBytes - soFar + recordBytes, MAX_EXTENT_BLOCKS * BLOCK_BYTES);
     return blocksFor(bytes - (bytes % recordBytes));
   }
@@ -145,7 +148,7 @@ export class Accumulator {
     const words = this.#words;
     if (words[deque + Deque.openTag] === 0) return false;
     words[deque + Deque.openTag] = 0;
-    words[deque + Deque.busy] = 1;
+    words[deque + Deque.lastBytes] = words[words[deque + Deque.tail] + Batch.bytes];
     return true;
   }
 

@@ -45,7 +45,8 @@ export class Detacher {
     const head = words[deque + Deque.head];
     const kept = all || words[deque + Deque.openTag] === 0 ? NONE : words[deque + Deque.tail];
     if (kept === NONE) {
-      if (words[deque + Deque.openTag] !== 0) words[deque + Deque.busy] = 0;
+      if (words[deque + Deque.openTag] !== 0)
+        words[deque + Deque.lastBytes] = words[words[deque + Deque.tail] + Batch.bytes];
       emptyDeque(words, deque);
     } else {
       words[deque + Deque.head] = kept;

@@ -4,7 +4,7 @@
  */
 
 /** Threads that share a producer must agree on this. Raise it with any change to this file. */
-export const LAYOUT_VERSION = 1;
+export const LAYOUT_VERSION = 2;
 
 export const BLOCK_BYTES = 2048;
 /** One word of the free map. An extent never crosses such a word. */
@@ -134,8 +134,8 @@ export enum Deque {
   lastWriter,
   /** Records in the batches before the tail. Also read without the lock, as a hint. */
   sealedRecords,
-  /** Whether the last batch filled up, so that the next starts with a large extent. */
-  busy,
+  /** How large the last batch grew, so that the next starts with an extent to match. */
+  lastBytes,
   /** The batches that an unlocking writer gave up on request. The sender's once the request bit is clear. */
   handedOver,
   /** The sender writes these at any time. The count of unsettled batches and the flag steer keyless records. */

@@ -1,7 +1,7 @@
 import { Extent, freeChain, moveChain, NONE, Owner, ShareId } from '@millrace/shared-memory';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { checkPool, Rig } from './rig';
+import { append, checkPool, Rig } from './rig';
 
 function extentsOf(words, chain) {
   return chain === NONE ? [] : [chain, ...extentsOf(words, words[chain + Extent.next])];
@@ -86,4 +86,19 @@ it('a stalled broker stops at seven eighths of the buffer, and a second still le
 
 it('staging stops at a quarter of the buffer', () => {
   expect(fill(new Rig({ blocks: 800 }), ShareId.staging)).toBe(201);
+});
+
+it('a batch starts with as much memory as the last one had, and no more', () => {
+  const rig = new Rig({ blocks: 1024, batchBytes: 512 * 1024 });
+  const extentsOfBatch = (records) => {
+    for (let count = 0; count < records; count++)
+      append(rig.writer(1), rig.deque, { value: 'x'.repeat(200) });
+    rig.detacher.detach(rig.deque, true);
+    const blocks = [];
+    for (let extent = rig.batches[0]; extent !== NONE; extent = rig.words[extent + Extent.next])
+      blocks.push(rig.words[extent + Extent.blocks]);
+    rig.drain();
+    return blocks;
+  };
+  expect([60, 60, 1, 1].map(extentsOfBatch)).toEqual([[1, 1, 2, 4], [8], [8], [1]]);
 });

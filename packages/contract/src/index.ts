@@ -5,3 +5,4 @@ export * from './names';
 export * from './options';
 export * from './security';
 export * from './suggestion';
+export * from './timers';

@@ -1,10 +1,8 @@
-import { type Failure, failure, toError } from '@millrace/contract';
+import { type Failure, failure, MAX_TIMER_MS, toError } from '@millrace/contract';
 import type { Arena } from '@millrace/shared-memory';
 import { checkDeadline } from './options/thread-options';
 import { withLikelyCause } from './session/refusals';
 import type { Deadline, ProducerError } from './types';
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export type Settle<T> = (error: ProducerError | null, result?: T) => void;
 /** Stops the work. If nothing of it was accepted, it settles with this error, which says `written: 'no'`. */

@@ -1,4 +1,5 @@
 import {
+  MAX_TIMER_MS,
   type ProvidedSecret,
   providerOption,
   type SaslConfig,
@@ -25,7 +26,6 @@ const REFRESH_AT_SHARE = 0.7;
 const REFRESH_UNDATED_MS = 300_000;
 const MIN_PAUSE_MS = 250;
 const MAX_RETRY_PAUSE_MS = 10_000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * `ask` runs the user's provider on the creating thread. It is not called if `config` holds the secret.

@@ -1,4 +1,4 @@
-const MAX_TIMER_MS = 2 ** 31 - 1;
+import { MAX_TIMER_MS } from '@millrace/contract';
 
 /** Runs the sender's one step: soon on request, and else by a deadline. With nothing due it has no timer. */
 export class Scheduler {

@@ -1,0 +1,43 @@
+import { Accumulator, Arena, addDeques, Deque, ShareId } from '@millrace/shared-memory';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { Route } from '../src/session/route';
+import { Sticky } from '../src/session/sticky';
+
+const BATCH_BYTES = 64 * 1024;
+
+/** Writers 1 and 2 have both filled a batch of partition 3. The next random partition is 8. */
+function meet() {
+  const random = vi.spyOn(Math, 'random').mockReturnValue(0.7);
+  onTestFinished(() => random.mockRestore());
+  const arena = Arena.create(16 * BATCH_BYTES);
+  const deques = Int32Array.from(addDeques(arena.words, 12));
+  for (const deque of deques) arena.words[deque + Deque.share] = ShareId.firstBroker;
+  const moveOn = (writer) => {
+    const { pool } = new Accumulator(arena, { slot: writer, writer }, BATCH_BYTES);
+    const route = Object.assign(new Route(arena, 'logs', 0), {
+      deques,
+      stickyPartition: 3,
+      stickyBytes: BATCH_BYTES / 2,
+    });
+    new Sticky(arena.words, pool, writer, BATCH_BYTES).moveOn(route);
+    return route.stickyPartition;
+  };
+  const wrote = (writer, partition, { isOpen }) => {
+    arena.words[deques[partition] + Deque.lastWriter] = writer;
+    arena.words[deques[partition] + Deque.openTag] = Number(isOpen);
+  };
+  wrote(1, 3, { isOpen: false });
+  return { moveOn, wrote };
+}
+
+it('parts two threads that leave one batch at the same moment', () => {
+  const { moveOn } = meet();
+  expect([moveOn(1), moveOn(2)]).toEqual([4, 8]);
+});
+
+it("passes over another thread's open batch, but not its closed one", () => {
+  const { moveOn, wrote } = meet();
+  wrote(2, 4, { isOpen: true });
+  wrote(2, 5, { isOpen: false });
+  expect(moveOn(1)).toBe(5);
+});
