@@ -86,7 +86,7 @@ class BatchCall implements OutcomeList {
   #tryExpress(writer: TopicWriter, message: AnyMessage, index: number): boolean {
     try {
       if (writer.tryExpress(message, NAMED_LATER) !== TAKEN) return false;
-      this.#session.tickets.listLast(this, index);
+      this.#session.tickets.nameLast(this, index);
     } catch (error) {
       this.set(index, error as ProducerError);
     }
@@ -176,7 +176,7 @@ class BatchCall implements OutcomeList {
     try {
       const obstacle = placer.placeQuickly(record) ? Obstacle.none : placer.place(record);
       if (obstacle === Obstacle.none) {
-        if (isListed) tickets.listLast(this, record.index);
+        if (isListed) tickets.nameLast(this, record.index);
         return true;
       }
       if (isListed) record.onOutcome = this.#callbackFor(record.index);

@@ -12,13 +12,21 @@ import { Obstacle } from './session/placer';
 import { noSuchPartition, tooManyWaiting, waitedTooLong } from './session/refusals';
 import type { Route } from './session/route';
 import type { Session } from './session/session';
-import { NAMED_LATER } from './session/tickets';
+import { NAMED_LATER, type Reject, type Resolve } from './session/tickets';
 import type { Deadline, Delivery, Interceptor, OnOutcome, ProducerError, TopicOptions } from './types';
 
 const callbackOf =
-  (resolve: (delivery: Delivery) => void, reject: (error: ProducerError) => void): OnOutcome =>
+  (resolve: Resolve, reject: Reject): OnOutcome =>
   (error, delivery) =>
     error ? reject(error) : resolve(delivery as Delivery);
+
+/** Of the promise that `send` made last. One executor serves all, since a closure for each would cost more. */
+const newest: { resolve: Resolve; reject: Reject } = { resolve() {}, reject() {} };
+
+function keepSettlers(resolve: Resolve, reject: Reject): void {
+  newest.resolve = resolve;
+  newest.reject = reject;
+}
 
 export const TAKEN = Symbol('taken');
 
@@ -108,32 +116,36 @@ export class TopicWriter {
 
   send(message: AnyMessage, deadline: Deadline | undefined): Promise<Delivery> {
     if (deadline !== undefined || this.#interceptors !== null) return this.#sendWithin(message, deadline);
+    // First, because making a promise runs async hooks, which may send too.
+    const promise = new Promise(keepSettlers);
+    const { resolve, reject } = newest;
     try {
       const rest = this.tryExpress(message, NAMED_LATER);
-      return rest === TAKEN ? this.#session.tickets.promiseOfLast() : this.#sendComposed(rest);
+      if (rest === TAKEN) this.#session.tickets.nameLast(resolve, reject);
+      else this.#sendComposed(rest, resolve, reject);
     } catch (error) {
-      return Promise.reject(error);
+      reject(error as ProducerError);
     }
+    return promise;
   }
 
-  #sendComposed(message: AnyMessage): Promise<Delivery> {
+  #sendComposed(message: AnyMessage, resolve: Resolve, reject: Reject): void {
     const session = this.#session;
     const record = this.#takeRecord();
+    let isTaken: boolean;
     try {
       this.prepare(record, message, NAMED_LATER);
-      if (!session.placer.placeQuickly(record)) return this.#sendSlowly(record);
+      isTaken = session.placer.placeQuickly(record);
     } catch (error) {
       throw this.refuse(record, error);
     }
-    session.spareRecord = record;
-    return session.tickets.promiseOfLast();
-  }
-
-  #sendSlowly(record: Outgoing): Promise<Delivery> {
-    return new Promise((resolve, reject) => {
+    if (isTaken) {
+      session.spareRecord = record;
+      session.tickets.nameLast(resolve, reject);
+    } else {
       record.onOutcome = callbackOf(resolve, reject);
       this.#placeOrQueue(record);
-    });
+    }
   }
 
   #sendWithin(message: AnyMessage, deadline: Deadline | undefined): Promise<Delivery> {
@@ -162,7 +174,11 @@ export class TopicWriter {
   prepare(record: Outgoing, message: AnyMessage, onOutcome: OnOutcome | null): void {
     record.onOutcome = onOutcome;
     record.interception = null;
-    this.composer.compose(record, this.#interceptors === null ? message : this.#intercept(record, message));
+    try {
+      this.composer.compose(record, this.#interceptors === null ? message : this.#intercept(record, message));
+    } finally {
+      this.#session.forgetDeclined();
+    }
     record.gate = this.scope.gate;
   }
 

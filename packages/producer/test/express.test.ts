@@ -1,4 +1,5 @@
 import { deepStrictEqual } from 'node:assert/strict';
+import { createHook } from 'node:async_hooks';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { errorOf, setUp } from './fixture';
@@ -67,6 +68,81 @@ it('reads each field of a message once, whichever way it goes', async () => {
   }
   await producer.flush();
   expect(values().map(Number)).toEqual([...Array(500).keys()]);
+});
+
+it.for([
+  ['tryAppend', (topic, message) => topic.tryAppend(message)],
+  ['send', (topic, message) => topic.send(message)],
+  ['sendBatch', (topic, message) => topic.sendBatch([message])],
+])('%s reads each header once, whether or not it repeats', async ([, send]) => {
+  const { broker, producer, logs } = await setUp({}, { partitions: 1 });
+  await logs.partitions();
+  for (const value of ['short', 'long'.repeat(200)]) {
+    for (const second of ['d', 'other']) {
+      for (let turn = 0; turn < MANY; turn++) logs.tryAppend({ value: 'warm', headers: { a: 'b', c: 'd' } });
+      const unread = [second, 'read twice'];
+      const headers = {
+        a: 'b',
+        get c() {
+          return unread.shift();
+        },
+      };
+      await send(logs, { value, headers });
+      logs.tryAppend({ value, headers: { a: 'b', c: second } });
+      await producer.flush();
+      const [sent, expected] = broker.records('logs').slice(-2);
+      expect(sent.headers).toEqual(expected.headers);
+      expect(unread).toEqual(['read twice']);
+    }
+  }
+});
+
+it("gives each record of a batch its own headers, though a later one's getter changes them", async () => {
+  const { broker, logs } = await setUp({}, { partitions: 1 });
+  await logs.partitions();
+  const shared = { tenant: 'a' };
+  for (let turn = 0; turn < MANY; turn++) logs.tryAppend({ value: 'warm', headers: shared });
+  const messageFor = (tenant) => ({
+    value: tenant,
+    get headers() {
+      return Object.assign(shared, { tenant });
+    },
+  });
+  await logs.sendBatch(['a', 'b'].map(messageFor));
+  const [warm, first, second] = broker.records('logs').slice(-3);
+  expect(first.headers).toEqual(warm.headers);
+  expect(second.headers).not.toEqual(warm.headers);
+});
+
+it("fails a batch's record whose getter throws, and does not ask again", async () => {
+  const { logs, values } = await setUp({}, { partitions: 1 });
+  let reads = 0;
+  const message = {
+    get value() {
+      if (reads++ === 0) throw new Error('not yet');
+      return 'second reading';
+    },
+  };
+  const error = await errorOf(logs.sendBatch([{ value: 'before' }, message, { value: 'after' }]));
+  expect(error.outcomes[1].message).toContain('not yet');
+  expect(values()).toEqual(['before', 'after']);
+});
+
+it('gives each its own outcome when an async hook sends during a send', async () => {
+  const { producer, logs, values } = await setUp({ lingerMs: 10_000 }, { partitions: 1 });
+  await logs.partitions();
+  logs.tryAppend({ value: 'warm' });
+  const offsets = {};
+  const hook = createHook({
+    init() {
+      hook.disable();
+      logs.tryAppend({ value: 'inner' }, (_, { offset }) => Object.assign(offsets, { inner: offset }));
+    },
+  }).enable();
+  const sending = logs.send({ value: 'outer' });
+  await producer.flush();
+  offsets.outer = (await sending).offset;
+  expect(offsets).toEqual({ inner: values().indexOf('inner'), outer: values().indexOf('outer') });
 });
 
 it('keeps a record whole when a getter of its headers sends another', async () => {

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, it } from 'vitest';
-import { setUp } from './fixture';
+import { errorOf, setUp } from './fixture';
 
 setFlagsFromString('--expose-gc');
 const collectGarbage = runInNewContext('gc');
@@ -23,4 +23,15 @@ it.for([
   faults.resume();
   await sending;
   expect(isKept).toBe(false);
+});
+
+it('lets go of a value that it has refused', async () => {
+  const { logs } = await setUp();
+  let value = Buffer.alloc(5_000_000);
+  const reference = new WeakRef(value);
+  expect((await errorOf(logs.send({ value }))).code).toBe('RECORD_TOO_LARGE');
+  value = null;
+  await nextTurn();
+  collectGarbage();
+  expect(reference.deref() === undefined).toBe(true);
 });

@@ -12,19 +12,29 @@ export interface Survey {
 const guessOf = (field: unknown): number =>
   isOwnField(field) ? fieldBytes(fieldLength(field, false)) : Infinity;
 
+const throwing = (error: unknown): AnyMessage => ({
+  get value(): never {
+    throw error;
+  },
+});
+
 /** Sizes up the messages of a `sendBatch` without composing them. It leaves every fault for `Composer` to name. */
 export function survey(messages: readonly AnyMessage[], memo: HeaderMemo): Survey {
   const copies = messages.slice();
   let guessedBytes = 0;
+  let index = 0;
   try {
-    for (let index = 0; index < copies.length && guessedBytes !== Infinity; index++) {
-      if (typeof copies[index] !== 'object') return { copies, guessedBytes: Infinity };
-      const { key = null, value, headers, partition, timestamp } = copies[index];
+    for (; index < copies.length && guessedBytes !== Infinity; index++) {
+      const message = copies[index];
+      if (typeof message !== 'object' || message === null) return { copies, guessedBytes: Infinity };
+      const { key = null, value, headers: given, partition, timestamp } = message;
+      const headers = (given === undefined ? given : memo.read(given)) as AnyMessage['headers'];
       copies[index] = { key, value, headers, partition, timestamp };
-      const headerBytes = headers === undefined ? 1 : (memo.recallObject(headers)?.length ?? Infinity);
+      const headerBytes = headers === undefined ? 1 : (memo.encodingOf(headers)?.length ?? Infinity);
       guessedBytes += guessOf(key) + guessOf(value) + headerBytes;
     }
-  } catch {
+  } catch (error) {
+    copies[index] = throwing(error);
     guessedBytes = Infinity;
   }
   return { copies, guessedBytes };

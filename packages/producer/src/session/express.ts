@@ -52,9 +52,10 @@ export function createExpress(scope: Scope, route: Route, { headerMemo, useCrc32
     appendShort(route.deques[partition], route.generation, bodyBytes, slip);
 
   return (message, onOutcome) => {
-    const { key = null, value, headers, partition, timestamp } = message;
-    const encodedHeaders = headers === undefined ? null : headerMemo.recallObject(headers);
+    const { key = null, value, headers: given, partition, timestamp } = message;
+    const headers = given === undefined ? given : headerMemo.read(given);
     // No user code runs from here on, so nothing else can use the scratch buffer or the slip.
+    const encodedHeaders = headers === undefined ? null : headerMemo.encodingOf(headers);
     const isPlain =
       scope.gate === route.fastGate &&
       (key === null || isOwnField(key)) &&
@@ -72,7 +73,7 @@ export function createExpress(scope: Scope, route: Route, { headerMemo, useCrc32
     }
     declined.key = key;
     declined.value = value;
-    declined.headers = headers;
+    declined.headers = headers as AnyMessage['headers'];
     declined.partition = partition;
     declined.timestamp = timestamp;
     return false;

@@ -92,6 +92,13 @@ export class Session {
     this.#registry = new TopicRegistry(arena, accumulator.locker);
   }
 
+  forgetDeclined(): void {
+    const { declined } = this;
+    declined.key = null;
+    declined.value = null;
+    declined.headers = undefined;
+  }
+
   routeOf(name: string): Route {
     const known = this.#routes.get(name);
     if (known) return known;

@@ -5,15 +5,15 @@ import { throwLater } from './warnings';
 
 const KEPT_TICKETS = 65_536;
 
-/** Stands for a record's listener, which `promiseOfLast` or `listLast` gives once the record is in. */
+/** Stands for a record's listener, which `nameLast` gives once the record is in and before any user code runs. */
 export const NAMED_LATER: OnOutcome = () => {};
 
 export interface OutcomeList {
   set(index: number, error: ProducerError | null, delivery?: Delivery): void;
 }
 
-type Resolve = (delivery: Delivery) => void;
-type Reject = (error: ProducerError) => void;
+export type Resolve = (delivery: Delivery) => void;
+export type Reject = (error: ProducerError) => void;
 
 function callBack(onOutcome: OnOutcome, error: ProducerError | null, delivery: Delivery | undefined): void {
   try {
@@ -53,18 +53,11 @@ export class Tickets {
     if (this.count++ === 0) this.link.hold();
   }
 
-  promiseOfLast(): Promise<Delivery> {
-    return new Promise(this.#keepSettlers);
-  }
-
-  readonly #keepSettlers = (resolve: Resolve, reject: Reject): void => {
-    this.#listeners[this.#last] = resolve;
-    this.#partners[this.#last] = reject;
-  };
-
-  listLast(list: OutcomeList, index: number): void {
-    this.#listeners[this.#last] = list;
-    this.#partners[this.#last] = index;
+  nameLast(resolve: Resolve, reject: Reject): void;
+  nameLast(list: OutcomeList, index: number): void;
+  nameLast(listener: Resolve | OutcomeList, partner: Reject | number): void {
+    this.#listeners[this.#last] = listener;
+    this.#partners[this.#last] = partner;
   }
 
   deliver(receipts: Float64Array): void {
