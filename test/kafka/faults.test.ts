@@ -31,7 +31,7 @@ const FAULTS = {
     await node.start();
   },
   async pause(node, cluster) {
-    node.pause();
+    await node.pause();
     await cluster.failover(node);
     node.resume();
   },

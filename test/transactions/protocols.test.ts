@@ -199,7 +199,7 @@ for (const version of [1, 2]) {
           .poll(() => readValues(kafka, topic, { readCommitted: true }), PATIENCE)
           .toEqual(['during']);
       }
-      node.pause();
+      await node.pause();
       outcomes.push(...unheard.map(({ commit }) => commit()));
       await Promise.all([outcomes[1], outcomes[3]]);
       await node.kill();

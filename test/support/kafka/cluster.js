@@ -134,8 +134,9 @@ async function createNode({ id, listeners, logDirectory }, launch) {
       await this.stop();
       await this.start();
     },
-    pause: () => jvm.signal('SIGSTOP'),
-    resume: () => jvm.signal('SIGCONT'),
+    /** Resolves once the node has stopped. */
+    pause: () => jvm.pause(),
+    resume: () => jvm.resume(),
     /** Returns how many connections were cut. */
     cutConnections: () => eachProxy((proxy) => proxy.cut()).reduce((sum, count) => sum + count),
     /** On the present connections requests still arrive, but no reply comes back. */

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 const START_TIMEOUT_MS = 170_000;
 
@@ -33,6 +34,19 @@ export function afterThisProcess(command, argument) {
   return () => watchdog.kill('SIGKILL');
 }
 
+/** False where there is no /proc to tell. */
+function hasRunningThread(pid) {
+  const tasks = `/proc/${pid}/task`;
+  const isRunning = (thread) => {
+    try {
+      return !/\) [TZX] /.test(readFileSync(`${tasks}/${thread}/stat`, 'utf8'));
+    } catch {
+      return false; // It has just ended.
+    }
+  };
+  return existsSync(tasks) && readdirSync(tasks).some(isRunning);
+}
+
 /** Starts a JVM that cannot outlive this process. `ready` resolves to what follows its word "ready". */
 export function startJvm({ classPath, flags, main, args, logFile }) {
   const log = openSync(logFile, 'a');
@@ -59,7 +73,12 @@ export function startJvm({ classPath, flags, main, args, logFile }) {
   return {
     pid: child.pid,
     ready,
-    signal: (name) => void child.kill(name),
+    /** The signal goes to one thread. Until that one gets a core, the others go on serving requests. */
+    async pause() {
+      child.kill('SIGSTOP');
+      while (hasRunningThread(child.pid)) await sleep(1);
+    },
+    resume: () => void child.kill('SIGCONT'),
     async end(signal) {
       child.kill(signal);
       child.kill('SIGCONT');
