@@ -1,7 +1,9 @@
 import { defineConfig } from 'vitest/config';
+import { watForVite } from './scripts/assemble.js';
 import { aliases } from './scripts/bundle.js';
 
 export default defineConfig({
+  plugins: [watForVite],
   resolve: { alias: aliases() },
   test: {
     include: ['**/*.test.ts'],

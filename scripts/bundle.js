@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { root } from './files.js';
+import { watForEsbuild } from './assemble.js';
+import { folderOfPackage, OUTSIDE_PACKAGES, root } from './files.js';
 
 export { root };
 
@@ -62,7 +63,7 @@ export const senderSource = {
 };
 
 export async function bundle() {
-  const shared = { ...common, outdir: 'dist', plugins: [senderSource] };
+  const shared = { ...common, outdir: 'dist', plugins: [senderSource, watForEsbuild] };
   await Promise.all([
     build({ ...shared, entryPoints: libraries, format: 'esm' }),
     // Split, so that one command does not load another's modules. All parts lie in one folder.
@@ -80,7 +81,7 @@ export async function bundle() {
 /** The entry file of a private package, such as `@millrace/protocol`. */
 export function sourceOf(specifier) {
   const name = specifier.slice('@millrace/'.length);
-  return `${name === 'shared-memory' ? name : `packages/${name}`}/src/index.ts`;
+  return `${folderOfPackage(name)}/src/index.ts`;
 }
 
 /** Tests reach private packages as source, and published names as the built files that users get. */
@@ -88,7 +89,10 @@ export function aliases() {
   return [
     { find: /^millrace$/, replacement: join(root, 'dist/index.js') },
     { find: /^millrace\/(.+)$/, replacement: join(root, 'dist/$1.js') },
-    { find: '@millrace/shared-memory', replacement: join(root, sourceOf('@millrace/shared-memory')) },
+    ...[...OUTSIDE_PACKAGES.keys()].map((name) => ({
+      find: new RegExp(`^@millrace/${name}$`),
+      replacement: join(root, sourceOf(`@millrace/${name}`)),
+    })),
     { find: /^@millrace\/(.+)$/, replacement: join(root, sourceOf('@millrace/$1')) },
   ];
 }

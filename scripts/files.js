@@ -4,6 +4,14 @@ import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 
+/** The private packages that lie outside `packages/`, by their names after `@millrace/`. */
+export const OUTSIDE_PACKAGES = new Map([
+  ['shared-memory', 'shared-memory'],
+  ['ship', 'workers/ship'],
+]);
+
+export const folderOfPackage = (name) => OUTSIDE_PACKAGES.get(name) ?? `packages/${name}`;
+
 const isGenerated = (name) => ['.git', '.cache', 'dist', 'node_modules'].includes(name);
 
 /** The project's own files, as paths from its root. A source archive has no git to ask. */

@@ -1,6 +1,7 @@
 import { isBuiltin } from 'node:module';
 import { posix } from 'node:path';
 import ts from '@typescript/typescript6';
+import { folderOfPackage } from './files.js';
 
 const PUBLIC = 'the public API';
 const protocol = 'packages/protocol';
@@ -22,7 +23,7 @@ const MAY_IMPORT = {
   'packages/broker': [protocol, codecs],
   [shipContract]: [],
   'workers/ship': [PUBLIC, shipContract],
-  'packages/cli': [PUBLIC, connection, protocol, contract, shipContract],
+  'packages/cli': [PUBLIC, connection, protocol, contract, shipContract, 'workers/ship'],
 };
 
 /** The sender's state machines take time as an argument and give effects back as data. */
@@ -42,7 +43,7 @@ function targetOf(file, specifier) {
   if (/^millrace(\/|$)/.test(specifier)) return PUBLIC;
   const [scope, name] = specifier.split('/');
   if (scope !== '@millrace') return null;
-  return name === 'shared-memory' ? name : `packages/${name}`;
+  return folderOfPackage(name);
 }
 
 function importedBy(node) {

@@ -88,19 +88,20 @@ export function copyBeyond(
   to: number,
   length: number,
 ): void {
-  for (let done = 0; done < length; done += Encoding.strideBytes) {
-    const read = from + done;
-    const write = to + done;
+  // Each `| 0` saves a check for overflow.
+  for (let done = 0; done < length; done = (done + Encoding.strideBytes) | 0) {
+    const read = (from + done) | 0;
+    const write = (to + done) | 0;
     const first = source.getFloat64(read, true);
-    const second = source.getFloat64(read + 8, true);
-    const third = source.getFloat64(read + 16, true);
-    const fourth = source.getFloat64(read + 24, true);
+    const second = source.getFloat64((read + 8) | 0, true);
+    const third = source.getFloat64((read + 16) | 0, true);
+    const fourth = source.getFloat64((read + 24) | 0, true);
     if (Number.isNaN(first + second + (third + fourth))) copyStrideAsIntegers(source, read, target, write);
     else {
       target.setFloat64(write, first, true);
-      target.setFloat64(write + 8, second, true);
-      target.setFloat64(write + 16, third, true);
-      target.setFloat64(write + 24, fourth, true);
+      target.setFloat64((write + 8) | 0, second, true);
+      target.setFloat64((write + 16) | 0, third, true);
+      target.setFloat64((write + 24) | 0, fourth, true);
     }
   }
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from '@millrace/ship-contract';
-import type { Producer, ProducerError, ProducerOptions, RecordCounts } from 'millrace';
+import type { Producer, ProducerError, ProducerOptions, RecordCounts, Topic } from 'millrace';
 import type { Run } from './run';
 
 const RETRY_MS = 1000;
@@ -10,6 +10,7 @@ const STALL_MS = 5000;
 
 /** The topic, as the main thread sees it. */
 export class Destination {
+  readonly writer: Topic;
   private readonly watchdog: NodeJS.Timeout;
   private isStalled = false;
 
@@ -19,7 +20,7 @@ export class Destination {
     private readonly run: Run,
   ) {
     // Throws now if the name is not valid.
-    this.producer.topic(topic);
+    this.writer = producer.topic(topic);
     this.watchdog = setInterval(() => this.reportStall(), 1000).unref();
   }
 
@@ -38,7 +39,7 @@ export class Destination {
     const signal = this.run.stopped;
     try {
       await this.connect(isPatient);
-      const { length } = await this.producer.topic(this.topic).partitions({ signal });
+      const { length } = await this.writer.partitions({ signal });
       if (wanted === undefined || wanted < length) return length;
       this.run.fail(
         `-p ${wanted} is out of range: the topic "${this.topic}" has partitions 0 to ${length - 1}.`,

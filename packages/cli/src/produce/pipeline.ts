@@ -9,6 +9,7 @@ import type { Plan } from './plan';
 import type { Pool } from './pool';
 import type { Rejects } from './rejects';
 import type { Run } from './run';
+import { Slots } from './slots';
 
 /** Chunks are sized to take about this long to prepare, so that a slow transform is shared out too. */
 const CHUNK_MS = 20;
@@ -28,6 +29,7 @@ export class Pipeline {
   /** How much text to cut at a time. */
   chunkBytes: number;
   private readonly maxChunkBytes: number;
+  private readonly slots = new Slots();
   private sequence = 0;
   /** Of the chunks that are out, oldest first. Each resolves when its result has been taken up. */
   private readonly outstanding: Promise<void>[] = [];
@@ -97,7 +99,7 @@ export class Pipeline {
       });
       return;
     }
-    const text = this.pool.share(parts, length);
+    const text = this.slots.share(parts, length);
     const { name: file, index: fileIndex, cutOffset: offset, linesBefore } = input;
     const chunk = { sequence: this.sequence++, memory: text.buffer, length, file, fileIndex, offset };
     input.cutOffset += length;
@@ -112,7 +114,7 @@ export class Pipeline {
               `A thread died on ${file}, at or after line ${input.place.appended.lines + 1}: ${result}`,
             );
         } finally {
-          this.pool.release(text);
+          this.slots.release(text);
           this.ledger.advanced(length);
         }
       }),

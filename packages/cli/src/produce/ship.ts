@@ -9,7 +9,7 @@ import { Inputs } from './inputs';
 import { Ledger } from './ledger';
 import { Pipeline } from './pipeline';
 import type { Plan } from './plan';
-import { Pool } from './pool';
+import { type Pool, startPool } from './pool';
 import { Rejects } from './rejects';
 import type { Run } from './run';
 import { type Summary, summarize } from './summary';
@@ -40,9 +40,7 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
     const places = new Places(checkpoint ? readCheckpoint(checkpoint, kafka?.topic) : []);
     rejects = plan.rejects ? new Rejects(plan.rejects) : undefined;
     destination = kafka && (await Destination.open(kafka.options, kafka.topic, run));
-    const job = { recipe, target: destination?.target ?? null };
-    pool = await Pool.start(workerUrl, plan.threads, job, (error) => run.fail(`A thread died: ${error}`));
-    if (plan.transform) await pool.checkTransform(plan.transform);
+    pool = await startPool(plan, destination, workerUrl, (error) => run.fail(`A thread died: ${error}`));
 
     const flush = async () => void (await Promise.all([destination?.flush(), store && rejects?.sync()]));
     const ledger = new Ledger(places, store, flush, (error) => run.fail(error.message), plan.windowBytes);

@@ -34,7 +34,8 @@ export function summarize(
   return { outcome, error, delivered, failed, unknown, ...run.totals, seconds: Math.round(ms) / 1000 };
 }
 
-export const grouped = (count: number) => Math.round(count).toLocaleString('en-US');
+/** Not `toLocaleString`, whose first call takes longer than shipping a small file. */
+export const grouped = (count: number) => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
 const counted = (count: number, noun: string) => `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 export function size(bytes: number): string {

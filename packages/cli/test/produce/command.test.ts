@@ -21,6 +21,19 @@ it('sends keys and headers to the partition asked for, and prints only a summary
   expect(broker.records('logs')).toMatchObject([{ partition: 2, key, value, headers: [['a', header]] }]);
 });
 
+it('ships without WebAssembly', async () => {
+  const { values, to } = await logsBroker({ partitions: 1 });
+  const lines = numbered(0, 5000);
+  const options = { input: asText(lines), nodeFlags: ['--jitless'] };
+  expect(await runCli(['produce', ...to], options)).toMatchObject({ code: 0 });
+  expect(values()).toEqual(lines);
+});
+
+it('groups the digits of large counts', async () => {
+  const { stderr } = await runCli(['produce', '--dry-run'], { input: '\n'.repeat(1_234_567) });
+  expect(stderr).toMatch(/^1,234,567 blank/m);
+});
+
 it('places keys by the partitioner that a property names', async () => {
   const { broker, to } = await logsBroker({ partitions: 7 });
   await shipNow([...to, '-K:', '-X', 'partitioner=consistent_random', scratch().write('a', '123456789:v')]);

@@ -11,8 +11,15 @@ const MARK_BYTES = 1024;
 let spareBlock: Buffer | undefined;
 const mark = Buffer.allocUnsafeSlow(MARK_BYTES);
 
+/**
+ * A large allocation begins 16 bytes into a page. On some AMD processors the kernel's copy from a file's
+ * pages to just that place is five times as slow, so a block begins at the next cache line.
+ */
+const SKIPPED_BYTES = 48;
+
 function takeBlock(bytes: number): Buffer {
-  if (bytes < BLOCK_BYTES || !spareBlock) return Buffer.allocUnsafeSlow(bytes);
+  if (bytes < BLOCK_BYTES || !spareBlock)
+    return Buffer.allocUnsafeSlow(SKIPPED_BYTES + bytes).subarray(SKIPPED_BYTES);
   const block = spareBlock;
   spareBlock = undefined;
   return block;
