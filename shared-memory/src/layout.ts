@@ -4,7 +4,7 @@
  */
 
 /** Threads that share a producer must agree on this. Raise it with any change to this file. */
-export const LAYOUT_VERSION = 2;
+export const LAYOUT_VERSION = 3;
 
 export const BLOCK_BYTES = 2048;
 /** One word of the free map. An extent never crosses such a word. */
@@ -164,18 +164,21 @@ export enum Owner {
   batch = -1,
 }
 
-/** A batch shares the entry of its first extent. Guarded by its deque's lock until detached. */
+/**
+ * A batch shares the entry of its first extent. Guarded by its deque's lock until detached. What each append
+ * needs is in the first 48 bytes: those are one cache line, though the arena begins 16 bytes into one.
+ */
 export enum Batch {
-  /** Linking a batch here, or at `Deque.head`, commits its first record. */
-  next = 6,
-  /** The commit store of every later record: this many bytes are whole records. */
-  bytes,
+  /** The commit store of every record but the first: this many bytes are whole records. */
+  bytes = 6,
   count,
+  /** Float64, both. */
+  baseTimestamp = 8,
+  maxTimestamp = 10,
+  /** Linking a batch here, or at `Deque.head`, commits its first record. */
+  next = 12,
   /** Its codec's number plus one. */
   tag,
-  /** Float64, both. */
-  baseTimestamp = 10,
-  maxTimestamp = 12,
 }
 
 /** Says who wrote a record, and with it all records up to the next mark. Marks are never sent. */
