@@ -33,6 +33,31 @@ describe('a Produce error', () => {
   );
 });
 
+describe('when memory is short', () => {
+  const settings = { lingerMs: 10_000 };
+
+  it('an open batch goes at once, and a later one lingers again', () =>
+    runScript({ settings }, function* ({ world, program, partitions, send, append }) {
+      const hurried = append(partitions[0]);
+      world.core.hurry(world.clock.nowMs);
+      yield* program.pause(100);
+      expect(hurried.outcome).toEqual({ offset: 0 });
+      expect(waitOf(yield* send(partitions[0]))).toBeGreaterThanOrEqual(settings.lingerMs);
+    }));
+
+  it('a batch that cannot go yet stays open for more records', () =>
+    runScript({ settings }, function* ({ world, cluster, program, partitions, append }) {
+      cluster.setState(cluster.brokers[0], 'down');
+      const record = append(partitions[0]);
+      world.core.hurry(world.clock.nowMs);
+      yield* program.pause(100);
+      expect(partitions[0].queue).toEqual([]);
+      cluster.setState(cluster.brokers[0], 'up');
+      yield* program.pause(settings.lingerMs / 4);
+      expect(record.outcome).toEqual({ offset: 0 });
+    }));
+});
+
 describe('isolation', () => {
   it.each(['frozen', 'down', 'unreachable'])('a broker that is %s delays only its own records', (state) =>
     runScript({}, function* ({ cluster, program, partitions, send, append }) {

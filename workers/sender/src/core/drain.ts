@@ -12,6 +12,12 @@ const PARTITION_OVERHEAD_BYTES = BATCH_HEADER_BYTES + 32;
 
 /** Fills requests for one broker: a batch from each partition in turn, up to `maxRequestBytes`. */
 export class Drainer {
+  /**
+   * Batches that were open by then are due. Each still stays open until a request has room for it:
+   * taking it sooner would free nothing, and its partition's next record would need new memory.
+   */
+  hurriedAtMs = -Infinity;
+
   constructor(
     private readonly context: Context,
     private readonly enrolment: Enrolment,
@@ -41,9 +47,13 @@ export class Drainer {
   #isDue(partition: Partition, node: BrokerNode): boolean {
     if (!partition.mayAdvance(node)) return false;
     const batch = partition.upNext();
-    return batch
-      ? batch.payload.ready
-      : this.context.reached(partition.openSinceMs + this.context.settings.lingerMs);
+    return batch ? batch.payload.ready : this.context.reached(this.#endOfLinger(partition, 1));
+  }
+
+  #endOfLinger({ openSinceMs }: Partition, fraction: number): number {
+    return openSinceMs <= this.hurriedAtMs
+      ? openSinceMs
+      : openSinceMs + fraction * this.context.settings.lingerMs;
   }
 
   #fill(node: BrokerNode, partitions: Partition[]): Shipment[] {
@@ -53,8 +63,7 @@ export class Drainer {
     for (const partition of partitions) {
       if (!partition.mayAdvance(node)) continue;
       // A batch that has lingered half its time rides along, and saves a request of its own.
-      if (!partition.upNext() && partition.openSinceMs + settings.lingerMs / 2 <= nowMs)
-        host.takeOpenBatch(partition);
+      if (!partition.upNext() && this.#endOfLinger(partition, 1 / 2) <= nowMs) host.takeOpenBatch(partition);
       const batch = partition.upNext();
       if (!batch?.payload.ready || !this.enrolment.admits(partition)) continue;
       const { byteLength, recordCount } = batch.payload;

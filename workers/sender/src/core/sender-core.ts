@@ -57,11 +57,9 @@ export class SenderCore {
     if (sinceMs !== Infinity) this.#active.add(partition);
   }
 
-  /** Memory is short: nothing lingers. Partitions that are already sending will free memory by themselves. */
-  hurry(): void {
-    for (const partition of this.#active) {
-      if (partition.queue.length === 0) this.context.host.takeOpenBatch(partition);
-    }
+  /** Memory is short: no batch that is open now lingers. */
+  hurry(nowMs: number): void {
+    this.#drainer.hurriedAtMs = nowMs;
   }
 
   get oldestAtMs(): number {

@@ -157,7 +157,7 @@ export class Sender {
     this.#doorbell.collect((deque) => intake.look(deque));
     intake.noticedAtMs = nowMs;
     for (const event of this.#events.splice(0)) event();
-    if (Atomics.exchange(arena.words, Control.starved, 0) !== 0 || this.#room.length > 0) core.hurry();
+    if (Atomics.exchange(arena.words, Control.starved, 0) !== 0 || this.#room.length > 0) core.hurry(nowMs);
 
     const closeAtMs = this.#closing?.poll(nowMs) ?? Infinity;
     const stagedAtMs = intake.tendStaged(nowMs, core.context.fatal ?? core.transactions?.veto ?? null);

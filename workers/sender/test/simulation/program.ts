@@ -99,7 +99,7 @@ export class Program {
       if (dice.chance(0.15)) yield* this.pause(plan.latencyMs);
     }
     if (dice.chance(0.1)) {
-      core.hurry();
+      core.hurry(this.world.clock.nowMs);
       this.world.wake();
     }
   }
