@@ -54,6 +54,18 @@ describe('a full buffer', () => {
     expect(await waiting).toMatchObject({ partition: stalled.id });
   });
 
+  it("gives a broker its share back when its partitions' open batches lose their leader", async () => {
+    const options = { bufferBytes: SMALL_BUFFER, lingerMs: 60_000, metadataMaxAgeMs: 50, onError() {} };
+    const { faults, producer, logs } = await setUp(options, { topics: { logs: 1, wide: 29 } });
+    const wide = producer.topic('wide');
+    const [partitions] = await Promise.all([wide.partitions(), logs.partitions()]);
+    // A block each, which takes the share past seven eighths of the buffer.
+    for (const { id } of partitions) expect(wide.tryAppend({ value: '', partition: id })).toBe(true);
+    for (const { id } of partitions) faults.moveLeader('wide', id, null);
+    await until(async () => expect((await wide.partitions()).at(-1).leader).toBe(null));
+    await until(() => expect(logs.tryAppend({ value: '' })).toBe(true));
+  });
+
   it('ends every kind of wait at maxBlockMs, with nothing written', async () => {
     const { faults, producer, logs, values, filled } = await setUpFull({ maxBlockMs: 60 });
     const calls = [

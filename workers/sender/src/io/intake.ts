@@ -145,6 +145,7 @@ export class Intake {
     const { route, partition } = target;
     const holder = partition ?? route.staging;
     for (const batch of batches) {
+      this.routes.follow(deque, batch);
       const payload = this.#payloadOf(batch, target, Math.min(holder.openSinceMs, this.noticedAtMs));
       holder.openSinceMs = Infinity;
       if (partition && route.phase === 'direct') this.core.enqueue(partition, payload);

@@ -6,6 +6,7 @@ import {
   Deque,
   dequeAt,
   dequeIndexOf,
+  Extent,
   MAX_PARTITIONS,
   moveChain,
   type PartitionEntry,
@@ -52,7 +53,7 @@ export class Routes {
     private readonly arena: Arena,
     private readonly board: Board,
     private readonly core: SenderCore,
-    private readonly onSharesMoved: () => void,
+    private readonly events: { onSteered(deque: number): void; onSharesMoved(): void },
   ) {}
 
   targetOf(deque: number): Target {
@@ -98,7 +99,17 @@ export class Routes {
     const share = isTroubled ? ShareId.troubled : this.#shareOf(partition.leaderId);
     if (Atomics.exchange(words, deque + Deque.share, share) === share) return;
     for (const { payload } of partition.queue) moveChain(words, (payload as BatchPayload).lease.batch, share);
-    this.onSharesMoved();
+    this.events.onSteered(deque);
+    this.events.onSharesMoved();
+  }
+
+  /** Moves a batch that was still in its deque when `steer` changed the deque's share. */
+  follow(deque: number, batch: number): void {
+    const { words } = this.arena;
+    const share = words[deque + Deque.share];
+    if (words[batch + Extent.share] === share) return;
+    moveChain(words, batch, share);
+    this.events.onSharesMoved();
   }
 
   #shareOf(leaderId: number): number {

@@ -9,6 +9,7 @@ import {
   Control,
   Doorbell,
   Gauge,
+  isVacant,
   Ring,
   RoomQueue,
   State,
@@ -94,7 +95,13 @@ export class Sender {
         this.#gate?.onRecordFailed(failure);
       },
     );
-    const routes = new Routes(arena, board, core, () => this.#room.dismissAll());
+    const routes = new Routes(arena, board, core, {
+      // Only a detached batch can change its share.
+      onSteered: (deque) => {
+        if (!isVacant(arena.words, deque)) this.#intake.take(deque, true);
+      },
+      onSharesMoved: () => this.#room.dismissAll(),
+    });
     const intake = new Intake(arena, core, routes, this.#ledger, outcomes);
     const later = (action: () => void): void => void setImmediate(() => this.#defer(action));
     const gate = core.transactions && new TransactionGate(arena, core.transactions, intake, threads, later);
