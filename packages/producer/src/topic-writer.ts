@@ -20,8 +20,10 @@ const callbackOf =
   (error, delivery) =>
     error ? reject(error) : resolve(delivery as Delivery);
 
-/** Of the promise that `send` made last. One executor serves all, since a closure for each would cost more. */
-const newest: { resolve: Resolve; reject: Reject } = { resolve() {}, reject() {} };
+function nobody(): void {}
+
+/** Of the promise that `send` is making. One executor serves all, since a closure for each would cost more. */
+const newest: { resolve: Resolve; reject: Reject } = { resolve: nobody, reject: nobody };
 
 function keepSettlers(resolve: Resolve, reject: Reject): void {
   newest.resolve = resolve;
@@ -119,6 +121,7 @@ export class TopicWriter {
     // First, because making a promise runs async hooks, which may send too.
     const promise = new Promise(keepSettlers);
     const { resolve, reject } = newest;
+    keepSettlers(nobody, nobody);
     try {
       const rest = this.tryExpress(message, NAMED_LATER);
       if (rest === TAKEN) this.#session.tickets.nameLast(resolve, reject);

@@ -25,6 +25,15 @@ it.for([
   expect(isKept).toBe(false);
 });
 
+it('lets go of the last promise, which holds its async context', async () => {
+  const { producer, logs } = await setUp();
+  const reference = new WeakRef(logs.send({ value: 'a' }));
+  await producer.flush();
+  await nextTurn();
+  collectGarbage();
+  expect(reference.deref() === undefined).toBe(true);
+});
+
 it('lets go of a value that it has refused', async () => {
   const { logs } = await setUp();
   let value = Buffer.alloc(5_000_000);

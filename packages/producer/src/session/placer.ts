@@ -154,6 +154,8 @@ export class Placer {
     if (result !== Append.done) result = this.#appendSlowly(record, deque, result);
     if (result !== Append.done) return result;
     if (onOutcome !== null) this.tickets.issue(onOutcome, route.name, record.timestamp);
+    // The record is kept for reuse, and must not keep the caller's context.
+    record.onOutcome = null;
     if (record.partition === Choice.keyless) route.stickyBytes += record.bodyBytes;
     return result;
   }
