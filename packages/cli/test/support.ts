@@ -8,8 +8,9 @@ import { onTestFinished, vi } from 'vitest';
 const cli = fileURLToPath(new URL('../../../dist/cli.js', import.meta.url));
 
 /** Starts the built command outside the checkout, and kills it when the test ends. */
-export function startCli(args, { cwd = tmpdir(), nodeFlags = [] } = {}) {
-  const child = spawn(process.execPath, [...nodeFlags, cli, ...args], { cwd });
+export function startCli(args, { cwd = tmpdir(), nodeFlags = [], launcher = [] } = {}) {
+  const [program, ...words] = [...launcher, process.execPath, ...nodeFlags, cli, ...args];
+  const child = spawn(program, words, { cwd });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
     child[name].setEncoding('utf8').on('data', (text) => {

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { endianness } from 'node:os';
 import { LF } from '@millrace/ship-contract';
 import program from './line-feeds.wat';
 
@@ -39,11 +41,19 @@ export function withIndexOf(): FindLineFeeds {
   };
 }
 
+/** V8 reserves 10 GiB of addresses for WebAssembly's memory, and aborts if a thread later finds none left. */
+function isAddressSpaceLimited(): boolean {
+  return (
+    process.platform === 'linux' && /^Max address space +\d/m.test(readFileSync('/proc/self/limits', 'utf8'))
+  );
+}
+
 function fastest(): FindLineFeeds {
   try {
-    return withWebAssembly();
+    // WebAssembly writes its results little-endian on every processor.
+    return endianness() === 'LE' && !isAddressSpaceLimited() ? withWebAssembly() : withIndexOf();
   } catch {
-    // With --jitless, on a processor without SIMD, or under a limit on address space.
+    // With --jitless, on a processor without SIMD, or where the limits cannot be read.
     return withIndexOf();
   }
 }

@@ -21,11 +21,16 @@ it('sends keys and headers to the partition asked for, and prints only a summary
   expect(broker.records('logs')).toMatchObject([{ partition: 2, key, value, headers: [['a', header]] }]);
 });
 
-it('ships without WebAssembly', async () => {
+const withAddressSpace = (gib) => ({ launcher: ['sh', '-c', `ulimit -v ${gib * 2 ** 20}; exec "$@"`, 'sh'] });
+
+it.for([
+  ['without WebAssembly', { nodeFlags: ['--jitless'] }],
+  ['in 11 GiB of address space, which WebAssembly would nearly fill', withAddressSpace(11)],
+  ['in 11.5 GiB of address space', withAddressSpace(11.5)],
+])('ships %s', async ([, options]) => {
   const { values, to } = await logsBroker({ partitions: 1 });
   const lines = numbered(0, 5000);
-  const options = { input: asText(lines), nodeFlags: ['--jitless'] };
-  expect(await runCli(['produce', ...to], options)).toMatchObject({ code: 0 });
+  expect(await runCli(['produce', ...to], { input: asText(lines), ...options })).toMatchObject({ code: 0 });
   expect(values()).toEqual(lines);
 });
 
