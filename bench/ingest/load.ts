@@ -1,6 +1,7 @@
-import { Agent, request } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Pool } from 'undici';
+
+const HEADERS = ['content-type', 'application/x-ndjson'];
 
 /** Events of about 150 bytes, each with its own key. */
 function eventLines(count: number, firstId: number): Buffer {
@@ -19,18 +20,20 @@ function eventLines(count: number, firstId: number): Buffer {
   return Buffer.from(`${lines.join('\n')}\n`);
 }
 
-/** Posts bodies in turn, and counts what the replies say. */
+/**
+ * Posts bodies in turn, and counts what the replies say. It shares the cores with the service,
+ * so it uses undici's lowest layer, which makes no streams.
+ */
 export class Load {
   acknowledged = 0;
   readonly statuses = new Map<number, number>();
   readonly latenciesMs: number[] = [];
-  readonly #agent = new Agent({ keepAlive: true });
-  readonly #url: string;
+  readonly #connections: Pool;
   readonly #bodies: Buffer[];
   #posted = 0;
 
   constructor(serviceUrl: string, linesPerRequest: number) {
-    this.#url = `${serviceUrl}/events`;
+    this.#connections = new Pool(serviceUrl);
     this.#bodies = Array.from({ length: 16 }, (_, index) =>
       eventLines(linesPerRequest, index * linesPerRequest),
     );
@@ -63,24 +66,35 @@ export class Load {
   }
 
   close(): void {
-    this.#agent.destroy();
+    void this.#connections.destroy();
   }
 
   #post(): Promise<void> {
     const body = this.#bodies[this.#posted++ % this.#bodies.length];
-    const headers = { 'content-type': 'application/x-ndjson', 'content-length': body.length };
     const startMs = performance.now();
+    let status = 0;
+    let reply = '';
     return new Promise((resolve, reject) => {
-      request(this.#url, { method: 'POST', agent: this.#agent, headers }, (response) => {
-        text(response).then((reply) => {
-          this.#count(response.statusCode ?? 0);
-          if (response.statusCode === 200) this.acknowledged += JSON.parse(reply).acknowledged;
-          this.latenciesMs.push(performance.now() - startMs);
-          resolve();
-        }, reject);
-      })
-        .on('error', reject)
-        .end(body);
+      this.#connections.dispatch(
+        { path: '/events', method: 'POST', headers: HEADERS, body },
+        {
+          // undici knows this kind of handler by this method.
+          onRequestStart() {},
+          onResponseStart(_controller, statusCode) {
+            status = statusCode;
+          },
+          onResponseData(_controller, chunk) {
+            reply += chunk;
+          },
+          onResponseEnd: () => {
+            this.#count(status);
+            if (status === 200) this.acknowledged += JSON.parse(reply).acknowledged;
+            this.latenciesMs.push(performance.now() - startMs);
+            resolve();
+          },
+          onResponseError: (_controller, error) => reject(error),
+        },
+      );
     });
   }
 
