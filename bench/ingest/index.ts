@@ -28,7 +28,7 @@ export async function run(args: string[]): Promise<void> {
 
   const sections = {
     sink: async () =>
-      `${table(RATE_HEADER, await compareRates(entrants, await startSink(), [1000, 10], runs))}\n\n${method}`,
+      `${table(RATE_HEADER, await compareRates(entrants, await startSink(), [1000, 100, 10], runs))}\n\n${method}`,
     kafka: async () => table(RATE_HEADER, await compareRates(entrants, await startRealKafka(), [1000], runs)),
     frozen: () => compareFrozen([millrace, peer({ heapLimits: true })]),
   };
