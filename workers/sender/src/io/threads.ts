@@ -10,6 +10,8 @@ import {
 import { type Arena, Gauge, MAX_THREADS, Slot, slotAt } from '@millrace/shared-memory';
 
 const FIRST_RECEIPTS = 256;
+/** A smaller buffer is cheaper to copy to another thread than to move. */
+const MOVE_FROM_BYTES = 4096;
 /** What a report costs besides its records. */
 const REPORT_OVERHEAD_BYTES = 512;
 
@@ -57,7 +59,8 @@ export class ThreadLink {
     const receipts = this.#receipts.slice(0, this.#receiptEnd);
     this.#countOutcomes(this.#receiptEnd / Receipt.size);
     this.#receiptEnd = 0;
-    this.port.postMessage({ kind: 'delivered', receipts }, [receipts.buffer]);
+    const moved = receipts.byteLength >= MOVE_FROM_BYTES ? [receipts.buffer] : undefined;
+    this.port.postMessage({ kind: 'delivered', receipts }, moved);
     this.#signal();
   }
 
