@@ -2,7 +2,6 @@ import { unlock, unlockUnlessRequested } from '@millrace/atomics-lock';
 import {
   Append,
   announce,
-  Batch,
   blocksNeededBy,
   Control,
   Deque,
@@ -10,6 +9,7 @@ import {
   emptyDeque,
   NONE,
   Ring,
+  sealOpenBatch,
 } from '@millrace/shared-memory';
 import { Writer } from './writer';
 
@@ -24,12 +24,7 @@ abstract class CoarseWriter extends Writer {
     const { batches, pool } = this.accumulator;
     const result = batches.writeInPlace(deque, draft);
     if (result === Append.done) return true;
-    const isOpen = words[deque + Deque.openTag] !== 0;
-    if (isOpen && result === Append.needsBatch) {
-      words[deque + Deque.openTag] = 0;
-      words[deque + Deque.lastBytes] = words[words[deque + Deque.tail] + Batch.bytes];
-      announce(words, deque, Ring.urgent);
-    }
+    if (result === Append.needsBatch && sealOpenBatch(words, deque)) announce(words, deque, Ring.urgent);
     draft.measure(true);
     const chain = pool.take(
       words[deque + Deque.share],

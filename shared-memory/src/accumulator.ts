@@ -1,7 +1,7 @@
 import { unlock, unlockUnlessRequested } from '@millrace/atomics-lock';
 import type { Arena } from './arena';
 import { Append, BatchWriter, RecordSize } from './batch-writer';
-import { emptyDeque } from './detach';
+import { emptyDeque, sealOpenBatch } from './detach';
 import { announce, Ring, ring } from './doorbell';
 import type { Draft } from './draft';
 import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, Extent, MAX_EXTENT_BLOCKS, NONE } from './layout';
@@ -65,7 +65,7 @@ export class Accumulator {
     try {
       result =
         words[Control.generation] === generation ? this.batches.writeInPlace(deque, draft) : Append.stale;
-      if (result === Append.needsBatch) sealed = this.#seal(deque);
+      if (result === Append.needsBatch) sealed = sealOpenBatch(this.#words, deque);
     } finally {
       this.#unlock(deque);
     }
@@ -107,7 +107,7 @@ export class Accumulator {
           words[Control.generation] === generation ? this.batches.writeInPlace(deque, draft) : Append.stale;
         if (secondTry === Append.needsExtent) this.batches.extendBatch(deque, chain, draft, body);
         if (secondTry === Append.needsBatch) {
-          sealed = this.#seal(deque);
+          sealed = sealOpenBatch(this.#words, deque);
           this.batches.startBatch(deque, chain, draft, body);
         }
         result = secondTry;
@@ -141,15 +141,6 @@ export class Accumulator {
     }
     // A waiter may have been refused because of these blocks.
     ring(this.#words, Ring.urgent);
-  }
-
-  /** Closes the open batch, if there is one, so that it need not linger. */
-  #seal(deque: number): boolean {
-    const words = this.#words;
-    if (words[deque + Deque.openTag] === 0) return false;
-    words[deque + Deque.openTag] = 0;
-    words[deque + Deque.lastBytes] = words[words[deque + Deque.tail] + Batch.bytes];
-    return true;
   }
 
   #unlock(deque: number): void {

@@ -1,6 +1,14 @@
 import { isRequested, lockOrRequest, ownerOf, unlock } from '@millrace/atomics-lock';
 import { Batch, Deque, NONE, SENDER_TAG } from './layout';
 
+/** Closes the open batch, if there is one, and notes its size for the next. The caller holds the deque's lock. */
+export function sealOpenBatch(words: Int32Array, deque: number): boolean {
+  if (words[deque + Deque.openTag] === 0) return false;
+  words[deque + Deque.openTag] = 0;
+  words[deque + Deque.lastBytes] = words[words[deque + Deque.tail] + Batch.bytes];
+  return true;
+}
+
 export function emptyDeque(words: Int32Array, deque: number): void {
   // Atomic, so that a thread which reads it without the lock also sees where the batches went.
   Atomics.store(words, deque + Deque.head, NONE);
@@ -45,8 +53,7 @@ export class Detacher {
     const head = words[deque + Deque.head];
     const kept = all || words[deque + Deque.openTag] === 0 ? NONE : words[deque + Deque.tail];
     if (kept === NONE) {
-      if (words[deque + Deque.openTag] !== 0)
-        words[deque + Deque.lastBytes] = words[words[deque + Deque.tail] + Batch.bytes];
+      sealOpenBatch(words, deque);
       emptyDeque(words, deque);
     } else {
       words[deque + Deque.head] = kept;
