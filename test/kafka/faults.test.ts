@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFailed } from 'vitest';
 import { describeKafka } from '../support/kafka/describe.js';
 import { audit } from './audit';
 import { producerFor } from './producer-for';
@@ -9,8 +9,8 @@ const SECONDS = Number(process.env.FAULT_SECONDS ?? 0);
 const MAX_SECONDS = SECONDS + 600;
 const RECORDS_PER_SECOND = 1000;
 
-const until = (condition, what) =>
-  expect.poll(condition, { timeout: 150_000, interval: 200, message: what }).toBe(true);
+const soon = (read, what) => expect.poll(read, { timeout: 150_000, interval: 200, message: what });
+const until = (condition, what) => soon(condition, what).toBe(true);
 
 /** Each fault strikes a node and repairs it. `cluster` waits for the cluster and the writers to react. */
 const FAULTS = {
@@ -45,6 +45,8 @@ const FAULTS = {
 
 function watch(kafka, topic, producer) {
   const partitions = () => kafka.describeTopic(topic);
+  const untilNoPartition = (what, isSo) =>
+    soon(async () => (await partitions()).filter(isSo), `partitions ${what}`).toEqual([]);
   const rises = async (read, what) => {
     const before = read(producer.stats());
     await until(() => read(producer.stats()) > before, what);
@@ -55,13 +57,9 @@ function watch(kafka, topic, producer) {
     moveLeaders: () => kafka.moveLeaders(topic),
     progress,
     retry: () => rises((stats) => stats.batches.retries, 'a retry'),
-    failover: ({ id }) =>
-      until(async () => (await partitions()).every(({ leader }) => leader !== id), 'new leaders'),
+    failover: ({ id }) => untilNoPartition(`led by node ${id}`, ({ leader }) => leader === id),
     async recovery() {
-      await until(
-        async () => (await partitions()).every((p) => p.inSyncReplicas.length === 3),
-        'all replicas',
-      );
+      await untilNoPartition('short of a replica', ({ inSyncReplicas }) => inSyncReplicas.length < 3);
       await progress();
     },
     /** A fault on a node that leads nothing would prove nothing. */
@@ -106,6 +104,9 @@ describeKafka('three nodes, 3 replicas, 2 in sync', { nodes: 3, proxied: true },
 
     const names = Object.keys(FAULTS);
     const faults = Object.fromEntries(names.map((name) => [name, 0]));
+    onTestFailed(() =>
+      console.error(faults, ...kafka.nodes.map((node) => `\nNode ${node.id}:\n${node.logEnd()}`)),
+    );
     const startedAt = Date.now();
     for (let turn = 0; turn < names.length || Date.now() - startedAt < SECONDS * 1000; turn++) {
       const name = names[turn % names.length];

@@ -122,6 +122,8 @@ async function createNode({ id, listeners, logDirectory }, launch) {
     get pid() {
       return jvm.pid;
     },
+    /** The last of its warnings and errors. */
+    logEnd: () => jvm.logEnd(),
     /** Resolves once the node serves clients. */
     async start() {
       jvm = startJvm(launch);

@@ -59,6 +59,7 @@ export function startJvm({ classPath, flags, main, args, logFile }) {
     env: { ...process.env, CLASSPATH: classPath },
   });
   closeSync(log);
+  const logEnd = () => readFileSync(logFile, 'utf8').slice(-4000);
   const cancelWatchdog = afterThisProcess('kill -9 "$1"', String(child.pid));
   const exited = new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
   const timer = setTimeout(() => child.kill('SIGKILL'), START_TIMEOUT_MS);
@@ -66,13 +67,14 @@ export function startJvm({ classPath, flags, main, args, logFile }) {
     createInterface(child.stdout).on('line', (line) => line.startsWith('ready') && resolve(line.slice(6)));
     exited.then(() => {
       cancelWatchdog();
-      reject(new Error(`Kafka's ${main} did not start:\n${readFileSync(logFile, 'utf8').slice(-4000)}`));
+      reject(new Error(`Kafka's ${main} did not start:\n${logEnd()}`));
     });
   }).finally(() => clearTimeout(timer));
 
   return {
     pid: child.pid,
     ready,
+    logEnd,
     /** The signal goes to one thread. Until that one gets a core, the others go on serving requests. */
     async pause() {
       child.kill('SIGSTOP');
