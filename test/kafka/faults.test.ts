@@ -59,7 +59,7 @@ function watch(kafka, topic, producer) {
     retry: () => rises((stats) => stats.batches.retries, 'a retry'),
     failover: ({ id }) => untilNoPartition(`led by node ${id}`, ({ leader }) => leader === id),
     async recovery() {
-      await untilNoPartition('short of a replica', ({ inSyncReplicas }) => inSyncReplicas.length < 3);
+      await untilNoPartition('not in sync', ({ inSyncReplicas }) => inSyncReplicas.length !== 3);
       await progress();
     },
     /** A fault on a node that leads nothing would prove nothing. */
