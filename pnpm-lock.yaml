@@ -119,25 +119,13 @@ importers:
 
   packages/contract: {}
 
-  packages/kafkajs: {}
-
-  packages/opentelemetry: {}
-
-  packages/pino: {}
-
-  packages/piscina: {}
+  packages/integrations: {}
 
   packages/producer: {}
 
-  packages/prometheus: {}
-
   packages/protocol: {}
 
-  packages/serializers: {}
-
   packages/ship-contract: {}
-
-  packages/stream: {}
 
   shared-memory: {}
 

@@ -11,15 +11,15 @@ const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 /** Each import that users have, built as ESM and as CommonJS. */
 export const libraries = {
   index: 'packages/producer/src/index.ts',
-  serializers: 'packages/serializers/src/index.ts',
+  serializers: 'packages/integrations/serializers/src/index.ts',
   lock: 'packages/atomics-lock/src/public.ts',
   testing: 'packages/broker/src/index.ts',
-  piscina: 'packages/piscina/src/index.ts',
-  pino: 'packages/pino/src/index.ts',
-  kafkajs: 'packages/kafkajs/src/index.ts',
-  stream: 'packages/stream/src/index.ts',
-  prometheus: 'packages/prometheus/src/index.ts',
-  opentelemetry: 'packages/opentelemetry/src/index.ts',
+  piscina: 'packages/integrations/piscina/src/index.ts',
+  pino: 'packages/integrations/pino/src/index.ts',
+  kafkajs: 'packages/integrations/kafkajs/src/index.ts',
+  stream: 'packages/integrations/stream/src/index.ts',
+  prometheus: 'packages/integrations/prometheus/src/index.ts',
+  opentelemetry: 'packages/integrations/opentelemetry/src/index.ts',
 };
 
 /** Files that are started, never imported. */

@@ -32,7 +32,7 @@ it.each([
 
 it.each([
   ['packages/connection/src/a.ts', "import '@millrace/protocol'; import './b'; import 'node:net';"],
-  ['packages/pino/src/a.ts', "import 'millrace'; import 'millrace/serializers'; import 'pino';"],
+  ['packages/integrations/pino/src/a.ts', "import 'millrace'; import 'millrace/serializers'; import 'pino';"],
   ['packages/protocol/src/a.ts', "// import '@millrace/contract';"],
   ['workers/sender/src/io/a.ts', "import '../core/a'; import 'node:net'; Date.now();"],
   [core, "import '@millrace/protocol'; import './b'; new Date(nowMs); state.setTimeout;"],

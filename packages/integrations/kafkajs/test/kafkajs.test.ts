@@ -35,7 +35,7 @@ it.for(['DefaultPartitioner', 'LegacyPartitioner'])('%s places any key where Kaf
 });
 
 it("has KafkaJS's constants, by default import and by require too", () => {
-  for (const library of [whole, createRequire(import.meta.url)('../../../dist/kafkajs.cjs')]) {
+  for (const library of [whole, createRequire(import.meta.url)('../../../../dist/kafkajs.cjs')]) {
     expect(library.CompressionTypes).toMatchObject(real.CompressionTypes);
     expect(library.logLevel).toMatchObject(real.logLevel);
     expect(new library.KafkaJSNonRetriableError('x')).toBeInstanceOf(library.KafkaJSError);

@@ -6,8 +6,8 @@ import transport, { destination } from 'millrace/pino';
 import { startBroker } from 'millrace/testing';
 import pino from 'pino';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { brokerAndProducer } from '../../../test/support/broker-and-producer';
-import { workerFile } from '../../../test/support/worker-file';
+import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
+import { workerFile } from '../../../../test/support/worker-file';
 
 const SMALL = { bufferBytes: 4 * 2 ** 20 };
 const upTo = (count) => [...Array(count).keys()];

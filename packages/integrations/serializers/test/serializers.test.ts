@@ -2,7 +2,7 @@ import { decode } from '@msgpack/msgpack';
 import fc from 'fast-check';
 import { json, msgpack } from 'millrace/serializers';
 import { expect, it } from 'vitest';
-import { brokerAndProducer } from '../../../test/support/broker-and-producer';
+import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
 
 it('writes MessagePack that another decoder reads', () => {
   // That decoder refuses this one key on principle.

@@ -11,7 +11,7 @@ import { MeterProvider, MetricReader } from '@opentelemetry/sdk-metrics';
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
 import { telemetry } from 'millrace/opentelemetry';
 import { afterEach, expect, it } from 'vitest';
-import { brokerAndProducer } from '../../../test/support/broker-and-producer';
+import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
 
 const SEND = {
   'messaging.system': 'kafka',

@@ -1,8 +1,8 @@
 import { poolProducer, withProducer } from 'millrace/piscina';
 import { Piscina } from 'piscina';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { brokerAndProducer } from '../../../test/support/broker-and-producer';
-import { workerFile } from '../../../test/support/worker-file';
+import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
+import { workerFile } from '../../../../test/support/worker-file';
 
 const filename = workerFile(import.meta.url, 'task');
 const until = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });

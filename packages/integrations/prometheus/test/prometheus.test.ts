@@ -1,7 +1,7 @@
 import { registerMetrics } from 'millrace/prometheus';
 import { Registry, register } from 'prom-client';
 import { expect, it, vi } from 'vitest';
-import { brokerAndProducer } from '../../../test/support/broker-and-producer';
+import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
 
 /** The exposition text, as a map from each series to its value. */
 async function scrape(registry) {

@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { json } from 'millrace/serializers';
 import { createWriteStream } from 'millrace/stream';
 import { expect, it, vi } from 'vitest';
-import { brokerAndProducer } from '../../../test/support/broker-and-producer';
+import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
 
 const SMALL = { bufferBytes: 4 * 2 ** 20 };
 const until = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });
