@@ -1,4 +1,4 @@
-import { Area, Control, dequeAt, dequeIndexOf, MAX_TOPICS } from './layout';
+import { Area, Control, dequeAt, dequeIndexOf, MAX_TOPICS } from '../layout';
 
 /** The low bits of the bell say what was rung; the same bits shifted say what the sender is listening for. */
 export enum Ring {

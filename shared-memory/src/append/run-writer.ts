@@ -1,7 +1,7 @@
-import type { Arena } from './arena';
+import type { Arena } from '../arena';
+import { Batch, Deque } from '../layout';
 import type { Draft } from './draft';
 import { copyBeyond, Encoding, fieldBytes, NULL_LENGTH, pack, packedBytes, zigzagOf } from './encoding';
-import { Batch, Deque } from './layout';
 
 /** Values that lie in one buffer: value `i` is from `starts[i]` up to `ends[i]`, for `i` from `from` up to `to`. */
 export interface Run {

@@ -1,4 +1,4 @@
-import { Control } from './layout';
+import { Control } from '../layout';
 
 export const CLOCK_TICK_MS = 2;
 

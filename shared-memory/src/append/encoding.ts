@@ -1,4 +1,4 @@
-import type { ByteView } from './arena';
+import type { ByteView } from '../arena';
 
 export type Field = string | Uint8Array | null;
 

@@ -1,4 +1,4 @@
-import type { ByteView } from './arena';
+import type { ByteView } from '../arena';
 import { copyBeyond, type EncodedHeaders, Encoding, type Field, NULL_LENGTH, writeVarint } from './encoding';
 import { hashKey, murmur2OfView } from './key-hash';
 

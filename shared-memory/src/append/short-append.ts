@@ -1,9 +1,9 @@
 import { tryLock, unlockUnlessRequested } from '@millrace/atomics-lock';
-import type { Arena } from './arena';
+import type { Arena } from '../arena';
+import { Batch, Control, Deque, Placement } from '../layout';
+import type { Locker } from '../locker';
 import { RecordSize } from './batch-writer';
 import { copyBeyond, Encoding, pack, packedBytes, zigzagOf } from './encoding';
-import { Batch, Control, Deque, Placement } from './layout';
-import type { Locker } from './locker';
 import { scratch } from './scratch';
 
 /** What goes with the body in `scratch`. An object, because V8 would box a timestamp passed as an argument. */

@@ -1,5 +1,5 @@
-import type { Arena } from './arena';
-import { Batch, Extent, Mark, NONE } from './layout';
+import type { Arena } from '../arena';
+import { Batch, Extent, Mark, NONE } from '../layout';
 
 /** Views of a detached batch's records, one for each extent. They are valid until it is freed. */
 export function chunksOf(arena: Arena, batch: number): Buffer[] {

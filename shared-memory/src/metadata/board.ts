@@ -1,5 +1,5 @@
-import type { Arena } from './arena';
-import { Area, BOARD_HALF_BYTES, Control, MAX_TOPICS, Notice } from './layout';
+import type { Arena } from '../arena';
+import { Area, BOARD_HALF_BYTES, Control, MAX_TOPICS, Notice } from '../layout';
 
 /** Notices below this belong to the topics. */
 export const STATUS_NOTICE = MAX_TOPICS;

@@ -1,5 +1,5 @@
 import { unlock } from '@millrace/atomics-lock';
-import type { Arena } from './arena';
+import type { Arena } from '../arena';
 import {
   Control,
   Extent,
@@ -11,8 +11,8 @@ import {
   Slot,
   shareAt,
   slotAt,
-} from './layout';
-import type { Locker } from './locker';
+} from '../layout';
+import type { Locker } from '../locker';
 
 /**
  * A share may grow while it is at most this multiple of the free blocks. So one stalled broker

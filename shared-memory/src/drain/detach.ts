@@ -1,5 +1,5 @@
 import { isRequested, lockOrRequest, ownerOf, unlock } from '@millrace/atomics-lock';
-import { Batch, Deque, NONE, SENDER_TAG } from './layout';
+import { Batch, Deque, NONE, SENDER_TAG } from '../layout';
 
 /** Closes the open batch, if there is one, and notes its size for the next. The caller holds the deque's lock. */
 export function sealOpenBatch(words: Int32Array, deque: number): boolean {

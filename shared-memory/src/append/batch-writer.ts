@@ -1,7 +1,7 @@
-import type { Arena, ByteView } from './arena';
+import type { Arena, ByteView } from '../arena';
+import { Batch, Deque, Extent, Mark, NONE, Owner, Placement } from '../layout';
 import type { Draft } from './draft';
 import { copyInto, Encoding, varintBytes, writeVarint } from './encoding';
-import { Batch, Deque, Extent, Mark, NONE, Owner, Placement } from './layout';
 
 export enum Append {
   done,

@@ -1,7 +1,7 @@
 import { unlock } from '@millrace/atomics-lock';
-import type { Arena } from './arena';
-import { Control, Deque, dequeAt, MAX_PARTITIONS, MAX_TOPICS, nameByteAt, ShareId } from './layout';
-import type { Locker } from './locker';
+import type { Arena } from '../arena';
+import { Control, Deque, dequeAt, MAX_PARTITIONS, MAX_TOPICS, nameByteAt, ShareId } from '../layout';
+import type { Locker } from '../locker';
 
 /** A topic's notice on the board has one of these for each partition. A deque never moves. */
 export type PartitionEntry = [

@@ -1,12 +1,12 @@
 import { unlock, unlockUnlessRequested } from '@millrace/atomics-lock';
-import type { Arena } from './arena';
+import type { Arena } from '../arena';
+import { emptyDeque, sealOpenBatch } from '../drain/detach';
+import { announce, Ring, ring } from '../drain/doorbell';
+import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, Extent, MAX_EXTENT_BLOCKS, NONE } from '../layout';
+import { Locker, StrandedLockError } from '../locker';
+import { Pool } from '../memory/pool';
 import { Append, BatchWriter, RecordSize } from './batch-writer';
-import { emptyDeque, sealOpenBatch } from './detach';
-import { announce, Ring, ring } from './doorbell';
 import type { Draft } from './draft';
-import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, Extent, MAX_EXTENT_BLOCKS, NONE } from './layout';
-import { Locker, StrandedLockError } from './locker';
-import { Pool } from './pool';
 import { createWriteRun, type Run, type WriteRun } from './run-writer';
 import { type AppendShort, createAppendShort } from './short-append';
 

@@ -1,11 +1,11 @@
 import { ownerOf, unlock } from '@millrace/atomics-lock';
 import { decodeRecords } from '@millrace/protocol';
-import type { Arena } from './arena';
+import type { Arena } from '../arena';
+import { Batch, Control, Deque, Extent, NONE, Owner, SHARE_COUNT, Share, shareAt } from '../layout';
+import { freeExtent } from '../memory/pool';
+import { dequesInUse } from '../metadata/topic-table';
 import { chunksOf } from './batch-reader';
 import type { Detacher } from './detach';
-import { Batch, Control, Deque, Extent, NONE, Owner, SHARE_COUNT, Share, shareAt } from './layout';
-import { freeExtent } from './pool';
-import { dequesInUse } from './topic-table';
 
 /**
  * Releases all that a writer held when it died, and returns how many locks that was.

@@ -1,6 +1,6 @@
-import type { Arena } from './arena';
-import { Batch, Deque, Gauge, NONE, Slot, slotAt } from './layout';
-import { dequesInUse } from './topic-table';
+import type { Arena } from '../arena';
+import { Batch, Deque, Gauge, NONE, Slot, slotAt } from '../layout';
+import { dequesInUse } from '../metadata/topic-table';
 
 /** Records with no outcome yet. Read without locks, so only close while threads are appending. */
 export function pendingRecords(arena: Arena): number {

@@ -1,4 +1,5 @@
-import type { ByteView } from './arena';
+import type { ByteView } from '../arena';
+import { Placement } from '../layout';
 import {
   copyInto,
   type EncodedHeaders,
@@ -12,7 +13,6 @@ import {
   writeField,
   writeVarint,
 } from './encoding';
-import { Placement } from './layout';
 
 /**
  * A record on its way into the arena. It holds plain values only, so that no user code runs under a

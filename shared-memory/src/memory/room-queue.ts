@@ -1,4 +1,4 @@
-import { Control, Share, Slot, shareAt, slotAt } from './layout';
+import { Control, Share, Slot, shareAt, slotAt } from '../layout';
 import { shareMayGrow } from './pool';
 
 /** A thread frozen between pool tasks keeps promised blocks from the others for this long at most. */
