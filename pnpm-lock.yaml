@@ -125,7 +125,7 @@ importers:
 
   packages/protocol: {}
 
-  packages/ship-contract: {}
+  packages/shipper: {}
 
   shared-memory: {}
 

@@ -5,10 +5,7 @@ import { fileURLToPath } from 'node:url';
 export const root = fileURLToPath(new URL('..', import.meta.url));
 
 /** The private packages that lie outside `packages/`, by their names after `@millrace/`. */
-export const OUTSIDE_PACKAGES = new Map([
-  ['shared-memory', 'shared-memory'],
-  ['ship', 'workers/ship'],
-]);
+export const OUTSIDE_PACKAGES = new Map([['shared-memory', 'shared-memory']]);
 
 export const folderOfPackage = (name) => OUTSIDE_PACKAGES.get(name) ?? `packages/${name}`;
 

@@ -7,7 +7,7 @@ const PUBLIC = 'the public API';
 const protocol = 'packages/protocol';
 const contract = 'packages/contract';
 const codecs = 'packages/codecs';
-const shipContract = 'packages/ship-contract';
+const shipper = 'packages/shipper';
 const connection = 'packages/connection';
 
 /** What each folder may import. Any other folder is an integration or an example, and has only the public API. */
@@ -21,9 +21,9 @@ const MAY_IMPORT = {
   'workers/sender': ['shared-memory', protocol, contract, codecs, connection],
   'packages/producer': ['shared-memory', protocol, contract],
   'packages/broker': [protocol, codecs],
-  [shipContract]: [],
-  'workers/ship': [PUBLIC, shipContract],
-  'packages/cli': [PUBLIC, connection, protocol, contract, shipContract, 'workers/ship'],
+  [shipper]: [PUBLIC, contract],
+  'workers/ship': [PUBLIC, shipper],
+  'packages/cli': [PUBLIC, connection, protocol, contract, shipper],
 };
 
 /** The sender's state machines take time as an argument and give effects back as data. */

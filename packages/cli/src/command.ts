@@ -21,5 +21,4 @@ export function defineCommand<const F extends Flags>(command: Command<F>): Comma
   return command;
 }
 
-/** The command was called wrongly, and has done nothing. Ends in exit code 2. */
-export class UsageError extends Error {}
+export { UsageError } from '@millrace/contract';

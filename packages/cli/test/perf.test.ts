@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { describeKafka } from '../../../test/support/kafka/describe.js';
-import { logsBroker } from './produce/support';
+import { logsBroker } from '../../shipper/test/support';
 import { eventually, runCli, startCli } from './support';
 
 const words = (text) => text.split(' ');

@@ -6,3 +6,4 @@ export * from './options';
 export * from './security';
 export * from './suggestion';
 export * from './timers';
+export * from './usage-error';

@@ -1,7 +1,8 @@
 import { Console } from 'node:console';
-import { type Chunk, type ChunkResult, type Job, Turn } from '@millrace/ship-contract';
 import { workerData } from 'piscina';
-import { ChunkShipper } from '.';
+import { Turn } from '../../../packages/shipper/src/append/turn';
+import { ChunkShipper } from '../../../packages/shipper/src/pipeline/chunk-shipper';
+import type { Chunk, ChunkResult, Job } from '../../../packages/shipper/src/pipeline/task';
 
 // Standard output is for results, so what a transform logs goes to standard error.
 globalThis.console = new Console(process.stderr);

@@ -1,6 +1,6 @@
 import { createHistogram, type RecordableHistogram } from 'node:perf_hooks';
+import { grouped, size } from '@millrace/shipper';
 import type { RecordCounts, Stats } from 'millrace';
-import { grouped, size } from '../produce/summary';
 import type { Load } from './load';
 
 /** What `--json` prints. Fields may be added, but never renamed or removed. */

@@ -1,13 +1,12 @@
+import { Run, ship } from '@millrace/shipper';
 import { defineCommand, EXIT_FAILED, EXIT_OK } from '../command';
 import { stopSignal } from '../signals';
 import { printable, warn } from '../terminal';
+import { describe } from './describe';
 import { produceFlags } from './flags';
 import { collectAloneIfCrowded, fixYoungHeaps } from './heap';
 import { makePlan } from './plan';
 import { showProgress } from './progress';
-import { Run } from './run';
-import { ship } from './ship';
-import { describe } from './summary';
 
 const TO = 'millrace produce -b localhost:9092 -t logs';
 

@@ -1,37 +1,23 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { isPlain, type KeyRule, type Recipe } from '@millrace/ship-contract';
+import {
+  draftOf,
+  isPlain,
+  isUtf8Name,
+  type KeyRule,
+  Operands,
+  type Plan,
+  type Recipe,
+  statOf,
+} from '@millrace/shipper';
 import type { ProducerOptions } from 'millrace';
 import { UsageError } from '../command';
 import type { FlagValues } from '../flags';
 import { producerOptionsFrom } from '../properties';
-import { draftOf } from './checkpoint/store';
 import type { produceFlags } from './flags';
-import { isUtf8Name } from './input/decode';
-import { statOf } from './input/folder';
-import { Operands } from './input/operands';
 
 type Given = FlagValues<typeof produceFlags>;
-
-/** The command line, checked. */
-export interface Plan {
-  operands: Operands;
-  recipe: Recipe;
-  /** Absent in a dry run. */
-  kafka?: { options: ProducerOptions; topic: string };
-  threads: number;
-  follow: boolean;
-  /** Whether files must be recognised again, in this run or a later one. */
-  keepsPlaces: boolean;
-  checkpoint?: string;
-  rejects?: string;
-  transform?: string;
-  encoding?: string;
-  /** Tests fix these, to put borders everywhere. */
-  chunkBytes?: number;
-  windowBytes?: number;
-}
 
 /** The producer's default for `maxRequestBytes`, which bounds a record. */
 const MAX_LINE_BYTES = 1024 * 1024;

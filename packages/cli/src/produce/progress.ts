@@ -1,6 +1,5 @@
 import type { WriteStream } from 'node:tty';
-import type { Run } from './run';
-import { grouped, size } from './summary';
+import { grouped, type Run, size } from '@millrace/shipper';
 
 const REFRESH_MS = 200;
 const RATE_SAMPLES = 15;

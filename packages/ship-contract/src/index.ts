@@ -1,3 +1,0 @@
-export * from './lines';
-export * from './task';
-export * from './turn';

@@ -1,0 +1,61 @@
+import { readFileSync } from 'node:fs';
+import { endianness } from 'node:os';
+import program from './line-feeds.wat';
+import { LF } from './lines';
+
+/** With its results, it stays in the processor's nearest caches. */
+export const WINDOW_BYTES = 16 * 1024;
+const STRIDE_BYTES = 64;
+const RESULTS_AT = 2 * WINDOW_BYTES;
+
+/** The places of the line feeds in the window of `text` that begins at `start`. Valid until the next call. */
+export type FindLineFeeds = (text: Buffer, start: number) => Int32Array;
+
+interface Scanner {
+  memory: { buffer: ArrayBuffer };
+  scan(length: number, base: number, out: number): number;
+}
+
+/** A call of `indexOf` costs several times as much as searching a line, so this makes one call for a window. */
+export function withWebAssembly(): FindLineFeeds {
+  const module = new WebAssembly.Module(Buffer.from(program, 'base64'));
+  const { memory, scan } = new WebAssembly.Instance(module).exports as Scanner;
+  const window = Buffer.from(memory.buffer);
+  return (text, start) => {
+    const part = text.subarray(start, start + WINDOW_BYTES);
+    // From shared memory, `fill` is several times as fast as `copy` or `set`.
+    if (part.length > 0) window.fill(part, 0, part.length);
+    window.fill(0, part.length, part.length + STRIDE_BYTES);
+    const end = scan(part.length, start, RESULTS_AT);
+    return new Int32Array(memory.buffer, RESULTS_AT, (end - RESULTS_AT) >> 2);
+  };
+}
+
+export function withIndexOf(): FindLineFeeds {
+  const found = new Int32Array(WINDOW_BYTES);
+  return (text, start) => {
+    const part = text.subarray(start, start + WINDOW_BYTES);
+    let count = 0;
+    for (let at = part.indexOf(LF); at >= 0; at = part.indexOf(LF, at + 1)) found[count++] = start + at;
+    return found.subarray(0, count);
+  };
+}
+
+/** V8 reserves 10 GiB of addresses for WebAssembly's memory, and aborts if a thread later finds none left. */
+function isAddressSpaceLimited(): boolean {
+  return (
+    process.platform === 'linux' && /^Max address space +\d/m.test(readFileSync('/proc/self/limits', 'utf8'))
+  );
+}
+
+function fastest(): FindLineFeeds {
+  try {
+    // WebAssembly writes its results little-endian on every processor.
+    return endianness() === 'LE' && !isAddressSpaceLimited() ? withWebAssembly() : withIndexOf();
+  } catch {
+    // With --jitless, on a processor without SIMD, or where the limits cannot be read.
+    return withIndexOf();
+  }
+}
+
+export const findLineFeeds = fastest();

@@ -1,0 +1,82 @@
+import { LF } from '../format/lines';
+import { type Blocks, InputError, PAUSE, prepend } from './blocks';
+import { gunzip, isGzip } from './gunzip';
+import { markedEncoding, refuseArchive, refuseBareReturns, refuseGarbage } from './sniff';
+
+export const SAMPLE_BYTES = 64 * 1024;
+const HOLE = Buffer.alloc(8);
+
+/** A gzip file can be made to hold itself. */
+const MAX_GZIP_LAYERS = 3;
+
+export const isUtf8Name = (encoding: string) => /^utf[-_]?8$/i.test(encoding);
+
+/**
+ * An input's text: unpacked, and in UTF-8 if it was in another known encoding.
+ * Checkpoints count and sum these bytes, so what is yielded for a given file must never change.
+ */
+export async function* decode(source: Blocks, givenEncoding: string | undefined, layers = 0): Blocks {
+  const head = yield* readHead(source);
+  const sample = head.subarray(0, SAMPLE_BYTES);
+  const bytes = prepend(head, source);
+  if (isGzip(sample) && layers < MAX_GZIP_LAYERS)
+    return yield* decode(gunzip(bytes), givenEncoding, layers + 1);
+  if (sample.subarray(0, HOLE.length).equals(HOLE))
+    return yield* decode(skipHole(bytes), givenEncoding, layers);
+  refuseArchive(sample);
+  const encoding = markedEncoding(sample) ?? givenEncoding;
+  if (!encoding) refuseGarbage(sample);
+  const text = encoding && !isUtf8Name(encoding) ? transcode(bytes, encoding) : bytes;
+  if (givenEncoding) return yield* text;
+  const textHead = yield* readHead(text);
+  refuseBareReturns(textHead.subarray(0, SAMPLE_BYTES));
+  yield* prepend(textHead, text);
+}
+
+/** Waiting for a line feed delays nothing: no record can be made before one comes. */
+async function* readHead(source: Blocks): AsyncGenerator<Buffer, Buffer> {
+  let head = PAUSE;
+  while (head.length < SAMPLE_BYTES && !head.includes(LF) && !isGzip(head)) {
+    const { done, value } = await source.next();
+    if (done) break;
+    if (value.length === 0) yield PAUSE;
+    else head = Buffer.concat([head, value]);
+  }
+  return head;
+}
+
+/** A writer that keeps its position when its file is truncated leaves a run of NULs before its next line. */
+async function* skipHole(source: Blocks): Blocks {
+  for (let next = await source.next(); !next.done; next = await source.next()) {
+    const start = next.value.findIndex((byte) => byte !== 0);
+    if (start >= 0) return yield* prepend(next.value.subarray(start), source);
+    if (next.value.length === 0) yield PAUSE;
+  }
+}
+
+async function* transcode(source: Blocks, encoding: string): Blocks {
+  const { default: iconv } = await import('iconv-lite');
+  if (!iconv.encodingExists(encoding)) throw new InputError(`the encoding ${encoding} is unknown.`);
+  const decoder = iconv.getDecoder(encoding, { stripBOM: false });
+  const unitBytes = Number(/^utf[-_]?(16|32)/i.exec(encoding)?.[1] ?? 8) / 8;
+  let sourceBytes = 0;
+  let held = '';
+  for await (const block of source) {
+    if (block.length === 0) {
+      yield PAUSE;
+      continue;
+    }
+    sourceBytes += block.length;
+    // Copied, because a decoder may keep a view of the bytes that it could not yet use.
+    const text = held + decoder.write(Buffer.from(block));
+    held = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
+    if (text.length > held.length) yield Buffer.from(text.slice(0, text.length - held.length));
+  }
+  if (sourceBytes % unitBytes !== 0) {
+    throw new InputError(
+      `it ends inside a ${encoding} character, so it is truncated or in another encoding.`,
+    );
+  }
+  const rest = held + (decoder.end() ?? '');
+  if (rest) yield Buffer.from(rest);
+}

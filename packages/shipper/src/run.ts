@@ -1,0 +1,41 @@
+import { type LineCounts, noLines } from './pipeline/task';
+
+/** Where a run's words go. */
+export interface Output {
+  warn(message: string): void;
+  /** A dry run's records. Resolves when there is room for more. */
+  print(lines: readonly string[]): Promise<void>;
+}
+
+/** What the parts of one run share: its counts, and whether it goes on. */
+export class Run {
+  readonly totals = { ...noLines(), badLines: 0, files: 0, failedFiles: 0, bytes: 0 };
+  /** How far the inputs have been read, in bytes as stored. `total` is unknown for streams and when following. */
+  readonly reading: { bytes: () => number; total?: number } = { bytes: () => this.totals.bytes };
+  /** The first reason for which the run failed. */
+  failure?: string;
+  /** Aborts at a signal or a failure: nothing more is read. */
+  readonly stopped: AbortSignal;
+  /** Aborts at a failure: nothing more is sent. */
+  readonly failed: AbortSignal;
+  readonly warn: Output['warn'];
+  readonly print: Output['print'];
+  private readonly failing = new AbortController();
+
+  constructor(output: Output, interrupt: AbortSignal) {
+    this.warn = output.warn;
+    this.print = output.print;
+    this.failed = this.failing.signal;
+    this.stopped = AbortSignal.any([interrupt, this.failed]);
+  }
+
+  fail(reason: string): void {
+    this.failure ??= reason;
+    this.failing.abort();
+  }
+
+  count(counts: Partial<LineCounts>, bytes: number): void {
+    for (const name of Object.keys(noLines()) as (keyof LineCounts)[]) this.totals[name] += counts[name] ?? 0;
+    this.totals.bytes += bytes;
+  }
+}

@@ -1,0 +1,190 @@
+import {
+  appendFileSync,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
+import { describe, expect, it } from 'vitest';
+import { eventually, scratch } from '../../cli/test/support';
+import { formatCheckpoint, parseCheckpoint } from '../src/checkpoint/format';
+import { lock } from '../src/checkpoint/lock';
+import { identityOf, statOf } from '../src/input/folder';
+import { asText, dryRun, logsBroker, numbered, shipNow, startShipper } from './support';
+
+const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
+
+async function setUp() {
+  const files = scratch();
+  const logs = await logsBroker();
+  const checkpoint = files.path('checkpoint');
+  const flags = [...logs.to, '--checkpoint', checkpoint];
+  const saved = () => parseCheckpoint(readFileSync(checkpoint, 'utf8'), checkpoint).files;
+  return { ...files, ...logs, checkpoint, flags, saved, resume: (...args) => shipNow([...flags, ...args]) };
+}
+
+describe('version 1', () => {
+  const text = readFileSync(fixture('version-1.checkpoint'), 'utf8');
+
+  it('opens, and is what this release writes', () => {
+    const saved = parseCheckpoint(text, 'c');
+    expect(saved.topic).toBe('logs');
+    expect(saved.files.map(({ offset, lines }) => [offset, lines])).toEqual([
+      [17, 2],
+      [17, 2],
+      [17, 2],
+    ]);
+    expect(formatCheckpoint(saved)).toBe(text);
+  });
+
+  it('resumes plain, gzip and UTF-16 files at the right line', async () => {
+    const { write } = scratch();
+    const content = '\ufeffcafé\r\nsecond\nthird\n';
+    const forms = [content, gzipSync(content), Buffer.from(content, 'utf16le')];
+    // Only where the files are is brought up to date.
+    const files = parseCheckpoint(text, 'c').files.map((file, index) => {
+      const path = write(`${index}.log`, forms[index]);
+      return { ...file, path, ...identityOf(statOf(path)) };
+    });
+    const checkpoint = write('c', formatCheckpoint({ topic: 'logs', files }));
+    const { values } = await dryRun(['--checkpoint', checkpoint, ...files.map(({ path }) => path)]);
+    expect(values).toEqual(['third', 'third', 'third']);
+  });
+
+  it.each([
+    ['empty', '', 'it is empty'],
+    ['cut short', text.slice(0, 200), 'not JSON'],
+    ['of another kind', '{"name":"x"}', 'format is not named'],
+    ['without a field', text.replace('"lines"', '"lanes"'), 'a field is missing'],
+    ['changed in one digit', text.replace('"offset": 17', '"offset": 18'), 'checksum'],
+    ['from a later release', text.replace('"version": 1', '"version": 2'), 'Upgrade millrace'],
+  ])('is named and left alone when %s', async (_, content, cause) => {
+    const { write, resume, checkpoint, values } = await setUp();
+    write('checkpoint', content);
+    await expect(resume(write('a', 'a\n'))).rejects.toThrow(new RegExp(`${checkpoint}.*${cause}`));
+    expect(readFileSync(checkpoint, 'utf8')).toBe(content);
+    expect(values()).toEqual([]);
+  });
+});
+
+it('sends only what is new, and keeps to one topic', async () => {
+  const { write, resume, values, broker, checkpoint } = await setUp();
+  const paths = [write('a.log', 'a\n'), write('b.gz', gzipSync('b\n'))];
+  await resume(...paths, paths[0]);
+  appendFileSync(paths[0], 'c\n');
+  appendFileSync(paths[1], gzipSync('d\n'));
+  await resume(...paths);
+  expect((await resume(...paths)).summary).toMatchObject({ outcome: 'finished', files: 0 });
+  expect(values()).toEqual(['a', 'b', 'c', 'd']);
+  const other = shipNow(['-b', broker.address, '-t', 'other', '--checkpoint', checkpoint, ...paths]);
+  await expect(other).rejects.toThrow('is for the topic "logs"');
+});
+
+it('resumes at the bad line that stopped it', async () => {
+  const { write, resume, values } = await setUp();
+  const path = write('a', '{"id":1}\n{\n{"id":2}\n');
+  await resume('--key-field', 'id', path);
+  const { warnings } = await resume('--key-field', 'id', '--on-error', 'skip', path);
+  expect(warnings).toEqual([expect.stringContaining(`${path}:2: `)]);
+  expect(values()).toEqual(['{"id":1}', '{"id":2}']);
+});
+
+it.each([[[]], [['--unordered']]])('repeats nothing after a clean stop %j', async (mode) => {
+  const { write, flags, values } = await setUp();
+  const lines = numbered(0, 30_000);
+  const args = [...flags, ...mode, '--threads', '2', write('a', asText(lines))];
+  const first = startShipper(args, { chunkBytes: 500, windowBytes: 4000 });
+  await eventually(() => expect(first.totals.records).toBeGreaterThan(500));
+  expect((await first.stop()).summary.outcome).toBe('interrupted');
+  await shipNow(args);
+  expect(values().sort()).toEqual(lines.sort());
+});
+
+it('records nothing that is not acknowledged, and reads no further than its window', async () => {
+  const { write, flags, broker, saved, values } = await setUp();
+  const shipper = startShipper([...flags, write('a', asText(numbered(100_000, 200_000)))], {
+    chunkBytes: 600,
+    windowBytes: 6000,
+  });
+  await eventually(() => expect(saved()[0].offset).toBeGreaterThan(0));
+  broker.faults.pause();
+  const stored = values().length;
+  await eventually(() => expect(shipper.totals.bytes - saved()[0].offset).toBeGreaterThan(6000 - 620));
+  expect(shipper.totals.bytes - saved()[0].offset).toBeLessThanOrEqual(6000);
+  expect(saved()[0].lines).toBeLessThanOrEqual(stored);
+
+  // Later batches succeed, but the checkpoint must not pass the one that is lost.
+  broker.faults.failProduce({ error: 'INVALID_RECORD' });
+  broker.faults.resume();
+  expect((await shipper.done).summary.outcome).toBe('failed');
+  const { lines } = saved()[0];
+  expect(values().slice(0, lines)).toEqual(numbered(100_000, 100_000 + lines));
+});
+
+describe('a file is known by identity and content', () => {
+  const filler = 'x'.repeat(9000);
+  const old = [filler, 'old', filler];
+
+  it.each([
+    ['rewritten in place, alike at both ends', [filler, 'new', filler, 'more'], () => {}],
+    ['replaced by one that begins the same', [...old, 'more'], (path) => rmSync(path)],
+  ])('so one that was %s starts afresh', async (_, lines, before) => {
+    const { write, resume, values, saved } = await setUp();
+    const path = write('a.log', asText(old));
+    await resume(path);
+    before(path);
+    const { warnings } = await resume(write('a.log', asText(lines)));
+    expect(values()).toEqual([...old, ...lines]);
+    expect(warnings).toEqual([expect.stringContaining('read from its start')]);
+    expect(saved()).toHaveLength(1);
+  });
+
+  it.each([
+    ['renamed', (path) => renameSync(path, `${path}.1`)],
+    ['copied and truncated', (path) => copyFileSync(path, `${path}.1`)],
+    [
+      'compressed',
+      (path) => {
+        appendFileSync(`${path}.1.gz`, gzipSync(readFileSync(path)));
+        rmSync(path);
+      },
+    ],
+  ])('so one that was %s between runs is finished first', async (_, rotate) => {
+    const { write, resume, values } = await setUp();
+    const path = write('a.log', 'one\n');
+    await resume(path);
+    appendFileSync(path, 'two\n');
+    rotate(path);
+    write('a.log', 'three\n');
+    await resume(path);
+    await resume(`${path}*`);
+    expect(values()).toEqual(['one', 'two', 'three']);
+  });
+});
+
+describe('the lock', () => {
+  it('keeps a second shipper out', async () => {
+    const { write, flags, resume, values, folder } = await setUp();
+    const path = write('a.log', 'a\n');
+    const first = startShipper([...flags, '--follow', path]);
+    await eventually(() => expect(values()).toEqual(['a']));
+    await expect(resume(path)).rejects.toThrow('Another shipper is using the checkpoint');
+    await first.stop();
+    expect(readdirSync(folder).sort()).toEqual(['a.log', 'checkpoint']);
+  });
+
+  it('goes to at most one of many, also under a path too long for a socket', async () => {
+    const folder = scratch().path('d'.repeat(150));
+    mkdirSync(folder);
+    const holders = (await Promise.all([1, 2, 3, 4].map(() => lock(`${folder}/c`)))).filter(Boolean);
+    expect(holders.length).toBeLessThanOrEqual(1);
+    holders[0]?.();
+    const releases = [await lock(`${folder}/c`), await lock(`${folder}/other`)];
+    expect(await lock(`${folder}/c`)).toBeUndefined();
+    for (const release of releases) release();
+  });
+});

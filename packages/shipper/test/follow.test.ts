@@ -1,0 +1,168 @@
+import {
+  appendFileSync,
+  closeSync,
+  copyFileSync,
+  openSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  writeSync,
+} from 'node:fs';
+import { gzipSync } from 'node:zlib';
+import { startBroker } from 'millrace/testing';
+import { expect, it, onTestFinished } from 'vitest';
+import { eventually, scratch } from '../../cli/test/support';
+import { asText, logsBroker, numbered, startShipper } from './support';
+
+function follow(...args) {
+  const shipper = startShipper(['--dry-run', '--follow', ...args]);
+  return { ...shipper, sees: (...values) => eventually(() => expect(shipper.values()).toEqual(values)) };
+}
+
+it('picks up new and very short files, and waits for the end of a line', async () => {
+  const { write, path } = scratch();
+  const { sees, stop, warnings } = follow('--rejects', path('bad.log'), path('*.log'));
+  await eventually(() => expect(warnings).toEqual([expect.stringContaining('to appear')]));
+  const first = write('a.log', Buffer.from('a\nhalf é').subarray(0, -1));
+  await sees('a');
+  write('b.log', 'b\n');
+  write('ignored.txt', 'no\n');
+  await sees('a', 'b');
+  appendFileSync(first, Buffer.from('é done\r\nnever ended').subarray(1));
+  await sees('a', 'b', 'half é done');
+  expect((await stop()).summary).toMatchObject({ outcome: 'finished', records: 3, files: 2 });
+});
+
+it.each(['a.log', 'a.log*'])('finishes a renamed file first, and reads it once, as %s', async (operand) => {
+  const { write, path } = scratch();
+  const live = write('a.log', '1\n');
+  const { sees } = follow(path(operand));
+  await sees('1');
+  renameSync(live, path('a.log.1'));
+  appendFileSync(path('a.log.1'), '2\n');
+  write('a.log', '3\n');
+  await sees('1', '2', '3');
+  appendFileSync(path('a.log.1'), 'late\n');
+  rmSync(path('a.log.1'));
+  await sees('1', '2', '3', 'late');
+});
+
+it('sends the unended last line of a renamed file', async () => {
+  const { write, path } = scratch();
+  const { sees } = follow(write('a.log', '1\nlast'));
+  await sees('1');
+  renameSync(path('a.log'), path('a.log.1'));
+  await sees('1', 'last');
+});
+
+it.each(['a.log', 'a.log*'])(
+  'takes what it had not read from the copy of a truncated file, as %s',
+  async (operand) => {
+    const { write, path } = scratch();
+    const live = write('a.log', 'header\n1\nhal');
+    const { sees } = follow(path(operand));
+    await sees('header', '1');
+    appendFileSync(live, 'f\n');
+    copyFileSync(live, path('a.log.1'));
+    // Already longer than before, so the size shows nothing.
+    write('a.log', 'header\n2 is longer than all that went before\n');
+    await sees('header', '1', 'half', 'header', '2 is longer than all that went before');
+  },
+);
+
+it('does not take a copy for a new file while its original waits to be truncated', async () => {
+  const { write, path } = scratch();
+  const live = write('a.log', '1\n');
+  const { sees } = follow(path('*'));
+  await sees('1');
+  copyFileSync(live, path('a.log.1'));
+  write('b.log', 'b\n');
+  await sees('1', 'b');
+  write('a.log', '2\n');
+  await sees('1', 'b', '2');
+});
+
+it('does not send a rotated file again once it is compressed, but sends one that it never saw', async () => {
+  const { write, path } = scratch();
+  const live = write('a.log', 'copied\n');
+  const { sees } = follow(path('a.log*'));
+  await sees('copied');
+  copyFileSync(live, path('a.log.1'));
+  write('a.log', 'renamed\n');
+  await sees('copied', 'renamed');
+  write('a.log.2.gz', gzipSync('copied\n'));
+  rmSync(path('a.log.1'));
+  write('a.log.1.gz', gzipSync('renamed\n'));
+  rmSync(live);
+  write('a.log.3.gz', gzipSync('never seen\n'));
+  await sees('copied', 'renamed', 'never seen');
+  write('a.log', 'new\n');
+  await sees('copied', 'renamed', 'never seen', 'new');
+});
+
+it('starts again after a truncation with no copy, also if the writer keeps its position', async () => {
+  const live = scratch().path('a.log');
+  const writer = openSync(live, 'w');
+  onTestFinished(() => closeSync(writer));
+  writeSync(writer, 'the first line\n');
+  const { sees, warnings } = follow(live);
+  await sees('the first line');
+  truncateSync(live);
+  writeSync(writer, 'next\n');
+  await sees('the first line', 'next');
+  await eventually(() => expect(warnings).toEqual([expect.stringContaining('was truncated')]));
+});
+
+it('sends a last multi-line event after a timeout', async () => {
+  const { sees } = follow(
+    '--multiline-start',
+    '^\\S',
+    scratch().write('a.log', 'first\nError\n  at a\n  at b\n'),
+  );
+  await sees('first', 'Error\n  at a\n  at b');
+});
+
+it('names a file that it cannot ship, and goes on with the others', async () => {
+  const { write, path } = scratch();
+  write('a.zip', 'PK\x03\x04\n');
+  const { sees, stop, warnings } = follow(path('*'));
+  await eventually(() => expect(warnings).toHaveLength(1));
+  write('b.log', 'b\n');
+  await sees('b');
+  expect((await stop()).summary).toMatchObject({ outcome: 'failed', failedFiles: 1 });
+});
+
+it('holds on to every rotated file while the broker is away, however short the timeouts given', async () => {
+  const { broker, to } = await logsBroker();
+  await broker.close();
+  const { write, path } = scratch();
+  const flags = ['--follow', '--checkpoint', path('checkpoint'), '-X', 'message.timeout.ms=1'];
+  const shipper = startShipper([...to, ...flags, path('a.log')]);
+  for (const generation of [0, 1, 2, 3]) {
+    write('a.log', asText(numbered(generation * 100, generation * 100 + 100)));
+    await eventually(() => expect(shipper.totals.files).toBe(generation + 1));
+    if (generation % 2) rmSync(path('a.log'));
+    else copyFileSync(path('a.log'), path(`a.log.${generation}`));
+  }
+  const returned = await startBroker({ port: Number(broker.address.split(':')[1]) });
+  onTestFinished(() => returned.close());
+  await eventually(() =>
+    expect(returned.records('logs').map(({ value }) => String(value))).toEqual(numbered(0, 400)),
+  );
+  expect((await shipper.stop()).summary).toMatchObject({ outcome: 'finished', delivered: 400 });
+});
+
+it('sits out an outage that begins in mid-run, with a full buffer, and says so', async () => {
+  const { broker, to, values } = await logsBroker();
+  const path = scratch().write('a.log', 'line 0\n');
+  const limits = ['buffer.memory=65536', 'message.timeout.ms=1', 'max.block.ms=1'];
+  const shipper = startShipper([...to, '--follow', ...limits.flatMap((limit) => ['-X', limit]), path]);
+  await eventually(() => expect(values()).toEqual(['line 0']));
+  broker.faults.dropReplies({ times: Number.POSITIVE_INFINITY });
+  appendFileSync(path, asText(numbered(1, 20_000)));
+  await eventually(() => expect(shipper.warnings.join()).toContain('Waiting for the brokers'));
+  broker.faults.clear();
+  await eventually(() => expect(broker.stats().appendedRecords).toBe(20_000));
+  expect((await shipper.stop()).summary).toMatchObject({ outcome: 'finished', delivered: 20_000 });
+  expect(values()).toEqual(numbered(0, 20_000));
+});

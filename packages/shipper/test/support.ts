@@ -1,0 +1,52 @@
+import { startBroker } from 'millrace/testing';
+import { onTestFinished } from 'vitest';
+import { parseFlags } from '../../cli/src/flags';
+import { produceFlags } from '../../cli/src/produce/flags';
+import { makePlan } from '../../cli/src/produce/plan';
+import { Run } from '../src/run';
+import { ship } from '../src/ship';
+
+const workerUrl = new URL('../../../dist/ship-worker.js', import.meta.url).href;
+
+/** Runs the shipper in this process, where `tuning` can set sizes that no flag does. */
+export function startShipper(args, tuning = {}) {
+  const interrupt = new AbortController();
+  const warnings = [];
+  const records = [];
+  const output = {
+    warn: (message) => void warnings.push(message),
+    async print(lines) {
+      for (const line of lines) records.push(JSON.parse(line));
+    },
+  };
+  const values = () => records.map(({ value }) => value);
+  const run = new Run(output, interrupt.signal);
+  const done = (async () => {
+    const { values: flags, operands } = parseFlags(produceFlags, args);
+    const plan = await makePlan(flags, operands, output.warn);
+    const summary = await ship({ ...plan, threads: flags.threads ?? 1, ...tuning }, run, workerUrl);
+    return { summary, warnings, records, values: values() };
+  })();
+  const stop = () => {
+    interrupt.abort();
+    return done;
+  };
+  onTestFinished(() => stop().catch(() => {}));
+  return { done, stop, warnings, values, totals: run.totals };
+}
+
+export const shipNow = (args, tuning = {}) => startShipper(args, tuning).done;
+export const dryRun = (args, tuning = {}) => shipNow(['--dry-run', ...args], tuning);
+
+/** An embedded broker with the topic "logs", and the flags that ship to it. */
+export async function logsBroker(options = {}) {
+  const broker = await startBroker(options);
+  onTestFinished(() => broker.close());
+  const values = () => broker.records('logs').map(({ value }) => String(value));
+  return { broker, values, to: ['-b', broker.address, '-t', 'logs'] };
+}
+
+export const numbered = (from, to, prefix = 'line') =>
+  Array.from({ length: to - from }, (_, index) => `${prefix} ${from + index}`);
+
+export const asText = (lines) => lines.map((line) => `${line}\n`).join('');
