@@ -4,19 +4,30 @@ import type { Recipe } from './pipeline/task';
 
 /** What a run is to do, checked. */
 export interface Plan {
-  operands: Operands;
-  recipe: Recipe;
+  /** `millrace produce` has one, and the agent one for each entry of its file. */
+  inputs: InputPlan[];
   /** Absent in a dry run. */
-  kafka?: { options: ProducerOptions; topic: string };
+  kafka?: ProducerOptions;
   threads: number;
   follow: boolean;
   /** Whether files must be recognised again, in this run or a later one. */
   keepsPlaces: boolean;
   checkpoint?: string;
   rejects?: string;
-  transform?: string;
-  encoding?: string;
+  maxOpenFiles?: number;
   /** Tests fix these, to put borders everywhere. */
   chunkBytes?: number;
   windowBytes?: number;
+}
+
+/** Some files, how their lines become records, and where those go. */
+export interface InputPlan {
+  operands: Operands;
+  /** Absent in a dry run. */
+  topic?: string;
+  recipe: Recipe;
+  encoding?: string;
+  startAt: 'beginning' | 'end';
+  /** The transform's path as the user wrote it. */
+  transform?: string;
 }

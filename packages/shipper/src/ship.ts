@@ -10,13 +10,13 @@ import { Follower } from './input/follower';
 import { Inputs } from './input/inputs';
 import { Pipeline } from './pipeline/pipeline';
 import { type Pool, startPool } from './pipeline/pool';
-import type { Plan } from './plan';
+import type { InputPlan, Plan } from './plan';
 import type { Run } from './run';
 import { type Summary, summarize } from './summary';
 
 /** Text goes from `inputs` through `feeder` and `pipeline` to the pool; `ledger` keeps `places` true. */
 export interface Parts {
-  plan: Plan;
+  plan: Plan & InputPlan;
   run: Run;
   places: Places;
   inputs: Inputs;
@@ -26,9 +26,10 @@ export interface Parts {
 }
 
 /** Carries out a plan. Throws only if it could not begin. */
-export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Summary> {
+export async function ship(whole: Plan, run: Run, workerUrl: string): Promise<Summary> {
   const startedMs = performance.now();
-  const { kafka, checkpoint, recipe } = plan;
+  const plan = { ...whole, ...whole.inputs[0] };
+  const { kafka, topic, checkpoint, recipe } = plan;
   let store: CheckpointStore | undefined;
   let rejects: Rejects | undefined;
   let destination: Destination | undefined;
@@ -36,10 +37,10 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
   let counts: RecordCounts | undefined;
   let isComplete = false;
   try {
-    store = checkpoint && kafka ? await CheckpointStore.open(checkpoint, kafka.topic) : undefined;
-    const places = new Places(checkpoint ? readCheckpoint(checkpoint, kafka?.topic) : []);
+    store = checkpoint && topic ? await CheckpointStore.open(checkpoint, topic) : undefined;
+    const places = new Places(checkpoint ? readCheckpoint(checkpoint, topic) : []);
     rejects = plan.rejects ? new Rejects(plan.rejects) : undefined;
-    destination = kafka && (await Destination.open(kafka.options, kafka.topic, run));
+    destination = kafka && topic ? await Destination.open(kafka, topic, run) : undefined;
     pool = await startPool(plan, destination, workerUrl, (error) => run.fail(`A thread died: ${error}`));
 
     const flush = async () => void (await Promise.all([destination?.flush(), store && rejects?.sync()]));
@@ -47,7 +48,15 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
     const partitionCount = destination?.partitionCount(plan.follow, recipe.partition) ?? Promise.resolve(0);
     const pipeline = new Pipeline(plan, run, pool, ledger, rejects, partitionCount);
     const inputs = new Inputs(plan, places, run.warn);
-    const parts = { plan, run, places, inputs, feeder: new Feeder(plan, run, pipeline), pipeline, ledger };
+    const parts = {
+      plan,
+      run,
+      places,
+      inputs,
+      feeder: new Feeder(plan, run, pipeline, ledger),
+      pipeline,
+      ledger,
+    };
 
     isComplete = await readInputs(parts);
     await pipeline.drained();

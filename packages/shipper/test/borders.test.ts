@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { expect, it } from 'vitest';
 import { scratch } from '../../cli/test/support';
-import { createCutter } from '../src/format/cutter';
+import { createChunker } from '../src/format/chunker';
 import { decode } from '../src/input/decode';
 import { asText, dryRun, logsBroker, numbered, shipNow } from './support';
 
@@ -101,11 +101,11 @@ it('cuts only between records, loses no byte, and holds a bounded amount', () =>
   fc.assert(
     fc.property(lines, fc.integer({ min: 500, max: 9000 }), fc.boolean(), (lines, size, joins) => {
       const text = Buffer.from(lines.join('\n'));
-      const cutter = createCutter(10, joins ? /^E/ : undefined);
+      const chunker = createChunker({ maxLineBytes: 10, eventStart: joins ? /^E/ : undefined });
       const records = [];
       for (const piece of [
-        ...[...slices(text, size)].flatMap((slice) => cutter.push(slice)),
-        ...cutter.end(),
+        ...[...slices(text, size)].flatMap((slice) => chunker.push(slice)),
+        ...chunker.end(),
       ]) {
         const bytes = piece.kind === 'whole' ? Buffer.concat(piece.parts) : piece.bytes;
         expect(bytes.length).toBeLessThan(17_000 + size);

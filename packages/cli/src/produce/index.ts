@@ -56,14 +56,14 @@ export const command = defineCommand({
       run.fail(`Standard output cannot be written: ${error.message}`);
     });
 
-    const isTyped = process.stdin.isTTY && plan.operands.streams.includes('-');
+    const isTyped = process.stdin.isTTY && plan.inputs[0].operands.streams.includes('-');
     if (isTyped) warn('Reading lines from the terminal. Ctrl-D ends the input.');
     const sharesTerminal = isTyped || (isDryRun && process.stdout.isTTY);
     const eraseProgress = sharesTerminal ? () => {} : showProgress(run, process.stderr);
     const summary = await ship(plan, run, new URL('ship-worker.js', import.meta.url).href).finally(
       eraseProgress,
     );
-    if (plan.operands.streams.includes('-')) process.stdin.destroy();
+    if (plan.inputs[0].operands.streams.includes('-')) process.stdin.destroy();
 
     // In a dry run, standard output holds the records alone.
     const report = isDryRun ? console.error : console.log;

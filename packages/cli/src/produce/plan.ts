@@ -64,12 +64,20 @@ export async function makePlan(
   const mayLinger = (options.deliveryTimeoutMs ?? Infinity) > 10 * BACKFILL_LINGER_MS;
   if (!follow && operands.streams.length === 0 && mayLinger) options.lingerMs ??= BACKFILL_LINGER_MS;
   return {
-    operands,
-    recipe,
-    kafka: topic === undefined || given['dry-run'] ? undefined : { options, topic },
+    inputs: [
+      {
+        operands,
+        topic: given['dry-run'] ? undefined : topic,
+        recipe,
+        encoding,
+        transform,
+        startAt: 'beginning',
+      },
+    ],
+    kafka: given['dry-run'] ? undefined : options,
     threads: given.threads ?? defaultThreads(recipe),
     keepsPlaces: follow || checkpoint !== undefined,
-    ...{ follow, checkpoint, rejects, transform, encoding },
+    ...{ follow, checkpoint, rejects },
   };
 }
 

@@ -1,19 +1,19 @@
+import type { Ledger } from '../checkpoint/ledger';
 import type { Pipeline } from '../pipeline/pipeline';
-import type { Plan } from '../plan';
+import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
+import { stampOf } from './folder';
 import type { Input } from './inputs';
-
-/** A multi-line event is taken to be whole when nothing has followed it for this long. */
-const EVENT_TIMEOUT_MS = 1000;
 
 /** Moves text from inputs into the pipeline. */
 export class Feeder {
   private readonly lastTextMs = new WeakMap<Input, number>();
 
   constructor(
-    private readonly plan: Plan,
+    private readonly plan: Plan & InputPlan,
     private readonly run: Run,
     private readonly pipeline: Pipeline,
+    private readonly ledger: Ledger,
   ) {}
 
   /** Reads until the input pauses or ends, or the run stops. */
@@ -30,12 +30,13 @@ export class Feeder {
         return 'unreadable';
       }
       if (next.done) {
-        await pipeline.submit(input, input.cutter.end());
-        void pipeline.finish(input);
+        await pipeline.submit(input, input.chunker.end());
+        void this.finish(input);
         return 'ended';
       }
       if (next.value.length === 0) {
-        if (this.plan.follow && this.quietMs(input) >= EVENT_TIMEOUT_MS) await this.release(input);
+        if (this.plan.follow && performance.now() >= (input.chunker.releaseAtMs ?? Infinity))
+          await this.release(input);
         break;
       }
       await this.cut(input, next.value);
@@ -45,7 +46,7 @@ export class Feeder {
 
   /** Sends an event that is waiting for further lines. */
   release(input: Input): Promise<void> {
-    return this.pipeline.submit(input, input.cutter.release());
+    return this.pipeline.submit(input, input.chunker.release());
   }
 
   quietMs(input: Input): number {
@@ -63,12 +64,21 @@ export class Feeder {
     });
   }
 
+  /** Notes that all of a file has been submitted. */
+  private finish({ file, place }: Input): Promise<void> {
+    const finished = file ? stampOf(file.stats) : null;
+    return this.pipeline.after(() => {
+      place.appended = { ...place.appended, finished };
+      this.ledger.advanced();
+    });
+  }
+
   private async cut(input: Input, block: Buffer): Promise<void> {
     // A file can be read again, so its reading may stop inside a block.
     const stop = input.file ? this.run.stopped : this.run.failed;
     for (let at = 0; at < block.length && !stop.aborted; ) {
       const slice = block.subarray(at, at + this.pipeline.chunkBytes);
-      await this.pipeline.submit(input, input.cutter.push(slice));
+      await this.pipeline.submit(input, input.chunker.push(slice));
       at += slice.length;
     }
     this.lastTextMs.set(input, performance.now());

@@ -144,7 +144,7 @@ export class Follower {
         const quietMs = Math.min(feeder.quietMs(input), performance.now() - rotatedMs);
         await pipeline.submit(
           input,
-          quietMs < LAST_LINE_AFTER_MS ? input.cutter.release() : input.cutter.end(),
+          quietMs < LAST_LINE_AFTER_MS ? input.chunker.release() : input.chunker.end(),
         );
         if (quietMs >= LEAVE_AFTER_MS) input.file.isFollowed = false;
       }

@@ -2,8 +2,9 @@ import { basename, dirname, relative, resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { NO_PROGRESS, type Progress } from '../checkpoint/format';
 import type { Place, Places } from '../checkpoint/places';
-import { type Cutter, createCutter } from '../format/cutter';
-import type { Plan } from '../plan';
+import { type Chunker, createChunker } from '../format/chunker';
+import type { Source } from '../pipeline/source';
+import type { InputPlan, Plan } from '../plan';
 import { type Blocks, InputError, prepend } from './blocks';
 import { decode } from './decode';
 import {
@@ -20,15 +21,9 @@ import { LogFile } from './log-file';
 import { openStream, streamBlocks } from './stream';
 
 /** A file or stream that is being shipped. */
-export interface Input {
-  name: string;
-  index: number;
+export interface Input extends Source {
   text: Blocks;
-  cutter: Cutter;
-  /** Where the next piece begins in the text. */
-  cutOffset: number;
-  /** Shared with the pool: see `Chunk`. */
-  linesBefore: Float64Array;
+  chunker: Chunker;
   place: Pick<Place, 'appended'>;
   file?: LogFile;
 }
@@ -43,7 +38,7 @@ export class Inputs {
   private count = 0;
 
   constructor(
-    private readonly plan: Plan,
+    private readonly plan: Plan & InputPlan,
     private readonly places: Places,
     private readonly warn: (message: string) => void,
   ) {}
@@ -172,10 +167,24 @@ export class Inputs {
   }
 
   private input(name: string, text: Blocks, place: Input['place']): Input {
-    const { maxLineBytes, eventStart } = this.plan.recipe;
     const linesBefore = new Float64Array(new SharedArrayBuffer(8)).fill(place.appended.lines);
-    const cutter = createCutter(maxLineBytes, eventStart);
-    return { name, index: this.count++, text, cutter, cutOffset: place.appended.offset, linesBefore, place };
+    let passed = place.appended;
+    return {
+      ...{ name, text, linesBefore, place },
+      index: this.count++,
+      chunker: createChunker(this.plan.recipe),
+      cutOffset: place.appended.offset,
+      appendedLines: () => place.appended.lines,
+      advance: (bytes, lines, endsRecord) => {
+        passed = {
+          offset: passed.offset + bytes.length,
+          lines: passed.lines + lines,
+          crc32: this.plan.keepsPlaces && bytes.length > 0 ? crc32(bytes, passed.crc32) : passed.crc32,
+          finished: null,
+        };
+        if (endsRecord) place.appended = passed;
+      },
+    };
   }
 }
 

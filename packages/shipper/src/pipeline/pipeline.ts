@@ -1,15 +1,13 @@
-import { crc32 } from 'node:zlib';
 import type { Rejects } from '../append/rejects';
 import type { Ledger } from '../checkpoint/ledger';
-import type { Overlong, Piece } from '../format/cutter';
+import type { Overlong, Piece } from '../format/chunker';
 import { LF, tooLong } from '../format/lines';
 import { BLOCK_BYTES } from '../input/blocks';
-import { stampOf } from '../input/folder';
-import type { Input } from '../input/inputs';
-import type { Plan } from '../plan';
+import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
 import type { Pool } from './pool';
 import { Slots } from './slots';
+import type { Source } from './source';
 import { type ChunkResult, isPlain } from './task';
 
 /** Chunks are sized to take about this long to prepare, so that a slow transform is shared out too. */
@@ -20,7 +18,6 @@ const MAX_PREPARED_CHUNK_BYTES = 64 * 1024;
 
 interface OverlongSoFar {
   lineFeeds: number;
-  crc32: number;
   bytes: number;
   endsLine: boolean;
 }
@@ -37,10 +34,10 @@ export class Pipeline {
   private last: Promise<void> = Promise.resolve();
   /** After a chunk that is not wholly done, no place may advance. */
   private hasGap = false;
-  private readonly overlongOf = new WeakMap<Input, OverlongSoFar>();
+  private readonly overlongOf = new WeakMap<Source, OverlongSoFar>();
 
   constructor(
-    private readonly plan: Plan,
+    private readonly plan: InputPlan & Pick<Plan, 'chunkBytes'>,
     private readonly run: Run,
     private readonly pool: Pool,
     private readonly ledger: Ledger,
@@ -51,7 +48,7 @@ export class Pipeline {
     this.chunkBytes = plan.chunkBytes ?? (plan.transform ? MIN_CHUNK_BYTES : this.maxChunkBytes);
   }
 
-  async submit(input: Input, pieces: readonly Piece[]): Promise<void> {
+  async submit(input: Source, pieces: readonly Piece[]): Promise<void> {
     for (const piece of pieces) {
       if (piece.kind === 'whole') await this.submitChunk(input, piece.parts);
       else await this.after(() => this.passOver(input, piece));
@@ -62,15 +59,6 @@ export class Pipeline {
   after(step: () => void): Promise<void> {
     return this.enqueue(() => {
       if (!this.hasGap) step();
-    });
-  }
-
-  /** Notes that all of a file has been submitted. */
-  finish({ file, place }: Input): Promise<void> {
-    const finished = file ? stampOf(file.stats) : null;
-    return this.after(() => {
-      place.appended = { ...place.appended, finished };
-      this.ledger.advanced();
     });
   }
 
@@ -89,7 +77,7 @@ export class Pipeline {
     this.run.fail(reason);
   }
 
-  private async submitChunk(input: Input, parts: Buffer[]): Promise<void> {
+  private async submitChunk(input: Source, parts: Buffer[]): Promise<void> {
     const length = parts.reduce((sum, part) => sum + part.length, 0);
     const partitionCount = await this.partitionCount;
     if (this.outstanding.length >= this.pool.capacity) await this.outstanding.shift();
@@ -111,9 +99,7 @@ export class Pipeline {
           const result = await outcome;
           if (typeof result !== 'string') await this.takeUp(input, text, result);
           else
-            this.halt(
-              `A thread died on ${file}, at or after line ${input.place.appended.lines + 1}: ${result}`,
-            );
+            this.halt(`A thread died on ${file}, at or after line ${input.appendedLines() + 1}: ${result}`);
         } finally {
           this.slots.release(text);
           this.ledger.advanced(length);
@@ -122,7 +108,7 @@ export class Pipeline {
     );
   }
 
-  private async takeUp(input: Input, text: Buffer, result: ChunkResult): Promise<void> {
+  private async takeUp(input: Source, text: Buffer, result: ChunkResult): Promise<void> {
     this.run.count(result, result.doneBytes);
     // A thread can die after it has passed the turn on, and take its printed lines with it.
     const mayPrint = !(this.hasGap && this.plan.recipe.ordered);
@@ -133,14 +119,14 @@ export class Pipeline {
       this.badLine(input, line, cause);
     }
     const done = text.subarray(0, result.doneBytes);
-    this.advance(input, done.length, result.lines, this.sum(done, input.place.appended.crc32));
+    input.advance(done, result.lines, true);
     if (done.length < text.length) this.halt(result.refusal ?? 'The run was cut short.');
     this.resize(text.length, result.prepareMs);
   }
 
   /** An overlong line goes by in pieces, and is never held. */
-  private passOver(input: Input, { bytes, isFirst, isLast }: Overlong): void {
-    const fresh = { lineFeeds: 0, crc32: input.place.appended.crc32, bytes: 0, endsLine: false };
+  private passOver(input: Source, { bytes, isFirst, isLast }: Overlong): void {
+    const fresh = { lineFeeds: 0, bytes: 0, endsLine: false };
     const seen = (!isFirst && this.overlongOf.get(input)) || fresh;
     this.overlongOf.set(input, seen);
     const { skipBadLines, maxLineBytes } = this.plan.recipe;
@@ -150,10 +136,12 @@ export class Pipeline {
     }
     this.rejects?.write(bytes);
     for (let at = bytes.indexOf(LF); at >= 0; at = bytes.indexOf(LF, at + 1)) seen.lineFeeds++;
-    seen.crc32 = this.sum(bytes, seen.crc32);
     seen.bytes += bytes.length;
     if (bytes.length > 0) seen.endsLine = bytes.at(-1) === LF;
-    if (!isLast) return;
+    if (!isLast) {
+      input.advance(bytes, 0, false);
+      return;
+    }
 
     if (!seen.endsLine) this.rejects?.write('\n');
     this.badLine(input, 0, tooLong(maxLineBytes));
@@ -162,29 +150,15 @@ export class Pipeline {
     input.cutOffset += seen.bytes;
     input.linesBefore[0] += lines;
     this.run.count({ lines }, seen.bytes);
-    this.advance(input, seen.bytes, lines, seen.crc32);
+    input.advance(bytes, lines, true);
     this.ledger.advanced();
   }
 
-  private badLine(input: Input, linesAhead: number, cause: string): void {
-    const message = `${input.name}:${input.place.appended.lines + linesAhead + 1}: ${cause}`;
+  private badLine(input: Source, linesAhead: number, cause: string): void {
+    const message = `${input.name}:${input.appendedLines() + linesAhead + 1}: ${cause}`;
     this.run.totals.badLines++;
     if (this.plan.recipe.skipBadLines) this.run.warn(message);
     else this.halt(message);
-  }
-
-  private sum(bytes: Buffer, previous: number): number {
-    return this.plan.keepsPlaces && bytes.length > 0 ? crc32(bytes, previous) : previous;
-  }
-
-  private advance({ place }: Input, bytes: number, lines: number, sum: number): void {
-    const before = place.appended;
-    place.appended = {
-      offset: before.offset + bytes,
-      lines: before.lines + lines,
-      crc32: sum,
-      finished: null,
-    };
   }
 
   private resize(length: number, prepareMs: number): void {

@@ -1,7 +1,7 @@
 import { UsageError } from '@millrace/contract';
 import type { Destination } from '../append/destination';
 import { Turn } from '../append/turn';
-import type { Plan } from '../plan';
+import type { InputPlan, Plan } from '../plan';
 import { ChunkShipper } from './chunk-shipper';
 import { type Chunk, type ChunkResult, isPlain, type Job } from './task';
 
@@ -16,7 +16,7 @@ export interface Pool {
 
 /** Throws if the transform cannot be loaded. */
 export async function startPool(
-  plan: Plan,
+  plan: Plan & InputPlan,
   destination: Destination | undefined,
   workerUrl: string,
   onError: (error: Error) => void,
@@ -57,7 +57,7 @@ export async function startPool(
 }
 
 /** Plain lines run none of the user's code, and cost less to append than to pass to one other thread. */
-function onThisThread({ recipe }: Plan, destination: Destination | undefined): Pool {
+function onThisThread({ recipe }: InputPlan, destination: Destination | undefined): Pool {
   const turn = new Turn();
   const shipper = new ChunkShipper(recipe, turn, destination?.writer ?? null);
   return { capacity: 1, turn, run: (chunk) => shipper.ship(chunk), async close() {} };

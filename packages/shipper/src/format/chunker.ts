@@ -1,3 +1,4 @@
+import type { Recipe } from '../pipeline/task';
 import { LF, startsEvent } from './lines';
 
 /** Pieces cover the text exactly, in order. They may be views of the block that was pushed. */
@@ -12,21 +13,29 @@ export interface Overlong {
 }
 
 /** Cuts text only between records, holding back what may be incomplete. */
-export interface Cutter {
+export interface Chunker {
   push(block: Buffer): Piece[];
+  /** When, by `performance.now()`, a follower that has read all there is should call `release`. */
+  readonly releaseAtMs?: number;
   /** Gives up an event that is waiting for more lines, but not a half-written line. */
   release(): Piece[];
   /** Gives up everything. */
   end(): Piece[];
 }
 
+/** A multi-line event is taken to be whole when nothing has followed it for this long. */
+const EVENT_TIMEOUT_MS = 1000;
+
 const NOTHING = Buffer.alloc(0);
 
-export function createCutter(maxLineBytes: number, eventStart?: RegExp): Cutter {
+export function createChunker({
+  maxLineBytes,
+  eventStart,
+}: Pick<Recipe, 'maxLineBytes' | 'eventStart'>): Chunker {
   // The pool applies the exact limit. Anything beyond this is too long even without its carriage returns.
   const maxHeldBytes = 2 * maxLineBytes + 8192;
-  const lines = new LineCutter(new Held(maxHeldBytes));
-  return eventStart ? new EventCutter(lines, new Held(maxHeldBytes), eventStart) : lines;
+  const lines = new LineChunker(new Held(maxHeldBytes));
+  return eventStart ? new EventChunker(lines, new Held(maxHeldBytes), eventStart) : lines;
 }
 
 /** The beginning of a record. Once that is too long, it is passed on instead of kept. */
@@ -73,7 +82,7 @@ class Held {
   }
 }
 
-class LineCutter implements Cutter {
+class LineChunker implements Chunker {
   constructor(readonly held: Held) {}
 
   push(block: Buffer): Piece[] {
@@ -91,18 +100,22 @@ class LineCutter implements Cutter {
   }
 }
 
-class EventCutter implements Cutter {
+class EventChunker implements Chunker {
+  releaseAtMs?: number;
+
   constructor(
-    private readonly lines: LineCutter,
+    private readonly lines: LineChunker,
     private readonly held: Held,
     private readonly eventStart: RegExp,
   ) {}
 
   push(block: Buffer): Piece[] {
+    this.releaseAtMs = performance.now() + EVENT_TIMEOUT_MS;
     return this.lines.push(block).flatMap((piece) => this.take(piece));
   }
 
   release(): Piece[] {
+    this.releaseAtMs = undefined;
     return this.lines.held.isOverlong ? [] : this.held.complete();
   }
 
