@@ -1,3 +1,4 @@
+import { Coordinator } from './coordinator';
 import { FaultPlan } from './fault-plan';
 import type { BrokerNode } from './node';
 import type { Settings } from './settings';
@@ -8,11 +9,12 @@ export class Cluster {
   readonly nodes: BrokerNode[] = [];
   readonly faultPlan = new FaultPlan();
   readonly store: Store;
-  nextProducerId = 0n;
+  readonly coordinator: Coordinator;
   private readonly warnings = new Set<string>();
 
   constructor(readonly settings: Settings) {
     this.store = new Store(settings, (message) => this.warnOnce(message));
+    this.coordinator = new Coordinator(this.store);
   }
 
   /** `message` must hold nothing that a client chose, or the set of them would have no bound. */

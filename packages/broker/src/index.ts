@@ -1,2 +1,9 @@
 export { startBroker } from './broker';
-export type { Broker, BrokerFaults, BrokerOptions, BrokerStats, StoredRecord } from './types';
+export type {
+  Broker,
+  BrokerFaults,
+  BrokerOptions,
+  BrokerStats,
+  CommittedOffset,
+  StoredRecord,
+} from './types';

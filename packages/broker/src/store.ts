@@ -73,18 +73,26 @@ export class Store extends EventEmitter {
   /** Returns the batch's base offset. */
   append(partition: Partition, bytes: Buffer, header: BatchHeader): number {
     const batch = partition.append(bytes, header);
-    this.arrivals.push(partition);
     this.counts.appendedRecords += batch.recordCount;
+    this.retain(partition, batch);
+    return batch.baseOffset;
+  }
+
+  appendMarker(partition: Partition, marker: Buffer, committed: boolean): void {
+    this.retain(partition, partition.appendMarker(marker, committed));
+  }
+
+  private retain(partition: Partition, batch: StoredBatch): void {
+    this.arrivals.push(partition);
     this.counts.storedBytes += costOf(batch);
     while (this.counts.storedBytes > this.settings.maxBytes) this.dropOldest();
     this.emit('append');
-    return batch.baseOffset;
   }
 
   private dropOldest(): void {
     const batch = this.arrivals.shift().dropOldest();
     this.counts.storedBytes -= costOf(batch);
-    this.counts.droppedRecords += batch.recordCount;
+    if (!batch.isMarker) this.counts.droppedRecords += batch.recordCount;
     this.warnOnce(
       `The embedded broker has filled its ${this.settings.maxBytes} bytes and now drops its oldest records, ` +
         'as retention would. Raise maxBytes to keep more.',

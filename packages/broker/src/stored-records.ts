@@ -8,7 +8,8 @@ import type { StoredRecord } from './types';
 const codecs = createCodecs((name) => createRequire(import.meta.url)(name));
 
 /** Decodes a copy, so that what a caller does with the Buffers cannot change the log. */
-export function recordsOf({ index: partition }: Partition, { bytes }: StoredBatch): StoredRecord[] {
+export function recordsOf({ index: partition }: Partition, { bytes, isMarker }: StoredBatch): StoredRecord[] {
+  if (isMarker) return [];
   const { baseOffset, baseTimestamp, attributes, recordCount } = readBatchHeader(bytes);
   const codec = CODECS[attributes & BatchAttribute.CODEC];
   const body = bytes.subarray(BATCH_HEADER_BYTES);

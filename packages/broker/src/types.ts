@@ -24,6 +24,14 @@ export interface StoredRecord {
   headers: [name: string, value: Buffer | null][];
 }
 
+export interface CommittedOffset {
+  topic: string;
+  partition: number;
+  offset: number;
+  /** Empty if none was given. */
+  metadata: string;
+}
+
 export interface BrokerStats {
   /** Records appended since the start, over all topics. */
   appendedRecords: number;
@@ -84,6 +92,10 @@ export interface Broker extends AsyncDisposable {
   readonly faults: BrokerFaults;
   /** A copy of what the topic holds, by partition and then offset. Empty if there is no such topic. */
   records(topic: string): StoredRecord[];
+  /** The records that a `read_committed` consumer gets: none aborted, and none from an open transaction's first on. */
+  committedRecords(topic: string): StoredRecord[];
+  /** The last offset that a transaction has committed for each of the group's partitions. */
+  committedOffsets(groupId: string): CommittedOffset[];
   createTopic(topic: string, options?: { partitions?: number }): void;
   stats(): BrokerStats;
   /** Cuts all connections and frees the ports. The records can still be read. */

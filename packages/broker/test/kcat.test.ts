@@ -2,7 +2,8 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { CODECS } from '@millrace/codecs';
 import { BATCH_HEADER_BYTES, readBatchHeader } from '@millrace/protocol';
-import { expect, it } from 'vitest';
+import { createProducer } from 'millrace';
+import { expect, it, onTestFinished } from 'vitest';
 import { describeWith } from '../../../test/support/describe-with.js';
 import { setUp } from './fixture';
 import { fetchFrom } from './raw-client';
@@ -56,5 +57,44 @@ describeWith(['kcat'], 'kcat and the embedded broker', () => {
       start += BATCH_HEADER_BYTES + header.recordBytes;
     }
     expect(attributes).toContain(CODECS.indexOf(codec));
+  });
+
+  it('agree on what is committed, aborted and open', async () => {
+    const { broker } = await setUp();
+    const producer = createProducer({ brokers: broker.address, transactionalId: 'ours' });
+    onTestFinished(() => producer.close());
+    async function begin(value) {
+      const transaction = await producer.beginTransaction();
+      await transaction.send({ topic: 'logs', value });
+      return transaction;
+    }
+    async function read(level, ...flags) {
+      const settings = ['check.crcs=true', 'fetch.wait.max.ms=5', `isolation.level=${level}`];
+      return kcat(broker, [
+        '-C',
+        '-e',
+        '-f',
+        '%o:%s ',
+        ...settings.flatMap((each) => ['-X', each]),
+        ...flags,
+      ]);
+    }
+    const listed = (records) => records.map(({ offset, value }) => `${offset}:${value} `).join('');
+
+    const aborted = await begin('aborted');
+    await kcat(broker, ['-P', '-X', 'transactional.id=theirs'], 'theirs');
+    await aborted.send({ topic: 'logs', value: 'aborted' });
+    await aborted.abort();
+    await (await begin('kept')).commit();
+    const open = await begin('open');
+    await kcat(broker, ['-P'], 'plain');
+
+    expect(await read('read_committed')).toBe('1:theirs 5:kept ');
+    expect(listed(broker.committedRecords('logs'))).toBe('1:theirs 5:kept ');
+    expect(await read('read_committed', '-o', '3')).toBe('5:kept ');
+    expect(await read('read_uncommitted')).toBe('0:aborted 1:theirs 3:aborted 5:kept 7:open 8:plain ');
+    expect(listed(broker.records('logs'))).toBe('0:aborted 1:theirs 3:aborted 5:kept 7:open 8:plain ');
+    await open.commit();
+    expect(await read('read_committed')).toBe('1:theirs 5:kept 7:open 8:plain ');
   });
 });

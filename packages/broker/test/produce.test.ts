@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { CODECS, createCodecs } from '@millrace/codecs';
-import { FindCoordinator, InitProducerId, KafkaError, Produce } from '@millrace/protocol';
+import { InitProducerId, Produce } from '@millrace/protocol';
 import { describe, expect, it } from 'vitest';
 import { setUp } from './fixture';
 import { batchOf, bodyOf, produceRequest } from './raw-client';
@@ -118,21 +118,4 @@ describe('idempotence', () => {
     const init = () => client.ask(InitProducerId, 5, { transactionalId: null, transactionTimeoutMs: 1 });
     expect((await init()).producerId).not.toBe((await init()).producerId);
   });
-});
-
-it('refuses transactions at every door, and says why', async () => {
-  const { client, warnings } = await setUp();
-  const errorCode = KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
-  const refusal = { errorCode, errorMessage: expect.stringContaining('does not simulate transactions') };
-  expect(await client.ask(FindCoordinator, 3, { key: 'a', keyType: 1 })).toMatchObject(refusal);
-  expect(
-    (await client.ask(FindCoordinator, 6, { coordinatorKeys: ['a'], keyType: 1 })).coordinators,
-  ).toMatchObject([refusal]);
-  expect(
-    await client.ask(InitProducerId, 5, { transactionalId: 'a', transactionTimeoutMs: 1 }),
-  ).toMatchObject({ errorCode });
-  expect(await client.produce(batchOf(['a'], { attributes: 0x10 }))).toBe(
-    'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
-  );
-  expect(warnings()).toEqual([refusal.errorMessage]);
 });

@@ -47,10 +47,13 @@ export function rawClient(address) {
   return { socket, closed, tell, ask, produce };
 }
 
-export function produceRequest(batch, { topic = 'logs', topicId = null, partition = 0, acks = -1 } = {}) {
+export function produceRequest(
+  batch,
+  { topic = 'logs', topicId = null, partition = 0, acks = -1, transactionalId = null } = {},
+) {
   const partitionData = [{ index: partition, records: [batch] }];
   return {
-    transactionalId: null,
+    transactionalId,
     acks,
     timeoutMs: 30_000,
     topicData: [{ name: topic, topicId, partitionData }],

@@ -7,6 +7,7 @@ import { initProducerId } from './init-producer-id';
 import { listOffsets } from './list-offsets';
 import { metadata } from './metadata';
 import { produce } from './produce';
+import { addOffsetsToTxn, addPartitionsToTxn, endTxn, txnOffsetCommit } from './transactions';
 
 const apiVersions = defineHandler(ApiVersions, () => ({
   reply: { errorCode: KafkaError.NONE, apiKeys: servedVersions() },
@@ -20,6 +21,10 @@ export const handlers: readonly Handler[] = [
   findCoordinator,
   apiVersions,
   initProducerId,
+  addPartitionsToTxn,
+  addOffsetsToTxn,
+  endTxn,
+  txnOffsetCommit,
 ];
 
 function servedVersions(): ReplyOf<typeof ApiVersions>['apiKeys'] {

@@ -1,9 +1,9 @@
 // Not simulated: fetch sessions (every fetch is a full one), leader epoch checks, follower reads,
-// isolation levels, and `minBytes` beyond "anything at all".
+// and `minBytes` beyond "anything at all".
 import { byteLengthOf, Fetch, KafkaError, type ReceivedRequestOf, type ReplyOf } from '@millrace/protocol';
 import { type Context, defineHandler } from '../handler';
-import type { Partition } from '../partition';
-import { ledPartition } from './led-partition';
+import type { Partition, StoredBatch } from '../partition';
+import { ledPartition, READ_COMMITTED, readableEnd } from './led-partition';
 
 type Request = ReceivedRequestOf<typeof Fetch>;
 type Responses = ReplyOf<typeof Fetch>['responses'];
@@ -43,7 +43,7 @@ function nextAppend(timeoutMs: number, { cluster: { store }, signal }: Context):
   });
 }
 
-function collect({ topics, maxBytes }: Request, context: Context): Responses {
+function collect({ topics, maxBytes, isolationLevel }: Request, context: Context): Responses {
   let replyBytes = 0;
   return topics.map(({ topic, partitions }) => ({
     topic,
@@ -57,28 +57,45 @@ function collect({ topics, maxBytes }: Request, context: Context): Responses {
       };
       const partition = ledPartition(context, topic, partitionIndex);
       if (typeof partition === 'number') return { ...empty, errorCode: partition };
-      const { startOffset, endOffset } = partition;
+      const { startOffset, endOffset, lastStableOffset } = partition;
       if (fetchOffset < startOffset || fetchOffset > endOffset) {
         return { ...empty, errorCode: KafkaError.OFFSET_OUT_OF_RANGE };
       }
 
       const roomBytes = Math.min(partitionMaxBytes, Math.min(maxBytes, MAX_REPLY_BYTES) - replyBytes);
-      const records = read(partition, fetchOffset, roomBytes, replyBytes === 0);
+      const end = readableEnd(partition, isolationLevel);
+      const batches = read(partition, fetchOffset, end, roomBytes, replyBytes === 0);
+      const records = batches.map(({ bytes }) => bytes);
+      const abortedTransactions = isolationLevel === READ_COMMITTED ? abortedAmong(batches) : null;
       replyBytes += byteLengthOf(records);
-      const offsets = { highWatermark: endOffset, lastStableOffset: endOffset, logStartOffset: startOffset };
-      return { ...empty, ...offsets, errorCode: KafkaError.NONE, records };
+      const offsets = { highWatermark: endOffset, lastStableOffset, logStartOffset: startOffset };
+      return { ...empty, ...offsets, errorCode: KafkaError.NONE, abortedTransactions, records };
     }),
   }));
 }
 
 /** A reply's first batch goes whatever its size, or a reader with small limits would be stuck on it. */
-function read(partition: Partition, offset: number, roomBytes: number, isFirst: boolean): Buffer[] {
-  const batches: Buffer[] = [];
+function read(
+  partition: Partition,
+  offset: number,
+  end: number,
+  roomBytes: number,
+  isFirst: boolean,
+): StoredBatch[] {
+  const batches: StoredBatch[] = [];
   let takenBytes = 0;
-  for (const { bytes } of partition.batchesFrom(offset)) {
-    takenBytes += bytes.length;
+  for (const batch of partition.batchesFrom(offset)) {
+    if (batch.baseOffset >= end) break;
+    takenBytes += batch.bytes.length;
     if (takenBytes > roomBytes && !(isFirst && batches.length === 0)) break;
-    batches.push(bytes);
+    batches.push(batch);
   }
   return batches;
+}
+
+/** Aborted batches are sent like any others. This list tells the consumer which to skip. */
+function abortedAmong(batches: StoredBatch[]): { producerId: bigint; firstOffset: number }[] {
+  return [
+    ...new Set(batches.flatMap(({ transaction }) => (transaction?.state === 'aborted' ? transaction : []))),
+  ];
 }

@@ -1,23 +1,24 @@
-// Not simulated: transactions and consumer groups. Both start here, and are refused with the
-// errors that clients take as final; with any other, some retry until they time out.
+// Not simulated: coordinators spread over the nodes, and consumer groups. A group is known only once a
+// transaction has named it. Others are refused with the error that clients take as final; with any
+// other, some retry until they time out.
 import { FindCoordinator, KafkaError } from '@millrace/protocol';
+import type { Cluster } from '../cluster';
 import { defineHandler } from '../handler';
 
 const TRANSACTION_KEY = 1;
+const NO_GROUPS = 'The embedded broker does not simulate consumer groups. Assign partitions directly.';
 
-export const NO_TRANSACTIONS = {
-  errorCode: KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-  errorMessage: 'The embedded broker does not simulate transactions. Use real Kafka, or no transactional id.',
-};
-
-const NO_GROUPS = {
-  errorCode: KafkaError.GROUP_AUTHORIZATION_FAILED,
-  errorMessage: 'The embedded broker does not simulate consumer groups. Assign partitions directly.',
-};
-
-export const findCoordinator = defineHandler(FindCoordinator, ({ keyType, coordinatorKeys }, { cluster }) => {
-  const refusal = keyType === TRANSACTION_KEY ? NO_TRANSACTIONS : NO_GROUPS;
-  cluster.warnOnce(refusal.errorMessage);
-  const nobody = { ...refusal, nodeId: -1, host: '', port: -1 };
-  return { reply: { ...nobody, coordinators: coordinatorKeys.map((key) => ({ key, ...nobody })) } };
+export const findCoordinator = defineHandler(FindCoordinator, (request, { cluster, version }) => {
+  const keys = version < 4 ? [request.key] : request.coordinatorKeys;
+  const coordinators = keys.map((key) => ({ key, ...find(cluster, request.keyType, key) }));
+  return { reply: { ...coordinators[0], coordinators } };
 });
+
+function find(cluster: Cluster, keyType: number, key: string) {
+  if (keyType === TRANSACTION_KEY || cluster.coordinator.groups.has(key)) {
+    return { errorCode: KafkaError.NONE, errorMessage: null, ...cluster.nodes[0].endpoint };
+  }
+  cluster.warnOnce(NO_GROUPS);
+  const errorCode = KafkaError.GROUP_AUTHORIZATION_FAILED;
+  return { errorCode, errorMessage: NO_GROUPS, nodeId: -1, host: '', port: -1 };
+}

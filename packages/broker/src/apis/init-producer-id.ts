@@ -1,15 +1,7 @@
-// Not simulated: transactional ids. Without one, Kafka too answers every request with a new id.
-import { InitProducerId, KafkaError } from '@millrace/protocol';
+// Not simulated: CONCURRENT_TRANSACTIONS. An open transaction is aborted before the reply.
+import { InitProducerId } from '@millrace/protocol';
 import { defineHandler } from '../handler';
-import { NO_TRANSACTIONS } from './find-coordinator';
 
-export const initProducerId = defineHandler(InitProducerId, ({ transactionalId }, { cluster }) => {
-  if (transactionalId !== null) {
-    cluster.warnOnce(NO_TRANSACTIONS.errorMessage);
-    return {
-      reply: { throttleTimeMs: 0, errorCode: NO_TRANSACTIONS.errorCode, producerId: -1n, producerEpoch: -1 },
-    };
-  }
-  const producerId = cluster.nextProducerId++;
-  return { reply: { throttleTimeMs: 0, errorCode: KafkaError.NONE, producerId, producerEpoch: 0 } };
-});
+export const initProducerId = defineHandler(InitProducerId, (request, { cluster }) => ({
+  reply: { throttleTimeMs: 0, ...cluster.coordinator.initProducerId(request, request.transactionTimeoutMs) },
+}));

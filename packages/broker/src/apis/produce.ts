@@ -1,4 +1,4 @@
-// Not simulated: replication (acks 1 and all are the same), transactions, log append time, compaction,
+// Not simulated: replication (acks 1 and all are the same), log append time, compaction,
 // limits on timestamps, and errors that name single records. A batch is stored as it came, unopened.
 import { CODECS } from '@millrace/codecs';
 import {
@@ -15,10 +15,10 @@ import {
 import { type Context, defineHandler } from '../handler';
 import { NO_LEADER, type Partition } from '../partition';
 import type { Topic } from '../store';
-import { NO_TRANSACTIONS } from './find-coordinator';
 
 type PartitionReply = ReplyOf<typeof Produce>['responses'][number]['partitionResponses'][number];
 type Result = Omit<PartitionReply, 'index'>;
+type ProduceContext = Context & { readonly transactionalId: string | null };
 
 const TOPIC_IDS_FROM_VERSION = 13;
 
@@ -28,7 +28,8 @@ const refuse = (errorCode: number, errorMessage: string | null = null): Result =
   baseOffset: -1,
 });
 
-export const produce = defineHandler(Produce, ({ acks, topicData }, context) => {
+export const produce = defineHandler(Produce, ({ acks, topicData, transactionalId }, connection) => {
+  const context = { ...connection, transactionalId };
   const { store, faultPlan, nodes } = context.cluster;
   const topics = topicData.map(
     ({ name, topicId }) => store.topics.get(name) ?? store.topicsById.get(topicId),
@@ -60,7 +61,12 @@ export const produce = defineHandler(Produce, ({ acks, topicData }, context) => 
   };
 });
 
-function route(topic: Topic | undefined, index: number, batch: Buffer | null, context: Context): Result {
+function route(
+  topic: Topic | undefined,
+  index: number,
+  batch: Buffer | null,
+  context: ProduceContext,
+): Result {
   if (!topic && context.version >= TOPIC_IDS_FROM_VERSION) return refuse(KafkaError.UNKNOWN_TOPIC_ID);
   const partition = topic?.partitions[index];
   if (!partition) return refuse(KafkaError.UNKNOWN_TOPIC_OR_PARTITION);
@@ -77,7 +83,11 @@ function route(topic: Topic | undefined, index: number, batch: Buffer | null, co
   return { ...(isFaked ? refuse(fault.errorCode) : result), logStartOffset: partition.startOffset };
 }
 
-function append(partition: Partition, batch: Buffer | null, { cluster }: Context): Result {
+function append(
+  partition: Partition,
+  batch: Buffer | null,
+  { cluster, transactionalId }: ProduceContext,
+): Result {
   if (batch === null) return refuse(KafkaError.INVALID_RECORD, 'There is no batch.');
   let header: BatchHeader;
   try {
@@ -88,6 +98,11 @@ function append(partition: Partition, batch: Buffer | null, { cluster }: Context
   }
   const refusal = findFlaw(batch, header, cluster.settings.maxMessageBytes);
   if (refusal) return refusal;
+  if (header.attributes & BatchAttribute.TRANSACTIONAL) {
+    if (transactionalId === null) return refuse(KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
+    const errorCode = cluster.coordinator.verify({ ...header, transactionalId }, partition);
+    if (errorCode !== KafkaError.NONE) return refuse(errorCode);
+  }
 
   const verdict = partition.producers.judge(header);
   if (verdict.kind === 'refuse') return refuse(verdict.errorCode, verdict.errorMessage);
@@ -114,9 +129,6 @@ function findFlaw(batch: Buffer, header: BatchHeader, maxBytes: number): Result 
   }
   if (header.producerId >= 0n && header.baseSequence < 0) return invalid('A producer id needs a sequence.');
   if (header.attributes & BatchAttribute.CONTROL) return invalid('Clients may not write control batches.');
-  if (header.attributes & BatchAttribute.TRANSACTIONAL) {
-    return refuse(NO_TRANSACTIONS.errorCode, NO_TRANSACTIONS.errorMessage);
-  }
   if ((header.attributes & BatchAttribute.CODEC) >= CODECS.length)
     return refuse(KafkaError.UNSUPPORTED_COMPRESSION_TYPE);
   return undefined;

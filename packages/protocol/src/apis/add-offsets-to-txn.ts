@@ -4,6 +4,7 @@ import { bigInt64, int16, int32, string } from '../wire-types';
 export const AddOffsetsToTxn = defineApi({
   key: 25,
   name: 'AddOffsetsToTxn',
+  oldestVersion: 0,
   minVersion: 1,
   maxVersion: 4,
   flexibleFrom: 3,

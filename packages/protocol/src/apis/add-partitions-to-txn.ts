@@ -6,6 +6,7 @@ import { array, bigInt64, int16, int32, string } from '../wire-types';
 export const AddPartitionsToTxn = defineApi({
   key: 24,
   name: 'AddPartitionsToTxn',
+  oldestVersion: 0,
   minVersion: 1,
   maxVersion: 3,
   flexibleFrom: 3,

@@ -5,6 +5,7 @@ import { bigInt64, boolean, int16, int32, string } from '../wire-types';
 export const EndTxn = defineApi({
   key: 26,
   name: 'EndTxn',
+  oldestVersion: 0,
   minVersion: 1,
   maxVersion: 5,
   flexibleFrom: 3,

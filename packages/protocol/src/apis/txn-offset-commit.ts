@@ -5,6 +5,7 @@ import { bigInt64, int16, int32, string } from '../wire-types';
 export const TxnOffsetCommit = defineApi({
   key: 28,
   name: 'TxnOffsetCommit',
+  oldestVersion: 0,
   minVersion: 2,
   maxVersion: 5,
   flexibleFrom: 3,
@@ -21,7 +22,7 @@ export const TxnOffsetCommit = defineApi({
       partitions: arrayOf({
         partitionIndex: int32,
         committedOffset: bigInt64,
-        committedLeaderEpoch: field(int32, { default: -1 }),
+        committedLeaderEpoch: field(int32, { since: 2, default: -1 }),
         committedMetadata: string.orNull,
       }),
     }),
