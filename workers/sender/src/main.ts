@@ -3,7 +3,7 @@ import { type MessagePort, workerData } from 'node:worker_threads';
 import { createCodecs } from '@millrace/codecs';
 import { failure, type SenderData } from '@millrace/contract';
 import { type Crc32c, crc32c } from '@millrace/protocol';
-import { Sender } from './io/sender';
+import { Sender } from './batches/sender';
 
 /** Below this, calling the addon costs more than it saves. */
 const NATIVE_CRC_FROM_BYTES = 256;

@@ -1,8 +1,8 @@
 import type { Failure } from '@millrace/contract';
 import type { Crc32c } from '@millrace/protocol';
 import { Area, type Arena, Deque, Gauge, LATENCY_SAMPLES, Mark, Slot } from '@millrace/shared-memory';
-import type { Compressor } from './compressor';
-import type { Ledger } from './ledger';
+import type { Compressor } from '../io/compressor';
+import type { Ledger } from './incomplete-batches';
 import { type BatchPayload, contentOf, type PayloadServices } from './payload';
 import type { ThreadLink, Threads } from './threads';
 

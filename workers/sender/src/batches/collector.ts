@@ -14,9 +14,9 @@ import {
 } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
 import type { Topic } from '../core/topic';
-import type { Ledger } from './ledger';
+import type { Ledger } from './incomplete-batches';
 import { BatchPayload, type PayloadServices } from './payload';
-import type { Route, Routes, Target } from './routes';
+import type { Route, Routes, Target } from './topics';
 
 /** Waits until each of some deques has been emptied once. */
 interface Sweep {

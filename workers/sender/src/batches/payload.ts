@@ -10,8 +10,8 @@ import {
 } from '@millrace/protocol';
 import { copyInto, Mark } from '@millrace/shared-memory';
 import type { Payload, Stamp } from '../core/host';
-import type { Compressor } from './compressor';
-import type { Lease } from './ledger';
+import type { Compressor } from '../io/compressor';
+import type { Lease } from './incomplete-batches';
 
 /** Where a batch is bound. The partition is null while it is staged. */
 export interface Destination {

@@ -16,18 +16,18 @@ import {
 } from '@millrace/shared-memory';
 import type { Host } from '../core/host';
 import { SenderCore } from '../core/sender-core';
+import { Compressor } from '../io/compressor';
+import { Network } from '../io/network';
+import { Scheduler } from '../io/scheduler';
+import { Status } from '../io/status';
 import { Closing } from './closing';
-import { Compressor } from './compressor';
-import { Intake } from './intake';
-import { Ledger } from './ledger';
-import { Network } from './network';
+import { Intake } from './collector';
+import { Ledger } from './incomplete-batches';
 import { Outcomes } from './outcomes';
 import { Requests } from './requests';
-import { Routes } from './routes';
-import { Scheduler } from './scheduler';
-import { Status } from './status';
 import { type ThreadLink, Threads } from './threads';
-import { TransactionGate } from './transaction-gate';
+import { Routes } from './topics';
+import { TransactionGate } from './transaction-barrier';
 
 /** If a step is due within this time and the linger, a newly opened batch need not wake the sender. */
 const MAX_DOZE_MS = 5;

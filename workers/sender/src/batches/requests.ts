@@ -1,11 +1,11 @@
 import { type Failure, failure, type Request } from '@millrace/contract';
 import { type Arena, dequeAt, Gauge } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
-import type { Intake } from './intake';
+import type { Intake } from './collector';
 import type { Outcomes } from './outcomes';
-import type { Routes } from './routes';
 import type { ThreadLink } from './threads';
-import type { TransactionGate } from './transaction-gate';
+import type { Routes } from './topics';
+import type { TransactionGate } from './transaction-barrier';
 
 type Reply = (failure: Failure | null, gate?: number) => void;
 

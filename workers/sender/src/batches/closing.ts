@@ -1,9 +1,9 @@
 import { type Failure, failure } from '@millrace/contract';
 import { type Arena, GRANT_LIFETIME_MS, type RoomQueue, Slot, State } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
-import type { Intake } from './intake';
+import type { Intake } from './collector';
 import type { ThreadLink, Threads } from './threads';
-import type { TransactionGate } from './transaction-gate';
+import type { TransactionGate } from './transaction-barrier';
 
 /** After the deadline, for a writer that was paused under a lock and for reports that need decompressing. */
 const LAST_GRACE_MS = 200;

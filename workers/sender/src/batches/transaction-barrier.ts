@@ -1,7 +1,7 @@
 import { type Failure, failure, type GroupOffsets } from '@millrace/contract';
 import { type Arena, Control, Slot } from '@millrace/shared-memory';
 import type { Transactions } from '../core/transactions';
-import type { Intake } from './intake';
+import type { Intake } from './collector';
 import type { ThreadLink, Threads } from './threads';
 
 type Done = (failure: Failure | null, gate?: number) => void;
