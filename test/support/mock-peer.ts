@@ -17,16 +17,16 @@ import { onTestFinished } from 'vitest';
 const APIS = [ApiVersions, Metadata, Produce, SaslHandshake, SaslAuthenticate];
 
 /** Listens on loopback until the current test ends. `sockets` holds every connection that it has had. */
-export async function listen(server: Server) {
+export async function listen(server: Server, { host = '127.0.0.1', port: wanted = 0 } = {}) {
   const sockets: Socket[] = [];
   server.on('connection', (socket) => sockets.push(socket.on('error', () => {})));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(wanted, host), 'listening');
   onTestFinished(() => {
     server.close();
     for (const socket of sockets) socket.destroy();
   });
   const { port } = server.address() as { port: number };
-  return { host: '127.0.0.1', port, address: `127.0.0.1:${port}`, sockets };
+  return { host, port, address: `${host}:${port}`, sockets };
 }
 
 export const offering = (apis = APIS) => ({
@@ -60,7 +60,7 @@ const WELL_BEHAVED = {
  * A peer that speaks Kafka's framing, for misbehaviour that no real broker shows. `script` has a function for
  * each API name that should differ. It returns the reply's body, or nothing to stay silent or write its own.
  */
-export async function startMockPeer(script = {}, tls?: TlsOptions) {
+export async function startMockPeer(script = {}, tls?: TlsOptions, where = {}) {
   const requests: { name: string; version: number; body }[] = [];
   function serve(socket: Socket) {
     const frames = new FrameReader(2 ** 30);
@@ -78,7 +78,7 @@ export async function startMockPeer(script = {}, tls?: TlsOptions) {
       }
     });
   }
-  return { ...(await listen(tls ? createTlsServer(tls, serve) : createServer(serve))), requests };
+  return { ...(await listen(tls ? createTlsServer(tls, serve) : createServer(serve), where)), requests };
 }
 
 /** A script that plays SCRAM without knowing the password. */

@@ -28,8 +28,13 @@ const CERTIFICATE_ALERT = /ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA|ACCESS_DENIED|DEC
 const NOT_TLS = /WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG|UNKNOWN_PROTOCOL|RECORD_LAYER_FAILURE/;
 const NO_COMMON_TLS = /ALERT_(PROTOCOL_VERSION|HANDSHAKE_FAILURE|INSUFFICIENT_SECURITY)|UNSUPPORTED_PROTOCOL/;
 
+export const isHangUp = ({ code }: SocketError): boolean => code === 'ECONNRESET' || code === 'EPIPE';
+
 export function explainError(error: SocketError, circumstances: Circumstances): Problem {
   const code = error.code ?? '';
+  if (code === 'ERR_ACCESS_DENIED') {
+    return mismatch('the process has no permission to use the network. Start it with --allow-net.');
+  }
   if (circumstances.stage === 'lookup') {
     return passing(`the name lookup failed (${code}). Check the spelling, and this machine's DNS or VPN.`);
   }
@@ -40,7 +45,7 @@ export function explainError(error: SocketError, circumstances: Circumstances): 
   }
   const tlsProblem = circumstances.stage === 'established' ? undefined : explainTls(error, circumstances);
   if (tlsProblem) return tlsProblem;
-  if (code === 'ECONNRESET' || code === 'EPIPE') return explainHangUp(circumstances);
+  if (isHangUp(error)) return explainHangUp(circumstances);
   return passing(`the connection failed: ${tame(error.reason ?? error.message)}.`);
 }
 

@@ -73,6 +73,11 @@ export class Channel {
     return explainBadReply(`it closed the connection ${bufferedBytes} bytes into a reply`, 'restarting');
   }
 
+  /** Whether a request is still being written, or awaits its reply. */
+  get isBusy(): boolean {
+    return this.#expected.length > 0 || this.#writing.length > 0;
+  }
+
   /** Call between replies. */
   allowLargeReplies(): void {
     this.#frames = new FrameReader(MAX_REPLY_BYTES);

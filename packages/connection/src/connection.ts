@@ -1,32 +1,30 @@
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type BrokerAddress,
-  type Failure,
-  failure,
-  formatAddress,
-  type SslOptions,
-} from '@millrace/contract';
+import { type BrokerAddress, type Failure, failure, formatAddress, type TlsSecret } from '@millrace/contract';
 import type { Api, RequestOf } from '@millrace/protocol';
+import type { AddressBook } from './address-book';
 import {
   type Circumstances,
   explainError,
   explainHangUp,
   explainSilence,
+  isHangUp,
   type Stage,
   type Step,
 } from './causes';
 import { Channel, type RequestHandlers } from './channel';
-import { lookUp, openTcp, startTls } from './dial';
-import { authenticate, type Call, type Capabilities, negotiate } from './handshake';
-import { Problem } from './problem';
+import { openTcp, startTls } from './dial';
+import { authenticate, type Call, type Capabilities, negotiate, OPENING_VERSIONS } from './handshake';
+import { Problem, passing } from './problem';
 import type { SaslSource } from './sasl/source';
+import type { SecretSource } from './secret-source';
 
 export interface ConnectionOptions {
   clientId: string;
   /** From the name lookup to the end of the login, and again for each re-authentication. */
   connectTimeoutMs: number;
-  ssl?: SslOptions;
+  addressBook: AddressBook;
+  ssl?: SecretSource<TlsSecret>;
   sasl?: SaslSource;
 }
 
@@ -34,7 +32,7 @@ export interface ConnectionEvents {
   onReady(): void;
   /** Exactly once, never synchronously, and not after `destroy()`. `fatal`: trying again cannot help. */
   onClose(reason: Failure, fatal: boolean): void;
-  /** A step of connecting begins, so the one before it has succeeded. */
+  /** A step of connecting begins, so the one before it has succeeded. After a hang-up, steps may come again. */
   onStep?(step: Step, socket: Socket | undefined): void;
 }
 
@@ -51,7 +49,7 @@ const RENEW_SPREAD_SHARE = 0.1;
 /** Kafka refuses a second re-authentication within a second. */
 const MIN_RENEWAL_GAP_MS = 1050;
 
-/** One connection to one broker. It never reconnects, retries or times a request: its owner does. */
+/** One connection to one broker. Once ready, it never reconnects, retries or times a request: its owner does. */
 export class Connection implements Capabilities {
   /** API key to highest common version. Filled before `onReady`. */
   versions: ReadonlyMap<number, number> = new Map();
@@ -63,6 +61,11 @@ export class Connection implements Capabilities {
   readonly #ending = new AbortController();
   #destroyed = false;
   #stage: Stage = 'lookup';
+  #tls: TlsSecret | undefined;
+  /** The IP address that the socket leads to, until a failure is counted against it. */
+  #dialled: BrokerAddress | undefined;
+  /** The versions of ApiVersions that are left to open with. The first is the one in use. */
+  readonly #openingVersions = [...OPENING_VERSIONS];
   #socket: Socket | undefined;
   #channel: Channel | undefined;
   #deadline: NodeJS.Timeout | undefined;
@@ -76,6 +79,11 @@ export class Connection implements Capabilities {
     this.#options = options;
     this.#events = events;
     this.#run(this.#open(), () => events.onReady());
+  }
+
+  /** Grows while a reply is arriving, so a slow link can be told from a silent broker. */
+  get bytesReceived(): number {
+    return this.#socket?.bytesRead ?? 0;
   }
 
   /** The chunks in `body` are not copied, and must stay unchanged until `onReleased`. */
@@ -112,25 +120,46 @@ export class Connection implements Capabilities {
   }
 
   async #open(): Promise<void> {
-    const { host, port } = this.#address;
-    const { ssl, sasl, clientId, connectTimeoutMs } = this.#options;
+    const { ssl, sasl, clientId, connectTimeoutMs, addressBook } = this.#options;
     const { signal } = this.#ending;
-    this.#startDeadline();
+    // A source has a deadline of its own, whose error names the provider and not the broker.
+    this.#tls ??= await ssl?.secret();
     this.#enter('lookup');
-    const addresses = await lookUp(host);
+    if (!this.#deadline) this.#startDeadline();
+    const addresses = await addressBook.lookUp(this.#address);
     this.#enter('tcp');
-    this.#socket = await openTcp(addresses, port, connectTimeoutMs, signal);
-    if (ssl) {
+    this.#socket = await openTcp(addresses, connectTimeoutMs, signal, (address) => {
+      this.#blameAddress();
+      this.#dialled = address;
+    });
+    if (this.#tls) {
       this.#enter('tls');
-      this.#socket = await startTls(this.#socket, host, ssl, signal);
+      this.#socket = await startTls(this.#socket, this.#address.host, this.#tls.options, signal);
     }
     this.#enter('versions');
     const channel = this.#listen(this.#socket, clientId);
-    ({ versions: this.versions, finalizedFeatures: this.finalizedFeatures } = await negotiate(this.#call));
+    const capabilities = await negotiate(this.#call, this.#openingVersions[0]);
+    ({ versions: this.versions, finalizedFeatures: this.finalizedFeatures } = capabilities);
+    // Under TLS 1.3, only a reply shows that the broker has accepted our certificate.
+    if (this.#tls) ssl?.accepted(this.#tls, 0);
     if (sasl) await this.#logIn(sasl);
     channel.allowLargeReplies();
     this.#stage = 'firstRequest';
     this.#socket.once('data', () => this.#establish());
+  }
+
+  /** Starts again, within the same deadline, at the name's next address and with an older ApiVersions. */
+  #reopen(): void {
+    this.#socket?.destroy();
+    this.#channel = undefined;
+    this.#openingVersions.shift();
+    this.#blameAddress();
+    this.#run(this.#open(), () => this.#events.onReady());
+  }
+
+  #blameAddress(): void {
+    if (this.#dialled) this.#options.addressBook.markFailed(this.#dialled);
+    this.#dialled = undefined;
   }
 
   async #renew(): Promise<void> {
@@ -145,7 +174,6 @@ export class Connection implements Capabilities {
 
   async #logIn(source: SaslSource): Promise<void> {
     this.#enter('sasl');
-    // The source has a deadline of its own, whose error names the provider and not the broker.
     clearTimeout(this.#deadline);
     const secret = await source.secret();
     this.#ending.signal.throwIfAborted();
@@ -164,9 +192,15 @@ export class Connection implements Capabilities {
 
   #listen(socket: Socket, clientId: string): Channel {
     const channel = new Channel(socket, clientId, (problem) => this.#fail(problem));
-    const onHangUp = () => this.#fail(channel.truncation ?? explainHangUp(this.#circumstances()));
-    socket.on('error', (error) => this.#fail(explainError(error, this.#circumstances())));
-    socket.on('end', onHangUp).on('close', onHangUp);
+    const onEnd = (error?: Error): void => {
+      if (channel !== this.#channel || this.#ending.signal.aborted) return;
+      if (error && !isHangUp(error)) this.#fail(explainError(error, this.#circumstances()));
+      else if (channel.truncation) this.#fail(channel.truncation);
+      else if (this.#stage === 'versions' && this.#openingVersions.length > 1) this.#reopen();
+      else this.#fail(explainHangUp(this.#circumstances()));
+    };
+    socket.on('error', onEnd);
+    socket.on('end', () => onEnd()).on('close', () => onEnd());
     this.#channel = channel;
     return channel;
   }
@@ -190,12 +224,12 @@ export class Connection implements Capabilities {
   }
 
   #circumstances(): Circumstances {
-    const { ssl, sasl } = this.#options;
+    const tls = this.#tls?.options;
     return {
       stage: this.#stage,
-      usesTls: Boolean(ssl),
-      hasClientCertificate: typeof ssl === 'object' && Boolean(ssl.cert ?? ssl.pfx),
-      usesSasl: sasl !== undefined,
+      usesTls: tls !== undefined,
+      hasClientCertificate: Boolean(tls?.cert ?? tls?.pfx),
+      usesSasl: this.#options.sasl !== undefined,
     };
   }
 
@@ -205,9 +239,24 @@ export class Connection implements Capabilities {
     return held;
   }
 
-  #fail({ code, message, fatal, kafka }: Problem): void {
+  /** A failure of TLS may only mean that a certificate has been renewed since its provider was asked. */
+  #reconsiderTls(problem: Problem): Problem {
+    const { ssl } = this.#options;
+    if (!ssl || !this.#tls || (this.#stage !== 'tls' && this.#stage !== 'versions')) return problem;
+    if (problem.code !== 'AUTHENTICATION_FAILED') ssl.doubt();
+    else if (ssl.refused(this.#tls)) return passing(`${problem.message} Reading the certificates again.`);
+    return problem;
+  }
+
+  #fail(problem: Problem): void {
     if (this.#ending.signal.aborted) return;
-    const reason = { ...failure(code, `Broker ${formatAddress(this.#address)}: ${message}`), ...kafka };
+    const { code, message, fatal, kafka } = this.#reconsiderTls(problem);
+    const replacement = this.#options.addressBook.replacementFor(this.#address);
+    const route = replacement ? ` (at ${formatAddress(replacement)})` : '';
+    const reason = {
+      ...failure(code, `Broker ${formatAddress(this.#address)}${route}: ${message}`),
+      ...kafka,
+    };
     this.#end();
     queueMicrotask(() => {
       if (!this.#destroyed) this.#events.onClose(reason, fatal);
@@ -215,6 +264,9 @@ export class Connection implements Capabilities {
   }
 
   #end(): void {
+    // An idle connection that closes says nothing against its address. One that was awaited does.
+    if (this.#held || this.#channel?.isBusy) this.#blameAddress();
+    this.#dialled = undefined;
     clearTimeout(this.#deadline);
     this.#ending.abort();
     this.#socket?.destroy();

@@ -1,28 +1,23 @@
-import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
-import type { SslOptions } from '@millrace/contract';
+import type { BrokerAddress, TlsOptions } from '@millrace/contract';
 
 const KEEP_ALIVE_IDLE_MS = 30_000;
 
-export async function lookUp(host: string): Promise<string[]> {
-  return (await lookup(host, { all: true })).map(({ address }) => address);
-}
-
 /** Tries each address in turn. They share the time, so a silent one cannot use it all. */
 export async function openTcp(
-  addresses: readonly string[],
-  port: number,
+  addresses: readonly BrokerAddress[],
   timeoutMs: number,
   signal: AbortSignal,
+  onDial: (address: BrokerAddress) => void,
 ): Promise<Socket> {
   let refusal: unknown;
-  for (const [index, host] of addresses.entries()) {
+  for (const [index, address] of addresses.entries()) {
     signal.throwIfAborted();
+    onDial(address);
     const socket = connect({
-      host,
-      port,
+      ...address,
       noDelay: true,
       keepAlive: true,
       keepAliveInitialDelay: KEEP_ALIVE_IDLE_MS,
@@ -46,10 +41,10 @@ export async function openTcp(
 export function startTls(
   socket: Socket,
   host: string,
-  ssl: SslOptions,
+  ssl: TlsOptions,
   signal: AbortSignal,
 ): Promise<TLSSocket> {
-  const { verifyHostname = true, ...options } = typeof ssl === 'object' ? ssl : {};
+  const { verifyHostname = true, ...options } = ssl;
   // Loaded only now: it would delay every plaintext producer's first record by some 20 ms.
   const secured = process.getBuiltinModule('node:tls').connect({
     // SNI carries names and never addresses. The certificate is checked against it, or else against `host`.

@@ -47,9 +47,15 @@ const SPOKEN_APIS: readonly Api[] = [
 
 const kafkaErrorOf = (kafkaCode: number) => ({ kafkaError: kafkaErrorName(kafkaCode), kafkaCode });
 
-export async function negotiate(call: Call): Promise<Capabilities> {
+/**
+ * Kafka answers an ApiVersions request that is too new with an error, but some hosted services hang up.
+ * Version 3 is the oldest whose reply has the cluster's features, and every broker takes version 0.
+ */
+export const OPENING_VERSIONS = [ApiVersions.maxVersion, 3, 0];
+
+export async function negotiate(call: Call, openingVersion: number): Promise<Capabilities> {
   const request = { clientSoftwareName: 'millrace', clientSoftwareVersion };
-  let reply = await call(ApiVersions, ApiVersions.maxVersion, request);
+  let reply = await call(ApiVersions, openingVersion, request);
   if (reply.errorCode === KafkaError.UNSUPPORTED_VERSION) {
     // Brokers before 2.4 do not say which version they would take.
     reply = await call(ApiVersions, highestCommonVersion(ApiVersions, reply) ?? 0, request);

@@ -1,7 +1,8 @@
 import { lookup } from 'node:dns/promises';
 import { Socket } from 'node:net';
+import { AddressBook } from '@millrace/connection';
 import { ApiVersions, Metadata, Produce } from '@millrace/protocol';
-import { afterAll, describe, expect, it, vi } from 'vitest';
+import { afterAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createAuthority } from '../../../test/support/certificates';
 import { cluster, offering, saslReply, startMockPeer } from '../../../test/support/mock-peer';
 import { connect, produceBody } from './support';
@@ -42,6 +43,78 @@ describe('connecting', () => {
     const { port } = await startMockPeer();
     vi.mocked(lookup).mockResolvedValueOnce([{ address: '::1' }, { address: '127.0.0.1' }]);
     await expect(connect({ host: 'localhost', port }).ready).resolves.toBeUndefined();
+  });
+
+  it.each([
+    ['resets', 3, [4, 3], (socket) => socket.resetAndDestroy()],
+    ['closes', 2, [4, 3, 0], (socket) => socket.end()],
+  ])(
+    'asks again if a broker %s the connection at an ApiVersions above %i',
+    async (_, most, asked, hangUp) => {
+      const peer = await startMockPeer({
+        ApiVersions: ({ version, socket }) => (version > most ? void hangUp(socket) : offering()),
+      });
+      const { ready, closes, metadata } = connect(peer);
+      await ready;
+      expect(peer.requests.map(({ version }) => version)).toEqual(asked);
+      await metadata();
+      expect(closes).toEqual([]);
+    },
+  );
+
+  describe('to a name with two addresses', () => {
+    /** Each address is a peer of its own on loopback. */
+    async function nameFor(script) {
+      const first = await startMockPeer(script);
+      const second = await startMockPeer({}, undefined, { host: '127.0.0.2', port: first.port });
+      const found = [{ address: first.host }, { address: second.host }];
+      vi.mocked(lookup).mockResolvedValue(found);
+      onTestFinished(() => void vi.mocked(lookup).mockReset());
+      const addressBook = new AddressBook();
+      return { first, second, dial: () => connect({ host: 'kafka', port: first.port }, { addressBook }) };
+    }
+
+    it('goes on to the second at once if the first hangs up', async () => {
+      const { second, dial } = await nameFor({ ApiVersions: ({ socket }) => void socket.end() });
+      await dial().ready;
+      expect(second.sockets).toHaveLength(1);
+    });
+
+    it.each(['ApiVersions', 'Metadata'])(
+      'starts at the second once the first left %s unanswered',
+      async (api) => {
+        const asked = vi.fn();
+        const { first, second, dial } = await nameFor({ [api]: asked });
+        const stalled = dial();
+        stalled.ready.then(() => stalled.metadata());
+        await vi.waitUntil(() => asked.mock.calls.length > 0, 30_000);
+        stalled.connection.destroy();
+        await dial().ready;
+        expect([first.sockets.length, second.sockets.length]).toEqual([1, 1]);
+      },
+    );
+
+    it('stays with the first if it only closed an idle connection', async () => {
+      const { first, second, dial } = await nameFor({});
+      const idle = dial();
+      await idle.ready;
+      await idle.metadata();
+      first.sockets[0].end();
+      await idle.closed;
+      await dial().ready;
+      expect([first.sockets.length, second.sockets.length]).toEqual([2, 0]);
+    });
+  });
+
+  it('counts the bytes of a reply that is still arriving', async () => {
+    const peer = await startMockPeer({
+      Metadata: ({ socket, encode }) => void socket.write(encode(cluster()).subarray(0, 9)),
+    });
+    const { connection, ready, metadata } = connect(peer);
+    await ready;
+    const before = connection.bytesReceived;
+    metadata();
+    await expect.poll(() => connection.bytesReceived, { timeout: 30_000 }).toBe(before + 9);
   });
 
   it('reports a failed lookup as passing', async () => {

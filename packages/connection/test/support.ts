@@ -1,10 +1,13 @@
-import { Connection, createSaslSource } from '@millrace/connection';
+import { AddressBook, Connection, createSaslSource, fixedSource } from '@millrace/connection';
 import { checkSecurity } from '@millrace/contract';
 import { Metadata } from '@millrace/protocol';
 import { onTestFinished } from 'vitest';
 
 /** Connects with a user's options. `ready` rejects, and `closed` resolves, with the failure and `fatal`. */
-export function connect({ host, port }, { connectTimeoutMs = 30_000, ...security } = {}) {
+export function connect(
+  { host, port },
+  { connectTimeoutMs = 30_000, addressBook = new AddressBook(), ...security } = {},
+) {
   const { ssl, sasl, provider } = checkSecurity(security);
   const source = sasl && createSaslSource(sasl, provider);
   const closes = [];
@@ -17,7 +20,13 @@ export function connect({ host, port }, { connectTimeoutMs = 30_000, ...security
         resolveClosed({ ...reason, fatal });
         reject(new Error(reason.message));
       };
-      const options = { clientId: 'test', connectTimeoutMs, ssl, sasl: source };
+      const options = {
+        clientId: 'test',
+        connectTimeoutMs,
+        addressBook,
+        ssl: ssl && fixedSource(ssl),
+        sasl: source,
+      };
       connection = new Connection({ host, port }, options, { onReady, onClose });
     });
   });

@@ -4,6 +4,7 @@ export * from './messages';
 export * from './names';
 export * from './options';
 export * from './security';
+export type { TlsSecret } from './ssl';
 export * from './suggestion';
 export * from './timers';
 export * from './usage-error';

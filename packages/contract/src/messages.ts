@@ -1,8 +1,9 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { BrokerStatus, GroupOffsets, LogEntry } from './cluster';
 import type { Failure } from './errors';
-import type { Settings, SslOptions } from './options';
+import type { Settings } from './options';
 import type { ProvidedSecret, SaslConfig } from './security';
+import type { TlsSecret } from './ssl';
 
 /** The creating thread's slot and writer number. The sender hands out all others. */
 export const CREATOR = 1;
@@ -13,7 +14,7 @@ export const FIRST_SECRET_ID = 1;
 export interface SenderData {
   buffer: SharedArrayBuffer;
   settings: Settings;
-  ssl: SslOptions | undefined;
+  ssl: TlsSecret | undefined;
   sasl: SaslConfig | undefined;
   port: MessagePort;
   wantsLog: boolean;

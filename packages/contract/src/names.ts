@@ -1,5 +1,5 @@
 import { refusal } from './errors';
-import type { BrokerAddress } from './options';
+import type { AddressMap, BrokerAddress } from './options';
 
 const DEFAULT_PORT = 9092;
 const ADDRESS =
@@ -16,7 +16,10 @@ export function formatAddress({ host, port }: BrokerAddress): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-function parseAddress(text: string): BrokerAddress {
+/** The same for every way of writing one host and port. */
+export const addressKey = (address: BrokerAddress): string => formatAddress(address).toLowerCase();
+
+function parseAddress(option: string, text: string): BrokerAddress {
   if (BARE_IPV6.test(text)) return { host: text, port: DEFAULT_PORT };
   const parts = ADDRESS.exec(text)?.groups;
   const port = Number(parts?.port ?? DEFAULT_PORT);
@@ -25,7 +28,7 @@ function parseAddress(text: string): BrokerAddress {
   const shown = /[@=]/.test(text) ? 'Text with an @ or =' : JSON.stringify(text);
   throw refusal(
     'INVALID_OPTION',
-    `brokers: ${shown} is not a broker's address. Write host:port, such as localhost:9092 or [::1]:9092.`,
+    `${option}: ${shown} is not a broker's address. Write host:port, such as localhost:9092 or [::1]:9092.`,
   );
 }
 
@@ -35,11 +38,24 @@ export function parseBrokers(brokers: unknown): BrokerAddress[] {
     ? given.flatMap((entry) => entry.split(','))
     : [];
   const addresses = texts.map((text) => text.trim()).filter((text) => text !== '');
-  if (addresses.length > 0) return addresses.map(parseAddress);
+  if (addresses.length > 0) return addresses.map((text) => parseAddress('brokers', text));
   throw refusal(
     'INVALID_OPTION',
     "brokers must name at least one broker, as 'host:9092,other:9092' or an array of such strings.",
   );
+}
+
+export function parseAddresses(addresses: unknown = {}): AddressMap {
+  const isPlain = Object.prototype.toString.call(addresses) === '[object Object]';
+  const pairs = isPlain ? Object.entries(addresses as object) : [];
+  if (!isPlain || pairs.some(([, to]) => typeof to !== 'string')) {
+    throw refusal(
+      'INVALID_OPTION',
+      "addresses must be an object of strings, such as { 'kafka:9092': 'localhost:19092' }.",
+    );
+  }
+  const parse = (text: string) => parseAddress('addresses', text.trim());
+  return Object.fromEntries(pairs.map(([from, to]) => [addressKey(parse(from)), parse(to)]));
 }
 
 export function checkTopicName(name: unknown): asserts name is string {

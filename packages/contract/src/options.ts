@@ -10,6 +10,11 @@ export type SslOptions =
       verifyHostname?: boolean;
     });
 
+/** Returns the options for new connections. It runs on the thread that created the producer. */
+export type SslProvider = () => Exclude<SslOptions, false> | Promise<Exclude<SslOptions, false>>;
+
+export type TlsOptions = Exclude<SslOptions, boolean>;
+
 export interface Credentials {
   username: string;
   password: string;
@@ -34,6 +39,9 @@ export interface BrokerAddress {
   host: string;
   port: number;
 }
+
+/** Where to connect instead of an address, by that address's `addressKey`. */
+export type AddressMap = Record<string, BrokerAddress>;
 
 /** The checked options that every thread may see. No secret belongs here: it travels in the handle. */
 export interface Settings {

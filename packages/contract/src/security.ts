@@ -1,6 +1,6 @@
 import { refusal } from './errors';
-import type { Credentials, PasswordMechanism, SslOptions } from './options';
-import { checkSsl } from './ssl';
+import type { Credentials, PasswordMechanism } from './options';
+import { checkProvidedSsl, checkSsl, type TlsSecret } from './ssl';
 
 // No message in this file may quote a value: a secret in the wrong field is still a secret.
 
@@ -19,6 +19,8 @@ export interface TokenSecret {
 
 export type ProvidedSecret = PasswordSecret | TokenSecret;
 
+export type Secret = ProvidedSecret | TlsSecret;
+
 /** The cloneable part of the `sasl` option. It goes to the sender alone, never into the handle. */
 export interface SaslConfig {
   mechanism: SaslMechanism;
@@ -28,13 +30,15 @@ export interface SaslConfig {
 }
 
 export interface Security {
-  ssl: SslOptions | undefined;
+  /** Undefined for plaintext, and if `sslProvider` gives it. */
+  ssl: TlsSecret | undefined;
+  sslProvider: SecretProvider<TlsSecret> | undefined;
   sasl: SaslConfig | undefined;
   provider: SecretProvider | undefined;
 }
 
 /** Calls the user's provider and checks its result. Returns a promise only if the provider does. */
-export type SecretProvider = () => ProvidedSecret | Promise<ProvidedSecret>;
+export type SecretProvider<S extends Secret = ProvidedSecret> = () => S | Promise<S>;
 
 export const providerOption = (mechanism: SaslMechanism): string =>
   mechanism === 'oauthbearer' ? 'sasl.oauthBearerProvider' : 'sasl.credentialsProvider';
@@ -49,12 +53,18 @@ const invalid = (message: string) => refusal('INVALID_OPTION', message);
 const isFields = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** Checks the user's `ssl` and `sasl`, and splits them into data for the sender and the provider that stays. */
+/** Checks the user's `ssl` and `sasl`, and splits them into data for the sender and the providers that stay. */
 export function checkSecurity(options: { ssl?: unknown; sasl?: unknown }): Security {
-  return { ssl: checkSsl(options.ssl), ...checkSasl(options.sasl) };
+  const { ssl } = options;
+  const isProvided = typeof ssl === 'function';
+  return {
+    ssl: isProvided ? undefined : checkSsl(ssl),
+    sslProvider: isProvided ? checking(() => ssl(), checkProvidedSsl) : undefined,
+    ...checkSasl(options.sasl),
+  };
 }
 
-function checkSasl(sasl: unknown): Omit<Security, 'ssl'> {
+function checkSasl(sasl: unknown): Pick<Security, 'sasl' | 'provider'> {
   if (sasl === undefined || sasl === null || sasl === false) return { sasl: undefined, provider: undefined };
   if (!isFields(sasl)) {
     throw invalid("sasl must be an object, such as { mechanism: 'scram-sha-512', username, password }.");
@@ -102,8 +112,15 @@ function checkedProvider(
     const result = name === 'oauthBearerProvider' ? '{ value: token }' : '{ username, password }';
     throw invalid(`sasl.${name} must be a function, such as async () => (${result}).`);
   }
+  return checking(() => provide.call(sasl), check);
+}
+
+function checking<S extends Secret>(
+  provide: () => unknown,
+  check: (result: unknown) => S,
+): SecretProvider<S> {
   return () => {
-    const result = provide.call(sasl);
+    const result = provide() as PromiseLike<unknown> | undefined;
     return typeof result?.then === 'function' ? Promise.resolve(result).then(check) : check(result);
   };
 }

@@ -1,6 +1,14 @@
-import type { ConnectionOptions } from 'node:tls';
+import type { ConnectionOptions, SecureContext } from 'node:tls';
 import { refusal } from './errors';
-import type { SslOptions } from './options';
+import type { TlsOptions } from './options';
+
+/** The checked `ssl` option, or one answer of its function. It can be cloned. */
+export interface TlsSecret {
+  kind: 'tls';
+  options: TlsOptions;
+  /** When the client certificate ends, if a function gave one. */
+  expiresAtMs?: number;
+}
 
 /** The options of `tls.connect` that are data, and that suit a client with many brokers. */
 const DATA_OPTIONS = [
@@ -36,19 +44,45 @@ const REMEDIES: Record<string, string> = {
 
 const invalid = (message: string) => refusal('INVALID_OPTION', message);
 
-/** Returns a cloneable copy, or undefined for plaintext. No message quotes a value. */
-export function checkSsl(ssl: unknown): SslOptions | undefined {
+/** Returns undefined for plaintext. No message quotes a value. */
+export function checkSsl(ssl: unknown): TlsSecret | undefined {
   if (ssl === undefined || ssl === null || ssl === false) return undefined;
-  if (ssl === true) return true;
+  if (ssl === true) return { kind: 'tls', options: {} };
   if (typeof ssl !== 'object' || Array.isArray(ssl)) {
-    throw invalid(`ssl must be true, false or an object such as { ca }, but is of type ${typeof ssl}.`);
+    throw invalid(
+      `ssl must be true, false or an object such as { ca }, or a function that returns one, but is of type ${typeof ssl}.`,
+    );
   }
+  const options = checkOptions(ssl);
+  load(options);
+  return { kind: 'tls', options };
+}
+
+/** Checks what `ssl` returned as a function. A function that returns nothing must not turn TLS off. */
+export function checkProvidedSsl(ssl: unknown): TlsSecret {
+  if (ssl !== true && (typeof ssl !== 'object' || ssl === null || Array.isArray(ssl))) {
+    throw invalid('ssl() must return true, or an object such as { ca, cert, key }.');
+  }
+  const options = checkOptions(ssl === true ? {} : ssl);
+  return { kind: 'tls', options, expiresAtMs: expiryOf(load(options)) };
+}
+
+/** Only a socket tells which certificate a context holds, whether it came as PEM or as PKCS12. */
+function expiryOf(secureContext: SecureContext): number | undefined {
+  const { TLSSocket } = process.getBuiltinModule('node:tls');
+  const { PassThrough } = process.getBuiltinModule('node:stream');
+  const socket = new TLSSocket(new PassThrough(), { secureContext });
+  const certificate: { valid_to?: string } | null = socket.getCertificate();
+  socket.destroy();
+  return certificate?.valid_to ? Date.parse(certificate.valid_to) : undefined;
+}
+
+function checkOptions(ssl: object): TlsOptions {
   const given = Object.entries(ssl).filter(([, value]) => value !== undefined && value !== null);
   const options: Record<string, unknown> = Object.fromEntries(given.map(checkOption));
   if ('cert' in options !== 'key' in options) {
     throw invalid('A client certificate needs both ssl.cert and ssl.key. Add the missing one.');
   }
-  checkLoadable(options);
   return options;
 }
 
@@ -88,10 +122,10 @@ function checkPem(name: string, value: unknown): void {
   }
 }
 
-function checkLoadable(options: ConnectionOptions): void {
+function load(options: ConnectionOptions): SecureContext {
   try {
     // Loaded late, so that threads which only append never pay for it.
-    process.getBuiltinModule('node:tls').createSecureContext(options);
+    return process.getBuiltinModule('node:tls').createSecureContext(options);
   } catch (error) {
     throw invalid(`The ssl options cannot be used: ${loadProblem(error as NodeJS.ErrnoException, options)}`);
   }

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
-import type { ConnectionOptions, Step } from '@millrace/connection';
+import type { Step } from '@millrace/connection';
 import type { BrokerAddress } from '@millrace/contract';
 import {
   KafkaError,
@@ -10,7 +10,7 @@ import {
   type ResponseOf,
   SaslHandshake,
 } from '@millrace/protocol';
-import { Probe, withProbe } from './probe';
+import { Probe, type ProbeOptions, withProbe } from './probe';
 import { caution, counted, type Finding, fault, ok } from './report';
 
 export type Cluster = ResponseOf<typeof Metadata>;
@@ -33,14 +33,14 @@ const LABELS: Record<Stage, string> = {
 };
 
 /** Connects as the producer would, up to the first step that fails. */
-export async function examineBroker(
-  address: BrokerAddress,
-  options: ConnectionOptions,
-): Promise<Examination> {
+export async function examineBroker(address: BrokerAddress, options: ProbeOptions): Promise<Examination> {
   const findings: Finding[] = [];
   let stage = 'lookup' as Stage;
   const advance = (next: Stage, socket?: Socket) => {
-    if (next !== 'lookup') findings.push(describePassed(stage, { address, options, socket, probe }));
+    // After a hang-up the connection starts again, and its first steps need no second line.
+    const order = Object.keys(LABELS);
+    if (order.indexOf(next) <= order.indexOf(stage)) return;
+    findings.push(describePassed(stage, { address, options, socket, probe }));
     stage = next;
   };
   const probe: Probe = new Probe(address, options, advance);
@@ -70,12 +70,12 @@ export async function examineBroker(
 
 function describePassed(
   stage: Stage,
-  seen: { address: BrokerAddress; options: ConnectionOptions; socket: Socket | undefined; probe: Probe },
+  seen: { address: BrokerAddress; options: ProbeOptions; socket: Socket | undefined; probe: Probe },
 ): Finding {
   const { address, options, socket, probe } = seen;
   const label = LABELS[stage];
-  if (stage === 'lookup') return ok(label, address.host);
-  if (stage === 'tcp') return ok(label, `${socket?.remoteAddress} port ${address.port}`);
+  if (stage === 'lookup') return ok(label, (options.addressBook.replacementFor(address) ?? address).host);
+  if (stage === 'tcp') return ok(label, `${socket?.remoteAddress} port ${socket?.remotePort}`);
   if (socket instanceof TLSSocket && stage === 'tls') return describeTls(socket, options);
   if (stage === 'versions') {
     const spoken = [Produce, Metadata].map(
@@ -89,11 +89,11 @@ function describePassed(
     : ok(label, mechanism);
 }
 
-function describeTls(socket: TLSSocket, { ssl }: ConnectionOptions): Finding {
+function describeTls(socket: TLSSocket, { ssl }: ProbeOptions): Finding {
   const { subject, issuer, valid_to } = socket.getPeerCertificate();
   const names = `certificate ${subject?.CN ?? 'with no name'} from ${issuer?.CN ?? 'an unnamed authority'}`;
   const detail = `${socket.getProtocol()}, ${names}, valid until ${valid_to}`;
-  const { rejectUnauthorized = true, verifyHostname = true } = typeof ssl === 'object' ? ssl : {};
+  const { rejectUnauthorized = true, verifyHostname = true } = ssl ?? {};
   if (!rejectUnauthorized) return caution(LABELS.tls, `${detail}. The certificate is not checked.`);
   if (!verifyHostname) return caution(LABELS.tls, `${detail}. The host name is not checked.`);
   return ok(LABELS.tls, detail);
@@ -103,7 +103,7 @@ function describeTls(socket: TLSSocket, { ssl }: ConnectionOptions): Finding {
 async function secondOpinion(
   stage: Stage,
   address: BrokerAddress,
-  { sasl, ssl, ...common }: ConnectionOptions,
+  { sasl, ssl, ...common }: ProbeOptions,
 ): Promise<Finding | undefined> {
   const prefix = sasl ? 'SASL_' : '';
   if (stage === 'tls') {

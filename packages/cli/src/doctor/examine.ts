@@ -1,13 +1,13 @@
-import { type ConnectionOptions, formatAddress } from '@millrace/connection';
+import { formatAddress } from '@millrace/connection';
 import { ADVERTISED_ADDRESS_REMEDY, type BrokerAddress } from '@millrace/contract';
 import { type Cluster, examineBroker } from './broker';
-import { Probe, withProbe } from './probe';
+import { Probe, type ProbeOptions, withProbe } from './probe';
 import { fault, ok, type Section } from './report';
 import { examineTopic } from './topic';
 
 export interface Patient {
   seeds: readonly BrokerAddress[];
-  options: ConnectionOptions;
+  options: ProbeOptions;
   topic: string | undefined;
   isIdempotent: boolean;
 }
@@ -43,7 +43,7 @@ export async function* examine({ seeds, options, topic, isIdempotent }: Patient)
 async function examineAdvertised(
   broker: Cluster['brokers'][number],
   expected: Cluster,
-  options: ConnectionOptions,
+  options: ProbeOptions,
 ): Promise<Section> {
   const heading = `Broker ${broker.nodeId}, advertised as ${formatAddress(broker)}`;
   const { findings, cluster } = await examineBroker(broker, options);

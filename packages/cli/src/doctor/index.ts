@@ -1,4 +1,4 @@
-import { createSaslSource } from '@millrace/connection';
+import { AddressBook, createSaslSource } from '@millrace/connection';
 import { checkSecurity, checkTopicName, parseBrokers } from '@millrace/contract';
 import { defineCommand, EXIT_FAILED, EXIT_OK } from '../command';
 import { connectionFlags } from '../connection-flags';
@@ -38,7 +38,8 @@ export const command = defineCommand({
       options: {
         clientId: wanted.clientId ?? 'millrace',
         connectTimeoutMs: flags['timeout-ms'],
-        ssl,
+        addressBook: new AddressBook(),
+        ssl: ssl?.options,
         sasl: sasl && createSaslSource(sasl, noProvider),
       },
       topic: flags.topic,

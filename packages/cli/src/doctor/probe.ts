@@ -1,7 +1,9 @@
 import type { Socket } from 'node:net';
-import { Connection, type ConnectionOptions, formatAddress, type Step } from '@millrace/connection';
-import { type BrokerAddress, type Failure, failure, toError } from '@millrace/contract';
+import { Connection, type ConnectionOptions, fixedSource, type Step } from '@millrace/connection';
+import { type BrokerAddress, type Failure, failure, type TlsOptions, toError } from '@millrace/contract';
 import type { Api, RequestOf, ResponseOf } from '@millrace/protocol';
+
+export type ProbeOptions = Omit<ConnectionOptions, 'ssl'> & { ssl?: TlsOptions };
 
 /** The producer's own connection, with promises. They reject with a `Failure`, and never wait for ever. */
 export class Probe {
@@ -16,7 +18,7 @@ export class Probe {
 
   constructor(
     address: BrokerAddress,
-    options: ConnectionOptions,
+    options: ProbeOptions,
     onStep?: (step: Step, socket: Socket | undefined) => void,
   ) {
     let resolveReady: () => void;
@@ -26,13 +28,18 @@ export class Probe {
     });
     const onClose = (reason: Failure, isFatal: boolean) => {
       // The report's heading names the broker already.
-      const message = reason.message.replace(`Broker ${formatAddress(address)}: `, '');
+      const message = reason.message.replace(/^Broker .*?: /, '');
       this.isFatal = isFatal;
       this.#failure = toError({ ...reason, message: message[0].toUpperCase() + message.slice(1) });
       this.#reject(this.#failure);
     };
     this.#timeoutMs = options.connectTimeoutMs;
-    this.connection = new Connection(address, options, { onReady: () => resolveReady(), onClose, onStep });
+    const ssl = options.ssl && fixedSource({ kind: 'tls', options: options.ssl } as const);
+    this.connection = new Connection(
+      address,
+      { ...options, ssl },
+      { onReady: () => resolveReady(), onClose, onStep },
+    );
   }
 
   ask<A extends Api>(api: A, body: RequestOf<A>): Promise<ResponseOf<A>> {

@@ -11,6 +11,7 @@ import {
   oneOf,
   orInfinity,
   type Rule,
+  rule,
   text,
   whole,
 } from './rules';
@@ -27,7 +28,7 @@ export const LONE_RECORD_OVERHEAD_BYTES = BATCH_HEADER_BYTES + RecordSize.maxPre
 const RULES: Record<keyof ProducerOptions, Rule> = {
   ...THREAD_RULES,
   brokers: checkedElsewhere,
-  ssl: checkedElsewhere,
+  ssl: rule('true, false or an object', (value) => typeof value !== 'function'),
   sasl: checkedElsewhere,
   clientId: text(0, MAX_KAFKA_STRING_BYTES),
   acks: oneOf('all', -1, 0, 1),

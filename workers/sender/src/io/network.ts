@@ -1,4 +1,10 @@
-import { Connection, createSaslSource, type SaslSource } from '@millrace/connection';
+import {
+  AddressBook,
+  Connection,
+  createSaslSource,
+  fixedSource,
+  type SaslSource,
+} from '@millrace/connection';
 import {
   type BrokerAddress,
   FIRST_SECRET_ID,
@@ -12,6 +18,7 @@ const MAX_CONNECT_MS = 10_000;
 
 /** Opens connections, with the secrets that the creating thread provides. */
 export class Network {
+  readonly #addressBook = new AddressBook();
   readonly #sasl: SaslSource | undefined;
   readonly #asked = new Map<number, { resolve(secret: ProvidedSecret): void; reject(error: Error): void }>();
   #lastId = FIRST_SECRET_ID - 1;
@@ -33,7 +40,13 @@ export class Network {
     const connectTimeoutMs = Math.min(MAX_CONNECT_MS, requestTimeoutMs);
     return new Connection(
       address,
-      { clientId, connectTimeoutMs, ssl: this.data.ssl, sasl: this.#sasl },
+      {
+        clientId,
+        connectTimeoutMs,
+        addressBook: this.#addressBook,
+        ssl: this.data.ssl && fixedSource(this.data.ssl),
+        sasl: this.#sasl,
+      },
       events,
     );
   }
