@@ -8,10 +8,14 @@
  */
 export interface Job {
   brokers: string;
+  /** For millrace this may be several names, parted by commas, which get a record each in turn. */
   topic: string;
-  /** A file of `key<TAB>value` lines, to be sent round and round. An empty key means no key. */
+  /** A file of `key<TAB>trace id<TAB>value` lines, to be sent round and round. */
   data: string;
-  /** Keys and values are the language's strings, and each record has the header `source: checkout`. */
+  /**
+   * Keys and values are the language's strings, and each record has its trace id in the header `trace-id`.
+   * Without this, a record is a value of bytes and nothing else.
+   */
   text?: boolean;
   /** The peers' drivers know only lz4. */
   compression?: 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
@@ -24,6 +28,14 @@ export interface Job {
   promises?: boolean;
   /** Node only: send from this many worker threads. */
   threads?: number;
+  /** millrace only: the trace id is bytes, or every record has the header `source: checkout` in its place. */
+  header?: 'bytes' | 'constant';
+  /** millrace only: the call that takes the records. The default is `tryAppend`, or `topic.send` for promises. */
+  call?: 'tryAppendMany' | 'callback' | 'sendBatch' | 'producer.send' | 'kafkajs';
+  /** millrace only: a function of the user's that runs for each record, and does as little as it can. */
+  hook?: 'serializer' | 'interceptor' | 'partitioner';
+  /** millrace only: the folder of the built checkout to load. The default is this one. */
+  checkout?: string;
 }
 
 /** What the sweep chooses. Names with a dot go to the client's own configuration unchanged. */

@@ -1,55 +1,42 @@
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { chosen, positiveInteger } from '../lib/arguments';
-import { readJson, writeJson } from '../lib/json-file';
 import { describeRuns } from '../lib/publish';
 import { Report } from '../lib/report';
-import { interleave, summarize } from '../lib/statistics';
-import { Crew, type Trial } from './crew';
-import { loads, nameOf, type Results, scenarios, USUAL } from './matrix';
-import { matrixTable, scalingTables, writeReport } from './report';
-import { MAX_WRITERS, type Variant, variants } from './scenario';
+import { interleave } from '../lib/statistics';
+import { Crew } from './crew';
+import { loads, Matrix, USUAL } from './matrix';
+import { designChart, designTable, rateTable } from './report';
+import type { Scenario, Variant } from './scenario';
 
-const SCALING_THREADS = [1, 2, 8];
-/** The few trials behind a verdict can afford to be this many times as long. */
-const SCALING_STRETCH = 8;
-const WARM_UP_MS = 400;
+/** A row of few entrants can afford trials that are this many times as long. */
+const STRETCH = 5;
 
-async function measureScaling(runs: number, ms: number): Promise<NonNullable<Results['scaling']>> {
-  const crew = new Crew('segmented');
-  const rate = async (threads: number): Promise<number> =>
-    (await crew.trial({ ...USUAL, threads, keys: 'keyless', memory: 'ample' }, ms)).recordsPerSecond;
-  await interleave(SCALING_THREADS, 1, rate);
-  const samples = await interleave(SCALING_THREADS, runs, rate);
-  await crew.stop();
-  const rates = Object.fromEntries(SCALING_THREADS.map((threads, i) => [threads, summarize(samples[i])]));
-  return { conditions: describeRuns(runs, ms), rates };
+interface Entrant {
+  label: string;
+  variant: Variant;
+  scenario: Scenario;
 }
 
-function medians(trials: Trial[]): Trial {
-  const result = { ...trials[0] };
-  for (const name of Object.keys(result) as (keyof Trial)[]) {
-    result[name] = summarize(trials.map((trial) => trial[name])).median;
-  }
-  return result;
+/** A table of rates, with ratios against the first entrant, and its conditions. */
+async function compare(heading: string, entrants: Entrant[], runs: number, ms: number): Promise<string[]> {
+  const running = entrants.map(({ variant, scenario }) => ({ crew: new Crew(variant), scenario }));
+  const rounds = (count: number) =>
+    interleave(running, count, ({ crew, scenario }) => crew.trial(scenario, ms));
+  // The first round warms up.
+  await rounds(1);
+  const trials = await rounds(runs);
+  await Promise.all(running.map(({ crew }) => crew.stop()));
+  const labels = entrants.map(({ label }) => label);
+  return [rateTable(heading, labels, trials), describeRuns(runs, ms)];
 }
 
-async function measureMatrix(runs: number, ms: number): Promise<NonNullable<Results['matrix']>> {
-  const crews = (Object.keys(variants) as Variant[]).map((variant) => new Crew(variant));
-  for (const crew of crews) {
-    for (const load of loads) await crew.trial({ ...load, ...USUAL, threads: MAX_WRITERS }, WARM_UP_MS);
-  }
-  const trials: Record<string, Record<Variant, Trial>> = {};
-  for (const scenario of scenarios) {
-    console.error(nameOf(scenario));
-    const samples = await interleave(crews, runs, (crew) => crew.trial(scenario, ms));
-    const byVariant = crews.map(({ variant }, index) => [variant, medians(samples[index])]);
-    trials[nameOf(scenario)] = Object.fromEntries(byVariant);
-  }
-  await Promise.all(crews.map((crew) => crew.stop()));
-  return { conditions: describeRuns(runs, ms), trials };
-}
+const scaling: Entrant[] = [1, 2, 8].map((threads) => ({
+  label: `${threads}`,
+  variant: 'segmented',
+  scenario: { ...USUAL, threads, keys: 'keyless', memory: 'ample' },
+}));
 
+/** Each row replaces its own section as soon as it ends. */
 export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({
     args,
@@ -60,22 +47,32 @@ export async function run(args: string[]): Promise<void> {
       publish: { type: 'boolean', default: false },
     },
   });
-  const rows = chosen('rows', values.rows, ['scaling', 'matrix']);
   const runs = positiveInteger('runs', values.runs);
   const ms = positiveInteger('ms', values.ms);
-  const report = new Report(values.publish);
-  const file = join(report.directory, 'contention.json');
-  const results = readJson<Results>(file, {});
-  for (const row of rows) {
-    if (row === 'scaling') {
-      results.scaling = await measureScaling(runs, ms * SCALING_STRETCH);
-      console.log(`${scalingTables(results.scaling).join('\n\n')}\n`);
-    } else {
-      results.matrix = await measureMatrix(runs, ms);
-      console.log(`${matrixTable(results.matrix)}\n`);
-    }
-    writeJson(file, results);
-    writeReport(report, results);
+  const report = new Report('docs/contention.md', values.publish);
+  const matrix = new Matrix(runs, ms);
+  const ample = loads.filter(({ memory }) => memory === 'ample');
+  const chart = (name: string, [title, svg]: [string, string]): string =>
+    report.chart(`contention-${name}`, title, svg);
+
+  const rows = {
+    scaling: () => compare('Threads', scaling, runs, ms * STRETCH),
+    designs: async () => [await designTable(matrix), describeRuns(runs, ms)],
+    threads: async () => [
+      chart('threads', await designChart(matrix, 'recordsPerSecond', 'threads', loads)),
+      chart('waits', await designChart(matrix, 'waitP99Us', 'threads', loads)),
+      describeRuns(runs, ms),
+    ],
+    partitions: async () => [
+      chart('partitions', await designChart(matrix, 'recordsPerSecond', 'partitions', ample)),
+      describeRuns(runs, ms),
+    ],
+  };
+  for (const row of chosen('rows', values.rows, Object.keys(rows) as (keyof typeof rows)[])) {
+    const paragraphs = await rows[row]();
+    console.log(`${paragraphs.join('\n\n')}\n`);
+    report.section(`contention-${row}`, paragraphs);
   }
-  console.log(`Tables, JSON and charts are in ${report.directory}`);
+  await matrix.stop();
+  console.log(`Charts are in ${report.directory}`);
 }

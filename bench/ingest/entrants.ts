@@ -27,6 +27,11 @@ export function example(profile: boolean): Entrant {
   return entrant('millrace', [...flags, join(root, 'examples/ingest/server.js')]);
 }
 
+/** The same example, as another checkout has it. */
+export function exampleOf(checkout: string): Entrant {
+  return entrant('the other checkout', [join(checkout, 'examples/ingest/server.js')]);
+}
+
 /** The example's heap limits cost speed and save memory, so the peer has them only where they help it. */
 export function peer({ idempotent = true, heapLimits = false } = {}): Entrant {
   const name = `@platformatic/kafka${idempotent ? '' : ', not idempotent'}`;

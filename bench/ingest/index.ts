@@ -1,13 +1,26 @@
 import { parseArgs } from 'node:util';
+import { againstTable, otherCheckout } from '../lib/against';
 import { chosen, positiveInteger } from '../lib/arguments';
-import { table } from '../lib/format';
 import { pinned } from '../lib/peers';
 import { describeRuns, publish } from '../lib/publish';
 import { startSink } from '../lib/sink';
 import { startRealKafka } from '../producers/receivers';
-import { example, PARTITIONS, peer, THREADS } from './entrants';
+import { type Entrant, example, exampleOf, PARTITIONS, peer, THREADS } from './entrants';
 import { compareFrozen } from './frozen';
-import { CONNECTIONS, compareRates, RATE_HEADER, RUN_MS } from './rates';
+import { CONNECTIONS, measureRates, RUN_MS, ratesOf, rateTable } from './rates';
+
+const REQUEST_SIZES = [1000, 100, 10];
+
+async function compareCheckouts(ours: Entrant, theirs: Entrant, runs: number): Promise<string> {
+  const sizes = await measureRates([ours, theirs], await startSink(), REQUEST_SIZES, runs);
+  return againstTable(
+    sizes.map((measured) => ({
+      title: `${measured.lines} events a request: Records/s`,
+      ours: ratesOf(measured, 0),
+      theirs: ratesOf(measured, 1),
+    })),
+  );
+}
 
 export async function run(args: string[]): Promise<void> {
   const { values: flags } = parseArgs({
@@ -16,11 +29,14 @@ export async function run(args: string[]): Promise<void> {
       rows: { type: 'string' },
       runs: { type: 'string', default: '3' },
       'cpu-prof': { type: 'boolean', default: false },
+      against: { type: 'string' },
       publish: { type: 'boolean', default: false },
     },
   });
   const runs = positiveInteger('runs', flags.runs);
   const millrace = example(flags['cpu-prof']);
+  const against = otherCheckout(flags);
+  if (against) return console.log(await compareCheckouts(millrace, exampleOf(against), runs));
   const entrants = [millrace, peer(), peer({ idempotent: false })];
   const method =
     `@platformatic/kafka ${pinned['@platformatic/kafka']}, ${THREADS} pool threads, ${PARTITIONS} partitions and ` +
@@ -28,8 +44,9 @@ export async function run(args: string[]): Promise<void> {
 
   const sections = {
     sink: async () =>
-      `${table(RATE_HEADER, await compareRates(entrants, await startSink(), [1000, 100, 10], runs))}\n\n${method}`,
-    kafka: async () => table(RATE_HEADER, await compareRates(entrants, await startRealKafka(), [1000], runs)),
+      `${rateTable(entrants, await measureRates(entrants, await startSink(), REQUEST_SIZES, runs))}\n\n${method}`,
+    kafka: async () =>
+      rateTable(entrants, await measureRates(entrants, await startRealKafka(), [1000], runs)),
     frozen: () => compareFrozen([millrace, peer({ heapLimits: true })]),
   };
   for (const name of chosen('rows', flags.rows, Object.keys(sections) as (keyof typeof sections)[])) {

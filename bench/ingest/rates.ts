@@ -1,6 +1,6 @@
-import { figure, withSpread } from '../lib/format';
+import { figure, table, withSpread } from '../lib/format';
 import type { Receiver } from '../lib/sink';
-import { interleave, percentile, summarize } from '../lib/statistics';
+import { interleave, percentile, summarize, summarizeRatios } from '../lib/statistics';
 import { type Entrant, PARTITIONS } from './entrants';
 import { Load } from './load';
 import type { Service } from './service';
@@ -8,7 +8,7 @@ import type { Service } from './service';
 export const CONNECTIONS = 32;
 export const RUN_MS = 1500;
 
-export const RATE_HEADER = [
+const RATE_HEADER = [
   'Events a request',
   'Producer',
   'Acknowledged records/s',
@@ -44,38 +44,51 @@ async function measure({ name, topic, service }: Running, receiver: Receiver, li
   };
 }
 
-async function compare(running: Running[], receiver: Receiver, lines: number, runs: number) {
-  const round = (count: number) => interleave(running, count, (one) => measure(one, receiver, lines));
-  await round(1);
-  const samples = await round(runs);
-  const summary = (index: number, field: keyof (typeof samples)[0][0]) =>
-    summarize(samples[index].map((sample) => sample[field]));
-  return running.map(({ name }, index) => [
-    index === 0 ? String(lines) : '',
-    name,
-    withSpread(summary(index, 'rate')),
-    index === 0 ? '' : `${figure(summary(0, 'rate').median / summary(index, 'rate').median)}×`,
-    figure(summary(index, 'cpuMicroseconds').median),
-    figure(summary(index, 'p99Ms').median),
-  ]);
+/** Each entrant's samples, for requests of `lines` events. */
+export interface Measured {
+  lines: number;
+  samples: Awaited<ReturnType<typeof measure>>[][];
 }
 
-/** Rows under `RATE_HEADER`. Every service runs throughout, so that it stays warm, but one has load at a time. */
-export async function compareRates(
+export const ratesOf = ({ samples }: Measured, entrant: number): number[] =>
+  samples[entrant].map(({ rate }) => rate);
+
+/** millrace must be the first entrant. */
+export function rateTable(entrants: Entrant[], sizes: Measured[]): string {
+  const rows = sizes.flatMap((measured) =>
+    entrants.map(({ name }, index) => [
+      index === 0 ? String(measured.lines) : '',
+      name,
+      withSpread(summarize(ratesOf(measured, index))),
+      index === 0 ? '' : `${figure(summarizeRatios(ratesOf(measured, 0), ratesOf(measured, index)).median)}×`,
+      figure(summarize(measured.samples[index].map((sample) => sample.cpuMicroseconds)).median),
+      figure(summarize(measured.samples[index].map((sample) => sample.p99Ms)).median),
+    ]),
+  );
+  return table(RATE_HEADER, rows);
+}
+
+/** Every service runs throughout, so that it stays warm, but one has load at a time. */
+export async function measureRates(
   entrants: Entrant[],
   receiver: Receiver,
   requestSizes: number[],
   runs: number,
-): Promise<string[][]> {
+): Promise<Measured[]> {
   const running: Running[] = [];
   try {
     for (const { name, start } of entrants) {
       const topic = await receiver.createTopic(PARTITIONS);
       running.push({ name, topic, service: await start(receiver.address, topic) });
     }
-    const rows = [];
-    for (const lines of requestSizes) rows.push(...(await compare(running, receiver, lines, runs)));
-    return rows;
+    const sizes: Measured[] = [];
+    for (const lines of requestSizes) {
+      const rounds = (count: number) => interleave(running, count, (one) => measure(one, receiver, lines));
+      // The first round warms up.
+      await rounds(1);
+      sizes.push({ lines, samples: await rounds(runs) });
+    }
+    return sizes;
   } finally {
     await Promise.all(running.map(({ service }) => service.stop()));
     await receiver.stop();

@@ -98,7 +98,8 @@ export function confluentAddon(): NodeJS.Require {
     execute('npm', ['exec', '--call', 'node-gyp rebuild --jobs max'], join(cwd, 'node_modules', name), {
       BUILD_LIBRDKAFKA: '0',
       CKJS_LINKING: 'dynamic',
-      CXXFLAGS: `-I${prefix}/include/librdkafka -idirafter ${prefix}/include -idirafter ${nodePrefix}/include`,
+      // `-iquote` comes before the headers of any librdkafka that the system has.
+      CXXFLAGS: `-iquote ${prefix}/include/librdkafka -I${prefix}/include/librdkafka -idirafter ${prefix}/include -idirafter ${nodePrefix}/include`,
       LDFLAGS: `-L${prefix}/lib -Wl,-rpath,${prefix}/lib`,
       npm_config_nodedir: nodePrefix,
     });

@@ -3,15 +3,23 @@ import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { root } from './paths';
 
-const markers = (name: string): string[] => [`<!-- bench:${name} -->`, `<!-- /bench:${name} -->`];
-
-/** Replaces what stands between `<!-- bench:NAME -->` and `<!-- /bench:NAME -->`. */
-export function replaceSection(page: string, name: string, markdown: string): string {
-  const [opening, closing] = markers(name);
+/** Where the text between `<!-- bench:NAME -->` and `<!-- /bench:NAME -->` starts and ends. */
+function findSection(page: string, name: string): [start: number, end: number] {
+  const [opening, closing] = [`<!-- bench:${name} -->`, `<!-- /bench:${name} -->`];
   const start = page.indexOf(opening);
   const end = page.indexOf(closing, start);
   if (start < 0 || end < 0) throw new Error(`The page has no "${opening}" followed by "${closing}".`);
-  return `${page.slice(0, start + opening.length)}\n${markdown.trim()}\n${page.slice(end)}`;
+  return [start + opening.length, end];
+}
+
+export function replaceSection(page: string, name: string, markdown: string): string {
+  const [start, end] = findSection(page, name);
+  return `${page.slice(0, start)}\n${markdown.trim()}\n${page.slice(end)}`;
+}
+
+export function readSection(path: string, name: string): string {
+  const page = readFileSync(join(root, path), 'utf8');
+  return page.slice(...findSection(page, name));
 }
 
 /** Rewrites one marked section of a page, given by its path in the repository. */

@@ -7,7 +7,11 @@ import { publish } from './publish';
 export class Report {
   readonly directory: string;
 
-  constructor(private readonly published: boolean) {
+  /** `page` is the path in the repository of a page under docs/. */
+  constructor(
+    private readonly page: string,
+    private readonly published: boolean,
+  ) {
     this.directory = published ? join(root, 'docs/performance') : join(scratchDirectory, 'report');
     mkdirSync(this.directory, { recursive: true });
   }
@@ -20,7 +24,7 @@ export class Report {
 
   section(name: string, paragraphs: string[]): void {
     const markdown = paragraphs.join('\n\n');
-    if (this.published) publish('docs/performance.md', name, markdown);
+    if (this.published) publish(this.page, name, markdown);
     else writeFileSync(join(this.directory, `${name}.md`), `${markdown}\n`);
   }
 }

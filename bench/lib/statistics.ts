@@ -19,6 +19,11 @@ export function summarize(values: readonly number[]): Summary {
   };
 }
 
+/** Divides each round's figure by the reference's of the same round, which cancels the machine's slow drift. */
+export function summarizeRatios(values: readonly number[], references: readonly number[]): Summary {
+  return summarize(values.map((value, round) => value / references[round]));
+}
+
 /**
  * Measures every entrant once a round, so that a slow spell of the machine falls on all of them.
  * Each round starts one entrant later. Returns each entrant's samples.

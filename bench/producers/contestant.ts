@@ -27,7 +27,8 @@ export interface Sample {
 /** A JVM needs this long to finish compiling while it shares two cores. */
 const JAVA_WARM_UP_MS = 4000;
 const WARM_UP_MS = 1200;
-const WARM_UP_RECORDS = 500_000;
+
+const COUNTS_OF_A_TOPIC = ['records', 'bytes', 'batches', 'outOfSequence'] as const;
 
 /** Throws unless the receiver got exactly what the client says was acknowledged. */
 export function toSample(run: Run, before: Received, after: Received, meanBytes?: number): Sample {
@@ -61,7 +62,7 @@ export function toSample(run: Run, before: Received, after: Received, meanBytes?
 /** An entrant's running process, with the receiver that it sends to. */
 export class Contestant {
   version = '';
-  #topic = '';
+  #topics: string[] = [];
 
   private constructor(
     readonly entrant: Entrant,
@@ -75,12 +76,20 @@ export class Contestant {
     return new Contestant(entrant, new LineProcess(entrant.title, command), receiver);
   }
 
-  /** Makes a new producer, for a new topic. The process keeps its compiled code. */
+  /** Makes a new producer, for new topics. The process keeps its compiled code. */
   async open(settings: Settings): Promise<void> {
-    const { data, job, partitions = 12 } = this.entrant.workload;
+    const { data, job, partitions = 12, topics = 1 } = this.entrant.workload;
     const { address: brokers, caFile } = this.receiver;
-    this.#topic = await this.receiver.createTopic(partitions);
-    const fields = { brokers, caFile, topic: this.#topic, data: dataFile(data).file, ...job, ...settings };
+    this.#topics = [];
+    while (this.#topics.length < topics) this.#topics.push(await this.receiver.createTopic(partitions));
+    const fields = {
+      brokers,
+      caFile,
+      topic: this.#topics.join(','),
+      data: dataFile(data).file,
+      ...job,
+      ...settings,
+    };
     this.version = (await this.child.ask<{ version: string }>(formatCommand('open', fields))).version;
   }
 
@@ -88,15 +97,23 @@ export class Contestant {
     const { client, workload } = this.entrant;
     const ms = client === 'java' ? JAVA_WARM_UP_MS : WARM_UP_MS;
     if (workload.job?.rate === 0) await this.run({ ms, records: 1 });
-    else if (workload.records) await this.run({ ms, records: WARM_UP_RECORDS });
     else await this.run({ ms: workload.receiver === 'kafka' ? ms + WARM_UP_MS : ms });
+  }
+
+  async #received(): Promise<Received> {
+    const total = await this.receiver.received(this.#topics[0]);
+    for (const topic of this.#topics.slice(1)) {
+      const received = await this.receiver.received(topic);
+      for (const name of COUNTS_OF_A_TOPIC) total[name] = (total[name] ?? 0) + (received[name] ?? 0);
+    }
+    return total;
   }
 
   async run(limit: Limit): Promise<Sample> {
     const { data, job } = this.entrant.workload;
-    const before = await this.receiver.received(this.#topic);
+    const before = await this.#received();
     const run = await this.child.ask<Run>(formatCommand('run', limit), limit.ms);
-    const after = await this.receiver.received(this.#topic);
+    const after = await this.#received();
     const sample = toSample(run, before, after, job?.compression && dataFile(data).meanBytes);
     return { ...sample, peakMegabytes: this.child.peakBytes() / 1e6 };
   }

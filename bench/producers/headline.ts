@@ -1,10 +1,11 @@
 import { type ClientName, nodePeers } from '../clients/clients';
 import { figure, table } from '../lib/format';
-import { publish } from '../lib/publish';
-import type { Results } from './report';
+import { publish, readSection } from '../lib/publish';
+import type { Result } from './measure';
+import { summaryOf } from './report';
 import { rows } from './rows';
 
-const ROWS = ['bytes', 'keyed', 'lz4', 'large', 'kafka-bytes', 'kafka-keyed'];
+const ROWS = ['keyed', 'kafka-keyed', 'lz4', '1kib', 'promises'];
 const COLUMNS: Record<string, ClientName[]> = {
   millrace: ['millrace'],
   Java: ['java'],
@@ -13,26 +14,32 @@ const COLUMNS: Record<string, ClientName[]> = {
   'Best other Node client': nodePeers,
 };
 
-/** Each workload's rates, with the highest in bold, whoever has it. */
-export function headlineTable(results: Results): string {
-  const lines = ROWS.filter((row) => results[row]).map((row) => {
-    const rateOf = (client: string): number =>
-      results[row].entrants[client]?.figures.recordsPerSecond?.median ?? 0;
-    const rates = Object.values(COLUMNS).map((names) => Math.max(...names.map(rateOf)));
-    const cell = (rate: number): string =>
-      rate === Math.max(...rates) ? `**${figure(rate)}**` : figure(rate);
-    return [rows[row].title, ...rates.map((rate) => (rate > 0 ? cell(rate) : ''))];
-  });
-  return table(['Acknowledged records/s', ...Object.keys(COLUMNS)], lines);
+/** One workload's rates, with the highest in bold, whoever has it. millrace's is that of its first entrant. */
+function rateCells(results: Result[]): string[] {
+  function rateOf(client: ClientName): number {
+    const result = results.find(({ entrant }) => entrant.client === client);
+    return (result && summaryOf(result, 'recordsPerSecond')?.median) ?? 0;
+  }
+  const rates = Object.values(COLUMNS).map((names) => Math.max(...names.map(rateOf)));
+  const cell = (rate: number): string => (rate === Math.max(...rates) ? `**${figure(rate)}**` : figure(rate));
+  return rates.map((rate) => (rate > 0 ? cell(rate) : ''));
 }
 
-export function publishHeadline(results: Results): void {
-  if (!results.bytes) return;
-  const paragraphs = [
-    headlineTable(results),
-    `![${rows.bytes.title}](docs/performance/bytes.svg)`,
-    `${results.bytes.conditions}\nAcks all and idempotent. The receiver only counts, unless the row says real Kafka.\n` +
-      '[Performance](docs/performance.md) has the method, every other row, and each target with its verdict.',
-  ];
-  publish('README.md', 'headline', paragraphs.join('\n\n'));
+/** The headline table with one row's line put in its place, and the other lines as they were. */
+export function updateHeadline(markdown: string, row: string, results: Result[]): string {
+  const cellsOf = (line: string): string[] =>
+    line
+      .split('|')
+      .slice(1, -1)
+      .map((cell) => cell.trim());
+  const known = [[rows[row].title, ...rateCells(results)], ...markdown.split('\n').map(cellsOf)];
+  const lines = ROWS.map((id) => known.find(([title]) => title === rows[id].title));
+  return table(
+    ['Acknowledged records/s', ...Object.keys(COLUMNS)],
+    lines.filter((line) => line !== undefined),
+  );
+}
+
+export function publishHeadline(row: string, results: Result[]): void {
+  publish('README.md', 'headline', updateHeadline(readSection('README.md', 'headline'), row, results));
 }

@@ -1,6 +1,6 @@
+import { join } from 'node:path';
 import type { Settings } from '../clients/protocol';
-import { describeRuns } from '../lib/publish';
-import { interleave, type Summary, summarize } from '../lib/statistics';
+import { interleave } from '../lib/statistics';
 import { Contestant, type Sample } from './contestant';
 import type { Entrant } from './rows';
 import { settingsFor } from './settings';
@@ -10,79 +10,50 @@ export interface Plan {
   ms: number;
   /** For millrace only, while tuning it. */
   settings: Settings;
-  nodeFlags: string[];
+  /** The folder under which each of millrace's entrants leaves its profiles. */
+  profiles?: string;
 }
 
-export type Figures = { [Name in keyof Sample]: Summary };
-
-export interface EntrantResult {
+export interface Result {
+  entrant: Entrant;
   version: string;
-  settings: Settings;
-  figures: Figures;
-  /** Why there are no figures. */
+  /** One for each round, or none if the entrant failed. */
+  samples: Sample[];
   error?: string;
 }
 
-export interface RowResult {
-  conditions: string;
-  entrants: Record<string, EntrantResult>;
-}
-
-/** The limit on a run that is bounded by its count. */
-const COUNTED_RUN_MS = 60_000;
-
-function summarizeSamples(samples: Sample[]): Figures {
-  const names = Object.keys(samples[0] ?? {}) as (keyof Sample)[];
-  const series = names.map((name) => [name, samples.flatMap((sample) => sample[name] ?? [])] as const);
-  return Object.fromEntries(
-    series.filter(([, values]) => values.length > 0).map(([name, values]) => [name, summarize(values)]),
-  );
-}
-
-/** One entrant's runs. If one fails, the others' figures still stand. */
+/** One entrant's process and runs. If it fails, the others' figures still stand. */
 class Series {
-  readonly result: EntrantResult;
+  version = '';
+  error?: string;
   #contestant?: Contestant;
 
-  constructor(
-    row: string,
-    readonly entrant: Entrant,
-    private readonly plan: Plan,
-  ) {
-    const settings = { ...settingsFor(row, entrant), ...(entrant.client === 'millrace' && plan.settings) };
-    this.result = { version: '', settings, figures: {} };
+  constructor(readonly entrant: Entrant) {}
+
+  async prepare(row: string, { settings, profiles }: Plan): Promise<void> {
+    const { entrant } = this;
+    const ours = entrant.client === 'millrace';
+    const flags = ours && profiles ? ['--cpu-prof', `--cpu-prof-dir=${join(profiles, row, entrant.id)}`] : [];
+    await this.#attempt(async () => {
+      this.#contestant = await Contestant.start(entrant, entrant.workload.job?.checkout ? [] : flags);
+      await this.#contestant.open({ ...settingsFor(row, entrant), ...(ours && settings) });
+      await this.#contestant.warmUp();
+      this.version = this.#contestant.version;
+    });
   }
 
-  async #attempt<T>(work: (contestant: Contestant) => Promise<T>): Promise<T | undefined> {
-    if (this.result.error) return undefined;
+  async measure(ms: number): Promise<Sample> {
+    return (await this.#attempt(async () => this.#contestant?.run({ ms }))) ?? {};
+  }
+
+  async #attempt<T>(work: () => Promise<T>): Promise<T | undefined> {
     try {
-      return await work(this.#contestant ?? (await this.#start()));
+      return await work();
     } catch (error) {
-      this.result.error = (error as Error).message;
+      this.error = (error as Error).message;
       await this.stop();
       return undefined;
     }
-  }
-
-  async #start(): Promise<Contestant> {
-    const nodeFlags = this.entrant.client === 'millrace' ? this.plan.nodeFlags : [];
-    this.#contestant = await Contestant.start(this.entrant, nodeFlags);
-    await this.#contestant.open(this.result.settings);
-    await this.#contestant.warmUp();
-    this.result.version = this.#contestant.version;
-    return this.#contestant;
-  }
-
-  async prepare(): Promise<void> {
-    await this.#attempt(async () => {});
-  }
-
-  async measure(): Promise<Sample> {
-    const { records } = this.entrant.workload;
-    const limit = records ? { ms: COUNTED_RUN_MS, records } : { ms: this.plan.ms };
-    const sample = await this.#attempt((contestant) => contestant.run(limit));
-    if (records) await this.stop();
-    return sample ?? {};
   }
 
   async stop(): Promise<void> {
@@ -91,14 +62,15 @@ class Series {
   }
 }
 
-export async function measureRow(row: string, entrants: Entrant[], plan: Plan): Promise<RowResult> {
-  const all = entrants.map((entrant) => new Series(row, entrant, plan));
-  for (const series of all) await series.prepare();
-  const samples = await interleave(all, plan.runs, (series) => series.measure());
+export async function measureRow(row: string, entrants: Entrant[], plan: Plan): Promise<Result[]> {
+  const all = entrants.map((entrant) => new Series(entrant));
+  for (const series of all) await series.prepare(row, plan);
+  const samples = await interleave(all, plan.runs, (series) => series.measure(plan.ms));
   await Promise.all(all.map((series) => series.stop()));
-  const results = all.map(({ entrant, result }, index) => [
-    entrant.id,
-    result.error ? result : { ...result, figures: summarizeSamples(samples[index]) },
-  ]);
-  return { conditions: describeRuns(plan.runs, plan.ms), entrants: Object.fromEntries(results) };
+  return all.map(({ entrant, version, error }, index) => ({
+    entrant,
+    version,
+    samples: error ? [] : samples[index],
+    error,
+  }));
 }

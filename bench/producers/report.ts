@@ -1,14 +1,11 @@
-import { clients } from '../clients/clients';
+import type { Comparison } from '../lib/against';
 import { barChart } from '../lib/chart';
 import { figure, table, withSpread } from '../lib/format';
-import type { Report } from '../lib/report';
-import { VERDICT_HEADER, verdictCells } from '../lib/verdict';
+import { type Summary, summarize, summarizeRatios } from '../lib/statistics';
 import type { Sample } from './contestant';
-import type { RowResult } from './measure';
-import { type Entrant, rows } from './rows';
-import { targetsOf } from './targets';
+import type { Result } from './measure';
+import type { Entrant } from './rows';
 
-export type Results = Record<string, RowResult>;
 type Metric = keyof Sample;
 
 const titles: Record<Metric, string> = {
@@ -25,86 +22,84 @@ const titles: Record<Metric, string> = {
   receiverCpuPercent: 'Sink CPU, %',
 };
 
-/** The first is given with its range, and the first three are charted. */
-function metricsOf(row: string): Metric[] {
-  const { job } = rows[row].entrants[0].workload;
+/** These explain a rate to someone who tunes millrace, so the terminal has them and the manual does not. */
+const DIAGNOSTICS: Metric[] = ['batchKilobytes', 'receiverCpuPercent'];
+
+/** The first is the one by which entrants are compared. */
+function metricsOf({ workload: { job } }: Entrant): Metric[] {
   if (job?.rate === 0) return ['cpuPercent', 'peakMegabytes'];
-  if (job?.rate) return ['latencyP50Ms', 'latencyP99Ms', 'cpuPercent', 'peakMegabytes', 'loopDelayMs'];
-  const usual: Metric[] = ['recordsPerSecond', 'cpuNsPerRecord', 'peakMegabytes', 'loopDelayMs'];
+  if (job?.rate) return ['latencyP50Ms', 'latencyP99Ms', 'cpuPercent', 'peakMegabytes'];
   const special: Metric[] = job?.compression ? ['compressionRatio'] : job?.threads ? ['connections'] : [];
-  return [...usual, ...special, 'batchKilobytes', 'receiverCpuPercent'];
+  return ['recordsPerSecond', 'cpuNsPerRecord', 'peakMegabytes', 'loopDelayMs', ...special];
 }
 
-const entrantsOf = (row: string, result: RowResult): Entrant[] =>
-  rows[row].entrants.filter(({ id }) => result.entrants[id]);
+const seriesOf = ({ samples }: Result, metric: Metric): number[] =>
+  samples.flatMap((sample) => sample[metric] ?? []);
 
-export function rowTable(row: string, result: RowResult): string {
-  const entrants = entrantsOf(row, result);
-  const metrics = metricsOf(row).filter(
-    (metric, column) => column === 0 || entrants.some(({ id }) => result.entrants[id].figures[metric]),
+export function summaryOf(result: Result, metric: Metric): Summary | undefined {
+  const values = seriesOf(result, metric);
+  return values.length > 0 ? summarize(values) : undefined;
+}
+
+/** What ratios are taken against: the best peer, or the first entrant if all are millrace. */
+export function referenceOf(results: Result[]): Result {
+  const [metric] = metricsOf(results[0].entrant);
+  const sign = metric === 'recordsPerSecond' ? -1 : 1;
+  const rank = (result: Result): number => sign * summarize(seriesOf(result, metric)).median;
+  const peers = results.filter(({ entrant, error }) => entrant.client !== 'millrace' && !error);
+  return peers.sort((a, b) => rank(a) - rank(b))[0] ?? results[0];
+}
+
+export function rowTable(results: Result[], { diagnostics = false } = {}): string {
+  const [main, ...rest] = metricsOf(results[0].entrant);
+  const others = [...rest, ...(diagnostics ? DIAGNOSTICS : [])].filter((metric) =>
+    results.some((result) => summaryOf(result, metric)),
   );
-  const lines = entrants.map(({ id, title }) => {
-    const { figures, error } = result.entrants[id];
-    const cells = metrics.map((metric, column) => {
-      const summary = figures[metric];
-      if (!summary) return column === 0 && error ? `failed: ${error.replace(/\s+/g, ' ')}` : '';
-      return column === 0 ? withSpread(summary) : figure(summary.median);
-    });
-    return [title, ...cells];
-  });
-  return table(['Client', ...metrics.map((metric) => titles[metric])], lines);
-}
+  const reference = referenceOf(results);
+  const hasRatios = results.length > 1 && !reference.error;
+  const header = [
+    '',
+    titles[main],
+    ...(hasRatios ? ['Ratio'] : []),
+    ...others.map((metric) => titles[metric]),
+  ];
 
-const measuredRows = (results: Results): string[] => Object.keys(rows).filter((row) => results[row]);
-
-export function targetTable(results: Results): string {
-  const lines = measuredRows(results).flatMap((row) =>
-    targetsOf(row, results[row]).map((target, i) => [
-      i === 0 ? rows[row].title : '',
-      ...verdictCells(target),
-    ]),
+  function cells(result: Result): string[] {
+    if (result.error) return header.slice(1).map((_, column) => (column === 0 ? 'failed' : ''));
+    const values = seriesOf(result, main);
+    const ratio = result === reference ? '1' : withSpread(summarizeRatios(values, seriesOf(reference, main)));
+    const medians = others.map((metric) => summaryOf(result, metric)?.median);
+    return [
+      withSpread(summarize(values)),
+      ...(hasRatios ? [ratio] : []),
+      ...medians.map((median) => (median === undefined ? '' : figure(median))),
+    ];
+  }
+  const label = ({ entrant, version }: Result): string =>
+    entrant.client === 'millrace' ? entrant.title : `${entrant.title} ${version}`;
+  return table(
+    header,
+    results.map((result) => [label(result), ...cells(result)]),
   );
-  return table(['Workload', ...VERDICT_HEADER], lines);
 }
 
-function rowChart(row: string, result: RowResult): string {
-  const entrants = entrantsOf(row, result);
-  const bars = entrants.map(({ title, client }) => ({ label: title, ours: client === 'millrace' }));
-  const panels = metricsOf(row)
+export function rowChart(title: string, results: Result[]): string {
+  const bars = results.map(({ entrant }) => ({
+    label: entrant.title.replaceAll('`', ''),
+    ours: entrant.client === 'millrace',
+  }));
+  const panels = metricsOf(results[0].entrant)
     .slice(0, 3)
     .map((metric) => ({
       title: `${titles[metric]} (${metric === 'recordsPerSecond' ? 'more' : 'less'} is better)`,
-      values: entrants.map(({ id }) => result.entrants[id].figures[metric]),
+      values: results.map((result) => summaryOf(result, metric)),
     }));
-  return barChart(rows[row].title, bars, panels);
+  return barChart(title, bars, panels);
 }
 
-function conditions(results: Results): string[] {
-  const setups = new Set<string>();
-  const versions = new Map<string, string>();
-  for (const row of measuredRows(results)) {
-    const { entrants } = results[row];
-    setups.add(results[row].conditions);
-    for (const { id, client } of entrantsOf(row, results[row])) {
-      if (entrants[id].version) versions.set(clients[client].title, entrants[id].version);
-    }
-  }
-  return [...setups, table(['Client', 'Version'], [...versions])];
-}
-
-export function writeReport(report: Report, results: Results): void {
-  const sections = measuredRows(results).flatMap((row) => {
-    const { title } = rows[row];
-    const charted = entrantsOf(row, results[row]).length > 2;
-    const chart = charted ? [report.chart(row, title, rowChart(row, results[row]))] : [];
-    return [
-      `### ${title}`,
-      `\`npm run bench -- producers --rows ${row}\``,
-      ...chart,
-      rowTable(row, results[row]),
-    ];
-  });
-  report.section('targets', [targetTable(results)]);
-  report.section('producers', sections);
-  report.section('versions', conditions(results));
+/** The main figure of one entrant, in this checkout and in the other. */
+export function comparisonOf(row: string, ours: Result, theirs: Result): Comparison {
+  const [metric] = metricsOf(ours.entrant);
+  const title = `${row}, ${ours.entrant.id}: ${titles[metric]}`;
+  return { title, ours: seriesOf(ours, metric), theirs: seriesOf(theirs, metric) };
 }

@@ -9,8 +9,8 @@ export interface Workload {
   receiver?: 'tls' | 'kafka';
   /** The default is 12. */
   partitions?: number;
-  /** Each run is a new process that sends this many records, however long that takes. */
-  records?: number;
+  /** The default is 1. */
+  topics?: number;
 }
 
 export interface Entrant {
@@ -38,94 +38,97 @@ function variant(id: string, title: string, workload: Workload, settings?: Setti
   return { id, title, client: 'millrace', workload, settings };
 }
 
-function batchSizes(workload: Workload): Entrant[] {
-  return [16, 128, 512, 1000].map((kib) =>
-    variant(
-      `${kib}`,
-      `millrace, ${kib} KiB`,
-      { ...workload, receiver: 'kafka' },
-      { 'option.batchBytes': kib * 1024 },
-    ),
-  );
-}
-
 const bytes: Workload = { data: 'bytes100' };
 const keyed: Workload = { data: 'orders', job: { text: true } };
+const base: Workload = { data: 'orders', job: { text: true, header: 'constant' } };
 const nativePeers: ClientName[] = ['java', 'franz-go', 'librdkafka'];
 
+const withJob = (workload: Workload, job: Workload['job']): Workload => ({
+  ...workload,
+  job: { ...workload.job, ...job },
+});
+
 export const rows: Record<string, Row> = {
-  bytes: {
-    title: '100-byte Buffers, keyless',
-    entrants: [
-      ...beside(allPeers, bytes),
-      {
-        id: 'platformatic-1000',
-        title: `${clients.platformatic.title}, arrays of 1,000`,
-        client: 'platformatic',
-        workload: bytes,
-        settings: { arrayLength: 1000 },
-      },
-    ],
-  },
-  keyed: { title: '16-character key, 200-byte JSON string, one header', entrants: beside(allPeers, keyed) },
+  keyed: { title: 'Keyed JSON with a trace id', entrants: beside(allPeers, keyed) },
+  bytes: { title: '100-byte Buffers, keyless', entrants: beside(allPeers, bytes) },
   lz4: {
     title: 'Log lines of about 140 bytes, lz4',
     entrants: beside(allPeers, { data: 'logLines', job: { compression: 'lz4' } }),
   },
-  large: { title: '1 KiB Buffers', entrants: beside(allPeers, { data: 'bytes1024' }) },
-  promises: {
-    title: 'One promise per record, 100 bytes',
-    entrants: beside(nodePeers, { ...bytes, job: { promises: true } }),
-  },
-  latency: {
-    title: 'Latency at 10,000 records/s, linger 0',
-    entrants: beside([...nativePeers, 'confluent'], { ...bytes, job: { rate: 10_000 } }),
-  },
-  tls: {
-    title: 'TLS, 100-byte Buffers',
-    entrants: beside(['java'], { ...bytes, receiver: 'tls' }),
-  },
-  transactions: {
-    title: 'A transaction every 100 ms, 100-byte Buffers',
-    entrants: beside(['java'], { ...bytes, job: { transactionMs: 100 } }),
-  },
-  threads: {
-    title: '4 threads, 100-byte Buffers',
-    entrants: beside(['platformatic'], { ...bytes, job: { threads: 4 } }),
-    tunedAs: 'bytes',
-  },
-  codecs: {
-    title: 'Each codec, on the log lines',
-    entrants: (['none', 'lz4', 'snappy', 'zstd', 'gzip'] as const).map((compression) =>
-      variant(compression, `millrace, ${compression}`, { data: 'logLines', job: { compression } }),
-    ),
+  '1kib': { title: '1 KiB Buffers', entrants: beside(allPeers, { data: 'bytes1024' }) },
+  '16kib': { title: '16 KiB Buffers', entrants: beside(nativePeers, { data: 'bytes16384' }) },
+  calls: {
+    title: 'What each way of sending costs',
+    entrants: [
+      variant('base', 'The base record, by `tryAppend`', base),
+      variant('header-text', 'With a header that varies, as text', keyed),
+      variant('header-bytes', 'With a header that varies, as bytes', withJob(keyed, { header: 'bytes' })),
+      variant('serializer', 'Through a serializer', withJob(base, { hook: 'serializer' })),
+      variant('interceptor', 'Through an `onSend` interceptor', withJob(base, { hook: 'interceptor' })),
+      variant('partitioner', 'With a partitioner function', withJob(base, { hook: 'partitioner' })),
+      variant('unicode', 'With a few characters beyond ASCII', { ...base, data: 'foreignOrders' }),
+      variant('topics', 'To 20 topics in turn', { ...base, topics: 20 }),
+      variant('callback', 'With a callback', withJob(base, { call: 'callback' })),
+      variant('send-batch', 'By `sendBatch`', withJob(base, { call: 'sendBatch' })),
+      variant(
+        'send',
+        'By `producer.send`, with a header that varies',
+        withJob(keyed, { call: 'producer.send', promises: true }),
+      ),
+      variant(
+        'kafkajs',
+        'By `millrace/kafkajs`, with a header that varies',
+        withJob(keyed, { call: 'kafkajs' }),
+      ),
+    ],
   },
   partitions: {
     title: 'Many partitions, keyed',
     entrants: [12, 1000, 10_000].map((partitions) =>
-      variant(`${partitions}`, `millrace, ${partitions.toLocaleString('en-US')} partitions`, {
-        ...keyed,
+      variant(`${partitions}`, `${partitions.toLocaleString('en-US')} partitions`, {
+        ...base,
         data: 'manyOrders',
         partitions,
       }),
     ),
   },
-  long: {
-    title: 'Ten times the records',
-    entrants: [
-      variant('short', 'millrace, 3 million records', { ...bytes, records: 3e6 }),
-      variant('long', 'millrace, 30 million records', { ...bytes, records: 30e6 }),
-    ],
+  latency: {
+    title: 'Latency at 10,000 records/s, linger 0',
+    entrants: beside([...nativePeers, 'confluent'], withJob(bytes, { rate: 10_000 })),
   },
-  idle: { title: 'Connected and idle', entrants: beside([], { ...bytes, job: { rate: 0 } }) },
+  promises: {
+    title: 'One promise per record, 100 bytes',
+    entrants: beside(nodePeers, withJob(bytes, { promises: true })),
+  },
+  codecs: {
+    title: 'Each codec, on the log lines',
+    entrants: (['none', 'lz4', 'snappy', 'zstd', 'gzip'] as const).map((compression) =>
+      variant(compression, compression, { data: 'logLines', job: { compression } }),
+    ),
+  },
+  tls: { title: 'TLS, 100-byte Buffers', entrants: beside(['java'], { ...bytes, receiver: 'tls' }) },
+  transactions: {
+    title: 'A transaction every 100 ms, 100-byte Buffers',
+    entrants: beside(['java'], withJob(bytes, { transactionMs: 100 })),
+  },
+  threads: {
+    title: '4 threads, 100-byte Buffers',
+    entrants: beside(['platformatic'], withJob(bytes, { threads: 4 })),
+    tunedAs: 'bytes',
+  },
+  idle: { title: 'Connected and idle', entrants: beside([], withJob(bytes, { rate: 0 })) },
+  'kafka-keyed': {
+    title: 'Real Kafka, keyed JSON with a trace id',
+    entrants: beside(nativePeers, { ...keyed, receiver: 'kafka' }),
+  },
   'kafka-bytes': {
     title: 'Real Kafka, 100-byte Buffers, keyless',
     entrants: beside(nativePeers, { ...bytes, receiver: 'kafka' }),
   },
-  'kafka-keyed': {
-    title: 'Real Kafka, key, JSON string and header',
-    entrants: beside(nativePeers, { ...keyed, receiver: 'kafka' }),
+  'kafka-batches': {
+    title: 'Real Kafka, keyed JSON with a trace id, by batchBytes',
+    entrants: [512, 16, 128, 1000].map((kib) =>
+      variant(`${kib}`, `${kib} KiB`, { ...keyed, receiver: 'kafka' }, { 'option.batchBytes': kib * 1024 }),
+    ),
   },
-  'batches-bytes': { title: 'Real Kafka, keyless, by batchBytes', entrants: batchSizes(bytes) },
-  'batches-keyed': { title: 'Real Kafka, keyed, by batchBytes', entrants: batchSizes(keyed) },
 };

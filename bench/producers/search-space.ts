@@ -1,4 +1,4 @@
-import type { Settings } from '../clients/protocol';
+import type { Job, Settings } from '../clients/protocol';
 import type { Entrant } from './rows';
 
 export interface SearchSpace {
@@ -18,6 +18,11 @@ const arrays: SearchSpace = {
   start: { arrayLength: 1000, lanes: 1 },
   changes: [...each('arrayLength', 300, 4000), ...each('lanes', 2)],
 };
+const TAKE_ARRAYS: Job['call'][] = ['sendBatch', 'kafkajs'];
+const awaitedArrays: SearchSpace = {
+  start: { arrayLength: 1000, lanes: 32 },
+  changes: each('lanes', 4, 12, 64),
+};
 const librdkafkaStart = {
   'batch.size': LARGEST_BATCH,
   'linger.ms': 5,
@@ -32,7 +37,7 @@ const librdkafkaChanges = [
 function forThroughput({ client, workload }: Entrant): SearchSpace {
   switch (client) {
     case 'millrace':
-      return { start: {}, changes: [] };
+      return TAKE_ARRAYS.includes(workload.job?.call) ? awaitedArrays : { start: {}, changes: [] };
     case 'java':
       return {
         start: { 'batch.size': 262_144, 'linger.ms': 5, 'buffer.memory': 64 * MIB, 'max.request.size': MIB },

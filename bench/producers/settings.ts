@@ -7,16 +7,16 @@ import { searchSpace } from './search-space';
 
 const FILE = join(benchDirectory, 'producers/settings.json');
 
-/** By row, and then by client. */
+/** By row, and then by entrant. */
 type Swept = Record<string, Record<string, Settings>>;
 
 export function settingsFor(row: string, entrant: Entrant): Settings {
-  const swept = readJson<Swept>(FILE, {})[rows[row].tunedAs ?? row]?.[entrant.client];
+  const swept = readJson<Swept>(FILE, {})[rows[row].tunedAs ?? row]?.[entrant.id];
   return { ...(swept ?? searchSpace(entrant).start), ...entrant.settings };
 }
 
 export function saveSettings(row: string, entrant: Entrant, settings: Settings): void {
   const swept = readJson<Swept>(FILE, {});
-  swept[row] = { ...swept[row], [entrant.client]: settings };
+  swept[row] = { ...swept[row], [entrant.id]: settings };
   writeJson(FILE, swept);
 }

@@ -37,7 +37,7 @@ func check(err error) {
 type client struct {
 	producer     *kgo.Client
 	keys, values [][]byte
-	headers      []kgo.RecordHeader
+	traceIDs     [][]byte
 	index, rate  int
 }
 
@@ -47,14 +47,11 @@ func open(job fields) *client {
 	check(err)
 	// Go hands a string to franz-go without a copy, so strings and bytes cost the same.
 	for line := range bytes.Lines(file) {
-		key, value, _ := bytes.Cut(line[:len(line)-1], []byte{'\t'})
-		if len(key) == 0 {
-			key = nil
+		parts := bytes.SplitN(line[:len(line)-1], []byte{'\t'}, 3)
+		c.values = append(c.values, parts[2])
+		if job["text"] != "" {
+			c.keys, c.traceIDs = append(c.keys, parts[0]), append(c.traceIDs, parts[1])
 		}
-		c.keys, c.values = append(c.keys, key), append(c.values, value)
-	}
-	if job["text"] != "" {
-		c.headers = []kgo.RecordHeader{{Key: "source", Value: []byte("checkout")}}
 	}
 
 	codec := kgo.NoCompression()
@@ -88,7 +85,12 @@ func recycle(record *kgo.Record, err error) {
 
 func (c *client) send(done func(*kgo.Record, error)) {
 	record := records.Get().(*kgo.Record)
-	*record = kgo.Record{Key: c.keys[c.index], Value: c.values[c.index], Headers: c.headers}
+	// A recycled record keeps its slice of headers, so that a record costs no allocation.
+	*record = kgo.Record{Value: c.values[c.index], Headers: record.Headers[:0]}
+	if c.keys != nil {
+		record.Key = c.keys[c.index]
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: "trace-id", Value: c.traceIDs[c.index]})
+	}
 	c.producer.Produce(context.Background(), record, done)
 	if c.index++; c.index == len(c.values) {
 		c.index = 0

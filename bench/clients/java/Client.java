@@ -17,8 +17,6 @@ import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
-import org.apache.kafka.common.header.Header;
-import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.common.utils.internals.AppInfoParser;
@@ -33,7 +31,7 @@ public final class Client {
   private final String topic;
   private final Object[] keys;
   private final Object[] values;
-  private final List<Header> headers;
+  private final String[] traceIds;
   private final long transactionNanos;
   private final int rate;
   private int index;
@@ -43,15 +41,16 @@ public final class Client {
     topic = job.get("topic");
     transactionNanos = Long.parseLong(job.getOrDefault("transactionMs", "0")) * 1_000_000;
     rate = Integer.parseInt(job.getOrDefault("rate", "0"));
-    headers = text ? List.of(new RecordHeader("source", "checkout".getBytes(UTF_8))) : null;
 
     List<String> lines = Files.readAllLines(Path.of(job.get("data")));
     keys = new Object[lines.size()];
     values = new Object[lines.size()];
+    traceIds = new String[lines.size()];
     for (int i = 0; i < values.length; i++) {
-      String[] parts = lines.get(i).split("\t", 2);
+      String[] parts = lines.get(i).split("\t", 3);
       keys[i] = text ? parts[0] : null;
-      values[i] = text ? parts[1] : parts[1].getBytes(UTF_8);
+      traceIds[i] = text ? parts[1] : null;
+      values[i] = text ? parts[2] : parts[2].getBytes(UTF_8);
     }
 
     producer = new KafkaProducer<>(configuration(job));
@@ -89,7 +88,9 @@ public final class Client {
   }
 
   private void send(Callback callback) {
-    producer.send(new ProducerRecord<>(topic, null, keys[index], values[index], headers), callback);
+    ProducerRecord<Object, Object> record = new ProducerRecord<>(topic, keys[index], values[index]);
+    if (traceIds[index] != null) record.headers().add("trace-id", traceIds[index].getBytes(UTF_8));
+    producer.send(record, callback);
     if (++index == values.length) index = 0;
   }
 

@@ -11,8 +11,8 @@
 enum { CHUNK = 1000, MAX_RECORDS = 1 << 17, FLUSH_TIMEOUT_MS = 60000 };
 
 struct record {
-  char *line; /* begins with the key */
-  size_t key_length, value_length;
+  char *key, *trace_id, *value; /* one allocation, which begins with the key */
+  size_t key_length, trace_id_length, value_length;
 };
 
 static struct {
@@ -44,10 +44,14 @@ static void load(const char *path) {
   if (!file) err(1, "%s", path);
   char *line = NULL;
   size_t capacity = 0;
-  for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;) {
+  while (getline(&line, &capacity, file) > 0) {
     if (client.count == MAX_RECORDS) errx(1, "%s has too many lines", path);
-    size_t key_length = strcspn(line, "\t");
-    client.records[client.count++] = (struct record){strdup(line), key_length, length - key_length - 2};
+    char *rest = strdup(line);
+    char *key = strsep(&rest, "\t");
+    char *trace_id = strsep(&rest, "\t");
+    char *value = strsep(&rest, "\n");
+    client.records[client.count++] =
+        (struct record){key, trace_id, value, strlen(key), strlen(trace_id), strlen(value)};
   }
   free(line);
   fclose(file);
@@ -57,7 +61,7 @@ static void close_producer(void) {
   if (!client.producer) return;
   rd_kafka_topic_destroy(client.topic);
   rd_kafka_destroy(client.producer);
-  for (size_t i = 0; i < client.count; i++) free(client.records[i].line);
+  for (size_t i = 0; i < client.count; i++) free(client.records[i].key);
   memset(&client, 0, sizeof client);
 }
 
@@ -103,8 +107,6 @@ static struct record *next_record(void) {
   return record;
 }
 
-static char *value_of(struct record *record) { return record->line + record->key_length + 1; }
-
 static void wait_for_room(rd_kafka_resp_err_t error) {
   if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL) errx(1, "%s", rd_kafka_err2str(error));
   rd_kafka_poll(client.producer, 1);
@@ -114,16 +116,17 @@ static void wait_for_room(rd_kafka_resp_err_t error) {
 static void send_one(double *slot) {
   struct record *record = next_record();
   if (!client.text) {
-    while (rd_kafka_produce(client.topic, RD_KAFKA_PARTITION_UA, 0, value_of(record), record->value_length,
+    while (rd_kafka_produce(client.topic, RD_KAFKA_PARTITION_UA, 0, record->value, record->value_length,
                             NULL, 0, slot))
       wait_for_room(rd_kafka_last_error());
     return;
   }
   rd_kafka_resp_err_t error;
   while ((error = rd_kafka_producev(client.producer, RD_KAFKA_V_RKT(client.topic),
-                                    RD_KAFKA_V_KEY(record->line, record->key_length),
-                                    RD_KAFKA_V_VALUE(value_of(record), record->value_length),
-                                    RD_KAFKA_V_HEADER("source", "checkout", 8), RD_KAFKA_V_END)))
+                                    RD_KAFKA_V_KEY(record->key, record->key_length),
+                                    RD_KAFKA_V_VALUE(record->value, record->value_length),
+                                    RD_KAFKA_V_HEADER("trace-id", record->trace_id, record->trace_id_length),
+                                    RD_KAFKA_V_END)))
     wait_for_room(error);
 }
 
@@ -131,7 +134,7 @@ static void send_array(void) {
   static rd_kafka_message_t messages[CHUNK];
   for (int i = 0; i < CHUNK; i++) {
     struct record *record = next_record();
-    messages[i] = (rd_kafka_message_t){.payload = value_of(record), .len = record->value_length};
+    messages[i] = (rd_kafka_message_t){.payload = record->value, .len = record->value_length};
   }
   /* A full queue refuses the rest of the array. */
   for (int sent = 0;;) {

@@ -22,7 +22,7 @@ interface Session {
 }
 
 async function openDriver(client: string, options: Options, handle?: unknown): Promise<Driver> {
-  const { open } = await drivers[client]();
+  const { open } = await (options.call === 'kafkajs' ? import('./millrace-kafkajs') : drivers[client]());
   return open(options, new Records(options), handle);
 }
 

@@ -52,11 +52,10 @@ const openNative: OpenDriver = async (options, records) => {
   producer.setPollInBackground(true);
 
   const { topic } = options;
-  const headers = options.text ? [{ source: 'checkout' }] : undefined;
-  function tryProduce({ key, value }: Message, onDelivery?: () => void): boolean {
+  function tryProduce({ key, value, headers }: Message, onDelivery?: () => void): boolean {
     try {
       const bytes = typeof value === 'string' ? Buffer.from(value) : value;
-      producer.produce(topic, null, bytes, key, undefined, onDelivery, headers);
+      producer.produce(topic, null, bytes, key, undefined, onDelivery, headers && [headers]);
     } catch (error) {
       if ((error as { code?: number }).code === CODES.ERRORS.ERR__QUEUE_FULL) return false;
       throw error;

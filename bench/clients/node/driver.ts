@@ -43,24 +43,36 @@ export class Quota {
 export interface Message {
   key?: string;
   value: string | Buffer;
-  headers?: Record<string, string>;
+  headers?: Record<string, string | Buffer>;
 }
 
+const CONSTANT_HEADERS = { source: 'checkout' };
+
+/** The records of a job's data file, round and round. */
 export class Records {
   readonly #keys: string[] = [];
+  readonly #traceIds: (string | Buffer)[] = [];
   readonly #values: (string | Buffer)[] = [];
-  readonly #headers: Message['headers'];
+  readonly #text: boolean;
+  readonly #constantHeader: boolean;
   #index = 0;
 
-  constructor({ data, text }: Pick<Job, 'data' | 'text'>) {
+  constructor({ data, text = false, header }: Pick<Job, 'data' | 'text' | 'header'>) {
+    this.#text = text;
+    this.#constantHeader = header === 'constant';
     const file = readFileSync(data);
-    this.#headers = text ? { source: 'checkout' } : undefined;
-    for (let start = 0; start < file.length; ) {
-      const tab = file.indexOf('\t', start);
-      const end = file.indexOf('\n', tab);
-      if (text) this.#keys.push(file.toString('utf8', start, tab));
-      this.#values.push(text ? file.toString('utf8', tab + 1, end) : file.subarray(tab + 1, end));
-      start = end + 1;
+    let start = 0;
+    function field(terminator: string): Buffer {
+      const bytes = file.subarray(start, file.indexOf(terminator, start));
+      start += bytes.length + 1;
+      return bytes;
+    }
+    while (start < file.length) {
+      const [key, traceId, value] = [field('\t'), field('\t'), field('\n')];
+      this.#values.push(text ? value.toString() : value);
+      if (!text) continue;
+      this.#keys.push(key.toString());
+      this.#traceIds.push(header === 'bytes' ? traceId : traceId.toString());
     }
   }
 
@@ -69,8 +81,16 @@ export class Records {
     const index = this.#index;
     this.#index = index + 1 === this.#values.length ? 0 : index + 1;
     const value = this.#values[index];
-    return this.#headers ? { key: this.#keys[index], value, headers: this.#headers } : { value };
+    if (!this.#text) return { value };
+    const headers = this.#constantHeader ? CONSTANT_HEADERS : { 'trace-id': this.#traceIds[index] };
+    return { key: this.#keys[index], value, headers };
   }
+}
+
+export function arrayOf<T>(length: number, next: () => T): T[] {
+  const array: T[] = [];
+  for (let i = 0; i < length; i++) array.push(next());
+  return array;
 }
 
 export async function inParallel(lanes: number, lane: () => Promise<void>): Promise<void> {
@@ -86,10 +106,6 @@ export function streamArrays<T>(
 ): Promise<void> {
   const length = Number(arrayLength);
   return inParallel(Number(lanes), async () => {
-    while (quota.take(length)) {
-      const messages: T[] = [];
-      for (let i = 0; i < length; i++) messages.push(next());
-      await send(messages);
-    }
+    while (quota.take(length)) await send(arrayOf(length, next));
   });
 }

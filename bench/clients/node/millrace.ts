@@ -1,60 +1,106 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { attach, createProducer, type ProducerHandle, type ProducerOptions, type Topic } from 'millrace';
-import { CHUNK, type OpenDriver, type Options, type Quota, type Records } from './driver';
+import type { Partitioner, ProducerHandle, ProducerOptions, Topic } from 'millrace';
+import { chosenOptions, importEntry, versionOf } from './checkout';
+import {
+  CHUNK,
+  type Message,
+  type OpenDriver,
+  type Options,
+  type Quota,
+  type Records,
+  streamArrays,
+} from './driver';
 
-const OPTION_PREFIX = 'option.';
+/** Spreads the keys evenly by their first two characters, which costs next to nothing. */
+const byKeyPrefix: Partitioner = ({ message, partitions }) => {
+  const key = message.key as string;
+  return (key.charCodeAt(0) * 31 + key.charCodeAt(1)) % partitions.length;
+};
 
 /** The defaults, but for what the workload itself calls for and any `option.NAME` setting. */
 function producerOptions(options: Options): ProducerOptions {
-  const chosen = Object.entries(options)
-    .filter(([name]) => name.startsWith(OPTION_PREFIX))
-    .map(([name, value]) => [name.slice(OPTION_PREFIX.length), value]);
   return {
     brokers: options.brokers,
     ...(options.compression && { compression: options.compression }),
     ...(options.caFile && { ssl: { ca: readFileSync(options.caFile, 'utf8') } }),
     ...(options.transactionMs && { transactionalId: randomUUID() }),
     ...(options.rate && { lingerMs: 0 }),
-    ...Object.fromEntries(chosen),
+    ...(options.hook === 'interceptor' && { interceptors: [{ onSend() {} }] }),
+    ...(options.hook === 'partitioner' && { partitioner: byKeyPrefix }),
+    ...chosenOptions(options),
   };
 }
 
-async function append(topic: Topic, records: Records, quota: Quota, untilMs: number): Promise<void> {
-  while (performance.now() < untilMs && quota.take(CHUNK)) {
-    for (let i = 0; i < CHUNK; i++) {
+/** Appends `CHUNK` records. */
+type AppendChunk = (topics: Topic[], records: Records) => Promise<void>;
+
+function singly(onOutcome?: (error: Error | null) => void): AppendChunk {
+  return async (topics, records) => {
+    for (let i = 0, turn = 0; i < CHUNK; i++) {
+      const topic = topics[turn];
+      if (++turn === topics.length) turn = 0;
       const message = records.next();
-      while (!topic.tryAppend(message)) await topic.ready();
+      while (!topic.tryAppend(message, onOutcome)) await topic.ready();
     }
-    await nextTurn();
-  }
+  };
 }
 
 export const open: OpenDriver = async (options, records, handle) => {
+  const { attach, createProducer }: typeof import('millrace') = await importEntry(options, 'index');
   const producer = handle ? await attach(handle as ProducerHandle) : createProducer(producerOptions(options));
-  const topic = producer.topic(options.topic);
-  await topic.partitions();
+  const topicOptions =
+    options.hook === 'serializer' ? { valueSerializer: (value: Message['value']) => value } : {};
+  const topics = options.topic.split(',').map((name) => producer.topic(name, topicOptions) as Topic);
+  const [topic] = topics;
+  await Promise.all(topics.map((each) => each.partitions()));
+
+  let outcomes = 0;
+  function countOutcome(error: Error | null): void {
+    if (error) throw error;
+    outcomes++;
+  }
+  const appendChunk = singly(options.call === 'callback' ? countOutcome : undefined);
+
+  async function append(to: Topic[], quota: Quota, untilMs: number): Promise<void> {
+    while (performance.now() < untilMs && quota.take(CHUNK)) {
+      await appendChunk(to, records);
+      await nextTurn();
+    }
+  }
 
   async function streamTransactions(quota: Quota, everyMs: number): Promise<void> {
     while (!quota.ended) {
       await producer.transaction((transaction) =>
-        append(transaction.topic(options.topic), records, quota, performance.now() + everyMs),
+        append([transaction.topic(options.topic)], quota, performance.now() + everyMs),
       );
     }
   }
 
+  async function stream(quota: Quota): Promise<void> {
+    if (options.transactionMs) return streamTransactions(quota, options.transactionMs);
+    if (options.call === 'sendBatch') {
+      const sendBatch = (messages: Message[]): Promise<unknown> => topic.sendBatch(messages);
+      return streamArrays(options, quota, () => records.next(), sendBatch);
+    }
+    outcomes = 0;
+    await append(topics, quota, Number.POSITIVE_INFINITY);
+    // Rejects if any record with no callback has failed.
+    await producer.flush();
+    while (options.call === 'callback' && outcomes < quota.taken) await nextTurn();
+  }
+
+  function sendByProducer(): Promise<unknown> {
+    const { key, value, headers } = records.next();
+    return producer.send({ topic: options.topic, key, value, headers });
+  }
+
   return {
-    version: createRequire(import.meta.url)('millrace/package.json').version,
+    version: versionOf(options),
     handle: producer.handle,
-    async stream(quota) {
-      if (options.transactionMs) return streamTransactions(quota, options.transactionMs);
-      await append(topic, records, quota, Number.POSITIVE_INFINITY);
-      // Rejects if any record has failed.
-      await producer.flush();
-    },
-    send: () => topic.send(records.next()),
+    stream,
+    send: options.call === 'producer.send' ? sendByProducer : () => topic.send(records.next()),
     close: () => producer.close(),
   };
 };
