@@ -10,6 +10,8 @@ export interface Command<F extends Flags = Flags> {
   usage: string;
   description: string;
   flags: F;
+  /** What to say of flags that the command does not have, by their spelling, such as `-k`. */
+  hints?: Record<string, string>;
   /** Whether arguments that are not flags are allowed. */
   takesOperands?: boolean;
   examples: readonly { purpose: string; command: string }[];

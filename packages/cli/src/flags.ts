@@ -35,7 +35,7 @@ export type FlagValues<F extends Flags> = string extends keyof F
   ? Record<string, unknown>
   : { [Name in keyof F]: Value<F[Name]> };
 
-export function parseFlags<F extends Flags>(flags: F, args: string[]) {
+export function parseFlags<F extends Flags>(flags: F, args: string[], hints: Record<string, string> = {}) {
   const options = Object.fromEntries(
     Object.entries(flags).map(([name, { short, value }]) => [
       name,
@@ -49,6 +49,7 @@ export function parseFlags<F extends Flags>(flags: F, args: string[]) {
     if (token.kind !== 'option') continue;
     const { name, rawName, value } = token;
     if (!Object.hasOwn(flags, name)) {
+      if (hints[rawName]) throw new UsageError(`Unknown flag ${rawName}. ${hints[rawName]}`);
       const hint = name.length > 1 ? suggestion(name, Object.keys(flags), '--') : '';
       throw new UsageError(`Unknown flag ${rawName}.${hint}`);
     }
@@ -81,7 +82,8 @@ function valueFor(name: string, flag: Flag, texts: string[] = []) {
   return flag.repeatable ? values : (values[0] ?? flag.default);
 }
 
-function convert(label: string, { integer, choices }: Flag, text: string): string | number {
+/** One value of a flag, checked. `label` is how an error names the flag. */
+export function convert(label: string, { integer, choices }: Flag, text: string): string | number {
   if (choices && !choices.includes(text)) {
     throw new UsageError(`${label} must be one of ${choices.join(', ')}, not "${text}".`);
   }

@@ -28,7 +28,7 @@ async function dispatch([name, ...args]: string[]): Promise<number> {
   const { command } = await commands[name].load();
   const flagsEnd = args.includes('--') ? args.indexOf('--') : args.length;
   if (args.slice(0, flagsEnd).some(isHelp)) return print(commandHelp(name, command));
-  const { values, operands } = parseFlags(command.flags, args);
+  const { values, operands } = parseFlags(command.flags, args, command.hints);
   if (operands.length > 0 && !command.takesOperands) {
     throw new UsageError(`Unexpected argument "${operands[0]}".`);
   }

@@ -21,6 +21,18 @@ it('sends keys and headers to the partition asked for, and prints only a summary
   expect(broker.records('logs')).toMatchObject([{ partition: 2, key, value, headers: [['a', header]] }]);
 });
 
+it("takes kcat's -P, -l and -Z, and says what to do for its other flags", async () => {
+  const { broker, to } = await logsBroker({ partitions: 1 });
+  await shipNow(['-PlZ', ...to, '-K:', scratch().write('a', 'k:\n:v\n\n:\n')]);
+  expect(broker.records('logs').map(({ key, value }) => `${key} ${value}`)).toEqual([
+    'k null',
+    'null v',
+    'null null',
+  ]);
+  const stderr = expect.stringContaining('Unknown flag -c. To send only the first lines');
+  expect(await runCli(['produce', '-P', '-c', '5', ...to])).toMatchObject({ code: 2, stderr });
+});
+
 const withAddressSpace = (gib) => ({ launcher: ['sh', '-c', `ulimit -v ${gib * 2 ** 20}; exec "$@"`, 'sh'] });
 
 it.for([

@@ -4,7 +4,7 @@ export { isUtf8Name } from './input/decode';
 export { statOf } from './input/folder';
 export { Operands } from './input/operands';
 export { isPlain, type KeyRule, type Recipe } from './pipeline/task';
-export type { Plan } from './plan';
+export type { InputPlan, Plan } from './plan';
 export { Run } from './run';
 export { ship } from './ship';
 export type { Summary } from './summary';

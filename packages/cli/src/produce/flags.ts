@@ -1,5 +1,5 @@
 import { connectionFlags } from '../connection-flags';
-import type { Flags } from '../flags';
+import type { Flags, FlagValues } from '../flags';
 
 export const produceFlags = {
   brokers: connectionFlags.brokers,
@@ -41,4 +41,30 @@ export const produceFlags = {
   rejects: { value: 'FILE', help: 'Add bad lines to this file' },
   'dry-run': { help: 'Print the records as JSON lines, and send nothing' },
   json: { help: 'Print the summary as JSON' },
+  'empty-as-null': { short: 'Z', help: 'With -K, send an empty key or value as null' },
+  producer: { short: 'P', help: "kcat's flag for producing. Changes nothing" },
+  lines: { short: 'l', help: "kcat's flag for reading a file by lines. Changes nothing" },
 } as const satisfies Flags;
+
+export type Given = FlagValues<typeof produceFlags>;
+
+const ONLY_PRODUCES = 'millrace only produces, so keep kcat for this.';
+const SEE_DOCTOR = 'To see each step of connecting, run millrace doctor.';
+
+/** What to do instead of kcat's other flags. */
+export const kcatHints: Record<string, string> = {
+  '-D': 'A record is a line. Join lines with --multiline-start, or turn another delimiter into line feeds with tr.',
+  '-k': "For a fixed key, use a --transform such as: export default (value) => ({ key: 'k', value })",
+  '-c': 'To send only the first lines, pipe them through head -n.',
+  '-T': 'To see the lines too, pipe them through tee. --dry-run prints records instead of sending them.',
+  '-m': 'The wait for metadata is -X max.block.ms=MS.',
+  '-q': 'Only warnings and a summary are printed. Send standard output to /dev/null to drop the summary.',
+  '-E': '--on-error skip goes on after a bad line, and --follow waits for brokers that are away.',
+  '-V': 'millrace --version prints the version.',
+  '-d': SEE_DOCTOR,
+  '-v': SEE_DOCTOR,
+  '-L': "millrace doctor -t TOPIC shows the brokers and a topic's state.",
+  '-C': ONLY_PRODUCES,
+  '-G': ONLY_PRODUCES,
+  '-Q': ONLY_PRODUCES,
+};

@@ -3,7 +3,7 @@ import { defineCommand, EXIT_FAILED, EXIT_OK } from '../command';
 import { stopSignal } from '../signals';
 import { printable, warn } from '../terminal';
 import { describe } from './describe';
-import { produceFlags } from './flags';
+import { kcatHints, produceFlags } from './flags';
 import { collectAloneIfCrowded, fixYoungHeaps } from './heap';
 import { makePlan } from './plan';
 import { showProgress } from './progress';
@@ -23,6 +23,7 @@ export const command = defineCommand({
     'Sends one record for each line of the files, or of standard input. Every partition receives its\n' +
     'lines in file order. Reads gzip, CRLF and byte order marks without being told.',
   flags: produceFlags,
+  hints: kcatHints,
   takesOperands: true,
   examples: [
     { purpose: 'Ship some files', command: `${TO} app.log.2.gz app.log.1 app.log` },

@@ -1,5 +1,5 @@
 export type KeyRule =
-  | { kind: 'delimiter'; delimiter: Uint8Array }
+  | { kind: 'delimiter'; delimiter: Uint8Array; emptyIsNull: boolean }
   | { kind: 'field'; path: string }
   | { kind: 'regex'; pattern: RegExp };
 

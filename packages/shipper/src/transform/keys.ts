@@ -8,7 +8,7 @@ export type Keyer = (line: Buffer) => Message;
 type KeyFinder = (text: string) => string | undefined;
 
 export function keyerFor(rule: KeyRule): Keyer {
-  if (rule.kind === 'delimiter') return splitAt(rule.delimiter);
+  if (rule.kind === 'delimiter') return splitAt(rule.delimiter, rule.emptyIsNull);
   const find = rule.kind === 'field' ? fieldFinder(rule.path) : regexFinder(rule.pattern);
   return (line) => {
     const key = find(line.toString());
@@ -19,11 +19,12 @@ export function keyerFor(rule: KeyRule): Keyer {
   };
 }
 
-function splitAt(delimiter: Uint8Array): Keyer {
+function splitAt(delimiter: Uint8Array, emptyIsNull: boolean): Keyer {
+  const field = (bytes: Buffer) => (emptyIsNull && bytes.length === 0 ? null : bytes);
   return (line) => {
     const at = line.indexOf(delimiter);
     if (at < 0) return { key: undefined, value: line };
-    return { key: line.subarray(0, at), value: line.subarray(at + delimiter.length) };
+    return { key: field(line.subarray(0, at)), value: field(line.subarray(at + delimiter.length)) };
   };
 }
 

@@ -1,0 +1,143 @@
+import { pathToFileURL } from 'node:url';
+import { type InputPlan, isUtf8Name, type KeyRule, Operands, type Recipe, statOf } from '@millrace/shipper';
+import type { ProducerOptions } from 'millrace';
+import { UsageError } from '../command';
+import type { Given } from './flags';
+
+/** What one input must know of the whole run. */
+export interface Surroundings {
+  options: ProducerOptions;
+  /** The files that the run writes, and so must never read. */
+  ownFiles: string[];
+  warn(message: string): void;
+}
+
+/** The producer's default for `maxRequestBytes`, which bounds a record. */
+const MAX_LINE_BYTES = 1024 * 1024;
+
+/** Checks the flags that say which files are read, and how their lines become records. */
+export async function makeInputPlan(
+  given: Given,
+  paths: string[],
+  surroundings: Surroundings,
+): Promise<InputPlan> {
+  const { rejects, transform, encoding, topic } = given;
+  const { options } = surroundings;
+  for (const flag of [
+    'rejects',
+    'transform',
+    'encoding',
+    'key-field',
+    'key-regex',
+    'multiline-start',
+  ] as const) {
+    if (given[flag] === '') throw new UsageError(`--${flag} cannot be empty.`);
+  }
+  if (topic === undefined && !given['dry-run']) throw new UsageError('-t (--topic) TOPIC is required.');
+  if (transform && !statOf(transform)?.isFile())
+    throw new UsageError(`The transform ${transform} is not a file.`);
+  const recipe: Recipe = {
+    key: keyRule(given),
+    transformUrl: transform && pathToFileURL(transform).href,
+    eventStart: regex('--multiline-start', given['multiline-start']),
+    headers: given.header.map(header),
+    partition: given.partition === -1 ? undefined : given.partition,
+    maxLineBytes: options.maxRequestBytes ?? MAX_LINE_BYTES,
+    legacyEncoding: await legacyEncoding(encoding),
+    skipBadLines: (given['on-error'] ?? (rejects ? 'skip' : 'fail')) === 'skip',
+    ordered: !given.unordered,
+  };
+  const operands = checkedOperands(given, paths, surroundings);
+  return {
+    operands,
+    topic: given['dry-run'] ? undefined : topic,
+    recipe,
+    encoding,
+    transform,
+    startAt: 'beginning',
+  };
+}
+
+function checkedOperands(
+  { checkpoint, follow }: Given,
+  paths: string[],
+  { ownFiles, warn }: Surroundings,
+): Operands {
+  const operands = new Operands(paths, ownFiles);
+  const [stream] = operands.streams.map((path) => (path === '-' ? 'standard input' : path));
+  if (stream && checkpoint) {
+    throw new UsageError(
+      `--checkpoint needs files, and ${stream} cannot be read again. Name a file instead.`,
+    );
+  }
+  if (stream && follow && paths.length > 1) {
+    throw new UsageError(
+      `--follow cannot read ${stream} together with other inputs. Give it a shipper of its own.`,
+    );
+  }
+  if (operands.streams.filter((path) => path === '-').length > 1) {
+    throw new UsageError('Standard input can be read only once.');
+  }
+  for (const missing of operands.check(follow)) warn(`Waiting for ${missing} to appear.`);
+  return operands;
+}
+
+function keyRule(given: Given): KeyRule | undefined {
+  const { 'key-delimiter': delimiter, 'key-field': path } = given;
+  const pattern = regex('--key-regex', given['key-regex']);
+  if ([delimiter, path, pattern].filter((rule) => rule !== undefined).length > 1) {
+    throw new UsageError('Give only one of -K, --key-field and --key-regex.');
+  }
+  if (delimiter !== undefined)
+    return { kind: 'delimiter', delimiter: delimiterBytes(delimiter), emptyIsNull: given['empty-as-null'] };
+  // jq writes a path with a leading dot.
+  if (path) return { kind: 'field', path: path.replace(/^\$?\.(?=.)/, '') };
+  return pattern && { kind: 'regex', pattern };
+}
+
+const ESCAPES: Record<string, number> = { '\\t': 9, '\\n': 10, '\\r': 13, '\\0': 0, '\\\\': 0x5c };
+
+/** Takes kcat's escapes. */
+function delimiterBytes(text: string): Uint8Array {
+  const parts = text.split(/(\\[tnr0\\]|\\x[\da-fA-F]{2})/).map((part, index) => {
+    if (index % 2 === 0) return Buffer.from(part);
+    return Buffer.of(ESCAPES[part] ?? Number.parseInt(part.slice(2), 16));
+  });
+  const bytes = new Uint8Array(Buffer.concat(parts));
+  if (bytes.length === 0) throw new UsageError('-K cannot be empty.');
+  return bytes;
+}
+
+function regex(flag: string, source: string | undefined): RegExp | undefined {
+  if (source === undefined) return undefined;
+  if (/\[:\w+:\]/.test(source)) {
+    throw new UsageError(
+      `${flag} takes a JavaScript expression, which has no [:class:]. Use \\d, \\s, \\w or a range.`,
+    );
+  }
+  try {
+    // Without the `u` flag, `\p{L}` would match the letter p. With it, harmless escapes such as `\-` are errors.
+    return new RegExp(source, /\\[pPu]\{/.test(source) ? 'u' : '');
+  } catch (error) {
+    throw new UsageError(`${flag}: ${(error as Error).message}.`);
+  }
+}
+
+/** As in kcat, a name alone has a null value. */
+function header(text: string): [string, string | null] {
+  const equals = text.indexOf('=');
+  if (equals === 0 || text === '')
+    throw new UsageError(`-H needs a name, as in -H source=web, not "${text}".`);
+  return equals < 0 ? [text, null] : [text.slice(0, equals), text.slice(equals + 1)];
+}
+
+async function legacyEncoding(name: string | undefined): Promise<string | undefined> {
+  if (name === undefined || isUtf8Name(name)) return undefined;
+  const { default: iconv } = await import('iconv-lite');
+  if (/^(hex|base64)$/i.test(name) || !iconv.encodingExists(name)) {
+    throw new UsageError(
+      `--encoding ${name} is unknown. Some names: windows-1252, iso-8859-2, shift_jis, gbk, utf-16le.`,
+    );
+  }
+  return /^(utf|ucs)/i.test(name) ? undefined : name;
+}
