@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import { chosen, positiveInteger } from '../lib/arguments';
+import { eachRow } from '../lib/each-row';
 import { describeRuns } from '../lib/publish';
 import { Report } from '../lib/report';
 import { interleave } from '../lib/statistics';
@@ -22,12 +23,14 @@ async function compare(heading: string, entrants: Entrant[], runs: number, ms: n
   const running = entrants.map(({ variant, scenario }) => ({ crew: new Crew(variant), scenario }));
   const rounds = (count: number) =>
     interleave(running, count, ({ crew, scenario }) => crew.trial(scenario, ms));
-  // The first round warms up.
-  await rounds(1);
-  const trials = await rounds(runs);
-  await Promise.all(running.map(({ crew }) => crew.stop()));
   const labels = entrants.map(({ label }) => label);
-  return [rateTable(heading, labels, trials), describeRuns(runs, ms)];
+  try {
+    // The first round warms up.
+    await rounds(1);
+    return [rateTable(heading, labels, await rounds(runs)), describeRuns(runs, ms)];
+  } finally {
+    await Promise.all(running.map(({ crew }) => crew.stop()));
+  }
 }
 
 const scaling: Entrant[] = [1, 2, 8].map((threads) => ({
@@ -50,7 +53,7 @@ export async function run(args: string[]): Promise<void> {
   const runs = positiveInteger('runs', values.runs);
   const ms = positiveInteger('ms', values.ms);
   const report = new Report('docs/contention.md', values.publish);
-  const matrix = new Matrix(runs, ms);
+  let matrix = new Matrix(runs, ms);
   const ample = loads.filter(({ memory }) => memory === 'ample');
   const chart = (name: string, [title, svg]: [string, string]): string =>
     report.chart(`contention-${name}`, title, svg);
@@ -68,11 +71,17 @@ export async function run(args: string[]): Promise<void> {
       describeRuns(runs, ms),
     ],
   };
-  for (const row of chosen('rows', values.rows, Object.keys(rows) as (keyof typeof rows)[])) {
-    const paragraphs = await rows[row]();
+  const names = chosen('rows', values.rows, Object.keys(rows) as (keyof typeof rows)[]);
+  await eachRow(names, async (row) => {
+    const paragraphs = await rows[row]().catch(async (error) => {
+      // A trial that failed may have left threads running.
+      await matrix.stop();
+      matrix = new Matrix(runs, ms);
+      throw error;
+    });
     console.log(`${paragraphs.join('\n\n')}\n`);
     report.section(`contention-${row}`, paragraphs);
-  }
+  });
   await matrix.stop();
   console.log(`Charts are in ${report.directory}`);
 }

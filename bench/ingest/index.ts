@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { againstTable, otherCheckout } from '../lib/against';
 import { chosen, positiveInteger } from '../lib/arguments';
+import { eachRow } from '../lib/each-row';
 import { pinned } from '../lib/peers';
 import { describeRuns, publish } from '../lib/publish';
 import { startSink } from '../lib/sink';
@@ -49,9 +50,10 @@ export async function run(args: string[]): Promise<void> {
       rateTable(entrants, await measureRates(entrants, await startRealKafka(), [1000], runs)),
     frozen: () => compareFrozen([millrace, peer({ heapLimits: true })]),
   };
-  for (const name of chosen('rows', flags.rows, Object.keys(sections) as (keyof typeof sections)[])) {
+  const names = chosen('rows', flags.rows, Object.keys(sections) as (keyof typeof sections)[]);
+  await eachRow(names, async (name) => {
     const markdown = await sections[name]();
     console.log(`${markdown}\n`);
     if (flags.publish) publish('docs/ingest.md', `ingest-${name}`, markdown);
-  }
+  });
 }

@@ -107,8 +107,20 @@ function forLatency(entrant: Entrant): SearchSpace {
   }
 }
 
+/** Queues are counted in records, so with large records they must be shorter to hold as many bytes. */
+function forLargeRecords(entrant: Entrant): SearchSpace {
+  const { start, changes } = forThroughput(entrant);
+  const queue = ['bufferedRecords', 'queue.buffering.max.messages'].find((name) => name in start);
+  if (!queue) return { start, changes };
+  return {
+    start: { ...start, [queue]: 4000 },
+    changes: [...changes.filter((change) => !(queue in change)), ...each(queue, 1000, 16_000)],
+  };
+}
+
 export function searchSpace(entrant: Entrant): SearchSpace {
-  const { job } = entrant.workload;
+  const { data, job } = entrant.workload;
+  if (data === 'bytes16384') return forLargeRecords(entrant);
   if (job?.rate !== undefined) return forLatency(entrant);
   return job?.promises ? forPromises(entrant) : forThroughput(entrant);
 }
