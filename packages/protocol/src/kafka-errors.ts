@@ -1,4 +1,4 @@
-/** Kafka's error codes, as far as a producer can meet them. */
+/** Kafka's error codes, as far as a producer can meet them or must retry them. */
 export const KafkaError = {
   UNKNOWN_SERVER_ERROR: -1,
   NONE: 0,
@@ -62,11 +62,17 @@ export const KafkaError = {
   SASL_AUTHENTICATION_FAILED: 58,
   UNKNOWN_PRODUCER_ID: 59,
   GROUP_ID_NOT_FOUND: 69,
+  FETCH_SESSION_ID_NOT_FOUND: 70,
+  INVALID_FETCH_SESSION_EPOCH: 71,
   LISTENER_NOT_FOUND: 72,
   FENCED_LEADER_EPOCH: 74,
   UNKNOWN_LEADER_EPOCH: 75,
   UNSUPPORTED_COMPRESSION_TYPE: 76,
+  OFFSET_NOT_AVAILABLE: 78,
+  PREFERRED_LEADER_NOT_AVAILABLE: 80,
   FENCED_INSTANCE_ID: 82,
+  ELIGIBLE_LEADERS_NOT_AVAILABLE: 83,
+  ELECTION_NOT_NEEDED: 84,
   INVALID_RECORD: 87,
   UNSTABLE_OFFSET_COMMIT: 88,
   THROTTLING_QUOTA_EXCEEDED: 89,
@@ -74,10 +80,14 @@ export const KafkaError = {
   UNKNOWN_TOPIC_ID: 100,
   INCONSISTENT_TOPIC_ID: 103,
   TRANSACTIONAL_ID_NOT_FOUND: 105,
+  FETCH_SESSION_TOPIC_ID_ERROR: 106,
   FENCED_MEMBER_EPOCH: 110,
   STALE_MEMBER_EPOCH: 113,
   TRANSACTION_ABORTABLE: 120,
+  SHARE_SESSION_NOT_FOUND: 122,
+  INVALID_SHARE_SESSION_EPOCH: 123,
   REBOOTSTRAP_REQUIRED: 129,
+  SHARE_SESSION_LIMIT_REACHED: 133,
 } as const;
 
 export type KafkaErrorName = keyof typeof KafkaError;
@@ -87,4 +97,44 @@ const namesByCode = new Map<number, string>(Object.entries(KafkaError).map(([nam
 /** Kafka's name for a code, or `KAFKA_ERROR_<code>` for one that the table lacks. */
 export function kafkaErrorName(code: number): string {
   return namesByCode.get(code) ?? `KAFKA_ERROR_${code}`;
+}
+
+const RETRIABLE = new Set<number>([
+  KafkaError.CORRUPT_MESSAGE,
+  KafkaError.UNKNOWN_TOPIC_OR_PARTITION,
+  KafkaError.LEADER_NOT_AVAILABLE,
+  KafkaError.NOT_LEADER_OR_FOLLOWER,
+  KafkaError.REQUEST_TIMED_OUT,
+  KafkaError.REPLICA_NOT_AVAILABLE,
+  KafkaError.NETWORK_EXCEPTION,
+  KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+  KafkaError.COORDINATOR_NOT_AVAILABLE,
+  KafkaError.NOT_COORDINATOR,
+  KafkaError.NOT_ENOUGH_REPLICAS,
+  KafkaError.NOT_ENOUGH_REPLICAS_AFTER_APPEND,
+  KafkaError.NOT_CONTROLLER,
+  KafkaError.CONCURRENT_TRANSACTIONS,
+  KafkaError.KAFKA_STORAGE_ERROR,
+  KafkaError.FETCH_SESSION_ID_NOT_FOUND,
+  KafkaError.INVALID_FETCH_SESSION_EPOCH,
+  KafkaError.LISTENER_NOT_FOUND,
+  KafkaError.FENCED_LEADER_EPOCH,
+  KafkaError.UNKNOWN_LEADER_EPOCH,
+  KafkaError.OFFSET_NOT_AVAILABLE,
+  KafkaError.PREFERRED_LEADER_NOT_AVAILABLE,
+  KafkaError.ELIGIBLE_LEADERS_NOT_AVAILABLE,
+  KafkaError.ELECTION_NOT_NEEDED,
+  KafkaError.UNSTABLE_OFFSET_COMMIT,
+  KafkaError.THROTTLING_QUOTA_EXCEEDED,
+  KafkaError.UNKNOWN_TOPIC_ID,
+  KafkaError.INCONSISTENT_TOPIC_ID,
+  KafkaError.FETCH_SESSION_TOPIC_ID_ERROR,
+  KafkaError.SHARE_SESSION_NOT_FOUND,
+  KafkaError.INVALID_SHARE_SESSION_EPOCH,
+  KafkaError.SHARE_SESSION_LIMIT_REACHED,
+]);
+
+/** Whether Kafka's own table of errors calls this one retriable. */
+export function isRetriable(code: number): boolean {
+  return RETRIABLE.has(code);
 }

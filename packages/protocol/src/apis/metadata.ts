@@ -6,7 +6,7 @@ export const Metadata = defineApi({
   key: 3,
   name: 'Metadata',
   oldestVersion: 1,
-  minVersion: 7,
+  minVersion: 4,
   maxVersion: 13,
   flexibleFrom: 9,
   request: {

@@ -9,7 +9,7 @@ import {
   writeBatchHeader,
 } from '@millrace/protocol';
 import { copyInto, Mark } from '@millrace/shared-memory';
-import type { Payload, Stamp } from '../core/host';
+import type { BatchSequence, Payload } from '../core/payload';
 import type { Compressor } from '../io/compressor';
 import type { Lease } from './incomplete-batches';
 
@@ -102,7 +102,7 @@ export class BatchPayload implements Payload {
     else decode(bytes);
   }
 
-  lend(stamp: Stamp): Uint8Array[] {
+  lend(stamp: BatchSequence): Uint8Array[] {
     const { chunks, baseTimestamp, maxTimestamp } = this.#content as Content;
     // A header for each attempt: a socket may still hold the last one.
     const header = Buffer.allocUnsafe(BATCH_HEADER_BYTES);

@@ -167,15 +167,15 @@ export class Sender {
     if (Atomics.exchange(arena.words, Control.starved, 0) !== 0 || this.#room.length > 0) core.hurry(nowMs);
 
     const closeAtMs = this.#closing?.poll(nowMs) ?? Infinity;
-    const stagedAtMs = intake.tendStaged(nowMs, core.context.fatal ?? core.transactions?.veto ?? null);
-    core.poll(nowMs);
+    const stagedAtMs = intake.tendStaged(nowMs, core.context.fatal ?? core.transactions?.refusal ?? null);
+    const coreAtMs = core.poll(nowMs);
     const roomAtMs = this.#room.serve(nowMs);
 
     this.#publishStatus();
     for (const link of this.#threads.all) link.postReceipts();
     this.#ledger.finishFlushes();
     if (this.#closing?.isOver) this.#stop(State.closed);
-    else this.#sleep(nowMs, Math.min(tickAtMs, closeAtMs, stagedAtMs, roomAtMs, core.context.nextPollMs));
+    else this.#sleep(nowMs, Math.min(tickAtMs, closeAtMs, stagedAtMs, roomAtMs, coreAtMs));
   }
 
   #sleep(nowMs: number, untilMs: number): void {

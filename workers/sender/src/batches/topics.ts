@@ -14,9 +14,9 @@ import {
   ShareId,
   topicName,
 } from '@millrace/shared-memory';
-import { NO_LEADER, type Partition } from '../core/partition';
 import type { SenderCore } from '../core/sender-core';
 import type { Topic } from '../core/topic';
+import { NO_LEADER, type Partition } from '../core/topic';
 import type { BatchPayload, Destination } from './payload';
 import { Staging } from './staging';
 

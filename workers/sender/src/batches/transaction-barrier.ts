@@ -1,6 +1,6 @@
 import { type Failure, failure, type GroupOffsets } from '@millrace/contract';
 import { type Arena, Control, Slot } from '@millrace/shared-memory';
-import type { Transactions } from '../core/transactions';
+import type { TransactionManager } from '../core/transactions';
 import type { Intake } from './collector';
 import type { ThreadLink, Threads } from './threads';
 
@@ -29,7 +29,7 @@ export class TransactionGate {
 
   constructor(
     private readonly arena: Arena,
-    private readonly transactions: Transactions,
+    private readonly transactions: TransactionManager,
     private readonly intake: Intake,
     private readonly threads: Threads,
     /** Runs after the events that are already pending, such as the news of a death. */
@@ -76,9 +76,9 @@ export class TransactionGate {
     }
     open.phase = 'ending';
     this.arena.setGate(0);
-    if (!commit) this.transactions.spoil(aborted('the program asked for that'));
+    if (!commit) this.transactions.markAbortOnly(aborted('the program asked for that'));
     if (this.#members(gate).some((link) => link.read(Slot.waitingSends) > 0)) {
-      this.transactions.spoil(
+      this.transactions.markAbortOnly(
         aborted("a thread's sends were still waiting for room. Await them before committing"),
       );
     }
@@ -89,7 +89,9 @@ export class TransactionGate {
     this.intake.flush(() =>
       this.later(() => {
         if (Atomics.load(this.arena.words, Control.spoiledGate) === gate) {
-          this.transactions.spoil(aborted('one of its sends was refused. See the error of that send'));
+          this.transactions.markAbortOnly(
+            aborted('one of its sends was refused. See the error of that send'),
+          );
         }
         this.transactions.end(commit, finish);
       }),
@@ -97,14 +99,14 @@ export class TransactionGate {
   }
 
   onRecordFailed(cause: Failure): void {
-    this.transactions.spoil(cause);
+    this.transactions.markAbortOnly(cause);
   }
 
   onDeath(link: ThreadLink): void {
     const open = this.#open;
     if (open?.owner === link) this.#abort();
     else if (open && link.read(Slot.joinedGate) === open.gate) {
-      this.transactions.spoil(
+      this.transactions.markAbortOnly(
         aborted('a thread ended while it was joined. A thread that is done must close what attach() gave it'),
       );
     }

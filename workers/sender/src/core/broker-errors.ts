@@ -1,5 +1,5 @@
-import type { ErrorCode, Failure } from '@millrace/contract';
-import { KafkaError, type KafkaErrorName, kafkaErrorName } from '@millrace/protocol';
+import { type BrokerAddress, type ErrorCode, type Failure, failure, formatAddress } from '@millrace/contract';
+import { type Api, isRetriable, KafkaError, type KafkaErrorName, kafkaErrorName } from '@millrace/protocol';
 
 export interface ProduceRule {
   action: 'retry' | 'refreshAndRetry' | 'split' | 'fail' | 'resequence' | 'fatal';
@@ -59,8 +59,9 @@ const PRODUCE_RULES = new Map<number, ProduceRule>([
   ]),
 ]);
 
+/** Of a code that the table lacks, only Kafka's own word on whether it is retriable is known. */
 export function produceRule(code: number): ProduceRule {
-  return PRODUCE_RULES.get(code) ?? { action: 'fail', unknown: true };
+  return PRODUCE_RULES.get(code) ?? { action: isRetriable(code) ? 'refreshAndRetry' : 'fail', unknown: true };
 }
 
 const FENCED_REMEDY =
@@ -74,6 +75,7 @@ const REMEDIES: Partial<Record<KafkaErrorName, string>> = {
   MESSAGE_TOO_LARGE: "Send a smaller record, or raise the topic's max.message.bytes.",
   RECORD_LIST_TOO_LARGE: "Lower batchBytes, or raise the topic's segment.bytes.",
   NOT_ENOUGH_REPLICAS: "Bring the topic's replicas back, or lower its min.insync.replicas.",
+  THROTTLING_QUOTA_EXCEEDED: 'Send more slowly, or raise the quota.',
   TOPIC_AUTHORIZATION_FAILED: 'Grant this user Write on the topic.',
   GROUP_AUTHORIZATION_FAILED: 'Grant this user Read on the group.',
   CLUSTER_AUTHORIZATION_FAILED:
@@ -107,8 +109,27 @@ export function brokerFailure(kafkaCode: number, subject: string, detail?: strin
   };
 }
 
-/** For any answer that shows the producer to be fenced. */
+/** Restates any answer that shows the producer to be fenced. */
 export function fencedBy(answer: Failure, subject: string): Failure {
   const message = `${subject}: the broker answered ${answer.kafkaError} (${answer.kafkaCode}). ${FENCED_REMEDY}`;
   return { ...answer, code: 'FENCED', message };
+}
+
+const WAYS_TO_AVOID = {
+  idempotence:
+    'Set idempotent: false (enable.idempotence=false) to write without it. A retry may then store a record twice.',
+  transactions: 'Remove transactionalId to write without it.',
+  sendOffsets: "Commit the offsets with the consumer, and do not call the transaction's sendOffsets.",
+};
+
+/** The failure for a broker that offers no version of an API that we speak. */
+export function missingApi(address: BrokerAddress, api: Api, neededFor: keyof typeof WAYS_TO_AVOID): Failure {
+  const message =
+    `Broker ${formatAddress(address)} does not offer ${api.name} in versions ${api.minVersion} to ` +
+    `${api.maxVersion}, which is needed for ${neededFor}. ${WAYS_TO_AVOID[neededFor]}`;
+  return {
+    ...failure('BROKER_ERROR', message),
+    kafkaError: 'UNSUPPORTED_VERSION',
+    kafkaCode: KafkaError.UNSUPPORTED_VERSION,
+  };
 }

@@ -7,8 +7,9 @@ import {
   formatAddress,
 } from '@millrace/contract';
 import type { Api, RequestOf, ResponseOf } from '@millrace/protocol';
-import { Backoff, type Context } from './context';
-import type { Link } from './host';
+import { Backoff } from './backoff';
+import type { Context } from './context';
+import type { BrokerConnection } from './environment';
 
 /** A broker remembers this many batches of a producer and partition, so more in flight could be written twice. */
 export const MAX_IN_FLIGHT = 5;
@@ -17,7 +18,7 @@ export const SUSPECT_AFTER_MS = 1000;
 const FIRST_RECONNECT_MS = 50;
 const RECONNECT_AFTER_REFUSAL_MS = 2000;
 
-export interface Call<A extends Api> {
+export interface Request<A extends Api> {
   api: A;
   version: number;
   body: RequestOf<A>;
@@ -26,11 +27,11 @@ export interface Call<A extends Api> {
   onWritten?(): void;
   /** The connection ended first. The broker may have carried the request out, or may yet. */
   onLost(reason: Failure): void;
-  /** Always comes, at any time: the socket has let go of the request's bytes. */
+  /** Called exactly once, at any time, when the socket has let go of the request's bytes. */
   onReleased?(): void;
 }
 
-interface Pending {
+interface InFlightRequest {
   sentAtMs: number;
   onLost(reason: Failure): void;
 }
@@ -38,19 +39,24 @@ interface Pending {
 /** One address, and the process's one connection to it. */
 export class BrokerNode {
   /** Set only while the connection is ready. */
-  link: Link | null = null;
+  connection: BrokerConnection | null = null;
+  rack: string | null = null;
   lastFailure: Failure | null = null;
   failedAtMs = -Infinity;
   dialledAtMs = -Infinity;
-  /** When it was last given a question that any broker could answer. */
+  /** When it was last sent a request that any broker could answer. */
   askedAtMs = -Infinity;
   /** The last attempt failed in a way that trying again cannot mend, such as a wrong password. */
-  refused = false;
+  isRefused = false;
   hasBeenReady = false;
   readonly backoff: Backoff;
-  #connecting: Link | null = null;
+  /** Its `condition` when the cluster last looked. */
+  seenCondition = 0;
+  #connecting: BrokerConnection | null = null;
   #throttledUntilMs = 0;
-  #pending: Pending[] = [];
+  /** When the last bytes came from it, or with acks=0 when it last took a request. */
+  #heardAtMs = 0;
+  #pending: InFlightRequest[] = [];
 
   constructor(
     private readonly context: Context,
@@ -72,62 +78,92 @@ export class BrokerNode {
     return this.backoff.failures > 0;
   }
 
+  /** It has kept us waiting for long enough that it may be frozen. */
   get isSuspect(): boolean {
-    const sinceMs = this.#connecting ? this.dialledAtMs : this.#waitingSinceMs();
-    return this.context.reached(sinceMs + SUSPECT_AFTER_MS);
+    return this.#suspectAtMs <= this.context.nowMs;
+  }
+
+  /** It has just refused us, and will not be dialled again yet. */
+  get isRefusing(): boolean {
+    return this.isRefused && !this.backoff.isOver;
   }
 
   get canSend(): boolean {
-    return (
-      this.link !== null && this.inFlight < MAX_IN_FLIGHT && this.context.reached(this.#throttledUntilMs)
-    );
+    return this.connection !== null && this.inFlight < MAX_IN_FLIGHT && !this.#isThrottled;
   }
 
   get state(): BrokerStatus['state'] {
-    if (this.link) return this.context.reached(this.#throttledUntilMs) ? 'ready' : 'throttled';
+    if (this.connection) return this.#isThrottled ? 'throttled' : 'ready';
     if (this.isDown) return 'down';
     return this.#connecting ? 'connecting' : 'idle';
   }
 
-  /** The highest version that both sides speak. An API that the broker lacks is left for it to refuse. */
+  /** One bit for each fact that its partitions' schedule depends on. Only a change of the number matters. */
+  get condition(): number {
+    return (
+      (this.connection ? 1 : 0) | (this.isDown ? 2 : 0) | (this.isSuspect ? 4 : 0) | (this.isRefusing ? 8 : 0)
+    );
+  }
+
+  /** When the passing of time will next change any of the above. */
+  get nextChangeAtMs(): number {
+    const { context } = this;
+    return Math.min(
+      context.ifLater(this.backoff.untilMs),
+      context.ifLater(this.#throttledUntilMs),
+      context.ifLater(this.#suspectAtMs),
+      this.#timeoutAtMs,
+    );
+  }
+
+  /** Only for a node that is connected. */
+  speaks(api: Api): boolean {
+    return this.connection?.versions.has(api.key) ?? false;
+  }
+
+  /** The highest version that both sides speak. */
   versionOf(api: Api, cap = Infinity): number {
-    return Math.min(cap, this.link?.versions.get(api.key) ?? api.minVersion);
+    return Math.min(cap, this.connection?.versions.get(api.key) ?? api.minVersion);
   }
 
   connect(): void {
-    if (this.link || this.#connecting || !this.backoff.isOver) return;
+    if (this.connection || this.#connecting || !this.backoff.isOver) return;
     const { context } = this;
-    const link = context.host.connect(this.address, {
+    const connection = context.host.connect(this.address, {
       onReady: () =>
         context.defer(() => {
-          if (this.#connecting === link) this.#onReady(link);
+          if (this.#connecting === connection) this.#onReady(connection);
+        }),
+      onReceiving: () =>
+        context.defer(() => {
+          if (this.connection === connection) this.#heardAtMs = context.nowMs;
         }),
       onClose: (reason, fatal) =>
         context.defer(() => {
-          if (this.#connecting === link || this.link === link) this.#onClose(this.#withRemedy(reason), fatal);
+          if (this.#connecting === connection || this.connection === connection)
+            this.#onClose(this.#withRemedy(reason), fatal);
         }),
     });
-    this.#connecting = link;
+    this.#connecting = connection;
     this.dialledAtMs = context.nowMs;
-    context.reached(context.nowMs + SUSPECT_AFTER_MS);
   }
 
-  /** Only when `canSend`. */
-  send<A extends Api>(call: Call<A>): void {
+  /** Call this only when `canSend` is true. */
+  send<A extends Api>(request: Request<A>): void {
     const { context } = this;
-    const pending: Pending = { sentAtMs: context.nowMs, onLost: call.onLost };
+    const pending: InFlightRequest = { sentAtMs: context.nowMs, onLost: request.onLost };
     this.#pending.push(pending);
-    context.reached(context.nowMs + Math.min(SUSPECT_AFTER_MS, context.settings.requestTimeoutMs));
     const finish = (report: () => void): void =>
       context.defer(() => {
         const index = this.#pending.indexOf(pending);
         if (index < 0) return;
         this.#pending.splice(index, 1);
+        this.#heardAtMs = context.nowMs;
         this.backoff.reset();
         report();
       });
-    const { onResponse, onWritten } = call;
-    this.link?.request(call.api, call.version, call.body, {
+    const { onResponse, onWritten } = request;
+    this.connection?.request(request.api, request.version, request.body, {
       onResponse:
         onResponse &&
         ((response) =>
@@ -136,44 +172,60 @@ export class BrokerNode {
             onResponse(response);
           })),
       onReleased(written) {
-        call.onReleased?.();
+        request.onReleased?.();
         if (written && onWritten) finish(onWritten);
       },
     });
   }
 
-  checkTimeout(): void {
+  dropIfSilent(): void {
     const { requestTimeoutMs } = this.context.settings;
-    if (this.context.reached(this.#waitingSinceMs() + requestTimeoutMs)) {
+    if (this.#timeoutAtMs <= this.context.nowMs) {
       this.drop(
         `no answer within ${requestTimeoutMs} ms. It is overloaded or frozen, or the network lost the connection`,
       );
     }
   }
 
-  /** Gives up on the connection, as a fault. */
+  /** Gives up on the connection, and counts that as the broker's failure. */
   drop(why: string): void {
     this.#onClose(failure('CONNECTION_FAILED', `Broker ${formatAddress(this.address)}: ${why}.`), false);
   }
 
-  /** Ends the connection, as no fault. */
+  /** Ends a connection that is no longer needed. */
   disconnect(): void {
     this.#end(failure('CONNECTION_FAILED', `The connection to ${formatAddress(this.address)} was closed.`));
   }
 
-  /** A throttled broker stops reading, so that time does not count against it. */
-  #waitingSinceMs(): number {
-    return this.inFlight === 0 ? Infinity : Math.max(this.#pending[0].sentAtMs, this.#throttledUntilMs);
+  /**
+   * A broker is timed from the last sign of life, since on a slow link a request may queue behind others for
+   * long. A throttled broker stops reading, so that time does not count against it either.
+   */
+  get #silentSinceMs(): number {
+    if (this.inFlight === 0) return Infinity;
+    return Math.max(this.#pending[0].sentAtMs, this.#heardAtMs, this.#throttledUntilMs);
+  }
+
+  get #suspectAtMs(): number {
+    return (this.#connecting ? this.dialledAtMs : this.#silentSinceMs) + SUSPECT_AFTER_MS;
+  }
+
+  get #timeoutAtMs(): number {
+    return this.#silentSinceMs + this.context.settings.requestTimeoutMs;
+  }
+
+  get #isThrottled(): boolean {
+    return this.#throttledUntilMs > this.context.nowMs;
   }
 
   #throttle(pauseMs: number): void {
     if (pauseMs > 0) this.#throttledUntilMs = Math.max(this.#throttledUntilMs, this.context.nowMs + pauseMs);
   }
 
-  #onReady(link: Link): void {
+  #onReady(connection: BrokerConnection): void {
     this.#connecting = null;
-    this.link = link;
-    this.refused = false;
+    this.connection = connection;
+    this.isRefused = false;
     this.hasBeenReady = true;
     this.context.host.log('debug', `Connected to broker ${formatAddress(this.address)}.`);
   }
@@ -189,20 +241,21 @@ export class BrokerNode {
   #onClose(reason: Failure, fatal: boolean): void {
     const { context } = this;
     // Brokers close idle connections as a matter of course. With acks=0 a close is their only complaint.
-    const wasIdle = this.link !== null && this.inFlight === 0 && !this.isDown && context.settings.acks !== 0;
+    const wasIdle =
+      this.connection !== null && this.inFlight === 0 && !this.isDown && context.settings.acks !== 0;
     this.#end(reason);
     if (wasIdle && !fatal) return;
     this.lastFailure = reason;
     this.failedAtMs = context.nowMs;
-    this.refused = fatal;
+    this.isRefused = fatal;
     this.backoff.fail();
     if (fatal) this.backoff.untilMs = context.nowMs + RECONNECT_AFTER_REFUSAL_MS;
     context.host.onProblem(reason);
   }
 
   #end(reason: Failure): void {
-    (this.link ?? this.#connecting)?.destroy();
-    this.link = null;
+    (this.connection ?? this.#connecting)?.destroy();
+    this.connection = null;
     this.#connecting = null;
     this.#throttledUntilMs = 0;
     for (const pending of this.#pending.splice(0)) pending.onLost(reason);

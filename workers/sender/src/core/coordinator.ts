@@ -1,46 +1,60 @@
 import { becauseOf, type Failure, failure } from '@millrace/contract';
-import { type Api, FindCoordinator, KafkaError, type RequestOf, type ResponseOf } from '@millrace/protocol';
-import { brokerFailure } from './broker-errors';
+import {
+  AddOffsetsToTxn,
+  type Api,
+  FindCoordinator,
+  isRetriable,
+  KafkaError,
+  type RequestOf,
+  type ResponseOf,
+} from '@millrace/protocol';
+import { AnyBrokerRequest } from './any-broker-request';
+import { Backoff } from './backoff';
+import { brokerFailure, missingApi } from './broker-errors';
 import type { BrokerNode } from './broker-node';
-import { type Cluster, Inquiry } from './cluster';
-import { Backoff, type Context } from './context';
-import { RETRIED_BY_COORDINATOR } from './enrolment';
-import type { Link } from './host';
+import type { Cluster } from './cluster';
+import type { Context } from './context';
+import type { BrokerConnection } from './environment';
 
-/** A sequence of requests. It yields whenever it must wait, and is resumed by every poll. */
-export type Flow<T = void> = Generator<void, T, void>;
+/** A sequence of requests. Every poll resumes it. To wait, it yields the time by which it must be resumed. */
+export type Flow<T = void> = Generator<number, T, void>;
 
-export interface Errand<A extends Api> {
+export interface CoordinatorRequest<A extends Api> {
   api: A;
   maxVersion?: number;
   body: RequestOf<A>;
   errorOf(response: ResponseOf<A>): number;
 }
 
-export interface Doubts {
+export interface Uncertainty {
   /** Some attempt may have been carried out unseen. */
   unsure: boolean;
   /** Some attempt got no answer, so it may even be carried out later. */
   unanswered: boolean;
 }
 
-export type Result<A extends Api> = Doubts &
-  ({ error: null; response: ResponseOf<A>; link: Link } | { error: Failure });
+export type Result<A extends Api> = Uncertainty &
+  ({ error: null; response: ResponseOf<A>; connection: BrokerConnection } | { error: Failure });
 
 /** The end of one transaction usually takes the coordinator a few milliseconds, during which it refuses the next. */
 const FIRST_RETRY_MS = 10;
 const MOVED: readonly number[] = [KafkaError.COORDINATOR_NOT_AVAILABLE, KafkaError.NOT_COORDINATOR];
-const UNSURE: readonly number[] = [
-  ...MOVED,
-  KafkaError.REQUEST_TIMED_OUT,
-  KafkaError.NETWORK_EXCEPTION,
-  KafkaError.UNKNOWN_SERVER_ERROR,
+/** After any other retriable error, the request may have been carried out. */
+const RETRIABLE_AND_NOT_CARRIED_OUT: readonly number[] = [
+  KafkaError.UNKNOWN_TOPIC_OR_PARTITION,
+  KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+  KafkaError.CONCURRENT_TRANSACTIONS,
 ];
+
+function mayHaveBeenCarriedOut(code: number): boolean {
+  if (code === KafkaError.UNKNOWN_SERVER_ERROR) return true;
+  return isRetriable(code) && !RETRIABLE_AND_NOT_CARRIED_OUT.includes(code);
+}
 
 /** The broker that coordinates one transactional id or one group. */
 export class Coordinator {
   #nodeId: number | null = null;
-  #obstacle: Failure | null = null;
+  #lastError: Failure | null = null;
 
   constructor(
     private readonly context: Context,
@@ -54,53 +68,60 @@ export class Coordinator {
   }
 
   /** Repeats the request through passing faults, for up to `deliveryTimeoutMs`. */
-  *ask<A extends Api>(errand: Errand<A>): Flow<Result<A>> {
+  *ask<A extends Api>(request: CoordinatorRequest<A>): Flow<Result<A>> {
     const { context } = this;
     const deadlineMs = context.nowMs + context.settings.deliveryTimeoutMs;
     const backoff = new Backoff(context, FIRST_RETRY_MS);
-    const doubts: Doubts = { unsure: false, unanswered: false };
-    for (this.#obstacle = null; !context.reached(deadlineMs); backoff.fail()) {
-      while (!backoff.isOver) yield;
+    const uncertainty: Uncertainty = { unsure: false, unanswered: false };
+    for (this.#lastError = null; context.nowMs < deadlineMs; backoff.fail()) {
+      while (!backoff.isOver) yield Math.min(backoff.untilMs, context.ifLater(deadlineMs));
       const refusal = this.#nodeId === null ? yield* this.#find(deadlineMs) : null;
-      if (refusal) return { error: refusal, ...doubts };
+      if (refusal) return { error: refusal, ...uncertainty };
       const node = yield* this.#connect(deadlineMs);
-      const link = node?.link;
-      if (!link) continue;
-      const response = yield* this.#call(node, errand, deadlineMs);
-      const code = response ? errand.errorOf(response) : KafkaError.NETWORK_EXCEPTION;
-      if (response && code === KafkaError.NONE) return { error: null, response, link, ...doubts };
-      doubts.unsure ||= UNSURE.includes(code);
-      doubts.unanswered ||= !response;
+      const connection = node?.connection;
+      if (!connection) continue;
+      if (!node.speaks(request.api)) return { error: this.#missingApi(node, request.api), ...uncertainty };
+      const response = yield* this.#call(node, request, deadlineMs);
+      const code = response ? request.errorOf(response) : KafkaError.NETWORK_EXCEPTION;
+      if (response && code === KafkaError.NONE) return { error: null, response, connection, ...uncertainty };
+      uncertainty.unsure ||= mayHaveBeenCarriedOut(code);
+      uncertainty.unanswered ||= !response;
       if (!response || MOVED.includes(code)) this.#nodeId = null;
-      if (response) this.#obstacle = brokerFailure(code, this.label);
-      if (this.#obstacle && !RETRIED_BY_COORDINATOR.includes(code))
-        return { error: this.#obstacle, ...doubts };
+      if (response) this.#lastError = brokerFailure(code, this.label);
+      if (this.#lastError && !isRetriable(code)) return { error: this.#lastError, ...uncertainty };
     }
-    const message = `${this.label}: its coordinator did not carry out ${errand.api.name} within deliveryTimeoutMs. Check the brokers.`;
+    const message = `${this.label}: its coordinator did not carry out ${request.api.name} within deliveryTimeoutMs. Check the brokers.`;
     return {
-      error: becauseOf(failure('TIMEOUT', message), this.cluster.lastOutage ?? this.#obstacle),
-      ...doubts,
+      error: becauseOf(failure('TIMEOUT', message), this.cluster.lastOutage ?? this.#lastError),
+      ...uncertainty,
     };
   }
 
   /** Returns a failure only if asking again is pointless. */
   *#find(deadlineMs: number): Flow<Failure | null> {
     const { context, cluster, key } = this;
-    const inquiry = new Inquiry(context, cluster);
     const sinceMs = context.nowMs;
     let answer = null as ResponseOf<typeof FindCoordinator> | null;
-    while (answer === null) {
-      const outage = cluster.outageSince(sinceMs);
-      if (outage?.refused) return outage.reason;
-      if (context.reached(deadlineMs)) return null;
-      inquiry.pursue<typeof FindCoordinator>(() => ({
-        api: FindCoordinator,
+    let unsupported = null as Failure | null;
+    const request = new AnyBrokerRequest(context, cluster, FindCoordinator, (node) => {
+      if (!node.speaks(FindCoordinator)) {
+        unsupported = this.#missingApi(node, FindCoordinator);
+        return null;
+      }
+      return {
         body: { key, coordinatorKeys: [key], keyType: this.kind === 'group' ? 0 : 1 },
         onResponse: (response) => {
           answer = response;
         },
-      }));
-      yield;
+      };
+    });
+    while (answer === null) {
+      const outage = cluster.outageSince(sinceMs);
+      if (outage?.isHopeless) return outage.reason;
+      if (context.nowMs >= deadlineMs) return null;
+      const nextMs = request.poll();
+      if (unsupported) return unsupported;
+      yield Math.min(nextMs, deadlineMs);
     }
     const found = answer.coordinators[0] ?? answer;
     if (found.errorCode === KafkaError.NONE) {
@@ -108,13 +129,13 @@ export class Coordinator {
       this.#nodeId = found.nodeId;
       return null;
     }
-    this.#obstacle = brokerFailure(found.errorCode, this.label);
-    return RETRIED_BY_COORDINATOR.includes(found.errorCode) ? null : this.#obstacle;
+    this.#lastError = brokerFailure(found.errorCode, this.label);
+    return isRetriable(found.errorCode) ? null : this.#lastError;
   }
 
   *#connect(deadlineMs: number): Flow<BrokerNode | null> {
     const sinceMs = this.context.nowMs;
-    while (this.#nodeId !== null && !this.context.reached(deadlineMs)) {
+    while (this.#nodeId !== null && this.context.nowMs < deadlineMs) {
       const node = this.cluster.nodeOf(this.#nodeId);
       if (node?.canSend) return node;
       if (
@@ -124,28 +145,37 @@ export class Coordinator {
       )
         break;
       node.connect();
-      yield;
+      yield deadlineMs;
     }
     this.#nodeId = null;
     return null;
   }
 
-  /** Null if no answer came. */
-  *#call<A extends Api>(node: BrokerNode, errand: Errand<A>, deadlineMs: number): Flow<ResponseOf<A> | null> {
+  #missingApi({ address }: BrokerNode, api: Api): Failure {
+    const isForOffsets = this.kind === 'group' || api === AddOffsetsToTxn;
+    return missingApi(address, api, isForOffsets ? 'sendOffsets' : 'transactions');
+  }
+
+  /** Returns null if no answer came. */
+  *#call<A extends Api>(
+    node: BrokerNode,
+    request: CoordinatorRequest<A>,
+    deadlineMs: number,
+  ): Flow<ResponseOf<A> | null> {
     let answer: ResponseOf<A> | null | undefined;
     node.send({
-      api: errand.api,
-      version: node.versionOf(errand.api, errand.maxVersion),
-      body: errand.body,
+      api: request.api,
+      version: node.versionOf(request.api, request.maxVersion),
+      body: request.body,
       onResponse: (response) => {
         answer = response;
       },
       onLost: (reason) => {
         answer = null;
-        this.#obstacle = reason;
+        this.#lastError = reason;
       },
     });
-    while (answer === undefined && !this.context.reached(deadlineMs)) yield;
+    while (answer === undefined && this.context.nowMs < deadlineMs) yield deadlineMs;
     return answer ?? null;
   }
 }

@@ -1,89 +1,90 @@
 import { BATCH_HEADER_BYTES } from '@millrace/protocol';
 import type { BrokerNode } from './broker-node';
 import type { Context } from './context';
-import type { Enrolment } from './enrolment';
-import type { Stamp } from './host';
-import type { Partition } from './partition';
-import type { ProduceCaller, Shipment } from './produce-call';
+import type { Heap } from './heap';
+import type { Host } from './host';
+import type { BatchSequence } from './payload';
+import type { OutgoingBatch, ProduceRequests } from './produce-requests';
+import type { ProducerIdManager } from './producer-id';
+import type { Schedule } from './schedule';
+import type { Partition } from './topic';
 
-const UNSEQUENCED: Stamp = { producerId: -1n, epoch: -1, sequence: -1, transactional: false };
-/** A partition's index, length and tags, and its share of the topic's. */
+const NO_SEQUENCE: BatchSequence = { producerId: -1n, epoch: -1, sequence: -1, transactional: false };
+/** A batch's header, its partition's index, length and tags, and its share of the topic's fields. */
 const PARTITION_OVERHEAD_BYTES = BATCH_HEADER_BYTES + 32;
 
-/** Fills requests for one broker: a batch from each partition in turn, up to `maxRequestBytes`. */
+/** Fills Produce requests: one batch from each partition that is due, longest due first, up to `maxRequestBytes`. */
 export class Drainer {
   /**
-   * Batches that were open by then are due. Each still stays open until a request has room for it:
+   * Batches that were open by this time are due. Each still stays open until a request has room for it:
    * taking it sooner would free nothing, and its partition's next record would need new memory.
    */
-  hurriedAtMs = -Infinity;
+  lingerEndedAtMs = -Infinity;
 
   constructor(
-    private readonly context: Context,
-    private readonly enrolment: Enrolment,
-    private readonly caller: ProduceCaller,
-    /** Called for each partition that was served, so that others come first next time. */
-    private readonly onServed: (partition: Partition) => void,
+    private readonly context: Context<Host>,
+    private readonly schedule: Schedule,
+    private readonly producerIds: ProducerIdManager,
+    private readonly requests: ProduceRequests,
   ) {}
 
-  drain(node: BrokerNode, partitions: Partition[]): void {
-    for (let turn = partitions; node.canSend && this.#isAnyDue(turn, node); ) {
-      const shipments = this.#fill(node, turn);
-      if (shipments.length === 0) return;
-      this.caller.send(node, shipments, this.enrolment.maxProduceVersion);
-      const served = new Set(shipments.map(({ partition }) => partition));
-      for (const partition of served) this.onServed(partition);
-      turn = [...turn.filter((partition) => !served.has(partition)), ...served];
+  /** Sends all that is due. Returns when the next linger ends, among the brokers that could take more. */
+  poll(): number {
+    const dueByMs = Math.max(this.context.nowMs, this.lingerEndedAtMs + this.context.settings.lingerMs);
+    let nextMs = Infinity;
+    for (const [leader, queue] of this.schedule.byLeader) {
+      if (queue.size > 0) leader.connect();
+      while (leader.canSend && queue.firstAtMs <= dueByMs) this.#sendOne(leader, queue, dueByMs);
+      if (leader.canSend) nextMs = Math.min(nextMs, queue.firstAtMs);
     }
+    return nextMs;
   }
 
-  /** Asks every one, so that each sets its timer: one that is due may yet be unable to go. */
-  #isAnyDue(partitions: Partition[], node: BrokerNode): boolean {
-    let isAnyDue = false;
-    for (const partition of partitions) if (this.#isDue(partition, node)) isAnyDue = true;
-    return isAnyDue;
-  }
-
-  #isDue(partition: Partition, node: BrokerNode): boolean {
-    if (!partition.mayAdvance(node)) return false;
-    const batch = partition.upNext();
-    return batch ? batch.payload.ready : this.context.reached(this.#endOfLinger(partition, 1));
-  }
-
-  #endOfLinger({ openSinceMs }: Partition, fraction: number): number {
-    return openSinceMs <= this.hurriedAtMs
-      ? openSinceMs
-      : openSinceMs + fraction * this.context.settings.lingerMs;
-  }
-
-  #fill(node: BrokerNode, partitions: Partition[]): Shipment[] {
-    const { nowMs, settings, host } = this.context;
-    const shipments: Shipment[] = [];
+  #sendOne(leader: BrokerNode, queue: Heap<Partition>, dueByMs: number): void {
+    const { nowMs, settings } = this.context;
+    // A batch that has lingered half its time goes along, which saves a request of its own.
+    const takenByMs = Math.max(dueByMs, nowMs + settings.lingerMs / 2);
+    const batches: OutgoingBatch[] = [];
     let bytes = 0;
-    for (const partition of partitions) {
-      if (!partition.mayAdvance(node)) continue;
-      // A batch that has lingered half its time rides along, and saves a request of its own.
-      if (!partition.upNext() && this.#endOfLinger(partition, 1 / 2) <= nowMs) host.takeOpenBatch(partition);
-      const batch = partition.upNext();
-      if (!batch?.payload.ready || !this.enrolment.admits(partition)) continue;
-      const { byteLength, recordCount } = batch.payload;
-      if (byteLength >= partition.topic.tooLargeBytes && recordCount > 1 && !batch.maybeWritten) {
-        partition.split(batch);
-        host.wake();
-        continue;
+    for (let partition = queue.firstBy(takenByMs); partition; partition = queue.firstBy(takenByMs)) {
+      if (!this.#prepare(partition, leader)) continue;
+      const batch = partition.nextBatch as OutgoingBatch['batch'];
+      bytes += batch.payload.byteLength + PARTITION_OVERHEAD_BYTES;
+      if (bytes > settings.maxRequestBytes && batches.length > 0) {
+        this.schedule.place(partition, leader);
+        break;
       }
-      bytes += byteLength + PARTITION_OVERHEAD_BYTES;
-      if (bytes > settings.maxRequestBytes && shipments.length > 0) break;
-      const stamp = this.#stamp(partition);
-      if (stamp) shipments.push({ partition, batch, stamp });
+      this.schedule.suspend(partition);
+      const sequence = settings.idempotent ? partition.assignSequence(this.producerIds) : NO_SEQUENCE;
+      if (sequence) batches.push({ partition, batch, sequence });
     }
-    return shipments;
+    if (batches.length === 0) return;
+    this.requests.send(leader, batches, this.producerIds.maxProduceVersion);
+    for (const { partition } of batches) this.schedule.place(partition, leader);
   }
 
-  #stamp(partition: Partition): Stamp | null {
-    const { idempotent, transactionalId } = this.context.settings;
-    if (!idempotent) return UNSEQUENCED;
-    const stamp = partition.stamp(this.enrolment);
-    return stamp && { ...stamp, transactional: transactionalId !== null };
+  /** Returns true if the partition's next batch can go as it is. Otherwise the partition is scheduled again. */
+  #prepare(partition: Partition, leader: BrokerNode): boolean {
+    if (!partition.nextBatch) {
+      this.context.host.takeOpenBatch(partition);
+      // The change that this caused is handled here, and needs no further poll.
+      partition.isChanged = false;
+    }
+    const batch = partition.nextBatch;
+    if (!batch) {
+      this.schedule.suspend(partition);
+      return false;
+    }
+    const { ready, byteLength, recordCount } = batch.payload;
+    const isTooLarge = byteLength >= partition.topic.tooLargeBytes && recordCount > 1 && !batch.maybeWritten;
+    if (!ready || isTooLarge) {
+      if (ready) partition.split(batch);
+      this.schedule.place(partition, leader);
+      return false;
+    }
+    this.producerIds.addPartition(partition);
+    if (this.producerIds.isAdded(partition)) return true;
+    this.schedule.suspend(partition);
+    return false;
   }
 }

@@ -1,160 +1,215 @@
 import type { Failure } from '@millrace/contract';
 import { KafkaError, Metadata, type ResponseOf } from '@millrace/protocol';
+import { AnyBrokerRequest } from './any-broker-request';
 import { brokerFailure } from './broker-errors';
-import { type Cluster, Inquiry } from './cluster';
+import type { Cluster } from './cluster';
 import type { Context } from './context';
+import { Heap } from './heap';
 import { Topic, type TopicMetadata } from './topic';
 
 /** Leader epochs in earlier versions may be stale. */
 const TRUSTED_EPOCHS_FROM_VERSION = 9;
-const CALM_AFTER_MS = 5000;
-const SECOND_OPINION_AFTER_REFRESHES = 3;
+/** A topic that has needed no refresh for this long starts again with the shortest pause. */
+const RESET_BACKOFF_AFTER_MS = 5000;
+const ASK_MORE_BROKERS_AFTER_REFRESHES = 3;
 /** After this many requests in a row have brought nothing, the known brokers give way to the seeds. */
 const REBOOTSTRAP_AFTER_FAILURES = 5;
+/** A topic that is being created is unknown for a moment, which is no problem to report. */
+const REPORT_MISSING_AFTER_MS = 1000;
 const FINAL_ERRORS: readonly number[] = [
   KafkaError.INVALID_TOPIC_EXCEPTION,
   KafkaError.TOPIC_AUTHORIZATION_FAILED,
 ];
 
-interface Question {
-  /** Null asks only whether the cluster answers. */
+interface Waiter {
+  /** Null for a caller that only wants to know whether the cluster answers. */
   topic: Topic | null;
+  /** The time of the first poll that saw it. */
   sinceMs: number;
   onAnswer(failure: Failure | null): void;
 }
 
+interface MetadataEvents {
+  onNewCluster(): void;
+  /** `refusal` is set if asking again is pointless. The topic's `lastError` is null if it was found. */
+  onAnswer(topic: Topic, refusal: Failure | null): void;
+}
+
 /** Fetches metadata when it is needed, and only for the topics that need it, so an idle producer is silent. */
-export class MetadataKeeper {
+export class MetadataUpdater {
   readonly #topics = new Map<string, Topic>();
-  readonly #stale = new Set<Topic>();
-  readonly #questions = new Set<Question>();
-  readonly #inquiry: Inquiry;
+  /** The topics that are stale or awaited, by the time at which they may next be asked for. */
+  readonly #wanted = new Heap<Topic>();
+  /** Each set is oldest first. */
+  readonly #waiters = new Map<Topic | null, Set<Waiter>>();
+  #newWaiters: Waiter[] = [];
+  readonly #request: AnyBrokerRequest<typeof Metadata>;
   #clusterId: string | null = null;
 
   constructor(
     private readonly context: Context,
     private readonly cluster: Cluster,
-    private readonly events: { onNewCluster(): void; onTopicRefused(topic: Topic, failure: Failure): void },
+    private readonly events: MetadataEvents,
   ) {
-    this.#inquiry = new Inquiry(context, cluster);
+    this.#request = new AnyBrokerRequest(context, cluster, Metadata, (node) => {
+      const version = node.versionOf(Metadata);
+      const topics = this.#wanted.items().filter(({ backoff }) => backoff.isOver);
+      const waiters = [null, ...topics].flatMap((topic) => [...(this.#waiters.get(topic) ?? [])]);
+      return {
+        body: {
+          topics: topics.map(({ name }) => ({ name })),
+          allowAutoTopicCreation: context.settings.allowAutoTopicCreation,
+        },
+        onResponse: (response) => this.#onResponse(response, version, topics, waiters),
+      };
+    });
   }
 
+  /** Returns the topic of this name, which is created at its first use. */
   topic(name: string): Topic {
     const topic = this.#topics.get(name) ?? new Topic(this.context, name);
     this.#topics.set(name, topic);
     return topic;
   }
 
+  isAwaited(topic: Topic): boolean {
+    return this.#waiters.has(topic);
+  }
+
+  forget(topic: Topic): void {
+    this.#wanted.delete(topic.refresh);
+    this.#topics.delete(topic.name);
+  }
+
   /** Answers once a later request has found the topic, or shown that none will. Returns a way to withdraw. */
-  describe(name: string | null, onAnswer: Question['onAnswer']): () => void {
-    const question = { topic: name === null ? null : this.topic(name), sinceMs: Infinity, onAnswer };
-    this.#questions.add(question);
+  describe(name: string | null, onAnswer: Waiter['onAnswer']): () => void {
+    const topic = name === null ? null : this.topic(name);
+    const waiter = { topic, sinceMs: Infinity, onAnswer };
+    this.#waiters.set(topic, (this.#waiters.get(topic) ?? new Set<Waiter>()).add(waiter));
+    this.#newWaiters.push(waiter);
+    if (topic) this.#updateWanted(topic);
     this.context.host.wake();
-    return () => this.#questions.delete(question);
+    return () => void this.#remove(waiter);
   }
 
   markStale(topic: Topic): void {
-    this.#stale.add(topic);
+    topic.isStale = true;
+    this.#updateWanted(topic);
   }
 
-  /** For a topic that is being written to. */
+  /** Refreshes a topic that is being written to, once its metadata is older than `metadataMaxAgeMs`. */
   keepFresh(topic: Topic): void {
     if (this.context.nowMs - topic.refreshedAtMs < this.context.settings.metadataMaxAgeMs) return;
     topic.tooLargeBytes = Infinity;
-    this.#stale.add(topic);
+    this.markStale(topic);
   }
 
-  poll(): void {
-    if (this.#stale.size + this.#questions.size === 0) return;
-    this.#failHopelessQuestions();
-    const questions = [...this.#questions].filter(({ topic }) => topic?.backoff.isOver ?? true);
-    const topics = new Set([...this.#stale].filter((topic) => topic.backoff.isOver));
-    for (const { topic } of questions) if (topic) topics.add(topic);
-    if (topics.size + questions.length === 0) return;
-    this.#inquiry.pursue<typeof Metadata>((node) => {
-      const version = node.versionOf(Metadata);
-      return {
-        api: Metadata,
-        body: {
-          topics: [...topics].map(({ name }) => ({ name })),
-          allowAutoTopicCreation: this.context.settings.allowAutoTopicCreation,
-        },
-        onResponse: (response) => this.#onResponse(response, version, topics, questions),
-      };
-    });
+  /** Returns when it next has work. */
+  poll(hasBatches: boolean): number {
+    if (this.#wanted.size + this.#waiters.size + this.#newWaiters.length === 0) return Infinity;
+    for (const waiter of this.#newWaiters) waiter.sinceMs = this.context.nowMs;
+    this.#newWaiters = [];
+    // With nothing left to send, a refresh that cannot get through must not keep the sender dialling.
+    const awaitedTopics = this.#waiters.size - (this.#waiters.has(null) ? 1 : 0);
+    if (!hasBatches && this.#wanted.size > awaitedTopics && this.cluster.lastOutage) this.#giveUpRefreshes();
+    this.#failHopelessWaiters();
+    const isDue = this.#waiters.has(null) || this.#wanted.firstAtMs <= this.context.nowMs;
+    return isDue ? this.#request.poll() : this.#wanted.firstAtMs;
   }
 
-  /** For when nothing is left to send: a refresh that cannot get through must not keep the sender dialling. */
-  rest(): void {
-    if (this.#stale.size > 0 && this.cluster.lastOutage) this.#stale.clear();
+  #updateWanted(topic: Topic): void {
+    if (topic.isStale || this.#waiters.has(topic)) this.#wanted.set(topic.refresh, topic.backoff.untilMs);
+    else this.#wanted.delete(topic.refresh);
   }
 
-  #failHopelessQuestions(): void {
-    for (const question of this.#questions) {
-      question.sinceMs = Math.min(question.sinceMs, this.context.nowMs);
-      const outage = this.cluster.outageSince(question.sinceMs);
-      if (outage && (outage.refused || question.topic === null)) this.#answer(question, outage.reason);
+  #giveUpRefreshes(): void {
+    for (const topic of this.#wanted.items()) {
+      topic.isStale = false;
+      this.#updateWanted(topic);
     }
   }
 
-  #answer(question: Question, failure: Failure | null): void {
-    if (this.#questions.delete(question)) question.onAnswer(failure);
+  /** A wait for a topic outlasts any outage but a refusal that is hopeless. A wait for the cluster outlasts none. */
+  #failHopelessWaiters(): void {
+    const { cluster } = this;
+    for (const topic of cluster.hasHopelessNode ? [...this.#waiters.keys()] : [null]) {
+      for (const waiter of this.#waiters.get(topic) ?? []) {
+        const outage = cluster.outageSince(waiter.sinceMs);
+        if (!outage || (topic && !outage.isHopeless)) break;
+        this.#answer(waiter, outage.reason);
+      }
+    }
+  }
+
+  /** Returns false if the waiter had already been answered or withdrawn. */
+  #remove(waiter: Waiter): boolean {
+    const { topic } = waiter;
+    const waiters = this.#waiters.get(topic);
+    if (!waiters?.delete(waiter)) return false;
+    if (waiters.size === 0) this.#waiters.delete(topic);
+    if (topic) this.#updateWanted(topic);
+    return true;
+  }
+
+  #answer(waiter: Waiter, failure: Failure | null): void {
+    if (this.#remove(waiter)) waiter.onAnswer(failure);
   }
 
   #onResponse(
     response: ResponseOf<typeof Metadata>,
     version: number,
-    asked: Set<Topic>,
-    questions: Question[],
+    asked: Topic[],
+    waiters: Waiter[],
   ): void {
+    const { backoff } = this.#request;
     if (response.errorCode !== KafkaError.NONE || response.brokers.length === 0) {
-      const { backoff } = this.#inquiry;
       backoff.fail();
-      if (
+      const mustRebootstrap =
         response.errorCode === KafkaError.REBOOTSTRAP_REQUIRED ||
-        backoff.failures >= REBOOTSTRAP_AFTER_FAILURES
-      )
-        this.cluster.replaceBrokers([]);
-      else this.cluster.seekSecondOpinion();
+        backoff.failures >= REBOOTSTRAP_AFTER_FAILURES;
+      if (mustRebootstrap) this.cluster.replaceBrokers([]);
+      else this.cluster.connectToAnother();
       return;
     }
-    this.#inquiry.backoff.reset();
+    backoff.reset();
     this.cluster.replaceBrokers(response.brokers);
     if (this.#clusterId !== null && response.clusterId !== this.#clusterId) this.events.onNewCluster();
     this.#clusterId = response.clusterId;
 
     const entries = new Map(response.topics.map((entry) => [entry.name, entry]));
-    const verdicts = new Map<Topic | null, Failure | null>([[null, null]]);
-    for (const topic of asked) {
-      const verdict = this.#apply(topic, entries.get(topic.name), version);
-      if (verdict !== undefined) verdicts.set(topic, verdict);
-    }
-    for (const question of questions) {
-      const verdict = verdicts.get(question.topic);
-      if (verdict !== undefined) this.#answer(question, verdict);
+    // A topic may have been forgotten while the request was under way.
+    const topics = asked.filter((topic) => this.#topics.get(topic.name) === topic);
+    for (const topic of topics) this.#apply(topic, entries.get(topic.name), version);
+    if (topics.some((topic) => topic.backoff.failures >= ASK_MORE_BROKERS_AFTER_REFRESHES))
+      this.cluster.connectToAnother();
+    for (const waiter of waiters) {
+      const error = waiter.topic?.lastError ?? null;
+      const timeout = waiter.topic?.unknownTopicTimeoutOf(waiter.sinceMs);
+      if (timeout || !error || isFinal(error)) this.#answer(waiter, timeout ?? error);
     }
   }
 
-  /** Null if the topic is known now, its failure if asking again is pointless, and otherwise undefined. */
-  #apply(topic: Topic, entry: TopicMetadata | undefined, version: number): Failure | null | undefined {
+  #apply(topic: Topic, entry: TopicMetadata | undefined, version: number): void {
     const { nowMs, host } = this.context;
     // Every refresh lengthens the pause before the next, so a lasting fault cannot flood the cluster.
-    if (nowMs - topic.backoff.untilMs > CALM_AFTER_MS) topic.backoff.reset();
+    if (nowMs - topic.backoff.untilMs > RESET_BACKOFF_AFTER_MS) topic.backoff.reset();
     topic.backoff.fail();
-    if (topic.backoff.failures >= SECOND_OPINION_AFTER_REFRESHES) this.cluster.seekSecondOpinion();
-    this.#stale.delete(topic);
-    if (entry?.errorCode === KafkaError.NONE && entry.partitions.length > 0) {
+    topic.isStale = false;
+    this.#updateWanted(topic);
+    const isFound = entry?.errorCode === KafkaError.NONE && entry.partitions.length > 0;
+    const code = entry?.errorCode || KafkaError.LEADER_NOT_AVAILABLE;
+    const error = isFound ? null : brokerFailure(code, `Topic "${topic.name}"`);
+    topic.setLastError(error);
+    if (isFound) {
       topic.update(entry, version >= TRUSTED_EPOCHS_FROM_VERSION);
       topic.refreshedAtMs = topic.lacksLeaders ? -Infinity : nowMs;
-      topic.lastError = null;
-      host.onTopicChanged(topic);
-      return null;
     }
-    const code = entry?.errorCode || KafkaError.LEADER_NOT_AVAILABLE;
-    topic.lastError = brokerFailure(code, `Topic "${topic.name}"`);
-    if (!FINAL_ERRORS.includes(code)) return undefined;
-    host.onProblem(topic.lastError);
-    this.events.onTopicRefused(topic, topic.lastError);
-    return topic.lastError;
+    const refusal = error && isFinal(error) ? error : null;
+    if (error && (refusal || nowMs - topic.failingSinceMs >= REPORT_MISSING_AFTER_MS)) host.onProblem(error);
+    this.events.onAnswer(topic, refusal);
   }
+}
+
+function isFinal({ kafkaCode }: Failure): boolean {
+  return FINAL_ERRORS.includes(kafkaCode as number);
 }

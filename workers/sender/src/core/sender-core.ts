@@ -1,188 +1,215 @@
-import { becauseOf, type Failure, failure, formatAddress, type Settings } from '@millrace/contract';
+import { becauseOf, type Failure, type Settings } from '@millrace/contract';
 import type { BrokerNode } from './broker-node';
 import { Cluster } from './cluster';
 import { Context } from './context';
 import { Drainer } from './drain';
-import { type Enrolment, PlainEnrolment } from './enrolment';
-import type { Host, Payload } from './host';
-import { MetadataKeeper } from './metadata';
-import type { Partition } from './partition';
-import { ProduceCaller } from './produce-call';
-import type { Topic } from './topic';
-import { Transactions } from './transactions';
+import { Expiry } from './expiry';
+import type { Host } from './host';
+import { MetadataUpdater } from './metadata';
+import type { Payload, ProducerIdAndEpoch } from './payload';
+import { ProduceRequests } from './produce-requests';
+import { IdempotenceManager, type ProducerIdManager } from './producer-id';
+import { Schedule } from './schedule';
+import type { Partition, Topic } from './topic';
+import { TransactionManager } from './transactions';
+
+/** Reporting a failed record takes time, so a poll fails about this many and then lets other brokers be served. */
+const MAX_FAILED_RECORDS_PER_POLL = 8192;
+/** Reporting a failed batch takes as long as reporting this many records. */
+const RECORDS_PER_FAILED_BATCH = 32;
 
 /** Every decision of the sender. It has no socket and no clock: it acts through its host, when polled. */
 export class SenderCore {
-  readonly context: Context;
+  readonly context: Context<Host>;
   readonly cluster: Cluster;
-  readonly metadata: MetadataKeeper;
-  readonly transactions: Transactions | null;
-  readonly #enrolment: Enrolment;
+  readonly metadata: MetadataUpdater;
+  readonly transactions: TransactionManager | null;
+  readonly #producerIds: ProducerIdManager;
+  readonly #schedule: Schedule;
   readonly #drainer: Drainer;
-  /** Partitions with records, in the order in which they are next served. */
-  readonly #active = new Set<Partition>();
+  readonly #expiry: Expiry;
+  /** These concern every partition, and are kept as the last poll saw them. */
+  #seenProducer: ProducerIdAndEpoch | null = null;
+  #seenRefusal: Failure | null = null;
 
   constructor(settings: Settings, host: Host) {
     const context = new Context(settings, host);
+    const cluster = new Cluster(context);
+    const schedule = new Schedule(context);
     this.context = context;
-    this.cluster = new Cluster(context);
-    this.metadata = new MetadataKeeper(context, this.cluster, {
+    this.cluster = cluster;
+    this.#schedule = schedule;
+    this.metadata = new MetadataUpdater(context, cluster, {
       onNewCluster: () => {
         // Another producer may hold the same id there.
-        if (this.#enrolment.identity) this.#enrolment.retire(this.#enrolment.identity);
+        if (this.#producerIds.producer) this.#producerIds.retire(this.#producerIds.producer);
       },
-      onTopicRefused: (topic, error) => {
-        for (const partition of topic.partitions) this.#refuse(partition, error);
-      },
+      onAnswer: (topic, refusal) => this.#onMetadata(topic, refusal),
     });
     const { transactionalId } = settings;
     this.transactions =
-      transactionalId === null ? null : new Transactions(context, this.cluster, transactionalId);
-    this.#enrolment = this.transactions ?? new PlainEnrolment(context, this.cluster);
-    const caller = new ProduceCaller(context, this.cluster, this.metadata);
-    this.#drainer = new Drainer(context, this.#enrolment, caller, (partition) => {
-      this.#active.delete(partition);
-      this.#active.add(partition);
-    });
+      transactionalId === null
+        ? null
+        : new TransactionManager(context, cluster, transactionalId, schedule.markChanged);
+    this.#producerIds = this.transactions ?? new IdempotenceManager(context, cluster);
+    const requests = new ProduceRequests(context, cluster, this.metadata, schedule.markChanged);
+    this.#drainer = new Drainer(context, schedule, this.#producerIds, requests);
+    this.#expiry = new Expiry(context, cluster, this.#producerIds);
+  }
+
+  /** When the oldest record that has a partition was accepted, or Infinity if there is none. */
+  get oldestAtMs(): number {
+    return this.#schedule.byAge.firstAtMs;
   }
 
   enqueue(partition: Partition, payload: Payload): void {
     partition.push(payload);
-    this.#active.add(partition);
+    this.#onRecords(partition);
   }
 
-  /** Tells of the batch that threads are filling. Infinity: there is none. */
+  /** Says when threads began the batch that they are filling. Infinity says that there is none. */
   setOpenSince(partition: Partition, sinceMs: number): void {
     partition.openSinceMs = sinceMs;
-    if (sinceMs !== Infinity) this.#active.add(partition);
+    this.#onRecords(partition);
   }
 
-  /** Memory is short: no batch that is open now lingers. */
+  /** Ends the linger of every batch that is open now, because memory is short. */
   hurry(nowMs: number): void {
-    this.#drainer.hurriedAtMs = nowMs;
-  }
-
-  get oldestAtMs(): number {
-    let oldest = Infinity;
-    for (const partition of this.#active) oldest = Math.min(oldest, partition.oldestAtMs);
-    return oldest;
+    this.#drainer.lingerEndedAtMs = nowMs;
   }
 
   /** Why a topic's metadata has not come, as far as is known. */
   obstacleTo(topic: Topic): Failure | null {
-    return this.cluster.lastOutage ?? topic.lastError;
+    return this.#expiry.causeOfMissingMetadata(topic);
+  }
+
+  /** Drops all that is known of an idle topic. Returns false if the topic is still needed: try again later. */
+  forgetTopic(topic: Topic): boolean {
+    const isBusy = topic.partitions.some(({ oldestAtMs, inFlight }) => oldestAtMs < Infinity || inFlight > 0);
+    if (isBusy || this.metadata.isAwaited(topic) || !this.#producerIds.release(topic.partitions))
+      return false;
+    this.metadata.forget(topic);
+    return true;
   }
 
   /** Does all that is due. Returns when it must be called again at the latest. */
   poll(nowMs: number): number {
-    const { context } = this;
+    const { context, cluster } = this;
+    const schedule = this.#schedule;
     context.beginPoll(nowMs);
-    this.cluster.checkTimeouts();
-    const byLeader = new Map<BrokerNode, Partition[]>();
-    for (const partition of this.#active) {
-      const leader = this.#review(partition);
-      if (leader && !byLeader.get(leader)?.push(partition)) byLeader.set(leader, [partition]);
-    }
-    if (this.#active.size === 0) this.metadata.rest();
-    // These come first, so that a full pipeline of batches cannot starve them.
-    this.metadata.poll();
-    this.#enrolment.poll(this.#active.size > 0);
-    for (const [leader, partitions] of byLeader) {
-      leader.connect();
-      this.#drainer.drain(leader, partitions);
-    }
-    return context.nextPollMs;
+    cluster.dropSilentConnections();
+    // Other requests go before batches, so that a full pipeline cannot starve them.
+    const producerIdAtMs = this.#producerIds.poll(schedule.byAge.size > 0);
+    this.#noticeSharedChanges();
+    schedule.forEachChanged(this.#review);
+    this.#failSome();
+    const metadataAtMs = this.metadata.poll(schedule.byAge.size > 0);
+    const lingerAtMs = this.#drainer.poll();
+    if (schedule.hasChanges) context.host.wake();
+    const expiryAtMs = context.ifLater(this.oldestAtMs + context.settings.deliveryTimeoutMs);
+    return Math.min(
+      producerIdAtMs,
+      metadataAtMs,
+      lingerAtMs,
+      expiryAtMs,
+      schedule.nextRetryAtMs,
+      cluster.nextChangeAtMs,
+    );
   }
 
   /** Fails every batch, those in flight too, and closes every connection. */
   shutDown(error: Failure): void {
-    for (const partition of this.#active) partition.failAll(becauseOf(error, this.#obstacleOf(partition)));
+    for (const partition of this.#schedule.byAge.items()) {
+      partition.failAll(becauseOf(error, this.#expiry.causeOfDelay(partition)));
+      this.#onRecords(partition);
+    }
     this.cluster.disconnectAll();
   }
 
-  /** Fails what cannot be delivered any more. Returns the leader, if there is something for it. */
-  #review(partition: Partition): BrokerNode | undefined {
-    const leader = this.cluster.nodeOf(partition.leaderId);
-    const veto = this.#vetoOf(partition, leader);
-    if (veto) this.#refuse(partition, veto);
-    this.#expire(partition);
-    if (partition.oldestAtMs === Infinity) {
-      this.#active.delete(partition);
-      partition.backoff.reset();
-      this.#setHealth(partition, 'well');
-      return undefined;
+  #onRecords(partition: Partition): void {
+    if (!partition.age.heap) this.#schedule.trackAge(partition);
+    this.#schedule.markChanged(partition);
+  }
+
+  #onMetadata(topic: Topic, refusal: Failure | null): void {
+    if (!topic.lastError) this.context.host.onTopicChanged(topic);
+    for (const partition of topic.partitions) {
+      if (!partition.age.heap) continue;
+      partition.refusal = partition.inFlight === 0 ? refusal : null;
+      this.#schedule.markChanged(partition);
     }
+  }
+
+  /** A broker's health, the producer id and a refusal change seldom, so all partitions are then reviewed. */
+  #noticeSharedChanges(): void {
+    const { producer } = this.#producerIds;
+    const refusal = this.context.fatal ?? this.#producerIds.refusal;
+    if (!this.cluster.takeChanges() && producer === this.#seenProducer && refusal === this.#seenRefusal)
+      return;
+    this.#seenProducer = producer;
+    this.#seenRefusal = refusal;
+    this.#schedule.markAllChanged();
+  }
+
+  /** Works out what a partition is waiting for now. */
+  readonly #review = (partition: Partition): void => {
+    const schedule = this.#schedule;
+    const leader = this.cluster.nodeOf(partition.leaderId);
+    if (partition.oldestAtMs === Infinity) {
+      partition.backoff.reset();
+      partition.refusal = null;
+      this.#setHealth(partition, 'well');
+    }
+    // The host may have handed over a batch when it heard of the partition's health.
+    const hasRecords = partition.oldestAtMs < Infinity;
+    if (hasRecords) this.#checkLeader(partition, leader);
+    if (!hasRecords) schedule.suspend(partition);
+    else if (this.#expiry.failureOf(partition, leader)) schedule.failing.set(partition.turn, 0);
+    else if (!leader || this.#expiry.refusalOf(partition, leader)) schedule.suspend(partition);
+    else schedule.place(partition, leader);
+    schedule.trackAge(partition);
+    partition.isChanged = false;
+  };
+
+  #checkLeader(partition: Partition, leader: BrokerNode | undefined): void {
     const isSlow = leader !== undefined && (leader.isDown || leader.isSuspect);
     if (!leader || isSlow) this.metadata.markStale(partition.topic);
     else this.metadata.keepFresh(partition.topic);
-    this.#setHealth(
-      partition,
-      isSlow ? 'slow' : !leader || partition.backoff.failures > 0 ? 'troubled' : 'well',
-    );
-    const former = partition.inFlight > 0 && partition.inFlightTo !== leader ? partition.inFlightTo : null;
+    const isTroubled = !leader || partition.backoff.failures > 0;
+    this.#setHealth(partition, isSlow ? 'slow' : isTroubled ? 'troubled' : 'well');
+    const formerLeader =
+      partition.inFlight > 0 && partition.inFlightTo !== leader ? partition.inFlightTo : null;
     // Nothing may go to the new leader while a batch is out to the old one.
-    if (leader && former?.isSuspect) {
-      former.drop('it stopped answering, and its partitions have moved');
+    if (leader && formerLeader?.isSuspect) {
+      formerLeader.drop('it stopped answering, and its partitions have moved');
       this.context.host.wake();
     }
-    return veto ? undefined : leader;
   }
 
-  /** Batches in flight are left to their answers, which tell their true fate. */
-  #refuse(partition: Partition, error: Failure): void {
-    this.context.host.takeOpenBatch(partition);
-    if (partition.inFlight === 0) partition.failAll(error);
-  }
-
-  #vetoOf(partition: Partition, leader: BrokerNode | undefined): Failure | null {
-    const { topic, index } = partition;
-    if (index >= topic.partitionCount) {
-      return failure(
-        'INVALID_PARTITION',
-        `${partition.label} is gone: the topic was created again with ${topic.partitionCount} partitions. Send the records again.`,
-      );
-    }
-    // A login that once worked may work again, so only one that never did fails records at once.
-    const isRefusing = leader?.refused && !leader.hasBeenReady && !leader.backoff.isOver;
-    return this.context.fatal ?? this.#enrolment.veto ?? (isRefusing ? leader.lastFailure : null);
-  }
-
-  #expire(partition: Partition): void {
-    const { context } = this;
-    const { deliveryTimeoutMs } = context.settings;
-    for (;;) {
-      const defect = partition.queue[0]?.payload.defect;
-      if (defect) partition.failOldest(defect);
-      else if (!context.reached(partition.oldestAtMs + deliveryTimeoutMs)) return;
-      else if (partition.queue.length > 0) partition.failOldest(this.#timeoutOf(partition));
-      else {
-        context.host.takeOpenBatch(partition);
-        if (partition.queue.length === 0) return;
+  #failSome(): void {
+    const { nowMs, settings, host } = this.context;
+    const schedule = this.#schedule;
+    for (let records = 0; records < MAX_FAILED_RECORDS_PER_POLL; records += RECORDS_PER_FAILED_BATCH) {
+      const hasExpired = this.oldestAtMs + settings.deliveryTimeoutMs <= nowMs;
+      const partition = schedule.failing.firstBy(0) ?? (hasExpired && schedule.byAge.firstBy(nowMs));
+      if (!partition) return;
+      if (partition.queue.length === 0) host.takeOpenBatch(partition);
+      if (partition.queue.length === 0 && partition.oldestAtMs < Infinity) {
+        // A writer holds the lock, and will hand the batch over. Until then others must be able to expire.
+        schedule.suspend(partition);
+        schedule.byAge.set(partition.age, nowMs);
+        partition.isChanged = false;
+        continue;
       }
+      const leader = this.cluster.nodeOf(partition.leaderId);
+      const error = partition.queue.length > 0 && this.#expiry.failureOf(partition, leader);
+      if (error) {
+        records += partition.queue[0].payload.recordCount;
+        partition.failOldest(error);
+      }
+      this.#review(partition);
     }
-  }
-
-  #timeoutOf(partition: Partition): Failure {
-    const message =
-      `${partition.label}: no acknowledgement within ${this.context.settings.deliveryTimeoutMs} ms. ` +
-      'Check the brokers, or raise deliveryTimeoutMs.';
-    return becauseOf(failure('DELIVERY_TIMEOUT', message), this.#obstacleOf(partition));
-  }
-
-  #obstacleOf(partition: Partition): Failure | null {
-    const leader = this.cluster.nodeOf(partition.leaderId);
-    if (!leader)
-      return this.obstacleTo(partition.topic) ?? failure('BROKER_ERROR', 'The partition has no leader.');
-    const silence =
-      leader.inFlight > 0
-        ? failure('CONNECTION_FAILED', `Broker ${formatAddress(leader.address)} has not answered.`)
-        : null;
-    return (
-      (leader.isDown ? leader.lastFailure : null) ??
-      partition.lastError ??
-      this.#enrolment.lastError ??
-      silence
-    );
+    host.wake();
   }
 
   #setHealth(partition: Partition, health: Partition['health']): void {

@@ -1,7 +1,11 @@
-import type { Failure } from '@millrace/contract';
-import type { Metadata, ResponseOf } from '@millrace/protocol';
-import { Backoff, type Context } from './context';
-import { NO_LEADER, Partition } from './partition';
+import { becauseOf, type Failure, failure } from '@millrace/contract';
+import { KafkaError, type Metadata, type ResponseOf } from '@millrace/protocol';
+import { Backoff } from './backoff';
+import { BatchQueue } from './batch-queue';
+import type { Context } from './context';
+import { HeapEntry } from './heap';
+
+export const NO_LEADER = -1;
 
 export type TopicMetadata = ResponseOf<typeof Metadata>['topics'][number];
 
@@ -16,18 +20,58 @@ const REMEMBERED_IDS = 8;
 /** Where topics have no ids, only time tells a lagging broker from a topic created again with fewer partitions. */
 const BELIEVE_FEWER_AFTER_MS = 30_000;
 
+/** A partition's batches, with what the cluster says of it and its place in the schedule. */
+export class Partition extends BatchQueue {
+  leaderId = NO_LEADER;
+  leaderEpoch = -1;
+  replicas: number[] = [];
+  inSyncReplicas: number[] = [];
+  /** `slow`: its leader is not answering. `troubled`: it has no leader, or its batches are being refused. */
+  health: 'well' | 'slow' | 'troubled' = 'well';
+  /** The cluster has refused its topic, so all its batches fail with this until none is left. */
+  refusal: Failure | null = null;
+  /** These three belong to `Schedule`. */
+  readonly age: HeapEntry<Partition> = new HeapEntry(this);
+  readonly turn: HeapEntry<Partition> = new HeapEntry(this);
+  isChanged = false;
+
+  constructor(
+    context: Context,
+    readonly topic: Topic,
+    readonly index: number,
+  ) {
+    super(context);
+  }
+
+  get label(): string {
+    return `Topic "${this.topic.name}" partition ${this.index}`;
+  }
+
+  setLeader(leaderId: number, leaderEpoch: number): void {
+    if (leaderId !== this.leaderId || leaderEpoch !== this.leaderEpoch) this.stopPipelining();
+    this.leaderId = leaderId;
+    this.leaderEpoch = leaderEpoch;
+  }
+}
+
 export class Topic {
   id: string | null = null;
-  /** Never shrinks: a lagging broker may report an old count. */
+  /** The list never shrinks, since a lagging broker may report an old count. */
   readonly partitions: Partition[] = [];
-  /** Below `partitions.length` only if the topic was created again with fewer. */
+  /** This is below `partitions.length` only if the topic was created again with fewer. */
   partitionCount = 0;
   refreshedAtMs = -Infinity;
+  /** The error in the latest metadata, and since when each answer has had that error. */
   lastError: Failure | null = null;
+  failingSinceMs = Infinity;
   /** Batches of this size have been refused, so they are split without asking. */
   tooLargeBytes = Infinity;
   /** Paces requests for its metadata. */
   readonly backoff: Backoff;
+  /** These two belong to `MetadataUpdater`. */
+  readonly refresh: HeapEntry<Topic> = new HeapEntry(this);
+  isStale = false;
+  #answeredAtMs = -Infinity;
   #formerIds: string[] = [];
   #doubt = 0;
   #fewerSinceMs = Infinity;
@@ -45,10 +89,29 @@ export class Topic {
     );
   }
 
+  /**
+   * The failure for records that have waited since `sinceMs`, if the cluster has said for all of
+   * `unknownTopicTimeoutMs` that the topic does not exist. Only an answer counts, so an outage cannot cause it.
+   */
+  unknownTopicTimeoutOf(sinceMs: number): Failure | null {
+    if (this.lastError?.kafkaCode !== KafkaError.UNKNOWN_TOPIC_OR_PARTITION) return null;
+    const { unknownTopicTimeoutMs = Infinity } = this.context.settings as { unknownTopicTimeoutMs?: number };
+    if (this.#answeredAtMs < Math.max(sinceMs, this.failingSinceMs) + unknownTopicTimeoutMs) return null;
+    const message = `Topic "${this.name}" did not exist within unknownTopicTimeoutMs (${unknownTopicTimeoutMs} ms).`;
+    return becauseOf(failure('METADATA_TIMEOUT', message), this.lastError);
+  }
+
+  setLastError(error: Failure | null): void {
+    const { nowMs } = this.context;
+    if (error?.kafkaCode !== this.lastError?.kafkaCode) this.failingSinceMs = error ? nowMs : Infinity;
+    this.lastError = error;
+    this.#answeredAtMs = nowMs;
+  }
+
   update({ topicId, partitions }: TopicMetadata, trustEpochs: boolean): void {
     const acceptStale = this.#doubt >= MAX_DOUBT;
-    let isStale = topicId !== null && this.#formerIds.includes(topicId);
-    if (isStale && !acceptStale) {
+    let looksStale = topicId !== null && this.#formerIds.includes(topicId);
+    if (looksStale && !acceptStale) {
       this.#doubt += DOUBT_PER_REFUSAL;
       return;
     }
@@ -63,14 +126,14 @@ export class Topic {
       const epoch = trustEpochs ? leaderEpoch : -1;
       if (!partition) continue;
       if (epoch >= 0 && epoch < partition.leaderEpoch) {
-        isStale = true;
+        looksStale = true;
         if (!acceptStale) continue;
       }
       partition.setLeader(leaderId, epoch);
       partition.replicas = replicaNodes;
       partition.inSyncReplicas = isrNodes;
     }
-    if (!isStale) this.#doubt = Math.max(0, this.#doubt - 1);
+    if (!looksStale) this.#doubt = Math.max(0, this.#doubt - 1);
     else this.#doubt = acceptStale ? 0 : this.#doubt + DOUBT_PER_REFUSAL;
   }
 

@@ -4,16 +4,17 @@ import {
   AddPartitionsToTxn,
   EndTxn,
   InitProducerId,
+  isRetriable,
   KafkaError,
   TxnOffsetCommit,
 } from '@millrace/protocol';
 import { fencedBy } from './broker-errors';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
-import { Coordinator, type Doubts, type Flow } from './coordinator';
-import { type Enrolment, RETRIED_BY_COORDINATOR } from './enrolment';
-import type { Identity } from './host';
-import type { Partition } from './partition';
+import { Coordinator, type Flow, type Uncertainty } from './coordinator';
+import type { ProducerIdAndEpoch } from './payload';
+import type { ProducerIdManager } from './producer-id';
+import type { Partition } from './topic';
 
 type Done = (error: Failure | null) => void;
 
@@ -27,7 +28,7 @@ const FENCING: readonly unknown[] = [
   // Under the second protocol, this answers the commit of a transaction that the coordinator has aborted.
   KafkaError.INVALID_TXN_STATE,
 ];
-/** Fatal wherever the transaction coordinator gives them. */
+/** These are fatal wherever the transaction coordinator gives them. */
 const FATAL: readonly unknown[] = [
   ...FENCING,
   KafkaError.INVALID_PRODUCER_ID_MAPPING,
@@ -43,9 +44,7 @@ const SURVIVABLE_AT_END: readonly unknown[] = [
 function firstError(codes: number[]): number {
   const errors = codes.filter((code) => code !== KafkaError.NONE);
   const causes = errors.filter((code) => code !== KafkaError.OPERATION_NOT_ATTEMPTED);
-  return (
-    causes.find((code) => !RETRIED_BY_COORDINATOR.includes(code)) ?? causes[0] ?? errors[0] ?? KafkaError.NONE
-  );
+  return causes.find((code) => !isRetriable(code)) ?? causes[0] ?? errors[0] ?? KafkaError.NONE;
 }
 
 function groupByTopic<T>(items: Iterable<T>, topicOf: (item: T) => string): [string, T[]][] {
@@ -56,12 +55,12 @@ function groupByTopic<T>(items: Iterable<T>, topicOf: (item: T) => string): [str
 
 /**
  * The conversation with the transaction coordinator, one request at a time. The host opens one
- * transaction at a time, reports each failed batch to `spoil`, and calls `end` once all are settled.
+ * transaction at a time, reports each failed batch to `markAbortOnly`, and calls `end` once all are settled.
  */
-export class Transactions implements Enrolment {
-  identity: Identity | null = null;
+export class TransactionManager implements ProducerIdManager {
+  producer: ProducerIdAndEpoch | null = null;
   /** Why the open transaction can only be aborted. */
-  veto: Failure | null = null;
+  refusal: Failure | null = null;
   readonly lastError = null;
   readonly #coordinator: Coordinator;
   readonly #flows: Flow[] = [];
@@ -79,15 +78,21 @@ export class Transactions implements Enrolment {
     private readonly context: Context,
     private readonly cluster: Cluster,
     private readonly transactionalId: string,
+    /** Called for each partition that was waiting to be added, when it should try again. */
+    private readonly onAddEnded: (partition: Partition) => void,
   ) {
     this.#coordinator = new Coordinator(context, cluster, 'transaction', transactionalId);
+  }
+
+  get firstEpoch(): number {
+    return this.producer?.epoch ?? -1;
   }
 
   get maxProduceVersion(): number {
     return this.#usesV2 ? Infinity : V1.produce;
   }
 
-  /** Gets an identity if one is due, which fences older instances. */
+  /** Gets a producer id or a new epoch if one is due, which fences older instances. */
   begin(done: Done): void {
     this.#run(this.#begin(), done);
   }
@@ -96,27 +101,39 @@ export class Transactions implements Enrolment {
     this.#run(this.#sendOffsets(offsets), done);
   }
 
-  /** A commit of a spoiled transaction aborts it, and reports `TRANSACTION_ABORTED`. */
+  /** A commit of a transaction that is abort-only aborts it, and reports `TRANSACTION_ABORTED`. */
   end(commit: boolean, done: Done): void {
     this.#run(this.#end(commit), done);
   }
 
-  spoil(cause: Failure): void {
+  markAbortOnly(cause: Failure): void {
     const message =
       'The transaction is being aborted, so none of its records will be visible. Begin a new one.';
-    this.veto ??=
+    this.refusal ??=
       cause.code === 'TRANSACTION_ABORTED'
         ? cause
         : becauseOf(failure('TRANSACTION_ABORTED', message), cause);
     this.context.host.wake();
   }
 
-  admits(partition: Partition): boolean {
-    if (this.veto || !this.identity) return false;
+  addPartition(partition: Partition): void {
+    if (this.refusal || !this.producer) return;
     if (this.#usesV2) this.#isOpen = 'yes';
-    if (this.#usesV2 || this.#added.has(partition)) return true;
+    if (this.isAdded(partition)) return;
     if (this.#toAdd.size === 0) this.#run(this.#addPartitions(), () => {});
     this.#toAdd.add(partition);
+  }
+
+  isAdded(partition: Partition): boolean {
+    return !this.refusal && this.producer !== null && (this.#usesV2 || this.#added.has(partition));
+  }
+
+  /** Sequences restart only with a new epoch. Under the first protocol, the next transaction must ask for one. */
+  release(partitions: readonly Partition[]): boolean {
+    const isInUse = (partition: Partition): boolean =>
+      (partition.producer !== null && partition.producer === this.producer) || this.#added.has(partition);
+    if (!partitions.some(isInUse)) return true;
+    this.#needsBump ||= this.#canBump && !this.#usesV2;
     return false;
   }
 
@@ -124,8 +141,12 @@ export class Transactions implements Enrolment {
     this.#needsBump = true;
   }
 
-  poll(): void {
-    while (this.#flows.length > 0 && this.#flows[0].next().done) this.#flows.shift();
+  poll(): number {
+    for (; this.#flows.length > 0; this.#flows.shift()) {
+      const { done, value: resumeAtMs } = this.#flows[0].next();
+      if (!done) return resumeAtMs;
+    }
+    return Infinity;
   }
 
   #run(flow: Flow<Failure | null>, done: Done): void {
@@ -138,20 +159,20 @@ export class Transactions implements Enrolment {
     context.host.wake();
   }
 
-  get #signature(): { transactionalId: string; producerId: bigint; producerEpoch: number } {
+  get #producerFields(): { transactionalId: string; producerId: bigint; producerEpoch: number } {
     return {
       transactionalId: this.transactionalId,
-      producerId: this.identity?.producerId ?? -1n,
-      producerEpoch: this.identity?.epoch ?? -1,
+      producerId: this.producer?.producerId ?? -1n,
+      producerEpoch: this.producer?.epoch ?? -1,
     };
   }
 
   *#begin(): Flow<Failure | null> {
-    this.veto = null;
+    this.refusal = null;
     // InitProducerId would end an open transaction too, but by fencing its owner, which is this producer.
     const leftOpen = this.#isOpen === 'no' ? null : yield* this.#sendEnd(false);
     if (leftOpen) return leftOpen;
-    if (this.identity && !this.#needsBump) return null;
+    if (this.producer && !this.#needsBump) return null;
     if (!this.#canBump) {
       this.context.fatal = failure(
         'FENCED',
@@ -161,24 +182,24 @@ export class Transactions implements Enrolment {
     }
     const result = yield* this.#coordinator.ask({
       api: InitProducerId,
-      body: { ...this.#signature, transactionTimeoutMs: this.context.settings.transactionTimeoutMs },
+      body: { ...this.#producerFields, transactionTimeoutMs: this.context.settings.transactionTimeoutMs },
       errorOf: (response) => response.errorCode,
     });
     if (result.error)
-      return FENCING.includes(result.error.kafkaCode) ? this.#judge(result.error) : result.error;
-    const { response, link } = result;
-    this.identity = { producerId: response.producerId, epoch: response.producerEpoch };
+      return FENCING.includes(result.error.kafkaCode) ? this.#escalate(result.error) : result.error;
+    const { response, connection } = result;
+    this.producer = { producerId: response.producerId, epoch: response.producerEpoch };
     this.#needsBump = false;
-    this.#canBump = (link.versions.get(InitProducerId.key) ?? 0) >= SAFE_BUMP_FROM_VERSION;
+    this.#canBump = (connection.versions.get(InitProducerId.key) ?? 0) >= SAFE_BUMP_FROM_VERSION;
     this.#usesV2 =
-      (link.finalizedFeatures.get('transaction.version') ?? 0) >= 2 &&
-      (link.versions.get(EndTxn.key) ?? 0) > V1.endTxn;
+      (connection.finalizedFeatures.get('transaction.version') ?? 0) >= 2 &&
+      (connection.versions.get(EndTxn.key) ?? 0) > V1.endTxn;
     return null;
   }
 
   *#addPartitions(): Flow<null> {
     const partitions = [...this.#toAdd];
-    const { transactionalId, producerId, producerEpoch } = this.#signature;
+    const { transactionalId, producerId, producerEpoch } = this.#producerFields;
     const result = yield* this.#coordinator.ask({
       api: AddPartitionsToTxn,
       body: {
@@ -198,14 +219,15 @@ export class Transactions implements Enrolment {
         ),
     });
     // Partitions that asked meanwhile ask again on this same poll.
+    for (const partition of this.#toAdd) this.onAddEnded(partition);
     this.#toAdd.clear();
     if (this.#afterAdding(result)) for (const partition of partitions) this.#added.add(partition);
     return null;
   }
 
-  #afterAdding({ error, unsure, unanswered }: Doubts & { error: Failure | null }): boolean {
+  #afterAdding({ error, unsure, unanswered }: Uncertainty & { error: Failure | null }): boolean {
     this.#needsBump ||= unanswered;
-    if (error) this.spoil(this.#judge(error));
+    if (error) this.markAbortOnly(this.#escalate(error));
     if (!error) this.#isOpen = 'yes';
     else if (unsure && this.#isOpen === 'no') this.#isOpen = 'perhaps';
     return !error;
@@ -219,12 +241,12 @@ export class Transactions implements Enrolment {
     offsets,
   }: GroupOffsets): Flow<Failure | null> {
     // A broker opens no transaction for an empty list, and would then refuse the commit.
-    if (this.veto || offsets.length === 0) return this.veto;
+    if (this.refusal || offsets.length === 0) return this.refusal;
     if (this.#usesV2) this.#isOpen = 'yes';
     else {
       const added = yield* this.#coordinator.ask({
         api: AddOffsetsToTxn,
-        body: { ...this.#signature, groupId },
+        body: { ...this.#producerFields, groupId },
         errorOf: (response) => response.errorCode,
       });
       if (!this.#afterAdding(added)) return this.context.fatal ?? added.error;
@@ -243,12 +265,12 @@ export class Transactions implements Enrolment {
     const { error, unanswered } = yield* this.#group.ask({
       api: TxnOffsetCommit,
       maxVersion: this.#usesV2 ? Infinity : V1.txnOffsetCommit,
-      body: { ...this.#signature, groupId, generationId, memberId, groupInstanceId, topics },
+      body: { ...this.#producerFields, groupId, generationId, memberId, groupInstanceId, topics },
       errorOf: (response) =>
         firstError(response.topics.flatMap((topic) => topic.partitions.map((entry) => entry.errorCode))),
     });
     this.#needsBump ||= unanswered && !this.#usesV2;
-    if (error) this.spoil(error);
+    if (error) this.markAbortOnly(error);
     return error;
   }
 
@@ -256,10 +278,10 @@ export class Transactions implements Enrolment {
     // Under the first protocol an abort keeps the epoch, so the numbers of failed batches would stay missing.
     this.#needsBump ||= [...this.#added].some((partition) => partition.hasGap);
     this.#added.clear();
-    if (wantsCommit && !this.veto) return this.#isOpen === 'no' ? null : yield* this.#commit();
+    if (wantsCommit && !this.refusal) return this.#isOpen === 'no' ? null : yield* this.#commit();
     // An abort that does not get through is repeated by the next begin, or left to the coordinator's timeout.
     if (this.#isOpen !== 'no') yield* this.#sendEnd(false);
-    return this.context.fatal ?? (wantsCommit ? this.veto : null);
+    return this.context.fatal ?? (wantsCommit ? this.refusal : null);
   }
 
   *#commit(): Flow<Failure | null> {
@@ -270,21 +292,21 @@ export class Transactions implements Enrolment {
         'The commit was sent but not confirmed, so the transaction may or may not be committed. Check before sending its records again.';
       return becauseOf(failure('TRANSACTION_UNKNOWN', message, 'maybe'), error);
     }
-    this.spoil(error);
+    this.markAbortOnly(error);
     if (!this.context.fatal && error.code !== 'TIMEOUT') yield* this.#sendEnd(false);
-    return this.context.fatal ?? this.veto;
+    return this.context.fatal ?? this.refusal;
   }
 
   *#sendEnd(commit: boolean): Flow<Failure | null> {
     const result = yield* this.#coordinator.ask({
       api: EndTxn,
       maxVersion: this.#usesV2 ? Infinity : V1.endTxn,
-      body: { ...this.#signature, committed: commit },
+      body: { ...this.#producerFields, committed: commit },
       errorOf: (response) => response.errorCode,
     });
     if (!result.error) {
       const { producerId, producerEpoch } = result.response;
-      if (this.#usesV2) this.identity = { producerId, epoch: producerEpoch };
+      if (this.#usesV2) this.producer = { producerId, epoch: producerEpoch };
       // A delayed copy of this request could end the next transaction, unless a new epoch fences it.
       this.#needsBump = !this.#usesV2 && (this.#needsBump || result.unanswered);
       this.#isOpen = 'no';
@@ -303,11 +325,11 @@ export class Transactions implements Enrolment {
     const isSurvivable =
       SURVIVABLE_AT_END.includes(error.kafkaCode) ||
       (commit && error.kafkaCode === KafkaError.TRANSACTION_ABORTABLE);
-    return this.#judge(error, !isSurvivable);
+    return this.#escalate(error, !isSurvivable);
   }
 
   /** Makes an answer of the transaction coordinator fatal, unless the producer can go on after it. */
-  #judge(error: Failure, isFatal = FATAL.includes(error.kafkaCode)): Failure {
+  #escalate(error: Failure, isFatal = FATAL.includes(error.kafkaCode)): Failure {
     const isAnswer = error.code === 'BROKER_ERROR' || error.code === 'FENCED';
     if (!isAnswer || !isFatal) return error;
     this.context.fatal ??= FENCING.includes(error.kafkaCode)

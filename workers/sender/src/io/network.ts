@@ -12,7 +12,7 @@ import {
   type SenderData,
   type ThreadMessage,
 } from '@millrace/contract';
-import type { Link, LinkEvents } from '../core/host';
+import type { BrokerConnection, ConnectionEvents } from '../core/environment';
 
 const MAX_CONNECT_MS = 10_000;
 
@@ -35,7 +35,7 @@ export class Network {
     this.#sasl = data.sasl && createSaslSource(data.sasl, ask, () => askCreator(this.#lastId, true));
   }
 
-  connect(address: BrokerAddress, events: LinkEvents): Link {
+  connect(address: BrokerAddress, events: ConnectionEvents): BrokerConnection {
     const { clientId, requestTimeoutMs } = this.data.settings;
     const connectTimeoutMs = Math.min(MAX_CONNECT_MS, requestTimeoutMs);
     return new Connection(

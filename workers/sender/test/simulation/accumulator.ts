@@ -159,7 +159,7 @@ export class Accumulator {
     world.require(!record.outcome, 'A record has two outcomes');
     record.outcome = outcome;
     record.settledAtMs = world.clock.nowMs;
-    if (error) world.core.transactions?.spoil(error);
+    if (error) world.core.transactions?.markAbortOnly(error);
     else {
       world.require(record.id > record.lane.lastDeliveredId, 'Deliveries were reported out of order');
       record.lane.lastDeliveredId = record.id;

@@ -65,7 +65,8 @@ export class Program {
     const first = accumulator.records.length;
     yield* work();
     transaction.records = accumulator.records.slice(first);
-    if (!wantedCommit) core.transactions.spoil(failure('TRANSACTION_ABORTED', 'The program asked for that.'));
+    if (!wantedCommit)
+      core.transactions.markAbortOnly(failure('TRANSACTION_ABORTED', 'The program asked for that.'));
     yield* this.flush();
     transaction.error = yield (resume) => core.transactions.end(wantedCommit, resume);
     this.world.trace?.(`transaction ${transaction.number} ends: ${transaction.error?.message ?? 'as asked'}`);

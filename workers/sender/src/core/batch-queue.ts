@@ -1,16 +1,23 @@
 import type { Failure } from '@millrace/contract';
+import { Backoff } from './backoff';
 import { type BrokerNode, MAX_IN_FLIGHT } from './broker-node';
-import { Backoff, type Context } from './context';
-import type { Identity, Link, Payload, Stamp } from './host';
-import type { Topic } from './topic';
+import type { Context } from './context';
+import type { BrokerConnection } from './environment';
+import type { BatchSequence, Payload, ProducerIdAndEpoch } from './payload';
 
-export const NO_LEADER = -1;
 export const MAX_EPOCH = 32767;
-const UNSTAMPED = -1;
+const NO_SEQUENCE = -1;
 /** A broker forgets a producer that is quiet for long, and then takes any sequence as the first. */
-const TRUST_LAPSES_MS = 10_000;
+const PIPELINING_LAPSES_MS = 10_000;
 
 const sequenceAfter = (sequence: number, records: number): number => (sequence + records) % 2 ** 31;
+
+/** What the broker said of a batch that it has written. The last two are -1 if it gave none. */
+export interface Acknowledgement {
+  baseOffset: number | null;
+  appendTimeMs: number;
+  logStartOffset: number;
+}
 
 export interface Batch {
   readonly payload: Payload;
@@ -20,8 +27,8 @@ export interface Batch {
   inFlight: boolean;
   /** Records were taken out of it, so the numbers after its last will stay unused. */
   leavesGap: boolean;
-  /** Acknowledged, but waiting for an earlier batch, so that outcomes keep their order. */
-  receipt: { baseOffset: number | null; appendTimeMs: number } | null;
+  /** An acknowledged batch waits for earlier ones, so that outcomes keep their order. */
+  acknowledgement: Acknowledgement | null;
 }
 
 /** What is known of the sequence numbers just before the oldest batch. */
@@ -31,14 +38,16 @@ enum Gap {
   possible,
   /** They will never be written, so only a broker that lost our state takes a batch behind them. */
   certain,
-  /** Certain, and the broker has refused the oldest batch for it. */
+  /** The gap is certain, and the broker has refused the oldest batch for it. */
   confirmed,
 }
 
-export interface IdentitySource {
-  readonly identity: Identity | null;
-  /** A partition has used up this identity's epochs. */
-  retire(identity: Identity): void;
+export interface ProducerIdSource {
+  readonly producer: ProducerIdAndEpoch | null;
+  /** The epoch in which a partition starts to use the producer id. */
+  readonly firstEpoch: number;
+  /** Says that a partition has used up this producer id's epochs. */
+  retire(producer: ProducerIdAndEpoch): void;
 }
 
 /**
@@ -46,13 +55,7 @@ export interface IdentitySource {
  * ever settled. Batches are pipelined only on a connection that acknowledged the last one; after any
  * failure they go one at a time. Brokers check epochs by partition, so each has its own.
  */
-export class Partition {
-  leaderId = NO_LEADER;
-  leaderEpoch = -1;
-  replicas: number[] = [];
-  inSyncReplicas: number[] = [];
-  /** `slow`: its leader is not answering. `troubled`: it has no leader, or its batches are being refused. */
-  health: 'well' | 'slow' | 'troubled' = 'well';
+export class BatchQueue {
   readonly queue: Batch[] = [];
   /** When threads began the batch that they are filling. */
   openSinceMs = Infinity;
@@ -60,95 +63,93 @@ export class Partition {
   readonly backoff: Backoff;
   inFlight = 0;
   inFlightTo: BrokerNode | null = null;
+  producer: ProducerIdAndEpoch | null = null;
   epoch = -1;
   nextSequence = 0;
-  #identity: Identity | null = null;
   #gap = Gap.none;
+  /** How many batches at the front of the queue have been sent since none was in flight. */
   #cursor = 0;
-  #trustedLink: Link | null = null;
+  /** The connection on which several batches may be in flight. */
+  #pipelinedOn: BrokerConnection | null = null;
   #acknowledgedAtMs = 0;
   #lastOffset = -1;
 
-  constructor(
-    private readonly context: Context,
-    readonly topic: Topic,
-    readonly index: number,
-  ) {
+  constructor(private readonly context: Context) {
     this.backoff = new Backoff(context);
   }
 
-  get label(): string {
-    return `Topic "${this.topic.name}" partition ${this.index}`;
-  }
-
   get oldestAtMs(): number {
-    return this.queue[0]?.payload.createdAtMs ?? this.openSinceMs;
+    return this.queue.length > 0 ? this.queue[0].payload.createdAtMs : this.openSinceMs;
   }
 
   get hasGap(): boolean {
     return this.#gap !== Gap.none;
   }
 
-  setLeader(leaderId: number, leaderEpoch: number): void {
-    if (leaderId !== this.leaderId || leaderEpoch !== this.leaderEpoch) this.#trustedLink = null;
-    this.leaderId = leaderId;
-    this.leaderEpoch = leaderEpoch;
+  /** The batch that would go next, if it has been detached. */
+  get nextBatch(): Batch | undefined {
+    const index = this.#nextIndex;
+    return index < this.queue.length ? this.queue[index] : undefined;
+  }
+
+  /** Batches go one at a time until the next acknowledgement. */
+  stopPipelining(): void {
+    this.#pipelinedOn = null;
   }
 
   push(payload: Payload): void {
     this.queue.push({
       payload,
-      sequence: UNSTAMPED,
+      sequence: NO_SEQUENCE,
       maybeWritten: false,
       inFlight: false,
       leavesGap: false,
-      receipt: null,
+      acknowledgement: null,
     });
   }
 
   /** Whether another batch may go to `node` now. */
-  mayAdvance(node: BrokerNode): boolean {
+  maySendTo(node: BrokerNode): boolean {
     if (this.inFlight === 0) return this.backoff.isOver;
     const { idempotent, acks } = this.context.settings;
     // Without sequences, a retry could overtake. With acks=0 nothing that reached the socket is retried.
     if (this.inFlightTo !== node || this.#cursor >= MAX_IN_FLIGHT) return false;
-    return (idempotent || acks === 0) && this.#trustedLink === node.link;
+    return (idempotent || acks === 0) && this.#pipelinedOn === node.connection;
   }
 
-  /** The batch that would go next, if it has been detached. */
-  upNext(): Batch | undefined {
-    if (this.inFlight === 0) this.#cursor = 0;
-    while (this.queue[this.#cursor]?.receipt) this.#cursor++;
-    return this.queue[this.#cursor];
-  }
-
-  /** Numbers `upNext()` unless it is a retry. Null if it must wait for a producer id. */
-  stamp(source: IdentitySource): Omit<Stamp, 'transactional'> | null {
+  /** Numbers `nextBatch` unless it is a retry. Returns null if it must wait for a producer id. */
+  assignSequence(source: ProducerIdSource): BatchSequence | null {
     if (this.inFlight === 0) this.#prepareSequences(source);
-    const batch = this.upNext();
-    if (!batch || !this.#identity) return null;
-    if (batch.sequence === UNSTAMPED) {
+    const batch = this.nextBatch;
+    if (!batch || !this.producer) return null;
+    if (batch.sequence === NO_SEQUENCE) {
       batch.sequence = this.nextSequence;
       this.nextSequence = sequenceAfter(batch.sequence, batch.payload.recordCount);
     }
-    return { producerId: this.#identity.producerId, epoch: this.epoch, sequence: batch.sequence };
+    const transactional = this.context.settings.transactionalId !== null;
+    return {
+      producerId: this.producer.producerId,
+      epoch: this.epoch,
+      sequence: batch.sequence,
+      transactional,
+    };
   }
 
   onSent(batch: Batch, node: BrokerNode): void {
-    if (this.inFlight === 0 && this.context.nowMs - this.#acknowledgedAtMs > TRUST_LAPSES_MS)
-      this.#trustedLink = null;
+    if (this.inFlight === 0 && this.context.nowMs - this.#acknowledgedAtMs > PIPELINING_LAPSES_MS)
+      this.#pipelinedOn = null;
+    this.#cursor = this.#nextIndex + 1;
     batch.inFlight = true;
     this.inFlight++;
     this.inFlightTo = node;
-    this.#cursor++;
   }
 
-  onAcknowledged(batch: Batch, baseOffset: number | null, appendTimeMs: number): void {
-    const link = this.inFlightTo?.link ?? null;
-    this.#land(batch);
-    batch.receipt = { baseOffset, appendTimeMs };
+  onAcknowledged(batch: Batch, acknowledgement: Acknowledgement): void {
+    const connection = this.inFlightTo?.connection ?? null;
+    this.#endAttempt(batch);
+    batch.acknowledgement = acknowledgement;
     if (batch !== this.queue[0]) return;
-    this.#trustedLink = link;
+    this.#pipelinedOn = connection;
     this.#acknowledgedAtMs = this.context.nowMs;
     this.lastError = null;
     this.backoff.reset();
@@ -157,15 +158,18 @@ export class Partition {
 
   /** Returns whether it is the oldest batch. The errors of later ones say nothing until their turn comes. */
   onAttemptFailed(batch: Batch, error: Failure, unknown: boolean): boolean {
-    this.#land(batch);
+    this.#endAttempt(batch);
     batch.maybeWritten ||= unknown;
-    this.#trustedLink = null;
+    this.#pipelinedOn = null;
     if (batch !== this.queue[0]) return false;
     this.lastError = error;
     return true;
   }
 
-  /** The broker does not expect the oldest batch's sequence. False if renumbering could duplicate or reorder it. */
+  /**
+   * Arranges to renumber the oldest batch, whose sequence the broker does not expect.
+   * Returns false if that could duplicate or reorder it.
+   */
   resequence(): boolean {
     if (this.#isOvertaken() || (this.queue[0].maybeWritten && this.#gap < Gap.certain)) return false;
     this.#gap = Gap.confirmed;
@@ -180,9 +184,9 @@ export class Partition {
   failOldest(error: Failure): void {
     const batch = this.#shift();
     const maybeWritten = batch.maybeWritten || batch.inFlight;
-    if (batch.sequence !== UNSTAMPED)
+    if (batch.sequence !== NO_SEQUENCE)
       this.#gap = Math.max(this.#gap, maybeWritten ? Gap.possible : Gap.certain);
-    this.#trustedLink = null;
+    this.#pipelinedOn = null;
     batch.payload.fail({ ...error, written: maybeWritten ? 'maybe' : 'no' });
     this.#deliverAcknowledged();
   }
@@ -197,7 +201,7 @@ export class Partition {
     const indexes = Array.from({ length: payload.recordCount }, (_, index) => index);
     const half = indexes.length >> 1;
     const [first, second] = payload.divide([indexes.slice(0, half), indexes.slice(half)]);
-    const secondSequence = sequence === UNSTAMPED ? UNSTAMPED : sequenceAfter(sequence, half);
+    const secondSequence = sequence === NO_SEQUENCE ? NO_SEQUENCE : sequenceAfter(sequence, half);
     this.queue.splice(
       this.queue.indexOf(batch),
       1,
@@ -214,44 +218,50 @@ export class Partition {
     const batch = this.queue[0];
     const indexes = Array.from({ length: batch.payload.recordCount }, (_, index) => index);
     const groups = [indexes.filter((index) => bad.has(index)), indexes.filter((index) => !bad.has(index))];
-    const [refused, innocent] = batch.payload.divide(groups);
-    this.queue[0] = { ...batch, payload: innocent, leavesGap: batch.sequence !== UNSTAMPED };
+    const [refused, valid] = batch.payload.divide(groups);
+    this.queue[0] = { ...batch, payload: valid, leavesGap: batch.sequence !== NO_SEQUENCE };
     refused.fail({ ...error, written: batch.maybeWritten ? 'maybe' : 'no' });
   }
 
+  get #nextIndex(): number {
+    let index = this.inFlight === 0 ? 0 : this.#cursor;
+    while (index < this.queue.length && this.queue[index].acknowledgement) index++;
+    return index;
+  }
+
   /** Renumbers if there is a gap that no retry can fill, and takes up a new producer id when it can. */
-  #prepareSequences(source: IdentitySource): void {
+  #prepareSequences(source: ProducerIdSource): void {
     const oldest = this.queue[0];
     if (!oldest) return;
     // A batch of unknown fate goes again unchanged: only the broker's answer can tell whether it has it.
-    const mustProbe = oldest.sequence !== UNSTAMPED && oldest.maybeWritten && this.#gap !== Gap.confirmed;
+    const mustProbe = oldest.sequence !== NO_SEQUENCE && oldest.maybeWritten && this.#gap !== Gap.confirmed;
     if (this.hasGap && !mustProbe && !this.#isOvertaken()) this.#renumber(source);
-    if (oldest.sequence !== UNSTAMPED || this.#identity === source.identity) return;
-    this.#identity = source.identity;
-    this.#trustedLink = null;
-    this.epoch = source.identity?.epoch ?? -1;
+    if (oldest.sequence !== NO_SEQUENCE || this.producer === source.producer) return;
+    this.producer = source.producer;
+    this.#pipelinedOn = null;
+    this.epoch = source.firstEpoch;
     this.nextSequence = 0;
   }
 
-  /** A later batch has been written, so the oldest is either in the log already or could only land out of order. */
+  /** A later batch has been written, so the oldest is either in the log already or could only endAttempt out of order. */
   #isOvertaken(): boolean {
-    return this.queue.some((batch) => batch.receipt);
+    return this.queue.some((batch) => batch.acknowledgement);
   }
 
-  #renumber(source: IdentitySource): void {
+  #renumber(source: ProducerIdSource): void {
     for (const batch of this.queue) {
-      batch.sequence = UNSTAMPED;
+      batch.sequence = NO_SEQUENCE;
       batch.leavesGap = false;
     }
     this.#gap = Gap.none;
-    this.#trustedLink = null;
+    this.#pipelinedOn = null;
     this.nextSequence = 0;
     // A transaction's epochs come from its coordinator.
     if (this.context.settings.transactionalId !== null) return;
-    if (this.#identity && ++this.epoch > MAX_EPOCH) source.retire(this.#identity);
+    if (this.producer && ++this.epoch > MAX_EPOCH) source.retire(this.producer);
   }
 
-  #land(batch: Batch): void {
+  #endAttempt(batch: Batch): void {
     batch.inFlight = false;
     this.inFlight--;
   }
@@ -262,12 +272,13 @@ export class Partition {
   }
 
   #deliverAcknowledged(): void {
-    for (let receipt = this.queue[0]?.receipt; receipt; receipt = this.queue[0]?.receipt) {
+    while (this.queue.length > 0 && this.queue[0].acknowledgement) {
+      const { baseOffset, appendTimeMs, logStartOffset } = this.queue[0].acknowledgement;
       const { payload, leavesGap } = this.#shift();
       this.#gap = leavesGap ? Gap.certain : Gap.none;
-      if (leavesGap) this.#trustedLink = null;
-      if (receipt.baseOffset !== null) this.#lastOffset = receipt.baseOffset + payload.recordCount - 1;
-      payload.deliver(receipt.baseOffset, receipt.appendTimeMs);
+      if (leavesGap) this.#pipelinedOn = null;
+      if (baseOffset !== null) this.#lastOffset = baseOffset + payload.recordCount - 1;
+      payload.deliver(baseOffset, appendTimeMs, logStartOffset);
     }
   }
 }

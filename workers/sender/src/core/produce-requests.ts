@@ -1,40 +1,44 @@
 import { type Failure, failure } from '@millrace/contract';
 import { KafkaError, Produce, type ResponseOf } from '@millrace/protocol';
+import type { Acknowledgement, Batch } from './batch-queue';
 import { brokerFailure, produceRule } from './broker-errors';
 import type { BrokerNode } from './broker-node';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
-import type { Stamp } from './host';
-import type { MetadataKeeper } from './metadata';
-import type { Batch, Partition } from './partition';
-import type { Topic } from './topic';
+import type { MetadataUpdater } from './metadata';
+import type { BatchSequence } from './payload';
+import type { Partition, Topic } from './topic';
 
 type Response = ResponseOf<typeof Produce>;
 type PartitionResponse = Response['responses'][number]['partitionResponses'][number];
 
-export interface Shipment {
+export interface OutgoingBatch {
   partition: Partition;
   batch: Batch;
-  stamp: Stamp;
+  sequence: BatchSequence;
 }
 
 const LAST_VERSION_WITH_NAMES = 12;
+/** With acks=0, a batch counts as delivered once the socket has taken it. */
+const WRITTEN_TO_SOCKET: Acknowledgement = { baseOffset: null, appendTimeMs: -1, logStartOffset: -1 };
 
 /** Sends Produce requests, and turns each answer into a decision about its batch. */
-export class ProduceCaller {
+export class ProduceRequests {
   constructor(
     private readonly context: Context,
     private readonly cluster: Cluster,
-    private readonly metadata: MetadataKeeper,
+    private readonly metadata: MetadataUpdater,
+    /** Called for each partition when the fate of one of its attempts is known. */
+    private readonly onAttemptEnded: (partition: Partition) => void,
   ) {}
 
-  send(node: BrokerNode, shipments: Shipment[], maxVersion: number): void {
+  send(node: BrokerNode, batches: OutgoingBatch[], maxVersion: number): void {
     const { acks, requestTimeoutMs, transactionalId } = this.context.settings;
-    const byTopic = new Map<Topic, Shipment[]>();
-    for (const shipment of shipments) {
-      const { partition, batch } = shipment;
+    const byTopic = new Map<Topic, OutgoingBatch[]>();
+    for (const outgoing of batches) {
+      const { partition, batch } = outgoing;
       partition.onSent(batch, node);
-      if (!byTopic.get(partition.topic)?.push(shipment)) byTopic.set(partition.topic, [shipment]);
+      if (!byTopic.get(partition.topic)?.push(outgoing)) byTopic.set(partition.topic, [outgoing]);
     }
     const lacksIds = [...byTopic.keys()].some((topic) => topic.id === null);
     const version = node.versionOf(
@@ -47,9 +51,9 @@ export class ProduceCaller {
     const topicData = [...byTopic].map(([topic, sent]) => ({
       name: topic.name,
       topicId: topic.id,
-      partitionData: sent.map(({ partition, batch, stamp }) => ({
+      partitionData: sent.map(({ partition, batch, sequence }) => ({
         index: partition.index,
-        records: batch.payload.lend(stamp),
+        records: batch.payload.lend(sequence),
       })),
     }));
     node.send({
@@ -57,25 +61,29 @@ export class ProduceCaller {
       version,
       body: { transactionalId, acks, timeoutMs: requestTimeoutMs, topicData },
       onResponse: acks === 0 ? undefined : (response) => this.#onResponse(byKey, response),
-      onWritten: acks === 0 ? () => this.#onWritten(shipments) : undefined,
+      onWritten: acks === 0 ? () => this.#onWritten(batches) : undefined,
       onLost: (reason) => {
-        for (const shipment of shipments) this.#onLost(shipment, reason);
+        for (const outgoing of batches) this.#onLost(outgoing, reason);
       },
       onReleased: () => {
-        for (const { batch } of shipments) batch.payload.giveBack();
+        for (const { batch } of batches) batch.payload.giveBack();
       },
     });
   }
 
-  #onWritten(shipments: Shipment[]): void {
-    for (const { partition, batch } of shipments) partition.onAcknowledged(batch, null, -1);
+  #onWritten(batches: OutgoingBatch[]): void {
+    for (const { partition, batch } of batches) {
+      this.onAttemptEnded(partition);
+      partition.onAcknowledged(batch, WRITTEN_TO_SOCKET);
+    }
   }
 
-  #onLost({ partition, batch }: Shipment, reason: Failure): void {
+  #onLost({ partition, batch }: OutgoingBatch, reason: Failure): void {
+    this.onAttemptEnded(partition);
     if (partition.onAttemptFailed(batch, reason, true)) this.#retry(partition, true);
   }
 
-  #onResponse(byKey: Map<string | null, Shipment[]>, response: Response): void {
+  #onResponse(byKey: Map<string | null, OutgoingBatch[]>, response: Response): void {
     for (const endpoint of response.nodeEndpoints) this.cluster.addBroker(endpoint);
     const answers = new Map<string | null, Map<number, PartitionResponse>>();
     for (const { name, topicId, partitionResponses } of response.responses) {
@@ -83,24 +91,29 @@ export class ProduceCaller {
       answers.set(topicId ?? name, ofTopic);
       for (const answer of partitionResponses) ofTopic.set(answer.index, answer);
     }
-    for (const [key, shipments] of byKey) {
-      for (const shipment of shipments) {
-        const answer = answers.get(key)?.get(shipment.partition.index);
-        if (answer) this.#onAnswer(shipment, answer);
+    for (const [key, batches] of byKey) {
+      for (const outgoing of batches) {
+        const answer = answers.get(key)?.get(outgoing.partition.index);
+        if (answer) this.#onAnswer(outgoing, answer);
         else
           this.#onLost(
-            shipment,
-            failure('BROKER_ERROR', `${shipment.partition.label}: the broker's reply left it out.`),
+            outgoing,
+            failure('BROKER_ERROR', `${outgoing.partition.label}: the broker's reply left it out.`),
           );
       }
     }
   }
 
-  #onAnswer({ partition, batch }: Shipment, answer: PartitionResponse): void {
-    const { errorCode, baseOffset, logAppendTimeMs, errorMessage, recordErrors } = answer;
+  #onAnswer({ partition, batch }: OutgoingBatch, answer: PartitionResponse): void {
+    const { errorCode, baseOffset, logAppendTimeMs, logStartOffset, errorMessage, recordErrors } = answer;
+    this.onAttemptEnded(partition);
     if (errorCode === KafkaError.NONE || errorCode === KafkaError.DUPLICATE_SEQUENCE_NUMBER) {
       const hasOffset = errorCode === KafkaError.NONE && baseOffset >= 0;
-      partition.onAcknowledged(batch, hasOffset ? baseOffset : null, logAppendTimeMs);
+      partition.onAcknowledged(batch, {
+        baseOffset: hasOffset ? baseOffset : null,
+        appendTimeMs: logAppendTimeMs,
+        logStartOffset,
+      });
       return;
     }
     const error = brokerFailure(
@@ -113,7 +126,7 @@ export class ProduceCaller {
     if (!this.#recover(partition, batch, answer, error)) partition.failOldest(error);
   }
 
-  /** Acts on an error of the partition's oldest batch. False if the batch must fail. */
+  /** Acts on an error of the partition's oldest batch. Returns false if the batch must fail. */
   #recover(partition: Partition, batch: Batch, answer: PartitionResponse, error: Failure): boolean {
     const { context } = this;
     const { idempotent, transactionalId } = context.settings;
@@ -135,7 +148,7 @@ export class ProduceCaller {
         if (idempotent) context.fatal ??= error;
         return false;
       case 'fail':
-        return transactionalId === null && this.#spareInnocents(partition, batch, answer, error);
+        return transactionalId === null && this.#retryValidRecords(partition, batch, answer, error);
     }
   }
 
@@ -153,7 +166,7 @@ export class ProduceCaller {
     return true;
   }
 
-  #spareInnocents(partition: Partition, batch: Batch, answer: PartitionResponse, error: Failure): boolean {
+  #retryValidRecords(partition: Partition, batch: Batch, answer: PartitionResponse, error: Failure): boolean {
     const { recordCount } = batch.payload;
     const named = answer.recordErrors.map(({ batchIndex }) => batchIndex);
     const bad = new Set(named.filter((index) => index >= 0 && index < recordCount));

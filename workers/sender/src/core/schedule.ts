@@ -1,0 +1,97 @@
+import type { BrokerNode } from './broker-node';
+import type { Context } from './context';
+import { Heap } from './heap';
+import type { Partition } from './topic';
+
+/**
+ * Says what each partition with records is waiting for, so that a poll visits only those that have
+ * changed or whose time has come. A partition is in at most one of the heaps that use its `turn`.
+ * If it is in none, it waits for an event, and whoever handles that event calls `markChanged`.
+ */
+export class Schedule {
+  /** Every partition that has records, by the age of its oldest. */
+  readonly byAge = new Heap<Partition>();
+  /** The partitions whose oldest batch must fail. */
+  readonly failing = new Heap<Partition>();
+  /** For each broker, the partitions that may send to it, by the time at which they are due. */
+  readonly byLeader = new Map<BrokerNode, Heap<Partition>>();
+  readonly #backingOff = new Heap<Partition>();
+  /** The partitions whose next batch is being compressed or split. */
+  readonly #preparing = new Heap<Partition>();
+  #changed: Partition[] = [];
+
+  constructor(private readonly context: Context) {}
+
+  get hasChanges(): boolean {
+    return this.#changed.some(({ isChanged }) => isChanged);
+  }
+
+  /** When the next pause between retries ends. */
+  get nextRetryAtMs(): number {
+    return this.#backingOff.firstAtMs;
+  }
+
+  readonly markChanged = (partition: Partition): void => {
+    if (partition.isChanged) return;
+    partition.isChanged = true;
+    this.#changed.push(partition);
+  };
+
+  markAllChanged(): void {
+    for (const partition of this.byAge.items()) this.markChanged(partition);
+    for (const [leader, queue] of this.byLeader) if (queue.size === 0) this.byLeader.delete(leader);
+  }
+
+  /** Visits each partition that has changed or is no longer paused. The visitor clears its `isChanged`. */
+  forEachChanged(visit: (partition: Partition) => void): void {
+    const { nowMs } = this.context;
+    for (let next = this.#backingOff.firstBy(nowMs); next; next = this.#backingOff.firstBy(nowMs)) {
+      this.suspend(next);
+      this.markChanged(next);
+    }
+    if (this.#preparing.size > 0)
+      for (const partition of this.#preparing.items()) {
+        const payload = partition.nextBatch?.payload;
+        if (!payload || payload.ready || payload.defect) this.markChanged(partition);
+      }
+    if (this.#changed.length === 0) return;
+    for (const partition of this.#changed) if (partition.isChanged) visit(partition);
+    this.#changed = [];
+  }
+
+  trackAge(partition: Partition): void {
+    const { oldestAtMs } = partition;
+    if (oldestAtMs === Infinity) this.byAge.delete(partition.age);
+    else this.byAge.set(partition.age, oldestAtMs);
+  }
+
+  /** Leaves the partition alone until it changes. */
+  suspend({ turn }: Partition): void {
+    turn.heap?.delete(turn);
+  }
+
+  /** Queues the partition for its leader if it may send, and otherwise for whatever it must wait for. */
+  place(partition: Partition, leader: BrokerNode): void {
+    const { nowMs, settings } = this.context;
+    const { turn, backoff, openSinceMs, nextBatch } = partition;
+    if (partition.inFlight === 0 && !backoff.isOver) this.#backingOff.set(turn, backoff.untilMs);
+    else if (!partition.maySendTo(leader) || (!nextBatch && openSinceMs === Infinity))
+      this.suspend(partition);
+    else if (!nextBatch) this.#queueOf(leader).set(turn, openSinceMs + settings.lingerMs);
+    else if (!nextBatch.payload.ready) this.#preparing.set(turn, 0);
+    else {
+      // A partition that is already due keeps its place, or a busy one would never reach the front.
+      const queue = this.#queueOf(leader);
+      queue.set(turn, turn.heap === queue ? Math.min(turn.atMs, nowMs) : nowMs);
+    }
+  }
+
+  #queueOf(leader: BrokerNode): Heap<Partition> {
+    let queue = this.byLeader.get(leader);
+    if (!queue) {
+      queue = new Heap();
+      this.byLeader.set(leader, queue);
+    }
+    return queue;
+  }
+}
