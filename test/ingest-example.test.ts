@@ -32,7 +32,8 @@ async function startService(env) {
     };
   }
   const health = async () => (await fetch(`${url}/health`)).json();
-  return { child, post, health, nextLine };
+  const healthStatus = async () => (await fetch(`${url}/health`)).status;
+  return { child, post, health, healthStatus, nextLine };
 }
 
 async function onEmbeddedBroker(env) {
@@ -88,15 +89,18 @@ it('answers 429 when full, and 200 only for what Kafka then has', async () => {
 });
 
 it('answers 503 while Kafka is down, and recovers', async () => {
-  const { broker, post } = await onEmbeddedBroker({ TIMEOUT_SECONDS: '2' });
+  const { broker, post, healthStatus } = await onEmbeddedBroker({ TIMEOUT_SECONDS: '2' });
   await until(async () => (await post(events(1))).status === 200);
+  expect(await healthStatus()).toBe(200);
   await broker.close();
   expect(await post(events(1))).toMatchObject({ status: 503, retryAfter: '1' });
+  expect(await healthStatus()).toBe(503);
 
   const restarted = await startBroker({ port: Number(broker.address.split(':')[1]) });
   onTestFinished(() => restarted.close());
   await until(async () => (await post('{"id":"back"}')).status === 200);
   expect(`${restarted.records('events').at(-1).key}`).toBe('back');
+  expect(await healthStatus()).toBe(200);
 });
 
 it('answers the requests that it has taken before it exits on SIGTERM', async () => {

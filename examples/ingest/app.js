@@ -28,7 +28,7 @@ export function poolOptions(taskUrl) {
 }
 
 /** Serves until SIGTERM or SIGINT, and resolves once every request already taken has its reply. */
-export async function serve(pool, stats) {
+export async function serve(pool, stats, isHealthy) {
   const app = Fastify({ bodyLimit: MAX_BODY_BYTES, requestTimeout: 30_000 });
   let draining = false;
 
@@ -49,9 +49,8 @@ export async function serve(pool, stats) {
   });
 
   app.get('/health', async (_request, reply) => {
-    const figures = stats();
-    const healthy = figures.state === 'running' && figures.buffer.oldestRecordAgeMs < settings.timeoutMs / 2;
-    return reply.code(healthy ? 200 : 503).send(figures);
+    const status = (await isHealthy()) ? 200 : 503;
+    return reply.code(status).send(stats());
   });
 
   const stopSignal = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);

@@ -3,6 +3,7 @@ import { createProducer } from 'millrace';
 import { withProducer } from 'millrace/piscina';
 import { Piscina } from 'piscina';
 import { poolOptions, serve } from './app.js';
+import { healthCheckOf } from './health.js';
 import { settings } from './settings.js';
 
 const producer = createProducer({
@@ -20,6 +21,6 @@ const producer = createProducer({
 
 const pool = new Piscina(withProducer(producer, poolOptions(new URL('./task.js', import.meta.url))));
 
-await serve(pool, () => producer.stats());
+await serve(pool, () => producer.stats(), healthCheckOf(producer));
 await pool.destroy();
 await producer.close({ timeoutMs: settings.timeoutMs });
