@@ -33,9 +33,10 @@ class Series {
   async prepare(row: string, { settings, profiles }: Plan): Promise<void> {
     const { entrant } = this;
     const ours = entrant.client === 'millrace';
-    const flags = ours && profiles ? ['--cpu-prof', `--cpu-prof-dir=${join(profiles, row, entrant.id)}`] : [];
+    const folder = entrant.workload.job?.checkout ? `${entrant.id}-other` : entrant.id;
+    const flags = ours && profiles ? ['--cpu-prof', `--cpu-prof-dir=${join(profiles, row, folder)}`] : [];
     await this.#attempt(async () => {
-      this.#contestant = await Contestant.start(entrant, entrant.workload.job?.checkout ? [] : flags);
+      this.#contestant = await Contestant.start(entrant, flags);
       await this.#contestant.open({ ...settingsFor(row, entrant), ...(ours && settings) });
       await this.#contestant.warmUp();
       this.version = this.#contestant.version;
