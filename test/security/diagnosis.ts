@@ -1,8 +1,10 @@
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { producerOptionsFrom } from '../../packages/cli/src/properties';
-import { PASSWORD, USERNAME } from './cluster';
+import { listen } from '../support/mock-peer';
+import { PASSWORD, token, USERNAME } from './cluster';
 import { asArguments, builtFile, doctor, failureOf, openProducer, runNode } from './support';
 
 export function describeDiagnosis(kafka, { authority, client }, topics) {
@@ -15,6 +17,34 @@ export function describeDiagnosis(kafka, { authority, client }, topics) {
     const given = { brokers, properties: asArguments(properties), files: [] };
     return openProducer({ ...producerOptionsFrom(given, expect.fail), ...more });
   }
+
+  describe('the command line logs in with a token', () => {
+    const oauth = { ...tls, 'security.protocol': 'SASL_SSL', 'sasl.mechanism': 'OAUTHBEARER' };
+    async function expectToWrite(properties, ...flags) {
+      const topic = await kafka.createTopic();
+      const all = [...flags, '-b', kafka.listeners.LOGIN, '-t', topic];
+      expect(await doctor(all, properties)).toMatchObject({ status: 0, stderr: '' });
+      const asFlags = asArguments(properties).flatMap((property) => ['-X', property]);
+      await runNode([builtFile('cli.js'), 'perf', '--records', '3', ...all, ...asFlags]);
+      expect(await kafka.read(topic)).toHaveLength(3);
+    }
+
+    it('from --token-provider', async () => {
+      const file = join(authority.directory, 'token.cjs');
+      writeFileSync(file, `module.exports = async () => ({ value: '${token()}' });`);
+      await expectToWrite(oauth, '--token-provider', file);
+    });
+
+    it('from an OIDC endpoint', async () => {
+      const issuer = await listen(createServer((_, reply) => reply.end(`{"access_token":"${token()}"}`)));
+      await expectToWrite({
+        ...oauth,
+        'sasl.oauthbearer.token.endpoint.url': `http://${issuer.address}/token`,
+        'sasl.oauthbearer.client.id': USERNAME,
+        'sasl.oauthbearer.client.secret': PASSWORD,
+      });
+    });
+  });
 
   describe('a properties file, saved on Windows,', () => {
     function fileOf(lines) {

@@ -10,4 +10,5 @@ export const connectionFlags = {
     help: 'A producer property, named as in kcat or the Java client',
   },
   config: { short: 'F', value: 'FILE', repeatable: true, help: 'Read properties from a file' },
+  'token-provider': { value: 'FILE', help: 'A module whose default export returns OAUTHBEARER tokens' },
 } as const satisfies Flags;

@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkSecurity } from '@millrace/contract';
+import { createProducer } from 'millrace';
 import { afterAll, describe, expect, it } from 'vitest';
 import { createAuthority } from '../../../test/support/certificates';
 import { UsageError } from '../src/command';
@@ -77,16 +78,32 @@ linger.ms 20
 });
 
 it.each([
-  ['queue.buffering.max.kbytes=2', { bufferBytes: 2048 }],
+  ['queue.buffering.max.kbytes=2048', { bufferBytes: 2 ** 21 }],
+  ['queue.buffering.max.kbytes=2', { bufferBytes: 2 ** 16, warnings: [expect.stringMatching(/as 64\./)] }],
+  [
+    'queue.buffering.max.kbytes=2097151',
+    { bufferBytes: 2 ** 30, warnings: [expect.stringMatching(/as 1048576/)] },
+  ],
+  ['message.max.bytes=1000', { maxRequestBytes: 1024, warnings: [expect.stringMatching(/as 1024/)] }],
+  ['topic.metadata.refresh.interval.ms=-1', { metadataMaxAgeMs: 2 ** 31 - 1 }],
+  ['topic.metadata.refresh.interval.ms=0', { metadataMaxAgeMs: 2 ** 31 - 1 }],
+  ['enable.idempotence=1', { idempotent: true }],
+  ['topic.compression.codec=inherit', {}],
+  ['queue.buffering.max.ms=0.001', { lingerMs: 1 }],
   ['message.timeout.ms=0', { deliveryTimeoutMs: Infinity }],
-  ['linger.ms=0.5', { lingerMs: 0.5 }],
+  ['linger.ms=0.5', { lingerMs: 1 }],
   ['enable.idempotence=False', { idempotent: false }],
   ['compression.codec=ZSTD', { compression: 'zstd' }],
   ['partitioner=consistent_random', { partitioner: 'crc32' }],
   ['client.id=a\\b', { clientId: 'a\\b' }],
   ['transactional.id=', {}],
   ['security.protocol="ssl"  # production', { ssl: true }],
-])('-X %s', (property, expected) => expect(read('', [property])).toEqual(expected));
+])('-X %s', async (property, expected) => {
+  const { warnings: _, ...options } = expected;
+  expect(read('', [property])).toEqual(expected);
+  // The library must take what the properties become.
+  await createProducer({ ...options, brokers: '127.0.0.1:1' }).close();
+});
 
 it.each([
   ['session.timeout.ms=45000', /line 1: session.timeout.ms is not supported, and is ignored/],
@@ -160,7 +177,7 @@ it.each([
   [PLAIN, /needs a login/],
   [`${PLAIN}sasl.mechanism=GSSAPI\nsasl.kerberos.service.name=kafka`, /no Kerberos/],
   [`${PLAIN}sasl.mechanism=AWS_MSK_IAM`, /oauthBearerProvider/],
-  [`sasl.oauthbearer.client.secret=${SECRET}`, /fetches no tokens/],
+  [`sasl.oauthbearer.client.secret=${SECRET}`, /needs security.protocol/],
   [`${PLAIN}${JAAS} username="a" password=“${SECRET}”;`, /straight quotes/],
   [`${PLAIN}${JAAS} username="a" password="${SECRET}"x";`, /must look like this/],
   [`${PLAIN}${JAAS}\n username="a"\n password="${SECRET}";`, /line 3: sasl.jaas.config must look/],

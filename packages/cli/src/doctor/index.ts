@@ -1,8 +1,8 @@
 import { AddressBook, createSaslSource } from '@millrace/connection';
-import { checkSecurity, checkTopicName, parseBrokers } from '@millrace/contract';
+import { checkSecurity, checkTopicName, parseBrokers, type SecretProvider } from '@millrace/contract';
 import { defineCommand, EXIT_FAILED, EXIT_OK } from '../command';
 import { connectionFlags } from '../connection-flags';
-import { producerOptionsFrom } from '../properties';
+import { connectionOptionsFrom } from '../properties';
 import { warn } from '../terminal';
 import { examine } from './examine';
 import { counted, countFaults, formatSection, type Section } from './report';
@@ -28,19 +28,17 @@ export const command = defineCommand({
   ],
 
   async run(flags) {
-    const given = { brokers: flags.brokers, properties: flags.property, files: flags.config };
-    const wanted = producerOptionsFrom(given, warn);
-    const { ssl, sasl } = checkSecurity(wanted);
+    const wanted = await connectionOptionsFrom(flags, warn);
+    const { ssl, sslProvider, sasl, provider } = checkSecurity(wanted);
     if (flags.topic !== undefined) checkTopicName(flags.topic);
-    const noProvider = () => Promise.reject(new Error('Properties name no provider.'));
     const patient = {
       seeds: parseBrokers(wanted.brokers),
       options: {
         clientId: wanted.clientId ?? 'millrace',
         connectTimeoutMs: flags['timeout-ms'],
         addressBook: new AddressBook(),
-        ssl: ssl?.options,
-        sasl: sasl && createSaslSource(sasl, noProvider),
+        ssl: (ssl ?? (await sslProvider?.()))?.options,
+        sasl: sasl && createSaslSource(sasl, provider as SecretProvider),
       },
       topic: flags.topic,
       isIdempotent: wanted.idempotent ?? (wanted.acks !== 0 && wanted.acks !== 1),

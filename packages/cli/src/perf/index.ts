@@ -1,7 +1,7 @@
 import { defineCommand, EXIT_FAILED, EXIT_OK, UsageError } from '../command';
 import { connectionFlags } from '../connection-flags';
 import { produceFlags } from '../produce/flags';
-import { producerOptionsFrom } from '../properties';
+import { connectionOptionsFrom } from '../properties';
 import { stopSignal } from '../signals';
 import { printable, warn } from '../terminal';
 import { applyLoad } from './apply';
@@ -36,6 +36,7 @@ export const command = defineCommand({
     compression: produceFlags.compression,
     property: connectionFlags.property,
     config: connectionFlags.config,
+    'token-provider': connectionFlags['token-provider'],
     json: produceFlags.json,
   },
   examples: [
@@ -50,14 +51,14 @@ export const command = defineCommand({
     },
   ],
   async run(flags) {
-    const { brokers, compression, topic, threads, seconds, rate, keys } = flags;
-    const options = producerOptionsFrom({ brokers, properties: flags.property, files: flags.config }, warn);
+    const { topic, threads, seconds, rate, keys } = flags;
+    const options = await connectionOptionsFrom(flags, warn);
     if (options.transactionalId !== undefined) {
       throw new UsageError('millrace perf does not use transactions. Remove transactional.id.');
     }
     const records = flags.records ?? (seconds ? Infinity : DEFAULT_RECORDS);
     const summary = await applyLoad(
-      { ...options, ...(compression && { compression }) },
+      options,
       { topic, threads, records, seconds, rate, keys, valueBytes: flags['record-size'] },
       stopSignal(),
     );

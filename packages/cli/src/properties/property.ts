@@ -23,11 +23,17 @@ export function choose<T>(property: Property, choices: Record<string, T>): T {
   throw badValue(property, `one of ${names.filter(Boolean).join(', ')}`);
 }
 
-export const toBoolean = (property: Property): boolean => choose(property, { true: true, false: false });
+/** librdkafka also takes these. */
+const SHORT_BOOLEAN = /^[tf01]$/i;
+
+export function toBoolean(property: Property): boolean {
+  if (SHORT_BOOLEAN.test(property.value)) return /[t1]/i.test(property.value);
+  return choose(property, { true: true, false: false });
+}
 
 export function toNumber(property: Property): number {
   // No fractions: in some countries 1.000 is a thousand. librdkafka's linger alone may have one.
-  const pattern = /linger|buffering\.max\.ms/.test(property.name) ? /^\d+(\.\d{1,2})?$/ : /^\d+$/;
+  const pattern = /linger|buffering\.max\.ms/.test(property.name) ? /^(\d+(\.\d{1,2})?|0?\.\d+)$/ : /^\d+$/;
   if (pattern.test(property.value)) return Number(property.value);
   throw badValue(property, 'a number in plain digits');
 }
@@ -39,7 +45,8 @@ function badValue(property: Property, expected: string): UsageError {
   return badProperty(property, `must be ${expected}, not "${shown}".`);
 }
 
-const FREE_TEXT = /^(client\.id|transactional\.id|sasl\.username|(sasl|ssl\.\w+)\.password)$/;
+const FREE_TEXT =
+  /^(client\.id|transactional\.id|sasl\.username|sasl\.oauthbearer\..*client\.(id|secret)|(sasl|ssl\.\w+)\.password)$/;
 const STRUCTURED = /\.(config|location|pem|key|chain|certificates)$/;
 const TRAILING_COMMENT = /\s+[#;].*$/;
 const QUOTED = /^(["'])(.*)\1$/;

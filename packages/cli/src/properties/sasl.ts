@@ -1,6 +1,8 @@
-import type { Credentials, PasswordMechanism, SaslOptions } from '@millrace/contract';
-import { badProperty, choose, type Property } from './property';
-import { unescapeJava } from './read';
+import type { Credentials, SaslMechanism, SaslOptions } from '@millrace/contract';
+import type { TokenProvider } from '../tokens/token-provider';
+import { malformedJaas, parseJaas } from './jaas';
+import { OAUTH_PROPERTIES, TOKEN_REMEDY, tokenProviderFrom } from './oauth';
+import { badProperty, choose, type Property, type Warn } from './property';
 
 export const SASL_PROPERTIES = [
   'sasl.mechanism',
@@ -8,72 +10,70 @@ export const SASL_PROPERTIES = [
   'sasl.username',
   'sasl.password',
   'sasl.jaas.config',
+  ...OAUTH_PROPERTIES,
 ];
 
-const MECHANISMS: Record<string, PasswordMechanism> = {
+const MECHANISMS: Record<string, SaslMechanism> = {
   PLAIN: 'plain',
   'SCRAM-SHA-256': 'scram-sha-256',
   'SCRAM-SHA-512': 'scram-sha-512',
+  OAUTHBEARER: 'oauthbearer',
 };
-const USE_A_PASSWORD = `Use a listener with one of ${Object.keys(MECHANISMS).join(', ')}`;
+const MECHANISM_NAMES = Object.keys(MECHANISMS).join(', ');
 
-export const KERBEROS_REMEDY = `There is no Kerberos. ${USE_A_PASSWORD}, or with client certificates.`;
-export const TOKEN_REMEDY =
-  `The command line fetches no tokens. ${USE_A_PASSWORD}, or call the library with ` +
-  'sasl.oauthBearerProvider, which also serves Amazon MSK with IAM.';
-
-const JAAS_EXAMPLE = '...PlainLoginModule required username="NAME" password="SECRET";';
-const JAAS_ENTRY = /^([\w.$]+)\s+(?:required|requisite|sufficient|optional)(.*?)[\s;]*$/is;
-const JAAS_OPTION = /\s*([\w.]+)\s*=\s*(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|([!#-&(-:<-~]+))/gsy;
+export const KERBEROS_REMEDY = `There is no Kerberos. Use a listener with one of ${MECHANISM_NAMES}, or with client certificates.`;
 
 /** `properties` are in order, and a later one wins. `protocol` is the one that asked for SASL. */
-export function saslFrom(properties: Property[], protocol: Property): SaslOptions {
-  let mechanism: PasswordMechanism | undefined;
+export function saslFrom(
+  properties: Property[],
+  protocol: Property,
+  tokenProvider: TokenProvider | undefined,
+  warn: Warn,
+): SaslOptions {
+  const named = properties.findLast(({ name }) => name.startsWith('sasl.mechanism'));
+  if (!named && !tokenProvider)
+    throw badProperty(protocol, `needs sasl.mechanism: one of ${MECHANISM_NAMES}.`);
+  const mechanism = named ? mechanismOf(named) : 'oauthbearer';
+  if (mechanism === 'oauthbearer') {
+    const oauthBearerProvider = tokenProviderFrom(properties, named ?? protocol, tokenProvider, warn);
+    return { mechanism, oauthBearerProvider };
+  }
+  if (tokenProvider) throw badProperty(named ?? protocol, 'must be OAUTHBEARER to go with --token-provider.');
   const login: Partial<Credentials> = {};
   for (const property of properties) {
-    const { name, value } = property;
-    if (name.startsWith('sasl.mechanism')) mechanism = mechanismOf(property);
-    else if (name === 'sasl.jaas.config') Object.assign(login, parseJaas(property));
-    else login[name === 'sasl.username' ? 'username' : 'password'] = value;
+    const { name, value, origin } = property;
+    if (name === 'sasl.jaas.config') Object.assign(login, jaasCredentials(property));
+    else if (name === 'sasl.username') login.username = value;
+    else if (name === 'sasl.password') login.password = value;
+    else if (OAUTH_PROPERTIES.includes(name)) warn(`${origin}: ${name} has no effect without OAUTHBEARER.`);
   }
   const { username, password } = login;
-  if (!mechanism) {
-    throw badProperty(protocol, `needs sasl.mechanism: one of ${Object.keys(MECHANISMS).join(', ')}.`);
-  }
   if (!username || !password) {
     throw badProperty(protocol, 'needs a login: set sasl.username and sasl.password, or sasl.jaas.config.');
   }
   return { mechanism, username, password };
 }
 
-function mechanismOf(property: Property): PasswordMechanism {
+function mechanismOf(property: Property): SaslMechanism {
   refuseOtherLogins(property, property.value);
   return choose(property, MECHANISMS);
 }
 
 function refuseOtherLogins(property: Property, kind: string): void {
   if (/gssapi|krb5/i.test(kind)) throw badProperty(property, `is not supported as set. ${KERBEROS_REMEDY}`);
-  if (/oauth|iam/i.test(kind)) throw badProperty(property, `is not supported as set. ${TOKEN_REMEDY}`);
+  if (/iam/i.test(kind)) throw badProperty(property, `is not supported as set. ${TOKEN_REMEDY}`);
 }
 
-function parseJaas(property: Property): Credentials {
-  const malformed = () => badProperty(property, `must look like this, with straight quotes: ${JAAS_EXAMPLE}`);
-  const [, loginModule, text] = JAAS_ENTRY.exec(property.value) ?? [];
-  if (loginModule === undefined) throw malformed();
+function jaasCredentials(property: Property): Credentials {
+  const { loginModule, options: written } = parseJaas(property);
   if (!/(Plain|Scram)LoginModule$/.test(loginModule)) {
     refuseOtherLogins(property, loginModule);
     throw badProperty(
       property,
-      `names ${loginModule}. Only PlainLoginModule and ScramLoginModule are supported.`,
+      `names ${loginModule}. A password needs PlainLoginModule or ScramLoginModule.`,
     );
   }
-  if (text.replace(JAAS_OPTION, '') !== '') throw malformed();
-  const options = new Map(
-    [...text.matchAll(JAAS_OPTION)].map(([, name, doubly, singly, bare]) => [
-      name.toLowerCase(),
-      bare ?? unescapeJava(doubly ?? singly),
-    ]),
-  );
+  const options = new Map([...written].map(([name, value]) => [name.toLowerCase(), value]));
   if (options.get('tokenauth') === 'true') {
     throw badProperty(
       property,
@@ -81,6 +81,6 @@ function parseJaas(property: Property): Credentials {
     );
   }
   const [username, password] = [options.get('username'), options.get('password')];
-  if (!username || !password) throw malformed();
+  if (!username || !password) throw malformedJaas(property);
   return { username, password };
 }

@@ -41,6 +41,8 @@ const TLS: Record<string, Translate> = {
     if (versions.length === 0) throw badProperty(property, 'must list TLSv1.2 or TLSv1.3.');
     return { minVersion: versions[0], maxVersion: versions.at(-1) };
   },
+  'ssl.curves.list': ({ value }) => ({ ecdhCurve: value }),
+  'ssl.sigalgs.list': ({ value }) => ({ sigalgs: value }),
   'ssl.cipher.suites': (property) => {
     if (!property.value.includes('_WITH_')) return { ciphers: property.value.replace(/\s*,\s*/g, ':') };
     throw badProperty(

@@ -1,12 +1,36 @@
 import type { ProducerOptions } from 'millrace';
-import { badProperty, choose, type Property, toBoolean, toNumber } from './property';
+import { badProperty, choose, type Property, toBoolean, toNumber, type Warn } from './property';
 
-type Translate = (property: Property) => Partial<ProducerOptions>;
+type Translate = (property: Property, warn: Warn) => Partial<ProducerOptions>;
 
 const number =
   (option: keyof ProducerOptions): Translate =>
   (property) => ({ [option]: toNumber(property) });
 
+const KIB = 1024;
+const GIB = 1024 ** 3;
+const MAX_INT32 = 2 ** 31 - 1;
+
+/** Other clients take sizes that millrace does not, and files often hold their largest. The nearest serves. */
+const bytes =
+  (option: keyof ProducerOptions, least: number, unit = 1): Translate =>
+  (property, warn) => {
+    const wanted = toNumber(property) * unit;
+    const nearest = Math.min(Math.max(wanted, least), GIB);
+    if (nearest !== wanted) {
+      warn(
+        `${property.origin}: ${property.name} is beyond millrace's range, and is taken as ${nearest / unit}.`,
+      );
+    }
+    return { [option]: nearest };
+  };
+
+/** Timers count whole milliseconds. */
+const linger: Translate = (property) => ({ lingerMs: Math.ceil(toNumber(property)) });
+/** For librdkafka, -1 and 0 mean that only errors cause a refresh. */
+const refreshInterval: Translate = (property) => ({
+  metadataMaxAgeMs: (property.value !== '-1' && toNumber(property)) || MAX_INT32,
+});
 const brokers: Translate = ({ value }) => ({ brokers: value });
 const acks: Translate = (property) => ({
   acks: choose(property, { all: 'all', '-1': -1, 0: 0, 1: 1 } as const),
@@ -31,19 +55,19 @@ export const TUNING: Record<string, Translate> = {
   acks,
   'request.required.acks': acks,
   'enable.idempotence': (property) => ({ idempotent: toBoolean(property) }),
-  'linger.ms': number('lingerMs'),
-  'queue.buffering.max.ms': number('lingerMs'),
-  'batch.size': number('batchBytes'),
-  'buffer.memory': number('bufferBytes'),
-  'queue.buffering.max.kbytes': (property) => ({ bufferBytes: toNumber(property) * 1024 }),
-  'max.request.size': number('maxRequestBytes'),
-  'message.max.bytes': number('maxRequestBytes'),
+  'linger.ms': linger,
+  'queue.buffering.max.ms': linger,
+  'batch.size': bytes('batchBytes', 1),
+  'buffer.memory': bytes('bufferBytes', 64 * KIB),
+  'queue.buffering.max.kbytes': bytes('bufferBytes', 64 * KIB, KIB),
+  'max.request.size': bytes('maxRequestBytes', KIB),
+  'message.max.bytes': bytes('maxRequestBytes', KIB),
   'max.block.ms': number('maxBlockMs'),
   'request.timeout.ms': number('requestTimeoutMs'),
   'delivery.timeout.ms': deliveryTimeout,
   'message.timeout.ms': deliveryTimeout,
   'metadata.max.age.ms': number('metadataMaxAgeMs'),
-  'topic.metadata.refresh.interval.ms': number('metadataMaxAgeMs'),
+  'topic.metadata.refresh.interval.ms': refreshInterval,
   'allow.auto.create.topics': (property) => ({ allowAutoTopicCreation: toBoolean(property) }),
   'compression.type': compression,
   'compression.codec': compression,
