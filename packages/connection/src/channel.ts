@@ -40,11 +40,17 @@ interface Expected {
   handlers: RequestHandlers<Api>;
 }
 
+export interface ChannelEvents {
+  onProblem(problem: Problem): void;
+  /** Bytes have come that leave a reply unfinished. */
+  onReceiving(): void;
+}
+
 /** Requests and their replies on an open socket. */
 export class Channel {
   readonly #socket: Socket;
   readonly #clientId: string;
-  readonly #onProblem: (problem: Problem) => void;
+  readonly #events: ChannelEvents;
   readonly #expected: Expected[] = [];
   /** Requests whose chunks the socket may still read, oldest first. */
   readonly #writing: RequestHandlers<Api>[] = [];
@@ -55,10 +61,10 @@ export class Channel {
   /** The id after the last one answered. */
   #unansweredId = FIRST_ID;
 
-  constructor(socket: Socket, clientId: string, onProblem: (problem: Problem) => void) {
+  constructor(socket: Socket, clientId: string, events: ChannelEvents) {
     this.#socket = socket;
     this.#clientId = clientId;
-    this.#onProblem = onProblem;
+    this.#events = events;
     socket.on('data', (chunk: Buffer) => this.#receive(chunk));
     // Only now has the system let go of a write that was under way.
     socket.once('close', () => {
@@ -113,6 +119,7 @@ export class Channel {
       return;
     }
     for (const frame of frames) if (!this.#socket.destroyed) this.#dispatch(frame);
+    if (this.#frames.bufferedBytes > 0 && !this.#socket.destroyed) this.#events.onReceiving();
   }
 
   /** Judges the first eight bytes at once: a stranger's "size" could keep us waiting for the rest. */
@@ -121,7 +128,7 @@ export class Channel {
     const isWhole = start.length === REPLY_START_BYTES;
     const isOversized = start.length >= 4 && start.readUInt32BE(0) > MAX_HANDSHAKE_REPLY_BYTES;
     if (isOversized || (isWhole && start.readInt32BE(4) !== FIRST_ID)) {
-      this.#onProblem(explainStranger(start));
+      this.#events.onProblem(explainStranger(start));
       return false;
     }
     this.#greeting = isWhole ? undefined : start;
@@ -157,6 +164,6 @@ export class Channel {
 
   #refuse(fault: string, error: unknown): void {
     if (!(error instanceof MalformedError)) throw error;
-    this.#onProblem(explainBadReply(`${fault} (${error.message.replace(/\.$/, '')})`));
+    this.#events.onProblem(explainBadReply(`${fault} (${error.message.replace(/\.$/, '')})`));
   }
 }

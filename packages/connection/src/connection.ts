@@ -32,6 +32,8 @@ export interface ConnectionEvents {
   onReady(): void;
   /** Exactly once, never synchronously, and not after `destroy()`. `fatal`: trying again cannot help. */
   onClose(reason: Failure, fatal: boolean): void;
+  /** Part of a reply has come, so the broker is not silent, however slow the link is. */
+  onReceiving?(): void;
   /** A step of connecting begins, so the one before it has succeeded. After a hang-up, steps may come again. */
   onStep?(step: Step, socket: Socket | undefined): void;
 }
@@ -79,11 +81,6 @@ export class Connection implements Capabilities {
     this.#options = options;
     this.#events = events;
     this.#run(this.#open(), () => events.onReady());
-  }
-
-  /** Grows while a reply is arriving, so a slow link can be told from a silent broker. */
-  get bytesReceived(): number {
-    return this.#socket?.bytesRead ?? 0;
   }
 
   /** The chunks in `body` are not copied, and must stay unchanged until `onReleased`. */
@@ -191,7 +188,10 @@ export class Connection implements Capabilities {
     });
 
   #listen(socket: Socket, clientId: string): Channel {
-    const channel = new Channel(socket, clientId, (problem) => this.#fail(problem));
+    const channel = new Channel(socket, clientId, {
+      onProblem: (problem) => this.#fail(problem),
+      onReceiving: () => this.#events.onReceiving?.(),
+    });
     const onEnd = (error?: Error): void => {
       if (channel !== this.#channel || this.#ending.signal.aborted) return;
       if (error && !isHangUp(error)) this.#fail(explainError(error, this.#circumstances()));

@@ -106,15 +106,16 @@ describe('connecting', () => {
     });
   });
 
-  it('counts the bytes of a reply that is still arriving', async () => {
+  it('reports the bytes of a reply that is still arriving', async () => {
     const peer = await startMockPeer({
       Metadata: ({ socket, encode }) => void socket.write(encode(cluster()).subarray(0, 9)),
     });
-    const { connection, ready, metadata } = connect(peer);
+    const onReceiving = vi.fn();
+    const { ready, metadata } = connect(peer, { onReceiving });
     await ready;
-    const before = connection.bytesReceived;
+    expect(onReceiving).not.toHaveBeenCalled();
     metadata();
-    await expect.poll(() => connection.bytesReceived, { timeout: 30_000 }).toBe(before + 9);
+    await vi.waitFor(() => expect(onReceiving).toHaveBeenCalled(), 30_000);
   });
 
   it('reports a failed lookup as passing', async () => {

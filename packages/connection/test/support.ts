@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 /** Connects with a user's options. `ready` rejects, and `closed` resolves, with the failure and `fatal`. */
 export function connect(
   { host, port },
-  { connectTimeoutMs = 30_000, addressBook = new AddressBook(), ...security } = {},
+  { connectTimeoutMs = 30_000, onReceiving = () => {}, addressBook = new AddressBook(), ...security } = {},
 ) {
   const { ssl, sasl, provider } = checkSecurity(security);
   const source = sasl && createSaslSource(sasl, provider);
@@ -27,7 +27,7 @@ export function connect(
         ssl: ssl && fixedSource(ssl),
         sasl: source,
       };
-      connection = new Connection({ host, port }, options, { onReady, onClose });
+      connection = new Connection({ host, port }, options, { onReady, onClose, onReceiving });
     });
   });
   ready.catch(() => {});
