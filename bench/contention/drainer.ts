@@ -6,10 +6,10 @@ import {
   Control,
   Deque,
   Detacher,
-  Doorbell,
+  takeReadyDeques,
   freeChain,
   Locker,
-  RoomQueue,
+  BufferWaiters,
   ShareId,
   Slot,
   slotAt,
@@ -26,8 +26,7 @@ export class Drainer {
   records = 0;
   readonly #deques: number[];
   readonly #detacher: Detacher;
-  readonly #doorbell: Doorbell;
-  readonly #room: RoomQueue;
+  readonly #room: BufferWaiters;
   readonly #ticker: ClockTicker;
   readonly #globalLocker?: Locker;
   #held: { batches: number[]; untilMs: number }[] = [];
@@ -50,8 +49,7 @@ export class Drainer {
       for (const batch of batches) this.records += words[batch + Batch.count];
       this.#held.push({ batches, untilMs: this.#nowMs + memories[memory].holdMs });
     });
-    this.#doorbell = new Doorbell(words, () => {});
-    this.#room = new RoomQueue(words, (slot) => {
+    this.#room = new BufferWaiters(words, (slot) => {
       Atomics.add(words, slotAt(slot) + Slot.signal, 1);
       Atomics.notify(words, slotAt(slot) + Slot.signal);
     });
@@ -68,7 +66,7 @@ export class Drainer {
     }
     const lingerIsOver = nowMs >= this.#lingerEndsMs;
     if (lingerIsOver) this.#lingerEndsMs = nowMs + LINGER_MS;
-    this.#detach(lingerIsOver || this.#room.length > 0);
+    this.#detach(lingerIsOver || this.#room.threadCount > 0);
     this.#free(nowMs);
     this.#room.serve(nowMs);
   }
@@ -85,7 +83,7 @@ export class Drainer {
 
   #detach(all: boolean): void {
     this.#globalLocker?.lock(GLOBAL_LOCK);
-    this.#doorbell.collect((deque) => this.#detacher.detach(deque, all));
+    takeReadyDeques(this.arena.words, (deque) => this.#detacher.detach(deque, all));
     if (all) for (const deque of this.#deques) this.#detacher.detach(deque, true);
     if (this.#globalLocker) unlock(this.arena.words, GLOBAL_LOCK);
   }
@@ -94,5 +92,6 @@ export class Drainer {
     const due = this.#held.filter(({ untilMs }) => untilMs <= nowMs);
     this.#held = this.#held.slice(due.length);
     for (const { batches } of due) for (const batch of batches) freeChain(this.arena, batch);
+    if (due.length > 0) this.#room.onAcknowledged(ShareId.firstBroker, this.#nowMs);
   }
 }

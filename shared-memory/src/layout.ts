@@ -44,7 +44,7 @@ export enum Control {
   /** Non-zero while the sender keeps changing it: see `Clock`. */
   clockTick,
   blockCount,
-  /** See `Doorbell`. */
+  /** See `WakeUpListener`. */
   bell = 32,
   clockWanted,
   /** A writer was refused memory since the sender last looked. */
@@ -115,8 +115,11 @@ export enum Share {
 export enum ShareId {
   /** Partitions with no leader, or whose batches are being retried. */
   troubled,
+  /** The staged records of topics that the cluster says are missing. */
+  missing,
+  /** The first of the shares among which other topics' staged records are spread. */
   staging,
-  firstBroker,
+  firstBroker = staging + 16,
 }
 
 /** One partition's batches, or a topic's staged ones. Guarded by `lock`, unless stated. */
@@ -229,6 +232,8 @@ export enum Area {
 
 export const slotAt = (slot: number): number => Area.slots + slot * Slot.size;
 export const shareAt = (share: number): number => Area.shares + share * Share.size;
+export const stagingShareOf = (topic: number): number =>
+  ShareId.staging + (topic % (ShareId.firstBroker - ShareId.staging));
 export const dequeAt = (index: number): number => Area.deques + index * Deque.size;
 export const dequeIndexOf = (deque: number): number => (deque - Area.deques) / Deque.size;
 export const nameByteAt = (topic: number): number => (Area.names + topic * NAME_WORDS) * 4;

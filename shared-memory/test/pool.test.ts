@@ -1,4 +1,4 @@
-import { Extent, freeChain, moveChain, NONE, Owner, ShareId } from '@millrace/shared-memory';
+import { Extent, freeChain, moveChain, NONE, Owner, ShareId, stagingShareOf } from '@millrace/shared-memory';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { append, checkPool, Rig } from './rig';
@@ -84,8 +84,14 @@ it('a stalled broker stops at seven eighths of the buffer, and a second still le
   expect(fill(rig, ShareId.firstBroker + 2)).toBeGreaterThan(0);
 });
 
-it('staging stops at a quarter of the buffer', () => {
-  expect(fill(new Rig({ blocks: 800 }), ShareId.staging)).toBe(201);
+it('a new topic stages as much as a broker takes, and all of them together leave a sixteenth', () => {
+  const rig = new Rig({ blocks: 800 });
+  expect([0, 1, 2].map((topic) => fill(rig, stagingShareOf(topic)))).toEqual([701, 50, 0]);
+  expect(fill(rig, ShareId.firstBroker)).toBeGreaterThan(40);
+});
+
+it('missing topics stop at a quarter of the buffer', () => {
+  expect(fill(new Rig({ blocks: 800 }), ShareId.missing)).toBe(201);
 });
 
 it('a batch starts with as much memory as the last one had, and no more', () => {

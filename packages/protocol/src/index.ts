@@ -18,4 +18,5 @@ export * from './kafka-errors';
 export * from './messages';
 export { MalformedError } from './reader';
 export * from './record-batch';
+export * from './record-copy';
 export { byteLengthOf } from './writer';

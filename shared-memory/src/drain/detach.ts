@@ -1,5 +1,8 @@
-import { isRequested, lockOrRequest, ownerOf, unlock } from '@millrace/atomics-lock';
+import { isRequested, lockOrRequest, tryLock, unlock } from '@millrace/atomics-lock';
 import { Batch, Deque, NONE, SENDER_TAG } from '../layout';
+
+/** `emptied` says that these were all the deque's batches at some moment since it was last asked for. */
+export type OnBatches = (deque: number, batches: number[], emptied: boolean) => void;
 
 /** Closes the open batch, if there is one, and notes its size for the next. The caller holds the deque's lock. */
 export function sealOpenBatch(words: Int32Array, deque: number): boolean {
@@ -23,23 +26,20 @@ export function listBatches(words: Int32Array, head: number, end: number = NONE)
   return batches;
 }
 
-/** True only if no append has been committed, and none that is under way can still be. */
-export function isVacant(words: Int32Array, deque: number): boolean {
+/** True only if the deque holds no record whose append has returned. It reads in the order in which batches travel. */
+export function isEmpty(words: Int32Array, deque: number): boolean {
   return (
-    ownerOf(words, deque + Deque.lock) === 0 &&
-    Atomics.load(words, deque + Deque.head) === NONE &&
-    Atomics.load(words, deque + Deque.handedOver) === NONE
+    Atomics.load(words, deque + Deque.head) === NONE && Atomics.load(words, deque + Deque.handedOver) === NONE
   );
 }
 
-/** The sender's side of the deques. It never waits for a lock, and a batch that it takes never goes back. */
+/** Takes batches out of deques, for the sender. It never waits for a lock, and a batch that it takes never goes back. */
 export class Detacher {
   readonly #requested = new Set<number>();
 
   constructor(
     private readonly words: Int32Array,
-    /** `emptied` says that these were all the deque's batches at some moment since it was last asked for. */
-    private readonly onBatches: (deque: number, batches: number[], emptied: boolean) => void,
+    private readonly onBatches: OnBatches,
   ) {}
 
   /** Takes the sealed batches, or all. If the lock is held, its owner hands over all and announces the deque. */
@@ -63,7 +63,20 @@ export class Detacher {
     this.onBatches(deque, listBatches(words, head, kept), kept === NONE);
   }
 
-  /** Picks up a finished hand-over. False while one is still awaited. */
+  /**
+   * Passes through the deque's lock, if it is free, and returns whether the deque was empty then. Any
+   * append that locks it later sees all that the sender stored before. Reading the lock would not ensure
+   * that: on arm64 a writer can read the generation before its own locking is visible to others.
+   */
+  fence(deque: number): boolean {
+    const { words } = this;
+    if (!tryLock(words, deque + Deque.lock, SENDER_TAG)) return false;
+    const wasEmpty = isEmpty(words, deque);
+    unlock(words, deque + Deque.lock);
+    return wasEmpty;
+  }
+
+  /** Picks up a finished hand-over. Returns false while one is still awaited. */
   collect(deque: number): boolean {
     const { words } = this;
     if (!this.#requested.has(deque)) return true;

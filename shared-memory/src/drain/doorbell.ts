@@ -20,51 +20,56 @@ export function announce(words: Int32Array, deque: number, reason: Ring): void {
   ring(words, reason);
 }
 
-/** The sender's side. It sleeps on one untimed wait, because a timed one retains memory until its timeout. */
-export class Doorbell {
-  #waiting = false;
+function visitReady(
+  words: Int32Array,
+  firstIndex: number,
+  count: number,
+  visit: (deque: number) => void,
+): void {
+  for (let base = firstIndex; base < firstIndex + count; base += 32) {
+    const word = Area.news + (base >> 5);
+    if (Atomics.load(words, word) === 0) continue;
+    for (let bits = Atomics.exchange(words, word, 0); bits !== 0; bits &= bits - 1) {
+      visit(dequeAt(base + 31 - Math.clz32(bits & -bits)));
+    }
+  }
+}
+
+/** Stops listening for wake-ups, and visits each deque that was announced since the last call. */
+export function takeReadyDeques(words: Int32Array, visit: (deque: number) => void): void {
+  Atomics.store(words, Control.bell, 0);
+  visitReady(words, 0, Atomics.load(words, Control.topicCount), visit);
+  visitReady(words, MAX_TOPICS, Atomics.load(words, Control.partitionCount), visit);
+}
+
+/** Lets writers wake the sender. It sleeps on one untimed wait, because a timed one retains memory until its timeout. */
+export class WakeUpListener {
+  #isWaiting = false;
 
   constructor(
     private readonly words: Int32Array,
-    private readonly onRing: () => void,
+    private readonly onWake: () => void,
   ) {}
 
-  /** Stops listening, and visits each deque that was announced since the last call. */
-  collect(visit: (deque: number) => void): void {
-    const { words } = this;
-    Atomics.store(words, Control.bell, 0);
-    this.#scan(0, Atomics.load(words, Control.topicCount), visit);
-    this.#scan(MAX_TOPICS, MAX_TOPICS + Atomics.load(words, Control.partitionCount), visit);
-  }
-
-  /** Calls `onRing` once any of these reasons has been rung since `collect`. */
-  listen(reasons: number): void {
+  /** Calls `onWake` once a writer has given a reason since `takeReadyDeques`. */
+  listen(onlyIfUrgent: boolean): void {
+    const reasons = onlyIfUrgent ? Ring.urgent : Ring.urgent | Ring.opened;
     const listening = reasons << LISTENING_SHIFT;
-    for (let bell = Atomics.or(this.words, Control.bell, listening) | listening; (bell & reasons) === 0; ) {
-      if (this.#waiting) return;
-      const wait = Atomics.waitAsync(this.words, Control.bell, bell);
+    for (let seen = Atomics.or(this.words, Control.bell, listening) | listening; (seen & reasons) === 0; ) {
+      if (this.#isWaiting) return;
+      const wait = Atomics.waitAsync(this.words, Control.bell, seen);
       if (wait.async) {
-        this.#waiting = true;
-        void wait.value.then(this.#woken);
+        this.#isWaiting = true;
+        void wait.value.then(this.#onWoken);
         return;
       }
-      bell = Atomics.load(this.words, Control.bell);
+      seen = Atomics.load(this.words, Control.bell);
     }
-    this.onRing();
+    this.onWake();
   }
 
-  readonly #woken = (): void => {
-    this.#waiting = false;
-    this.onRing();
+  readonly #onWoken = (): void => {
+    this.#isWaiting = false;
+    this.onWake();
   };
-
-  #scan(firstIndex: number, endIndex: number, visit: (deque: number) => void): void {
-    for (let base = firstIndex; base < endIndex; base += 32) {
-      const word = Area.news + (base >> 5);
-      if (Atomics.load(this.words, word) === 0) continue;
-      for (let bits = Atomics.exchange(this.words, word, 0); bits !== 0; bits &= bits - 1) {
-        visit(dequeAt(base + 31 - Math.clz32(bits & -bits)));
-      }
-    }
-  }
 }

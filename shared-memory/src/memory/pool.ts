@@ -14,18 +14,28 @@ import {
 } from '../layout';
 import type { Locker } from '../locker';
 
-/**
- * A share may grow while it is at most this multiple of the free blocks. So one stalled broker
- * stops at 7/8 of the buffer, each further one still leaves some, and staging stops at a quarter.
- */
-const BROKER_SHARE_RATIO = 7;
-const STAGING_SHARE_RATIO = 1 / 3;
+/** A share may grow while it is at most this multiple of the free blocks. */
+enum Ratio {
+  /** One stalled broker or new topic stops at 7/8 of the buffer, and each further one still leaves some. */
+  ordinary = 7,
+  /** Topics that are known to be missing stop at a quarter. */
+  missing = 1 / 3,
+  /** All staged records together stop at 15/16, since any of their topics may turn out to be missing. */
+  allStaged = 15,
+}
 /** A writer takes more than it needs only up to this fraction of what is free. */
 const SPARE_FRACTION = 1 / 16;
 
+export const usedBlocksOf = (words: Int32Array, share: number): number =>
+  Atomics.load(words, shareAt(share) + Share.usedBlocks);
+
 export function shareMayGrow(words: Int32Array, share: number, freeBlocks: number): boolean {
-  const ratio = share === ShareId.staging ? STAGING_SHARE_RATIO : BROKER_SHARE_RATIO;
-  return Atomics.load(words, shareAt(share) + Share.usedBlocks) <= freeBlocks * ratio;
+  const ratio = share === ShareId.missing ? Ratio.missing : Ratio.ordinary;
+  if (usedBlocksOf(words, share) > freeBlocks * ratio) return false;
+  if (share === ShareId.troubled || share >= ShareId.firstBroker) return true;
+  let staged = 0;
+  for (let each = ShareId.missing; each < ShareId.firstBroker; each++) staged += usedBlocksOf(words, each);
+  return staged <= freeBlocks * Ratio.allStaged;
 }
 
 const runMask = (block: number, blocks: number): number => (-1 >>> (32 - blocks)) << (block & 31);
@@ -76,7 +86,7 @@ export function moveChain(words: Int32Array, first: number, share: number): void
   }
 }
 
-/** A writer's side of the block pool. It never waits for memory: see `RoomQueue`. */
+/** A writer's side of the block pool. It never waits for memory: see `BufferWaiters`. */
 export class Pool {
   readonly #words: Int32Array;
   readonly #grants: number;

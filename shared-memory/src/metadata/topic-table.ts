@@ -1,6 +1,6 @@
 import { unlock } from '@millrace/atomics-lock';
 import type { Arena } from '../arena';
-import { Control, Deque, dequeAt, MAX_PARTITIONS, MAX_TOPICS, nameByteAt, ShareId } from '../layout';
+import { Control, Deque, dequeAt, MAX_PARTITIONS, MAX_TOPICS, nameByteAt, stagingShareOf } from '../layout';
 import type { Locker } from '../locker';
 
 /** A topic's notice on the board has one of these for each partition. A deque never moves. */
@@ -52,7 +52,7 @@ export class TopicRegistry {
         const topic = this.#known.size;
         if (!this.#known.has(name) && topic < MAX_TOPICS) {
           bytes[nameByteAt(topic)] = bytes.write(name, nameByteAt(topic) + 1, name.length, 'latin1');
-          words[dequeAt(topic) + Deque.share] = ShareId.staging;
+          words[dequeAt(topic) + Deque.share] = stagingShareOf(topic);
           // The commit store.
           Atomics.store(words, Control.topicCount, topic + 1);
           this.#known.set(name, topic);

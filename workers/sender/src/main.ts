@@ -3,7 +3,7 @@ import { type MessagePort, workerData } from 'node:worker_threads';
 import { createCodecs } from '@millrace/codecs';
 import { failure, type SenderData } from '@millrace/contract';
 import { type Crc32c, crc32c } from '@millrace/protocol';
-import { Sender } from './batches/sender';
+import { startSender } from './io/driver';
 
 /** Below this, calling the addon costs more than it saves. */
 const NATIVE_CRC_FROM_BYTES = 256;
@@ -21,7 +21,7 @@ function fastestCrc(): Crc32c {
   }
 }
 
-const sender = new Sender(data, { crc: fastestCrc(), codecs: createCodecs(requireOptional) }, () =>
+const sender = startSender(data, { crc: fastestCrc(), codecs: createCodecs(requireOptional) }, () =>
   process.exit(),
 );
 

@@ -1,20 +1,21 @@
 import { type Failure, failure } from '@millrace/contract';
-import { type Arena, GRANT_LIFETIME_MS, type RoomQueue, Slot, State } from '@millrace/shared-memory';
+import { type BufferWaiters, GRANT_LIFETIME_MS, type SenderArena, State } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
-import type { Intake } from './collector';
-import type { ThreadLink, Threads } from './threads';
-import type { TransactionGate } from './transaction-barrier';
+import type { Flushes } from './flushes';
+import type { ThreadLink } from './thread-link';
+import type { Threads } from './threads';
+import type { TransactionBarrier } from './transaction-barrier';
 
 /** After the deadline, for a writer that was paused under a lock and for reports that need decompressing. */
 const LAST_GRACE_MS = 200;
 
 interface Parts {
-  arena: Arena;
+  arena: SenderArena;
   core: SenderCore;
-  intake: Intake;
+  flushes: Flushes;
   threads: Threads;
-  room: RoomQueue;
-  gate: TransactionGate | null;
+  waiters: BufferWaiters;
+  transaction: TransactionBarrier | null;
 }
 
 /** Closes in steps: let waiting sends in, seal the deques, drain them, and at the deadline fail the rest. */
@@ -30,8 +31,8 @@ export class Closing {
     private readonly parts: Parts,
     private readonly startedAtMs: number,
   ) {
-    this.#inTransaction = parts.gate !== null;
-    parts.gate?.close(() => {
+    this.#inTransaction = parts.transaction !== null;
+    parts.transaction?.close(() => {
       this.#inTransaction = false;
       parts.core.context.host.wake();
     });
@@ -43,12 +44,12 @@ export class Closing {
 
   /** Returns when it must be called again at the latest. */
   poll(nowMs: number): number {
-    const { arena, core, intake, threads } = this.parts;
+    const { arena, core, flushes, threads } = this.parts;
     const isLate = nowMs >= this.#deadlineMs;
     const sealAtMs = Math.max(0, ...[...threads.all].map((link) => this.#patienceFor(link)));
     if (arena.state < State.sealed && (isLate || nowMs >= sealAtMs)) {
       arena.advance(State.sealed);
-      intake.flush(() => {
+      flushes.barrier(() => {
         this.#isDrained = true;
         core.context.host.wake();
       });
@@ -69,9 +70,10 @@ export class Closing {
 
   /** A thread's waiting sends are waited for, unless it has been told to go ahead and stays silent. */
   #patienceFor(link: ThreadLink): number {
-    if (link.read(Slot.waitingSends) === 0) return 0;
-    const { room, threads } = this.parts;
-    if (link === threads.creator || link.questions.size > 0 || room.isWaiting(link.slot)) return Infinity;
+    if (link.slot.waitingSends === 0) return 0;
+    const { waiters, threads } = this.parts;
+    if (link === threads.creator || link.questions.size > 0 || waiters.isWaiting(link.slot.number))
+      return Infinity;
     return Math.max(link.lastContactMs, this.startedAtMs) + 4 * GRANT_LIFETIME_MS;
   }
 }

@@ -1,201 +1,103 @@
-import type { Failure } from '@millrace/contract';
-import {
-  type Arena,
-  Batch,
-  chunksOf,
-  Deque,
-  Detacher,
-  dequesInUse,
-  Gauge,
-  isVacant,
-  marksOf,
-  NONE,
-  recoverFrom,
-} from '@millrace/shared-memory';
+import type { SenderArena, SenderDeques } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
-import type { Topic } from '../core/topic';
-import type { Ledger } from './incomplete-batches';
+import type { IncompleteBatches } from './incomplete-batches';
 import { BatchPayload, type PayloadServices } from './payload';
-import type { Route, Routes, Target } from './topics';
+import type { TopicDeque, TopicState, Topics } from './topics';
 
-/** Waits until each of some deques has been emptied once. */
-interface Sweep {
-  deques: Set<number>;
-  done(): void;
+interface Parts {
+  arena: SenderArena;
+  core: SenderCore;
+  topics: Topics;
+  incomplete: IncompleteBatches;
+  services: PayloadServices<BatchPayload>;
+  /** A topic's staging deque was looked at. `emptied` says that all its batches were taken. */
+  onStaged(state: TopicState, emptied: boolean): void;
+  /** Blocks have moved from one share to another. */
+  onSharesMoved(): void;
 }
 
 /** Moves batches from the deques to the core: full ones at once, and open ones when they are asked for. */
-export class Intake {
+export class Collector {
   /** The earliest that a batch noticed now can have been opened, as far as lingering goes. */
   noticedAtMs = 0;
-  readonly #detacher: Detacher;
-  readonly #sweeps = new Set<Sweep>();
-  /** Topics with staged records. */
-  readonly #staged = new Set<Route>();
+  /** Sweeps are numbered from 1. A sweep ends once each deque that held records at its start has been emptied. */
+  lastSweep = 0;
+  /** The deques that sweeps wait for, each with the first such sweep. They are in the order of those sweeps. */
+  readonly #unswept = new Map<number, number>();
+  readonly #deques: SenderDeques;
 
-  constructor(
-    private readonly arena: Arena,
-    private readonly core: SenderCore,
-    private readonly routes: Routes,
-    private readonly ledger: Ledger,
-    private readonly services: PayloadServices,
-  ) {
-    this.#detacher = new Detacher(arena.words, (deque, batches, emptied) =>
-      this.#onBatches(deque, batches, emptied),
-    );
+  constructor(private readonly parts: Parts) {
+    this.#deques = parts.arena.deques;
+    this.#deques.onBatches = (deque, batches, emptied) => this.#onBatches(deque, batches, emptied);
   }
 
-  get oldestStagedAtMs(): number {
-    return [...this.#staged].reduce((oldest, { staging }) => Math.min(oldest, staging.oldestAtMs), Infinity);
+  get lastEndedSweep(): number {
+    return (this.#unswept.values().next().value ?? this.lastSweep + 1) - 1;
   }
 
-  /** For a deque that a writer has announced. */
-  look(deque: number): void {
-    const { words } = this.arena;
-    this.#collect(deque);
-    const head = Atomics.load(words, deque + Deque.head);
-    const hasSealed =
-      head !== NONE && (head !== words[deque + Deque.tail] || words[deque + Deque.openTag] === 0);
-    const isSwept = this.#sweeps.size > 0 && [...this.#sweeps].some((sweep) => sweep.deques.has(deque));
-    if (hasSealed || isSwept) this.take(deque, isSwept);
-    else this.#noteOpenBatch(this.routes.targetOf(deque));
+  /** Looks at a deque that a writer has announced. */
+  readonly look = (deque: number): void => {
+    this.#deques.collectHandOver(deque);
+    const isSwept = this.#unswept.has(deque);
+    if (isSwept || this.#deques.hasSealedBatch(deque)) this.#deques.detach(deque, isSwept);
+    else this.#noteOpenBatch(this.parts.topics.dequeAt(deque), false);
+  };
+
+  /** Takes all of a deque's batches: at once, or when the writer that holds its lock lets go. */
+  takeAll(deque: number): void {
+    this.#deques.detach(deque, true);
   }
 
-  take(deque: number, all: boolean): void {
-    const { route, partition } = this.routes.targetOf(deque);
-    if (partition && route.phase !== 'direct') return;
-    this.arena.setGauge(Gauge.busy, 1);
-    this.#detacher.detach(deque, all);
-  }
-
-  /** Calls back once every record that is in a deque now has been settled, with the first failure among them. */
-  flush(done: (failure: Failure | null) => void): void {
-    const sweep: Sweep = { deques: new Set(), done: this.ledger.beginFlush(done) };
-    for (const deque of dequesInUse(this.arena.words)) {
+  /** Empties every deque. A barrier also passes through the locks of those that are empty already. */
+  sweep(isBarrier: boolean): void {
+    const deques = this.#deques;
+    const sweep = ++this.lastSweep;
+    for (const deque of deques.all()) {
       // A hand-over that ended before now says nothing of what was appended since.
-      this.#collect(deque);
-      if (!isVacant(this.arena.words, deque)) sweep.deques.add(deque);
+      deques.collectHandOver(deque);
+      if (isBarrier ? deques.fence(deque) : deques.isEmpty(deque)) continue;
+      if (!this.#unswept.has(deque)) this.#unswept.set(deque, sweep);
+      deques.detach(deque, true);
     }
-    if (sweep.deques.size === 0) sweep.done();
-    else this.#sweeps.add(sweep);
-    for (const deque of [...sweep.deques]) this.take(deque, true);
   }
 
-  onTopicChanged(topic: Topic): void {
-    const route = this.routes.publish(topic);
-    if (route?.phase !== 'staging') return;
-    // From here an append that locks the staging deque finds itself stale, and goes to a partition.
-    this.#collect(route.stagingDestination.deque);
-    route.phase = 'sealing';
-    this.take(route.stagingDestination.deque, true);
-  }
-
-  /** Returns how many locks the dead writer had stranded. */
-  recoverFrom(slot: number): number {
-    this.arena.setGauge(Gauge.busy, 1);
-    const locks = recoverFrom(this.arena, this.#detacher, slot);
-    // It may have died between an append and announcing it.
-    for (const deque of dequesInUse(this.arena.words)) this.look(deque);
-    return locks;
-  }
-
-  /** Asks for staged topics' metadata and expires their records. Returns when it must be called again. */
-  tendStaged(nowMs: number, veto: Failure | null): number {
-    const { deliveryTimeoutMs } = this.core.context.settings;
-    let nextMs = Infinity;
-    for (const route of this.#staged) {
-      const { staging } = route;
-      if (veto) this.#failStaged(route, veto);
-      if (staging.openSinceMs + deliveryTimeoutMs <= nowMs) this.take(route.stagingDestination.deque, true);
-      staging.expire(nowMs);
-      if (staging.oldestAtMs === Infinity) {
-        this.#unstage(route);
-        continue;
-      }
-      staging.withdraw ??= this.core.metadata.describe(route.topic.name, (refusal) => {
-        staging.withdraw = null;
-        const problem = refusal ?? route.problem;
-        if (problem) this.#failStaged(route, problem);
-      });
-      const dueMs = staging.oldestAtMs + deliveryTimeoutMs;
-      if (dueMs > nowMs) nextMs = Math.min(nextMs, dueMs);
-    }
-    return nextMs;
-  }
-
-  #failStaged(route: Route, error: Failure): void {
-    this.take(route.stagingDestination.deque, true);
-    route.staging.failAll(error);
-  }
-
-  #unstage(route: Route): void {
-    route.staging.withdraw?.();
-    route.staging.withdraw = null;
-    this.#staged.delete(route);
-  }
-
-  #collect(deque: number): void {
-    if (!this.#detacher.isAwaited(deque)) return;
-    this.arena.setGauge(Gauge.busy, 1);
-    this.#detacher.collect(deque);
+  recoverFrom(slot: number): void {
+    const deques = this.#deques;
+    deques.recoverFrom(slot);
+    // The thread may have died between an append and announcing it.
+    for (const deque of deques.all()) if (!deques.isEmpty(deque)) this.look(deque);
   }
 
   #onBatches(deque: number, batches: number[], emptied: boolean): void {
-    const target = this.routes.targetOf(deque);
-    const { route, partition } = target;
-    const holder = partition ?? route.staging;
+    const { arena, core, topics, incomplete, services, onSharesMoved } = this.parts;
+    const source = topics.dequeAt(deque);
+    const { state, partition } = source;
+    let openSinceMs = partition ? partition.openSinceMs : state.stagingOpenSinceMs;
     for (const batch of batches) {
-      this.routes.follow(deque, batch);
-      const payload = this.#payloadOf(batch, target, Math.min(holder.openSinceMs, this.noticedAtMs));
-      holder.openSinceMs = Infinity;
-      if (partition && route.phase === 'direct') this.core.enqueue(partition, payload);
-      else if (partition) route.early.push([partition, payload]);
-      else route.staging.batches.push(payload);
+      // The deque's share may have changed since the batch got its blocks.
+      if (arena.batches.chargeTo(batch, this.#deques.share(deque))) onSharesMoved();
+      const lease = incomplete.add(batch, Math.min(openSinceMs, this.noticedAtMs));
+      const payload = new BatchPayload(services, lease, source, arena.batches.recordCount(batch), null);
+      openSinceMs = Infinity;
+      if (!partition) state.staged.push(payload);
+      else if (state.phase === 'direct') core.enqueue(partition, payload);
+      else state.behindStaged.push(payload);
     }
-    this.#noteOpenBatch(target);
-    if (!emptied) return;
-    for (const sweep of this.#sweeps) {
-      if (!sweep.deques.delete(deque) || sweep.deques.size > 0) continue;
-      this.#sweeps.delete(sweep);
-      sweep.done();
+    if (emptied) this.#unswept.delete(deque);
+    this.#noteOpenBatch(source, emptied, openSinceMs);
+  }
+
+  /** `knownSinceMs` is when the deque's open batch was first noticed, or Infinity. */
+  #noteOpenBatch(
+    { state, partition, deque }: TopicDeque,
+    emptied: boolean,
+    knownSinceMs = partition ? partition.openSinceMs : state.stagingOpenSinceMs,
+  ): void {
+    const sinceMs = this.#deques.isEmpty(deque) ? Infinity : Math.min(knownSinceMs, this.noticedAtMs);
+    if (partition) this.parts.core.setOpenSince(partition, sinceMs);
+    else {
+      state.stagingOpenSinceMs = sinceMs;
+      this.parts.onStaged(state, emptied);
     }
-    if (!partition && route.phase === 'sealing') this.#goDirect(route);
-  }
-
-  #goDirect(route: Route): void {
-    route.phase = 'direct';
-    route.staging.distribute(route.destinations.slice(0, route.published));
-    this.#unstage(route);
-    for (const [partition, payload] of route.early.splice(0)) this.core.enqueue(partition, payload);
-    for (const { deque } of route.destinations) this.look(deque);
-  }
-
-  #noteOpenBatch({ route, partition, destination }: Target): void {
-    const { deque } = destination;
-    const holder = partition ?? route.staging;
-    const hasRecords =
-      Atomics.load(this.arena.words, deque + Deque.head) !== NONE || this.#detacher.isAwaited(deque);
-    const sinceMs = hasRecords ? Math.min(holder.openSinceMs, this.noticedAtMs) : Infinity;
-    if (partition) this.core.setOpenSince(partition, sinceMs);
-    else route.staging.openSinceMs = sinceMs;
-    if (route.phase !== 'direct' && route.staging.oldestAtMs !== Infinity) this.#staged.add(route);
-  }
-
-  #payloadOf(batch: number, { destination }: Target, createdAtMs: number): BatchPayload {
-    const { arena } = this;
-    const lease = this.ledger.open(batch, createdAtMs);
-    const payload = new BatchPayload(
-      this.services,
-      lease,
-      destination,
-      arena.words[batch + Batch.count],
-      () => marksOf(arena, batch),
-    );
-    payload.fill({
-      chunks: chunksOf(arena, batch),
-      baseTimestamp: arena.floats[(batch + Batch.baseTimestamp) >> 1],
-      maxTimestamp: arena.floats[(batch + Batch.maxTimestamp) >> 1],
-    });
-    return payload;
   }
 }

@@ -1,87 +1,119 @@
 import type { Failure } from '@millrace/contract';
-import { type Arena, Batch, freeChain, Gauge } from '@millrace/shared-memory';
+import type { DetachedBatches } from '@millrace/shared-memory';
 
-/** A detached batch's blocks. They are freed once its records are settled and no socket holds them. */
+const NO_LEASES: readonly Lease[] = [];
+
+/**
+ * Keeps a batch's memory counted against the buffer until its records have their outcomes and no socket
+ * holds its bytes. A batch that the sender made from staged records has no blocks of its own, so it keeps
+ * those of as many staged bytes.
+ */
 export class Lease {
-  readonly codec: number;
-  /** Its payloads that have not ended. */
-  unsettled = 0;
+  /** How many payloads of this batch have not ended. A batch that is split has several. */
+  payloads = 0;
+  /** Its neighbours among the incomplete batches. */
+  previous: Lease | null = null;
+  next: Lease | null = null;
   #holds = 1;
 
   constructor(
-    private readonly ledger: Ledger,
-    readonly batch: number,
+    private readonly batches: DetachedBatches,
+    /** Its address in the arena, or null for a copy. */
+    readonly batch: number | null,
+    /** Rises in the order in which batches left their deques. */
     readonly serial: number,
     readonly createdAtMs: number,
-  ) {
-    this.codec = ledger.arena.words[batch + Batch.tag] - 1;
-  }
+    readonly codec: number,
+    private readonly backing: readonly Lease[],
+  ) {}
 
   hold(): void {
     this.#holds++;
   }
 
-  release(): void {
-    if (--this.#holds === 0) this.ledger.free(this);
+  /** Returns whether this was the last hold. */
+  release(): boolean {
+    if (--this.#holds > 0) return false;
+    if (this.batch !== null) this.batches.free(this.batch);
+    for (const lease of this.backing) lease.release();
+    return true;
+  }
+
+  /** Counts its memory against a share. Returns whether any moved. */
+  chargeTo(share: number): boolean {
+    let hasMoved = this.batch !== null && this.batches.chargeTo(this.batch, share);
+    for (const lease of this.backing) hasMoved = lease.chargeTo(share) || hasMoved;
+    return hasMoved;
   }
 }
 
-interface Flush {
-  /** The last batch that it waits for. Infinity until it has taken all from the deques. */
-  lastSerial: number;
-  failure: Failure | null;
-  done(failure: Failure | null): void;
+export interface FailedBatch {
+  serial: number;
+  failure: Failure;
 }
 
-/** The batches that have left their deques and are not settled yet, and the flushes that wait for them. */
-export class Ledger {
-  readonly #unsettled = new Set<Lease>();
-  readonly #flushes = new Set<Flush>();
-  #lastSerial = 0;
+/** The batches that have left their deques and do not have all their outcomes yet, oldest first. */
+export class IncompleteBatches {
+  lastSerial = 0;
+  #oldest: Lease | null = null;
+  #newest: Lease | null = null;
+  #oldestFailed: FailedBatch | null = null;
 
   constructor(
-    readonly arena: Arena,
+    private readonly batches: DetachedBatches,
     private readonly onFreed: () => void,
   ) {}
 
-  open(batch: number, createdAtMs: number): Lease {
-    const lease = new Lease(this, batch, ++this.#lastSerial, createdAtMs);
-    this.#unsettled.add(lease);
-    return lease;
+  /** Infinity if every batch is complete. */
+  get oldestSerial(): number {
+    return this.#oldest?.serial ?? Infinity;
+  }
+
+  add(batch: number, createdAtMs: number): Lease {
+    const { batches } = this;
+    const lease = new Lease(batches, batch, ++this.lastSerial, createdAtMs, batches.codec(batch), NO_LEASES);
+    return this.#insertAfter(this.#newest, lease);
+  }
+
+  /** Adds a copy whose first record comes from `source`. It takes that batch's age and place in the order. */
+  addCopy(source: Lease, backing: readonly Lease[]): Lease {
+    for (const lease of backing) lease.hold();
+    const { serial, createdAtMs, codec } = source;
+    return this.#insertAfter(source, new Lease(this.batches, null, serial, createdAtMs, codec, backing));
   }
 
   /** One of the lease's payloads has ended, and its outcome has been posted or queued. */
   settle(lease: Lease, failure: Failure | null): void {
-    if (failure) {
-      for (const flush of this.#flushes) if (lease.serial <= flush.lastSerial) flush.failure ??= failure;
-    }
-    if (--lease.unsettled > 0) return;
-    this.#unsettled.delete(lease);
-    lease.release();
+    const { serial, previous, next } = lease;
+    if (failure && serial < (this.#oldestFailed?.serial ?? Infinity))
+      this.#oldestFailed = { serial, failure };
+    if (--lease.payloads > 0) return;
+    if (previous) previous.next = next;
+    else this.#oldest = next;
+    if (next) next.previous = previous;
+    else this.#newest = previous;
+    lease.previous = lease.next = null;
+    this.release(lease);
   }
 
-  free(lease: Lease): void {
-    freeChain(this.arena, lease.batch);
-    this.onFreed();
+  release(lease: Lease): void {
+    if (lease.release()) this.onFreed();
   }
 
-  /** Returns what to call once every batch that the flush covers has been opened here. */
-  beginFlush(done: Flush['done']): () => void {
-    const flush: Flush = { lastSerial: Infinity, failure: null, done };
-    this.#flushes.add(flush);
-    return () => {
-      flush.lastSerial = this.#lastSerial;
-    };
+  /** The oldest batch that has failed since the last call. A flush that covers any of them covers this one. */
+  takeOldestFailed(): FailedBatch | null {
+    const failed = this.#oldestFailed;
+    this.#oldestFailed = null;
+    return failed;
   }
 
-  /** Call after the outcomes have been posted, so that a flush never overtakes them. */
-  finishFlushes(): void {
-    if (this.#unsettled.size === 0) this.arena.setGauge(Gauge.busy, 0);
-    for (const flush of this.#flushes) {
-      const oldest: Lease | undefined = this.#unsettled.values().next().value;
-      if (flush.lastSerial >= (oldest?.serial ?? Infinity)) continue;
-      this.#flushes.delete(flush);
-      flush.done(flush.failure);
-    }
+  #insertAfter(previous: Lease | null, lease: Lease): Lease {
+    lease.previous = previous;
+    lease.next = previous?.next ?? null;
+    if (previous) previous.next = lease;
+    else this.#oldest = lease;
+    if (lease.next) lease.next.previous = lease;
+    else this.#newest = lease;
+    return lease;
   }
 }

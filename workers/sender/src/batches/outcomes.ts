@@ -1,113 +1,135 @@
 import type { Failure } from '@millrace/contract';
 import type { Crc32c } from '@millrace/protocol';
-import { Area, type Arena, Deque, Gauge, LATENCY_SAMPLES, Mark, Slot } from '@millrace/shared-memory';
-import type { Compressor } from '../io/compressor';
-import type { Ledger } from './incomplete-batches';
-import { type BatchPayload, contentOf, type PayloadServices } from './payload';
-import type { ThreadLink, Threads } from './threads';
+import { type BufferWaiters, type DetachedBatches, Gauge, type SenderArena } from '@millrace/shared-memory';
+import type { IncompleteBatches, Lease } from './incomplete-batches';
+import { type BatchPayload, copyGroups, type PayloadServices } from './payload';
+import type { Compressor, Surroundings } from './surroundings';
+import type { ThreadLink } from './thread-link';
+import type { Threads } from './threads';
 
-function addTo(groups: Map<number, number[]>, writer: number, item: number): void {
-  if (!groups.get(writer)?.push(item)) groups.set(writer, [item]);
+interface Parts {
+  arena: SenderArena;
+  incomplete: IncompleteBatches;
+  threads: Threads;
+  waiters: BufferWaiters;
+  surroundings: Surroundings;
+  onFailure(failure: Failure): void;
+}
+
+function listOf(lists: Map<number, number[]>, writer: number): number[] {
+  const list = lists.get(writer) ?? [];
+  if (list.length === 0) lists.set(writer, list);
+  return list;
 }
 
 /** Gives each record its one outcome: to the thread that awaits it, to `onError`, and to the counters. */
-export class Outcomes implements PayloadServices {
+export class Outcomes implements PayloadServices<BatchPayload> {
   promiseFreeFailures = 0;
   lastPromiseFreeFailure: Failure | null = null;
   lastFailure: Failure | null = null;
+  /** The time of the current step. */
+  nowMs = 0;
+  readonly batches: DetachedBatches;
+  readonly crc: Crc32c;
+  readonly compressor: Compressor;
 
-  constructor(
-    private readonly arena: Arena,
-    private readonly ledger: Ledger,
-    private readonly threads: Threads,
-    readonly crc: Crc32c,
-    readonly compressor: Compressor,
-    private readonly onFailure: (failure: Failure) => void,
-  ) {}
+  constructor(private readonly parts: Parts) {
+    this.batches = parts.arena.batches;
+    this.crc = parts.surroundings.crc;
+    this.compressor = parts.surroundings.compressor;
+  }
 
   onBegun(payload: BatchPayload): void {
-    payload.lease.unsettled++;
+    payload.lease.payloads++;
     this.#count(payload, 1);
   }
 
   onDivided(payload: BatchPayload): void {
     this.#count(payload, -1);
-    this.ledger.settle(payload.lease, null);
+    this.parts.incomplete.settle(payload.lease, null);
+  }
+
+  onReturned(lease: Lease): void {
+    this.parts.incomplete.release(lease);
   }
 
   onDelivered(payload: BatchPayload, baseOffset: number | null, appendTimeMs: number): void {
-    const { arena } = this;
+    const { arena, incomplete, threads, waiters } = this.parts;
+    const { destination } = payload;
     const marks = payload.marks();
-    const partition = payload.destination.partition as number;
+    const partition = destination.partition?.index as number;
     let link: ThreadLink | undefined;
-    for (let at = 0; at < marks.length; at += Mark.size) {
-      if (marks[at + Mark.ticket] === 0) continue;
-      if (link?.writer !== marks[at + Mark.writer]) link = this.threads.of(marks[at + Mark.writer]);
-      link?.addReceipt(
-        Math.abs(marks[at + Mark.ticket]),
-        partition,
-        baseOffset === null ? -1 : baseOffset + marks[at + Mark.record],
-        appendTimeMs,
-      );
+    for (let mark = 0, count = marks.length; mark < count; mark++) {
+      const ticket = marks.ticket(mark);
+      if (ticket === 0) continue;
+      if (link?.writer !== marks.writer(mark)) link = threads.of(marks.writer(mark));
+      const offset = baseOffset === null ? -1 : baseOffset + marks.firstRecord(mark);
+      link?.addReceipt(Math.abs(ticket), partition, offset, appendTimeMs);
     }
-    const sample = arena.gauge(Gauge.batches) % LATENCY_SAMPLES;
-    arena.floats[Area.latencies / 2 + sample] = performance.now() - payload.createdAtMs;
-    arena.addToGauge(Gauge.batches, 1);
-    arena.addToGauge(Gauge.batchBytes, payload.byteLength);
-    arena.addToGauge(Gauge.delivered, payload.recordCount);
+    arena.countDeliveredBatch(payload.recordCount, payload.byteLength, this.nowMs - payload.createdAtMs);
+    waiters.onAcknowledged(arena.deques.share(destination.deque), this.nowMs);
     this.#count(payload, -1);
-    this.ledger.settle(payload.lease, null);
+    incomplete.settle(payload.lease, null);
   }
 
   onFailed(payload: BatchPayload, failure: Failure): void {
+    const { arena, incomplete, threads, onFailure } = this.parts;
+    const marks = payload.marks();
     const tickets = new Map<number, number[]>();
     const promiseFree = new Map<number, number[]>();
-    for (const [record, mark] of payload.authors().entries()) {
-      const ticket = mark[Mark.ticket];
-      const writer = mark[Mark.writer];
-      if (ticket !== 0) addTo(tickets, writer, Math.abs(ticket));
-      // A promise that died with its thread tells nobody.
-      if (ticket <= 0 || !this.threads.of(writer)) addTo(promiseFree, writer, record);
+    for (let mark = 0; mark < marks.length; mark++) {
+      const ticket = marks.ticket(mark);
+      const writer = marks.writer(mark);
+      if (ticket !== 0) listOf(tickets, writer).push(Math.abs(ticket));
+      // A promise that died with its thread tells nobody, so its record is reported like one that had none.
+      if (ticket > 0 && threads.of(writer)) continue;
+      const records = listOf(promiseFree, writer);
+      const end = marks.endRecord(mark, payload.recordCount);
+      for (let record = marks.firstRecord(mark); record < end; record++) records.push(record);
     }
-    this.arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, payload.recordCount);
+    arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, payload.recordCount);
     this.#count(payload, -1);
     this.lastFailure = failure;
-    this.onFailure(failure);
+    onFailure(failure);
     for (const [writer, owned] of tickets)
-      this.threads.of(writer)?.post({ kind: 'failed', tickets: owned, failure });
-    if (promiseFree.size === 0) this.ledger.settle(payload.lease, failure);
+      threads.of(writer)?.post({ kind: 'failed', tickets: owned, failure });
+    if (promiseFree.size === 0) incomplete.settle(payload.lease, failure);
     else this.#report(payload, promiseFree, failure);
   }
 
   #report(payload: BatchPayload, byWriter: Map<number, number[]>, failure: Failure): void {
+    const { incomplete, threads } = this.parts;
     const { topic, partition } = payload.destination;
-    payload.read((all, batchTimestamp) => {
-      for (const [writer, indexes] of byWriter) {
-        const { chunks, baseTimestamp } = contentOf(
-          indexes.map((index) => all[index]),
-          batchTimestamp,
-        );
-        const author = this.threads.of(writer);
-        const reader = author?.read(Slot.hasOnError) ? author : this.threads.creator;
-        // A copy of exactly its size: a message would carry the whole of a pooled buffer.
-        reader.report({
+    const groups = [...byWriter.values()];
+    payload.read((plain) => {
+      const { recordCount, baseTimestamp } = payload;
+      const copies =
+        groups[0].length === recordCount
+          ? [{ bytes: plain, baseTimestamp, recordCount }]
+          : copyGroups(plain, baseTimestamp, groups);
+      for (const [group, writer] of [...byWriter.keys()].entries()) {
+        const author = threads.of(writer);
+        const copy = copies[group];
+        (author?.slot.hasOnError ? author : threads.creator).report({
           kind: 'report',
           failure,
-          topic,
-          partition,
-          records: new Uint8Array(chunks[0]),
-          baseTimestamp,
-          count: indexes.length,
+          topic: topic.name,
+          partition: partition?.index ?? null,
+          // A message would carry all the memory behind a view, so the bytes get a buffer of their own.
+          records: new Uint8Array(copy.bytes),
+          baseTimestamp: copy.baseTimestamp,
+          count: copy.recordCount,
         });
-        this.promiseFreeFailures += indexes.length;
+        this.promiseFreeFailures += copy.recordCount;
       }
       this.lastPromiseFreeFailure = failure;
-      this.ledger.settle(payload.lease, failure);
+      incomplete.settle(payload.lease, failure);
     });
   }
 
   #count({ destination, recordCount }: BatchPayload, sign: 1 | -1): void {
-    this.arena.words[destination.deque + Deque.backlog] += sign;
-    this.arena.addToGauge(Gauge.heldRecords, sign * recordCount);
+    const { arena } = this.parts;
+    arena.deques.countIncompleteBatches(destination.deque, sign);
+    arena.addToGauge(Gauge.heldRecords, sign * recordCount);
   }
 }

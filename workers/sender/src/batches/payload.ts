@@ -2,202 +2,209 @@ import type { Failure } from '@millrace/contract';
 import {
   BATCH_HEADER_BYTES,
   BatchAttribute,
-  type BatchRecord,
   type Crc32c,
-  decodeRecords,
-  encodeRecords,
+  RecordCopier,
+  RecordCursor,
   writeBatchHeader,
 } from '@millrace/protocol';
-import { copyInto, Mark } from '@millrace/shared-memory';
+import { copyInto, type DetachedBatches, Marks } from '@millrace/shared-memory';
 import type { BatchSequence, Payload } from '../core/payload';
-import type { Compressor } from '../io/compressor';
+import type { Partition, Topic } from '../core/topic';
 import type { Lease } from './incomplete-batches';
+import type { Compressor } from './surroundings';
 
-/** Where a batch is bound. The partition is null while it is staged. */
+/** Where a batch is bound. */
 export interface Destination {
-  topic: string;
-  partition: number | null;
-  deque: number;
+  readonly topic: Topic;
+  /** The topic's index in the arena's table. */
+  readonly topicIndex: number;
+  /** Null while the batch is staged. */
+  readonly partition: Partition | null;
+  readonly deque: number;
 }
 
-export interface Content {
-  chunks: Buffer[];
-  baseTimestamp: number;
-  maxTimestamp: number;
-}
-
-export interface PayloadServices {
-  crc: Crc32c;
-  compressor: Compressor;
-  onBegun(payload: BatchPayload): void;
-  onDivided(payload: BatchPayload): void;
-  onDelivered(payload: BatchPayload, baseOffset: number | null, appendTimeMs: number): void;
-  onFailed(payload: BatchPayload, failure: Failure): void;
+/** What a payload needs from its surroundings, and to whom it reports its fate. */
+export interface PayloadServices<P> {
+  readonly batches: DetachedBatches;
+  readonly crc: Crc32c;
+  readonly compressor: Compressor;
+  onBegun(payload: P): void;
+  onDivided(payload: P): void;
+  onDelivered(payload: P, baseOffset: number | null, appendTimeMs: number): void;
+  onFailed(payload: P, failure: Failure): void;
+  onReturned(lease: Lease): void;
 }
 
 const lengthOf = (parts: Uint8Array[]): number => parts.reduce((bytes, part) => bytes + part.length, 0);
 
-/** Encodes some records as a batch of their own. Their deltas count from `baseTimestamp`. */
-export function contentOf(records: BatchRecord[], baseTimestamp: number): Content {
-  const firstDelta = records[0].timestampDelta;
-  const renumbered = records.map((record, offsetDelta) => ({
-    ...record,
-    offsetDelta,
-    timestampDelta: record.timestampDelta - firstDelta,
-  }));
-  const newestDelta = records.reduce((newest, record) => Math.max(newest, record.timestampDelta), firstDelta);
-  return {
-    chunks: [encodeRecords(renumbered)],
-    baseTimestamp: baseTimestamp + firstDelta,
-    maxTimestamp: baseTimestamp + newestDelta,
-  };
+/** Copies groups of a batch's records, given by their rising indexes, into batches of their own. */
+export function copyGroups(plain: Buffer, baseTimestamp: number, groups: number[][]): RecordCopier[] {
+  const copies = groups.map(() => new RecordCopier());
+  const recordCount = groups.reduce((count, indexes) => Math.max(count, (indexes.at(-1) ?? -1) + 1), 0);
+  const copyOf = new Array<RecordCopier | undefined>(recordCount);
+  for (const [group, indexes] of groups.entries()) for (const index of indexes) copyOf[index] = copies[group];
+  for (const pass of ['reserve', 'copy'] as const) {
+    const record = new RecordCursor(plain, baseTimestamp);
+    for (const copy of copyOf) {
+      record.next();
+      copy?.[pass](record);
+    }
+  }
+  return copies;
 }
 
-/**
- * A detached batch, or a piece of one. A whole batch's chunks are views of the arena. A piece is a
- * private copy, and keeps its batch's blocks leased, so that it still counts against the buffer.
- */
+/** The records of one batch. They lie in the arena, or in a private copy if they were taken out of other batches. */
 export class BatchPayload implements Payload {
   ready = false;
   defect: Failure | null = null;
   byteLength = 0;
-  #content: Content | null = null;
-  #whenFilled: (() => void)[] = [];
+  baseTimestamp = 0;
+  #maxTimestamp = 0;
+  #copy: Buffer | null = null;
+  /** Set while the records wait for the batch that they come from to be decompressed. */
+  #whenFilled: (() => void)[] | null = null;
   #isCompressed = false;
-  #ended = false;
+  #hasEnded = false;
 
+  /** A payload with marks of its own is a copy, and gets its records through `fill`. */
   constructor(
-    private readonly services: PayloadServices,
+    private readonly services: PayloadServices<BatchPayload>,
     readonly lease: Lease,
     readonly destination: Destination,
     readonly recordCount: number,
-    /** `Mark` structs. Valid until the payload ends. */
-    readonly marks: () => number[],
+    private readonly ownMarks: Marks | null,
   ) {
     services.onBegun(this);
+    if (ownMarks) this.#whenFilled = [];
+    else {
+      const { batches } = services;
+      const batch = lease.batch as number;
+      this.#begin(batches.byteLength(batch), batches.baseTimestamp(batch), batches.maxTimestamp(batch));
+    }
   }
 
   get createdAtMs(): number {
     return this.lease.createdAtMs;
   }
 
-  fill(content: Content): void {
-    this.#content = content;
-    this.byteLength = lengthOf(content.chunks);
-    for (const read of this.#whenFilled.splice(0)) read();
-    if (this.lease.codec === 0 || this.destination.partition === null) this.ready = true;
-    else this.#compress(content);
+  marks(): Marks {
+    return this.ownMarks ?? this.services.batches.marks(this.lease.batch as number);
   }
 
-  /** Calls back at once, unless the records must first be decompressed. They are valid during the call. */
-  read(then: (records: BatchRecord[], baseTimestamp: number) => void): void {
-    const content = this.#content;
-    if (!content) {
+  fill({ bytes, baseTimestamp, maxTimestamp }: RecordCopier): void {
+    const readers = this.#whenFilled ?? [];
+    this.#whenFilled = null;
+    this.#copy = bytes;
+    this.#begin(bytes.length, baseTimestamp, maxTimestamp);
+    for (const read of readers) read();
+  }
+
+  /** The bytes as they would travel. */
+  chunks(): Buffer[] {
+    if (this.#copy) return [this.#copy];
+    return this.services.batches.chunks(this.lease.batch as number, this.byteLength);
+  }
+
+  /** Gives the uncompressed records, which are valid during the call. It calls back later if they must be decompressed. */
+  read(then: (plain: Buffer) => void): void {
+    if (this.#whenFilled) {
       this.#whenFilled.push(() => this.read(then));
       return;
     }
-    const bytes = content.chunks.length === 1 ? content.chunks[0] : Buffer.concat(content.chunks);
-    const decode = (plain: Buffer): void => then(decodeRecords(plain), content.baseTimestamp);
-    if (this.#isCompressed) this.services.compressor.decompress(this.lease.codec, bytes, decode);
-    else decode(bytes);
+    const chunks = this.chunks();
+    const bytes = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+    if (this.#isCompressed) this.services.compressor.decompress(this.lease.codec, bytes, then);
+    else then(bytes);
   }
 
-  lend(stamp: BatchSequence): Uint8Array[] {
-    const { chunks, baseTimestamp, maxTimestamp } = this.#content as Content;
-    // A header for each attempt: a socket may still hold the last one.
+  lend(sequence: BatchSequence): Uint8Array[] {
+    const chunks = this.chunks();
+    // Each attempt gets a new header, because a socket may still hold the last one.
     const header = Buffer.allocUnsafe(BATCH_HEADER_BYTES);
     const fields = {
       recordCount: this.recordCount,
       recordBytes: this.byteLength,
       attributes:
         (this.#isCompressed ? this.lease.codec : 0) |
-        (stamp.transactional ? BatchAttribute.TRANSACTIONAL : 0),
-      baseTimestamp,
-      maxTimestamp,
-      producerId: stamp.producerId,
-      producerEpoch: stamp.epoch,
-      baseSequence: stamp.sequence,
+        (sequence.transactional ? BatchAttribute.TRANSACTIONAL : 0),
+      baseTimestamp: this.baseTimestamp,
+      maxTimestamp: this.#maxTimestamp,
+      producerId: sequence.producerId,
+      producerEpoch: sequence.epoch,
+      baseSequence: sequence.sequence,
     };
     writeBatchHeader(header, fields, chunks, this.services.crc);
     this.lease.hold();
-    return [header, ...chunks];
+    chunks.unshift(header);
+    return chunks;
   }
 
   giveBack(): void {
-    this.lease.release();
+    this.services.onReturned(this.lease);
   }
 
-  divide(groups: number[][], destinations?: Destination[]): BatchPayload[] {
-    const authors = this.authors();
-    const pieces = groups.map((indexes, group) => {
-      const marks = indexes.flatMap((index, record) => [record, ...authors[index].slice(Mark.record + 1)]);
-      return new BatchPayload(
-        this.services,
-        this.lease,
-        destinations?.[group] ?? this.destination,
-        indexes.length,
-        () => marks,
-      );
+  /** The pieces share the lease, so the batch's blocks stay counted while its copies exist. */
+  divide(groups: number[][]): BatchPayload[] {
+    const source = this.marks();
+    const pieces = groups.map((indexes) => {
+      const marks = new Marks();
+      let mark = 0;
+      for (const [record, index] of indexes.entries()) {
+        mark = source.covering(index, mark);
+        marks.inherit(record, source, mark);
+      }
+      return new BatchPayload(this.services, this.lease, this.destination, indexes.length, marks);
     });
-    if (groups.length === 1 && this.#content && !this.#isCompressed) pieces[0].fill(this.#content);
-    else {
-      this.read((records, baseTimestamp) => {
-        for (const [group, indexes] of groups.entries())
-          pieces[group].fill(
-            contentOf(
-              indexes.map((index) => records[index]),
-              baseTimestamp,
-            ),
-          );
-      });
-    }
-    this.#ended = true;
-    this.services.onDivided(this);
+    this.read((plain) => {
+      for (const [group, copy] of copyGroups(plain, this.baseTimestamp, groups).entries())
+        pieces[group].fill(copy);
+    });
+    this.dissolve();
     return pieces;
   }
 
+  /** Ends a payload whose records have all passed to others. */
+  dissolve(): void {
+    this.#hasEnded = true;
+    this.services.onDivided(this);
+  }
+
   deliver(baseOffset: number | null, appendTimeMs: number): void {
-    this.#ended = true;
+    this.#hasEnded = true;
     this.services.onDelivered(this, baseOffset, appendTimeMs);
   }
 
   fail(failure: Failure): void {
-    this.#ended = true;
+    this.#hasEnded = true;
     this.services.onFailed(this, failure);
   }
 
-  /** For each record, the `Mark` that covers it. */
-  authors(): number[][] {
-    const marks = this.marks();
-    const authors: number[][] = new Array(this.recordCount);
-    for (let at = 0; at < marks.length; at += Mark.size) {
-      authors.fill(
-        marks.slice(at, at + Mark.size),
-        marks[at + Mark.record],
-        marks[at + Mark.size + Mark.record],
-      );
-    }
-    return authors;
+  #begin(byteLength: number, baseTimestamp: number, maxTimestamp: number): void {
+    this.byteLength = byteLength;
+    this.baseTimestamp = baseTimestamp;
+    this.#maxTimestamp = maxTimestamp;
+    if (this.lease.codec === 0 || this.destination.partition === null) this.ready = true;
+    else this.#compress();
   }
 
-  #compress(content: Content): void {
+  #compress(): void {
     this.services.compressor.compress({
       codec: this.lease.codec,
-      // An ended payload's blocks may already belong to another batch.
-      input: () => (this.#ended ? null : content.chunks),
+      // The blocks of a payload that has ended may already belong to another batch.
+      input: () => (this.#hasEnded ? null : this.chunks()),
       onError: (failure) => {
         this.defect = failure;
       },
       onDone: (compressed) => {
-        if (!this.#ended && lengthOf(compressed) < this.byteLength) this.#overwrite(content, compressed);
+        if (!this.#hasEnded && lengthOf(compressed) < this.byteLength) this.#overwrite(compressed);
         this.ready = true;
       },
     });
   }
 
   /** The compressed form takes the records' place, so it needs no memory of its own. */
-  #overwrite(content: Content, compressed: Uint8Array[]): void {
-    const { chunks } = content;
+  #overwrite(compressed: Uint8Array[]): void {
+    const chunks = this.chunks();
     let last = 0;
     let filled = 0;
     for (const part of compressed) {
@@ -209,8 +216,8 @@ export class BatchPayload implements Payload {
         filled += piece.length;
       }
     }
-    this.#content = { ...content, chunks: [...chunks.slice(0, last), chunks[last].subarray(0, filled)] };
     this.byteLength = lengthOf(compressed);
+    this.#copy &&= this.#copy.subarray(0, this.byteLength);
     this.#isCompressed = true;
   }
 }

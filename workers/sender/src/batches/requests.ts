@@ -1,23 +1,24 @@
 import { type Failure, failure, type Request } from '@millrace/contract';
-import { type Arena, dequeAt, Gauge } from '@millrace/shared-memory';
+import { Gauge, type SenderArena } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
-import type { Intake } from './collector';
+import type { Flushes } from './flushes';
 import type { Outcomes } from './outcomes';
-import type { ThreadLink } from './threads';
-import type { Routes } from './topics';
-import type { TransactionGate } from './transaction-barrier';
+import type { ThreadLink } from './thread-link';
+import type { Topics } from './topics';
+import type { TransactionBarrier } from './transaction-barrier';
 
-type Reply = (failure: Failure | null, gate?: number) => void;
+type Reply = (failure: Failure | null, transaction?: number) => void;
 
 interface Parts {
-  arena: Arena;
+  arena: SenderArena;
   core: SenderCore;
-  routes: Routes;
-  intake: Intake;
+  topics: Topics;
+  flushes: Flushes;
   outcomes: Outcomes;
-  gate: TransactionGate | null;
+  transaction: TransactionBarrier | null;
   /** Makes what a reply announces visible first. */
   beforeReply(): void;
+  nowMs(): number;
 }
 
 /** Answers what threads ask of the sender. */
@@ -25,33 +26,33 @@ export class Requests {
   constructor(private readonly parts: Parts) {}
 
   answer(link: ThreadLink, request: Request & { id: number }): void {
-    const { core, routes, gate, beforeReply } = this.parts;
+    const { core, topics, transaction, beforeReply, nowMs } = this.parts;
     const { id } = request;
-    const reply: Reply = (error, gateNumber) => {
+    const reply: Reply = (error, number) => {
       link.questions.delete(id);
-      link.lastContactMs = performance.now();
+      link.lastContactMs = nowMs();
       beforeReply();
-      link.post({ kind: 'reply', id, failure: error, gate: gateNumber });
+      link.post({ kind: 'reply', id, failure: error, gate: number });
     };
     if (request.kind === 'connect') link.questions.set(id, core.metadata.describe(null, reply));
     else if (request.kind === 'describe') {
-      const { route } = routes.targetOf(dequeAt(request.topic));
+      const state = topics.stateAt(request.topic);
       link.questions.set(
         id,
-        core.metadata.describe(route.topic.name, (error) => reply(error ?? route.problem)),
+        core.metadata.describe(state.topic.name, (error) => reply(error ?? state.problem)),
       );
     } else if (request.kind === 'flush')
       link.questions.set(id, this.#flush(link, request.failuresAtCall, reply));
-    else if (!gate)
+    else if (!transaction)
       reply(
         failure(
           'TRANSACTION_STATE',
           'This producer has no transactionalId. Pass one to createProducer to use transactions.',
         ),
       );
-    else if (request.kind === 'begin') gate.begin(link, reply);
-    else if (request.kind === 'sendOffsets') gate.sendOffsets(request.gate, request.offsets, reply);
-    else gate.end(request.gate, request.commit, reply);
+    else if (request.kind === 'begin') transaction.begin(link, reply);
+    else if (request.kind === 'sendOffsets') transaction.sendOffsets(request.gate, request.offsets, reply);
+    else transaction.end(request.gate, request.commit, reply);
   }
 
   withdraw(link: ThreadLink, id: number): void {
@@ -61,20 +62,15 @@ export class Requests {
 
   /** Returns a way to withdraw. A flush that nobody awaits any more must not use up the news of a failure. */
   #flush(link: ThreadLink, failuresAtCall: number, reply: Reply): () => void {
-    const { arena, intake, outcomes } = this.parts;
+    const { arena, flushes, outcomes } = this.parts;
     const failedMeanwhile = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) !== failuresAtCall;
     const early = failedMeanwhile ? outcomes.lastFailure : null;
-    let isWanted = true;
-    intake.flush((awaited) => {
-      if (!isWanted) return;
+    return flushes.flush((awaited) => {
       const unseen = outcomes.promiseFreeFailures - link.promiseFreeFailuresSeen;
       link.promiseFreeFailuresSeen = outcomes.promiseFreeFailures;
       link.postOverflow();
       const cause = awaited ?? early ?? (unseen > 0 ? outcomes.lastPromiseFreeFailure : null);
       reply(cause && { ...cause, message: `Not every record was delivered. ${cause.message}` });
     });
-    return () => {
-      isWanted = false;
-    };
   }
 }

@@ -1,218 +1,206 @@
-import type { MessagePort } from 'node:worker_threads';
-import type { Codecs } from '@millrace/codecs';
-import type { Failure, SenderData, ThreadMessage } from '@millrace/contract';
-import type { Crc32c } from '@millrace/protocol';
-import {
-  Arena,
-  Board,
-  ClockTicker,
-  Control,
-  Doorbell,
-  Gauge,
-  isVacant,
-  Ring,
-  RoomQueue,
-  State,
-} from '@millrace/shared-memory';
+import type { Failure, SenderMessage, Settings, ThreadMessage } from '@millrace/contract';
+import { type BufferWaiters, Gauge, type SenderArena, State } from '@millrace/shared-memory';
 import type { Host } from '../core/host';
 import { SenderCore } from '../core/sender-core';
-import { Compressor } from '../io/compressor';
-import { Network } from '../io/network';
-import { Scheduler } from '../io/scheduler';
-import { Status } from '../io/status';
 import { Closing } from './closing';
-import { Intake } from './collector';
-import { Ledger } from './incomplete-batches';
+import { Collector } from './collector';
+import { Flushes } from './flushes';
+import { IncompleteBatches } from './incomplete-batches';
 import { Outcomes } from './outcomes';
 import { Requests } from './requests';
-import { type ThreadLink, Threads } from './threads';
-import { Routes } from './topics';
-import { TransactionGate } from './transaction-barrier';
+import { Staging } from './staging';
+import type { Port, Surroundings } from './surroundings';
+import type { ThreadLink } from './thread-link';
+import { Threads } from './threads';
+import { Topics } from './topics';
+import { TransactionBarrier } from './transaction-barrier';
 
 /** If a step is due within this time and the linger, a newly opened batch need not wake the sender. */
 const MAX_DOZE_MS = 5;
 
-/** Joins the arena, the threads and the network to the core. All work happens in `#step`, and none of it waits. */
+/** Joins the arena and the threads to the core. All work happens in `step`, and none of it waits. */
 export class Sender {
-  readonly #arena: Arena;
-  readonly #scheduler = new Scheduler(() => this.#step());
-  readonly #doorbell: Doorbell;
-  readonly #ticker: ClockTicker;
+  readonly core: SenderCore;
   readonly #threads: Threads;
-  readonly #status: Status;
-  readonly #network: Network;
-  readonly #core: SenderCore;
-  readonly #room: RoomQueue;
-  readonly #ledger: Ledger;
-  readonly #routes: Routes;
-  readonly #intake: Intake;
-  readonly #gate: TransactionGate | null;
+  readonly #waiters: BufferWaiters;
+  readonly #incomplete: IncompleteBatches;
+  readonly #outcomes: Outcomes;
+  readonly #topics: Topics;
+  readonly #collector: Collector;
+  readonly #staging: Staging;
+  readonly #flushes: Flushes;
+  readonly #transaction: TransactionBarrier | null;
   readonly #requests: Requests;
   readonly #events: (() => void)[] = [];
   #closing: Closing | null = null;
   #dozingSinceMs = Infinity;
 
   constructor(
-    data: SenderData,
-    libraries: { crc: Crc32c; codecs: Codecs },
-    private readonly exit: () => void,
+    private readonly arena: SenderArena,
+    settings: Settings,
+    creatorPort: Port,
+    private readonly surroundings: Surroundings,
   ) {
-    const { settings } = data;
-    const wake = this.#scheduler.soon;
-    const arena = new Arena(data.buffer);
-    const board = new Board(arena);
-    const threads: Threads = new Threads(arena, data.port, settings.bufferBytes, {
+    const { wake, nowMs, random, status } = surroundings;
+    const core = new SenderCore(settings, this.#host());
+    const threads = new Threads(arena, creatorPort, settings.bufferBytes, {
       onJoin: (link) => {
-        link.promiseFreeFailuresSeen = outcomes.promiseFreeFailures;
+        link.promiseFreeFailuresSeen = this.#outcomes.promiseFreeFailures;
       },
       onMessage: (link, message) => this.#defer(() => this.#onMessage(link, message)),
       onDeath: (link) => this.#defer(() => this.#onDeath(link)),
     });
-    this.#arena = arena;
+    const waiters = arena.createWaiters((slot, share) => this.#offerRoom(slot, share));
+    const onSharesMoved = (): void => waiters.dismissAll();
+    const incomplete = new IncompleteBatches(arena.batches, () => {
+      if (waiters.threadCount > 0) wake();
+    });
+    const onFailure = (failure: Failure): void => {
+      status.note(failure, 'error');
+      this.#transaction?.onRecordFailed(failure);
+    };
+    const outcomes = new Outcomes({ arena, incomplete, threads, waiters, surroundings, onFailure });
+    const topics = new Topics(arena, core, {
+      onShareChanged: (deque) => {
+        // Only a detached batch can change its share.
+        if (!arena.deques.isEmpty(deque)) this.#collector.takeAll(deque);
+        onSharesMoved();
+      },
+    });
+    const common = { arena, core, topics, incomplete, services: outcomes, onSharesMoved };
+    const collector = new Collector({
+      ...common,
+      onStaged: (state, emptied) => this.#staging.onStaged(state, emptied),
+    });
+    const flushes = new Flushes(collector, incomplete);
+    const later = (action: () => void): void => surroundings.afterPendingEvents(() => this.#defer(action));
+    const transaction =
+      core.transactions && new TransactionBarrier(arena, core.transactions, flushes, threads, later);
+    const beforeReply = (): void => this.#publishStatus();
+    this.core = core;
     this.#threads = threads;
-    this.#doorbell = new Doorbell(arena.words, wake);
-    this.#ticker = new ClockTicker(arena.words);
-    this.#status = new Status(
-      board,
-      data.wantsLog ? (entry) => threads.creator.post({ kind: 'log', entry }) : null,
-    );
-    this.#network = new Network(data, (id, isAwaited) =>
-      threads.creator.post({ kind: 'askSecret', id, isAwaited }),
-    );
-    this.#room = new RoomQueue(arena.words, (slot, share) => this.#offerRoom(slot, share));
-    this.#ledger = new Ledger(arena, () => {
-      if (this.#room.length > 0) wake();
-    });
-    const core = new SenderCore(settings, this.#host());
-    const outcomes = new Outcomes(
-      arena,
-      this.#ledger,
-      threads,
-      libraries.crc,
-      new Compressor(libraries.codecs, wake),
-      (failure) => {
-        this.#status.note(failure, 'error');
-        this.#gate?.onRecordFailed(failure);
-      },
-    );
-    const routes = new Routes(arena, board, core, {
-      // Only a detached batch can change its share.
-      onSteered: (deque) => {
-        if (!isVacant(arena.words, deque)) this.#intake.take(deque, true);
-      },
-      onSharesMoved: () => this.#room.dismissAll(),
-    });
-    const intake = new Intake(arena, core, routes, this.#ledger, outcomes);
-    const later = (action: () => void): void => void setImmediate(() => this.#defer(action));
-    const gate = core.transactions && new TransactionGate(arena, core.transactions, intake, threads, later);
-    this.#core = core;
-    this.#routes = routes;
-    this.#intake = intake;
-    this.#gate = gate;
+    this.#waiters = waiters;
+    this.#incomplete = incomplete;
+    this.#outcomes = outcomes;
+    this.#topics = topics;
+    this.#collector = collector;
+    this.#staging = new Staging({ ...common, collector, batchBytes: settings.batchBytes, random, wake });
+    this.#flushes = flushes;
+    this.#transaction = transaction;
     this.#requests = new Requests({
       arena,
       core,
-      routes,
-      intake,
+      topics,
+      flushes,
       outcomes,
-      gate,
-      beforeReply: () => this.#publishStatus(),
+      transaction,
+      beforeReply,
+      nowMs,
     });
     wake();
   }
 
-  admit(port: MessagePort): void {
+  /** Whether the next step is due so soon that only an urgent reason should bring it forward. */
+  get isDozing(): boolean {
+    return this.#dozingSinceMs !== Infinity;
+  }
+
+  admit(port: Port): void {
     this.#threads.admit(port);
+  }
+
+  postToCreator(message: SenderMessage): void {
+    this.#threads.creator.post(message);
   }
 
   /** For a bug in the sender. We are a guest in the user's process, so only the producer ends. */
   die(cause: Failure): void {
-    this.#status.note(cause, 'error');
-    this.#status.publish(this.#core, cause);
+    this.surroundings.status.note(cause, 'error');
+    this.surroundings.status.publish(this.core, cause);
     this.#stop(State.failed);
   }
 
+  /** Does all that is due. Returns when it must be called again at the latest. */
+  step(): number {
+    const { arena, core } = this;
+    const collector = this.#collector;
+    const waiters = this.#waiters;
+    const nowMs = this.surroundings.nowMs();
+    const tickAtMs = arena.ticker.poll(nowMs);
+    this.#outcomes.nowMs = nowMs;
+    collector.noticedAtMs = Math.min(nowMs, this.#dozingSinceMs);
+    arena.deques.takeReady(collector.look);
+    collector.noticedAtMs = nowMs;
+    if (this.#events.length > 0) for (const event of this.#events.splice(0)) event();
+    if (arena.takeStarved() || waiters.threadCount > 0) core.hurry(nowMs);
+
+    const closeAtMs = this.#closing?.poll(nowMs) ?? Infinity;
+    this.#flushes.sweep();
+    const stagedAtMs = this.#staging.poll(nowMs, core.context.fatal ?? core.transactions?.refusal ?? null);
+    const coreAtMs = core.poll(nowMs);
+    const waitersAtMs = waiters.serve(nowMs);
+
+    this.#publishStatus();
+    this.#threads.postReceipts();
+    if (this.#incomplete.oldestSerial === Infinity) arena.deques.markIdle();
+    this.#flushes.finish();
+    if (this.#flushes.needsSweep) this.surroundings.wake();
+    if (this.#closing?.isOver) this.#stop(State.closed);
+
+    const nextMs = Math.min(tickAtMs, closeAtMs, stagedAtMs, coreAtMs, waitersAtMs);
+    const isSoon = nextMs - nowMs <= Math.min(MAX_DOZE_MS, core.context.settings.lingerMs);
+    this.#dozingSinceMs = isSoon && waiters.threadCount === 0 ? nowMs : Infinity;
+    return nextMs;
+  }
+
   #host(): Host {
+    const { connect, wake, random, status } = this.surroundings;
     return {
-      connect: (address, events) => this.#network.connect(address, events),
-      wake: this.#scheduler.soon,
-      random: Math.random,
+      connect,
+      wake,
+      random,
       takeOpenBatch: (partition) => {
         if (partition.openSinceMs !== Infinity)
-          this.#intake.take(this.#routes.dequeOf(partition) as number, true);
+          this.#collector.takeAll(this.#topics.dequeOf(partition) as number);
       },
-      onTopicChanged: (topic) => this.#intake.onTopicChanged(topic),
-      onHealthChanged: (partition) => this.#routes.steer(partition),
-      onRetry: () => this.#arena.addToGauge(Gauge.retries, 1),
-      onProblem: (failure) => this.#status.note(failure, 'warn'),
-      log: (level, message) => this.#status.log(level, message),
+      onTopicChanged: (topic) => {
+        const state = this.#topics.publish(topic);
+        if (state) this.#staging.onPublished(state);
+      },
+      onHealthChanged: (partition) => this.#topics.steer(partition),
+      onRetry: () => this.arena.addToGauge(Gauge.retries, 1),
+      onProblem: (failure) => status.note(failure, 'warn'),
+      log: (level, message) => status.log(level, message),
     };
   }
 
   #defer(event: () => void): void {
     this.#events.push(event);
-    this.#scheduler.soon();
-  }
-
-  #step(): void {
-    const arena = this.#arena;
-    const core = this.#core;
-    const intake = this.#intake;
-    const nowMs = performance.now();
-    const tickAtMs = this.#ticker.poll(nowMs);
-    intake.noticedAtMs = Math.min(nowMs, this.#dozingSinceMs);
-    this.#doorbell.collect((deque) => intake.look(deque));
-    intake.noticedAtMs = nowMs;
-    for (const event of this.#events.splice(0)) event();
-    if (Atomics.exchange(arena.words, Control.starved, 0) !== 0 || this.#room.length > 0) core.hurry(nowMs);
-
-    const closeAtMs = this.#closing?.poll(nowMs) ?? Infinity;
-    const stagedAtMs = intake.tendStaged(nowMs, core.context.fatal ?? core.transactions?.refusal ?? null);
-    const coreAtMs = core.poll(nowMs);
-    const roomAtMs = this.#room.serve(nowMs);
-
-    this.#publishStatus();
-    for (const link of this.#threads.all) link.postReceipts();
-    this.#ledger.finishFlushes();
-    if (this.#closing?.isOver) this.#stop(State.closed);
-    else this.#sleep(nowMs, Math.min(tickAtMs, closeAtMs, stagedAtMs, roomAtMs, coreAtMs));
-  }
-
-  #sleep(nowMs: number, untilMs: number): void {
-    const mayDoze =
-      untilMs - nowMs <= Math.min(MAX_DOZE_MS, this.#core.context.settings.lingerMs) &&
-      this.#room.length === 0;
-    this.#dozingSinceMs = mayDoze ? nowMs : Infinity;
-    this.#scheduler.by(untilMs, performance.now());
-    this.#doorbell.listen(mayDoze ? Ring.urgent : Ring.urgent | Ring.opened);
+    this.surroundings.wake();
   }
 
   #publishStatus(): void {
-    const arena = this.#arena;
-    const oldestAtMs = Math.min(this.#core.oldestAtMs, this.#intake.oldestStagedAtMs);
-    arena.setGauge(
-      Gauge.oldestAtMs,
-      oldestAtMs === Infinity ? 0 : Date.now() - (performance.now() - oldestAtMs),
-    );
-    arena.setGauge(Gauge.waiters, this.#room.threadCount);
-    this.#status.publish(this.#core, this.#closing?.veto ? null : this.#core.context.fatal);
+    const { arena, core } = this;
+    const { dateMs, nowMs, status } = this.surroundings;
+    const oldestAtMs = Math.min(core.oldestAtMs, this.#staging.oldestAtMs);
+    arena.setGauge(Gauge.oldestAtMs, oldestAtMs === Infinity ? 0 : dateMs() - (nowMs() - oldestAtMs));
+    arena.setGauge(Gauge.waiters, this.#waiters.threadCount);
+    status.publish(core, this.#closing?.veto ? null : core.context.fatal);
   }
 
   #offerRoom(slot: number, share: number): void {
-    for (const link of this.#threads.all) {
-      if (link.slot !== slot) continue;
-      link.lastContactMs = performance.now();
-      link.post({ kind: 'room', share });
-    }
-    if (this.#closing) this.#scheduler.soon();
+    const link = this.#threads.inSlot(slot) as ThreadLink;
+    link.lastContactMs = this.surroundings.nowMs();
+    link.post({ kind: 'room', share });
+    if (this.#closing) this.surroundings.wake();
   }
 
   #onMessage(link: ThreadLink, message: ThreadMessage): void {
-    if (message.kind === 'wait') this.#room.join(link.slot, message.share, message.blocks);
-    else if (message.kind === 'stopWaiting') this.#room.leave(link.slot);
+    if (message.kind === 'wait') this.#waiters.join(link.slot.number, message.share, message.blocks);
+    else if (message.kind === 'stopWaiting') this.#waiters.leave(link.slot.number);
     else if (message.kind === 'withdraw') this.#requests.withdraw(link, message.id);
     else if (message.kind === 'reportRead') link.onReportRead();
-    else if (message.kind === 'secret') this.#network.onSecret(message);
+    else if (message.kind === 'secret') this.surroundings.onSecret(message);
     else if (message.kind === 'close') this.#close(message.timeoutMs);
     else this.#requests.answer(link, message);
   }
@@ -222,21 +210,21 @@ export class Sender {
       this.#stop(State.failed);
       return;
     }
-    this.#arena.addToGauge(Gauge.recoveredLocks, this.#intake.recoverFrom(link.slot));
-    this.#room.forget(link.slot);
-    this.#gate?.onDeath(link);
+    this.#waiters.forget(link.slot.number);
+    this.#collector.recoverFrom(link.slot.number);
+    this.#transaction?.onDeath(link);
     this.#threads.remove(link);
   }
 
   #close(timeoutMs: number): void {
-    const nowMs = performance.now();
+    const nowMs = this.surroundings.nowMs();
     const parts = {
-      arena: this.#arena,
-      core: this.#core,
-      intake: this.#intake,
+      arena: this.arena,
+      core: this.core,
+      flushes: this.#flushes,
       threads: this.#threads,
-      room: this.#room,
-      gate: this.#gate,
+      waiters: this.#waiters,
+      transaction: this.#transaction,
     };
     this.#closing ??= new Closing(parts, nowMs);
     this.#closing.endBy(nowMs + timeoutMs);
@@ -245,8 +233,8 @@ export class Sender {
   /** A thread that sees the last state may stop reading its port, so every message goes out before it. */
   #stop(state: State): void {
     for (const link of this.#threads.all) link.postLast();
-    this.#arena.advance(state);
+    this.arena.advance(state);
     for (const link of this.#threads.all) link.hangUp();
-    this.exit();
+    this.surroundings.exit();
   }
 }

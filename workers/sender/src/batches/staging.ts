@@ -1,77 +1,170 @@
 import { becauseOf, type Failure, failure } from '@millrace/contract';
-import { hashKey, KEYLESS, Mark, Placement } from '@millrace/shared-memory';
+import type { SenderArena } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
-import type { Topic } from '../core/topic';
-import type { BatchPayload, Destination } from './payload';
+import type { Collector } from './collector';
+import type { BatchPayload } from './payload';
+import { type PlacementParts, StagedPlacement } from './placement';
+import type { TopicState, Topics } from './topics';
 
-const NO_SUCH_PARTITION = -1;
+/** A review visits every topic with staged records, so the pause between reviews grows with their number. */
+const REVIEW_PAUSE_MS_PER_TOPIC = 0.01;
+/** A review that has failed this many records leaves the rest to the next step, so that other topics keep moving. */
+const MAX_EXPIRED_PER_STEP = 16_384;
+/** A broker that is creating a topic on demand reports it as missing at first. */
+const AUTO_CREATION_MS = 1000;
 
-/** The records of one topic that were accepted before its metadata was known. */
+/** A topic whose staged records wait for its metadata. */
+interface Wait {
+  /** Set while the core has been asked for the metadata. */
+  withdraw: (() => void) | null;
+  /** When the cluster first answered that it has no such topic. */
+  missingSinceMs: number;
+}
+
+interface Parts extends PlacementParts {
+  arena: SenderArena;
+  core: SenderCore;
+  topics: Topics;
+  collector: Collector;
+  wake(): void;
+  onSharesMoved(): void;
+}
+
+/** Looks after the records that were accepted before their topic's metadata was known. */
 export class Staging {
-  readonly batches: BatchPayload[] = [];
-  openSinceMs = Infinity;
-  /** Set while its metadata is being asked for. */
-  withdraw: (() => void) | null = null;
-  #keylessTurn = Math.floor(Math.random() * 2 ** 20);
+  #oldestWaitingAtMs = Infinity;
+  readonly #waits = new Map<TopicState, Wait>();
+  readonly #placements = new Map<TopicState, Generator<void, BatchPayload[]>>();
+  #mayReviewAtMs = 0;
+  #expiredRecords = 0;
 
-  constructor(
-    private readonly core: SenderCore,
-    private readonly topic: Topic,
-  ) {}
+  constructor(private readonly parts: Parts) {}
 
   get oldestAtMs(): number {
-    return this.batches[0]?.createdAtMs ?? this.openSinceMs;
+    let oldest = this.#oldestWaitingAtMs;
+    for (const state of this.#placements.keys()) oldest = Math.min(oldest, state.oldestStagedAtMs);
+    return oldest;
   }
 
-  failAll(error: Failure): void {
-    for (const batch of this.batches.splice(0)) batch.fail(error);
+  /** The threads have been told of the topic's partitions. */
+  onPublished(state: TopicState): void {
+    if (state.phase !== 'staging') return;
+    const { deque } = state.stagingDeque;
+    // A hand-over that ended before now may have been followed by more staged records.
+    this.parts.arena.deques.collectHandOver(deque);
+    // An append that locks the staging deque after this take finds its metadata stale, and goes to a partition.
+    state.phase = 'sealing';
+    this.parts.collector.takeAll(deque);
   }
 
-  expire(nowMs: number): void {
-    const { deliveryTimeoutMs } = this.core.context.settings;
-    while (this.batches.length > 0 && this.oldestAtMs + deliveryTimeoutMs <= nowMs) {
-      const message = `Topic "${this.topic.name}": no metadata within ${deliveryTimeoutMs} ms, so its records were not sent. Check the brokers and the topic's name.`;
-      this.batches
-        .shift()
-        ?.fail(becauseOf(failure('METADATA_TIMEOUT', message), this.core.obstacleTo(this.topic)));
+  onStaged(state: TopicState, emptied: boolean): void {
+    if (state.phase === 'sealing' && emptied) this.#beginPlacing(state);
+    if (state.phase === 'placing' || state.phase === 'direct' || state.oldestStagedAtMs === Infinity) return;
+    this.#oldestWaitingAtMs = Math.min(this.#oldestWaitingAtMs, state.oldestStagedAtMs);
+    if (this.#waits.has(state)) return;
+    const wait: Wait = { withdraw: null, missingSinceMs: Infinity };
+    this.#waits.set(state, wait);
+    this.#askForMetadata(state, wait);
+  }
+
+  /** Places and expires staged records. A veto fails them all. Returns when it must be called again at the latest. */
+  poll(nowMs: number, veto: Failure | null): number {
+    for (const [state, placement] of this.#placements) {
+      let step = placement.next();
+      while (veto && !step.done) step = placement.next();
+      if (step.done) this.#goDirect(state, step.value);
+      else this.parts.wake();
+    }
+    if (this.#waits.size === 0) return Infinity;
+    if (!veto && nowMs < this.#mayReviewAtMs) return this.#mayReviewAtMs;
+    this.#expiredRecords = 0;
+    this.#oldestWaitingAtMs = Infinity;
+    let nextMs = Infinity;
+    for (const [state, wait] of this.#waits) {
+      if (veto) this.#failAll(state, veto);
+      nextMs = Math.min(nextMs, this.#review(state, wait, nowMs));
+    }
+    if (this.#expiredRecords >= MAX_EXPIRED_PER_STEP) this.parts.wake();
+    this.#mayReviewAtMs = nowMs + Math.floor(this.#waits.size * REVIEW_PAUSE_MS_PER_TOPIC);
+    return nextMs;
+  }
+
+  /** Returns when the topic next needs a review. */
+  #review(state: TopicState, wait: Wait, nowMs: number): number {
+    const { core, topics } = this.parts;
+    const { deliveryTimeoutMs, allowAutoTopicCreation } = core.context.settings;
+    this.#expire(state, nowMs);
+    if (state.oldestStagedAtMs === Infinity) {
+      this.#endWait(state);
+      return Infinity;
+    }
+    this.#oldestWaitingAtMs = Math.min(this.#oldestWaitingAtMs, state.oldestStagedAtMs);
+    this.#askForMetadata(state, wait);
+    if (state.topic.lastError) wait.missingSinceMs = Math.min(wait.missingSinceMs, nowMs);
+    if (nowMs >= wait.missingSinceMs + (allowAutoTopicCreation ? AUTO_CREATION_MS : 0))
+      topics.markMissing(state);
+    // If the time has passed, the records are behind a lock, and its owner will wake the sender.
+    const deadlineMs = state.oldestStagedAtMs + deliveryTimeoutMs;
+    return deadlineMs > nowMs ? deadlineMs : Infinity;
+  }
+
+  #expire(state: TopicState, nowMs: number): void {
+    const { core, collector } = this.parts;
+    const { deliveryTimeoutMs } = core.context.settings;
+    const { topic, staged } = state;
+    if (state.stagingOpenSinceMs + deliveryTimeoutMs <= nowMs) collector.takeAll(state.stagingDeque.deque);
+    while (state.phase !== 'placing' && this.#expiredRecords < MAX_EXPIRED_PER_STEP) {
+      if (staged.length === 0 || staged[0].createdAtMs + deliveryTimeoutMs > nowMs) return;
+      const batch = staged.shift() as BatchPayload;
+      const message = `Topic "${topic.name}": no metadata within ${deliveryTimeoutMs} ms, so its records were not sent. Check the brokers and the topic's name.`;
+      this.#expiredRecords += batch.recordCount;
+      batch.fail(becauseOf(failure('METADATA_TIMEOUT', message), core.obstacleTo(topic)));
     }
   }
 
-  /** Gives each record to its partition, in order. */
-  distribute(destinations: Destination[]): void {
-    for (const batch of this.batches.splice(0)) {
-      const groups = this.#group(batch, destinations.length);
-      const targets = [...groups.keys()].map((index) => destinations[index] ?? batch.destination);
-      for (const piece of batch.divide([...groups.values()], targets)) {
-        const { partition } = piece.destination;
-        if (partition !== null) this.core.enqueue(this.topic.partitions[partition], piece);
-        else
-          piece.fail(
-            failure(
-              'INVALID_PARTITION',
-              `Topic "${this.topic.name}" has partitions 0 to ${destinations.length - 1}, and a record named another. Use one of those, or leave partition out.`,
-            ),
-          );
-      }
-    }
-  }
-
-  #group(batch: BatchPayload, count: number): Map<number, number[]> {
-    const authors = batch.authors();
-    const led = this.topic.partitions.filter(({ index, leaderId }) => index < count && leaderId >= 0);
-    const keyless = led[this.#keylessTurn++ % led.length]?.index ?? this.#keylessTurn % count;
-    const groups = new Map<number, number[]>();
-    batch.read((records) => {
-      for (const [index, { key }] of records.entries()) {
-        const placement = authors[index][Mark.placement];
-        let partition = placement < count ? placement : NO_SUCH_PARTITION;
-        if (placement < 0) {
-          const hash = hashKey(key, placement === Placement.crc32);
-          partition = hash === KEYLESS ? keyless : hash % count;
-        }
-        if (!groups.get(partition)?.push(index)) groups.set(partition, [index]);
-      }
+  #askForMetadata(state: TopicState, wait: Wait): void {
+    if (state.phase !== 'staging') return;
+    wait.withdraw ??= this.parts.core.metadata.describe(state.topic.name, (refusal) => {
+      wait.withdraw = null;
+      const problem = refusal ?? state.problem;
+      if (problem) this.#failAll(state, problem);
+      // The next review ends the wait, or asks again for records that are still behind a lock.
+      this.parts.wake();
     });
-    return groups;
+  }
+
+  #failAll(state: TopicState, error: Failure): void {
+    this.parts.collector.takeAll(state.stagingDeque.deque);
+    if (state.phase !== 'placing') for (const batch of state.staged.splice(0)) batch.fail(error);
+  }
+
+  #endWait(state: TopicState): void {
+    this.#waits.get(state)?.withdraw?.();
+    this.#waits.delete(state);
+    if (this.#waits.size === 0) this.#oldestWaitingAtMs = Infinity;
+  }
+
+  #beginPlacing(state: TopicState): void {
+    this.#endWait(state);
+    state.phase = 'placing';
+    this.#placements.set(state, new StagedPlacement(state, this.parts).run());
+    this.parts.wake();
+  }
+
+  #goDirect(state: TopicState, placed: BatchPayload[]): void {
+    const { arena, core, onSharesMoved } = this.parts;
+    this.#placements.delete(state);
+    state.phase = 'direct';
+    for (const payload of [...placed, ...state.behindStaged.splice(0)]) {
+      const { partition, deque } = payload.destination;
+      if (partition) {
+        payload.lease.chargeTo(arena.deques.share(deque));
+        core.enqueue(partition, payload);
+      } else {
+        const message = `Topic "${state.topic.name}" has partitions 0 to ${state.publishedPartitions - 1}, and a record named another. Use one of those, or leave partition out.`;
+        payload.fail(failure('INVALID_PARTITION', message));
+      }
+    }
+    onSharesMoved();
   }
 }

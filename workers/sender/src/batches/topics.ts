@@ -1,115 +1,127 @@
 import { type Failure, failure } from '@millrace/contract';
 import {
-  type Arena,
-  addDeques,
-  type Board,
-  Deque,
-  dequeAt,
-  dequeIndexOf,
-  Extent,
   MAX_PARTITIONS,
-  moveChain,
   type PartitionEntry,
+  type SenderArena,
   SHARE_COUNT,
   ShareId,
-  topicName,
 } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
-import type { Topic } from '../core/topic';
-import { NO_LEADER, type Partition } from '../core/topic';
+import { NO_LEADER, type Partition, type Topic } from '../core/topic';
 import type { BatchPayload, Destination } from './payload';
-import { Staging } from './staging';
 
-/** A topic, as the threads and the core each know it. */
-export interface Route {
-  readonly index: number;
-  readonly topic: Topic;
-  readonly staging: Staging;
-  readonly stagingDestination: Destination;
-  /** By partition. Threads have been told of the first `published`. */
-  readonly destinations: Destination[];
-  published: number;
-  /** `sealing`: threads use the partitions' deques, but the last staged records are still to be taken, and come first. */
-  phase: 'staging' | 'sealing' | 'direct';
-  /** Batches that a dead writer left in partitions' deques while `sealing`. */
-  readonly early: [Partition, BatchPayload][];
-  problem: Failure | null;
+/** One of a topic's deques. */
+export interface TopicDeque extends Destination {
+  readonly state: TopicState;
 }
 
-export interface Target {
-  route: Route;
-  destination: Destination;
-  /** Null for a staging deque. */
-  partition: Partition | null;
+/** Joins a topic as the core knows it to its place in the arena. */
+export class TopicState {
+  /**
+   * `staging`: threads do not know its partitions, and append to its staging deque.
+   * `sealing`: threads use the partitions' deques, but the last staged records are still to be detached.
+   * `placing`: the staged records are being given to their partitions.
+   * `direct`: batches go straight to the core.
+   */
+  phase: 'staging' | 'sealing' | 'placing' | 'direct' = 'staging';
+  readonly stagingDeque: TopicDeque;
+  /** By partition. Threads have been told of the first `publishedPartitions`. */
+  readonly deques: TopicDeque[] = [];
+  publishedPartitions = 0;
+  /** The batches that have left the staging deque, and when the one that is still there was opened. */
+  readonly staged: BatchPayload[] = [];
+  stagingOpenSinceMs = Infinity;
+  /** Batches from the partitions' deques that wait, because the staged records must come first. */
+  readonly behindStaged: BatchPayload[] = [];
+  /** Why its partitions cannot be published. */
+  problem: Failure | null = null;
+
+  constructor(
+    readonly topic: Topic,
+    readonly index: number,
+    stagingDeque: number,
+  ) {
+    this.stagingDeque = { state: this, topic, topicIndex: index, partition: null, deque: stagingDeque };
+  }
+
+  get oldestStagedAtMs(): number {
+    return this.staged[0]?.createdAtMs ?? this.stagingOpenSinceMs;
+  }
+}
+
+interface TopicEvents {
+  /** A deque's new blocks now count against another share. */
+  onShareChanged(deque: number): void;
 }
 
 /** The sender's side of the topic table: which deque belongs to which partition, and to which share. */
-export class Routes {
-  readonly #byTopic = new Map<Topic, Route>();
-  readonly #byDeque = new Map<number, Target>();
+export class Topics {
+  readonly #byTopic = new Map<Topic, TopicState>();
+  readonly #byDeque = new Map<number, TopicDeque>();
   readonly #sharesByLeader = new Map<number, number>();
 
   constructor(
-    private readonly arena: Arena,
-    private readonly board: Board,
+    private readonly arena: SenderArena,
     private readonly core: SenderCore,
-    private readonly events: { onSteered(deque: number): void; onSharesMoved(): void },
+    private readonly events: TopicEvents,
   ) {}
 
-  targetOf(deque: number): Target {
-    return this.#byDeque.get(deque) ?? this.#register(dequeIndexOf(deque));
+  /** Threads add topics to the table themselves, so the sender first meets a topic through its staging deque. */
+  dequeAt(deque: number): TopicDeque {
+    return this.#byDeque.get(deque) ?? this.#adopt(this.arena.topics.topicOfStagingDeque(deque));
+  }
+
+  stateAt(index: number): TopicState {
+    return this.dequeAt(this.arena.topics.stagingDequeOf(index)).state;
   }
 
   dequeOf({ topic, index }: Partition): number | undefined {
-    return this.#byTopic.get(topic)?.destinations[index]?.deque;
+    return this.#byTopic.get(topic)?.deques[index]?.deque;
   }
 
-  /** Tells the threads. Returns the topic's route if they now know its partitions. */
-  publish(topic: Topic): Route | null {
-    const route = this.#byTopic.get(topic) as Route;
+  /** Tells the threads of a topic's partitions. Returns null if a limit prevents that. */
+  publish(topic: Topic): TopicState | null {
+    const state = this.#byTopic.get(topic);
+    if (!state) return null;
     const partitions = topic.partitions.slice(0, topic.partitionCount);
-    const hasDeques = this.#addDeques(route);
+    const hasDeques = this.#addDeques(state);
     if (hasDeques) for (const partition of partitions) this.steer(partition);
     const entryOf = ({ index, leaderId, replicas, inSyncReplicas }: Partition): PartitionEntry => [
-      route.destinations[index].deque,
+      state.deques[index].deque,
       leaderId === NO_LEADER ? null : leaderId,
       replicas,
       inSyncReplicas,
     ];
-    if (!hasDeques || !this.board.publish(route.index, partitions.map(entryOf))) {
-      route.problem = failure(
+    if (!hasDeques || !this.arena.topics.publish(state.index, partitions.map(entryOf))) {
+      state.problem = failure(
         'LIMIT_EXCEEDED',
         `Topic "${topic.name}" would take this producer beyond ${MAX_PARTITIONS} partitions. Use a second producer for it.`,
       );
       return null;
     }
-    route.problem = null;
-    route.published = partitions.length;
-    this.arena.raiseGeneration();
-    return route;
+    state.problem = null;
+    state.publishedPartitions = partitions.length;
+    return state;
   }
 
   /** Sets which share a partition's memory counts against, and whether keyless records should avoid it. */
   steer(partition: Partition): void {
-    const { words } = this.arena;
+    const { deques } = this.arena;
     const deque = this.dequeOf(partition);
     if (deque === undefined) return;
     const isTroubled = partition.health === 'troubled' || partition.leaderId === NO_LEADER;
-    Atomics.store(words, deque + Deque.stalled, isTroubled || partition.health === 'slow' ? 1 : 0);
+    deques.setStalled(deque, isTroubled || partition.health === 'slow');
     const share = isTroubled ? ShareId.troubled : this.#shareOf(partition.leaderId);
-    if (Atomics.exchange(words, deque + Deque.share, share) === share) return;
-    for (const { payload } of partition.queue) moveChain(words, (payload as BatchPayload).lease.batch, share);
-    this.events.onSteered(deque);
-    this.events.onSharesMoved();
+    if (!deques.setShare(deque, share)) return;
+    for (const { payload } of partition.queue) (payload as BatchPayload).lease.chargeTo(share);
+    this.events.onShareChanged(deque);
   }
 
-  /** Moves a batch that was still in its deque when `steer` changed the deque's share. */
-  follow(deque: number, batch: number): void {
-    const { words } = this.arena;
-    const share = words[deque + Deque.share];
-    if (words[batch + Extent.share] === share) return;
-    moveChain(words, batch, share);
-    this.events.onSharesMoved();
+  /** Moves a topic's staged records to the small share of missing topics, which frees the room of new ones. */
+  markMissing({ stagingDeque, staged }: TopicState): void {
+    if (!this.arena.deques.setShare(stagingDeque.deque, ShareId.missing)) return;
+    for (const { lease } of staged) lease.chargeTo(ShareId.missing);
+    this.events.onShareChanged(stagingDeque.deque);
   }
 
   #shareOf(leaderId: number): number {
@@ -120,35 +132,24 @@ export class Routes {
     return share;
   }
 
-  #addDeques(route: Route): boolean {
-    const { topic, destinations } = route;
-    const deques = addDeques(this.arena.words, Math.max(0, topic.partitionCount - destinations.length));
-    for (const deque of deques ?? []) {
-      const destination = { topic: topic.name, partition: destinations.length, deque };
-      this.#byDeque.set(deque, { route, destination, partition: topic.partitions[destinations.length] });
-      destinations.push(destination);
+  #addDeques(state: TopicState): boolean {
+    const { topic, deques } = state;
+    const added = this.arena.topics.addDeques(Math.max(0, topic.partitionCount - deques.length));
+    for (const deque of added ?? []) {
+      const partition = topic.partitions[deques.length];
+      const topicDeque = { state, topic, topicIndex: state.index, partition, deque };
+      this.#byDeque.set(deque, topicDeque);
+      deques.push(topicDeque);
     }
-    return deques !== null;
+    return added !== null;
   }
 
-  #register(index: number): Target {
-    const topic = this.core.metadata.topic(topicName(this.arena, index));
-    const destination = { topic: topic.name, partition: null, deque: dequeAt(index) };
-    const staging = new Staging(this.core, topic);
-    const route: Route = {
-      index,
-      topic,
-      staging,
-      stagingDestination: destination,
-      destinations: [],
-      published: 0,
-      phase: 'staging',
-      early: [],
-      problem: null,
-    };
-    const target = { route, destination, partition: null };
-    this.#byTopic.set(topic, route);
-    this.#byDeque.set(destination.deque, target);
-    return target;
+  #adopt(index: number): TopicDeque {
+    const table = this.arena.topics;
+    const topic = this.core.metadata.topic(table.nameOf(index));
+    const state = new TopicState(topic, index, table.stagingDequeOf(index));
+    this.#byTopic.set(topic, state);
+    this.#byDeque.set(state.stagingDeque.deque, state.stagingDeque);
+    return state.stagingDeque;
   }
 }

@@ -1,13 +1,14 @@
 import { type Failure, failure, type GroupOffsets } from '@millrace/contract';
-import { type Arena, Control, Slot } from '@millrace/shared-memory';
+import type { SenderArena } from '@millrace/shared-memory';
 import type { TransactionManager } from '../core/transactions';
-import type { Intake } from './collector';
-import type { ThreadLink, Threads } from './threads';
+import type { Flushes } from './flushes';
+import type { ThreadLink } from './thread-link';
+import type { Threads } from './threads';
 
-type Done = (failure: Failure | null, gate?: number) => void;
+type Done = (failure: Failure | null, number?: number) => void;
 
 interface Open {
-  gate: number;
+  number: number;
   owner: ThreadLink;
   phase: 'beginning' | 'open' | 'ending';
 }
@@ -19,18 +20,18 @@ const aborted = (why: string): Failure =>
   );
 
 /**
- * One transaction across all threads. An append carries its transaction's number and checks the gate
- * under its deque's lock; so once the gate is shut and the deques are swept, a record is inside or refused.
+ * One transaction across all threads. An append checks under its deque's lock that its transaction is the
+ * open one. So once none is open and every lock has been passed, each record is either inside or refused.
  */
-export class TransactionGate {
+export class TransactionBarrier {
   #open: Open | null = null;
-  #lastGate = 0;
+  #lastNumber = 0;
   #whenIdle: (() => void)[] = [];
 
   constructor(
-    private readonly arena: Arena,
+    private readonly arena: SenderArena,
     private readonly transactions: TransactionManager,
-    private readonly intake: Intake,
+    private readonly flushes: Flushes,
     private readonly threads: Threads,
     /** Runs after the events that are already pending, such as the news of a death. */
     private readonly later: (action: () => void) => void,
@@ -46,19 +47,19 @@ export class TransactionGate {
       );
       return;
     }
-    const open: Open = { gate: ++this.#lastGate, owner, phase: 'beginning' };
+    const open: Open = { number: ++this.#lastNumber, owner, phase: 'beginning' };
     this.#open = open;
     this.transactions.begin((error) => {
       open.phase = 'open';
       if (error) this.#forget();
-      else this.arena.setGate(open.gate);
-      done(error, open.gate);
+      else this.arena.setOpenTransaction(open.number);
+      done(error, open.number);
       if (!this.threads.of(owner.writer) || this.#whenIdle.length > 0) this.#abort();
     });
   }
 
-  sendOffsets(gate: number, offsets: GroupOffsets, done: Done): void {
-    if (this.#isOpen(gate)) this.transactions.sendOffsets(offsets, done);
+  sendOffsets(number: number, offsets: GroupOffsets, done: Done): void {
+    if (this.#isOpen(number)) this.transactions.sendOffsets(offsets, done);
     else
       done(
         failure(
@@ -68,16 +69,16 @@ export class TransactionGate {
       );
   }
 
-  end(gate: number, commit: boolean, done: Done): void {
+  end(number: number, commit: boolean, done: Done): void {
     const open = this.#open;
-    if (!open || !this.#isOpen(gate)) {
+    if (!open || !this.#isOpen(number)) {
       done(commit ? aborted('the producer is closing') : null);
       return;
     }
     open.phase = 'ending';
-    this.arena.setGate(0);
+    this.arena.setOpenTransaction(0);
     if (!commit) this.transactions.markAbortOnly(aborted('the program asked for that'));
-    if (this.#members(gate).some((link) => link.read(Slot.waitingSends) > 0)) {
+    if (this.#members(number).some((link) => link.slot.waitingSends > 0)) {
       this.transactions.markAbortOnly(
         aborted("a thread's sends were still waiting for room. Await them before committing"),
       );
@@ -86,9 +87,9 @@ export class TransactionGate {
       this.#forget();
       done(error);
     };
-    this.intake.flush(() =>
+    this.flushes.barrier(() =>
       this.later(() => {
-        if (Atomics.load(this.arena.words, Control.spoiledGate) === gate) {
+        if (this.arena.isAbortOnly(number)) {
           this.transactions.markAbortOnly(
             aborted('one of its sends was refused. See the error of that send'),
           );
@@ -105,7 +106,7 @@ export class TransactionGate {
   onDeath(link: ThreadLink): void {
     const open = this.#open;
     if (open?.owner === link) this.#abort();
-    else if (open && link.read(Slot.joinedGate) === open.gate) {
+    else if (open && link.slot.joinedTransaction === open.number) {
       this.transactions.markAbortOnly(
         aborted('a thread ended while it was joined. A thread that is done must close what attach() gave it'),
       );
@@ -120,7 +121,7 @@ export class TransactionGate {
   }
 
   #abort(): void {
-    if (this.#open) this.end(this.#open.gate, false, () => {});
+    if (this.#open) this.end(this.#open.number, false, () => {});
   }
 
   #forget(): void {
@@ -128,11 +129,11 @@ export class TransactionGate {
     for (const done of this.#whenIdle.splice(0)) done();
   }
 
-  #isOpen(gate: number): boolean {
-    return this.#open?.gate === gate && this.#open.phase === 'open';
+  #isOpen(number: number): boolean {
+    return this.#open?.number === number && this.#open.phase === 'open';
   }
 
-  #members(gate: number): ThreadLink[] {
-    return [...this.threads.all].filter((link) => link.read(Slot.joinedGate) === gate);
+  #members(number: number): ThreadLink[] {
+    return [...this.threads.all].filter((link) => link.slot.joinedTransaction === number);
   }
 }

@@ -1,21 +1,12 @@
 import { CODECS, type Codec, type Codecs } from '@millrace/codecs';
-import { type Failure, failure } from '@millrace/contract';
+import { failure } from '@millrace/contract';
+import type { CompressionJob, Compressor } from '../batches/surroundings';
 
 /** The size of libuv's pool. Each job under way holds a copy of its batch, so this also bounds memory. */
 const MAX_JOBS = 4;
 
-export interface CompressionJob {
-  /** Its number in a batch's attributes. */
-  codec: number;
-  /** Null if the job is no longer wanted. */
-  input(): Uint8Array[] | null;
-  /** The parts are valid during the call. */
-  onDone(compressed: Uint8Array[]): void;
-  onError(failure: Failure): void;
-}
-
 /** Runs codecs off the event loop, a few jobs at a time, in the order given. */
-export class Compressor {
+export class CodecPool implements Compressor {
   readonly #queue: (() => Promise<void> | null)[] = [];
   #running = 0;
 

@@ -1,5 +1,4 @@
 import type { Failure, LogEntry, SenderStatus } from '@millrace/contract';
-import { type Board, STATUS_NOTICE } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
 
 /** The log crosses a port that a busy thread may not read, so it is rationed. */
@@ -12,7 +11,7 @@ export class Status {
   #entriesInWindow = 0;
 
   constructor(
-    private readonly board: Board,
+    private readonly writeStatus: (status: SenderStatus) => void,
     private readonly writeLog: ((entry: LogEntry) => void) | null,
   ) {}
 
@@ -33,6 +32,6 @@ export class Status {
 
   publish(core: SenderCore, fatal: Failure | null): void {
     const status: SenderStatus = { brokers: core.cluster.statuses(), lastError: this.#lastError, fatal };
-    this.board.publish(STATUS_NOTICE, status);
+    this.writeStatus(status);
   }
 }

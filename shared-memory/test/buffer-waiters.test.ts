@@ -3,8 +3,9 @@ import {
   freeChain,
   GRANT_LIFETIME_MS,
   NONE,
-  RoomQueue,
+  BufferWaiters,
   SHARE_COUNT,
+  STALLED_AFTER_MS,
   Share,
   ShareId,
   shareAt,
@@ -20,12 +21,13 @@ const NEWCOMER = 9;
 function crowded() {
   const rig = new Rig({ blocks: 64 });
   const woken = [];
-  const room = new RoomQueue(rig.words, (slot) => woken.push(slot));
+  const room = new BufferWaiters(rig.words, (slot) => woken.push(slot));
   const take = (slot, share, blocks) => rig.writer(slot).pool.take(share, blocks, blocks);
   const backlog = [];
   for (let chain = take(8, A, 1); chain !== NONE; chain = take(8, A, 1)) backlog.push(chain);
   const acknowledge = (blocks) => {
     for (const chain of backlog.splice(0, blocks)) freeChain(rig.arena, chain);
+    room.onAcknowledged(A, 0);
   };
   return { rig, room, woken, take, acknowledge };
 }
@@ -53,12 +55,48 @@ it('a waiter whose broker is over its share is passed over', () => {
   expect(take(NEWCOMER, B, 1)).not.toBe(NONE);
 });
 
-it('a waiter that needs the blocks of a stalled broker holds up no other broker', () => {
-  const { room, woken } = crowded();
+it.each([B, B + 1])('a waiter that needs the blocks of a stalled broker holds up nobody (share %i)', (share) => {
+  const { room, woken, take } = crowded();
   room.join(1, B, 30);
-  room.join(2, B + 1, 1);
+  room.join(2, share, 1);
   room.serve(0);
   expect(woken).toEqual([2]);
+  expect(take(NEWCOMER, share, 1)).not.toBe(NONE);
+});
+
+it('a large record stops collecting blocks once its broker stalls, and its thread is told to look again', () => {
+  const { room, woken, take, acknowledge } = crowded();
+  acknowledge(8);
+  room.join(1, A, 20);
+  expect(room.serve(0)).toBe(STALLED_AFTER_MS);
+  expect(take(NEWCOMER, B, 1)).toBe(NONE);
+  room.serve(STALLED_AFTER_MS);
+  expect(woken).toEqual([1]);
+  room.join(1, A, 20);
+  expect(room.serve(STALLED_AFTER_MS)).toBe(Infinity);
+  expect(woken).toEqual([1]);
+  expect([take(NEWCOMER, A, 1), take(NEWCOMER, B, 1)]).not.toContain(NONE);
+});
+
+it('a large record collects the blocks that a busy other broker frees', () => {
+  const { room, woken, take, acknowledge } = crowded();
+  room.join(1, B, 30);
+  acknowledge(8);
+  room.serve(0);
+  expect(take(NEWCOMER, A, 1)).toBe(NONE);
+  acknowledge(20);
+  room.serve(0);
+  expect(woken).toEqual([1]);
+});
+
+it('a thread that asks again for a share keeps its place, with the new size', () => {
+  const { room, woken } = crowded();
+  room.join(1, B, 30);
+  room.join(2, B, 1);
+  room.join(1, B, 1);
+  room.serve(0);
+  expect(woken).toEqual([1, 2]);
+  expect(room.threadCount).toBe(0);
 });
 
 it.each([
@@ -83,7 +121,7 @@ const step = fc.record({
   blocks: fc.integer({ min: 1, max: 24 }),
 });
 
-it('serves each share in order, honours its grants, and ends with nothing reserved', () => {
+it('serves each share in order while brokers keep up, honours its grants, and ends with nothing reserved', () => {
   let grantsUsed = 0;
   fc.assert(
     fc.property(fc.array(step, { maxLength: 150, size: 'max' }), (steps) => {
@@ -93,7 +131,7 @@ it('serves each share in order, honours its grants, and ends with nothing reserv
       let waiting = [];
       let nowMs = 0;
       let dismissing = false;
-      const room = new RoomQueue(rig.words, (slot, share) => {
+      const room = new BufferWaiters(rig.words, (slot, share) => {
         const claim = waiting.find((each) => each.share === share);
         expect(claim.slot).toBe(slot);
         waiting = waiting.filter((each) => each !== claim);
@@ -102,6 +140,10 @@ it('serves each share in order, honours its grants, and ends with nothing reserv
       const take = ({ slot, share, blocks }) => {
         const chain = rig.writer(slot).pool.take(share, blocks, 32);
         return chain !== NONE && chains.push(chain) > 0;
+      };
+      const serve = () => {
+        for (const share of [ShareId.staging, A, B]) room.onAcknowledged(share, nowMs);
+        room.serve(nowMs);
       };
       const pass = () => {
         nowMs += GRANT_LIFETIME_MS;
@@ -126,12 +168,12 @@ it('serves each share in order, honours its grants, and ends with nothing reserv
           room.dismissAll();
           dismissing = false;
         } else if (action === 'wait') pass();
-        room.serve(nowMs);
+        serve();
       }
       for (const chain of chains) freeChain(rig.arena, chain);
       for (let turn = 0; turn < 7; turn++) {
         pass();
-        room.serve(nowMs);
+        serve();
       }
       expect(waiting).toEqual([]);
       expect(rig.words[Control.reservedBlocks]).toBe(0);

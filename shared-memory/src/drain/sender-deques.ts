@@ -1,0 +1,94 @@
+import type { Arena } from '../arena';
+import { Deque, Gauge, NONE } from '../layout';
+import { dequesInUse } from '../metadata/topic-table';
+import { Detacher, isEmpty, type OnBatches } from './detach';
+import { takeReadyDeques } from './doorbell';
+import { recoverFrom } from './recovery';
+
+/** The deques as the sender sees them, by address. No method waits for a lock. */
+export class SenderDeques {
+  /** Receives every batch that leaves a deque. */
+  onBatches: OnBatches = () => {};
+  readonly #words: Int32Array;
+  readonly #detacher: Detacher;
+
+  constructor(private readonly arena: Arena) {
+    this.#words = arena.words;
+    this.#detacher = new Detacher(arena.words, (deque, batches, emptied) =>
+      this.onBatches(deque, batches, emptied),
+    );
+  }
+
+  all(): Iterable<number> {
+    return dequesInUse(this.#words);
+  }
+
+  /** Visits each deque that a writer has announced since the last call. */
+  takeReady(visit: (deque: number) => void): void {
+    takeReadyDeques(this.#words, visit);
+  }
+
+  /** True only if the deque holds no record whose append has returned. */
+  isEmpty(deque: number): boolean {
+    return !this.#detacher.isAwaited(deque) && isEmpty(this.#words, deque);
+  }
+
+  /** Like `isEmpty`, but true also means that later appends see the current state and transaction. */
+  fence(deque: number): boolean {
+    return !this.#detacher.isAwaited(deque) && this.#detacher.fence(deque);
+  }
+
+  /** Only a hint, since it is read without the lock. A writer announces each batch that it seals. */
+  hasSealedBatch(deque: number): boolean {
+    const words = this.#words;
+    const head = Atomics.load(words, deque + Deque.head);
+    return head !== NONE && (head !== words[deque + Deque.tail] || words[deque + Deque.openTag] === 0);
+  }
+
+  /** Passes the sealed batches, or all, to `onBatches`: at once, or after the lock's owner has handed them over. */
+  detach(deque: number, all: boolean): void {
+    this.#markBusy();
+    this.#detacher.detach(deque, all);
+  }
+
+  /** Passes on the batches of a hand-over that has ended, if there is one. */
+  collectHandOver(deque: number): void {
+    if (!this.#detacher.isAwaited(deque)) return;
+    this.#markBusy();
+    this.#detacher.collect(deque);
+  }
+
+  /** Repairs and releases all that a dead thread held. */
+  recoverFrom(slot: number): void {
+    this.#markBusy();
+    this.arena.addToGauge(Gauge.recoveredLocks, recoverFrom(this.arena, this.#detacher, slot));
+  }
+
+  /** Tells the threads that every batch which has left a deque has its outcome. */
+  markIdle(): void {
+    this.arena.setGauge(Gauge.busy, 0);
+  }
+
+  share(deque: number): number {
+    return this.#words[deque + Deque.share];
+  }
+
+  /** Sets the share that the deque's new blocks count against. Returns whether it changed. */
+  setShare(deque: number, share: number): boolean {
+    return Atomics.exchange(this.#words, deque + Deque.share, share) !== share;
+  }
+
+  /** Keyless records avoid a stalled partition. */
+  setStalled(deque: number, isStalled: boolean): void {
+    Atomics.store(this.#words, deque + Deque.stalled, isStalled ? 1 : 0);
+  }
+
+  /** Keyless records prefer partitions with few incomplete batches. */
+  countIncompleteBatches(deque: number, change: number): void {
+    this.#words[deque + Deque.backlog] += change;
+  }
+
+  #markBusy(): void {
+    this.arena.setGauge(Gauge.busy, 1);
+  }
+}

@@ -1,0 +1,41 @@
+import { Slot, slotAt } from '../layout';
+
+/** The sender's view of the words that one attached thread has in the arena. */
+export class ThreadSlot {
+  readonly #at: number;
+
+  constructor(
+    private readonly words: Int32Array,
+    readonly number: number,
+  ) {
+    this.#at = slotAt(number);
+  }
+
+  get waitingSends(): number {
+    return Atomics.load(this.words, this.#at + Slot.waitingSends);
+  }
+
+  get hasOnError(): boolean {
+    return Atomics.load(this.words, this.#at + Slot.hasOnError) !== 0;
+  }
+
+  /** The number of the transaction that the thread has joined, or 0. */
+  get joinedTransaction(): number {
+    return Atomics.load(this.words, this.#at + Slot.joinedGate);
+  }
+
+  countPostedOutcomes(count: number): void {
+    Atomics.add(this.words, this.#at + Slot.outcomesPosted, count);
+  }
+
+  /** Wakes the thread if it is blocked, so that it reads its port. */
+  signal(): void {
+    Atomics.add(this.words, this.#at + Slot.signal, 1);
+    Atomics.notify(this.words, this.#at + Slot.signal);
+  }
+
+  /** Makes the slot ready for another thread. Its counters carry on. */
+  clear(): void {
+    this.words.fill(0, this.#at, this.#at + Slot.acquisitions);
+  }
+}

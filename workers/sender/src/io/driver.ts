@@ -1,0 +1,45 @@
+import type { Codecs } from '@millrace/codecs';
+import type { SenderData } from '@millrace/contract';
+import type { Crc32c } from '@millrace/protocol';
+import { SenderArena } from '@millrace/shared-memory';
+import { Sender } from '../batches/sender';
+import { CodecPool } from './compressor';
+import { Network } from './network';
+import { Scheduler } from './scheduler';
+import { Status } from './status';
+
+/** Gives a sender its real sockets, timers, clocks and codecs, and runs its step whenever one is due. */
+export function startSender(
+  data: SenderData,
+  libraries: { crc: Crc32c; codecs: Codecs },
+  exit: () => void,
+): Sender {
+  const arena = new SenderArena(data.buffer);
+  const scheduler = new Scheduler(() => {
+    scheduler.by(sender.step(), performance.now());
+    wakeUps.listen(sender.isDozing);
+  });
+  const wakeUps = arena.createWakeUpListener(scheduler.soon);
+  const status = new Status(
+    (current) => arena.topics.publishStatus(current),
+    data.wantsLog ? (entry) => sender.postToCreator({ kind: 'log', entry }) : null,
+  );
+  const sender: Sender = new Sender(arena, data.settings, data.port, {
+    crc: libraries.crc,
+    compressor: new CodecPool(libraries.codecs, scheduler.soon),
+    status,
+    connect: (address, events) => network.connect(address, events),
+    nowMs: () => performance.now(),
+    dateMs: Date.now,
+    random: Math.random,
+    wake: scheduler.soon,
+    afterPendingEvents: (action) => void setImmediate(action),
+    onSecret: (message) => network.onSecret(message),
+    exit,
+  });
+  // The network comes last, because it may ask the creating thread for a secret at once.
+  const network = new Network(data, (id, isAwaited) =>
+    sender.postToCreator({ kind: 'askSecret', id, isAwaited }),
+  );
+  return sender;
+}
