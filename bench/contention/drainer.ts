@@ -2,17 +2,17 @@ import { unlock } from '@millrace/atomics-lock';
 import {
   type Arena,
   Batch,
+  BufferWaiters,
   ClockTicker,
   Control,
   Deque,
   Detacher,
-  takeReadyDeques,
   freeChain,
   Locker,
-  BufferWaiters,
   ShareId,
   Slot,
   slotAt,
+  takeReadyDeques,
 } from '@millrace/shared-memory';
 import { GLOBAL_LOCK } from './coarse-writers';
 import { MAX_WRITERS, memories, type Scenario, Steering, type Variant } from './scenario';

@@ -2,8 +2,12 @@
  * One deque and the block pool, shared by two writers and the sender. Either writer, or both, may
  * die between any two statements. Inlines are named after the functions of ../src that they model.
  *
- * Left out: the waiter bit and the doorbell's sleep (a wait is a guard here), shares and grants,
- * marks, records that span extents, and weak memory ordering.
+ * Left out: the waiter bit and the sender's sleep (a wait is a guard here), shares and grants,
+ * marks, and records that span extents.
+ *
+ * Memory is sequentially consistent, but for one reordering under ARM64. There a lock is taken by a
+ * load-exclusive and a store-exclusive, and a later plain load may be served between the two.
+ * Nobody dies in that variant, which keeps it small.
  *
  * Each BUG_ macro moves one store or load, and must make the check fail: see ../test/model.test.ts.
  */
@@ -43,6 +47,26 @@ chan deaths = [0] of { byte };
 
 inline acquire(word) { d_step { word == FREE -> word = slot } }
 
+#ifdef ARM64
+/* A bit for each writer between its load-exclusive and its store-exclusive. Any store to the lock clears all. */
+byte exclusive;
+#define storeToLock exclusive = 0
+
+inline lockDeque() {
+  do
+  :: d_step { lock == FREE -> exclusive = exclusive | bitOf(slot); sawSealed = sealed };
+     if
+     :: d_step { exclusive & bitOf(slot) -> lock = slot; storeToLock }; break
+     :: !(exclusive & bitOf(slot))
+     fi
+  od;
+  skip
+}
+#else
+#define storeToLock skip
+inline lockDeque() { acquire(lock) }
+#endif
+
 inline emptyDeque() { head = NONE; d_step { tail = NONE; isOpen = 0; lastExtent = NONE; cursor = 0 } }
 
 inline unlockOrHandOver() {
@@ -58,7 +82,7 @@ inline unlockOrHandOver() {
 
 inline commit() { length[tail]++ }
 
-#ifdef BUG_UNLOCKED_CLOSE_CHECK
+#if defined(BUG_UNLOCKED_CLOSE_CHECK) || defined(ARM64)
 #define isStale sawSealed
 #else
 #define isStale sealed
@@ -148,7 +172,7 @@ inline appendAll() {
        sawSealed = sealed
 #endif
      };
-     acquire(lock);
+     lockDeque();
      writeInPlace();
      if
      :: d_step { result == needsBatch && isOpen -> isOpen = 0 }; unlockOrHandOver(); news = 1
@@ -157,7 +181,7 @@ inline appendAll() {
      if
      :: result == needsExtent || result == needsBatch ->
         take();
-        acquire(lock);
+        lockDeque();
         writeInPlace();
         if
         :: result == needsExtent -> extendBatch(); unlockOrHandOver()
@@ -249,11 +273,19 @@ inline detach(all) {
   if
   :: awaited
   :: d_step { !awaited && lock != FREE -> requested = 1; awaited = 1 }
-  :: d_step { !awaited && lock == FREE -> lock = SENDER; first = head };
+  :: d_step { !awaited && lock == FREE -> lock = SENDER; storeToLock; first = head };
      if
      :: atomic { all || !isOpen -> emptyDeque(); lock = FREE }; onBatches(first); onEmptied()
      :: atomic { else -> kept = tail; head = tail; lingering = 1; lock = FREE }; onBatches(first)
      fi
+  fi
+}
+
+/* The sender has just taken the lock. */
+inline fence() {
+  if
+  :: d_step { head == NONE && handedOver == NONE -> lock = FREE; drained = 1 }
+  :: d_step { head != NONE || handedOver != NONE -> lock = FREE; sweeping = 1 }; detach(1)
   fi
 }
 
@@ -330,8 +362,13 @@ proctype Sender() {
   :: d_step { !sealed -> sealed = 1 };
      collect();
      if
+#ifdef BUG_SKIPPED_LOCK
      :: lock == FREE && head == NONE && handedOver == NONE -> drained = 1
      :: else -> sweeping = 1; detach(1)
+#else
+     :: d_step { !awaited && lock == FREE -> lock = SENDER; storeToLock }; fence()
+     :: awaited || lock != FREE -> sweeping = 1; detach(1)
+#endif
      fi
   :: d_step {
        gone[1] && gone[2] && !news && !lingering ->
@@ -348,8 +385,10 @@ proctype Sender() {
 
 init {
   atomic { run Writer(1, 1, RECORDS - 1); run Writer(2, RECORDS, RECORDS); run Sender() };
+#ifndef ARM64
   do
   :: deaths ! 1
   :: deaths ! 2
   od
+#endif
 }

@@ -1,13 +1,13 @@
 import {
+  BufferWaiters,
   Control,
   freeChain,
   GRANT_LIFETIME_MS,
   NONE,
-  BufferWaiters,
   SHARE_COUNT,
-  STALLED_AFTER_MS,
   Share,
   ShareId,
+  STALLED_AFTER_MS,
   shareAt,
 } from '@millrace/shared-memory';
 import fc from 'fast-check';
@@ -55,14 +55,17 @@ it('a waiter whose broker is over its share is passed over', () => {
   expect(take(NEWCOMER, B, 1)).not.toBe(NONE);
 });
 
-it.each([B, B + 1])('a waiter that needs the blocks of a stalled broker holds up nobody (share %i)', (share) => {
-  const { room, woken, take } = crowded();
-  room.join(1, B, 30);
-  room.join(2, share, 1);
-  room.serve(0);
-  expect(woken).toEqual([2]);
-  expect(take(NEWCOMER, share, 1)).not.toBe(NONE);
-});
+it.each([B, B + 1])(
+  'a waiter that needs the blocks of a stalled broker holds up nobody (share %i)',
+  (share) => {
+    const { room, woken, take } = crowded();
+    room.join(1, B, 30);
+    room.join(2, share, 1);
+    room.serve(0);
+    expect(woken).toEqual([2]);
+    expect(take(NEWCOMER, share, 1)).not.toBe(NONE);
+  },
+);
 
 it('a large record stops collecting blocks once its broker stalls, and its thread is told to look again', () => {
   const { room, woken, take, acknowledge } = crowded();

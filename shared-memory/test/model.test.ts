@@ -27,12 +27,19 @@ describeWith(['spin', 'gcc'], 'the model of lock, append, hand-over, close and r
     expect(Number(report.match(/(\d+) states, stored/)[1])).toBeGreaterThan(1_000_000);
   });
 
+  it('holds when a writer reads the state before its locking is visible, as on arm64', async () => {
+    const report = await verify('ARM64');
+    expect(report).toContain('errors: 0');
+    expect(report).not.toMatch(/not completed|too small/);
+  });
+
   it.each([
     ['the commit store comes before the record', 'BUG_EARLY_COMMIT', 'found!=0'],
     ['a batch is linked before its first record', 'BUG_EARLY_LINK', 'found!=0'],
     ['a block is claimed before it is tagged', 'BUG_LATE_TAG', 'claimed'],
     ['the check for a close comes before the lock', 'BUG_UNLOCKED_CLOSE_CHECK', 'drained'],
-  ])('fails if %s', async (_, macro, assertion) => {
-    expect((await verify(macro)).match(/assertion violated.*/)?.[0]).toContain(assertion);
+    ['a close skips a lock that looks free, on arm64', 'ARM64 BUG_SKIPPED_LOCK', 'drained'],
+  ])('fails if %s', async (_, macros, assertion) => {
+    expect((await verify(...macros.split(' '))).match(/assertion violated.*/)?.[0]).toContain(assertion);
   });
 });

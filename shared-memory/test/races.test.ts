@@ -3,11 +3,10 @@ import {
   Append,
   Control,
   Deque,
-  Doorbell,
-  isVacant,
-  Ring,
   State,
   StrandedLockError,
+  takeReadyDeques,
+  WakeUpListener,
 } from '@millrace/shared-memory';
 import { describe, expect, it, vi } from 'vitest';
 import { append, checkPool, draftOf, Rig, stored } from './rig';
@@ -73,7 +72,7 @@ it('a close at any step either refuses the record or finds it', () => {
       (step) => {
         if (step !== at) return;
         rig.arena.advance(State.sealed);
-        if (!isVacant(rig.words, rig.deque)) rig.detacher.detach(rig.deque, true);
+        if (!rig.detacher.fence(rig.deque)) rig.detacher.detach(rig.deque, true);
       },
     );
     steps = Math.max(run.steps, at + (run.result === Append.stale ? 2 : 0));
@@ -100,13 +99,15 @@ it('the sender hears of a new batch, at whichever step of the append it goes to 
     const thread = new SteppedThread(rig.arena.buffer);
     const writer = rig.writer(1, thread.arena);
     const announced = [];
-    const doorbell = new Doorbell(rig.words, () => doorbell.collect((deque) => announced.push(deque)));
+    const listener = new WakeUpListener(rig.words, () =>
+      takeReadyDeques(rig.words, (deque) => announced.push(deque)),
+    );
     const { steps } = thread.run(
       () => append(writer, rig.deque, mine),
       (step) => {
         if (step !== at) return;
-        doorbell.collect((deque) => announced.push(deque));
-        doorbell.listen(Ring.opened | Ring.urgent);
+        takeReadyDeques(rig.words, (deque) => announced.push(deque));
+        listener.listen(false);
       },
     );
     if (at === steps) break;
