@@ -20,6 +20,7 @@ export const libraries = {
   stream: 'packages/integrations/stream/src/index.ts',
   prometheus: 'packages/integrations/prometheus/src/index.ts',
   opentelemetry: 'packages/integrations/opentelemetry/src/index.ts',
+  'schema-registry': 'packages/integrations/schema-registry/src/index.ts',
 };
 
 /** Files that are started, never imported. */

@@ -1,9 +1,10 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { cached } from '../cached.js';
 
 const run = promisify(execFile);
 const sources = fileURLToPath(new URL('java', import.meta.url));
@@ -16,23 +17,6 @@ const filesIn = (directory) =>
   readdirSync(directory)
     .sort()
     .map((name) => join(directory, name));
-
-/** Fills a cached directory once. The rename makes that safe for processes that race. */
-async function cached(directory, fill) {
-  if (existsSync(directory)) return directory;
-  mkdirSync(dirname(directory), { recursive: true });
-  const draft = mkdtempSync(`${directory}.draft-`);
-  try {
-    await fill(draft);
-    renameSync(draft, directory);
-  } catch (error) {
-    if (!existsSync(directory))
-      throw new Error(`Could not prepare ${directory}: ${error.message}${error.stdout ?? ''}`);
-  } finally {
-    rmSync(draft, { recursive: true, force: true });
-  }
-  return directory;
-}
 
 function digest(files) {
   const hash = createHash('sha256');

@@ -1,0 +1,38 @@
+/** Confluent's header: a zero byte, and the schema's id in four big-endian bytes. */
+export const HEADER_BYTES = 5;
+
+const SLAB_BYTES = 64 * 1024;
+
+export function writeHeader(bytes: Uint8Array, at: number, id: number): void {
+  bytes[at] = 0;
+  bytes[at + 1] = id >>> 24;
+  bytes[at + 2] = id >>> 16;
+  bytes[at + 3] = id >>> 8;
+  bytes[at + 4] = id;
+}
+
+/** Writes a body at `start` and returns its end. If that lies beyond the buffer, it is called again with more room. */
+export type WriteBody<T> = (data: T, slab: Buffer, start: number) => number;
+
+/**
+ * Returns a function that gives header and body as one Buffer. Results are consecutive parts of a slab, so
+ * that a record costs no allocation of memory and no copy. No part is written twice, so a caller may keep one.
+ */
+export function framed<T>(id: number, writeBody: WriteBody<T>): (data: T) => Buffer {
+  let slab = Buffer.alloc(0);
+  let memory = slab.buffer;
+  let used = 0;
+  return (data) => {
+    let end = writeBody(data, slab, used + HEADER_BYTES);
+    while (end > slab.length) {
+      slab = Buffer.alloc(Math.max(SLAB_BYTES, 4 * (end - used)));
+      memory = slab.buffer;
+      used = 0;
+      end = writeBody(data, slab, HEADER_BYTES);
+    }
+    const start = used;
+    used = end;
+    writeHeader(slab, start, id);
+    return Buffer.from(memory, start, end - start);
+  };
+}
