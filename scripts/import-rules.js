@@ -26,12 +26,20 @@ const MAY_IMPORT = {
   'packages/cli': [PUBLIC, connection, protocol, contract, shipper],
 };
 
-/** The sender's state machines take time as an argument and give effects back as data. */
 const CORE = 'workers/sender/src/core/';
+const BATCHES = 'workers/sender/src/batches/';
+/** The simulation runs these folders, so they get time, chance and I/O from outside. Each lists the folders it may import. */
+const SIMULATED = { [CORE]: [CORE], [BATCHES]: [BATCHES, CORE] };
 const BUILTINS_WITHOUT_IO = /^(node:)?(assert|assert\/strict|buffer)$/;
 const CLOCK =
-  /^((globalThis\.)?(Date\.now|performance|process\.(hrtime|uptime)|set(Timeout|Interval|Immediate))|Atomics\.wait(Async)?)$/;
+  /^((globalThis\.)?(Date\.now|Math\.random|performance|process\.(hrtime|uptime)|set(Timeout|Interval|Immediate))|Atomics\.wait(Async)?)$/;
 
+/** Only shared-memory knows the arena's layout. Its users get typed faces, and none of these. */
+const ARENA_USERS = /^workers\/sender\//;
+const LAYOUT_NAME = /^(Area|Control|Slot|Share|Deque|Extent|Owner|Batch|Mark|NONE|\w+At|dequeIndexOf)$/;
+const RAW_VIEW = /^(words|floats|freeMap|Atomics)$/;
+
+const simulatedFolderOf = (file) => Object.keys(SIMULATED).find((folder) => file.startsWith(folder));
 const folderOf = (path) => path.match(/^(packages|workers)\/[^/]+|^[^/]+/)[0];
 
 /** The folder that an import reaches, or null for Node's own modules and npm packages. */
@@ -61,13 +69,27 @@ function importProblem(file, specifier, isTypeOnly) {
   if (target && target !== folder && !allowed.includes(target)) {
     return `${folder} may not import ${target}. It may import: ${allowed.join(', ') || 'nothing'}.`;
   }
-  if (!file.startsWith(CORE)) return;
-  if (isBuiltin(specifier) && !isTypeOnly && !BUILTINS_WITHOUT_IO.test(specifier)) {
-    return `The sender's core does no I/O, so it may not import ${specifier}.`;
+  const simulated = simulatedFolderOf(file);
+  if (!simulated) return;
+  if (
+    target === connection ||
+    target === codecs ||
+    (isBuiltin(specifier) && !BUILTINS_WITHOUT_IO.test(specifier))
+  ) {
+    return isTypeOnly ? undefined : `${simulated} does no I/O, so it may not import ${specifier}.`;
   }
-  if (specifier.startsWith('.') && !`${posix.join(posix.dirname(file), specifier)}/`.startsWith(CORE)) {
-    return `The sender's core may not import ${specifier}, which is outside it.`;
+  const path = `${posix.join(posix.dirname(file), specifier)}/`;
+  if (specifier.startsWith('.') && !SIMULATED[simulated].some((folder) => path.startsWith(folder))) {
+    return `${simulated} may not import ${specifier}, which is outside it.`;
   }
+}
+
+function touchesLayout(node) {
+  if (ts.isIdentifier(node)) return RAW_VIEW.test(node.text);
+  const isNamed = ts.isImportSpecifier(node);
+  if (!isNamed && !ts.isNamespaceImport(node)) return false;
+  if (importedBy(ts.findAncestor(node, ts.isImportDeclaration)) !== '@millrace/shared-memory') return false;
+  return !isNamed || LAYOUT_NAME.test((node.propertyName ?? node.name).text);
 }
 
 function readsClock(node) {
@@ -83,13 +105,48 @@ export function violations(file, text) {
   function visit(node) {
     const specifier = importedBy(node);
     let problem = specifier && importProblem(file, specifier, node.importClause?.isTypeOnly);
-    if (file.startsWith(CORE) && readsClock(node)) {
-      problem = `The sender's core has no clock, so it may not use ${node.getText()}.`;
+    if (simulatedFolderOf(file) && readsClock(node)) {
+      problem = `${simulatedFolderOf(file)} is simulated, so it may not use ${node.getText()}.`;
+    } else if (ARENA_USERS.test(file) && touchesLayout(node)) {
+      problem = `Only shared-memory may touch the arena's words, so use one of its faces and not ${node.getText()}.`;
     }
     if (problem)
       found.push(`${file}:${source.getLineAndCharacterOfPosition(node.getStart()).line + 1}: ${problem}`);
     else ts.forEachChild(node, visit);
   }
   visit(source);
+  return found;
+}
+
+/** The files, among those given, that a file imports. Imports across folders cannot make a circle: see `MAY_IMPORT`. */
+function filesImportedBy(file, texts) {
+  const imported = new Set();
+  function visit(node) {
+    const specifier = importedBy(node);
+    if (specifier?.startsWith('.')) {
+      const path = posix.join(posix.dirname(file), specifier);
+      imported.add([path, `${path}.ts`, `${path}/index.ts`].find((candidate) => texts.has(candidate)));
+    }
+    ts.forEachChild(node, visit);
+  }
+  visit(ts.createSourceFile(file, texts.get(file), ts.ScriptTarget.Latest, true));
+  return [...imported].filter(Boolean);
+}
+
+/** Returns a line for each circle of imports, those of types included. `texts` maps each file's path to its text. */
+export function circles(texts) {
+  const found = [];
+  const visited = new Set();
+  function visit(file, trail) {
+    if (trail.includes(file)) {
+      found.push(
+        `These files import each other in a circle: ${[...trail.slice(trail.indexOf(file)), file].join(' -> ')}`,
+      );
+    }
+    if (visited.has(file)) return;
+    visited.add(file);
+    for (const imported of filesImportedBy(file, texts)) visit(imported, [...trail, file]);
+  }
+  for (const file of texts.keys()) visit(file, []);
   return found;
 }

@@ -3,9 +3,10 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { inScratchDirectory, root } from '../files.js';
-import { violations } from '../import-rules.js';
+import { circles, violations } from '../import-rules.js';
 
 const core = 'workers/sender/src/core/a.ts';
+const batches = 'workers/sender/src/batches/a.ts';
 
 it.each([
   ['packages/protocol/src/a.ts', "import { a } from '@millrace/contract';"],
@@ -26,6 +27,16 @@ it.each([
   [core, 'performance.now();'],
   [core, 'process.hrtime.bigint();'],
   [core, 'setTimeout(a, 1);'],
+  [core, "import { a } from '../batches/a';"],
+  [batches, "import type { A } from '../io/a';"],
+  [batches, "import { a } from '@millrace/connection';"],
+  [batches, 'performance.now();'],
+  [batches, 'Math.random();'],
+  [batches, "import { Deque as Fields } from '@millrace/shared-memory';"],
+  [batches, "import * as all from '@millrace/shared-memory';"],
+  ['workers/sender/src/io/a.ts', 'arena.words[0] = 1;'],
+  ['workers/sender/src/io/a.ts', 'const { floats } = arena;'],
+  ['workers/sender/src/io/a.ts', 'Atomics.load(view, 0);'],
 ])('refuses in %s: %s', (file, code) => {
   expect(violations(file, `\n${code}`)).toEqual([expect.stringContaining(`${file}:2: `)]);
 });
@@ -36,8 +47,21 @@ it.each([
   ['packages/protocol/src/a.ts', "// import '@millrace/contract';"],
   ['workers/sender/src/io/a.ts', "import '../core/a'; import 'node:net'; Date.now();"],
   [core, "import '@millrace/protocol'; import './b'; new Date(nowMs); state.setTimeout;"],
+  [batches, "import '../core/a'; import { SenderArena, State } from '@millrace/shared-memory';"],
 ])('allows in %s: %s', (file, code) => {
   expect(violations(file, code)).toEqual([]);
+});
+
+it('finds a circle of imports, also through types and an index, and none in a diamond', () => {
+  const texts = new Map([
+    ['x/a.ts', "import './b'; import './c';"],
+    ['x/b.ts', "export * from './d';"],
+    ['x/c.ts', "import './d';"],
+    ['x/d/index.ts', ''],
+  ]);
+  expect(circles(texts)).toEqual([]);
+  texts.set('x/d/index.ts', "import type { A } from '../a';");
+  expect(circles(texts)).toEqual([expect.stringContaining('x/a.ts -> x/b.ts -> x/d/index.ts -> x/a.ts')]);
 });
 
 it('fails as a command on a tree that breaks a rule', () =>
