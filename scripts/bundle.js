@@ -57,7 +57,7 @@ export const senderSource = {
       const entryPoints = ['workers/sender/src/main.ts'];
       // Evaluated code resolves packages from the working directory, so the sender may need none.
       const options = { ...common, external: [], entryPoints, format: 'cjs', write: false };
-      const { outputFiles } = await build(options);
+      const { outputFiles } = await build({ ...options, plugins: [watForEsbuild] });
       return { contents: outputFiles[0].text, loader: 'text' };
     });
   },

@@ -8,3 +8,4 @@ export type { TlsSecret } from './ssl';
 export * from './suggestion';
 export * from './timers';
 export * from './usage-error';
+export * from './webassembly';

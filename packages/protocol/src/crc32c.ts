@@ -23,16 +23,17 @@ function fold(word: number, following: number): number {
 }
 
 /** Below this, making a DataView costs more than it saves. */
-const SLICING_FROM_BYTES = 64;
+const VIEW_FROM_BYTES = 128;
 
-export type Crc32c = (bytes: Uint8Array, previous?: number) => number;
+/** The CRC-32C of consecutive parts, continued from that of the bytes before them. */
+export type Crc32c = (parts: readonly Uint8Array[], previous: number) => number;
 
 /** CRC-32C as an unsigned number. Pass the result for the bytes before these to continue it. */
-export function crc32c(bytes: Uint8Array, previous = 0): number {
+export function crc32c(bytes: Uint8Array, previous = 0, start = 0): number {
   const length = bytes.length;
   let state = ~previous;
-  let i = 0;
-  if (length >= SLICING_FROM_BYTES) {
+  let i = start;
+  if (length - start >= VIEW_FROM_BYTES) {
     const view = new DataView(bytes.buffer, bytes.byteOffset, length);
     for (; i <= length - SLICES; i += SLICES) {
       state =
@@ -42,6 +43,11 @@ export function crc32c(bytes: Uint8Array, previous = 0): number {
         fold(view.getInt32(i, true) ^ state, 12);
     }
   }
+  for (; i <= length - 4; i += 4)
+    state = fold(state ^ (bytes[i] | (bytes[i + 1] << 8) | (bytes[i + 2] << 16) | (bytes[i + 3] << 24)), 0);
   for (; i < length; i++) state = (state >>> 8) ^ table[(state ^ bytes[i]) & 0xff];
   return ~state >>> 0;
 }
+
+export const crc32cOfParts: Crc32c = (parts, previous) =>
+  parts.reduce((crc, part) => crc32c(part, crc), previous);

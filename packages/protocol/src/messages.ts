@@ -44,7 +44,7 @@ function finishFrame(writer: Writer): Uint8Array[] {
   return chunks;
 }
 
-/** The size-prefixed frame. The chunks of a `records` field are in the result by reference. */
+/** The size-prefixed frame. The large chunks of a `records` field are in the result by reference. */
 export function encodeRequest<A extends Api>(
   api: A,
   version: number,

@@ -1,4 +1,4 @@
-import { type Crc32c, crc32c } from './crc32c';
+import { type Crc32c, crc32c, crc32cOfParts } from './crc32c';
 import { MalformedError, Reader } from './reader';
 import { Writer, writeInt64 } from './writer';
 
@@ -52,28 +52,35 @@ export interface BatchRecord {
   headers: [string, Buffer | null][];
 }
 
+/** Each header is built here and then copied, because a lasting DataView writes faster than Buffer's methods. */
+const fieldsBytes = Buffer.alloc(BATCH_HEADER_BYTES);
+const fieldsView = new DataView(fieldsBytes.buffer);
+placeBatch(fieldsBytes, 0, -1);
+fieldsBytes[At.magic] = MAGIC;
+
 /** Fills the first 61 bytes of `header`, with the CRC of their tail and of `body`. */
 export function writeBatchHeader(
   header: Buffer,
   fields: BatchFields,
   body: readonly Uint8Array[],
-  crc: Crc32c = crc32c,
+  crc: Crc32c = crc32cOfParts,
 ): void {
-  placeBatch(header, 0, -1);
-  header.writeInt32BE(BATCH_HEADER_BYTES - At.leaderEpoch + fields.recordBytes, At.length);
-  header[At.magic] = MAGIC;
-  header.writeInt16BE(fields.attributes, At.attributes);
-  header.writeInt32BE(fields.recordCount - 1, At.lastOffsetDelta);
-  writeInt64(header, fields.baseTimestamp, At.baseTimestamp);
-  writeInt64(header, fields.maxTimestamp, At.maxTimestamp);
-  header.writeBigInt64BE(fields.producerId, At.producerId);
-  header.writeInt16BE(fields.producerEpoch, At.producerEpoch);
-  header.writeInt32BE(fields.baseSequence, At.baseSequence);
-  header.writeInt32BE(fields.recordCount, At.recordCount);
+  fieldsView.setInt32(At.length, BATCH_HEADER_BYTES - At.leaderEpoch + fields.recordBytes);
+  fieldsView.setInt16(At.attributes, fields.attributes);
+  fieldsView.setInt32(At.lastOffsetDelta, fields.recordCount - 1);
+  setTimestamp(At.baseTimestamp, fields.baseTimestamp);
+  setTimestamp(At.maxTimestamp, fields.maxTimestamp);
+  fieldsView.setBigInt64(At.producerId, fields.producerId);
+  fieldsView.setInt16(At.producerEpoch, fields.producerEpoch);
+  fieldsView.setInt32(At.baseSequence, fields.baseSequence);
+  fieldsView.setInt32(At.recordCount, fields.recordCount);
+  fieldsView.setUint32(At.crc, crc(body, crc32c(fieldsBytes, 0, At.attributes)));
+  header.set(fieldsBytes);
+}
 
-  let checksum = crc(header.subarray(At.attributes, BATCH_HEADER_BYTES), 0);
-  for (let i = 0; i < body.length; i++) checksum = crc(body[i], checksum);
-  header.writeUInt32BE(checksum, At.crc);
+function setTimestamp(at: number, timestamp: number): void {
+  fieldsView.setInt32(at, Math.floor(timestamp / 2 ** 32));
+  fieldsView.setUint32(at + 4, timestamp >>> 0);
 }
 
 /** Sets the two fields that belong to the broker. The CRC covers neither. */
@@ -107,10 +114,8 @@ export function readBatchHeader(batch: Buffer): BatchHeader {
 }
 
 /** Whether one whole batch, header and body, matches the CRC that it carries. */
-export function hasValidCrc(batch: Buffer, crc: Crc32c = crc32c): boolean {
-  return (
-    batch.length >= BATCH_HEADER_BYTES && crc(batch.subarray(At.attributes), 0) === batch.readUInt32BE(At.crc)
-  );
+export function hasValidCrc(batch: Buffer): boolean {
+  return batch.length >= BATCH_HEADER_BYTES && crc32c(batch, 0, At.attributes) === batch.readUInt32BE(At.crc);
 }
 
 /** Decodes an uncompressed body. Keys and values are views of it. */

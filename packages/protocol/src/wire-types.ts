@@ -129,7 +129,7 @@ export const bytes = sized<Buffer, Uint8Array>({
   write: (writer, value) => writer.copy(value),
 });
 
-/** Record batches. They are copied in neither direction. */
+/** Record batches. Decoding copies nothing, and encoding copies only small chunks. */
 export const records = sized<Buffer, readonly Uint8Array[]>({
   prefix: int32,
   zero: () => Buffer.alloc(0),

@@ -1,5 +1,9 @@
 const FIRST_SLAB_BYTES = 512;
 const LARGEST_SLAB_BYTES = 64 * 1024;
+/** A socket takes longer over one more chunk than we take to copy this many bytes. */
+const REFER_FROM_BYTES = 2048;
+/** From this size `fill` beats `set`, which copies unaligned shared memory a byte at a time. */
+const FILL_FROM_BYTES = 200;
 
 export function byteLengthOf(chunks: readonly Uint8Array[]): number {
   let total = 0;
@@ -7,7 +11,7 @@ export function byteLengthOf(chunks: readonly Uint8Array[]): number {
   return total;
 }
 
-/** Builds a list of chunks: small fields are packed into slabs, and payloads join by reference. */
+/** Builds a list of chunks: small fields and chunks are packed into slabs, and large chunks join by reference. */
 export class Writer {
   private readonly chunks: Uint8Array[] = [];
   private slab = Buffer.allocUnsafe(FIRST_SLAB_BYTES);
@@ -69,14 +73,20 @@ export class Writer {
 
   copy(bytes: Uint8Array): void {
     this.makeRoom(bytes.length);
-    this.slab.set(bytes, this.end);
+    if (bytes.length < FILL_FROM_BYTES) this.slab.set(bytes, this.end);
+    else this.slab.fill(bytes, this.end, this.end + bytes.length);
     this.end += bytes.length;
   }
 
   /** The caller must leave these bytes unchanged for as long as the result is in use. */
   refer(chunks: readonly Uint8Array[]): void {
-    this.cut();
-    for (let i = 0; i < chunks.length; i++) this.chunks.push(chunks[i]);
+    for (const chunk of chunks) {
+      if (chunk.length < REFER_FROM_BYTES) this.copy(chunk);
+      else {
+        this.cut();
+        this.chunks.push(chunk);
+      }
+    }
   }
 
   finish(): Uint8Array[] {

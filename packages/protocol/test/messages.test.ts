@@ -21,11 +21,14 @@ const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex');
 const unframe = (chunks) => Buffer.concat(chunks).subarray(4);
 const reply = (api, version) => unframe(encodeResponse(api, version, 1, sampleReplies[api.name]));
 
-it('passes the record chunks of thousands of partitions through by reference', () => {
-  const arena = new SharedArrayBuffer(3000 * 4);
+it('passes large record chunks through by reference, and packs small ones', () => {
+  const arena = new Uint8Array(new SharedArrayBuffer(20_000)).map((_, index) => index % 251);
   const partitionData = Array.from({ length: 3000 }, (_, index) => ({
     index,
-    records: [new Uint8Array(arena, index * 4, 1), new Uint8Array(arena, index * 4 + 1, 3)],
+    records: [
+      arena.subarray(index, index + 61),
+      arena.subarray(index, index + (index % 1000 ? index % 400 : 9000)),
+    ],
   }));
   const topicData = [{ name: 'logs', partitionData }];
   const chunks = encodeRequest(Produce, 12, 9, 'mé', {
@@ -34,19 +37,18 @@ it('passes the record chunks of thousands of partitions through by reference', (
     timeoutMs: 1,
     topicData,
   });
-  const given = partitionData.flatMap(({ records }) => records);
-  expect(chunks.filter((chunk) => chunk.buffer === arena).map((chunk, i) => chunk === given[i])).toEqual(
-    given.map(() => true),
-  );
+  const large = partitionData.flatMap(({ records }) => records).filter(({ length }) => length === 9000);
+  expect(large.map((chunk) => chunks.includes(chunk))).toEqual([true, true, true]);
+  expect(chunks.length).toBeLessThan(30);
 
-  new Int32Array(arena).set(partitionData.map(({ index }) => index));
   const frame = unframe(chunks);
   expect(Buffer.concat(chunks).readInt32BE(0)).toBe(frame.length);
   expect(decodeRequestHeader(frame)).toEqual({ apiKey: 0, apiVersion: 12, correlationId: 9, clientId: 'mé' });
   const decoded = decodeRequest(Produce, 12, frame).topicData[0].partitionData;
-  expect(decoded.map(({ records }) => records.readInt32LE(0))).toEqual(
-    partitionData.map(({ index }) => index),
-  );
+  expect(
+    decoded.filter(({ index, records }) => !records.equals(Buffer.concat(partitionData[index].records))),
+  ).toEqual([]);
+  expect(decoded).toHaveLength(3000);
 });
 
 it('copies a field that is larger than any slab', () => {

@@ -87,7 +87,7 @@ describe('a batch header', () => {
   });
 
   it('round-trips, with a CRC over its tail and all chunks from either implementation', () => {
-    const crc = fc.constantFrom(undefined, nativeCrc32c);
+    const crc = fc.constantFrom(undefined, (parts, previous) => nativeCrc32c(Buffer.concat(parts), previous));
     fc.assert(
       fc.property(
         fields,

@@ -1,5 +1,4 @@
-import { readFileSync } from 'node:fs';
-import { endianness } from 'node:os';
+import { instantiateSimd } from '@millrace/contract';
 import program from './line-feeds.wat';
 import { LF } from './lines';
 
@@ -17,9 +16,10 @@ interface Scanner {
 }
 
 /** A call of `indexOf` costs several times as much as searching a line, so this makes one call for a window. */
-export function withWebAssembly(): FindLineFeeds {
-  const module = new WebAssembly.Module(Buffer.from(program, 'base64'));
-  const { memory, scan } = new WebAssembly.Instance(module).exports as Scanner;
+export function withWebAssembly(): FindLineFeeds | null {
+  const scanner = instantiateSimd<Scanner>(program);
+  if (!scanner) return null;
+  const { memory, scan } = scanner;
   const window = Buffer.from(memory.buffer);
   return (text, start) => {
     const part = text.subarray(start, start + WINDOW_BYTES);
@@ -41,21 +41,4 @@ export function withIndexOf(): FindLineFeeds {
   };
 }
 
-/** V8 reserves 10 GiB of addresses for WebAssembly's memory, and aborts if a thread later finds none left. */
-function isAddressSpaceLimited(): boolean {
-  return (
-    process.platform === 'linux' && /^Max address space +\d/m.test(readFileSync('/proc/self/limits', 'utf8'))
-  );
-}
-
-function fastest(): FindLineFeeds {
-  try {
-    // WebAssembly writes its results little-endian on every processor.
-    return endianness() === 'LE' && !isAddressSpaceLimited() ? withWebAssembly() : withIndexOf();
-  } catch {
-    // With --jitless, on a processor without SIMD, or where the limits cannot be read.
-    return withIndexOf();
-  }
-}
-
-export const findLineFeeds = fastest();
+export const findLineFeeds = withWebAssembly() ?? withIndexOf();

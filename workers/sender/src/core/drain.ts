@@ -12,6 +12,11 @@ import type { Partition } from './topic';
 const NO_SEQUENCE: BatchSequence = { producerId: -1n, epoch: -1, sequence: -1, transactional: false };
 /** A batch's header, its partition's index, length and tags, and its share of the topic's fields. */
 const PARTITION_OVERHEAD_BYTES = BATCH_HEADER_BYTES + 32;
+/**
+ * A batch holds a block of the buffer however few records it has. If requests took every open batch of thousands
+ * of partitions at once, the buffer would fill with nearly empty batches, while those left open fill up.
+ */
+const MAX_BATCHES_PER_REQUEST = 256;
 
 /** Fills Produce requests: one batch from each partition that is due, longest due first, up to `maxRequestBytes`. */
 export class Drainer {
@@ -57,6 +62,7 @@ export class Drainer {
       this.schedule.suspend(partition);
       const sequence = settings.idempotent ? partition.assignSequence(this.producerIds) : NO_SEQUENCE;
       if (sequence) batches.push({ partition, batch, sequence });
+      if (batches.length === MAX_BATCHES_PER_REQUEST) break;
     }
     if (batches.length === 0) return;
     this.requests.send(leader, batches, this.producerIds.maxProduceVersion);

@@ -69,6 +69,8 @@ export class TransactionManager implements ProducerIdManager {
   #group: Coordinator | null = null;
   #usesV2 = false;
   #canBump = true;
+  /** True from the end of one transaction to the call that begins the next. */
+  #isBetween = true;
   /** A sequence is unresolved, or a stray request could still land in the next transaction. */
   #needsBump = false;
   /** Whether the coordinator holds a transaction open. Under the second protocol, an abort is welcome either way. */
@@ -94,6 +96,7 @@ export class TransactionManager implements ProducerIdManager {
 
   /** Gets a producer id or a new epoch if one is due, which fences older instances. */
   begin(done: Done): void {
+    this.#isBetween = false;
     this.#run(this.#begin(), done);
   }
 
@@ -103,7 +106,10 @@ export class TransactionManager implements ProducerIdManager {
 
   /** A commit of a transaction that is abort-only aborts it, and reports `TRANSACTION_ABORTED`. */
   end(commit: boolean, done: Done): void {
-    this.#run(this.#end(commit), done);
+    this.#run(this.#end(commit), (error) => {
+      this.#isBetween = this.#flows.length === 1;
+      done(error);
+    });
   }
 
   markAbortOnly(cause: Failure): void {
@@ -133,8 +139,9 @@ export class TransactionManager implements ProducerIdManager {
     const isInUse = (partition: Partition): boolean =>
       (partition.producer !== null && partition.producer === this.producer) || this.#added.has(partition);
     if (!partitions.some(isInUse)) return true;
-    this.#needsBump ||= this.#canBump && !this.#usesV2;
-    return false;
+    if (!this.#canBump || this.#usesV2) return false;
+    this.#needsBump = true;
+    return this.#isBetween;
   }
 
   retire(): void {
