@@ -3,7 +3,11 @@ import { RELEASES } from './simulation/releases';
 import { inject, runScript, strike, waitOf } from './simulation/script';
 
 describe('a Produce error', () => {
-  const retried = [2, 3, 5, 6, 7, 9, 13, 19, 20, 45, 47, 51, 56, 59, 74, 100, 103];
+  // Every code that Kafka 4.4 calls retriable, and those that a new epoch mends.
+  const retried = [
+    2, 3, 5, 6, 7, 9, 13, 14, 15, 16, 19, 20, 41, 51, 56, 70, 71, 72, 74, 75, 78, 80, 83, 84, 88, 89, 100,
+    103, 106, 122, 123, 133, 45, 47, 59,
+  ];
   it.each(retried)('%i is retried', (code) =>
     runScript({}, function* ({ world, partitions, send }) {
       inject(world, 'produceError', code);
