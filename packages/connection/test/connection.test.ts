@@ -207,12 +207,12 @@ describe('requests', () => {
   it('go out in one gathered write, with no copy', async () => {
     const { connection, ready } = connect(await startMockPeer());
     await ready;
-    const shared = new SharedArrayBuffer(200);
+    const shared = new SharedArrayBuffer(20_000);
     const writev = vi.spyOn(Socket.prototype, '_writev');
     connection.request(
       Produce,
       9,
-      produceBody([new Uint8Array(shared, 0, 50), new Uint8Array(shared, 100)]),
+      produceBody([new Uint8Array(shared, 0, 5000), new Uint8Array(shared, 10_000)]),
       {},
     );
     const writes = writev.mock.calls.map(

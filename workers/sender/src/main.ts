@@ -8,8 +8,10 @@ import { startSender } from './io/driver';
 const data: SenderData = workerData;
 const requireOptional = createRequire(data.resolveFrom);
 
-const sender = startSender(data, { crc: createCrc(requireOptional), codecs: createCodecs(requireOptional) }, () =>
-  process.exit(),
+const sender = startSender(
+  data,
+  { crc: createCrc(requireOptional), codecs: createCodecs(requireOptional) },
+  () => process.exit(),
 );
 
 process.on('workerMessage', (port: MessagePort) => sender.admit(port));

@@ -1,6 +1,7 @@
 import { becauseOf, type Failure, failure } from '@millrace/contract';
 import type { SenderArena } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
+import type { Topic } from '../core/topic';
 import type { Collector } from './collector';
 import type { BatchPayload } from './payload';
 import { type PlacementParts, StagedPlacement } from './placement';
@@ -109,17 +110,25 @@ export class Staging {
   }
 
   #expire(state: TopicState, nowMs: number): void {
-    const { core, collector } = this.parts;
-    const { deliveryTimeoutMs } = core.context.settings;
     const { topic, staged } = state;
-    if (state.stagingOpenSinceMs + deliveryTimeoutMs <= nowMs) collector.takeAll(state.stagingDeque.deque);
+    if (this.#timeoutOf(topic, state.stagingOpenSinceMs, nowMs))
+      this.parts.collector.takeAll(state.stagingDeque.deque);
     while (state.phase !== 'placing' && this.#expiredRecords < MAX_EXPIRED_PER_STEP) {
-      if (staged.length === 0 || staged[0].createdAtMs + deliveryTimeoutMs > nowMs) return;
+      const timeout = staged.length > 0 && this.#timeoutOf(topic, staged[0].createdAtMs, nowMs);
+      if (!timeout) return;
       const batch = staged.shift() as BatchPayload;
-      const message = `Topic "${topic.name}": no metadata within ${deliveryTimeoutMs} ms, so its records were not sent. Check the brokers and the topic's name.`;
       this.#expiredRecords += batch.recordCount;
-      batch.fail(becauseOf(failure('METADATA_TIMEOUT', message), core.obstacleTo(topic)));
+      batch.fail(timeout);
     }
+  }
+
+  /** The failure for records that were staged at `sinceMs`, if they have waited too long. */
+  #timeoutOf(topic: Topic, sinceMs: number, nowMs: number): Failure | null {
+    const { core } = this.parts;
+    const { deliveryTimeoutMs } = core.context.settings;
+    if (sinceMs + deliveryTimeoutMs > nowMs) return topic.unknownTopicTimeoutOf(sinceMs);
+    const message = `Topic "${topic.name}": no metadata within ${deliveryTimeoutMs} ms, so its records were not sent. Check the brokers and the topic's name.`;
+    return becauseOf(failure('METADATA_TIMEOUT', message), core.obstacleTo(topic));
   }
 
   #askForMetadata(state: TopicState, wait: Wait): void {
@@ -127,7 +136,8 @@ export class Staging {
     wait.withdraw ??= this.parts.core.metadata.describe(state.topic.name, (refusal) => {
       wait.withdraw = null;
       const problem = refusal ?? state.problem;
-      if (problem) this.#failAll(state, problem);
+      // Each staged batch has a timeout of its own, so the end of this wait's is no reason to fail them all.
+      if (problem && problem.code !== 'METADATA_TIMEOUT') this.#failAll(state, problem);
       // The next review ends the wait, or asks again for records that are still behind a lock.
       this.parts.wake();
     });

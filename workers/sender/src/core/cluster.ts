@@ -25,6 +25,15 @@ export class Cluster {
     this.#seeds = context.settings.brokers.map((address) => this.#nodeAt(address));
   }
 
+  get brokerCount(): number {
+    return this.#byId.size;
+  }
+
+  get hasRequestsInFlight(): boolean {
+    for (const node of this.#byId.values()) if (node.inFlight > 0) return true;
+    return false;
+  }
+
   nodeOf(id: number): BrokerNode | undefined {
     return this.#byId.get(id);
   }

@@ -39,10 +39,18 @@ export class Drainer {
     let nextMs = Infinity;
     for (const [leader, queue] of this.schedule.byLeader) {
       if (queue.size > 0) leader.connect();
-      while (leader.canSend && queue.firstAtMs <= dueByMs) this.#sendOne(leader, queue, dueByMs);
-      if (leader.canSend) nextMs = Math.min(nextMs, queue.firstAtMs);
+      while (leader.canSend && this.#nextOf(queue, dueByMs)) this.#sendOne(leader, queue, dueByMs);
+      if (leader.canSend) nextMs = Math.min(nextMs, this.context.ifLater(queue.firstAtMs));
     }
     return nextMs;
+  }
+
+  /** Open batches stay open while a request's worth of others is being compressed. The host polls when one is done. */
+  #nextOf(queue: Heap<Partition>, dueByMs: number): Partition | undefined {
+    const partition = queue.firstBy(dueByMs);
+    return this.schedule.preparingCount < MAX_BATCHES_PER_REQUEST || partition?.nextBatch
+      ? partition
+      : undefined;
   }
 
   #sendOne(leader: BrokerNode, queue: Heap<Partition>, dueByMs: number): void {
@@ -51,7 +59,11 @@ export class Drainer {
     const takenByMs = Math.max(dueByMs, nowMs + settings.lingerMs / 2);
     const batches: OutgoingBatch[] = [];
     let bytes = 0;
-    for (let partition = queue.firstBy(takenByMs); partition; partition = queue.firstBy(takenByMs)) {
+    for (
+      let partition = this.#nextOf(queue, takenByMs);
+      partition;
+      partition = this.#nextOf(queue, takenByMs)
+    ) {
       if (!this.#prepare(partition, leader)) continue;
       const batch = partition.nextBatch as OutgoingBatch['batch'];
       bytes += batch.payload.byteLength + PARTITION_OVERHEAD_BYTES;

@@ -26,6 +26,10 @@ export class Schedule {
     return this.#changed.some(({ isChanged }) => isChanged);
   }
 
+  get preparingCount(): number {
+    return this.#preparing.size;
+  }
+
   /** When the next pause between retries ends. */
   get nextRetryAtMs(): number {
     return this.#backingOff.firstAtMs;
@@ -78,11 +82,12 @@ export class Schedule {
     else if (!partition.maySendTo(leader) || (!nextBatch && openSinceMs === Infinity))
       this.suspend(partition);
     else if (!nextBatch) this.#queueOf(leader).set(turn, openSinceMs + settings.lingerMs);
-    else if (!nextBatch.payload.ready) this.#preparing.set(turn, 0);
     else {
       // A partition that is already due keeps its place, or a busy one would never reach the front.
       const queue = this.#queueOf(leader);
-      queue.set(turn, turn.heap === queue ? Math.min(turn.atMs, nowMs) : nowMs);
+      const dueAtMs =
+        turn.heap === queue || turn.heap === this.#preparing ? Math.min(turn.atMs, nowMs) : nowMs;
+      (nextBatch.payload.ready ? queue : this.#preparing).set(turn, dueAtMs);
     }
   }
 

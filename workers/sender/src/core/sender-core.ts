@@ -132,7 +132,9 @@ export class SenderCore {
   }
 
   #onMetadata(topic: Topic, refusal: Failure | null): void {
-    if (!topic.lastError) this.context.host.onTopicChanged(topic);
+    // The host reads a topic's error when it next looks at the records that wait for metadata.
+    if (topic.lastError) this.context.host.wake();
+    else this.context.host.onTopicChanged(topic);
     for (const partition of topic.partitions) {
       if (!partition.age.heap) continue;
       partition.refusal = partition.inFlight === 0 ? refusal : null;
