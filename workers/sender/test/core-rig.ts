@@ -107,7 +107,7 @@ export class CoreRig {
       id,
       versions: this.versions,
       finalizedFeatures: new Map(),
-      bytesReceived: 0,
+      events,
       held: [],
       isOpen: true,
       request: (api, _version, body, { onResponse }) => {

@@ -67,7 +67,7 @@ describe('requestTimeoutMs', () => {
   it('waits while a long reply is arriving, and not once it has stopped', () => {
     const { rig, connection } = slowLink();
     for (let second = 0; second < 10; second++) {
-      connection.bytesReceived += 1000;
+      connection.events.onReceiving();
       rig.run(1000);
     }
     expect(connection.isOpen).toBe(true);

@@ -56,7 +56,6 @@ export class BrokerNode {
   #throttledUntilMs = 0;
   /** When the last bytes came from it, or with acks=0 when it last took a request. */
   #heardAtMs = 0;
-  #bytesReceived = 0;
   #pending: InFlightRequest[] = [];
 
   constructor(
@@ -135,6 +134,10 @@ export class BrokerNode {
         context.defer(() => {
           if (this.#connecting === connection) this.#onReady(connection);
         }),
+      onReceiving: () =>
+        context.defer(() => {
+          if (this.connection === connection) this.#heardAtMs = context.nowMs;
+        }),
       onClose: (reason, fatal) =>
         context.defer(() => {
           if (this.#connecting === connection || this.connection === connection)
@@ -177,9 +180,6 @@ export class BrokerNode {
 
   dropIfSilent(): void {
     const { requestTimeoutMs } = this.context.settings;
-    const bytesReceived = this.connection?.bytesReceived ?? 0;
-    if (bytesReceived > this.#bytesReceived) this.#heardAtMs = this.context.nowMs;
-    this.#bytesReceived = bytesReceived;
     if (this.#timeoutAtMs <= this.context.nowMs) {
       this.drop(
         `no answer within ${requestTimeoutMs} ms. It is overloaded or frozen, or the network lost the connection`,

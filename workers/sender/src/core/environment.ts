@@ -5,8 +5,6 @@ import type { Api, RequestOf, ResponseOf } from '@millrace/protocol';
 export interface BrokerConnection {
   readonly versions: ReadonlyMap<number, number>;
   readonly finalizedFeatures: ReadonlyMap<string, number>;
-  /** This grows while a long reply arrives, which shows that the broker is alive. */
-  readonly bytesReceived: number;
   request<A extends Api>(
     api: A,
     version: number,
@@ -18,6 +16,8 @@ export interface BrokerConnection {
 
 export interface ConnectionEvents {
   onReady(): void;
+  /** Part of a reply has arrived, and more is to come. */
+  onReceiving(): void;
   onClose(reason: Failure, fatal: boolean): void;
 }
 
