@@ -9,7 +9,7 @@ import program from './crc-fold.wat';
  * Doing so word by word leaves only the last 209, and needs no multiplication and no table.
  */
 const WORD_BYTES = 16;
-const DISTANCES_BYTES = [65, 155, 170, 195, 209].map((words) => words * WORD_BYTES);
+const DISTANCES_BYTES = [65, 155, 170, 195, 209].map((count) => count * WORD_BYTES);
 /** The memory starts with the last words that were cleared, and the window on the message follows them. */
 export const HISTORY_BYTES = 209 * WORD_BYTES;
 export const WINDOW_BYTES = 64 * 1024;
