@@ -8,7 +8,7 @@ import { createProducer } from 'millrace';
 import { createRegistry, type Registry } from 'millrace/schema-registry';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { startApicurio } from '../../../../test/support/apicurio.js';
-import { describeKafka } from '../../../../test/support/kafka/index.js';
+import { describeKafka } from '../../../../test/support/kafka/describe.js';
 import { installPackages } from '../../../../test/support/packages.js';
 import { workerFile } from '../../../../test/support/worker-file';
 
@@ -20,6 +20,7 @@ const ORDER = record('Order', [
 ]);
 const order = { id: 'é1', note: 'gift', cents: [950, -1, 2 ** 40] };
 
+const $schema = 'http://json-schema.org/draft-07/schema#';
 const MONEY_PROTO = 'syntax = "proto3"; package shop; message Money { sint64 cents = 1; }';
 const ORDER_PROTO = `
   syntax = "proto3";
@@ -161,7 +162,9 @@ describeKafka('Schema Registry', (kafka) => {
       { name: 'shop.Price', subject: 'price' },
     ]);
     const sale = { price: { net: { n: 5 } } };
-    expect(await reader('Avro')((await registry.avro({ subject: 'sale' }))(sale))).toEqual(sale);
+    expect(await reader('Avro')((await registry.avro({ subject: 'price' }))(sale.price))).toEqual(sale.price);
+    // Confluent's reader cannot follow a reference's own references, so these bytes are spelled out.
+    expect([...(await registry.avro({ subject: 'sale' }))(sale).subarray(5)]).toEqual([10]);
     expect(await reader('Avro')((await register('raw', 'bytes'))(Buffer.from('abc')))).toEqual(
       Buffer.from('abc'),
     );
@@ -207,7 +210,6 @@ describeKafka('Schema Registry', (kafka) => {
   });
 
   it('writes JSON under a schema with a reference', async () => {
-    const $schema = 'http://json-schema.org/draft-07/schema#';
     const amount = {
       $schema,
       type: 'object',
@@ -238,7 +240,7 @@ describeKafka('Schema Registry', (kafka) => {
     await registry.jsonSchema({
       topic: 't',
       subjectStrategy: 'topic-record',
-      schema: { title: 'Tip' },
+      schema: { $schema, title: 'Tip' },
       register,
     });
     const subject = 'a/b c?d#e';
