@@ -1,6 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { transformSync } from 'esbuild';
+import { common } from './bundle.js';
 import { inScratchDirectory } from './files.js';
 import { tsc } from './tsc.js';
 
@@ -38,18 +40,29 @@ export function sampleErrors(samples, declarations) {
           useUnknownInCatchVariables: false,
         },
       );
-    return output.replace(
+    const typeErrors = output.replace(
       /^sample-(\d+)\.\w+\((\d+),\d+\)/gm,
       (_, index, line) => `${samples[index].page}:${line}`,
     );
+    return typeErrors || samples.map(syntaxError).join('');
   });
+}
+
+/** A sample must run as it stands on the oldest Node, so it may have no syntax that esbuild would rewrite. */
+function syntaxError({ page, extension, text }) {
+  const loader = extension.endsWith('ts') ? 'ts' : 'js';
+  const [newest, oldest] = ['esnext', common.target].map(
+    (target) => transformSync(text, { loader, target }).code,
+  );
+  if (newest === oldest) return '';
+  return `${page}:${text.search(/[^\n]/)}: This sample has syntax that ${common.target} lacks, such as \`using\`.\n`;
 }
 
 function compile(directory, files, options) {
   if (files.length === 0) return '';
   const compilerOptions = {
     target: 'esnext',
-    lib: ['esnext'],
+    lib: ['es2023', 'esnext.disposable'],
     module: 'nodenext',
     moduleDetection: 'force',
     types: ['node'],

@@ -23,3 +23,10 @@ it('names the page and line of each mistake', async () => {
   );
   expect(errors.match(/^page\.md:\d+/gm)).toEqual(['page.md:3', 'page.md:7', 'page.md:10']);
 });
+
+it.each([
+  ['await using timer = { async [Symbol.asyncDispose]() {} };', /^page\.md:1: .*syntax that node20/],
+  ['Promise.withResolvers();', /^page\.md:2: .*withResolvers/],
+])('refuses what the oldest Node cannot run: %s', async (line, pattern) => {
+  expect(await check(...fenced('js', line))).toMatch(pattern);
+});

@@ -1,6 +1,5 @@
 import { parseArgs } from 'node:util';
-import { suggestion } from '@millrace/contract';
-import { UsageError } from './command';
+import { suggestion, UsageError } from '@millrace/contract';
 
 export interface Flag {
   help: string;
