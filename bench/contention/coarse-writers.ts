@@ -1,70 +1,66 @@
-import { unlock, unlockUnlessRequested } from '@millrace/atomics-lock';
+import { unlock } from '@millrace/atomics-lock';
 import {
   Append,
   announce,
-  blocksNeededBy,
   Control,
-  Deque,
-  type Draft,
-  emptyDeque,
   NONE,
+  type PendingRecord,
   Ring,
   sealOpenBatch,
 } from '@millrace/shared-memory';
+import type { Task } from './scenario';
 import { Writer } from './writer';
 
-/** No topic is registered in a trial, so this word is free. */
+/** The trial's one topic is registered before it starts, so this word is free. */
 export const GLOBAL_LOCK = Control.topicLock;
 
-/** The product's batches and pool, under locks that are coarser than the product's. */
+/** The product's path, batches and pool, with the accumulator's locking replaced by a coarser one. */
 abstract class CoarseWriter extends Writer {
-  /** The caller holds a lock that guards the deque. False if the pool has no room. */
-  protected appendLocked(deque: number, draft: Draft): boolean {
-    const { words } = this;
-    const { batches, pool } = this.accumulator;
-    const result = batches.writeInPlace(deque, draft);
-    if (result === Append.done) return true;
-    if (result === Append.needsBatch && sealOpenBatch(words, deque)) announce(words, deque, Ring.urgent);
-    draft.measure(true);
-    const chain = pool.take(
-      words[deque + Deque.share],
-      blocksNeededBy(draft),
-      this.accumulator.blocksWanted(deque, draft),
-    );
-    if (chain === NONE) return false;
-    if (result === Append.needsExtent) batches.extendBatch(deque, chain, draft, null);
-    else batches.startBatch(deque, chain, draft, null);
-    if (result === Append.needsBatch) this.moveOn();
-    return true;
+  constructor(task: Task) {
+    super(task);
+    const { accumulator } = this.session.writer;
+    accumulator.append = (deque, _generation, record, _count, withMemory) => {
+      accumulator.progress.written = 0;
+      return this.append(deque, record, withMemory);
+    };
+  }
+
+  /** As `Accumulator.append`, for one record. */
+  protected abstract append(deque: number, record: PendingRecord, withMemory: boolean): Append;
+
+  /** The caller holds a lock that guards the deque, and memory is taken under it. */
+  protected appendLocked(deque: number, record: PendingRecord, withMemory: boolean): Append {
+    const { batchWriter, takeMemory } = this.session.writer.accumulator;
+    const need = batchWriter.write(deque, record, false);
+    if (need === Append.needsBatch && sealOpenBatch(this.words, deque))
+      announce(this.words, deque, Ring.urgent);
+    if (need === Append.done || !withMemory) return need;
+    const chain = takeMemory(deque, record);
+    if (chain === NONE) return Append.noRoom;
+    batchWriter.writeInNewMemory(deque, record, chain, need);
+    return Append.done;
   }
 }
 
 /** One lock guards every deque. It is released while waiting for memory. */
 export class GlobalLockWriter extends CoarseWriter {
-  protected override append(deque: number, draft: Draft): boolean {
-    for (;;) {
-      this.accumulator.locker.lockCounted(GLOBAL_LOCK);
-      const appended = this.appendLocked(deque, draft);
-      unlock(this.words, GLOBAL_LOCK);
-      if (appended) return true;
-      if (!this.waitForRoom(draft)) return false;
-    }
+  protected append(deque: number, record: PendingRecord, withMemory: boolean): Append {
+    this.session.writer.accumulator.lockDeque(GLOBAL_LOCK);
+    const result = this.appendLocked(deque, record, withMemory);
+    unlock(this.words, GLOBAL_LOCK);
+    return result;
   }
 }
 
 /** A lock for each deque, which is kept while taking memory and while waiting for it. */
 export class HeldLockWriter extends CoarseWriter {
-  protected override append(deque: number, draft: Draft): boolean {
-    const { words } = this;
-    this.accumulator.locker.lockCounted(deque + Deque.lock);
-    let appended = this.appendLocked(deque, draft);
-    while (!appended && this.waitForRoom(draft)) appended = this.appendLocked(deque, draft);
-    if (!unlockUnlessRequested(words, deque + Deque.lock, this.slot)) {
-      words[deque + Deque.handedOver] = words[deque + Deque.head];
-      emptyDeque(words, deque);
-      unlock(words, deque + Deque.lock);
-      announce(words, deque, Ring.urgent);
-    }
-    return appended;
+  protected append(deque: number, record: PendingRecord, withMemory: boolean): Append {
+    const { lockDeque, unlockDeque } = this.session.writer.accumulator;
+    lockDeque(deque);
+    let result: Append;
+    do result = this.appendLocked(deque, record, withMemory);
+    while (result === Append.noRoom && this.waitForRoom());
+    unlockDeque(deque);
+    return result;
   }
 }

@@ -39,6 +39,13 @@ const scaling: Entrant[] = [1, 2, 8].map((threads) => ({
   scenario: { ...USUAL, threads, keys: 'keyless', memory: 'ample' },
 }));
 
+const hot: Scenario = { ...USUAL, keys: 'hot', memory: 'ample' };
+const hotKey: Entrant[] = [
+  { label: 'A producer per thread, by tryAppend', variant: 'perThread', scenario: hot },
+  { label: 'One shared producer, by tryAppend', variant: 'segmented', scenario: hot },
+  { label: 'One shared producer, by tryAppendMany', variant: 'segmented', scenario: { ...hot, many: true } },
+];
+
 /** Each row replaces its own section as soon as it ends. */
 export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({
@@ -60,6 +67,7 @@ export async function run(args: string[]): Promise<void> {
 
   const rows = {
     scaling: () => compare('Threads', scaling, runs, ms * STRETCH),
+    'hot-key': () => compare('Design', hotKey, runs, ms * STRETCH),
     designs: async () => [await designTable(matrix), describeRuns(runs, ms)],
     threads: async () => [
       chart('threads', await designChart(matrix, 'recordsPerSecond', 'threads', loads)),

@@ -1,6 +1,6 @@
 // Messages at their best: records are packed by hand, hundreds to a buffer, and the buffer is transferred.
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
-import { Draft } from '@millrace/shared-memory';
+import type { Message } from 'millrace';
 import { Steering, type Task, type TaskResult } from './scenario';
 import { Writer } from './writer';
 
@@ -9,10 +9,9 @@ const MAX_UNREAD_PARCELS = 4;
 
 /** What precedes each record's key and value in a parcel: Uint16 fields, by byte offset. */
 enum Label {
-  partition = 0,
-  keyBytes = 2,
-  valueBytes = 4,
-  size = 6,
+  keyBytes = 0,
+  valueBytes = 2,
+  size = 4,
 }
 
 export class PostingWriter extends Writer {
@@ -25,14 +24,13 @@ export class PostingWriter extends Writer {
     this.#port = task.ports[0];
   }
 
-  override write(partition: number, draft: Draft): boolean {
-    const key = draft.key as Uint8Array | null;
-    const value = draft.value as Uint8Array;
+  override write(message: Message): boolean {
+    const key = message.key as Uint8Array | undefined;
+    const value = message.value as Uint8Array;
     const keyBytes = key?.length ?? 0;
     const size = Label.size + keyBytes + value.length;
     if (this.#end + size > PARCEL_BYTES) this.#post();
     const parcel = this.#parcel;
-    parcel.writeUInt16LE(partition, this.#end + Label.partition);
     parcel.writeUInt16LE(keyBytes, this.#end + Label.keyBytes);
     parcel.writeUInt16LE(value.length, this.#end + Label.valueBytes);
     if (key) parcel.set(key, this.#end + Label.size);
@@ -63,8 +61,6 @@ export class PostingWriter extends Writer {
 
 /** The only thread that appends. It goes on until it has unpacked every writer's last parcel. */
 export class Owner extends Writer {
-  readonly #draft = new Draft();
-
   override get running(): boolean {
     return true;
   }
@@ -85,13 +81,12 @@ export class Owner extends Writer {
     if (!parcel) return false;
     const { buffer, length } = parcel;
     const labels = new DataView(buffer);
-    const draft = this.#draft;
     for (let at = 0; at < length; ) {
       const keyBytes = labels.getUint16(at + Label.keyBytes, true);
       const valueBytes = labels.getUint16(at + Label.valueBytes, true);
-      draft.key = keyBytes === 0 ? null : new Uint8Array(buffer, at + Label.size, keyBytes);
-      draft.value = new Uint8Array(buffer, at + Label.size + keyBytes, valueBytes);
-      this.write(labels.getUint16(at + Label.partition, true), draft);
+      const key = keyBytes === 0 ? null : new Uint8Array(buffer, at + Label.size, keyBytes);
+      const value = new Uint8Array(buffer, at + Label.size + keyBytes, valueBytes);
+      this.write({ key, value });
       at += Label.size + keyBytes + valueBytes;
     }
     Atomics.sub(this.steering, Steering.unread + slot, 1);

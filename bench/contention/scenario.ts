@@ -24,10 +24,11 @@ export interface Scenario {
   partitions: number;
   keys: KeyPattern;
   memory: Memory;
+  /** Whether records go by `tryAppendMany` rather than by `tryAppend`. */
+  many?: boolean;
 }
 
 export const MAX_WRITERS = 16;
-export const BATCH_BYTES = 512 * 1024;
 export const VALUE_BYTES = 100;
 
 /** The Int32 words through which a trial is steered. Groups that different threads write are 128 bytes apart. */

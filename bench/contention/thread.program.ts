@@ -1,10 +1,18 @@
 // A thread that appends as fast as it can for each task that it is sent.
 import { randomBytes } from 'node:crypto';
 import { parentPort } from 'node:worker_threads';
-import { Draft, hashKey } from '@millrace/shared-memory';
+import type { Message } from 'millrace';
 import { GlobalLockWriter, HeldLockWriter } from './coarse-writers';
 import { Owner, PostingWriter } from './post-message';
-import { Phase, Steering, type Task, type TaskResult, VALUE_BYTES, type Variant } from './scenario';
+import {
+  type KeyPattern,
+  Phase,
+  Steering,
+  type Task,
+  type TaskResult,
+  VALUE_BYTES,
+  type Variant,
+} from './scenario';
 import { Writer } from './writer';
 
 const writers: Record<Variant, typeof Writer> = {
@@ -23,26 +31,30 @@ const variedKeys = Array.from({ length: KEY_COUNT }, () => randomBytes(16));
 const hotKey = Buffer.from('everyone wants it');
 const hotKeys = variedKeys.map((key, index) => (index % 10 === 0 ? key : hotKey));
 
-function writeKeyed(writer: Writer, draft: Draft, partitions: number, keys: Buffer[], from: number): number {
-  for (let count = 0; count < RECORDS_PER_LOOK; count++) {
-    draft.key = keys[(from + count) % KEY_COUNT];
-    if (!writer.write(hashKey(draft.key, false) % partitions, draft)) return count;
-  }
-  return RECORDS_PER_LOOK;
+/** Messages in groups of `RECORDS_PER_LOOK`. Between groups a thread looks whether the trial has ended. */
+function groupsOf(keys: (Buffer | undefined)[]): Message[][] {
+  return Array.from({ length: keys.length / RECORDS_PER_LOOK }, (_, group) =>
+    keys.slice(group * RECORDS_PER_LOOK, (group + 1) * RECORDS_PER_LOOK).map((key) => ({ key, value })),
+  );
 }
 
-function writeKeyless(writer: Writer, draft: Draft): number {
-  for (let count = 0; count < RECORDS_PER_LOOK; count++) if (!writer.writeKeyless(draft)) return count;
-  return RECORDS_PER_LOOK;
+const groupsByPattern: Record<KeyPattern, Message[][]> = {
+  keyless: groupsOf(Array(RECORDS_PER_LOOK).fill(undefined)),
+  keyed: groupsOf(variedKeys),
+  hot: groupsOf(hotKeys),
+};
+
+function writeEach(writer: Writer, messages: Message[]): number {
+  for (let count = 0; count < messages.length; count++) if (!writer.write(messages[count])) return count;
+  return messages.length;
 }
 
-function writeUntilStopped(writer: Writer, { keys, partitions }: Task): number {
-  const draft = new Draft();
-  draft.value = value;
+function writeUntilStopped(writer: Writer, { keys, many }: Task): number {
+  const groups = groupsByPattern[keys];
   let records = 0;
-  while (writer.running) {
-    if (keys === 'keyless') records += writeKeyless(writer, draft);
-    else records += writeKeyed(writer, draft, partitions, keys === 'hot' ? hotKeys : variedKeys, records);
+  for (let turn = 0; writer.running; turn++) {
+    const messages = groups[turn % groups.length];
+    records += many ? writer.writeMany(messages) : writeEach(writer, messages);
   }
   return records;
 }

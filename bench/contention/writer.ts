@@ -1,48 +1,41 @@
-import {
-  Accumulator,
-  Append,
-  Arena,
-  blocksNeededBy,
-  Clock,
-  Control,
-  type Draft,
-  dequeAt,
-  MAX_TOPICS,
-  Slot,
-  slotAt,
-} from '@millrace/shared-memory';
-import { Route } from '../../packages/producer/src/session/route';
-import { Sticky } from '../../packages/producer/src/session/sticky';
-import { BATCH_BYTES, Phase, Steering, type Task, type TaskResult, VALUE_BYTES } from './scenario';
+import { MessageChannel } from 'node:worker_threads';
+import { Arena, dequeAt, MAX_TOPICS, Slot, slotAt } from '@millrace/shared-memory';
+import { checkProducerOptions } from '../../packages/producer/src/options/producer-options';
+import { NoTransaction } from '../../packages/producer/src/send/failures';
+import { Scope } from '../../packages/producer/src/send/scope';
+import { MessageSource } from '../../packages/producer/src/send/sources';
+import { TopicSender } from '../../packages/producer/src/send/topic-sender';
+import { Session } from '../../packages/producer/src/thread/session';
+import type { Message } from '../../packages/producer/src/types';
+import { Phase, Steering, type Task, type TaskResult } from './scenario';
 
 const LOOK_UP_EVERY_MS = 5;
 const waitsMs = new Float32Array(2 ** 20);
+const { settings } = checkProducerOptions({ brokers: 'localhost' });
 
 export const dequeOf = (partition: number): number => dequeAt(MAX_TOPICS + partition);
 
-/** One thread's way into the arena, as the product has it. The weaker variants override `append`. */
+/** One thread's appends, by the code that `tryAppend` runs. The drainer stands in for the sender, so no port is read. */
 export class Writer {
-  protected readonly accumulator: Accumulator;
+  protected readonly session: Session;
   protected readonly words: Int32Array;
   protected readonly slot: number;
   protected readonly steering: Int32Array;
-  readonly #sticky: Sticky;
-  readonly #route: Route;
-  readonly #clock: Clock;
+  readonly #sender: TopicSender;
   readonly #counters: Float64Array;
+  readonly #channel = new MessageChannel();
   #lockWaitMs = 0;
   #waits = 0;
 
   constructor({ arena: buffer, slot, steering, partitions }: Task) {
     const arena = new Arena(buffer);
-    this.accumulator = new Accumulator(arena, { slot, writer: slot }, BATCH_BYTES);
+    const identity = { slot, writer: slot };
+    this.session = new Session({ arena, settings, senderThreadId: 0, port: this.#channel.port1, identity });
     this.words = arena.words;
     this.slot = slot;
     this.steering = steering;
-    this.#sticky = new Sticky(arena.words, this.accumulator.pool, slot, BATCH_BYTES);
-    this.#route = new Route(arena, 'trial', 0);
-    this.#route.deques = Int32Array.from({ length: partitions }, (_, partition) => dequeOf(partition));
-    this.#clock = new Clock(arena.words);
+    this.#sender = new TopicSender(new Scope(this.session, {}, NoTransaction.needed), 'trial', {});
+    this.#sender.topic.deques = Int32Array.from({ length: partitions }, (_, partition) => dequeOf(partition));
     this.#counters = arena.floats.subarray(slotAt(slot) / 2, (slotAt(slot) + Slot.grants) / 2);
     for (const field of [Slot.acquisitions, Slot.contended, Slot.waitMs]) this.#counters[field / 2] = 0;
   }
@@ -51,28 +44,26 @@ export class Writer {
     return Atomics.load(this.steering, Steering.phase) === Phase.running;
   }
 
-  /** False if the trial ended while the record waited for memory. */
-  write(partition: number, draft: Draft): boolean {
-    this.#clock.update();
-    draft.timestamp = this.#clock.nowMs;
-    draft.measure(false);
-    const written = this.append(dequeOf(partition), draft);
-    // The product keeps only a sum of its lock waits. Each step in that sum is one wait.
-    const lockWaitMs = this.#counters[Slot.waitMs / 2];
-    if (lockWaitMs !== this.#lockWaitMs) {
-      this.noteWait(lockWaitMs - this.#lockWaitMs);
-      this.#lockWaitMs = lockWaitMs;
-    }
-    return written;
+  /** Returns false if the trial ended while the record waited for memory. */
+  write(message: Message): boolean {
+    while (!this.#sender.tryAppend(message, undefined)) if (!this.waitForRoom()) return false;
+    this.#noteLockWait();
+    return true;
   }
 
-  writeKeyless(draft: Draft): boolean {
-    const written = this.write(this.#sticky.partitionOf(this.#route), draft);
-    this.#route.stickyBytes += VALUE_BYTES;
-    return written;
+  /** Returns how many were written before the trial ended. */
+  writeMany(messages: Message[]): number {
+    let next = 0;
+    do next = this.#sender.tryAppendMany(() => new MessageSource(messages, next), undefined);
+    while (next < messages.length && this.waitForRoom());
+    this.#noteLockWait();
+    return next;
   }
 
   finish(records: number): TaskResult {
+    // The session would take its port's closing for the sender's death.
+    this.#channel.port1.removeAllListeners();
+    this.#channel.port1.close();
     return {
       records,
       acquisitions: this.#counters[Slot.acquisitions / 2],
@@ -81,38 +72,27 @@ export class Writer {
     };
   }
 
-  protected append(deque: number, draft: Draft): boolean {
-    const generation = this.words[Control.generation];
-    for (;;) {
-      const result = this.accumulator.tryAppend(deque, draft, generation);
-      if (result === Append.done) return true;
-      if (result === Append.needsBatch && this.moveOn())
-        return this.append(dequeOf(this.#route.stickyPartition), draft);
-      draft.measure(true);
-      if (this.accumulator.appendWithMemory(deque, draft, generation) === Append.done) return true;
-      if (!this.waitForRoom(draft)) return false;
-    }
-  }
-
-  /** For when a batch has ended. Returns whether this thread's keyless records now go elsewhere. */
-  protected moveOn(): boolean {
-    return this.#sticky.moveOn(this.#route);
-  }
-
-  /** Queues in the product's `RoomQueue`, which the drainer serves. */
-  protected waitForRoom(draft: Draft): boolean {
+  /** Queues among the product's `BufferWaiters`, which the drainer serves. Every record here needs one block. */
+  protected waitForRoom(): boolean {
     const startMs = performance.now();
-    const signal = slotAt(this.slot) + Slot.signal;
-    const seen = Atomics.load(this.words, signal);
-    Atomics.store(this.steering, Steering.wants + this.slot, blocksNeededBy(draft));
-    let granted = false;
-    do granted = Atomics.wait(this.words, signal, seen, LOOK_UP_EVERY_MS) !== 'timed-out';
-    while (!granted && this.running);
+    const { writer } = this.session;
+    const seen = writer.messageSignal;
+    Atomics.store(this.steering, Steering.wants + this.slot, 1);
+    do writer.waitForMessage(seen, LOOK_UP_EVERY_MS);
+    while (writer.messageSignal === seen && this.running);
     this.noteWait(performance.now() - startMs);
-    return granted;
+    return writer.messageSignal !== seen;
   }
 
   protected noteWait(ms: number): void {
     if (this.#waits < waitsMs.length) waitsMs[this.#waits++] = ms;
+  }
+
+  /** The product keeps only a sum of its lock waits. Each step in that sum is one wait. */
+  #noteLockWait(): void {
+    const lockWaitMs = this.#counters[Slot.waitMs / 2];
+    if (lockWaitMs === this.#lockWaitMs) return;
+    this.noteWait(lockWaitMs - this.#lockWaitMs);
+    this.#lockWaitMs = lockWaitMs;
   }
 }

@@ -4,7 +4,7 @@
  */
 
 /** Threads that share a producer must agree on this. Raise it with any change to this file. */
-export const LAYOUT_VERSION = 3;
+export const LAYOUT_VERSION = 4;
 
 export const BLOCK_BYTES = 2048;
 /** One word of the free map. An extent never crosses such a word. */
@@ -44,6 +44,8 @@ export enum Control {
   /** Non-zero while the sender keeps changing it: see `Clock`. */
   clockTick,
   blockCount,
+  /** The last transaction whose commit or abort has been called; the thread that began it. */
+  endingTransaction,
   /** See `WakeUpListener`. */
   bell = 32,
   clockWanted,
@@ -94,10 +96,15 @@ export enum Slot {
   waitingSends,
   /** The transaction that the thread has joined, or 0. */
   joinedGate,
-  /** Float64, like the next two. They carry on when the slot is reused. */
+  /** Set when an exception left an append half done. The sender clears it after the repair. */
+  interrupted,
+  /** Float64, like the next four. They carry on when the slot is reused. */
   acquisitions = 6,
   contended = 8,
   waitMs = 10,
+  /** Records turned away at the call, and sends that failed while they waited for room. */
+  refused = 12,
+  failedSends = 14,
   /** Blocks promised to the thread, for each share. The sender sets one, and either side clears it. */
   grants = 32,
   size = grants + SHARE_COUNT,

@@ -23,6 +23,8 @@ export class StrandedLockError extends Error {
 export class Locker {
   /** The index among the arena's floats of the writer's count of acquisitions. */
   readonly acquisitionsAt: number;
+  /** The index among the arena's words of the writer's `Slot.interrupted`. */
+  readonly interruptedAt: number;
   readonly #words: Int32Array;
   readonly #floats: Float64Array;
   readonly #counters: number;
@@ -34,16 +36,18 @@ export class Locker {
     this.#words = arena.words;
     this.#floats = arena.floats;
     this.#counters = slotAt(slot) / 2;
+    this.interruptedAt = slotAt(slot) + Slot.interrupted;
     this.acquisitionsAt = this.#counters + Slot.acquisitions / 2;
   }
 
   lock(index: number): void {
+    if (this.#words[this.interruptedAt] !== 0) this.awaitRecovery();
     if (!tryLock(this.#words, index, this.slot)) this.#wait(index);
   }
 
-  lockCounted(index: number): void {
-    this.#floats[this.acquisitionsAt]++;
-    if (!tryLock(this.#words, index, this.slot)) this.waitCounted(index);
+  /** An interrupted writer takes no lock until the sender has released what it held. */
+  awaitRecovery(): void {
+    this.#waitUntil(() => Atomics.wait(this.#words, this.interruptedAt, 1, LOOK_UP_EVERY_MS) !== 'timed-out');
   }
 
   waitCounted(index: number): void {
@@ -54,8 +58,12 @@ export class Locker {
   }
 
   #wait(index: number): void {
+    this.#waitUntil(() => waitForLock(this.#words, index, this.slot, LOOK_UP_EVERY_MS));
+  }
+
+  #waitUntil(waitOnce: () => boolean): void {
     for (let waitedMs = 0; waitedMs < LOCK_PATIENCE_MS; waitedMs += LOOK_UP_EVERY_MS) {
-      if (waitForLock(this.#words, index, this.slot, LOOK_UP_EVERY_MS)) return;
+      if (waitOnce()) return;
       if (this.arena.state >= State.closed) break;
     }
     throw new StrandedLockError();

@@ -7,14 +7,16 @@ import {
   Deque,
   freeChain,
   hasPendingRecords,
-  headersOf,
   Locker,
   ShareId,
+  Slot,
+  slotAt,
   TopicRegistry,
   topicName,
+  viewOf,
 } from '@millrace/shared-memory';
 import { describe, expect, it } from 'vitest';
-import { append, appendEitherWay, checkPool, draftOf, NOW, Rig, stored } from './rig';
+import { append, checkPool, NOW, pendingOf, Rig, stored } from './rig';
 import { allowStepping, SteppedThread } from './stepping';
 
 allowStepping();
@@ -41,13 +43,15 @@ const paths = {
   'a short record after those of another writer': {
     earlier: [sized(10)],
     record: sized(70, { key: 'é', ...newer }),
-    write: appendEitherWay,
   },
   'a short record that needs no mark': {
     earlier: [sized(10)],
     earlierWriter: VICTIM,
     record: sized(70, { timestamp: NOW + 5 }),
-    write: appendEitherWay,
+  },
+  'a long value that fits the open batch': {
+    earlier: [sized(2 * BLOCK_BYTES), sized(4 * BLOCK_BYTES)],
+    record: sized(600, { key: 'k', headers: [['h', 'i']] }),
   },
   'a record that extends the open batch': { earlier: [sized(1900)], record: sized(500, newer) },
   'a record that seals the open batch': { earlier: [sized(10), sized(20)], record: sized(30, { tag: 2 }) },
@@ -65,30 +69,22 @@ const paths = {
   'a second try that gives its memory back': {
     earlier: [sized(10)],
     record: sized(20, newer),
-    write(writer, deque, record) {
-      const draft = draftOf(record);
-      draft.measure(true);
-      return writer.appendWithMemory(deque, draft, 0);
-    },
+    write: (writer, deque, record) => writer.append(deque, 0, pendingOf(record)[0], 1, true),
   },
 };
 
-/** Three values of a buffer, as a run behind the victim's own record. */
+const source = Uint8Array.from(Buffer.alloc(100, 'slices.'));
+const slice = (start, end) => ({ source, view: viewOf(source), start, end });
+
+/** Three records under one lock, of which two are slices of a buffer. */
 const runPath = {
   earlier: [sized(10)],
-  earlierWriter: VICTIM,
-  records: [0, 40, 7].map((bytes) => sized(bytes, { timestamp: NOW + 5, headers: [['h', 'i']] })),
-  write(writer, deque) {
-    const { records } = runPath;
-    const source = new DataView(
-      Uint8Array.from([...records[1].value, ...records[2].value, ...Buffer.alloc(32)]).buffer,
-    );
-    const run = { source, starts: Int32Array.of(0, 0, 40), ends: Int32Array.of(0, 40, 47), from: 0, to: 3 };
-    const model = draftOf(records[0]);
-    if (writer.tryAppendRun(deque, model, headersOf(model), run, 0) === 3) return Append.done;
-    // The sender took the batch first.
-    return records.map((record) => append(writer, deque, record)).at(-1);
-  },
+  records: [slice(0, 40), 'text', slice(90, 100)].map((value, ticket) => ({
+    value,
+    ticket,
+    timestamp: NOW + 5,
+    headers: [['h', 'i']],
+  })),
 };
 
 /** Plays one append, and checks all that must hold afterwards. Returns what became of the record. */
@@ -101,7 +97,7 @@ function play(path, beforeStep, options) {
   const thread = new SteppedThread(rig.arena.buffer, options);
   const victim = rig.writer(VICTIM, thread.arena);
   const run = thread.run(
-    () => write(victim, rig.deque, record),
+    () => write(victim, rig.deque, ...records),
     (step) => beforeStep(step, rig),
   );
   const locks = run.killed ? rig.recover(VICTIM) : 0;
@@ -112,10 +108,10 @@ function play(path, beforeStep, options) {
   equal(append(rig.writer(VICTIM), rig.deque, sized(3)), Append.done);
   equal(append(survivor, rig.deque, sized(4)), Append.done);
   const found = rig.drain();
-  const kept = found.length === earlier.length + records.length + 2;
+  const kept = run.killed ? found.length - earlier.length - 2 : records.length;
   deepStrictEqual(found, [
     ...earlier.map((each) => stored(each, earlierWriter)),
-    ...(kept || !run.killed ? records.map((each) => stored(each, VICTIM)) : []),
+    ...records.slice(0, kept).map((each) => stored(each, VICTIM)),
     stored(sized(3), VICTIM),
     stored(sized(4), SURVIVOR),
   ]);
@@ -167,9 +163,12 @@ describe.each(Object.entries(paths))('%s', (_, path) => {
 });
 
 describe('a run of records', () => {
-  it('is whole or absent wherever its writer dies, and one store decides which', () => {
-    const runs = killAtEachStep(runPath);
-    expect(runs.map(({ kept }) => (kept ? 'k' : '-')).join('')).toMatch(/^-{20,}k{3,}$/);
+  it('leaves its first few records, each whole, wherever its writer dies', () => {
+    expect(
+      killAtEachStep(runPath)
+        .map(({ kept }) => kept)
+        .join(''),
+    ).toMatch(/^0{5,}1{5,}2{5,}3{3,}$/);
   });
 
   it('is so too when the sender asks for the deque while it is being written', () => {
@@ -192,24 +191,55 @@ describe('a run of records', () => {
     }
   });
 
-  it("is not written behind another writer's record, nor in a later generation", () => {
+  it('takes one lock, and is not written in a later generation', () => {
     const rig = new Rig();
-    const [first, second] = [rig.writer(SURVIVOR), rig.writer(VICTIM)];
-    const run = {
-      source: new DataView(new ArrayBuffer(64)),
-      starts: Int32Array.of(0),
-      ends: Int32Array.of(1),
-      from: 0,
-      to: 1,
-    };
-    const model = draftOf(sized(1));
-    const tryRun = (writer) => writer.tryAppendRun(rig.deque, model, headersOf(model), run, 0);
-    append(first, rig.deque, sized(1));
-    expect([tryRun(second), tryRun(first)]).toEqual([0, 1]);
+    const writer = rig.writer(SURVIVOR);
+    const acquisitions = () => rig.arena.floats[(slotAt(SURVIVOR) + Slot.acquisitions) / 2];
+    append(rig.writer(VICTIM), rig.deque, sized(1));
+    expect([append(writer, rig.deque, ...runPath.records), acquisitions()]).toEqual([Append.done, 1]);
     rig.arena.raiseGeneration();
-    expect(tryRun(first)).toBe(0);
+    expect(append(writer, rig.deque, ...runPath.records)).toBe(Append.stale);
+    expect(rig.drain()).toHaveLength(4);
   });
 });
+
+it.each(Object.entries(paths))(
+  'after an exception at any step, %s is stored only if its append returned',
+  (_, path) => {
+    const { earlier, earlierWriter = SURVIVOR, record, prepare, write = append } = path;
+    const outcomes = new Set();
+    for (let at = 0; !outcomes.has('undisturbed'); at++) {
+      const rig = reused.reset();
+      const cleanUp = prepare?.(rig);
+      for (const each of earlier) append(rig.writer(earlierWriter), rig.deque, each);
+      const thread = new SteppedThread(rig.arena.buffer);
+      const victim = rig.writer(VICTIM, thread.arena);
+      let threw = false;
+      // The few stores that follow a commit have no call between them, so nothing can be thrown there.
+      const overflow = (step) => {
+        if (step === at && new Error().stack.includes('Atomics.')) throw new RangeError('overflow');
+      };
+      const work = () => {
+        try {
+          write(victim, rig.deque, record);
+        } catch {
+          threw = true;
+        }
+      };
+      if (thread.run(work, overflow).steps <= at) outcomes.add('undisturbed');
+      const wasInterrupted = rig.words[slotAt(VICTIM) + Slot.interrupted] !== 0;
+      if (wasInterrupted) {
+        rig.recover(VICTIM);
+        outcomes.add(threw ? 'refused' : 'accepted');
+      }
+      cleanUp?.();
+      equal(threw && !wasInterrupted, false);
+      deepStrictEqual(rig.drain().slice(earlier.length), threw ? [] : [stored(record, VICTIM)]);
+      checkPool(rig.arena);
+    }
+    expect([...outcomes]).toEqual(['refused', 'accepted', 'undisturbed']);
+  },
+);
 
 it('never shows an accepted record as gone while it is being handed over', () => {
   let seenHandedOver = false;

@@ -1,8 +1,19 @@
 import { deepStrictEqual, equal } from 'node:assert/strict';
-import { Append, BLOCK_BYTES, Extent, hashKey, NONE, RecordSize } from '@millrace/shared-memory';
+import {
+  Append,
+  BLOCK_BYTES,
+  bodyEncoder,
+  Copy,
+  Extent,
+  NONE,
+  Partitioning,
+  partitionOfHash,
+  partitionOfKey,
+  Scratch,
+} from '@millrace/shared-memory';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { append, checkPool, draftOf, NOW, Rig, stored } from './rig';
+import { append, checkPool, NOW, pendingOf, Rig, stored } from './rig';
 
 const text = fc.oneof(
   fc.string({ maxLength: 40, size: 'max' }),
@@ -15,7 +26,15 @@ const text = fc.oneof(
 /** Lengths on either side of each varint width, copy method, block and extent. */
 const edge = fc
   .tuple(
-    fc.constantFrom(64, 192, BLOCK_BYTES, 2 * BLOCK_BYTES, 8192, 32 * BLOCK_BYTES),
+    fc.constantFrom(
+      64,
+      Copy.longBytes,
+      2 * Copy.longBytes,
+      BLOCK_BYTES,
+      2 * BLOCK_BYTES,
+      8192,
+      32 * BLOCK_BYTES,
+    ),
     fc.integer({ min: -48, max: 2 }),
   )
   .map(([length, offset]) => length + offset);
@@ -28,11 +47,13 @@ const field = fc.oneof(
   { arbitrary: fc.uint8Array({ maxLength: 40 }), weight: 3 },
   { arbitrary: long, weight: 1 },
 );
-const { maxTimestampDelta } = RecordSize;
 const timestamp = fc.oneof(
   { arbitrary: fc.integer({ min: NOW - 100, max: NOW + 100 }), weight: 12 },
-  fc.constantFrom(-1, 0, 1).map((by) => NOW + maxTimestampDelta + by),
-  fc.constantFrom(0, NOW - maxTimestampDelta, NOW + 2 ** 31, NOW + 2 ** 32, Number.MAX_SAFE_INTEGER),
+  // On either side of each width of varint, before and after the batch's first record.
+  fc
+    .tuple(fc.constantFrom(6, 13, 20, 27, 34), fc.constantFrom(-1, 1), fc.constantFrom(-1, 0, 1))
+    .map(([bits, sign, by]) => NOW + sign * 2 ** bits + by),
+  fc.constantFrom(0, NOW + 2 ** 31, NOW + 2 ** 32, Number.MAX_SAFE_INTEGER),
 );
 const record = fc.record({
   key: field,
@@ -76,23 +97,80 @@ it('a record of every length around the end of a block leaves its neighbours alo
   }
 });
 
-it('a copied draft no longer depends on the buffers of its caller', () => {
+it('a record that was moved out no longer depends on the buffers of its caller', () => {
   const rig = new Rig();
-  const value = Buffer.from('before');
-  const draft = draftOf({ key: 'ключ', value, headers: [['h', value]] });
-  draft.takeCopy();
+  const value = Buffer.alloc(1000, 'before');
+  const given = { key: 'ключ', value, headers: [['h', value]] };
+  const expected = stored(given, 1);
+  const [record] = pendingOf(given);
+  bodyEncoder.moveOut(record, new Uint8Array(record.bodyBytes));
   value.fill(0);
-  expect(rig.writer(1).appendWithMemory(rig.deque, draft, 0)).toBe(Append.done);
-  expect(rig.drain()).toEqual([stored({ key: 'ключ', value: 'before', headers: [['h', 'before']] }, 1)]);
+  pendingOf({ value: 'overwrites the scratch buffer' });
+  expect(rig.writer(1).append(rig.deque, 0, record, 1, true)).toBe(Append.done);
+  expect(rig.drain()).toEqual([expected]);
 });
 
-it('a text key hashes as its bytes do, so staging does not move it', () => {
+it('a run that outgrows the scratch buffer comes back whole, wherever the buffer ends', () => {
+  const rig = new Rig({ blocks: (4 * 2 ** 20) / BLOCK_BYTES, batchBytes: 2 ** 20 });
+  const filler = { value: 'f'.repeat(Scratch.keptBytes - 10) };
+  const room = Scratch.usableBytes - Scratch.keptBytes;
+  const manyHeaders = Array.from({ length: 9000 }, (_, n) => [`h${n}`, [null, 'é', Buffer.of(n), ''][n % 4]]);
+  const lasts = Array.from({ length: 14 }, (_, less) => ({
+    key: `${'k'.repeat(room - less)}😀`,
+    value: null,
+    headers: [
+      ['a', null],
+      ['b', 'c'],
+    ],
+  }));
+  for (const last of [...lasts, { value: 'v', headers: manyHeaders }, { value: '€'.repeat(400_000) }]) {
+    const records = [filler, last, { value: 'after' }];
+    equal(append(rig.writer(1), rig.deque, ...records), Append.done);
+    deepStrictEqual(
+      rig.drain(),
+      records.map((each) => stored(each, 1)),
+    );
+  }
+});
+
+it('copies bytes that spell a signalling NaN exactly, at every length', () => {
+  const rig = new Rig({ blocks: 2 ** 20 / BLOCK_BYTES });
+  for (const pattern of [
+    '010000000000f07f',
+    '010000000000f0ff00',
+    '000000000000f07f000000000000f0ff',
+    'ff',
+  ]) {
+    const records = Array.from({ length: 600 }, (_, length) => ({
+      value: Buffer.alloc(length, pattern, 'hex'),
+    }));
+    append(rig.writer(1), rig.deque, ...records);
+    deepStrictEqual(
+      rig.drain(),
+      records.map((each) => stored(each, 1)),
+    );
+  }
+});
+
+it('numbers the records of a batch through each width of varint', () => {
+  const rig = new Rig({ blocks: 2 ** 20 / BLOCK_BYTES, batchBytes: 512 * 1024 });
+  const records = Array.from({ length: 17_000 }, (_, index) => ({ value: `${index}` }));
+  append(rig.writer(1), rig.deque, ...records);
+  rig.detacher.detach(rig.deque, true);
+  expect(rig.batches).toHaveLength(1);
+  deepStrictEqual(
+    rig.drain(),
+    records.map((each) => stored(each, 1)),
+  );
+});
+
+it('a key finds the same partition on its thread as when it was staged', () => {
   fc.assert(
-    fc.property(
-      text,
-      fc.boolean(),
-      (key, useCrc32) => hashKey(key, useCrc32) === hashKey(Buffer.from(key), useCrc32),
-    ),
+    fc.property(field, fc.boolean(), (key, useCrc32) => {
+      const [{ partition, keyHash }] = pendingOf({ key, value: '\x7f\x7f\x7f\x7f', useCrc32 });
+      const own = partition === Partitioning.byHash ? partitionOfHash(keyHash, 1009) : partition;
+      equal(own, partitionOfKey(key === null ? null : Buffer.from(key), useCrc32, 1009));
+    }),
     { seed: 7, numRuns: 1000 },
   );
 });

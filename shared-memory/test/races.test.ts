@@ -1,6 +1,7 @@
 import { tryLock } from '@millrace/atomics-lock';
 import {
   Append,
+  bodyEncoder,
   Control,
   Deque,
   State,
@@ -9,7 +10,7 @@ import {
   WakeUpListener,
 } from '@millrace/shared-memory';
 import { describe, expect, it, vi } from 'vitest';
-import { append, checkPool, draftOf, Rig, stored } from './rig';
+import { append, checkPool, Rig, stored } from './rig';
 import { allowStepping, SteppedThread } from './stepping';
 
 allowStepping();
@@ -22,7 +23,10 @@ function race(rig, between) {
   const take = writer.pool.take.bind(writer.pool);
   writer.pool.take = (...parameters) => {
     const chain = take(...parameters);
+    // A real thread would have a scratch buffer of its own.
+    const own = Buffer.from(bodyEncoder.scratch.subarray(0, 64));
     between();
+    bodyEncoder.scratch.set(own);
     return chain;
   };
   return append(writer, rig.deque, mine);
@@ -89,7 +93,7 @@ it('gives up on a lock that nobody is left to free, and leaves it alone', () => 
   const rig = new Rig();
   tryLock(rig.words, rig.deque + Deque.lock, 2);
   rig.arena.advance(State.failed);
-  expect(() => rig.writer(1).tryAppend(rig.deque, draftOf(mine), 1)).toThrow(StrandedLockError);
+  expect(() => append(rig.writer(1), rig.deque, mine)).toThrow(StrandedLockError);
   expect(rig.recover(2)).toBe(1);
 });
 

@@ -1,64 +1,67 @@
 import { decodeRecords } from '@millrace/protocol';
 import {
-  Accumulator,
   Append,
   Area,
   Arena,
   addDeques,
   Batch,
   BLOCK_BYTES,
+  bodyEncoder,
   Control,
   chunksOf,
   Deque,
   Detacher,
-  Draft,
   Extent,
   freeChain,
   Mark,
   marksOf,
   NONE,
   Owner,
+  PendingRecord,
   recoverFrom,
   SHARE_COUNT,
   Share,
   ShareId,
-  Slip,
-  scratch,
   shareAt,
   slotAt,
+  Writer,
 } from '@millrace/shared-memory';
 
 export const NOW = 1_800_000_000_000;
 
-export function draftOf({ key = null, value = null, headers = [], timestamp = NOW, ticket = 0, tag = 1 }) {
-  const draft = Object.assign(new Draft(), { key, value, timestamp, ticket, tag });
-  draft.headerFields = draft.headers.push(...headers.flat());
-  draft.measure(false);
-  return draft;
+/** Encodes records one behind another, as a run. A value of `{ source, start, end }` is a slice. */
+export function pendingOf(...records) {
+  let start = 0;
+  const run = records.map(
+    ({ key = null, value = null, headers = [], timestamp = NOW, ticket = 0, tag = 1, useCrc32 = false }) => {
+      const record = Object.assign(new PendingRecord(), { start, timestamp, ticket, tag, useCrc32 });
+      const fields = headers.flat();
+      if (value?.source) bodyEncoder.encodeSlice(record, value, fields, fields.length);
+      else bodyEncoder.encode(record, key, value, fields, fields.length);
+      start = record.end;
+      return record;
+    },
+  );
+  for (const [index, record] of run.entries()) record.next = run[index + 1] ?? null;
+  return run;
 }
 
-/** The two tries, as a producer makes them. */
-export function append(writer, deque, record, generation = 0) {
-  const draft = draftOf(record);
-  let result = writer.tryAppend(deque, draft, generation);
-  if (result === Append.done || result === Append.stale) return result;
-  draft.measure(true);
-  if (result === Append.mismeasured) result = writer.tryAppend(deque, draft, generation);
-  return result === Append.done ? result : writer.appendWithMemory(deque, draft, generation);
+/** Makes the two tries, as a producer does, until all the records are in or one is refused. */
+export function append(writer, deque, ...records) {
+  const run = pendingOf(...records);
+  for (let at = 0; at < run.length; at += writer.progress.written) {
+    let result = writer.append(deque, 0, run[at], run.length - at, false);
+    if (writer.progress.written === 0 && result !== Append.stale)
+      result = writer.append(deque, 0, run[at], 1, true);
+    if (writer.progress.written === 0) return result;
+  }
+  return Append.done;
 }
 
-/** The short way alone, for a record without headers. False if it does not take the record. */
-export function appendShort(writer, deque, record, generation = 0) {
-  const { key, value, timestamp, ticket, tag } = draftOf(record);
-  const bodyBytes = scratch.encode(key, value, null);
-  const slip = Object.assign(new Slip(tag), { timestamp, ticket });
-  return bodyBytes >= 0 && writer.appendShort(deque, generation, bodyBytes, slip);
-}
-
-export const appendEitherWay = (writer, deque, record) =>
-  appendShort(writer, deque, record) ? Append.done : append(writer, deque, record);
-
-const hex = (field) => (field === null ? null : Buffer.from(field).toString('hex'));
+const hex = (field) =>
+  field === null
+    ? null
+    : Buffer.from(field.source?.subarray(field.start, field.end) ?? field).toString('hex');
 
 /** A record in the form in which `Rig.drain` returns it. */
 export function stored({ key = null, value = null, headers = [], timestamp = NOW, ticket = 0 }, writer) {
@@ -107,7 +110,7 @@ export class Rig {
   }
 
   writer(slot, arena = this.arena) {
-    return new Accumulator(arena, { slot, writer: slot }, this.batchBytes);
+    return new Writer(arena, { slot, writer: slot }, this.batchBytes).accumulator;
   }
 
   recover(slot) {

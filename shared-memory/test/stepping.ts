@@ -2,7 +2,7 @@ import { Arena } from '@millrace/shared-memory';
 import { afterAll, beforeAll } from 'vitest';
 
 const ATOMIC_WRITES = ['add', 'and', 'compareExchange', 'exchange', 'notify', 'or', 'store', 'sub'];
-const BULK_WRITES = ['fill', 'set', 'setFloat64', 'setInt32', 'setUint8', 'utf8Write', 'write'];
+const BULK_WRITES = ['fill', 'set', 'setFloat64', 'setInt32', 'setUint16', 'setUint8', 'utf8Write', 'write'];
 const watched = new WeakMap();
 
 /** `Atomics` refuses a proxy, so for this file's tests it unwraps ours. The product's code is unchanged. */

@@ -54,6 +54,8 @@ export interface Settings {
   batchBytes: number;
   maxRequestBytes: number;
   maxWaitingBytes: number;
+  /** Null lets each thread choose by its own heap limit. */
+  maxPendingSends: number | null;
   maxBlockMs: number;
   requestTimeoutMs: number;
   deliveryTimeoutMs: number;

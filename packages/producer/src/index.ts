@@ -9,6 +9,6 @@ export type {
   SaslOptions,
   SslOptions,
 } from '@millrace/contract';
-export { attach } from './attach';
-export { createProducer } from './create';
+export { attach } from './api/attach';
+export { createProducer } from './api/create';
 export type * from './types';

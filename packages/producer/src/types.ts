@@ -23,6 +23,13 @@ export interface Message<V = Bytes, K = Bytes> {
 
 export type ProducerRecord<V = Bytes, K = Bytes> = Message<V, K> & { topic: string };
 
+/** Keyless records whose values lie in one buffer. Value `i` runs from `starts[i]` up to `ends[i]`. */
+export interface Slices extends Pick<Message, 'headers' | 'partition' | 'timestamp'> {
+  source: Uint8Array;
+  starts: Int32Array;
+  ends: Int32Array;
+}
+
 export interface Delivery {
   topic: string;
   partition: number;
@@ -105,6 +112,7 @@ export interface ProducerOptions extends ThreadOptions {
   batchBytes?: number;
   maxRequestBytes?: number;
   maxWaitingBytes?: number;
+  maxPendingSends?: number;
   maxBlockMs?: number;
   requestTimeoutMs?: number;
   deliveryTimeoutMs?: number;
@@ -134,6 +142,13 @@ export interface Topic<V = Bytes, K = Bytes> {
   sendBatch(messages: readonly Message<V, K>[], options?: Deadline): Promise<Delivery[]>;
   /** True: the record is in shared memory. False: it was not taken, so wait for `ready()` and try again. */
   tryAppend(message: Message<V, K>, onOutcome?: OnOutcome): boolean;
+  /**
+   * Appends in order from index `from`, and returns the index of the first message that was not taken. It stops
+   * before a bad message, and throws only if that is the first. `onOutcome` runs for each accepted record.
+   */
+  tryAppendMany(messages: readonly Message<V, K>[], from?: number, onOutcome?: OnOutcome): number;
+  /** As `tryAppendMany`, up to index `to`, with no object and only one copy for each record. */
+  tryAppendSlices(slices: Slices, from?: number, to?: number): number;
   /** Blocks for room, up to `maxBlockMs`. For threads that never yield. */
   appendSync(message: Message<V, K>): void;
   /** Resolves when the message last refused is worth trying again. */
@@ -159,7 +174,8 @@ export interface Stats {
   state: 'running' | 'closing' | 'closed' | 'failed';
   threads: number;
   buffer: { capacityBytes: number; usedBytes: number; waiters: number; oldestRecordAgeMs: number };
-  records: RecordCounts & { pending: number };
+  /** `refused` counts the records that got an error at the call. They are in no other count. */
+  records: RecordCounts & { pending: number; refused: number };
   batches: { delivered: number; bytes: number; retries: number };
   /** From a batch's first record to its acknowledgement, over the latest 1,024 batches. */
   latencyMs: { p50: number; p99: number; max: number };

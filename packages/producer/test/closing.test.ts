@@ -43,7 +43,7 @@ describe('close', () => {
     const flush = errorOf(producer.flush());
     const patient = producer.close();
     const { delivered, failed, unknown } = await producer.close(deadline());
-    expect([delivered, failed + unknown]).toEqual([0, filled]);
+    expect([delivered, failed + unknown]).toEqual([0, filled + 1]);
     expect(await waiting).toMatchObject({ code: 'CLOSED', written: 'no' });
     expect(await flush).toMatchObject({ code: 'CLOSED' });
     expect(await patient).toEqual({ delivered, failed, unknown });

@@ -1,85 +1,59 @@
-import type { ByteView } from '../arena';
+/** Varints and copies, as a record's bytes need them. */
 
-export type Field = string | Uint8Array | null;
-
-/** Two views of the memory that a record is written to. */
-export interface Target {
-  readonly bytes: ByteView;
-  readonly view: DataView;
-}
-
-/** With their count in front. `view` has the same bytes, and `Encoding.strideBytes` more. */
-export interface EncodedHeaders {
-  readonly view: DataView;
-  readonly bytes: Uint8Array;
-  readonly length: number;
-}
-
-/** The varint -1. */
+/** The varint -1, which is the length of a null field. */
 export const NULL_LENGTH = 1;
 
-export enum Encoding {
-  /** Bytes that must be free after a text, so that a wider one than measured shows as a longer write. */
-  slackBytes = 4,
-  /** A text turned out not to be ASCII. */
-  mismeasured = -1,
-  /** Up to here a loop beats a call into the runtime. */
-  shortTextChars = 24,
-  /** V8 copies misaligned bytes into shared memory one at a time. From here `fill` is fastest: it uses memcpy. */
-  longCopyBytes = 320,
+export enum Copy {
   /** `copyBeyond` moves this much at a time. */
   strideBytes = 32,
-  /** The largest magnitude that `pack` takes. */
-  maxPacked = 0xf_ffff,
+  /** From this length a call to memcpy is quicker than a loop. */
+  longBytes = 512,
 }
 
-export const zigzagOf = (value: number): number => (value << 1) ^ (value >> 31);
-
-/** The size of a zigzag varint, for values that fit 31 bits with their sign. Times 37/256 divides by 7. */
+/** The size of the zigzag varint of a length or a count. */
 export function varintBytes(value: number): number {
-  return ((38 - Math.clz32(((value << 1) ^ (value >> 31)) | 1)) * 37) >> 8;
+  return value < 0x40 ? 1 : value < 0x2000 ? 2 : varlongBytes(value);
 }
 
-/** As `varintBytes`, up to `Encoding.maxPacked`. Branches are cheaper here: a batch's records take the same ones. */
-export function packedBytes(zigzag: number): number {
-  return zigzag < 0x80 ? 1 : zigzag < 0x4000 ? 2 : 3;
+/** The size of the zigzag varint of any safe integer. */
+export function varlongBytes(value: number): number {
+  let bytes = 1;
+  for (let rest = value < 0 ? -value - 1 : value, limit = 0x40; rest >= limit; limit *= 0x80) bytes++;
+  return bytes;
 }
 
-/** A varint as a little-endian word, with zeros after it. */
-export function pack(zigzag: number): number {
-  if (zigzag < 0x80) return zigzag;
-  const twoBytes = (zigzag & 0x7f) | 0x80 | ((zigzag & 0x3f80) << 1);
-  return zigzag < 0x4000 ? twoBytes : twoBytes | 0x8000 | ((zigzag >> 14) << 16);
-}
-
-export function writeVarint(bytes: Uint8Array, at: number, value: number): number {
-  const zigzag = (value << 1) ^ (value >> 31);
-  if (zigzag >>> 14 !== 0) return writeLongVarint(bytes, at, zigzag);
-  if (zigzag < 0x80) {
-    bytes[at] = zigzag;
+/** Writes a length or a count, and returns where it ends. */
+export function writeVarint(view: DataView, at: number, value: number): number {
+  if (value < 0x40) {
+    view.setUint8(at, value << 1);
     return at + 1;
   }
-  bytes[at] = zigzag | 0x80;
-  bytes[at + 1] = zigzag >> 7;
+  if (value >= 0x2000) return writeVarlong(view, at, value);
+  view.setUint16(at, ((value << 1) & 0x7f) | 0x80 | ((value >> 6) << 8), true);
   return at + 2;
 }
 
-function writeLongVarint(bytes: Uint8Array, start: number, zigzag: number): number {
+/** Writes any safe integer. It divides, because JavaScript's shifts stop at 32 bits. */
+export function writeVarlong(view: DataView, start: number, value: number): number {
+  const magnitude = value < 0 ? -value - 1 : value;
   let at = start;
-  let rest = zigzag;
-  for (; rest >>> 7 !== 0; rest >>>= 7) bytes[at++] = rest | 0x80;
-  bytes[at] = rest;
+  let group = ((magnitude & 0x3f) << 1) | (value < 0 ? 1 : 0);
+  for (let rest = Math.floor(magnitude / 0x40); rest > 0; rest = Math.floor(rest / 0x80)) {
+    view.setUint8(at++, group | 0x80);
+    group = rest & 0x7f;
+  }
+  view.setUint8(at, group);
   return at + 1;
 }
 
+/** V8's `set` copies misaligned bytes into shared memory one at a time, whereas `fill` uses memcpy. */
 export function copyInto(bytes: Buffer, at: number, source: Uint8Array): void {
-  if (source.length < Encoding.longCopyBytes) bytes.set(source, at);
-  else bytes.fill(source, at, at + source.length);
+  if (source.length > 0) bytes.fill(source, at, at + source.length);
 }
 
 /**
- * For a short run of bytes, quicker than any call that copies into shared memory. Reads and writes up to
- * `Encoding.strideBytes` beyond the end. A double keeps its bits unless it is a NaN, so those go as integers.
+ * Copies a few hundred bytes faster than any call into the runtime. It reads and writes up to
+ * `Copy.strideBytes` beyond the end. A double keeps its bits unless it is a NaN, so those go as integers.
  */
 export function copyBeyond(
   source: DataView,
@@ -89,7 +63,7 @@ export function copyBeyond(
   length: number,
 ): void {
   // Each `| 0` saves a check for overflow.
-  for (let done = 0; done < length; done = (done + Encoding.strideBytes) | 0) {
+  for (let done = 0; done < length; done = (done + Copy.strideBytes) | 0) {
     const read = (from + done) | 0;
     const write = (to + done) | 0;
     const first = source.getFloat64(read, true);
@@ -107,52 +81,8 @@ export function copyBeyond(
 }
 
 function copyStrideAsIntegers(source: DataView, from: number, target: DataView, to: number): void {
-  for (let at = 0; at < Encoding.strideBytes; at += 4) target.setInt32(to + at, source.getInt32(from + at));
+  for (let at = 0; at < Copy.strideBytes; at += 4) target.setInt32(to + at, source.getInt32(from + at));
 }
 
-/** Making a view of each value would cost more than copying it here first. */
-const relay = new Uint8Array(Encoding.longCopyBytes);
-const relayView = new DataView(relay.buffer);
-
-function writeBytes(target: Target, at: number, source: Uint8Array, length: number): void {
-  const last = length - Encoding.strideBytes;
-  if (length >= Encoding.longCopyBytes || last < 0) copyInto(target.bytes, at, source);
-  else {
-    relay.set(source);
-    copyBeyond(relayView, 0, target.view, at, last);
-    copyBeyond(relayView, last, target.view, at + last, Encoding.strideBytes);
-  }
-}
-
-/** Unless `exact`, guesses that a text is ASCII: writing it and checking is far cheaper than measuring it. */
-export function fieldLength(field: Field, exact: boolean): number {
-  if (field === null) return -1;
-  if (typeof field !== 'string') return field.length;
-  return exact ? Buffer.byteLength(field) : field.length;
-}
-
-export function fieldBytes(length: number): number {
-  return length < 0 ? 1 : varintBytes(length) + length;
-}
-
-function writeText(bytes: ByteView, at: number, text: string, length: number): boolean {
-  if (length > Encoding.shortTextChars || length !== text.length) {
-    return bytes.utf8Write(text, at, length + Encoding.slackBytes) === length;
-  }
-  let allBits = 0;
-  for (let index = 0; index < length; index++) {
-    const code = text.charCodeAt(index);
-    bytes[at + index] = code;
-    allBits |= code;
-  }
-  return allBits < 0x80;
-}
-
-/** Writes a length and the field. Returns the end, or `Encoding.mismeasured`. */
-export function writeField(target: Target, start: number, field: Field, length: number): number {
-  const at = writeVarint(target.bytes, start, length);
-  if (length <= 0) return at;
-  if (typeof field !== 'string') writeBytes(target, at, field as Uint8Array, length);
-  else if (!writeText(target.bytes, at, field, length)) return Encoding.mismeasured;
-  return at + length;
-}
+export const viewOf = (bytes: Uint8Array): DataView =>
+  new DataView(bytes.buffer, bytes.byteOffset, bytes.length);

@@ -24,6 +24,16 @@ export class ThreadSlot {
     return Atomics.load(this.words, this.#at + Slot.joinedGate);
   }
 
+  /** Whether an exception has left one of the thread's appends half done. It takes no lock until `resume`. */
+  get isInterrupted(): boolean {
+    return Atomics.load(this.words, this.#at + Slot.interrupted) !== 0;
+  }
+
+  resume(): void {
+    Atomics.store(this.words, this.#at + Slot.interrupted, 0);
+    Atomics.notify(this.words, this.#at + Slot.interrupted);
+  }
+
   countPostedOutcomes(count: number): void {
     Atomics.add(this.words, this.#at + Slot.outcomesPosted, count);
   }

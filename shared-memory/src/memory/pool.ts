@@ -111,34 +111,32 @@ export class Pool {
 
   /** A chain of at least `needed` blocks, tagged with this writer, or `NONE`. */
   take(share: number, needed: number, wanted: number): number {
-    const words = this.#words;
     this.locker.lock(Control.poolLock);
-    try {
-      if (!this.admits(share, needed)) return NONE;
-      Atomics.store(words, this.#grants + share, 0);
-      const unreserved =
-        Atomics.load(words, Control.freeBlocks) - Atomics.load(words, Control.reservedBlocks);
-      const target = Math.max(needed, Math.min(wanted, Math.floor(unreserved * SPARE_FRACTION)));
-      const first = this.#claim(share, target);
-      for (let last = first, taken = words[first + Extent.blocks]; taken < needed; ) {
-        const extent = this.#claim(share, needed - taken);
-        words[last + Extent.next] = extent;
-        taken += words[extent + Extent.blocks];
-        last = extent;
-      }
-      return first;
-    } finally {
-      unlock(words, Control.poolLock);
+    const chain = this.admits(share, needed) ? this.#claimChain(share, needed, wanted) : NONE;
+    // No `finally`: after an exception the lock must stay taken, so that the sender recounts the pool.
+    unlock(this.#words, Control.poolLock);
+    return chain;
+  }
+
+  #claimChain(share: number, needed: number, wanted: number): number {
+    const words = this.#words;
+    Atomics.store(words, this.#grants + share, 0);
+    const unreserved = Atomics.load(words, Control.freeBlocks) - Atomics.load(words, Control.reservedBlocks);
+    const target = Math.max(needed, Math.min(wanted, Math.floor(unreserved * SPARE_FRACTION)));
+    const first = this.#claim(share, target);
+    for (let last = first, taken = words[first + Extent.blocks]; taken < needed; ) {
+      const extent = this.#claim(share, needed - taken);
+      words[last + Extent.next] = extent;
+      taken += words[extent + Extent.blocks];
+      last = extent;
     }
+    return first;
   }
 
   giveBack(chain: number): void {
     this.locker.lock(Control.poolLock);
-    try {
-      freeChain(this.arena, chain);
-    } finally {
-      unlock(this.#words, Control.poolLock);
-    }
+    freeChain(this.arena, chain);
+    unlock(this.#words, Control.poolLock);
   }
 
   /** Claims the lowest run of `wanted` blocks, or a shorter one. Low blocks are reused while still in cache. */

@@ -1,6 +1,6 @@
 import { checkSecurity, parseBrokers, refusal, type Security, type Settings } from '@millrace/contract';
 import { BATCH_HEADER_BYTES } from '@millrace/protocol';
-import { RecordSize } from '@millrace/shared-memory';
+import { BLOCK_BYTES, RecordSize } from '@millrace/shared-memory';
 import type { ProducerOptions } from '../types';
 import {
   aBoolean,
@@ -23,7 +23,14 @@ const GIB = 1024 * MIB;
 const MAX_KAFKA_STRING_BYTES = 32_767;
 const DEFAULT_BATCH_BYTES = 512 * KIB;
 /** What a batch of one record needs besides its key, value and headers. */
-export const LONE_RECORD_OVERHEAD_BYTES = BATCH_HEADER_BYTES + RecordSize.maxPrefixBytes;
+const LONE_RECORD_OVERHEAD_BYTES = BATCH_HEADER_BYTES + RecordSize.maxPrefixBytes;
+
+/** The largest key, value and headers that fit both a request and the buffer. */
+export const maxBodyBytesOf = ({ maxRequestBytes, bufferBytes }: Settings): number =>
+  Math.min(
+    maxRequestBytes - LONE_RECORD_OVERHEAD_BYTES,
+    bufferBytes - (bufferBytes % BLOCK_BYTES) - RecordSize.maxOverheadBytes,
+  );
 
 const RULES: Record<keyof ProducerOptions, Rule> = {
   ...THREAD_RULES,
@@ -38,6 +45,7 @@ const RULES: Record<keyof ProducerOptions, Rule> = {
   batchBytes: whole(1, GIB),
   maxRequestBytes: whole(KIB, GIB),
   maxWaitingBytes: whole(0, Number.MAX_SAFE_INTEGER),
+  maxPendingSends: whole(1, MAX_INT32),
   maxBlockMs: orInfinity(whole(0, MAX_INT32)),
   requestTimeoutMs: whole(1, MAX_INT32),
   deliveryTimeoutMs: orInfinity(whole(1, MAX_INT32)),
@@ -90,6 +98,7 @@ function settingsOf(options: ProducerOptions): Settings {
     batchBytes: Math.min(batchBytes, maxRequestBytes - LONE_RECORD_OVERHEAD_BYTES, bufferBytes >> 2),
     maxRequestBytes,
     maxWaitingBytes: options.maxWaitingBytes ?? 64 * MIB,
+    maxPendingSends: options.maxPendingSends ?? null,
     maxBlockMs: options.maxBlockMs ?? 60_000,
     requestTimeoutMs: options.requestTimeoutMs ?? Math.min(30_000, deliveryTimeoutMs),
     deliveryTimeoutMs,

@@ -3,7 +3,7 @@ import { type Spans, split } from '../format/split';
 import { type Chunk, type ChunkResult, noLines, type Recipe } from '../pipeline/task';
 import type { Prepared } from '../transform/prepare';
 import type { OwnMessage } from '../transform/transform';
-import { APPEND_RUN, type Sink } from './sink';
+import type { Sink } from './sink';
 
 /** Keyless lines go to one partition in runs of this many, which makes full batches. */
 const RUN_LINES = 1000;
@@ -65,21 +65,24 @@ export class Appender {
   private appendLines(): boolean {
     const { sink, outgoing, result, recipe } = this;
     const { starts, ends } = this.spans;
-    const { memory } = this.chunk;
-    const run = { source: new DataView(memory), starts, ends, from: 0, to: 0 };
+    const source = new Uint8Array(this.chunk.memory);
     outgoing.timestamp = this.now();
     while (this.index < starts.length) {
-      const length = ends[this.index] - starts[this.index];
-      // A line that is too long fits no batch, so it ends a run and is seen here.
-      if (length > recipe.maxLineBytes) throw new Error(tooLong(recipe.maxLineBytes));
-      outgoing.value = new Uint8Array(memory, starts[this.index], length);
+      const from = this.index;
+      const runEnd = this.endOfRun();
+      let to = from;
+      while (to < runEnd && ends[to] - starts[to] <= recipe.maxLineBytes) to++;
+      if (to === from) throw new Error(tooLong(recipe.maxLineBytes));
       outgoing.partition = recipe.partition ?? this.keylessPartition();
-      run.from = this.index + 1;
-      if (run.to <= this.index) run.to = this.endOfRun();
-      const taken = sink[APPEND_RUN]?.(outgoing, run) ?? Number(sink.tryAppend(outgoing));
-      if (taken === 0) return false;
-      this.index += taken;
-      result.records += taken;
+      if (sink.tryAppendSlices) {
+        const { headers, partition, timestamp } = outgoing;
+        this.index = sink.tryAppendSlices({ source, starts, ends, headers, partition, timestamp }, from, to);
+      } else {
+        outgoing.value = source.subarray(starts[from], ends[from]);
+        if (sink.tryAppend(outgoing)) this.index++;
+      }
+      if (this.index === from) return false;
+      result.records += this.index - from;
     }
     return true;
   }

@@ -1,5 +1,5 @@
 import { RecordCopier, RecordCursor } from '@millrace/protocol';
-import { hashKey, KEYLESS, Marks, Placement } from '@millrace/shared-memory';
+import { Marks, Partitioning, Placement, partitionOfKey } from '@millrace/shared-memory';
 import type { IncompleteBatches, Lease } from './incomplete-batches';
 import { BatchPayload, type Destination, type PayloadServices } from './payload';
 import type { TopicState } from './topics';
@@ -105,8 +105,8 @@ export class StagedPlacement {
       mark = marks.covering(index, mark);
       const placement = marks.placement(mark);
       if (placement >= 0) return Math.min(placement, count);
-      const hash = hashKey(record.key, placement === Placement.crc32);
-      return hash === KEYLESS ? keyless : hash % count;
+      const partition = partitionOfKey(record.key, placement === Placement.crc32, count);
+      return partition === Partitioning.sticky ? keyless : partition;
     });
   }
 

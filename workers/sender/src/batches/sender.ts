@@ -131,6 +131,7 @@ export class Sender {
     collector.noticedAtMs = Math.min(nowMs, this.#dozingSinceMs);
     arena.deques.takeReady(collector.look);
     collector.noticedAtMs = nowMs;
+    this.#repairInterruptedAppends();
     if (this.#events.length > 0) for (const event of this.#events.splice(0)) event();
     if (arena.takeStarved() || waiters.threadCount > 0) core.hurry(nowMs);
 
@@ -203,6 +204,15 @@ export class Sender {
     else if (message.kind === 'secret') this.surroundings.onSecret(message);
     else if (message.kind === 'close') this.#close(message.timeoutMs);
     else this.#requests.answer(link, message);
+  }
+
+  /** A stack overflow leaves an append as a death would, but the thread lives on. */
+  #repairInterruptedAppends(): void {
+    for (const { slot } of this.#threads.all) {
+      if (!slot.isInterrupted) continue;
+      this.#collector.recoverFrom(slot.number);
+      slot.resume();
+    }
   }
 
   #onDeath(link: ThreadLink): void {

@@ -1,0 +1,68 @@
+import { type PartitionInfo, toError } from '@millrace/contract';
+import { sendBatch } from '../send/batch-call';
+import { noMetadata } from '../send/failures';
+import { MessageSource, SliceSource } from '../send/sources';
+import type { TopicSender } from '../send/topic-sender';
+import { within } from '../thread/deadline';
+import type { Deadline, Delivery, Message, OnOutcome, Slices, Topic } from '../types';
+
+/** What users hold of a topic. It shows none of the internals. */
+export class PublicTopic<V, K> implements Topic<V, K> {
+  readonly name: string;
+  readonly #sender: TopicSender;
+
+  constructor(sender: TopicSender) {
+    this.name = sender.topic.name;
+    this.#sender = sender;
+  }
+
+  send(message: Message<V, K>, options?: Deadline): Promise<Delivery> {
+    return this.#sender.send(message, options);
+  }
+
+  sendBatch(messages: readonly Message<V, K>[], options?: Deadline): Promise<Delivery[]> {
+    return sendBatch(this.#sender.scope, messages, () => this.#sender, options);
+  }
+
+  tryAppend(message: Message<V, K>, onOutcome?: OnOutcome): boolean {
+    return this.#sender.tryAppend(message, onOutcome);
+  }
+
+  tryAppendMany(messages: readonly Message<V, K>[], from?: number, onOutcome?: OnOutcome): number {
+    return this.#sender.tryAppendMany(() => new MessageSource(messages, from), onOutcome);
+  }
+
+  tryAppendSlices(slices: Slices, from?: number, to?: number): number {
+    return this.#sender.tryAppendMany(() => new SliceSource(slices, from, to), undefined);
+  }
+
+  appendSync(message: Message<V, K>): void {
+    this.#sender.appendSync(message);
+  }
+
+  ready(options?: Deadline): Promise<void> {
+    return this.#sender.ready(options);
+  }
+
+  partitions(options?: Deadline): Promise<readonly PartitionInfo[]> {
+    const { topic, scope } = this.#sender;
+    const { arena, link, settings } = scope.session;
+    // A producer that hardly waits for room must still wait for an answer.
+    const timeoutMs = Math.max(settings.maxBlockMs, settings.requestTimeoutMs);
+    return within(
+      arena,
+      options,
+      (settle) => {
+        const withdraw = link.ask({ kind: 'describe', topic: topic.index }, (failure) => {
+          topic.sync();
+          settle(failure && toError(failure), topic.partitions);
+        });
+        return (error) => {
+          withdraw();
+          settle(error);
+        };
+      },
+      { timeoutMs, reason: noMetadata(topic, timeoutMs) },
+    );
+  }
+}

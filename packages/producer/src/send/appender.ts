@@ -1,0 +1,183 @@
+import { toError } from '@millrace/contract';
+import {
+  type Accumulator,
+  Append,
+  blocksNeededBy,
+  NONE,
+  Partitioning,
+  type PendingRecord,
+  Placement,
+  partitionOfHash,
+  State,
+  type StickyPartitioner,
+  type Writer,
+} from '@millrace/shared-memory';
+import { noSuchPartition, notInOpenTransaction, whyStopped } from './failures';
+import { ADMITS_NONE, type TopicState, UNPARTITIONED, type WaitingSend } from './topic-state';
+
+/** What keeps a record out of the arena for now. */
+export enum WaitReason {
+  earlierSends,
+  room,
+  stagingRoom,
+  metadata,
+  /** The record names a partition that may have been added since the last refresh. */
+  unknownPartition,
+}
+
+/** Why a record must wait, in which of its topic's queues, and for room in which deque. */
+export interface Wait {
+  reason: WaitReason;
+  queueKey: number;
+  deque: number;
+}
+
+/** Chooses a record's deque, and appends it there. It never waits, and runs none of the user's code. */
+export class Appender {
+  /** Describes the record for which `append` last returned 0. */
+  readonly wait: Wait = { reason: WaitReason.room, queueKey: 0, deque: NONE };
+  readonly #accumulator: Accumulator;
+  readonly #sticky: StickyPartitioner;
+
+  constructor(private readonly writer: Writer) {
+    this.#accumulator = writer.accumulator;
+    this.#sticky = writer.sticky;
+  }
+
+  /**
+   * Appends `record`, and under the same lock as many of the next `most - 1` as share its partition. Returns
+   * how many that was, or 0 if it must wait. It throws, with nothing appended, if the record can never enter.
+   */
+  append(
+    topic: TopicState,
+    transaction: number,
+    record: PendingRecord,
+    most: number,
+    waiting: WaitingSend | null,
+  ): number {
+    const accumulator = this.#accumulator;
+    const { progress } = accumulator;
+    for (;;) {
+      const isAdmitted = transaction === topic.admitted;
+      record.placement = Placement.decided;
+      const deque = isAdmitted
+        ? this.#dequeOf(topic, record)
+        : this.admit(topic, transaction, record, waiting);
+      if (deque === NONE && !isAdmitted) return 0;
+      let result = Append.stale;
+      if (deque !== NONE) {
+        const count = most > 1 && record.placement === Placement.decided ? runLength(topic, record, most) : 1;
+        result = accumulator.append(deque, topic.generation, record, count, false);
+        if (progress.written === 0) result = this.#appendWithMemory(topic, deque, record, result);
+        if (progress.written > 0) {
+          if (record.partition === Partitioning.sticky)
+            topic.stickyBytes += progress.written * record.bodyBytes;
+          return progress.written;
+        }
+      }
+      if (result === Append.stale) topic.admitted = ADMITS_NONE;
+      else if (!this.findsRoomElsewhere(topic, deque, record)) return 0;
+    }
+  }
+
+  /** Returns `NONE` if the record names a partition that this thread does not know. */
+  #dequeOf(topic: TopicState, record: PendingRecord): number {
+    const partition = this.partitionOf(topic, record);
+    return partition >= 0 && partition < topic.deques.length ? topic.deques[partition] : NONE;
+  }
+
+  /** The topic's metadata must be known. */
+  partitionOf(topic: TopicState, { partition, keyHash }: PendingRecord): number {
+    if (partition === Partitioning.byHash) return partitionOfHash(keyHash, topic.deques.length);
+    return partition === Partitioning.sticky ? this.#sticky.partitionOf(topic) : partition;
+  }
+
+  /** The second try. A keyless record whose batch is full first moves on to another partition. */
+  #appendWithMemory(topic: TopicState, deque: number, record: PendingRecord, firstTry: Append): Append {
+    if (firstTry === Append.stale) return firstTry;
+    if (firstTry === Append.needsBatch && isSticky(record) && this.#sticky.moveOn(topic)) return Append.stale;
+    return this.#accumulator.append(deque, topic.generation, record, 1, true);
+  }
+
+  /** Call this when a deque has no room. Returns whether a keyless record has moved to a better partition. */
+  findsRoomElsewhere(topic: TopicState, deque: number, record: PendingRecord): boolean {
+    if (isSticky(record) && this.#sticky.escape(topic, blocksNeededBy(record))) return true;
+    if (record.placement !== Placement.decided) this.#mustWait(WaitReason.stagingRoom, UNPARTITIONED, deque);
+    else this.#mustWait(WaitReason.room, this.#queueKeyOf(topic, record), deque);
+    return false;
+  }
+
+  /** Makes every check afresh. Returns the record's deque, or `NONE` if it must wait. */
+  admit(topic: TopicState, transaction: number, record: PendingRecord, waiting: WaitingSend | null): number {
+    this.checkOpen(topic, transaction, waiting?.isProbe === false);
+    const { deques, queues } = topic;
+    record.placement = Placement.decided;
+    if (waiting === null && queues.has(UNPARTITIONED)) return this.#mustWait(WaitReason.earlierSends);
+    if (record.partition === Partitioning.deferred) return this.#mustWait(WaitReason.metadata);
+    if (deques.length === 0) {
+      const byKey = record.useCrc32 ? Placement.crc32 : Placement.murmur2;
+      record.placement = record.partition >= 0 ? record.partition : byKey;
+      return topic.stagingDeque;
+    }
+    if (waiting === null && queues.size === 0) topic.admitted = transaction;
+    for (;;) {
+      const partition = this.partitionOf(topic, record);
+      if (partition >= deques.length) {
+        if (waiting && waiting.refreshesSeen < topic.refreshes)
+          throw toError(noSuchPartition(topic, partition));
+        return this.#mustWait(WaitReason.unknownPartition, partition);
+      }
+      const queue = queues.get(partition);
+      if (queue === undefined || queue === waiting?.queue) return deques[partition];
+      if (!isSticky(record) || !this.#sticky.escape(topic, blocksNeededBy(record))) {
+        return this.#mustWait(WaitReason.earlierSends, this.#queueKeyOf(topic, record));
+      }
+    }
+  }
+
+  /** Throws if the producer or the transaction takes no more. Sends that already wait outlast the call that ends it. */
+  checkOpen(topic: TopicState, transaction: number, hasWaited: boolean): void {
+    topic.sync();
+    if (topic.state > (hasWaited ? State.closing : State.running))
+      throw toError(whyStopped(this.writer.arena));
+    const isEnding = transaction > 0 && transaction === topic.endingTransaction && !hasWaited;
+    if (transaction !== topic.openTransaction || isEnding) throw toError(notInOpenTransaction(transaction));
+  }
+
+  /** A keyless record waits without a partition, and goes to whichever first has room. Any other keeps its own. */
+  #queueKeyOf(topic: TopicState, record: PendingRecord): number {
+    if (record.partition === Partitioning.sticky) return UNPARTITIONED;
+    record.partition = this.partitionOf(topic, record);
+    return record.partition;
+  }
+
+  #mustWait(reason: WaitReason, queueKey = UNPARTITIONED, deque = NONE): number {
+    this.wait.reason = reason;
+    this.wait.queueKey = queueKey;
+    this.wait.deque = deque;
+    return NONE;
+  }
+}
+
+const isSticky = (record: PendingRecord): boolean =>
+  record.partition === Partitioning.sticky && record.placement === Placement.decided;
+
+/** Counts the records, from `first` on, that go to the same partition. */
+function runLength({ deques }: TopicState, first: PendingRecord, most: number): number {
+  const isHashed = first.partition === Partitioning.byHash;
+  const partition = isHashed ? partitionOfHash(first.keyHash, deques.length) : first.partition;
+  let count = 1;
+  for (
+    let record = first.next as PendingRecord;
+    count < most;
+    record = record.next as PendingRecord, count++
+  ) {
+    const own =
+      record.partition === Partitioning.byHash
+        ? partitionOfHash(record.keyHash, deques.length)
+        : record.partition;
+    if (own !== partition) break;
+    record.placement = Placement.decided;
+  }
+  return count;
+}

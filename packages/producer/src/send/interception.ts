@@ -1,0 +1,56 @@
+import { warn } from '../thread/warnings';
+import type { Delivery, Interceptor, ProducerError, ProducerRecord } from '../types';
+import { type AnyMessage, invalid, reasonOf } from './fields';
+import { type Listener, type OutcomeList, type Partner, tell } from './listeners';
+
+type AnyRecord = ProducerRecord<unknown, unknown>;
+
+/** Passes a message through each `onSend`. `seen` gets the record as each interceptor left it. */
+export function intercept(
+  interceptors: readonly Interceptor[],
+  topic: string,
+  message: AnyMessage,
+  seen: AnyRecord[] | undefined,
+): AnyMessage {
+  // Node 20 is ten times slower at adding a field after a spread than before it.
+  let record: AnyRecord = { topic, ...message };
+  record.topic = topic;
+  for (let index = 0; index < interceptors.length; index++) {
+    try {
+      record = interceptors[index].onSend?.(record) ?? record;
+    } catch (error) {
+      throw invalid(`An interceptor refused a record: ${reasonOf(error)}`, error);
+    }
+    seen?.push(record);
+    if (record.topic !== topic) {
+      throw invalid(
+        `An interceptor's onSend must return nothing, or a record whose topic is still "${topic}".`,
+      );
+    }
+  }
+  return record;
+}
+
+/** Tells each interceptor that saw a record of its outcome, once, and then the record's caller. */
+export class Interception implements OutcomeList {
+  readonly seen: AnyRecord[] = [];
+  listener: Listener | null = null;
+  partner: Partner = null;
+
+  constructor(private readonly interceptors: readonly Interceptor[]) {}
+
+  set(_: number, error: ProducerError | null, delivery?: Delivery): void {
+    this.tellInterceptors(error, delivery);
+    if (this.listener !== null) tell(this.listener, this.partner, error, delivery);
+  }
+
+  tellInterceptors(error: ProducerError | null, delivery?: Delivery): void {
+    for (const [index, record] of this.seen.splice(0).entries()) {
+      try {
+        this.interceptors[index].onOutcome?.({ record, error, delivery });
+      } catch (thrown) {
+        warn('INTERCEPTOR_FAILED', `An interceptor's onOutcome threw: ${reasonOf(thrown)}`);
+      }
+    }
+  }
+}

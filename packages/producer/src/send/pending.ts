@@ -1,0 +1,41 @@
+import { PendingRecord } from '@millrace/shared-memory';
+import type { Interception } from './interception';
+
+/** A record from the call that sends it until it is in the arena. */
+export class PendingSend extends PendingRecord {
+  /** Set if an interceptor wants to hear of the outcome. */
+  interception: Interception | null = null;
+  /** Runs the user's partitioner, for a record that came before its topic's metadata. */
+  choosePartition: (() => number) | null = null;
+}
+
+/** A large `sendBatch` leaves this many records for the next one. */
+const MAX_SPARE_RECORDS = 4096;
+
+/**
+ * The thread's reusable records, whose bodies lie one after another in the scratch buffer. It is a stack
+ * because the user's code may send from inside a send. A call notes `top` first, and puts it back last.
+ */
+class PendingStack {
+  top = new PendingSend();
+
+  push(): PendingSend {
+    const below = this.top;
+    below.next ??= new PendingSend();
+    const record = below.next;
+    record.start = record.end = below.end;
+    record.ticket = 0;
+    this.top = record;
+    return record;
+  }
+
+  /** Call this after pushing that many. It lets go of the spare records beyond a bound. */
+  trim(pushed: number): void {
+    if (pushed <= MAX_SPARE_RECORDS) return;
+    let last: PendingSend | null = this.top;
+    for (let kept = 0; last !== null && kept < MAX_SPARE_RECORDS; kept++) last = last.next;
+    if (last !== null) last.next = null;
+  }
+}
+
+export const pending = new PendingStack();

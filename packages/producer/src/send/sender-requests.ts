@@ -1,0 +1,50 @@
+import type { Failure } from '@millrace/contract';
+import type { SenderLink } from '../thread/sender-link';
+import type { TopicState } from './topic-state';
+
+/** What a thread has asked of the sender for its waiting sends: room in some shares, and fresh metadata. */
+export class SenderRequests {
+  /** The fewest blocks that a send waits for, by share. */
+  readonly #awaitedBlocks = new Map<number, number>();
+  readonly #refreshes = new Map<TopicState, () => void>();
+
+  constructor(
+    private readonly link: SenderLink,
+    private readonly onRefreshed: (topic: TopicState, failure: Failure | null) => void,
+  ) {}
+
+  /** A smaller request replaces a larger one, so that a large record does not hold up a small one. */
+  askForRoom(share: number, blocks: number): void {
+    if (blocks >= (this.#awaitedBlocks.get(share) ?? Infinity)) return;
+    this.link.post({ kind: 'wait', share, blocks });
+    this.#awaitedBlocks.set(share, blocks);
+  }
+
+  onRoom(share: number): void {
+    this.#awaitedBlocks.delete(share);
+  }
+
+  /** A place left in the sender's queue would count as a waiter, and hold blocks back from other threads. */
+  withdrawFromRoom(): void {
+    if (this.#awaitedBlocks.size === 0) return;
+    this.#awaitedBlocks.clear();
+    this.link.post({ kind: 'stopWaiting' });
+  }
+
+  /** Asks for fresh metadata, unless that is under way. */
+  refresh(topic: TopicState): void {
+    if (this.#refreshes.has(topic) || this.link.ended) return;
+    const withdraw = this.link.askIdly({ kind: 'describe', topic: topic.index }, (failure) => {
+      this.#refreshes.delete(topic);
+      topic.refreshes++;
+      topic.sync();
+      this.onRefreshed(topic, failure);
+    });
+    this.#refreshes.set(topic, withdraw);
+  }
+
+  withdrawRefresh(topic: TopicState): void {
+    this.#refreshes.get(topic)?.();
+    this.#refreshes.delete(topic);
+  }
+}

@@ -1,0 +1,315 @@
+import { refusal, toError } from '@millrace/contract';
+import { MAX_RUN } from '@millrace/shared-memory';
+import { show } from '../options/rules';
+import { type GiveUp, type Settle, within } from '../thread/deadline';
+import type { Session } from '../thread/session';
+import type { Deadline, Delivery, OnOutcome, ProducerError, TopicOptions } from '../types';
+import { WaitReason } from './appender';
+import { noSuchPartition, tooManyPending, tooManyWaiting, waitedTooLong } from './failures';
+import type { AnyMessage } from './fields';
+import type { Listener, Partner, Reject, Resolve } from './listeners';
+import { PendingSend, pending } from './pending';
+import { RecordSerializer } from './record-serializer';
+import type { Scope } from './scope';
+import type { RecordSource } from './sources';
+import type { TopicState, WaitingSend } from './topic-state';
+import { waitingBytesOf } from './waiting-sends';
+
+function nobody(): void {}
+
+/** The functions of the promise that `send` is making. One executor serves all: a closure for each costs more. */
+const newest: { resolve: Resolve; reject: Reject } = { resolve: nobody, reject: nobody };
+
+function keepSettlers(resolve: Resolve, reject: Reject): void {
+  newest.resolve = resolve;
+  newest.reject = reject;
+}
+
+/** What a call does with a record that cannot enter the arena now. */
+enum WhenFull {
+  returnFalse,
+  wait,
+  block,
+}
+
+/**
+ * Takes one topic's messages to the arena: serialize, append, and if there is no room, wait or say so.
+ *
+ * No function is called between an append and the return to the user. So if a call throws, even on a stack
+ * overflow, its record was not accepted.
+ */
+export class TopicSender {
+  readonly topic: TopicState;
+  readonly serializer: RecordSerializer;
+  readonly #session: Session;
+  /** The size and partition of the record that was last handed back, for `ready()`. */
+  #handedBack: PendingSend | null = null;
+  #handedBackNeedsTicket = false;
+
+  constructor(
+    readonly scope: Scope,
+    name: string,
+    options: TopicOptions<never, never>,
+  ) {
+    const { session } = scope;
+    this.#session = session;
+    this.topic = session.topicOf(name);
+    this.serializer = new RecordSerializer(
+      this.topic,
+      session.writer.clock,
+      session.settings,
+      scope.options,
+      options,
+    );
+  }
+
+  tryAppend(message: AnyMessage, onOutcome: OnOutcome | undefined): boolean {
+    const listener = onOutcome === undefined ? null : this.#checkCallback(onOutcome);
+    return this.#submit(message, listener, null, WhenFull.returnFalse) === true;
+  }
+
+  send(message: AnyMessage, deadline: Deadline | undefined): Promise<Delivery> {
+    if (deadline !== undefined) return this.#sendWithin(message, deadline);
+    // The promise comes first, because making one runs async hooks, which may send too.
+    const promise = new Promise(keepSettlers);
+    const { resolve, reject } = newest;
+    newest.resolve = newest.reject = nobody;
+    try {
+      this.#submit(message, resolve, reject, WhenFull.wait);
+    } catch (error) {
+      reject(error as ProducerError);
+    }
+    return promise;
+  }
+
+  appendSync(message: AnyMessage): void {
+    const waiting = this.#submit(message, null, null, WhenFull.block);
+    if (typeof waiting !== 'boolean') this.#block(waiting);
+  }
+
+  /** Takes one record to the arena. Returns whether it was accepted, or its place among the waiting sends. */
+  #submit(
+    message: AnyMessage,
+    listener: Listener | null,
+    partner: Partner,
+    whenFull: WhenFull,
+  ): boolean | WaitingSend {
+    const { scope, topic } = this;
+    const session = this.#session;
+    const needsTicket = listener !== null || this.serializer.hearsOutcomes;
+    const below = pending.top;
+    const record = pending.push();
+    try {
+      session.catchUp(needsTicket);
+      this.serializer.read(record, message, null);
+      scope.checkOpen();
+      if (needsTicket && !this.#issueTicket(record, listener, partner, whenFull)) return false;
+      if (session.appender.append(topic, scope.transaction, record, 1, null) === 1) return true;
+      return whenFull === WhenFull.returnFalse ? this.#handBack(record) : this.#wait(record, whenFull);
+    } catch (error) {
+      throw this.refuse(record, error);
+    } finally {
+      pending.top = below;
+      record.long = record.interception = record.choosePartition = null;
+    }
+  }
+
+  /** Appends a source's records, a run at a time. Returns the index of the first that was not taken. */
+  tryAppendMany(open: () => RecordSource, onOutcome: OnOutcome | undefined): number {
+    const listener = onOutcome === undefined ? null : this.#checkCallback(onOutcome);
+    const below = pending.top;
+    let source: RecordSource | undefined;
+    let from = 0;
+    try {
+      source = open();
+      for (from = source.next; source.next < source.end; pending.top = below)
+        this.#submitRun(source, listener);
+    } catch (error) {
+      // A later record's fault only ends this call. The next call begins with that record, and throws.
+      if (source === undefined || source.next === from) throw this.scope.refuse(error);
+    } finally {
+      pending.top = below;
+    }
+    return source.next;
+  }
+
+  /** Does for up to `MAX_RUN` records what `#submit` does for one. It ends the source at the first that it leaves. */
+  #submitRun(source: RecordSource, listener: Listener | null): void {
+    const { appender } = this.#session;
+    let record = pending.push();
+    let left = 0;
+    try {
+      left = this.#readRun(source, record, listener);
+      while (left > 0) {
+        let taken = appender.append(this.topic, this.scope.transaction, record, left, null);
+        if (taken === 0) break;
+        source.next += taken;
+        for (left -= taken; taken > 0; taken--) {
+          record.long = record.longView = record.interception = null;
+          if (left + taken > 1) record = record.next as PendingSend;
+        }
+      }
+      if (left === 0) return;
+      source.end = source.next;
+      this.#handBack(record);
+    } catch (error) {
+      this.#abandon(record, error as ProducerError);
+      throw error;
+    } finally {
+      for (; left > 1; left--) {
+        record = record.next as PendingSend;
+        this.#abandon(record, null);
+      }
+    }
+  }
+
+  /** Reads records onto the stack from `first` on, and returns how many. It throws only if `first` is bad. */
+  #readRun(source: RecordSource, first: PendingSend, listener: Listener | null): number {
+    const needsTicket = listener !== null || this.serializer.hearsOutcomes;
+    const most = Math.min(MAX_RUN, source.end - source.next);
+    let record = first;
+    let count = 0;
+    this.#session.catchUp(needsTicket);
+    try {
+      for (;;) {
+        source.read(this.serializer, record, source.next + count);
+        this.scope.checkOpen();
+        if (needsTicket && !this.#issueTicket(record, listener, null, WhenFull.returnFalse)) break;
+        // Reading the next message could overwrite a caller's buffer to which this record still refers.
+        if (++count === most || (record.long !== null && record.longView === null)) return count;
+        record = pending.push();
+      }
+    } catch (error) {
+      if (count === 0) throw error;
+      this.#abandon(record, error as ProducerError);
+    }
+    source.end = source.next + count;
+    return count;
+  }
+
+  /** Gives up a record whose caller gets this error, and returns the error. */
+  refuse(record: PendingSend, error: unknown): ProducerError {
+    const refused = this.scope.refuse(error);
+    this.#abandon(record, refused);
+    return refused;
+  }
+
+  /** Undoes the reading of a record. With no error, it only found no room. */
+  #abandon(record: PendingSend, error: ProducerError | null): void {
+    const { interception } = record;
+    this.#session.tickets.cancel(record);
+    record.long = record.longView = record.interception = record.choosePartition = null;
+    interception?.tellInterceptors(
+      error ??
+        refusal('BUFFER_FULL', 'tryAppend found no room for this record. Await ready(), then try again.'),
+    );
+  }
+
+  /** Leaves a record that must wait with its caller. */
+  #handBack(record: PendingSend): false {
+    const { reason } = this.#session.appender.wait;
+    const isUnknown = reason === WaitReason.unknownPartition;
+    if (isUnknown || reason === WaitReason.metadata) this.#session.waiting.requests.refresh(this.topic);
+    if (isUnknown) throw toError(noSuchPartition(this.topic, record.partition));
+    this.#noteHandedBack(record, false);
+    return false;
+  }
+
+  #noteHandedBack(record: PendingSend, needsTicket: boolean): void {
+    this.#handedBack = copyPlacement(record, this.#handedBack ?? new PendingSend());
+    this.#handedBackNeedsTicket = needsTicket;
+    this.#abandon(record, null);
+  }
+
+  #wait(record: PendingSend, whenFull: WhenFull): WaitingSend {
+    const { topic } = this;
+    const { waiting, limits, settings } = this.#session;
+    const bytes = waitingBytesOf(record);
+    const isHealthy = limits.isHealthy(topic, record);
+    // A blocking call has one record at a time, so it needs no allowance.
+    const mayWait =
+      whenFull === WhenFull.block || (isHealthy ? waiting.makeRoom(bytes) : bytes <= waiting.bytesLeft);
+    if (!mayWait) throw toError(tooManyWaiting(settings));
+    return waiting.add(topic, this.scope.transaction, record);
+  }
+
+  /** Returns false if the record is handed back, because too many sends are pending. */
+  #issueTicket(
+    record: PendingSend,
+    listener: Listener | null,
+    partner: Partner,
+    whenFull: WhenFull,
+  ): boolean {
+    const { limits, tickets } = this.#session;
+    if (!limits.allowsTicket(this.topic, record) && !this.#awaitTicket(record, whenFull)) return false;
+    tickets.issue(record, this.topic, listener, partner);
+    return true;
+  }
+
+  /** Deals with a record beyond `maxPendingSends`. Returns whether it may now have a ticket. */
+  #awaitTicket(record: PendingSend, whenFull: WhenFull): boolean {
+    const session = this.#session;
+    const { limits, settings } = session;
+    session.appender.checkOpen(this.topic, this.scope.transaction, false);
+    if (whenFull === WhenFull.returnFalse) {
+      this.#noteHandedBack(record, true);
+      return false;
+    }
+    const isAllowed = (): boolean => limits.allowsTicket(this.topic, record);
+    if (whenFull === WhenFull.block && session.blockUntil(isAllowed, settings.maxBlockMs)) return true;
+    throw toError(tooManyPending(limits.maxPendingSends));
+  }
+
+  #block(send: WaitingSend): void {
+    const session = this.#session;
+    const { waiting, settings } = session;
+    session.blockUntil(() => send.queue === null || session.deadlock !== null, settings.maxBlockMs);
+    if (send.queue) waiting.retry();
+    if (send.queue)
+      waiting.withdraw([send], toError(session.deadlock ?? waitedTooLong(this.topic, settings)));
+    if (send.error) throw send.error;
+  }
+
+  #sendWithin(message: AnyMessage, deadline: Deadline): Promise<Delivery> {
+    return this.scope.sendWithin(deadline, 1, (settle) =>
+      this.#withdrawer(this.#submit(message, settle, null, WhenFull.wait)),
+    );
+  }
+
+  /** This closure is made apart from `send`, so that it does not keep the caller's message alive. */
+  #withdrawer(send: boolean | WaitingSend): GiveUp {
+    return (error) => typeof send !== 'boolean' && this.#session.waiting.withdraw([send], error);
+  }
+
+  ready(deadline: Deadline | undefined): Promise<void> {
+    const { scope, topic } = this;
+    const { arena, appender, waiting, limits, settings } = this.#session;
+    const needsTicket = this.#handedBackNeedsTicket;
+    const limit = needsTicket
+      ? { timeoutMs: settings.maxBlockMs, reason: tooManyPending(limits.maxPendingSends) }
+      : undefined;
+    const start = (settle: Settle<void>): GiveUp => {
+      appender.checkOpen(topic, scope.transaction, false);
+      scope.checkOpen();
+      const record = this.#handedBack && copyPlacement(this.#handedBack, new PendingSend());
+      if (record === null) settle(null);
+      else if (needsTicket) return limits.whenTicketIsAllowed(topic, record, settle);
+      return this.#withdrawer(record !== null && waiting.addProbe(topic, scope.transaction, record, settle));
+    };
+    return within(arena, deadline, start, limit);
+  }
+
+  #checkCallback(onOutcome: OnOutcome | null): OnOutcome | null {
+    if (onOutcome === null || typeof onOutcome === 'function') return onOutcome;
+    throw this.scope.refuse(
+      refusal(
+        'INVALID_OPTION',
+        `tryAppend takes a callback or nothing after the message, but got ${show(onOutcome)}.`,
+      ),
+    );
+  }
+}
+
+function copyPlacement({ partition, keyHash, bodyBytes }: PendingSend, target: PendingSend): PendingSend {
+  return Object.assign(target, { partition, keyHash, bodyBytes });
+}

@@ -1,0 +1,77 @@
+import { TopicView } from '@millrace/shared-memory';
+import type { ProducerError } from '../types';
+import type { PendingSend } from './pending';
+
+/** The key of the queue for records that have no partition yet. All later records of the topic stay behind them. */
+export const UNPARTITIONED = -1;
+/** No record carries this in place of a transaction's number. */
+export const ADMITS_NONE = -2;
+
+/** All that one thread knows of one topic: its view of the metadata, and its own sends that wait. */
+export class TopicState extends TopicView {
+  /**
+   * New records of this transaction need no check beyond the generation's. It is `ADMITS_NONE` while the
+   * producer closes, while the metadata is unknown, and while sends wait.
+   */
+  admitted = ADMITS_NONE;
+  /** The queues are keyed by partition, or by `UNPARTITIONED`. An empty one is removed. */
+  readonly queues = new Map<number, WaitQueue>();
+  /** How often the sender has answered this thread's request for fresh metadata. */
+  refreshes = 0;
+  /** How many of this thread's records to the topic have a promise or a callback that is not settled. */
+  pendingSends = 0;
+
+  override sync(): void {
+    // What was admitted under the old generation must not pass under the new one.
+    this.admitted = ADMITS_NONE;
+    super.sync();
+  }
+}
+
+/** A record that waits for room or metadata. */
+export interface WaitingSend {
+  readonly record: PendingSend;
+  readonly transaction: number;
+  /** It only holds a place for `ready()`, and leaves when a record of its size could enter. */
+  readonly isProbe: boolean;
+  /** What it counts for against `maxWaitingBytes`. */
+  readonly bytes: number;
+  readonly serial: number;
+  readonly sinceMs: number;
+  /** The topic's `refreshes` when the wait began. */
+  readonly refreshesSeen: number;
+  onLeave: ((error: ProducerError | null) => void) | null;
+  /** This is null once the send has left, and `error` then says whether it failed. */
+  queue: WaitQueue | null;
+  error: ProducerError | null;
+  previous: WaitingSend | null;
+  next: WaitingSend | null;
+}
+
+/** One thread's waiting sends for one partition, oldest first. Any of them can leave at no cost. */
+export class WaitQueue {
+  head: WaitingSend | null = null;
+  tail: WaitingSend | null = null;
+
+  constructor(
+    readonly topic: TopicState,
+    readonly key: number,
+  ) {}
+
+  push(send: WaitingSend): void {
+    send.queue = this;
+    send.previous = this.tail;
+    if (this.tail) this.tail.next = send;
+    else this.head = send;
+    this.tail = send;
+  }
+
+  remove(send: WaitingSend): void {
+    const { previous, next } = send;
+    if (previous) previous.next = next;
+    else this.head = next;
+    if (next) next.previous = previous;
+    else this.tail = previous;
+    send.queue = send.previous = send.next = null;
+  }
+}

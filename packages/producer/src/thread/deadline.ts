@@ -1,0 +1,91 @@
+import { type Failure, failure, MAX_TIMER_MS, toError } from '@millrace/contract';
+import type { Arena } from '@millrace/shared-memory';
+import { checkDeadline } from '../options/thread-options';
+import { withLikelyCause } from '../send/failures';
+import type { Deadline, ProducerError } from '../types';
+
+export type Settle<T> = (error: ProducerError | null, result?: T) => void;
+/** Stops the work. If nothing of it was accepted, it settles with this error, which says `written: 'no'`. */
+export type GiveUp = (error: ProducerError) => void;
+
+export const startTimer = (action: () => void, delayMs: number): NodeJS.Timeout | undefined =>
+  delayMs > MAX_TIMER_MS ? undefined : setTimeout(action, delayMs);
+
+export const timedOut = (timeoutMs: number): Failure =>
+  failure('TIMEOUT', `The call did not finish within ${timeoutMs} ms.`);
+
+export function mayStillArrive(reason: Failure): Failure {
+  return {
+    ...reason,
+    written: 'maybe',
+    message: `${reason.message} Accepted records may still be delivered.`,
+  };
+}
+
+const aborted = failure('ABORTED', "The call's signal was aborted.");
+
+/** Throws if the deadline is invalid, or its signal is already aborted. */
+export function checkUnexpired(deadline: Deadline | undefined): Deadline {
+  if (deadline === undefined) return {};
+  const checked = checkDeadline(deadline);
+  if (checked.signal?.aborted) throw toError(aborted, checked.signal.reason);
+  return checked;
+}
+
+interface Fallback {
+  timeoutMs: number;
+  reason: Failure;
+}
+
+/** Runs `start`, and ends the wait for it by the caller's deadline, or else by `fallback`. */
+export function within<T>(
+  arena: Arena,
+  deadline: Deadline | undefined,
+  start: (settle: Settle<T>) => GiveUp,
+  fallback?: Fallback,
+): Promise<T> {
+  try {
+    return withinChecked(arena, checkUnexpired(deadline), start, fallback);
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}
+
+export function withinChecked<T>(
+  arena: Arena,
+  { signal, timeoutMs }: Deadline,
+  start: (settle: Settle<T>) => GiveUp,
+  fallback?: Fallback,
+): Promise<T> {
+  // No closure here may mention `start`. They last as long as the call, and would keep its messages alive.
+  let resolve: (result: T) => void;
+  let reject!: (error: unknown) => void;
+  const promise = new Promise<T>((...resolvers) => {
+    [resolve, reject] = resolvers;
+  });
+  try {
+    let isSettled = false;
+    let timer: NodeJS.Timeout | undefined;
+    const settle: Settle<T> = (error, result) => {
+      isSettled = true;
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', onAbort);
+      if (error) reject(error);
+      else resolve(result as T);
+    };
+    const end = (reason: Failure, cause?: unknown): void => {
+      giveUp(toError(reason, cause));
+      if (!isSettled) settle(toError(mayStillArrive(reason), cause));
+    };
+    const onAbort = (): void => end(aborted, signal?.reason);
+    const giveUp = start(settle);
+    if (isSettled) return promise;
+    signal?.addEventListener('abort', onAbort);
+    const limit = timeoutMs === undefined ? fallback : { timeoutMs, reason: timedOut(timeoutMs) };
+    if (limit)
+      timer = startTimer(() => end(withLikelyCause(arena, limit.reason, limit.timeoutMs)), limit.timeoutMs);
+  } catch (error) {
+    reject(error);
+  }
+  return promise;
+}

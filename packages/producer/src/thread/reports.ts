@@ -1,0 +1,61 @@
+import { type Failure, type FailureReport, toError } from '@millrace/contract';
+import { decodeRecords } from '@millrace/protocol';
+import type { Writer } from '@millrace/shared-memory';
+import type { FailedRecord, ThreadOptions } from '../types';
+import { throwLater, warn } from './warnings';
+
+type OnError = NonNullable<ThreadOptions['onError']>;
+
+function recordsOf({ records, topic, partition, baseTimestamp }: FailureReport): FailedRecord[] {
+  const bytes = Buffer.from(records.buffer, records.byteOffset, records.length);
+  return decodeRecords(bytes).map(({ key, value, headers, timestampDelta }) => ({
+    topic,
+    partition,
+    key,
+    value,
+    headers,
+    timestamp: baseTimestamp + timestampDelta,
+  }));
+}
+
+/** Tells the user of failed records that nothing awaited. */
+export class Reports {
+  /** The newest is used. Records do not say which of a thread's references sent them. */
+  readonly #handlers: OnError[] = [];
+  #lastHandler: OnError | undefined;
+
+  constructor(private readonly writer: Writer) {}
+
+  add(onError: OnError): void {
+    this.forget(onError);
+    this.#handlers.push(onError);
+    this.#lastHandler = onError;
+    this.writer.markHasOnError();
+  }
+
+  /** The last one stays in use: its records may fail after its reference is closed. */
+  forget(onError: OnError): void {
+    const index = this.#handlers.lastIndexOf(onError);
+    if (index >= 0) this.#handlers.splice(index, 1);
+  }
+
+  onReport(report: FailureReport): void {
+    this.tell(report.failure, report.count, () => recordsOf(report));
+  }
+
+  tell(reason: Failure, count: number, records: () => FailedRecord[]): void {
+    const onError = this.#handlers.at(-1) ?? this.#lastHandler;
+    const fate = reason.written === 'no' ? 'not delivered' : 'not acknowledged';
+    const summary = `${count} ${count === 1 ? 'record was' : 'records were'} ${fate}. ${reason.message}`;
+    if (!onError) {
+      warn(reason.code, `${summary} Pass onError to receive such records.`);
+      return;
+    }
+    try {
+      const contents = records();
+      onError(toError(contents.length === count ? reason : { ...reason, message: summary }), contents);
+    } catch (thrown) {
+      throwLater(thrown);
+    }
+  }
+}

@@ -1,0 +1,183 @@
+import type { MessagePort } from 'node:worker_threads';
+import {
+  CREATOR,
+  checkTopicName,
+  type Failure,
+  refusal,
+  type SenderMessage,
+  type Settings,
+  toError,
+} from '@millrace/contract';
+import {
+  type Arena,
+  Gauge,
+  hasPendingRecords,
+  MAX_TOPICS,
+  pendingRecords,
+  State,
+  Writer,
+  type WriterIdentity,
+} from '@millrace/shared-memory';
+import { Appender } from '../send/appender';
+import { Limits } from '../send/limits';
+import { Tickets } from '../send/tickets';
+import { TopicState } from '../send/topic-state';
+import { WaitingSends } from '../send/waiting-sends';
+import type { ProducerError } from '../types';
+import type { ProviderDesk } from './provider-desk';
+import { Reports } from './reports';
+import { SenderLink } from './sender-link';
+
+/** A thread that never yields reads its outcomes at this many, or they would fill its port without bound. */
+const MAX_UNREAD_OUTCOMES = 65_536;
+
+export interface SessionStart {
+  arena: Arena;
+  settings: Settings;
+  senderThreadId: number;
+  port: MessagePort;
+  identity: WriterIdentity;
+  /** For the messages that only the creating thread gets. */
+  onCreatorMessage?: (message: SenderMessage) => void;
+  desk?: ProviderDesk;
+}
+
+/** All that one thread holds of one producer. Its references share it, so that their records keep one order. */
+export class Session {
+  readonly arena: Arena;
+  readonly settings: Settings;
+  readonly senderThreadId: number;
+  readonly isCreator: boolean;
+  readonly writer: Writer;
+  readonly link: SenderLink;
+  readonly tickets: Tickets;
+  readonly appender: Appender;
+  readonly limits: Limits;
+  readonly waiting: WaitingSends;
+  readonly reports: Reports;
+  readonly endListeners = new Set<() => void>();
+  readonly #topics = new Map<string, TopicState>();
+  readonly #maxUnreadOutcomes: number;
+
+  constructor(private readonly start: SessionStart) {
+    const { arena, settings, identity } = start;
+    const writer = new Writer(arena, identity, settings.batchBytes);
+    const link = new SenderLink(writer, start.port, {
+      onMessage: (message) => this.#onMessage(message),
+      onEnd: (reason) => this.#onEnd(reason),
+    });
+    const tickets = new Tickets(link);
+    const appender = new Appender(writer);
+    const limits = new Limits(settings, writer, appender, tickets);
+    this.arena = arena;
+    this.settings = settings;
+    this.senderThreadId = start.senderThreadId;
+    this.isCreator = identity.writer === CREATOR;
+    this.writer = writer;
+    this.link = link;
+    this.tickets = tickets;
+    this.appender = appender;
+    this.limits = limits;
+    this.waiting = new WaitingSends({ settings, writer, link, appender, tickets, limits });
+    this.reports = new Reports(writer);
+    this.#maxUnreadOutcomes = Math.min(MAX_UNREAD_OUTCOMES, limits.crowdedFrom);
+  }
+
+  topicOf(name: string): TopicState {
+    const known = this.#topics.get(name);
+    if (known) return known;
+    checkTopicName(name);
+    const index = this.writer.topics.register(name);
+    if (index === null) {
+      throw refusal(
+        'LIMIT_EXCEEDED',
+        `This producer has used ${MAX_TOPICS} topics, and "${name}" would be one more. Use a second producer for it.`,
+      );
+    }
+    const topic = new TopicState(this.arena, name, index);
+    this.#topics.set(name, topic);
+    this.limits.hasSeveralTopics = this.#topics.size > 1;
+    return topic;
+  }
+
+  /** Each send begins with this, so that a thread which never yields still makes progress. */
+  catchUp(needsTicket: boolean): void {
+    if (this.waiting.queues.size > 0) this.waiting.retryIfMemoryMoved();
+    if (needsTicket && this.tickets.count >= this.#maxUnreadOutcomes) this.#readOutcomesIfPiledUp();
+  }
+
+  /** Waits for this thread's waiting sends, then for everything in the arena. Returns a way to stop. */
+  flush(done: (error: ProducerError | null) => void): () => void {
+    const { arena } = this;
+    const failuresAtCall = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown);
+    let withdraw: (() => void) | undefined;
+    const unwatch = this.waiting.watch((waitError) => {
+      withdraw = this.link.ask({ kind: 'flush', failuresAtCall }, (failure) =>
+        done(waitError ?? this.#flushError(failure, failuresAtCall)),
+      );
+    });
+    return () => {
+      unwatch();
+      withdraw?.();
+    };
+  }
+
+  /** Why records cannot be delivered until this thread stops blocking. */
+  get deadlock(): Failure | null {
+    const reason = this.start.desk?.deadlock;
+    return reason && (this.waiting.count > 0 || hasPendingRecords(this.arena)) ? reason : null;
+  }
+
+  /** Blocks the thread, but keeps placing its waiting sends. False if the time ran out. */
+  blockUntil(isDone: () => boolean, timeoutMs: number): boolean {
+    return this.link.blockUntil(() => {
+      this.waiting.retry();
+      return isDone();
+    }, timeoutMs);
+  }
+
+  #readOutcomesIfPiledUp(): void {
+    const unread = (this.writer.outcomesPosted - this.tickets.outcomesRead) | 0;
+    const isCrowded = this.tickets.count >= this.limits.crowdedFrom;
+    if (unread >= (isCrowded ? 1 : this.#maxUnreadOutcomes)) this.link.drain();
+  }
+
+  /** A flush that meets a closed producer has succeeded if closing delivered everything. */
+  #flushError(failure: Failure | null, failuresAtCall: number): ProducerError | null {
+    const { arena } = this;
+    if (failure === null || failure !== this.link.ended) return failure && toError(failure);
+    const hasFailures = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) !== failuresAtCall;
+    const isClean = arena.state === State.closed && !hasFailures && pendingRecords(arena) === 0;
+    return isClean ? null : toError({ ...failure, written: 'maybe' });
+  }
+
+  #onMessage(message: SenderMessage): void {
+    if (message.kind === 'delivered') this.tickets.deliver(message.receipts);
+    else if (message.kind === 'failed') this.tickets.fail(message.tickets, toError(message.failure));
+    else if (message.kind === 'room') this.#onRoom(message.share);
+    else if (message.kind === 'report') {
+      this.reports.onReport(message);
+      this.link.post({ kind: 'reportRead' });
+    } else this.start.onCreatorMessage?.(message);
+    this.limits.wakeTicketWaiters();
+  }
+
+  #onRoom(share: number): void {
+    this.waiting.requests.onRoom(share);
+    this.waiting.retry();
+  }
+
+  #onEnd(reason: Failure): void {
+    const unknown: Failure = { ...reason, written: 'maybe' };
+    // If the sender died, the creator may be dead too, so every thread tells of what is left.
+    const mustTell = this.isCreator || this.arena.state === State.failed;
+    const isLosing = mustTell && hasPendingRecords(this.arena);
+    // Waiting sends have tickets too, and they are known not to be written.
+    this.waiting.failAll(reason);
+    const unawaited = isLosing ? pendingRecords(this.arena) - this.tickets.count : 0;
+    this.tickets.failAll(toError(unknown));
+    this.limits.wakeTicketWaiters();
+    if (unawaited > 0) this.reports.tell(unknown, unawaited, () => []);
+    for (const listener of this.endListeners) listener();
+  }
+}

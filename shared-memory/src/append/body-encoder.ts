@@ -1,0 +1,179 @@
+import type { ByteView } from '../arena';
+import { Copy, NULL_LENGTH, varintBytes, viewOf, writeVarint } from './encoding';
+import { hashKey, isHashed, Partitioning } from './partitioner';
+import type { PendingRecord } from './pending-record';
+
+export type Field = string | Uint8Array | null;
+
+export interface Slice {
+  source: Uint8Array;
+  /** A view of all of `source`. */
+  view: DataView;
+  start: number;
+  end: number;
+}
+
+export enum Scratch {
+  /** Encoded records stay below this byte, so the next one always has room to be encoded. */
+  keptBytes = 1 << 20,
+  /** No field is written beyond this byte. */
+  usableBytes = keptBytes + (1 << 16),
+  /** The rest takes a few varints, and what a copy reads beyond its end. */
+  size = usableBytes + 2 * Copy.strideBytes,
+}
+
+/** Up to this length a loop encodes a text faster than a call into the runtime. */
+const SHORT_TEXT_CHARS = 24;
+
+/** A closure, because V8 compiles views that one has captured as constants, and class fields as loads. */
+function createBodyEncoder() {
+  const scratch = Buffer.from(new ArrayBuffer(Scratch.size)) as ByteView;
+  const view = new DataView(scratch.buffer);
+
+  /** Encodes a record's body from `record.start` on, and hashes its key. `headers` has names and values in turn. */
+  function encode(record: PendingRecord, key: Field, value: Field, headers: Field[], fields: number): void {
+    record.long = null;
+    record.longBytes = 0;
+    let at = putField(record, record.start, key);
+    if (key !== null && record.partition === Partitioning.sticky) hash(record, at);
+    at = putField(record, at, value);
+    finish(record, at, headers, fields);
+  }
+
+  /** The same for a keyless record whose value is a slice of a buffer. The slice is not copied here. */
+  function encodeSlice(record: PendingRecord, slice: Slice, headers: Field[], fields: number): void {
+    scratch[record.start] = NULL_LENGTH;
+    record.long = slice.source;
+    record.longView = slice.view;
+    record.longFrom = slice.start;
+    record.longBytes = slice.end - slice.start;
+    record.longAt = writeVarint(view, record.start + 1, record.longBytes);
+    finish(record, record.longAt, headers, fields);
+  }
+
+  function finish(record: PendingRecord, valueEnd: number, headers: Field[], fields: number): void {
+    let at = writeVarint(view, valueEnd, fields >> 1);
+    for (let index = 0; index < fields; index++) at = putField(record, at, headers[index]);
+    record.end = at;
+    record.bodyBytes = at - record.start + record.longBytes;
+    if (at > Scratch.keptBytes) moveOut(record, Buffer.allocUnsafe(record.bodyBytes));
+  }
+
+  /** Writes a field's length and bytes, and returns where they end. */
+  function putField(record: PendingRecord, at: number, field: Field): number {
+    if (typeof field === 'string') return putText(record, at, field);
+    if (field !== null) return putBytes(record, at, field);
+    if (at >= Scratch.usableBytes) return putField(record, makeRoom(record, at), null);
+    scratch[at] = NULL_LENGTH;
+    return at + 1;
+  }
+
+  function putBytes(record: PendingRecord, lengthAt: number, source: Uint8Array): number {
+    const { length } = source;
+    if (length >= Copy.longBytes || lengthAt + length >= Scratch.usableBytes) {
+      return putReference(record, lengthAt, source);
+    }
+    const at = writeVarint(view, lengthAt, length);
+    // `set` throws on a detached buffer, which reads as empty.
+    if (length > 0) scratch.set(source, at);
+    return at + length;
+  }
+
+  function putText(record: PendingRecord, lengthAt: number, text: string): number {
+    const chars = text.length;
+    const isShort = chars <= SHORT_TEXT_CHARS && lengthAt + chars < Scratch.usableBytes;
+    return isShort && putAscii(lengthAt, text, chars)
+      ? lengthAt + 1 + chars
+      : putUtf8(record, lengthAt, text);
+  }
+
+  /** Returns false if the text is not ASCII. */
+  function putAscii(lengthAt: number, text: string, chars: number): boolean {
+    const at = lengthAt + 1;
+    let allBits = 0;
+    let index = 0;
+    scratch[lengthAt] = chars << 1;
+    for (; index + 4 <= chars; index += 4) {
+      const even = text.charCodeAt(index) | (text.charCodeAt(index + 2) << 16);
+      const odd = text.charCodeAt(index + 1) | (text.charCodeAt(index + 3) << 16);
+      view.setInt32(at + index, even | (odd << 8), true);
+      allBits |= even | odd;
+    }
+    for (; index < chars; index++) {
+      const code = text.charCodeAt(index);
+      scratch[at + index] = code;
+      allBits |= code;
+    }
+    return (allBits & ~0x007f_007f) === 0;
+  }
+
+  /** Encoding a text is quicker than measuring it, so even a long one passes through the scratch buffer. */
+  function putUtf8(record: PendingRecord, lengthAt: number, text: string): number {
+    const at = lengthAt + varintBytes(text.length);
+    const room = Scratch.usableBytes - at;
+    const length = text.length < room ? scratch.utf8Write(text, at, room) : room;
+    // A character takes up to four bytes, so a text that ends this close to the limit may have been cut.
+    if (length > room - 4) return putReference(record, lengthAt, Buffer.from(text));
+    const start = lengthAt + varintBytes(length);
+    if (start !== at) scratch.copyWithin(start, at, at + length);
+    return writeVarint(view, lengthAt, length) + length;
+  }
+
+  /** A body has one reference, so a second one first joins all that precedes it. */
+  function putReference(record: PendingRecord, lengthAt: number, source: Uint8Array): number {
+    const at = writeVarint(view, lengthAt, source.length);
+    if (record.long !== null) return makeRoom(record, at, source);
+    record.long = source;
+    record.longView = null;
+    record.longFrom = 0;
+    record.longBytes = source.length;
+    record.longAt = at;
+    return at;
+  }
+
+  /** Moves the body so far out of the scratch buffer, with `more` after it. Returns where to go on. */
+  function makeRoom(record: PendingRecord, end: number, more: Uint8Array = new Uint8Array()): number {
+    const bytes = Buffer.allocUnsafe(end - record.start + record.longBytes + more.length);
+    bytes.set(more, bytes.length - more.length);
+    record.end = end;
+    moveOut(record, bytes);
+    return record.start;
+  }
+
+  /** Copies the body to the start of `target`, which then stands for the whole of it. */
+  function moveOut(record: PendingRecord, target: Uint8Array): void {
+    let at = 0;
+    for (const part of partsOf(record)) {
+      target.set(part, at);
+      at += part.length;
+    }
+    record.long = target;
+    record.longView = null;
+    record.longFrom = 0;
+    record.longBytes = target.length;
+    record.longAt = record.end = record.start;
+  }
+
+  function partsOf({ start, end, long, longAt, longFrom, longBytes }: PendingRecord): Uint8Array[] {
+    if (long === null) return [scratch.subarray(start, end)];
+    const middle = long.subarray(longFrom, longFrom + longBytes);
+    return [scratch.subarray(start, longAt), middle, scratch.subarray(longAt, end)];
+  }
+
+  /** For a body that holds only its key so far. */
+  function hash(record: PendingRecord, keyEnd: number): void {
+    const { long, useCrc32 } = record;
+    let start = record.start + 1;
+    while (scratch[start - 1] >= 0x80) start++;
+    const length = long === null ? keyEnd - start : long.length;
+    if (!isHashed(length, useCrc32)) return;
+    record.partition = Partitioning.byHash;
+    record.keyHash =
+      long === null ? hashKey(view, start, length, useCrc32) : hashKey(viewOf(long), 0, length, useCrc32);
+  }
+
+  return { scratch, view, encode, encodeSlice, moveOut, partsOf };
+}
+
+/** Encodes bodies into the thread's private scratch buffer, before any lock is taken. */
+export const bodyEncoder = createBodyEncoder();

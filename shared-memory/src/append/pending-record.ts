@@ -1,0 +1,46 @@
+import { blocksFor, Mark, Placement } from '../layout';
+import { Partitioning } from './partitioner';
+
+export enum RecordSize {
+  /** The most that a batch's first record needs for its length, attributes and two deltas. */
+  maxPrefixBytes = 16,
+  markBytes = Mark.size * 4,
+  /** The most that any record needs besides its body. Its timestamp delta may take 8 bytes. */
+  maxOverheadBytes = maxPrefixBytes + 4 + markBytes,
+}
+
+/**
+ * A record between its encoding and its write into the arena. It holds plain values only, so that no user
+ * code runs under a lock, and it is reused, so that an append allocates nothing.
+ *
+ * The body is the key, value and headers in Kafka's format. It is the scratch buffer's bytes from `start` to
+ * `end`, with the `long` bytes, if there are any, put in at `longAt`.
+ */
+export class PendingRecord {
+  start = 0;
+  end = 0;
+  /** Bytes that are copied once, from where they are into the arena. Only `longBytes` from `longFrom` count. */
+  long: Uint8Array | null = null;
+  longFrom = 0;
+  longBytes = 0;
+  longAt = 0;
+  /** A view of `long`, if many records share one. It makes a short slice quicker to copy. */
+  longView: DataView | null = null;
+  bodyBytes = 0;
+
+  /** V8 lays a field out for its first value. A fraction makes it a double, which is updated in place. */
+  timestamp = 0.5;
+  /** A partition's id, or a `Partitioning`. */
+  partition: number = Partitioning.sticky;
+  keyHash = 0;
+  useCrc32 = false;
+  /** These become `Batch.tag`, `Mark.ticket` and `Mark.placement`. */
+  tag = 1;
+  ticket = 0;
+  placement: number = Placement.decided;
+  /** The record after this one in a run. */
+  next: this | null = null;
+}
+
+export const blocksNeededBy = (record: PendingRecord): number =>
+  blocksFor(record.bodyBytes + RecordSize.maxOverheadBytes);

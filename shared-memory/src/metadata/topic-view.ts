@@ -1,0 +1,70 @@
+import type { Arena } from '../arena';
+import { Control, dequeAt, State } from '../layout';
+import { noticeVersion, readNotice } from './board';
+import type { PartitionEntry } from './topic-table';
+
+export interface PartitionView {
+  readonly id: number;
+  readonly leader: number | null;
+  readonly replicas: number[];
+  readonly inSyncReplicas: number[];
+}
+
+/** One thread's snapshot of a topic and of the producer's state. An append checks `generation` under its lock. */
+export class TopicView {
+  generation = -1;
+  state = State.running;
+  /** The open transaction, or 0, and the last one whose commit or abort has been called. */
+  openTransaction = 0;
+  endingTransaction = 0;
+  partitions: readonly PartitionView[] = [];
+  /** The deque of each partition. It is empty until the metadata is known. */
+  deques = new Int32Array();
+  /** Where this thread's keyless records go, and how much it has put there. */
+  stickyPartition = -1;
+  stickyBytes = 0;
+  stickyWasStalled = 0;
+  #version = 0;
+
+  constructor(
+    private readonly arena: Arena,
+    readonly name: string,
+    readonly index: number,
+  ) {}
+
+  /** The deque that takes the topic's records until its metadata is known. */
+  get stagingDeque(): number {
+    return dequeAt(this.index);
+  }
+
+  /**
+   * The metadata's version is checked as well as the generation, which is raised after it. Otherwise a record
+   * could be staged, and so come first, after another thread's had gone straight to a partition.
+   */
+  sync(): void {
+    const { arena } = this;
+    const generation = Atomics.load(arena.words, Control.generation);
+    this.state = arena.state;
+    this.openTransaction = Atomics.load(arena.words, Control.gate);
+    this.endingTransaction = Atomics.load(arena.words, Control.endingTransaction);
+    const version = noticeVersion(arena, this.index);
+    if (version !== this.#version) this.#readPartitions(version);
+    this.generation = generation;
+  }
+
+  /** A hint, which an append confirms under its lock. */
+  get isStale(): boolean {
+    return this.arena.words[Control.generation] !== this.generation;
+  }
+
+  #readPartitions(version: number): void {
+    const entries = readNotice<PartitionEntry[]>(this.arena, this.index) ?? [];
+    const deques = Int32Array.from(entries, ([deque]) => deque);
+    this.partitions = Object.freeze(
+      entries.map(([, leader, replicas, inSyncReplicas], id) => ({ id, leader, replicas, inSyncReplicas })),
+    );
+    this.deques = deques;
+    this.#version = version;
+    if (this.stickyPartition >= entries.length) this.stickyPartition = -1;
+  }
+}
