@@ -48,9 +48,19 @@ const withJob = (workload: Workload, job: Workload['job']): Workload => ({
   job: { ...workload.job, ...job },
 });
 
+/** As `beside`, with a second line for millrace. */
+function singlyAndTogether(peers: ClientName[], workload: Workload): Entrant[] {
+  const together = variant(
+    'many',
+    'millrace, by `tryAppendMany`',
+    withJob(workload, { call: 'tryAppendMany' }),
+  );
+  return beside(peers, workload).toSpliced(1, 0, together);
+}
+
 export const rows: Record<string, Row> = {
-  keyed: { title: 'Keyed JSON with a trace id', entrants: beside(allPeers, keyed) },
-  bytes: { title: '100-byte Buffers, keyless', entrants: beside(allPeers, bytes) },
+  keyed: { title: 'Keyed JSON with a trace id', entrants: singlyAndTogether(allPeers, keyed) },
+  bytes: { title: '100-byte Buffers, keyless', entrants: singlyAndTogether(allPeers, bytes) },
   lz4: {
     title: 'Log lines of about 140 bytes, lz4',
     entrants: beside(allPeers, { data: 'logLines', job: { compression: 'lz4' } }),

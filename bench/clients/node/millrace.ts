@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Partitioner, ProducerHandle, ProducerOptions, Topic } from 'millrace';
 import { chosenOptions, importEntry, versionOf } from './checkout';
 import {
+  arrayOf,
   CHUNK,
   type Message,
   type OpenDriver,
@@ -47,6 +48,15 @@ function singly(onOutcome?: (error: Error | null) => void): AppendChunk {
   };
 }
 
+const together: AppendChunk = async ([topic], records) => {
+  const messages = arrayOf(CHUNK, () => records.next());
+  let next = topic.tryAppendMany(messages);
+  while (next < messages.length) {
+    await topic.ready();
+    next = topic.tryAppendMany(messages, next);
+  }
+};
+
 export const open: OpenDriver = async (options, records, handle) => {
   const { attach, createProducer }: typeof import('millrace') = await importEntry(options, 'index');
   const producer = handle ? await attach(handle as ProducerHandle) : createProducer(producerOptions(options));
@@ -61,7 +71,10 @@ export const open: OpenDriver = async (options, records, handle) => {
     if (error) throw error;
     outcomes++;
   }
-  const appendChunk = singly(options.call === 'callback' ? countOutcome : undefined);
+  const appendChunk =
+    options.call === 'tryAppendMany'
+      ? together
+      : singly(options.call === 'callback' ? countOutcome : undefined);
 
   async function append(to: Topic[], quota: Quota, untilMs: number): Promise<void> {
     while (performance.now() < untilMs && quota.take(CHUNK)) {
