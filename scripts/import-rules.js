@@ -21,7 +21,7 @@ const MAY_IMPORT = {
   'workers/sender': ['shared-memory', protocol, contract, codecs, connection],
   'packages/producer': ['shared-memory', protocol, contract],
   'packages/broker': [protocol, codecs],
-  [shipper]: [PUBLIC, contract],
+  [shipper]: [PUBLIC, contract, 'packages/integrations'],
   'workers/ship': [PUBLIC, shipper],
   'packages/cli': [PUBLIC, connection, protocol, contract, shipper],
 };

@@ -7,6 +7,7 @@ interface Entry {
 
 export const commands: Record<string, Entry> = {
   produce: { summary: 'Send the lines of files to a topic', load: () => import('./produce') },
+  agent: { summary: 'Follow several inputs into several topics', load: () => import('./agent') },
   perf: { summary: 'Load a cluster, and report rate and latency', load: () => import('./perf') },
   doctor: { summary: 'Find which step of connecting fails, and why', load: () => import('./doctor') },
   broker: { summary: 'Run the embedded broker, on loopback', load: () => import('./broker') },

@@ -1,6 +1,6 @@
 import type { ProducerOptions } from 'millrace';
 import type { Operands } from './input/operands';
-import type { Recipe } from './pipeline/task';
+import type { Recipe } from './recipe';
 
 /** What a run is to do, checked. */
 export interface Plan {
@@ -13,7 +13,9 @@ export interface Plan {
   /** Whether files must be recognised again, in this run or a later one. */
   keepsPlaces: boolean;
   checkpoint?: string;
-  rejects?: string;
+  metrics?: { host: string; port: number };
+  /** How long the run may go on after a signal or a failure. */
+  stopTimeoutMs?: number;
   maxOpenFiles?: number;
   /** Tests fix these, to put borders everywhere. */
   chunkBytes?: number;
@@ -23,11 +25,10 @@ export interface Plan {
 /** Some files, how their lines become records, and where those go. */
 export interface InputPlan {
   operands: Operands;
-  /** Absent in a dry run. */
+  /** A dry run may have none. */
   topic?: string;
   recipe: Recipe;
   encoding?: string;
   startAt: 'beginning' | 'end';
-  /** The transform's path as the user wrote it. */
-  transform?: string;
+  rejects?: string;
 }

@@ -1,21 +1,10 @@
-import { Run, ship } from '@millrace/shipper';
-import { defineCommand, EXIT_FAILED, EXIT_OK } from '../command';
-import { stopSignal } from '../signals';
-import { printable, warn } from '../terminal';
-import { describe } from './describe';
+import { defineCommand } from '../command';
+import { warn } from '../terminal';
+import { carryOut } from './carry-out';
 import { kcatHints, produceFlags } from './flags';
-import { collectAloneIfCrowded, fixYoungHeaps } from './heap';
 import { makePlan } from './plan';
-import { showProgress } from './progress';
 
 const TO = 'millrace produce -b localhost:9092 -t logs';
-
-/** JSON leaves some control characters as they are, and `printable` escapes those as JSON would. */
-function print(lines: readonly string[]): Promise<void> {
-  return new Promise((resolve) =>
-    process.stdout.write(`${lines.map(printable).join('\n')}\n`, () => resolve()),
-  );
-}
 
 export const command = defineCommand({
   usage: '-b HOSTS -t TOPIC [FLAGS] [FILE...|-]',
@@ -35,6 +24,10 @@ export const command = defineCommand({
       purpose: 'Tail through rotation and restarts',
       command: `${TO} --follow --checkpoint logs.checkpoint '/var/log/app/*.log'`,
     },
+    {
+      purpose: "Ship a node's pod logs",
+      command: `${TO} --follow --format cri --source json '/var/log/pods/*/*/*.log*'`,
+    },
     { purpose: 'Keep stack traces whole', command: `${TO} --multiline-start '^\\d{4}-' server.log` },
     {
       purpose: 'Try a transform',
@@ -42,35 +35,6 @@ export const command = defineCommand({
     },
   ],
   async run(flags, operands) {
-    const isDryRun = flags['dry-run'];
-    const plan = await makePlan(flags, operands, warn);
-    fixYoungHeaps();
-    collectAloneIfCrowded(plan.threads);
-    const interrupt = stopSignal();
-    interrupt.addEventListener('abort', () =>
-      warn('Stopping after what has been read. A second signal stops at once.'),
-    );
-    const run = new Run({ warn, print }, interrupt);
-    process.stdout.on('error', (error) => {
-      // A reader such as `head` has seen enough, and a dry run has nothing to finish.
-      if (isDryRun && error.code === 'EPIPE') process.exit(EXIT_OK);
-      run.fail(`Standard output cannot be written: ${error.message}`);
-    });
-
-    const isTyped = process.stdin.isTTY && plan.inputs[0].operands.streams.includes('-');
-    if (isTyped) warn('Reading lines from the terminal. Ctrl-D ends the input.');
-    const sharesTerminal = isTyped || (isDryRun && process.stdout.isTTY);
-    const eraseProgress = sharesTerminal ? () => {} : showProgress(run, process.stderr);
-    const summary = await ship(plan, run, new URL('ship-worker.js', import.meta.url).href).finally(
-      eraseProgress,
-    );
-    if (plan.inputs[0].operands.streams.includes('-')) process.stdin.destroy();
-
-    // In a dry run, standard output holds the records alone.
-    const report = isDryRun ? console.error : console.log;
-    report(flags.json ? printable(JSON.stringify(summary)) : describe(summary, isDryRun));
-    if (summary.error) warn(summary.error);
-    if (summary.outcome === 'interrupted') warn('Stopped before the end of the input.');
-    return summary.outcome === 'finished' ? EXIT_OK : EXIT_FAILED;
+    return carryOut(await makePlan(flags, operands, warn), flags.json);
   },
 });

@@ -1,4 +1,5 @@
 import { pathToFileURL } from 'node:url';
+import { checkTopicName } from '@millrace/contract';
 import { type InputPlan, isUtf8Name, type KeyRule, Operands, type Recipe, statOf } from '@millrace/shipper';
 import type { ProducerOptions } from 'millrace';
 import { UsageError } from '../command';
@@ -12,8 +13,14 @@ export interface Surroundings {
   warn(message: string): void;
 }
 
-/** The producer's default for `maxRequestBytes`, which bounds a record. */
+/** The producer's defaults for `maxRequestBytes` and `bufferBytes`, which both bound a record. */
 const MAX_LINE_BYTES = 1024 * 1024;
+const BUFFER_BYTES = 32 * 1024 * 1024;
+
+/** More than a batch of one record needs beside that record's fields. */
+const BATCH_OVERHEAD_BYTES = 128;
+
+const TRANSFORM_TIMEOUT_MS = 30_000;
 
 /** Checks the flags that say which files are read, and how their lines become records. */
 export async function makeInputPlan(
@@ -34,15 +41,26 @@ export async function makeInputPlan(
     if (given[flag] === '') throw new UsageError(`--${flag} cannot be empty.`);
   }
   if (topic === undefined && !given['dry-run']) throw new UsageError('-t (--topic) TOPIC is required.');
+  if (topic !== undefined) checkTopicName(topic);
   if (transform && !statOf(transform)?.isFile())
     throw new UsageError(`The transform ${transform} is not a file.`);
+  const maxLineBytes = options.maxRequestBytes ?? MAX_LINE_BYTES;
   const recipe: Recipe = {
     key: keyRule(given),
-    transformUrl: transform && pathToFileURL(transform).href,
+    container: given.format === 'lines' ? undefined : given.format,
+    source: given.source,
+    transform: transform
+      ? {
+          url: pathToFileURL(transform).href,
+          concurrency: given.concurrency ?? 1,
+          timeoutMs: (given['transform-timeout-ms'] ?? TRANSFORM_TIMEOUT_MS) || Infinity,
+        }
+      : undefined,
     eventStart: regex('--multiline-start', given['multiline-start']),
     headers: given.header.map(header),
     partition: given.partition === -1 ? undefined : given.partition,
-    maxLineBytes: options.maxRequestBytes ?? MAX_LINE_BYTES,
+    maxLineBytes,
+    safeRecordBytes: Math.min(maxLineBytes - BATCH_OVERHEAD_BYTES, (options.bufferBytes ?? BUFFER_BYTES) / 2),
     legacyEncoding: await legacyEncoding(encoding),
     skipBadLines: (given['on-error'] ?? (rejects ? 'skip' : 'fail')) === 'skip',
     ordered: !given.unordered,
@@ -50,10 +68,10 @@ export async function makeInputPlan(
   const operands = checkedOperands(given, paths, surroundings);
   return {
     operands,
-    topic: given['dry-run'] ? undefined : topic,
+    topic,
     recipe,
     encoding,
-    transform,
+    rejects,
     startAt: 'beginning',
   };
 }

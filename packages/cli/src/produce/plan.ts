@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { draftOf, type InputPlan, isPlain, type Plan, type Recipe } from '@millrace/shipper';
 import type { ProducerOptions } from 'millrace';
 import { UsageError } from '../command';
-import { producerOptionsFrom } from '../properties';
+import { connectionOptionsFrom } from '../properties';
 import type { Given } from './flags';
 import { makeInputPlan, type Surroundings } from './input-plan';
 
@@ -22,7 +22,11 @@ export async function makePlan(
   const mayLinger = (options.deliveryTimeoutMs ?? Infinity) > 10 * BACKFILL_LINGER_MS;
   if (!given.follow && input.operands.streams.length === 0 && mayLinger)
     options.lingerMs ??= BACKFILL_LINGER_MS;
-  return wholePlan({ ...given, threads: given.threads ?? defaultThreads(input.recipe) }, options, [input]);
+  return wholePlan(
+    { ...given, threads: given.threads ?? defaultThreads(input.recipe, given.follow) },
+    options,
+    [input],
+  );
 }
 
 /** Checks the flags that hold for the whole run. */
@@ -38,22 +42,35 @@ export async function surroundingsOf(
     throw new UsageError('--checkpoint and --rejects must name different files.');
   }
   const ownFiles = [...(checkpoint ? [checkpoint, draftOf(checkpoint)] : []), ...rejects];
-  return { options: producerOptions(given, warn), ownFiles, warn };
+  return { options: await producerOptions(given, warn), ownFiles, warn };
 }
 
 export function wholePlan(given: Given, options: ProducerOptions, inputs: InputPlan[]): Plan {
-  const { follow, checkpoint, rejects, threads = 1 } = given;
+  const { follow, checkpoint, threads = 1 } = given;
   return {
-    ...{ inputs, follow, checkpoint, rejects, threads },
+    ...{ inputs, follow, checkpoint, threads },
+    metrics: metricsAddress(given.metrics),
+    stopTimeoutMs: given['stop-timeout-ms'],
     kafka: given['dry-run'] ? undefined : options,
     keepsPlaces: follow || checkpoint !== undefined,
   };
 }
 
-function producerOptions(given: Given, warn: (message: string) => void): ProducerOptions {
+function metricsAddress(text: string | undefined): Plan['metrics'] {
+  if (text === undefined) return undefined;
+  const [, ipv6, host, port] = /^(?:\[(.+)\]:|([^:\s/]*):)?(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65535) {
+    throw new UsageError(`--metrics takes a port or HOST:PORT, such as 9464 or 0.0.0.0:9464, not "${text}".`);
+  }
+  if (host === '')
+    throw new UsageError(`--metrics needs a host before the colon: 0.0.0.0${text} serves every network.`);
+  return { host: ipv6 ?? host ?? '127.0.0.1', port: Number(port) };
+}
+
+async function producerOptions(given: Given, warn: (message: string) => void): Promise<ProducerOptions> {
   // A dry run connects to nothing, but the properties set its limit on a line.
   const brokers = given.brokers ?? (given['dry-run'] ? 'unused' : undefined);
-  const options = producerOptionsFrom({ brokers, properties: given.property, files: given.config }, warn);
+  const options = await connectionOptionsFrom({ ...given, brokers }, warn);
   if (options.transactionalId !== undefined) {
     throw new UsageError('millrace produce does not use transactions. Remove transactional.id.');
   }
@@ -69,13 +86,14 @@ function producerOptions(given: Given, warn: (message: string) => void): Produce
   return {
     ...options,
     ...(given.follow && patience),
-    ...(given.compression && { compression: given.compression }),
   };
 }
 
 /** Appending in order is one thread's work at a time, so more threads help only with parsing. */
-function defaultThreads(recipe: Recipe): number {
+function defaultThreads(recipe: Recipe, follow: boolean): number {
   const cores = availableParallelism();
+  // One thread keeps up with a node's containers, and each further one costs memory for as long as the run lasts.
+  if (follow && (recipe.container || recipe.source) && !recipe.transform) return 1;
   if (!isPlain(recipe)) return Math.min(cores, 4);
   // A second thread splits while the first appends, but the reader and the sender need a core first.
   return cores > 2 ? 2 : 1;

@@ -1,53 +1,45 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Producer, ProducerError, ProducerOptions, RecordCounts, Topic } from 'millrace';
-import type { Job } from '../pipeline/task';
+import type { Producer, ProducerError, ProducerOptions, RecordCounts } from 'millrace';
+import { WaitReporter } from '../monitoring/wait-reporter';
+import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
 
 const RETRY_MS = 1000;
 
-/** How long records may wait before the user is told why. */
-const STALL_MS = 5000;
+/** How often a topic that refuses the shipper is tried again. */
+const REFUSED_RETRY_MS = 10_000;
 
-/** The topic, as the main thread sees it. */
+/** The cluster, as the main thread sees it. */
 export class Destination {
-  readonly writer: Topic;
-  private readonly watchdog: NodeJS.Timeout;
-  private isStalled = false;
+  private readonly waits: WaitReporter;
+  private connected?: Promise<void>;
+  private closed?: Promise<RecordCounts>;
 
   private constructor(
-    private readonly producer: Producer,
-    private readonly topic: string,
+    readonly producer: Producer,
+    private readonly plan: Plan,
     private readonly run: Run,
   ) {
-    // Throws now if the name is not valid.
-    this.writer = producer.topic(topic);
-    this.watchdog = setInterval(() => this.reportStall(), 1000).unref();
+    this.waits = new WaitReporter(producer, run);
   }
 
-  static async open(options: ProducerOptions, topic: string, run: Run): Promise<Destination> {
+  static async open(options: ProducerOptions, plan: Plan, run: Run): Promise<Destination> {
     const { createProducer } = await import('millrace');
     // `flush` reports failures. At a second signal the process must not wait.
-    return new Destination(createProducer({ ...options, flushOnExitMs: 0, onError() {} }), topic, run);
+    return new Destination(createProducer({ ...options, flushOnExitMs: 0, onError() {} }), plan, run);
   }
 
-  get target(): Job['target'] {
-    return { handle: this.producer.handle, topic: this.topic };
-  }
-
-  /** Undefined if the run stopped first. With `isPatient`, unreachable brokers are waited for. */
-  async partitionCount(isPatient: boolean, wanted: number | undefined): Promise<number | undefined> {
+  /** Undefined if the run stopped first. A run that follows waits for brokers that are away. */
+  async partitionCount(input: InputPlan): Promise<number | undefined> {
     const signal = this.run.stopped;
     try {
-      await this.connect(isPatient);
-      const { length } = await this.writer.partitions({ signal });
-      if (wanted === undefined || wanted < length) return length;
-      this.run.fail(
-        `-p ${wanted} is out of range: the topic "${this.topic}" has partitions 0 to ${length - 1}.`,
-      );
+      this.connected ??= this.waits.during(undefined, this.connect());
+      await this.connected;
+      return await this.usablePartitions(input);
     } catch (error) {
       if (!signal.aborted) this.run.fail((error as Error).message);
+      return undefined;
     }
-    return undefined;
   }
 
   async flush(): Promise<void> {
@@ -57,31 +49,48 @@ export class Destination {
     if (records.failed + records.unknown > 0) throw new Error(lastError?.message ?? 'Some records failed.');
   }
 
-  close(): Promise<RecordCounts> {
-    clearInterval(this.watchdog);
-    return this.producer.close();
+  /** Fails whatever has not been acknowledged, which ends every wait for the brokers. */
+  abandon(): void {
+    void this.close({ timeoutMs: 0 });
   }
 
-  private async connect(isPatient: boolean): Promise<void> {
+  close(deadline: Parameters<Producer['close']>[0] = {}): Promise<RecordCounts> {
+    this.waits.close();
+    this.closed ??= this.producer.close(deadline);
+    return this.closed;
+  }
+
+  private async connect(): Promise<void> {
     const signal = this.run.stopped;
-    for (let attempt = 0; ; attempt++) {
+    for (;;) {
       try {
         return await this.producer.connect({ signal });
       } catch (error) {
         const { code, message } = error as ProducerError;
-        if (!isPatient || !['CONNECTION_FAILED', 'METADATA_TIMEOUT', 'TIMEOUT'].includes(code)) throw error;
-        if (attempt === 0) this.run.warn(`Waiting for the brokers. ${message}`);
+        if (!this.plan.follow || !['CONNECTION_FAILED', 'METADATA_TIMEOUT', 'TIMEOUT'].includes(code))
+          throw error;
+        this.waits.announce(message);
         await sleep(RETRY_MS, undefined, { signal });
       }
     }
   }
 
-  private reportStall(): void {
-    const { buffer, lastError } = this.producer.stats();
-    const isStalled = buffer.oldestRecordAgeMs >= STALL_MS;
-    if (isStalled && !this.isStalled)
-      this.run.warn(`Waiting for the brokers. ${lastError?.message ?? ''}`.trim());
-    if (!isStalled && this.isStalled && !this.run.failure) this.run.warn('The wait for the brokers is over.');
-    this.isStalled = isStalled;
+  /** Among several inputs, one whose topic cannot be written to waits for the remedy, and the others go on. */
+  private async usablePartitions({ topic = '', recipe: { partition = 0 } }: InputPlan): Promise<number> {
+    const signal = this.run.stopped;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        const { length } = await this.waits.during(topic, this.producer.topic(topic).partitions({ signal }));
+        if (partition < length) return length;
+        throw new Error(
+          `-p ${partition} is out of range: the topic "${topic}" has partitions 0 to ${length - 1}.`,
+        );
+      } catch (error) {
+        const { code = 'BROKER_ERROR', message } = error as ProducerError;
+        if (this.plan.inputs.length === 1 || code !== 'BROKER_ERROR') throw error;
+        if (attempt === 0) this.run.warn(`${message} Its input waits, and the others go on.`);
+        await sleep(REFUSED_RETRY_MS, undefined, { signal });
+      }
+    }
   }
 }

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { Bytes } from 'millrace';
+import type { Header, OwnMessage } from '../transform/transform';
 import type { Sink } from './sink';
 
 function shown(data: Bytes): string | { base64: string } | null {
@@ -10,14 +11,32 @@ function shown(data: Bytes): string | { base64: string } | null {
 
 /** Stands in for the topic in a dry run. */
 export function printTo(lines: string[]): Sink {
+  function tryAppend({ key = null, value, headers, partition, timestamp, topic }: OwnMessage): boolean {
+    const shownHeaders = headers?.map(([name, data]) => [name, shown(data)]);
+    lines.push(
+      JSON.stringify({
+        topic,
+        key: shown(key),
+        value: shown(value),
+        headers: shownHeaders,
+        partition,
+        timestamp,
+      }),
+    );
+    return true;
+  }
   return {
     ready: async () => {},
-    tryAppend({ key = null, value, headers, partition, timestamp }) {
-      const shownHeaders = headers?.map(([name, data]) => [name, shown(data)]);
-      lines.push(
-        JSON.stringify({ key: shown(key), value: shown(value), headers: shownHeaders, partition, timestamp }),
-      );
-      return true;
+    tryAppend,
+    tryAppendSlices({ source, starts, ends, headers, partition }, from = 0, to = starts.length) {
+      for (let index = from; index < to; index++) {
+        tryAppend({
+          value: source.subarray(starts[index], ends[index]),
+          headers: headers as Header[],
+          partition,
+        });
+      }
+      return to;
     },
   };
 }

@@ -31,6 +31,11 @@ export function startsEvent(pattern: RegExp, text: Buffer, lineStart: number, li
   return !isBlank(text, start, end) && pattern.test(text.toString('utf8', start, end));
 }
 
+/** The pool applies the exact limit. Anything beyond this is too long even without its carriage returns. */
+export function maxHeldBytes(maxLineBytes: number): number {
+  return 2 * maxLineBytes + 8192;
+}
+
 export function tooLong(maxLineBytes: number): string {
   return (
     `longer than ${maxLineBytes} bytes. ` +

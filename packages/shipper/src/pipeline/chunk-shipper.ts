@@ -1,55 +1,92 @@
-import { Appender, emptyResult } from '../append/append';
-import { printTo } from '../append/printer';
-import type { Sink } from '../append/sink';
-import type { Turn } from '../append/turn';
-import { split } from '../format/split';
-import { Preparer } from '../transform/prepare';
-import type { Chunk, ChunkResult, Recipe } from './task';
+import { Appender } from '../append/appender';
+import type { Sequencer } from '../append/sequencer';
+import type { Topics } from '../append/topics';
+import { divide } from '../format/divide';
+import { isPlain, type Recipe } from '../recipe';
+import type { Heartbeat } from '../transform/heartbeat';
+import { Preparer, type Transformer } from '../transform/preparer';
+import { type Chunk, type ChunkResult, emptyResult, type Progress } from './task';
 
-/** One thread's work on chunks: it splits and prepares each, and appends it when its turn comes. */
+/** On a thread that may be ended for a hung transform, the main thread must learn of every record appended. */
+export interface Supervision {
+  heartbeat: Heartbeat;
+  report(chunk: Chunk, progress: Progress): void;
+}
+
+/** One thread's work on one input's chunks: format, transform and, when a chunk's turn comes, append. */
 export class ChunkShipper {
-  private preparer?: Promise<Preparer>;
+  private readonly preparer?: Preparer;
   private lastPreparation: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly recipe: Recipe,
-    private readonly turn: Turn,
-    /** Null in a dry run. */
-    private readonly topic: Sink | Promise<Sink> | null,
-  ) {}
-
-  /** Rejects if the transform cannot be loaded. */
-  load(): Promise<Preparer> {
-    this.preparer ??= Preparer.load(this.recipe);
-    return this.preparer;
+    private readonly sequencer: Sequencer,
+    /** Absent in a dry run. */
+    private readonly topics: Topics | undefined,
+    private readonly transformer?: Transformer,
+    private readonly supervision?: Supervision,
+  ) {
+    this.preparer = isPlain(recipe) ? undefined : new Preparer(recipe, sequencer, transformer);
   }
 
   async ship(chunk: Chunk): Promise<ChunkResult> {
-    const { recipe, turn } = this;
-    const text = Buffer.from(chunk.memory, 0, chunk.length);
-    // A thread holds several chunks, but an asynchronous transform sees one line at a time.
-    const preparation = this.lastPreparation.then(() => this.prepare(chunk, text));
-    this.lastPreparation = preparation;
-    const { spans, prepared, prepareMs } = await preparation;
-
-    const topic = await this.topic;
-    if (recipe.ordered ? !(await turn.wait(chunk.sequence)) : turn.isClosed) return emptyResult();
-    const printed: string[] = [];
-    const result = await new Appender(recipe, topic ?? printTo(printed), chunk, text, spans, prepared).run();
-    if (recipe.ordered) {
-      chunk.linesBefore[0] += result.lines;
-      if (result.doneBytes === chunk.length) turn.pass(chunk.sequence);
-      else turn.close();
+    const { recipe, sequencer } = this;
+    try {
+      const { spans, lines, notices, prepareMs } = await this.prepare(chunk);
+      if (lines && this.transformer) await this.topics?.check(lines, chunk.partitionCount);
+      if (recipe.ordered ? !(await sequencer.wait(chunk.sequence)) : sequencer.isClosed) return emptyResult();
+      const appender = new Appender(recipe, this.topics, chunk, spans, lines);
+      Object.assign(appender.progress.result, { notices, prepareMs });
+      while (!this.append(chunk, appender)) await appender.waitForRoom();
+      return appender.progress.result;
+    } catch (error) {
+      return { ...emptyResult(), failure: describeFailure(error, chunk) };
     }
-    return { ...result, printed, prepareMs };
   }
 
-  private async prepare(chunk: Chunk, text: Buffer) {
-    const { recipe, turn } = this;
-    const preparer = await this.load();
-    const startedMs = performance.now();
-    const spans = split(turn.isClosed ? text.subarray(0, 0) : text, recipe.eventStart);
-    const prepared = await preparer.prepare(chunk, text, spans, turn);
-    return { spans, prepared, prepareMs: performance.now() - startedMs };
+  private async prepare(chunk: Chunk) {
+    const calls = chunk.retry?.isIsolated ? this.transformer?.calls : undefined;
+    if (calls) calls.isolatedChunks++;
+    try {
+      // A thread holds several chunks, but the transform is given their lines in order.
+      const begun = this.lastPreparation.then(() => this.beginLines(chunk));
+      this.lastPreparation = begun.catch(() => {});
+      const { spans, preparation, prepareMs } = await begun;
+      await Promise.all(preparation?.calls ?? []);
+      return { spans, lines: preparation?.lines, notices: preparation?.notices ?? [], prepareMs };
+    } finally {
+      if (calls) calls.isolatedChunks--;
+    }
   }
+
+  private async beginLines(chunk: Chunk) {
+    const startedMs = performance.now();
+    const text = Buffer.from(chunk.memory, 0, this.sequencer.isClosed ? 0 : chunk.length);
+    const spans = divide(text, this.recipe);
+    const preparation = await this.preparer?.prepare(chunk, spans);
+    return { spans, preparation, prepareMs: performance.now() - startedMs };
+  }
+
+  /** Appends what there is room for, and returns whether the chunk is finished. */
+  private append(chunk: Chunk, appender: Appender): boolean {
+    const { recipe, sequencer, supervision } = this;
+    const { progress } = appender;
+    const step = () => {
+      appender.append();
+      supervision?.report(chunk, progress);
+      if (progress.isFinished && recipe.ordered) {
+        chunk.linesBefore[0] += progress.result.lines;
+        if (progress.result.doneBytes === chunk.length) sequencer.pass(chunk.sequence);
+        else sequencer.close();
+      }
+      return progress.isFinished;
+    };
+    return supervision ? supervision.heartbeat.protect(step) : step();
+  }
+}
+
+function describeFailure(error: unknown, { origin, offset }: Chunk): string {
+  const { message, stack, written } = error as Error & { written?: string };
+  if (written) return message;
+  return `An internal error stopped the run in ${origin.file}, after byte ${offset}. Please report it: ${stack ?? error}`;
 }

@@ -2,13 +2,15 @@ import type { Rejects } from '../append/rejects';
 import type { Ledger } from '../checkpoint/ledger';
 import type { Overlong, Piece } from '../format/chunker';
 import { LF, tooLong } from '../format/lines';
+import { type Origin, originOf } from '../format/origin';
 import { BLOCK_BYTES } from '../input/blocks';
 import type { InputPlan, Plan } from '../plan';
+import { isPlain } from '../recipe';
 import type { Run } from '../run';
-import type { Pool } from './pool';
+import type { Workers } from './pool';
 import { Slots } from './slots';
 import type { Source } from './source';
-import { type ChunkResult, isPlain } from './task';
+import type { ChunkResult } from './task';
 
 /** Chunks are sized to take about this long to prepare, so that a slow transform is shared out too. */
 const CHUNK_MS = 20;
@@ -22,7 +24,10 @@ interface OverlongSoFar {
   endsLine: boolean;
 }
 
-/** Hands pieces to the pool, and takes up the results in the same order. */
+const placeOf = (source: Source, linesAhead: number) =>
+  `${source.name}:${source.appendedLines() + linesAhead + 1}`;
+
+/** Hands one input's pieces to the pool, and takes up the results in the same order. */
 export class Pipeline {
   /** How much text to cut at a time. */
   chunkBytes: number;
@@ -35,23 +40,31 @@ export class Pipeline {
   /** After a chunk that is not wholly done, no place may advance. */
   private hasGap = false;
   private readonly overlongOf = new WeakMap<Source, OverlongSoFar>();
+  private readonly origins = new WeakMap<Source, Origin>();
+  private readonly toldNotices = new Set<string>();
+  /** Chunks that have been submitted and whose results have not been taken up. */
+  private waitingChunks = 0;
 
   constructor(
     private readonly plan: InputPlan & Pick<Plan, 'chunkBytes'>,
     private readonly run: Run,
-    private readonly pool: Pool,
+    private readonly workers: Workers,
     private readonly ledger: Ledger,
     private readonly rejects: Rejects | undefined,
     private readonly partitionCount: Promise<number | undefined>,
   ) {
     this.maxChunkBytes = isPlain(plan.recipe) ? BLOCK_BYTES : MAX_PREPARED_CHUNK_BYTES;
-    this.chunkBytes = plan.chunkBytes ?? (plan.transform ? MIN_CHUNK_BYTES : this.maxChunkBytes);
+    this.chunkBytes = plan.chunkBytes ?? (plan.recipe.transform ? MIN_CHUNK_BYTES : this.maxChunkBytes);
   }
 
-  async submit(input: Source, pieces: readonly Piece[]): Promise<void> {
+  get hasWaitingText(): boolean {
+    return this.waitingChunks > 0;
+  }
+
+  async submit(source: Source, pieces: readonly Piece[]): Promise<void> {
     for (const piece of pieces) {
-      if (piece.kind === 'whole') await this.submitChunk(input, piece.parts);
-      else await this.after(() => this.passOver(input, piece));
+      if (piece.kind === 'whole') await this.submitChunk(source, piece.parts);
+      else await this.after(() => this.passOver(source, piece));
     }
   }
 
@@ -73,34 +86,40 @@ export class Pipeline {
 
   private halt(reason: string): void {
     this.hasGap = true;
-    this.pool.turn.close();
+    this.workers.sequencer.close();
     this.run.fail(reason);
   }
 
-  private async submitChunk(input: Source, parts: Buffer[]): Promise<void> {
+  private async submitChunk(source: Source, parts: Buffer[]): Promise<void> {
     const length = parts.reduce((sum, part) => sum + part.length, 0);
+    this.waitingChunks++;
     const partitionCount = await this.partitionCount;
-    if (this.outstanding.length >= this.pool.capacity) await this.outstanding.shift();
+    if (this.outstanding.length >= this.workers.capacity) await this.outstanding.shift();
     await this.ledger.admit(length, this.run.failed);
     if (partitionCount === undefined || this.run.failed.aborted) {
       void this.enqueue(() => {
         this.hasGap = true;
+        this.waitingChunks--;
       });
       return;
     }
     const text = this.slots.share(parts, length);
-    const { name: file, index: fileIndex, cutOffset: offset, linesBefore } = input;
-    const chunk = { sequence: this.sequence++, memory: text.buffer, length, file, fileIndex, offset };
-    input.cutOffset += length;
-    const outcome = this.pool.run({ ...chunk, linesBefore, partitionCount }).catch((error) => String(error));
+    const { name: file, index: fileIndex, cutOffset: offset, linesBefore } = source;
+    const origin = this.originOf(source);
+    const chunk = { sequence: this.sequence++, memory: text.buffer, length, origin, fileIndex, offset };
+    source.cutOffset += length;
+    const outcome = this.workers
+      .run({ ...chunk, linesBefore, partitionCount })
+      .catch((error) => String(error));
     this.outstanding.push(
       this.enqueue(async () => {
         try {
           const result = await outcome;
-          if (typeof result !== 'string') await this.takeUp(input, text, result);
+          if (typeof result !== 'string') await this.takeUp(source, text, result);
           else
-            this.halt(`A thread died on ${file}, at or after line ${input.appendedLines() + 1}: ${result}`);
+            this.halt(`A thread died on ${file}, at or after line ${source.appendedLines() + 1}: ${result}`);
         } finally {
+          this.waitingChunks--;
           this.slots.release(text);
           this.ledger.advanced(length);
         }
@@ -108,30 +127,44 @@ export class Pipeline {
     );
   }
 
-  private async takeUp(input: Source, text: Buffer, result: ChunkResult): Promise<void> {
+  private originOf(source: Source): Origin {
+    let origin = this.origins.get(source);
+    if (origin?.file !== source.name) {
+      origin = originOf(source.name, this.plan.recipe);
+      this.origins.set(source, origin);
+    }
+    return origin;
+  }
+
+  private async takeUp(source: Source, text: Buffer, result: ChunkResult): Promise<void> {
     this.run.count(result, result.doneBytes);
     // A thread can die after it has passed the turn on, and take its printed lines with it.
     const mayPrint = !(this.hasGap && this.plan.recipe.ordered);
     if (result.printed.length > 0 && mayPrint) await this.run.print(result.printed);
     if (this.hasGap) return;
-    for (const { line, start, end, cause } of result.badLines) {
-      this.rejects?.write(Buffer.concat([text.subarray(start, end), Buffer.of(LF)]));
-      this.badLine(input, line, cause);
+    for (const { line, text } of result.notices) {
+      if (!this.toldNotices.has(text))
+        this.run.warn(`${placeOf(source, line)}: ${text} This is said only once.`);
+      this.toldNotices.add(text);
+    }
+    for (const { line, original, cause } of result.badLines) {
+      this.rejects?.write(original);
+      this.badLine(source, line, cause);
     }
     const done = text.subarray(0, result.doneBytes);
-    input.advance(done, result.lines, true);
-    if (done.length < text.length) this.halt(result.refusal ?? 'The run was cut short.');
+    source.advance(done, result.lines, true);
+    if (done.length < text.length) this.halt(result.failure ?? 'The run was cut short.');
     this.resize(text.length, result.prepareMs);
   }
 
   /** An overlong line goes by in pieces, and is never held. */
-  private passOver(input: Source, { bytes, isFirst, isLast }: Overlong): void {
+  private passOver(source: Source, { bytes, isFirst, isLast }: Overlong): void {
     const fresh = { lineFeeds: 0, bytes: 0, endsLine: false };
-    const seen = (!isFirst && this.overlongOf.get(input)) || fresh;
-    this.overlongOf.set(input, seen);
+    const seen = (!isFirst && this.overlongOf.get(source)) || fresh;
+    this.overlongOf.set(source, seen);
     const { skipBadLines, maxLineBytes } = this.plan.recipe;
     if (!skipBadLines && !this.rejects) {
-      this.badLine(input, 0, tooLong(maxLineBytes));
+      this.badLine(source, 0, tooLong(maxLineBytes));
       return;
     }
     this.rejects?.write(bytes);
@@ -139,23 +172,23 @@ export class Pipeline {
     seen.bytes += bytes.length;
     if (bytes.length > 0) seen.endsLine = bytes.at(-1) === LF;
     if (!isLast) {
-      input.advance(bytes, 0, false);
+      source.advance(bytes, 0, false);
       return;
     }
 
     if (!seen.endsLine) this.rejects?.write('\n');
-    this.badLine(input, 0, tooLong(maxLineBytes));
+    this.badLine(source, 0, tooLong(maxLineBytes));
     if (!skipBadLines) return;
     const lines = seen.lineFeeds + (seen.endsLine ? 0 : 1);
-    input.cutOffset += seen.bytes;
-    input.linesBefore[0] += lines;
+    source.cutOffset += seen.bytes;
+    source.linesBefore[0] += lines;
     this.run.count({ lines }, seen.bytes);
-    input.advance(bytes, lines, true);
+    source.advance(bytes, lines, true);
     this.ledger.advanced();
   }
 
-  private badLine(input: Source, linesAhead: number, cause: string): void {
-    const message = `${input.name}:${input.appendedLines() + linesAhead + 1}: ${cause}`;
+  private badLine(source: Source, linesAhead: number, cause: string): void {
+    const message = `${placeOf(source, linesAhead)}: ${cause}`;
     this.run.totals.badLines++;
     if (this.plan.recipe.skipBadLines) this.run.warn(message);
     else this.halt(message);

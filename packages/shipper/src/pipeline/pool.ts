@@ -1,64 +1,71 @@
-import { UsageError } from '@millrace/contract';
 import type { Destination } from '../append/destination';
-import { Turn } from '../append/turn';
-import type { InputPlan, Plan } from '../plan';
+import { Sequencer } from '../append/sequencer';
+import { Topics } from '../append/topics';
+import type { Plan } from '../plan';
+import { isPlain, type Recipe } from '../recipe';
+import type { Run } from '../run';
 import { ChunkShipper } from './chunk-shipper';
-import { type Chunk, type ChunkResult, isPlain, type Job } from './task';
+import type { Chunk, ChunkResult } from './task';
+import { Threads } from './threads';
 
-/** Where chunks are split, prepared and appended. */
-export interface Pool {
+/** Where one input's chunks are split, prepared and appended. */
+export interface Workers {
   /** No more chunks than this may be out. All of them then run, so none can wait behind a later one. */
   readonly capacity: number;
-  readonly turn: Turn;
-  run(chunk: Chunk): Promise<ChunkResult>;
+  readonly sequencer: Sequencer;
+  /** Rejects if the thread died. */
+  run(chunk: Omit<Chunk, 'input'>): Promise<ChunkResult>;
+}
+
+export interface Pool {
+  /** For each of the plan's inputs. */
+  readonly workers: Workers[];
   close(): Promise<void>;
 }
 
-/** Throws if the transform cannot be loaded. */
-export async function startPool(
-  plan: Plan & InputPlan,
-  destination: Destination | undefined,
-  workerUrl: string,
-  onError: (error: Error) => void,
-): Promise<Pool> {
-  const { recipe, threads, transform } = plan;
-  if (threads === 1 && isPlain(recipe)) return onThisThread(plan, destination);
-  // Loaded only now, while the sender starts on another core.
-  const { Piscina } = await import('piscina');
-  const turn = new Turn();
-  // With more chunks in hand, a thread has work while the first waits for its turn. Plain ones are large.
-  const chunksPerThread = isPlain(recipe) ? 2 : 3;
-  const piscina = new Piscina({
-    filename: workerUrl,
-    minThreads: threads,
-    maxThreads: threads,
-    concurrentTasksPerWorker: chunksPerThread,
-    // Otherwise an idle thread is frozen, with any timers and sockets that a transform has.
-    atomics: 'disabled',
-    recordTiming: false,
-    resourceLimits: { maxYoungGenerationSizeMb: 12 },
-    workerData: { recipe, target: destination?.target ?? null, turn: turn.word } satisfies Job,
-  });
-  piscina.on('error', onError);
-  try {
-    if (transform) await piscina.run(null, { name: 'check' });
-  } catch (error) {
-    await piscina.destroy();
-    throw new UsageError(
-      `The transform ${transform} cannot be loaded: ${(error as Error)?.message ?? error}`,
-    );
-  }
-  return {
-    capacity: threads * chunksPerThread,
-    turn,
-    run: (chunk) => piscina.run(chunk),
-    close: () => piscina.destroy(),
-  };
+const MAX_CHUNKS_PER_THREAD = 64;
+
+/**
+ * With more chunks in hand, a thread has work while the first waits for its turn. Plain chunks are large.
+ * A followed file's chunk may be one line, so concurrent calls need as many chunks.
+ */
+function chunksPerThread(recipe: Recipe): number {
+  return isPlain(recipe) ? 2 : Math.min(2 + (recipe.transform?.concurrency ?? 1), MAX_CHUNKS_PER_THREAD);
 }
 
-/** Plain lines run none of the user's code, and cost less to append than to pass to one other thread. */
-function onThisThread({ recipe }: InputPlan, destination: Destination | undefined): Pool {
-  const turn = new Turn();
-  const shipper = new ChunkShipper(recipe, turn, destination?.writer ?? null);
-  return { capacity: 1, turn, run: (chunk) => shipper.ship(chunk), async close() {} };
+/** Throws if a transform cannot be loaded. */
+export async function startPool(
+  plan: Plan,
+  destination: Destination | undefined,
+  workerUrl: string,
+  run: Run,
+): Promise<Pool> {
+  const { inputs, threads: threadCount } = plan;
+  const sequencers = inputs.map(() => new Sequencer());
+  // Without a transform, a chunk costs less to append here than to pass to one other thread.
+  const isPooled = (recipe: Recipe) => threadCount > 1 || recipe.transform !== undefined;
+  const job = {
+    handle: destination?.producer.handle ?? null,
+    inputs: inputs.map(({ recipe, topic }, index) => ({ recipe, topic, sequencer: sequencers[index].word })),
+  };
+  const tasksPerThread = inputs.reduce(
+    (sum, { recipe }) => sum + (isPooled(recipe) ? chunksPerThread(recipe) : 0),
+    0,
+  );
+  const threads =
+    tasksPerThread > 0
+      ? await Threads.start(job, { workerUrl, threadCount, tasksPerThread }, run)
+      : undefined;
+
+  const workers = inputs.map(({ recipe, topic }, input): Workers => {
+    const sequencer = sequencers[input];
+    if (threads && isPooled(recipe)) {
+      const capacity = threadCount * chunksPerThread(recipe);
+      return { capacity, sequencer, run: (chunk) => threads.run({ ...chunk, input }) };
+    }
+    const topics = destination && topic ? new Topics(destination.producer, topic, recipe) : undefined;
+    const shipper = new ChunkShipper(recipe, sequencer, topics);
+    return { capacity: 1, sequencer, run: (chunk) => shipper.ship({ ...chunk, input }) };
+  });
+  return { workers, close: async () => threads?.close() };
 }

@@ -1,7 +1,5 @@
-import { BLOCK_BYTES } from '../input/blocks';
-
-/** A block, and the beginning of a line from the block before. */
-const SLOT_BYTES = BLOCK_BYTES + 64 * 1024;
+/** Sizes are rounded up, so that a slot serves many chunks. Pages that are never written cost nothing. */
+const STEP_BYTES = 128 * 1024;
 
 /** The shared memory in which chunks reach the pool. */
 export class Slots {
@@ -13,7 +11,7 @@ export class Slots {
     const slot =
       free && free.byteLength >= length
         ? free
-        : new SharedArrayBuffer(Math.ceil(length / SLOT_BYTES) * SLOT_BYTES);
+        : new SharedArrayBuffer(STEP_BYTES * 2 ** Math.ceil(Math.log2(1 + length / STEP_BYTES)));
     const text = Buffer.from(slot, 0, length);
     let at = 0;
     for (const part of parts) {

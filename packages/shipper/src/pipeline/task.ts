@@ -1,56 +1,67 @@
-export type KeyRule =
-  | { kind: 'delimiter'; delimiter: Uint8Array; emptyIsNull: boolean }
-  | { kind: 'field'; path: string }
-  | { kind: 'regex'; pattern: RegExp };
-
-/** How lines become records. The same for every chunk of a run. */
-export interface Recipe {
-  key?: KeyRule;
-  transformUrl?: string;
-  eventStart?: RegExp;
-  headers: [string, string | null][];
-  partition?: number;
-  maxLineBytes: number;
-  /** Set if the text was decoded from an encoding in which U+FFFD can only stand for a wrong byte. */
-  legacyEncoding?: string;
-  skipBadLines: boolean;
-  ordered: boolean;
-}
-
-/** Whether every line is a record as it lies. Otherwise each is prepared, and held until its chunk's turn. */
-export function isPlain({ key, transformUrl, eventStart, legacyEncoding }: Recipe): boolean {
-  return !key && !transformUrl && !eventStart && !legacyEncoding;
-}
+import type { Origin } from '../format/origin';
+import type { Recipe } from '../recipe';
 
 /** What a pool thread is started with. */
 export interface Job {
-  recipe: Recipe;
   /** Null in a dry run. */
-  target: { handle: { readonly millrace: unknown }; topic: string } | null;
-  turn: BigInt64Array;
+  handle: { readonly millrace: unknown } | null;
+  inputs: { recipe: Recipe; topic?: string; sequencer: BigInt64Array }[];
 }
 
 /** A run of whole lines, or of whole multi-line events, in shared memory. */
 export interface Chunk {
+  /** An index into the job's inputs. Each input numbers its own chunks. */
+  input: number;
   sequence: number;
   memory: SharedArrayBuffer;
   length: number;
-  file: string;
-  /** The file's place among the run's inputs. */
+  origin: Origin;
+  /** The file's place among the run's files. */
   fileIndex: number;
   /** Where the chunk begins in the file's text. */
   offset: number;
   /** One shared cell: how many lines of the file precede the chunk whose turn it is. */
   linesBefore: Float64Array;
+  /** 0 in a dry run. */
   partitionCount: number;
+  /** Set if the chunk was on a thread that was ended because a transform hung. */
+  retry?: Retry;
 }
+
+export interface Retry {
+  /** The spans on which the transform hung. It is not called for them again. */
+  hungLines: number[];
+  /** Whether it is unknown which call hung. */
+  isIsolated: boolean;
+  progress?: Progress;
+}
+
+/** How far a chunk has been appended. */
+export interface Progress {
+  /** The next span, and the next of its messages. */
+  index: number;
+  part: number;
+  result: ChunkResult;
+  isFinished: boolean;
+}
+
+/** What a pool thread tells the main thread beside its tasks' results. */
+export type Report =
+  | { kind: 'heartbeat'; threadId: number; memory: SharedArrayBuffer }
+  | { kind: 'progress'; input: number; sequence: number; progress: Progress };
 
 export interface BadLine {
   /** Counted from 0 within the chunk. */
   line: number;
-  start: number;
-  end: number;
   cause: string;
+  /** As the file has it, for the rejects file. */
+  original: Uint8Array;
+}
+
+/** A warning about a line that was sent. An input gives each text once. */
+export interface Notice {
+  line: number;
+  text: string;
 }
 
 export interface LineCounts {
@@ -65,8 +76,9 @@ export interface ChunkResult extends LineCounts {
   /** The bytes that were dealt with. Less than the chunk's length if the run must stop. */
   doneBytes: number;
   badLines: BadLine[];
-  /** Why the producer took no more, if it did not. */
-  refusal?: string;
+  notices: Notice[];
+  /** Why the run must stop, unless it is for a bad line. */
+  failure?: string;
   /** In a dry run, the records as JSON, one for each element. */
   printed: string[];
   prepareMs: number;
@@ -74,4 +86,8 @@ export interface ChunkResult extends LineCounts {
 
 export function noLines(): LineCounts {
   return { lines: 0, records: 0, blankLines: 0, droppedLines: 0, missingKeys: 0 };
+}
+
+export function emptyResult(): ChunkResult {
+  return { ...noLines(), doneBytes: 0, badLines: [], notices: [], printed: [], prepareMs: 0 };
 }

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { Message } from 'millrace';
-import type { KeyRule } from '../pipeline/task';
+import { LineError } from '../line-error';
+import type { KeyRule } from '../recipe';
 
 /** Makes a line's message. Its key is undefined if the line has none. Throws on a bad line. */
 export type Keyer = (line: Buffer) => Message;
@@ -28,6 +29,20 @@ function splitAt(delimiter: Uint8Array, emptyIsNull: boolean): Keyer {
   };
 }
 
+const QUOTE = 0x22;
+
+/** Whether the line, or the key before `delimiter`, ends inside quotes. */
+export function hasUnclosedQuote(line: Buffer, delimiter: number): boolean {
+  const keyEnd = line.indexOf(delimiter);
+  let quotes = 0;
+  let quotesInKey = 0;
+  for (let at = line.indexOf(QUOTE); at >= 0; at = line.indexOf(QUOTE, at + 1)) {
+    quotes++;
+    if (at < keyEnd) quotesInKey++;
+  }
+  return quotes % 2 === 1 || quotesInKey % 2 === 1;
+}
+
 function regexFinder(pattern: RegExp): KeyFinder {
   return (text) => {
     const match = pattern.exec(text);
@@ -46,10 +61,10 @@ function fieldFinder(path: string): KeyFinder {
   return (text) => {
     const document = parseJson(text);
     const value = lookUp(document, path);
-    if (value === undefined && Array.isArray(document)) throw new Error(ARRAY);
+    if (value === undefined && Array.isArray(document)) throw new LineError(ARRAY);
     if (value === undefined || value === null) return undefined;
     if (typeof value === 'object') {
-      throw new Error(
+      throw new LineError(
         `the field "${path}" holds an object or array. Name a string or a number in --key-field.`,
       );
     }
@@ -65,11 +80,11 @@ function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    if (text.trim() === '[') throw new Error(ARRAY);
+    if (text.trim() === '[') throw new LineError(ARRAY);
     // The parser's own message may quote the line, which does not belong in a log of errors.
     const position = /at position (\d+)/.exec((error as Error).message)?.[1];
     const where = position === undefined ? '' : ` at column ${Number(position) + 1}`;
-    throw new Error(`not valid JSON${where}, and --key-field needs one object on each line.`);
+    throw new LineError(`not valid JSON${where}, and --key-field needs one object on each line.`);
   }
 }
 

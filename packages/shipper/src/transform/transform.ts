@@ -1,28 +1,42 @@
 import { isUtf8 } from 'node:buffer';
+import { format } from 'node:util';
+import { checkTopicName } from '@millrace/contract';
 import type { Bytes, Message } from 'millrace';
+import { LineError } from '../line-error';
+import { describeLoadError, placeIn } from './stack';
 
-export type Transform = (line: string, place: { file: string; offset: number }) => unknown;
+/** `context` is the line's `Origin` and `LineFacts`. */
+export type Transform = (line: string, context: object) => unknown;
 
 export type Header = readonly [string, Bytes];
 
 /** A message that the shipper owns, with its headers as a list. */
-export type OwnMessage = Omit<Message, 'headers'> & { headers?: readonly Header[] };
+export type OwnMessage = Omit<Message, 'headers'> & { headers?: readonly Header[]; topic?: string };
 
-const FIELDS = new Set(['value', 'key', 'headers', 'partition', 'timestamp']);
+const FIELDS = new Set(['value', 'key', 'headers', 'partition', 'timestamp', 'topic']);
 
 export async function loadTransform(url: string): Promise<Transform> {
-  const { default: exported } = await import(url);
-  // TypeScript and Babel compile `export default` to CommonJS's `exports.default`.
-  const transform = exported?.default ?? exported;
-  if (typeof transform !== 'function') throw new Error('its default export must be a function.');
-  return transform;
+  try {
+    const { default: exported } = await import(url);
+    // TypeScript and Babel compile `export default` to CommonJS's `exports.default`.
+    const transform = exported?.default ?? exported;
+    if (typeof transform !== 'function') throw new Error('its default export must be a function.');
+    return transform;
+  } catch (error) {
+    throw new Error(describeLoadError(url, error));
+  }
+}
+
+export function describeThrown(error: unknown, url: string): string {
+  const place = placeIn(url, error);
+  return `the transform threw ${error instanceof Error ? String(error) : format('%s', error)}${place ? ` (at ${place})` : ''}`;
 }
 
 /**
  * Checks and copies what a transform returned for a line. The records wait for their chunk's turn,
  * and meanwhile the transform may reuse its objects and buffers.
  */
-export function messagesFrom(returned: unknown, line: string, lineBytes: Buffer): OwnMessage[] {
+export function messagesFrom(returned: unknown, line: string, lineBytes: Buffer, url: string): OwnMessage[] {
   if (returned === null) return [];
   const own = (data: unknown, field: string): Bytes => {
     if (data === line) return lineBytes;
@@ -37,11 +51,18 @@ export function messagesFrom(returned: unknown, line: string, lineBytes: Buffer)
       );
     }
     if (line.includes('\ufffd') && data.includes('\ufffd') && !isUtf8(lineBytes)) {
-      throw new Error('not UTF-8, so the transform would garble it. Name its encoding with --encoding.');
+      throw new LineError('not UTF-8, so the transform would garble it. Name its encoding with --encoding.');
     }
     return data;
   };
-  return Array.isArray(returned) ? returned.map((item) => copy(item, own)) : [copy(returned, own)];
+  try {
+    return Array.isArray(returned) ? Array.from(returned, (item) => copy(item, own)) : [copy(returned, own)];
+  } catch (error) {
+    // Reading a message runs its getters and iterators, which are the transform's code too.
+    throw error instanceof LineError || !placeIn(url, error)
+      ? error
+      : new LineError(describeThrown(error, url));
+  }
 }
 
 function copy(item: unknown, own: (data: unknown, field: string) => Bytes): OwnMessage {
@@ -57,13 +78,14 @@ function copy(item: unknown, own: (data: unknown, field: string) => Bytes): OwnM
       throw wrong(`the unknown field "${field}". A message has ${[...FIELDS].join(', ')}.`);
     }
   }
-  const { value, key, headers, partition, timestamp } = item as Message;
+  const { value, key, headers, partition, timestamp, topic } = item as OwnMessage;
   return {
     value: own(value, 'value'),
     key: key === undefined ? undefined : own(key, 'key'),
     headers: headerList(headers)?.map(([name, data]) => [name, own(data, 'header value')]),
     partition: wholeNumber(partition, 'partition'),
     timestamp: wholeNumber(timestamp, 'timestamp'),
+    topic: topicName(topic),
   };
 }
 
@@ -76,6 +98,16 @@ function headerList(headers: unknown): Header[] | undefined {
   throw wrong('headers that are neither an object nor a list of [name, value] pairs.');
 }
 
+function topicName(topic: unknown): string | undefined {
+  if (topic === undefined) return undefined;
+  try {
+    checkTopicName(topic);
+    return topic;
+  } catch (error) {
+    throw wrong(`a topic that is no legal name. ${(error as Error).message}`);
+  }
+}
+
 function wholeNumber(value: number | undefined, field: string): number | undefined {
   if (value === undefined || (Number.isSafeInteger(value) && value >= 0)) return value;
   const shown = typeof value === 'number' ? value : `of type ${typeof value}`;
@@ -83,5 +115,5 @@ function wholeNumber(value: number | undefined, field: string): number | undefin
 }
 
 function wrong(what: string): Error {
-  return new Error(`the transform returned ${what}`);
+  return new LineError(`the transform returned ${what}`);
 }

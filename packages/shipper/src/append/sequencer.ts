@@ -1,10 +1,10 @@
 const CLOSED = -1n;
 
 /**
- * Whose turn it is to append: one shared word, which holds a chunk's sequence number.
+ * Decides whose turn it is to append. It is one shared word, which holds a chunk's sequence number.
  * Chunks are prepared in any order, but each appends only after the one before it has.
  */
-export class Turn {
+export class Sequencer {
   /** The chunks for which this thread waits. */
   private readonly awaited = new Set<number>();
 

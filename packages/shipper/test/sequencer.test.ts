@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
-import { Turn } from '../src/append/turn';
+import { Sequencer } from '../src/append/sequencer';
 
 it('tells a busy thread that a chunk of its own has the turn, until that chunk knows', async () => {
-  const mine = new Turn();
-  const theirs = new Turn(mine.word);
+  const mine = new Sequencer();
+  const theirs = new Sequencer(mine.word);
   const waiting = mine.wait(1);
   expect(mine.hasCome).toBe(false);
   theirs.pass(0);
@@ -13,7 +13,7 @@ it('tells a busy thread that a chunk of its own has the turn, until that chunk k
 });
 
 it('ends a wait when it is closed', async () => {
-  const turn = new Turn();
+  const turn = new Sequencer();
   const waiting = turn.wait(1);
   turn.close();
   expect(await waiting).toBe(false);

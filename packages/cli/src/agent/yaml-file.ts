@@ -1,0 +1,69 @@
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
+import { UsageError } from '../command';
+import { decodeText, readWhole } from '../properties/read';
+
+/** Keys and list indexes, from the top of the file down. */
+export type YamlPath = readonly (string | number)[];
+
+export interface YamlFile {
+  /** Every scalar is the text as typed, so that a topic called 010 or a password like 1e3 stays as it is. */
+  content: unknown;
+  /** "FILE, line N", for as much of the path as the file has. */
+  placeOf(path: YamlPath): string;
+  error(path: YamlPath, message: string): UsageError;
+}
+
+const HINTS: Partial<Record<YAMLError['code'], string>> = {
+  BAD_DQ_ESCAPE: 'Put text with backslashes in single quotes.',
+  MULTIPLE_DOCS: 'The file may have only one document.',
+};
+
+export function readYaml(name: string): YamlFile {
+  const lineCounter = new LineCounter();
+  const options = {
+    lineCounter,
+    schema: 'failsafe',
+    merge: true,
+    prettyErrors: false,
+    logLevel: 'error',
+  } as const;
+  const document = parseDocument(decodeText(readWhole(name, "The agent's file")), options);
+  const placeAt = (offset: number) => `${name}, line ${lineCounter.linePos(offset).line}`;
+  const [problem] = [
+    ...document.errors,
+    ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED'),
+  ];
+  if (problem) {
+    // The library's message for an escape quotes the file, which may hold a password.
+    const message =
+      problem.code === 'BAD_DQ_ESCAPE' ? 'Invalid escape sequence' : problem.message.split(';')[0];
+    throw new UsageError(`${placeAt(problem.pos[0])}: ${message}. ${HINTS[problem.code] ?? ''}`.trim());
+  }
+  visit(document, {
+    Alias(_, alias) {
+      if (alias.resolve(document)) return;
+      throw new UsageError(
+        `${placeAt(alias.range?.[0] ?? 0)}: Put text that begins with * in quotes, as in '*.log'.`,
+      );
+    },
+  });
+
+  function placeOf(path: YamlPath): string {
+    let node: unknown = document.contents;
+    let offset: number | undefined;
+    for (const step of path) {
+      const pair = isMap(node)
+        ? node.items.find(({ key }) => isScalar(key) && key.value === step)
+        : undefined;
+      node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+      const marked = pair?.key ?? node;
+      if (isNode(marked)) offset = marked.range?.[0];
+    }
+    return offset === undefined ? name : placeAt(offset);
+  }
+  return {
+    content: document.toJS(),
+    placeOf,
+    error: (path, message) => new UsageError(`${placeOf(path)}: ${message}`),
+  };
+}

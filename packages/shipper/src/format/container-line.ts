@@ -1,0 +1,91 @@
+import { isUtf8 } from 'node:buffer';
+import type { ContainerFormat } from '../recipe';
+
+export const STREAMS = ['stdout', 'stderr'] as const;
+
+/** One line of a container's log file. It holds a line that the container wrote, or a piece of a long one. */
+export interface ContainerLine {
+  /** An index into `STREAMS`. */
+  stream: number;
+  /** Whether the stream's next piece continues this one. */
+  isPartial: boolean;
+  /** The time and the content are ranges of these bytes, so that reading a line copies nothing. */
+  bytes: Buffer;
+  timeStart: number;
+  timeEnd: number;
+  contentStart: number;
+  contentEnd: number;
+}
+
+/** Returns the reason if the text from `start` to `end`, which has no line feed, is not of this format. */
+type Parse = (text: Buffer, start: number, end: number) => ContainerLine | string;
+
+const code = (character: string) => character.charCodeAt(0);
+const [SPACE, COLON, DASH, BRACE, PARTIAL, FULL, CR] = [...' :-{PF\r'].map(code);
+const SHORTEST_TIME_BYTES = '2026-01-01T00:00:00Z'.length;
+const STREAM_NAMES = STREAMS.map((name) => Buffer.from(` ${name} `));
+const STREAM_NAME_BYTES = STREAM_NAMES[0].length;
+
+const NOT_CRI = 'not a CRI log line, which is "TIME stdout|stderr P|F CONTENT".';
+const NOT_DOCKER =
+  'not a line of Docker\'s json-file format, which is an object with "log", "stream" and "time".';
+
+const beginsWithDate = (text: Buffer, at: number) => text[at + 4] === DASH && text[at + 7] === DASH;
+
+function hasAt(text: Buffer, at: number, word: Buffer): boolean {
+  for (let index = 0; index < word.length; index++) if (text[at + index] !== word[index]) return false;
+  return true;
+}
+
+function parseCri(text: Buffer, start: number, end: number): ContainerLine | string {
+  if (!beginsWithDate(text, start)) {
+    return `${NOT_CRI} ${text[start] === BRACE ? "For Docker's JSON, use --format docker." : 'Check --format.'}`;
+  }
+  let timeEnd = start + SHORTEST_TIME_BYTES;
+  while (timeEnd < end && text[timeEnd] !== SPACE) timeEnd++;
+  const stream = hasAt(text, timeEnd, STREAM_NAMES[0]) ? 0 : hasAt(text, timeEnd, STREAM_NAMES[1]) ? 1 : -1;
+  const tagStart = timeEnd + STREAM_NAME_BYTES;
+  const tag = text[tagStart];
+  let tagEnd = tagStart + 1;
+  // The format allows for further tags, each after a colon.
+  if (text[tagEnd] === COLON) while (tagEnd < end && text[tagEnd] !== SPACE) tagEnd++;
+  const isTagEnded = tagEnd === end || (tagEnd < end && (text[tagEnd] === SPACE || text[tagEnd] === CR));
+  if (stream < 0 || (tag !== PARTIAL && tag !== FULL) || !isTagEnded) return `${NOT_CRI} Check --format.`;
+  const contentStart = text[tagEnd] === SPACE ? tagEnd + 1 : tagEnd;
+  return {
+    stream,
+    isPartial: tag === PARTIAL,
+    bytes: text,
+    timeStart: start,
+    timeEnd,
+    contentStart,
+    contentEnd: end,
+  };
+}
+
+function parseDocker(text: Buffer, start: number, end: number): ContainerLine | string {
+  const json = text.toString('utf8', start, end);
+  if (json.includes('\ufffd') && !isUtf8(text.subarray(start, end))) {
+    return "not UTF-8, as Docker's logs are. Name its encoding with --encoding.";
+  }
+  const { log, stream: name, time } = objectIn(json);
+  const stream = (STREAMS as readonly unknown[]).indexOf(name);
+  if (typeof log !== 'string' || typeof time !== 'string' || stream < 0) {
+    return `${NOT_DOCKER} ${beginsWithDate(text, start) ? 'For containerd or CRI-O, use --format cri.' : 'Check --format.'}`;
+  }
+  const isPartial = !log.endsWith('\n');
+  const bytes = Buffer.from(time + log);
+  const timeEnd = Buffer.byteLength(time);
+  const contentEnd = isPartial ? bytes.length : bytes.length - 1;
+  return { stream, isPartial, bytes, timeStart: 0, timeEnd, contentStart: timeEnd, contentEnd };
+}
+
+function objectIn(json: string): Record<string, unknown> {
+  try {
+    return JSON.parse(json) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+export const PARSERS: Record<ContainerFormat, Parse> = { cri: parseCri, docker: parseDocker };

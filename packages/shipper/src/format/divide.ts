@@ -1,0 +1,59 @@
+import { LineError } from '../line-error';
+import type { Recipe } from '../recipe';
+import { boundaryBefore, contentOf, type Entry, fileLinesOf, Joiner } from './joiner';
+import { LF } from './lines';
+import { joinLines, type Spans, split } from './split';
+
+/** A chunk's text, divided into the lines or events that become records. */
+export interface Divided extends Spans {
+  text: Buffer;
+  /** For a container's log, one for each span. */
+  entries?: Entry[];
+}
+
+export function divide(text: Buffer, recipe: Recipe): Divided {
+  if (!recipe.container) return { ...split(text, recipe.eventStart), text };
+  const joiner = new Joiner(recipe);
+  joiner.add(text);
+  joiner.closeAll();
+  const entries = joiner.entries.filter(({ role }) => role === 'record');
+  const [starts, ends, firstLines] = [0, 1, 2].map(() => new Int32Array(entries.length));
+  entries.forEach(({ start, end, line }, index) => {
+    starts[index] = start;
+    ends[index] = end;
+    firstLines[index] = line;
+  });
+  const blankLines = joiner.entries.reduce(
+    (sum, { role }) => sum + Number(role === 'blank'),
+    joiner.emptyLines,
+  );
+  return { text, entries, starts, ends, firstLines, lines: joiner.lines, blankLines };
+}
+
+/** A span's text as keys and transforms see it. Throws if it is not of the input's format. */
+export function contentAt(
+  { text, entries, starts, ends }: Divided,
+  index: number,
+  { eventStart }: Recipe,
+): Buffer {
+  if (!entries) {
+    const span = text.subarray(starts[index], ends[index]);
+    return eventStart ? joinLines(span) : span;
+  }
+  const entry = entries[index];
+  if (typeof entry.parsed === 'string') throw new LineError(entry.parsed);
+  return contentOf(entry);
+}
+
+/** A span as the file has it, with a line feed at the end. */
+export function originalAt({ text, entries, starts, ends }: Divided, index: number): Buffer {
+  const original = entries ? fileLinesOf(entries[index], text) : text.subarray(starts[index], ends[index]);
+  return Buffer.concat(original.at(-1) === LF ? [original] : [original, Buffer.of(LF)]);
+}
+
+/** The last place before a span from which a later run can read on, without beginning inside a record. */
+export function resumePointBefore({ text, entries, starts }: Divided, index: number): number {
+  return entries
+    ? boundaryBefore(entries, starts[index])
+    : text.subarray(0, starts[index]).lastIndexOf(LF) + 1;
+}

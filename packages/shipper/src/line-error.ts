@@ -1,0 +1,11 @@
+/**
+ * A fault of one line, which `--on-error skip` may pass over. Any other error is a fault of the shipper, and
+ * ends the run. The message completes "FILE:LINE: ".
+ */
+export class LineError extends Error {}
+
+/** The cause of a bad line. Throws any other error on. */
+export function causeOf(error: unknown): string {
+  if (error instanceof LineError) return error.message;
+  throw error;
+}

@@ -1,0 +1,43 @@
+import type { Stats } from 'millrace';
+import { brokerTroubles } from './wait-reporter';
+
+/** The shipper is unhealthy when lines have waited for this long and none has moved. */
+const UNHEALTHY_AFTER_MS = 10_000;
+
+export interface Activity {
+  /** Whether text has been read that is not yet in the producer. */
+  hasWaitingText: boolean;
+  lines: number;
+  /** Absent in a dry run. */
+  stats?: Stats;
+}
+
+/** Judges health from regular samples. A shipper with nothing to do is healthy, also while the brokers are away. */
+export class Health {
+  private latest?: Activity;
+  private movedAtMs = 0;
+  private stalledMs = 0;
+
+  sample(now: Activity, nowMs: number): void {
+    const { latest } = this;
+    const pending = now.stats?.records.pending ?? 0;
+    // During an outage lines still move into the producer's buffer, so only acknowledgements count then.
+    const hasMoved =
+      now.stats?.records.delivered !== latest?.stats?.records.delivered ||
+      (pending === 0 && now.lines !== latest?.lines);
+    if (!latest || hasMoved || (pending === 0 && !now.hasWaitingText)) this.movedAtMs = nowMs;
+    this.stalledMs = nowMs - this.movedAtMs;
+    this.latest = now;
+  }
+
+  /** Undefined while all is well. */
+  get problem(): string | undefined {
+    if (this.stalledMs < UNHEALTHY_AFTER_MS) return undefined;
+    const stats = this.latest?.stats;
+    const troubles = stats ? brokerTroubles(stats, this.stalledMs) : [];
+    return [
+      `Lines are waiting, and none has been acknowledged for ${Math.floor(this.stalledMs / 1000)} s.`,
+      ...troubles,
+    ].join(' ');
+  }
+}

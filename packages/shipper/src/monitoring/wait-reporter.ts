@@ -1,0 +1,79 @@
+import type { BrokerStatus, Producer, Stats } from 'millrace';
+import type { Run } from '../run';
+
+const LOOK_MS = 1000;
+
+/** How long something may wait before the user is told why. */
+const STALL_MS = 5000;
+
+/** While the wait lasts, a new reason is told at most this often, and the same one is repeated this often. */
+const NEW_REASON_MS = 20_000;
+const SAME_REASON_MS = 300_000;
+
+function troubleOf({ state, requestsInFlight }: BrokerStatus): string | undefined {
+  if (state === 'connecting') return 'has not answered a new connection';
+  if (state === 'down') return 'cannot be reached';
+  if (state === 'throttled') return 'is holding the shipper to its quota';
+  return requestsInFlight > 0 ? 'has not answered a request' : undefined;
+}
+
+/** Which brokers hold things up, and the latest error if it came during the last `waitedMs`. */
+export function brokerTroubles({ brokers, lastError }: Stats, waitedMs: number): string[] {
+  const troubles = brokers.flatMap((broker) => {
+    const trouble = troubleOf(broker);
+    return trouble ? `${broker.host}:${broker.port} ${trouble}.` : [];
+  });
+  const isRecent = lastError && Date.now() - lastError.atMs <= waitedMs + LOOK_MS;
+  return isRecent ? [...troubles, lastError.message] : troubles;
+}
+
+/** Tells the user when the run waits for the cluster, for what, and when that is over. */
+export class WaitReporter {
+  /** Questions that the cluster has not answered. One with no topic asks whether it is there at all. */
+  private readonly questions = new Set<{ topic: string | undefined; sinceMs: number }>();
+  private readonly timer = setInterval(() => this.look(), LOOK_MS).unref();
+  private told?: { reason: string; atMs: number };
+
+  constructor(
+    private readonly producer: Pick<Producer, 'stats'>,
+    private readonly run: Run,
+  ) {}
+
+  during<T>(topic: string | undefined, answer: Promise<T>): Promise<T> {
+    const question = { topic, sinceMs: performance.now() };
+    this.questions.add(question);
+    return answer.finally(() => this.questions.delete(question));
+  }
+
+  announce(reason: string): void {
+    const { told } = this;
+    const atMs = performance.now();
+    if (told && atMs - told.atMs < (told.reason === reason ? SAME_REASON_MS : NEW_REASON_MS)) return;
+    this.told = { reason, atMs };
+    this.run.warn(`Waiting for the brokers. ${reason}`.trim());
+  }
+
+  close(): void {
+    clearInterval(this.timer);
+  }
+
+  private look(): void {
+    const stats = this.producer.stats();
+    const nowMs = performance.now();
+    const questions = [...this.questions];
+    const waitedMs = Math.max(
+      stats.buffer.oldestRecordAgeMs,
+      ...questions.map(({ sinceMs }) => nowMs - sinceMs),
+    );
+    if (waitedMs >= STALL_MS) {
+      const topics = new Set(questions.flatMap(({ topic }) => topic ?? []));
+      const unfound = [...topics].map(
+        (topic) => `The topic "${topic}" has not been found. If it does not exist, create it.`,
+      );
+      this.announce([...brokerTroubles(stats, waitedMs), ...unfound].join(' '));
+    } else if (this.told && questions.length === 0) {
+      this.told = undefined;
+      if (!this.run.failure) this.run.warn('The wait for the brokers is over.');
+    }
+  }
+}

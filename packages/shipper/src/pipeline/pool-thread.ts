@@ -1,0 +1,42 @@
+import { parentPort, threadId } from 'node:worker_threads';
+import { Sequencer } from '../append/sequencer';
+import { Topics } from '../append/topics';
+import { Calls } from '../transform/calls';
+import { beatIntervalMs, Heartbeat } from '../transform/heartbeat';
+import { loadTransform } from '../transform/transform';
+import { ChunkShipper, type Supervision } from './chunk-shipper';
+import type { Job, Report } from './task';
+
+const report = (message: Report) => parentPort?.postMessage(message);
+
+async function join(handle: NonNullable<Job['handle']>) {
+  const { attach } = await import('millrace');
+  // The main thread's flush reports failed deliveries, so this thread need not.
+  return attach(handle, { onError() {} });
+}
+
+/** Sets a pool thread up. Resolves to a shipper for each input, and rejects if a transform cannot be loaded. */
+export async function startPoolThread({ handle, inputs }: Job): Promise<ChunkShipper[]> {
+  const [producer, transforms] = await Promise.all([
+    handle && join(handle),
+    Promise.all(inputs.map(({ recipe }) => recipe.transform && loadTransform(recipe.transform.url))),
+  ]);
+  const timeoutsMs = inputs.flatMap(({ recipe }) => recipe.transform?.timeoutMs ?? []);
+  const calls = timeoutsMs.length > 0 ? new Calls(new Heartbeat(), beatIntervalMs(timeoutsMs)) : undefined;
+  const supervision: Supervision | undefined = calls && {
+    heartbeat: calls.heartbeat,
+    report: ({ input, sequence }, progress) => report({ kind: 'progress', input, sequence, progress }),
+  };
+  // Only now, so that a module that is slow to load does not pass for a hung one.
+  if (calls) report({ kind: 'heartbeat', threadId, memory: calls.heartbeat.memory });
+  return inputs.map(({ recipe, topic, sequencer }, index) => {
+    const transform = transforms[index];
+    return new ChunkShipper(
+      recipe,
+      new Sequencer(sequencer),
+      producer && topic ? new Topics(producer, topic, recipe) : undefined,
+      calls && transform && recipe.transform && { ...recipe.transform, transform, calls },
+      supervision,
+    );
+  });
+}

@@ -1,0 +1,31 @@
+export type KeyRule =
+  | { kind: 'delimiter'; delimiter: Uint8Array; emptyIsNull: boolean }
+  | { kind: 'field'; path: string }
+  | { kind: 'regex'; pattern: RegExp };
+
+export type ContainerFormat = 'cri' | 'docker';
+
+/** How one input's lines become records. It is plain data, so that pool threads can have a copy. */
+export interface Recipe {
+  /** Absent if each line of a file is the text itself. */
+  container?: ContainerFormat;
+  eventStart?: RegExp;
+  /** Set if the text was decoded from an encoding in which U+FFFD can only stand for a wrong byte. */
+  legacyEncoding?: string;
+  transform?: { url: string; concurrency: number; timeoutMs: number };
+  key?: KeyRule;
+  headers: [string, string | null][];
+  /** Where a record says which file and container it came from. */
+  source?: 'json' | 'headers';
+  partition?: number;
+  maxLineBytes: number;
+  /** The producer is certain to take a record of this size. */
+  safeRecordBytes: number;
+  skipBadLines: boolean;
+  ordered: boolean;
+}
+
+/** Whether every line is a record as it lies. Otherwise each is prepared, and held until its chunk's turn. */
+export function isPlain({ container, eventStart, legacyEncoding, transform, key, source }: Recipe): boolean {
+  return !container && !eventStart && !legacyEncoding && !transform && !key && !source;
+}

@@ -1,0 +1,91 @@
+import { type ContainerLine, STREAMS } from '../format/container-line';
+import { contentAt, type Divided } from '../format/divide';
+import { tooLong } from '../format/lines';
+import { millisecondsOf } from '../format/time';
+import { LineError } from '../line-error';
+import type { Chunk, Notice } from '../pipeline/task';
+import type { Recipe } from '../recipe';
+import { hasUnclosedQuote, type Keyer } from './keys';
+import { type AddSource, type LineFacts, sourceInHeaders, sourceInJson } from './source-facts';
+import type { OwnMessage } from './transform';
+
+/** A line or event, ready for the transform. */
+export interface Line {
+  index: number;
+  bytes: Buffer;
+  facts: LineFacts;
+  timestamp: number | undefined;
+}
+
+const NOT_CSV =
+  'has an unclosed quote. -K does not parse CSV: it splits at the first delimiter, also inside quotes, and ' +
+  'a line end always ends a record. Parse CSV with --transform.';
+
+const PARTIAL =
+  'the rest of this line did not come in time, or would not fit one record. What there is of such a line is sent.';
+
+/** The steps before and after the transform, for the lines of one chunk. Both throw a `LineError` at a bad line. */
+export class ChunkMessages {
+  readonly notices: Notice[] = [];
+  private readonly addSource?: AddSource;
+  private readonly csvDelimiter?: number;
+
+  constructor(
+    private readonly recipe: Recipe,
+    private readonly keyer: Keyer | undefined,
+    private readonly chunk: Chunk,
+    private readonly spans: Divided,
+  ) {
+    const { source, key } = recipe;
+    this.addSource = source && (source === 'json' ? sourceInJson : sourceInHeaders)(chunk.origin);
+    if (key?.kind === 'delimiter' && /^[,;]$/.test(Buffer.from(key.delimiter).toString())) {
+      this.csvDelimiter = key.delimiter[0];
+    }
+  }
+
+  read(index: number): Line {
+    const { recipe, spans } = this;
+    const bytes = contentAt(spans, index, recipe);
+    if (bytes.length > recipe.maxLineBytes) throw new LineError(tooLong(recipe.maxLineBytes));
+    if (recipe.legacyEncoding && bytes.includes('\ufffd')) {
+      throw new LineError(`has bytes that mean nothing in ${recipe.legacyEncoding}. Check --encoding.`);
+    }
+    const offset = this.chunk.offset + spans.starts[index];
+    const entry = spans.entries?.[index];
+    if (!entry) return { index, bytes, facts: { offset }, timestamp: undefined };
+
+    const first = entry.parsed as ContainerLine;
+    const time = first.bytes.toString('latin1', first.timeStart, first.timeEnd);
+    const facts: LineFacts = { offset, time, stream: STREAMS[first.stream] };
+    if (entry.isPartial) {
+      facts.partial = true;
+      this.notice(index, PARTIAL);
+    }
+    return { index, bytes, facts, timestamp: millisecondsOf(time) };
+  }
+
+  /** Adds what the flags ask for to one of the line's messages. */
+  finish(message: OwnMessage, line: Line): OwnMessage {
+    const { headers, maxLineBytes, transform } = this.recipe;
+    if (transform && message.value !== null && Buffer.byteLength(message.value) > maxLineBytes) {
+      throw new LineError(`the transform returned a value ${tooLong(maxLineBytes)}`);
+    }
+    if (this.keyer && message.key === undefined && message.value !== null) {
+      const value = Buffer.isBuffer(message.value) ? message.value : Buffer.from(message.value);
+      if (this.csvDelimiter && hasUnclosedQuote(value, this.csvDelimiter)) this.notice(line.index, NOT_CSV);
+      const keyed = this.keyer(value);
+      message.key = keyed.key;
+      message.value = keyed.value;
+    }
+    if (headers.length > 0) message.headers = message.headers ? [...headers, ...message.headers] : headers;
+    message.timestamp ??= line.timestamp;
+    this.addSource?.(message, line.facts);
+    return message;
+  }
+
+  private notice(index: number, text: string): void {
+    if (!this.notices.some((notice) => notice.text === text)) {
+      this.notices.push({ line: this.spans.firstLines[index], text });
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import { spawnSync } from 'node:child_process';
+import { basename, dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** A frame of a stack trace that has a file: its path or URL, and its line. */
+const FRAME = /^\s+at (?:.*? \(|async )?((?:file:\/\/|\/|[A-Za-z]:\\).*?):(\d+):\d+\)?$/gm;
+
+/** The innermost line of the user's own code that an error came through. */
+export function placeIn(url: string, error: unknown): string | undefined {
+  if (!(error instanceof Error) || typeof error.stack !== 'string') return undefined;
+  const ownFolder = dirname(fileURLToPath(import.meta.url));
+  for (const [, location, line] of error.stack.matchAll(FRAME)) {
+    const path = location.startsWith('file:') ? fileURLToPath(location) : location;
+    const isLibrary = dirname(path) === ownFolder || path.includes('node_modules');
+    if (location === url || !isLibrary) return `${basename(path)}:${line}`;
+  }
+  return undefined;
+}
+
+/** Node keeps the place of a module's syntax error to itself, unless it is asked to check the file. */
+function placeOfSyntaxError(path: string): string | undefined {
+  const { stderr } = spawnSync(process.execPath, ['--check', path], { encoding: 'utf8' });
+  const line = /:(\d+)$/m.exec(stderr ?? '')?.[1];
+  return line && `${basename(path)}:${line}`;
+}
+
+export function describeLoadError(url: string, error: unknown): string {
+  const path = fileURLToPath(url);
+  const place = (error instanceof SyntaxError && placeOfSyntaxError(path)) || placeIn(url, error);
+  return `The transform ${path} cannot be loaded: ${(error as Error)?.message ?? error}${place ? ` (at ${place})` : ''}`;
+}

@@ -1,0 +1,239 @@
+import { appendFileSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { hostname } from 'node:os';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { eventually, scratch } from '../../cli/test/support';
+import { createChunker } from '../src/format/chunker';
+import { asText, dryRun, logsBroker, shipNow, startShipper } from './support';
+
+const TIME = '2026-03-01T10:00:00.123456789Z';
+const MS = Date.UTC(2026, 2, 1, 10, 0, 0, 123);
+
+const WRITERS = {
+  cri: (stream, tag, content, time = TIME) => `${time} ${stream} ${tag} ${content}`,
+  docker: (stream, tag, content, time = TIME) =>
+    JSON.stringify({ log: tag === 'F' ? `${content}\n` : content, stream, time }),
+};
+const { cri } = WRITERS;
+
+function podLog(lines) {
+  const { path, write } = scratch();
+  const folder = 'shop_web-7d9_0a1b-2c/nginx';
+  mkdirSync(path(folder), { recursive: true });
+  return { path, write, file: write(`${folder}/0.log`, asText(lines)) };
+}
+const kubernetes = { namespace: 'shop', pod: 'web-7d9', uid: '0a1b-2c', container: 'nginx' };
+
+it('joins pieces and events for each stream, wherever chunks end and however streams interleave', async () => {
+  const { write } = scratch();
+  const word = fc
+    .string({ unit: fc.constantFrom('a', ' ', 'é', '"', '\\', 'P'), maxLength: 4 })
+    .map((text) => `${text}.`);
+  const event = fc.tuple(word, fc.array(fc.oneof(word, fc.constant('')), { maxLength: 2 }), word);
+  const events = fc.array(
+    event.map(([first, middle, last]) => [`EV${first}`, ...middle, last]),
+    { maxLength: 5 },
+  );
+  await fc.assert(
+    fc.asyncProperty(
+      fc.record({
+        format: fc.constantFrom('cri', 'docker'),
+        written: fc.tuple(events, events),
+        joinsEvents: fc.boolean(),
+        ending: fc.constantFrom('\n', '\r\n'),
+        chunkBytes: fc.integer({ min: 1, max: 500 }),
+        choices: fc.infiniteStream(fc.nat(5)),
+      }),
+      async ({ format, written, joinsEvents, ending, chunkBytes, choices }) => {
+        const choose = () => choices.next().value;
+        const queues = ['stdout', 'stderr'].map((stream, index) =>
+          written[index].flat().flatMap((line) => {
+            const pieces = line.match(new RegExp(`.{1,${1 + choose()}}`, 'g')) ?? [''];
+            if (choose() === 0) pieces.push('');
+            return pieces.map((piece, at) =>
+              WRITERS[format](stream, at === pieces.length - 1 ? 'F' : 'P', piece),
+            );
+          }),
+        );
+        let text = '';
+        while (queues.some((queue) => queue.length > 0))
+          text += queues[choose() % 2].splice(0, 1).map((line) => line + ending);
+        const flags = [
+          '--format',
+          format,
+          '--source',
+          'json',
+          '--threads',
+          '1',
+          ...(joinsEvents ? ['--multiline-start', '^EV'] : []),
+        ];
+        const { values, summary } = await dryRun([...flags, write('a.log', text)], { chunkBytes });
+        expect(summary).toMatchObject({ error: null, bytes: Buffer.byteLength(text) });
+        const records = values.map((value) => JSON.parse(value));
+        ['stdout', 'stderr'].forEach((stream, index) => {
+          const expected = joinsEvents
+            ? written[index].map((lines) => lines.join('\n'))
+            : written[index].flat().filter(Boolean);
+          expect(records.filter((record) => record.stream === stream).map(({ message }) => message)).toEqual(
+            expected,
+          );
+        });
+      },
+    ),
+    { seed: 13, numRuns: 120, endOnFailure: true },
+  );
+});
+
+describe.each(['cri', 'docker'])('--format %s', (format) => {
+  const line = WRITERS[format];
+
+  it("gives the record the log's time, and the content without its line end", async () => {
+    const { broker, to } = await logsBroker({ partitions: 1 });
+    const lines = [
+      line('stdout', 'F', ' a "b"\r'),
+      line('stderr', 'F', ''),
+      line('stdout', 'F', 'c', '2026-03-01T12:00:01+02:00'),
+    ];
+    const { summary } = await shipNow([...to, '--format', format, podLog(lines).file]);
+    expect(broker.records('logs').map(({ value, timestamp }) => [String(value), timestamp])).toEqual([
+      [' a "b"', MS],
+      ['c', MS + 877],
+    ]);
+    expect(summary).toMatchObject({ lines: 3, blankLines: 1 });
+  });
+
+  it('names the other format, and keeps just the lines of a bad record', async () => {
+    const other = format === 'cri' ? 'docker' : 'cri';
+    const lines = [
+      WRITERS[other]('stdout', 'F', 'a'),
+      line('stdout', 'P', '{"id"'),
+      line('stderr', 'F', '{"id":1}'),
+      line('stdout', 'F', ':'),
+      line('stdout', 'F', '{"id":2}', '2026-13-01T10:00:00Z'),
+    ];
+    const { file, path } = podLog(lines);
+    const { warnings, values } = await dryRun([
+      '--format',
+      format,
+      '--key-field',
+      'id',
+      '--rejects',
+      path('bad'),
+      file,
+    ]);
+    expect(values).toEqual(['{"id":1}']);
+    expect(warnings).toEqual(
+      [`:1: not a.*--format ${other}`, ':2: not valid JSON', ':5: its time'].map((text) =>
+        expect.stringMatching(text),
+      ),
+    );
+    expect(readFileSync(path('bad'), 'utf8')).toBe(asText(lines.toSpliced(2, 1)));
+  });
+});
+
+describe('--source', () => {
+  it('wraps the value in JSON, after the key is taken, and keeps bytes that are not UTF-8', async () => {
+    const { file } = podLog([cri('stderr', 'F', 'k|"é"\t\\\u0001')]);
+    const offset = readFileSync(file).length;
+    appendFileSync(file, Buffer.from(`${cri('stdout', 'F', '\xe9')}\n`, 'latin1'));
+    const { records } = await dryRun(['--format', 'cri', '--source', 'json', '-K', '|', file]);
+    const shared = { file, host: hostname(), time: TIME, kubernetes };
+    expect(records.map(({ key, value }) => [key, JSON.parse(value)])).toEqual([
+      ['k', { ...shared, message: '"é"\t\\\u0001', offset: 0, stream: 'stderr' }],
+      [null, { ...shared, message: '\ufffd', messageBase64: '6Q==', offset, stream: 'stdout' }],
+    ]);
+  });
+
+  it('puts the same facts in headers, also through a link, and shows them to a transform', async () => {
+    const { file, path, write } = podLog([cri('stdout', 'F', 'a')]);
+    symlinkSync(file, path('link.log'));
+    const transform = write('t.mjs', 'export default (_, facts) => JSON.stringify(facts);');
+    const flags = ['--format', 'cri', '--source', 'headers', '-H', 'a=b', '--transform', transform];
+    const [{ value, headers, timestamp }] = (await dryRun([...flags, path('link.log')])).records;
+    const facts = { file: path('link.log'), host: hostname(), time: TIME, stream: 'stdout' };
+    expect(JSON.parse(value)).toEqual({ ...facts, offset: 0, kubernetes });
+    const names = Object.fromEntries(
+      Object.entries(kubernetes).map(([name, text]) => [`kubernetes.${name}`, text]),
+    );
+    expect(Object.fromEntries(headers)).toEqual({ a: 'b', ...facts, offset: '0', ...names });
+    expect(timestamp).toBe(MS);
+  });
+
+  it('gives plain lines their file, offset and host', async () => {
+    const file = scratch().write('a "b".log', 'x\ny\n');
+    const { values } = await dryRun(['--source', 'json', file]);
+    expect(JSON.parse(values[1])).toEqual({ message: 'y', file, offset: 2, host: hostname() });
+  });
+});
+
+describe('a line that does not end', () => {
+  it('is sent in parts that fit, with nothing lost', async () => {
+    const pieces = Array.from({ length: 40 }, (_, index) => `${index}`.padEnd(500, '.'));
+    const { file } = podLog(pieces.map((piece, index) => cri('stdout', index < 39 ? 'P' : 'F', piece)));
+    const flags = ['--format', 'cri', '--source', 'json', '-X', 'message.max.bytes=8000'];
+    const { values, warnings } = await dryRun([...flags, file], { chunkBytes: 700 });
+    const records = values.map((value) => JSON.parse(value));
+    expect(records.map(({ message }) => message).join('')).toBe(pieces.join(''));
+    expect(records.map(({ partial }) => partial)).toEqual([true, true, true, true, undefined]);
+    expect(warnings).toEqual([expect.stringContaining(':1: the rest of this line')]);
+  });
+
+  const textOf = (pieces) => pieces.map(({ parts }) => Buffer.concat(parts)).join('');
+
+  it("is given up at its time, while the other stream's newer line waits on", () => {
+    const chunker = createChunker({ container: 'cri', maxLineBytes: 1000 });
+    const first = asText([cri('stderr', 'P', 'a'), cri('stdout', 'F', 'b')]);
+    expect(chunker.push(Buffer.from(first))).toEqual([]);
+    const { releaseAtMs } = chunker;
+    expect(chunker.push(Buffer.from(asText([cri('stdout', 'P', 'c')])))).toEqual([]);
+    expect(chunker.release(releaseAtMs - 1)).toEqual([]);
+    expect(textOf(chunker.release(releaseAtMs))).toBe(first);
+    expect(chunker.releaseAtMs).toBeGreaterThan(releaseAtMs);
+  });
+
+  it('holds back a bounded amount, also if the streams always overlap', () => {
+    const chunker = createChunker({ container: 'cri', maxLineBytes: 1000 });
+    const round = asText([
+      cri('stdout', 'F', 'a'),
+      cri('stdout', 'P', 'b'),
+      cri('stderr', 'F', 'c'),
+      cri('stderr', 'P', 'd'),
+    ]);
+    let heldBytes = 0;
+    for (let count = 0; count < 1000; count++) {
+      heldBytes += round.length - textOf(chunker.push(Buffer.from(round))).length;
+      expect(heldBytes).toBeLessThan(21_000);
+    }
+  });
+
+  it('is joined across a restart, and nothing is repeated', async () => {
+    const { values, to } = await logsBroker({ partitions: 1 });
+    const { file, path } = podLog([
+      cri('stdout', 'F', 'a'),
+      cri('stdout', 'P', 'b'),
+      cri('stderr', 'F', 'c'),
+    ]);
+    const args = [...to, '--format', 'cri', '--follow', '--checkpoint', path('checkpoint'), file];
+    const first = startShipper(args);
+    // Not through the broker, whose answer could take longer than a piece waits.
+    await eventually(() => expect(first.totals.lines).toBeGreaterThan(0));
+    await first.stop();
+    appendFileSync(file, asText([cri('stdout', 'F', 'd')]));
+    startShipper(args);
+    await eventually(() => expect(values()).toEqual(['a', 'bd', 'c']));
+  });
+});
+
+it('stops for a bad line at a place from which a later run reads whole records', async () => {
+  const { values, to } = await logsBroker({ partitions: 1 });
+  const { file, path } = podLog([
+    cri('stdout', 'F', '{}'),
+    cri('stdout', 'P', '{"a"'),
+    cri('stderr', 'F', 'bad'),
+    cri('stdout', 'F', ':1}'),
+  ]);
+  const args = [...to, '--format', 'cri', '--key-field', 'a', '--checkpoint', path('checkpoint'), file];
+  expect((await shipNow(args)).summary.error).toContain(':3: not valid JSON');
+  await shipNow([...args, '--on-error', 'skip']);
+  expect(values()).toEqual(['{}', '{"a":1}']);
+});
