@@ -1,5 +1,5 @@
 import { type Failure, failure } from '@millrace/contract';
-import { KafkaError, Produce, type ResponseOf } from '@millrace/protocol';
+import { KafkaError, Produce, type RequestOf, type ResponseOf } from '@millrace/protocol';
 import type { Acknowledgement, Batch } from './batch-queue';
 import { brokerFailure, produceRule } from './broker-errors';
 import type { BrokerNode } from './broker-node';
@@ -22,6 +22,10 @@ const LAST_VERSION_WITH_NAMES = 12;
 /** With acks=0, a batch counts as delivered once the socket has taken it. */
 const WRITTEN_TO_SOCKET: Acknowledgement = { baseOffset: null, appendTimeMs: -1, logStartOffset: -1 };
 
+function partitionDataOf({ partition, batch, sequence }: OutgoingBatch) {
+  return { index: partition.index, records: batch.payload.lend(sequence) };
+}
+
 /** Sends Produce requests, and turns each answer into a decision about its batch. */
 export class ProduceRequests {
   constructor(
@@ -35,27 +39,23 @@ export class ProduceRequests {
   send(node: BrokerNode, batches: OutgoingBatch[], maxVersion: number): void {
     const { acks, requestTimeoutMs, transactionalId } = this.context.settings;
     const byTopic = new Map<Topic, OutgoingBatch[]>();
+    let lacksIds = false;
     for (const outgoing of batches) {
       const { partition, batch } = outgoing;
       partition.onSent(batch, node);
+      lacksIds ||= partition.topic.id === null;
       if (!byTopic.get(partition.topic)?.push(outgoing)) byTopic.set(partition.topic, [outgoing]);
     }
-    const lacksIds = [...byTopic.keys()].some((topic) => topic.id === null);
     const version = node.versionOf(
       Produce,
       Math.min(maxVersion, lacksIds ? LAST_VERSION_WITH_NAMES : Infinity),
     );
-    const byKey = new Map(
-      [...byTopic].map(([topic, sent]) => [version > LAST_VERSION_WITH_NAMES ? topic.id : topic.name, sent]),
-    );
-    const topicData = [...byTopic].map(([topic, sent]) => ({
-      name: topic.name,
-      topicId: topic.id,
-      partitionData: sent.map(({ partition, batch, sequence }) => ({
-        index: partition.index,
-        records: batch.payload.lend(sequence),
-      })),
-    }));
+    const byKey = new Map<string | null, OutgoingBatch[]>();
+    const topicData: RequestOf<typeof Produce>['topicData'][number][] = [];
+    for (const [{ name, id }, sent] of byTopic) {
+      byKey.set(version > LAST_VERSION_WITH_NAMES ? id : name, sent);
+      topicData.push({ name, topicId: id, partitionData: sent.map(partitionDataOf) });
+    }
     node.send({
       api: Produce,
       version,
@@ -85,22 +85,28 @@ export class ProduceRequests {
 
   #onResponse(byKey: Map<string | null, OutgoingBatch[]>, response: Response): void {
     for (const endpoint of response.nodeEndpoints) this.cluster.addBroker(endpoint);
-    const answers = new Map<string | null, Map<number, PartitionResponse>>();
+    const answersByKey = new Map<string | null, PartitionResponse[]>();
     for (const { name, topicId, partitionResponses } of response.responses) {
-      const ofTopic = answers.get(topicId ?? name) ?? new Map();
-      answers.set(topicId ?? name, ofTopic);
-      for (const answer of partitionResponses) ofTopic.set(answer.index, answer);
+      const earlier = answersByKey.get(topicId ?? name);
+      answersByKey.set(topicId ?? name, earlier?.concat(partitionResponses) ?? partitionResponses);
     }
-    for (const [key, batches] of byKey) {
-      for (const outgoing of batches) {
-        const answer = answers.get(key)?.get(outgoing.partition.index);
-        if (answer) this.#onAnswer(outgoing, answer);
-        else
-          this.#onLost(
-            outgoing,
-            failure('BROKER_ERROR', `${outgoing.partition.label}: the broker's reply left it out.`),
-          );
-      }
+    for (const [key, batches] of byKey) this.#onTopicAnswers(batches, answersByKey.get(key) ?? []);
+  }
+
+  #onTopicAnswers(batches: OutgoingBatch[], answers: PartitionResponse[]): void {
+    // Brokers may answer in any order. The index is built only once one has.
+    let byIndex: Map<number, PartitionResponse> | undefined;
+    for (const [position, outgoing] of batches.entries()) {
+      const { partition } = outgoing;
+      if (answers[position]?.index !== partition.index)
+        byIndex ??= new Map(answers.map((answer) => [answer.index, answer]));
+      const answer = byIndex ? byIndex.get(partition.index) : answers[position];
+      if (answer) this.#onAnswer(outgoing, answer);
+      else
+        this.#onLost(
+          outgoing,
+          failure('BROKER_ERROR', `${partition.label}: the broker's reply left it out.`),
+        );
     }
   }
 

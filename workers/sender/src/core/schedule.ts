@@ -85,8 +85,7 @@ export class Schedule {
     else {
       // A partition that is already due keeps its place, or a busy one would never reach the front.
       const queue = this.#queueOf(leader);
-      const dueAtMs =
-        turn.heap === queue || turn.heap === this.#preparing ? Math.min(turn.atMs, nowMs) : nowMs;
+      const dueAtMs = Math.min(queue.timeOf(turn), this.#preparing.timeOf(turn), nowMs);
       (nextBatch.payload.ready ? queue : this.#preparing).set(turn, dueAtMs);
     }
   }
