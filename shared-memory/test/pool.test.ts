@@ -106,5 +106,5 @@ it('a batch starts with as much memory as the last one had, and no more', () => 
     rig.drain();
     return blocks;
   };
-  expect([60, 60, 1, 1].map(extentsOfBatch)).toEqual([[1, 1, 2, 4], [8], [8], [1]]);
+  expect([60, 60, 1, 1].map(extentsOfBatch)).toEqual([[1, 1, 1, 1, 1, 5], [8], [8], [1]]);
 });
