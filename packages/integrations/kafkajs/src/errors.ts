@@ -2,7 +2,10 @@
 
 export class KafkaJSError extends Error {
   override name = 'KafkaJSError';
+  declare cause?: Error;
   readonly retriable: boolean;
+  /** Never set by millrace, whose messages name the remedy. */
+  declare readonly helpUrl?: string;
 
   constructor(reason: string | Error, options: { retriable?: boolean; cause?: unknown } = {}) {
     super(typeof reason === 'string' ? reason : reason.message, { cause: options.cause });
@@ -23,19 +26,51 @@ export class KafkaJSProtocolError extends KafkaJSError {
   readonly type: string;
   readonly code: number;
 
-  constructor(reason: { message: string; type: string; code: number; retriable?: boolean; cause?: unknown }) {
-    super(reason.message, { retriable: reason.retriable ?? false, cause: reason.cause });
-    this.type = reason.type;
-    this.code = reason.code;
+  constructor(
+    reason:
+      | string
+      | Error
+      | { message: string; type: string; code: number; retriable?: boolean; cause?: unknown },
+  ) {
+    const details: Partial<KafkaJSProtocolError> =
+      typeof reason === 'string' ? { message: reason } : (reason as object);
+    super(details.message as string, { retriable: details.retriable ?? false, cause: details.cause });
+    this.type = details.type as string;
+    this.code = details.code as number;
   }
 }
 
 export class KafkaJSConnectionError extends KafkaJSError {
   override name = 'KafkaJSConnectionError';
+  /** The bootstrap list. The message names the broker at fault, where there is one. */
+  readonly broker: string;
+
+  constructor(
+    reason: string | Error,
+    options: { retriable?: boolean; cause?: unknown; broker?: string; code?: string } = {},
+  ) {
+    super(reason, options);
+    this.broker = options.broker ?? '';
+  }
 }
 
 export class KafkaJSRequestTimeoutError extends KafkaJSError {
   override name = 'KafkaJSRequestTimeoutError';
+  /** The bootstrap list. The message names the broker at fault, where there is one. */
+  readonly broker: string;
+  // Never set by millrace, where a call is not one request.
+  declare readonly correlationId: number;
+  declare readonly createdAt: number;
+  declare readonly sentAt: number;
+  declare readonly pendingDuration: number;
+
+  constructor(
+    reason: string | Error,
+    options: { retriable?: boolean; cause?: unknown; broker?: string } = {},
+  ) {
+    super(reason, options);
+    this.broker = options.broker ?? '';
+  }
 }
 
 export class KafkaJSNumberOfRetriesExceeded extends KafkaJSNonRetriableError {
@@ -43,7 +78,7 @@ export class KafkaJSNumberOfRetriesExceeded extends KafkaJSNonRetriableError {
   readonly retryCount: number;
   readonly retryTime: number;
 
-  constructor(cause: Error, { retryCount, retryTime }: { retryCount: number; retryTime: number }) {
+  constructor(cause: string | Error, { retryCount, retryTime } = { retryCount: 0, retryTime: 0 }) {
     super(cause, { cause });
     this.retryCount = retryCount;
     this.retryTime = retryTime;

@@ -2,9 +2,24 @@ import type { ProducerOptions } from 'millrace';
 import { KafkaJSConnectionError, KafkaJSNonRetriableError, KafkaJSNotImplemented } from './errors';
 import type { Logger } from './logger';
 import type { RetrySchedule } from './retry-schedule';
+import { toSasl, toSsl } from './security';
 import type { KafkaConfig, ProducerConfig } from './types';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const DEFAULT_REQUEST_TIMEOUT_MS = 30_000;
+/** KafkaJS checks the age of metadata only as it sends, so 0 works there. A timer that short would spin. */
+const LEAST_METADATA_AGE_MS = 100;
+
+/** KafkaJS checks no number, so programs pass text from the environment, fractions, Infinity, null and NaN. */
+export function toMilliseconds(given: unknown, leastMs: number): number | undefined {
+  const ms = Number.parseFloat(`${given}`);
+  return Number.isNaN(ms) ? undefined : Math.min(Math.max(Math.ceil(ms), leastMs), LONGEST_TIMER_MS);
+}
+
+function requestTimeoutOf({ requestTimeout, enforceRequestTimeout }: KafkaConfig): number {
+  const givenMs = toMilliseconds(requestTimeout, 0) || DEFAULT_REQUEST_TIMEOUT_MS;
+  return enforceRequestTimeout === false ? Math.max(givenMs, DEFAULT_REQUEST_TIMEOUT_MS) : givenMs;
+}
 
 /** The options of `createProducer` that do not depend on a call's `acks` or on a transaction. */
 export async function toProducerOptions(
@@ -13,20 +28,20 @@ export async function toProducerOptions(
   retry: RetrySchedule,
   logger: Logger,
 ): Promise<ProducerOptions> {
-  if ('socketFactory' in client && client.socketFactory) {
+  if (client.socketFactory) {
     throw new KafkaJSNotImplemented(
       'socketFactory is not supported, because the sockets belong to another thread. ' +
         'Remove it, or keep "kafkajs" for this producer.',
     );
   }
-  const requestTimeoutMs = client.requestTimeout ?? 30_000;
+  const requestTimeoutMs = requestTimeoutOf(client);
   const lingerMs = producer.millrace?.lingerMs ?? 0;
   const patienceMs = lingerMs + requestTimeoutMs + retry.totalMs;
   const deadlineMs = patienceMs > LONGEST_TIMER_MS ? Infinity : patienceMs;
   return {
     brokers: await resolveBrokers(client.brokers),
-    clientId: client.clientId ?? 'kafkajs',
-    ssl: client.ssl ?? undefined,
+    clientId: String(client.clientId ?? 'kafkajs'),
+    ssl: toSsl(client.ssl),
     sasl: toSasl(client.sasl),
     // KafkaJS programs await one send after another, and each would pay for a linger.
     lingerMs,
@@ -35,8 +50,9 @@ export async function toProducerOptions(
     requestTimeoutMs,
     maxBlockMs: deadlineMs,
     deliveryTimeoutMs: deadlineMs,
-    metadataMaxAgeMs: producer.metadataMaxAge,
-    allowAutoTopicCreation: producer.allowAutoTopicCreation ?? true,
+    metadataMaxAgeMs: toMilliseconds(producer.metadataMaxAge, LEAST_METADATA_AGE_MS),
+    allowAutoTopicCreation:
+      producer.allowAutoTopicCreation === undefined || Boolean(producer.allowAutoTopicCreation),
     // KafkaJS says nothing at its default level while all is well.
     logger: ({ level, message }) => logger[level === 'info' ? 'debug' : level](message),
     ...producer.millrace,
@@ -51,20 +67,4 @@ async function resolveBrokers(brokers: KafkaConfig['brokers']): Promise<string[]
   } catch (cause) {
     throw new KafkaJSConnectionError(`The "brokers" function threw: ${(cause as Error)?.message}`, { cause });
   }
-}
-
-function toSasl(sasl: KafkaConfig['sasl']): ProducerOptions['sasl'] {
-  if (!sasl) return undefined;
-  const mechanism = String(sasl.mechanism).toLowerCase();
-  // KafkaJS writes a provider of its own into this object, which a consumer may share with us.
-  const { authenticationProvider, ...login } = sasl as typeof sasl & { authenticationProvider?: unknown };
-  const hasCredentials = 'username' in login || 'oauthBearerProvider' in login;
-  if (mechanism === 'aws' || (authenticationProvider && !hasCredentials)) {
-    throw new KafkaJSNotImplemented(
-      `The SASL mechanism ${JSON.stringify(sasl.mechanism)} is not supported in this form. Use plain, ` +
-        'scram-sha-256, scram-sha-512 or oauthbearer (which Amazon MSK accepts for IAM), ' +
-        'without an authenticationProvider.',
-    );
-  }
-  return { ...login, mechanism } as ProducerOptions['sasl'];
 }

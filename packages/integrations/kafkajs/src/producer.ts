@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OpenTransaction } from 'millrace';
-import { Channel } from './channel';
-import { checkBatch } from './check-batch';
+import { BatchSender } from './batch-sender';
 import { KafkaJSError, KafkaJSNonRetriableError, KafkaJSNumberOfRetriesExceeded } from './errors';
 import { events, Instrumentation } from './events';
 import type { Logger } from './logger';
+import { convertBatch } from './messages';
 import { toProducerOptions } from './options';
 import { Partitioners } from './partitioners';
+import { ProducerSet } from './producer-set';
 import { retrySchedule } from './retry-schedule';
-import { Session } from './session';
 import { translateError } from './translate-error';
 import type {
   KafkaConfig,
@@ -21,7 +21,7 @@ import type {
 
 /** Closures and not a class, because KafkaJS's methods work without their object. */
 export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfig, logger: Logger): Producer {
-  const idempotent = config.idempotent ?? false;
+  const idempotent = Boolean(config.idempotent);
   const retry = retrySchedule({ ...client.retry, ...config.retry });
   if (idempotent && retry.retries < 1) {
     throw new KafkaJSNonRetriableError(
@@ -30,19 +30,23 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
   }
   const partitioner = (config.createPartitioner ?? Partitioners.DefaultPartitioner)();
   const instrumentation = new Instrumentation(logger);
-  let session: Session | null = null;
-  /** The session whose transaction is open, if one is. A new session starts with none. */
-  let transacting: Session | null = null;
+  let producers: ProducerSet | null = null;
+  /** The set whose transaction is open, if one is. A new set starts with none. */
+  let transacting: ProducerSet | null = null;
   /** Each connect or disconnect waits for the one before it. */
   let lastChange: Promise<unknown> = Promise.resolve();
   /** Aborted by `disconnect`, which ends the retries of the `connect` calls before it. */
   let wanted = new AbortController();
+  /** Calls of `disconnect` that have not finished. */
+  let disconnecting = 0;
+  /** The bootstrap list of the latest attempt to connect, for errors. */
+  let broker = '';
 
   async function translated<T>(work: () => Promise<T>): Promise<T> {
     try {
       return await work();
     } catch (error) {
-      throw translateError(error, retry);
+      throw translateError(error, retry, broker);
     }
   }
 
@@ -52,35 +56,47 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
     return result;
   }
 
-  function connected(): Session {
-    if (!session) throw new KafkaJSError('The producer is disconnected');
-    return session;
+  function connected(): ProducerSet {
+    if (disconnecting > 0) {
+      throw new KafkaJSNonRetriableError('The producer is disconnecting, so it takes no more messages.');
+    }
+    if (!producers) throw new KafkaJSError('The producer is disconnected');
+    return producers;
   }
 
-  async function openSession(signal: AbortSignal): Promise<Session> {
+  async function openProducers(signal: AbortSignal): Promise<ProducerSet> {
     for (let attempt = 0; ; attempt++) {
-      const opening = new Session(
+      const opening = new ProducerSet(
         await toProducerOptions(client, config, retry, logger),
         config,
         partitioner,
       );
+      broker = opening.origin.broker;
       try {
         await opening.connect();
         return opening;
       } catch (thrown) {
         await opening.close();
-        const error = translateError(thrown, retry);
+        const error = translateError(thrown, retry, broker);
         if (!(error instanceof KafkaJSNumberOfRetriesExceeded) || attempt >= retry.retries) throw error;
         await sleep(retry.delayMs(attempt), undefined, { signal }).catch(() => Promise.reject(error));
       }
     }
   }
 
-  function sender(needsAllAcks: boolean, channelFor: (session: Session, acks: number) => Channel) {
+  function sendMethods(
+    needsAllAcks: boolean,
+    senderFor: (producers: ProducerSet, acks: number) => BatchSender,
+  ) {
     async function sendBatch({ topicMessages = [], acks = -1, compression }: ProducerBatch) {
-      checkBatch(topicMessages, acks, needsAllAcks);
+      if (needsAllAcks && acks !== -1) {
+        throw new KafkaJSNonRetriableError(
+          'An idempotent producer or a transaction needs acks: -1, the default.',
+        );
+      }
+      const byTopic = convertBatch(topicMessages);
       const current = connected();
-      const send = () => channelFor(current, acks).send(topicMessages, compression ?? undefined);
+      const send = () => senderFor(current, Number(acks)).send(byTopic, compression ?? undefined);
       const results = await instrumentation.observe(current.origin, () => translated(send));
       return acks === 0 ? [] : results;
     }
@@ -93,7 +109,7 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
     if (!config.transactionalId) {
       throw new KafkaJSNonRetriableError('A transaction needs kafka.producer({ transactionalId }).');
     }
-    if (!session) await connect();
+    if (!producers && disconnecting === 0) await connect();
     const current = connected();
     if (transacting === current) {
       throw new KafkaJSNonRetriableError('A transaction is already open. Commit or abort it first.');
@@ -107,9 +123,9 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
     }
   }
 
-  function wrapTransaction(open: OpenTransaction, owner: Session): Transaction {
-    const channel = new Channel(open, partitioner);
-    const { send, sendBatch } = sender(true, () => channel);
+  function wrapTransaction(open: OpenTransaction, owner: ProducerSet): Transaction {
+    const sender = new BatchSender(open, partitioner);
+    const { send, sendBatch } = sendMethods(true, () => sender);
     let active = true;
     const whileActive =
       <Args extends unknown[], T>(method: (...args: Args) => Promise<T>) =>
@@ -142,7 +158,7 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
   function connect(): Promise<void> {
     const { signal } = wanted;
     return inTurn(async () => {
-      session ??= await openSession(signal);
+      producers ??= await openProducers(signal);
       instrumentation.emit(events.CONNECT, undefined);
     });
   }
@@ -150,16 +166,21 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
   function disconnect(): Promise<void> {
     wanted.abort();
     wanted = new AbortController();
+    disconnecting++;
     return inTurn(async () => {
-      const closing = session;
-      session = null;
-      await closing?.close();
+      const closing = producers;
+      producers = null;
+      try {
+        await closing?.close();
+      } finally {
+        disconnecting--;
+      }
       instrumentation.emit(events.DISCONNECT, undefined);
     });
   }
 
   return {
-    ...sender(idempotent, (current, acks) => current.plain(acks).channel),
+    ...sendMethods(idempotent, (current, acks) => current.plain(acks).sender),
     connect,
     disconnect,
     transaction,

@@ -14,7 +14,8 @@ const ENDLESS_RETRIES = 10_000;
 
 export function retrySchedule(options: RetryOptions): RetrySchedule {
   const { retries = 5, initialRetryTime = 300, multiplier = 2, maxRetryTime = 30_000 } = options;
-  const delayMs = (attempt: number) => Math.min(initialRetryTime * multiplier ** attempt || 0, maxRetryTime);
+  const delayMs = (attempt: number) =>
+    Math.min(initialRetryTime * multiplier ** attempt || 0, maxRetryTime) || 0;
   if (retries > ENDLESS_RETRIES) return { retries, delayMs, totalMs: Infinity };
   let totalMs = 0;
   for (let attempt = 0; attempt < retries; attempt++) totalMs += delayMs(attempt);

@@ -18,8 +18,8 @@ const OLDER_NAMES: Record<string, string> = {
   NOT_COORDINATOR: 'NOT_COORDINATOR_FOR_GROUP',
 };
 
-/** The error that KafkaJS would throw in the same plight. Its chain of causes ends in millrace's own. */
-export function translateError(thrown: unknown, retry: RetrySchedule): KafkaJSError {
+/** The error that KafkaJS would throw in the same case. Its chain of causes ends in millrace's own. */
+export function translateError(thrown: unknown, retry: RetrySchedule, broker: string): KafkaJSError {
   if (thrown instanceof KafkaJSError) return thrown;
   const cause = thrown as ProducerError;
   const error = cause.outcomes?.find((outcome) => outcome instanceof Error) ?? cause;
@@ -45,12 +45,12 @@ export function translateError(thrown: unknown, retry: RetrySchedule): KafkaJSEr
       if (kafkaError === 'UNSUPPORTED_SASL_MECHANISM') return fromBroker(false) as KafkaJSError;
       return new KafkaJSSASLAuthenticationError(message, { cause });
     case 'CONNECTION_FAILED':
-      return exhausted(new KafkaJSConnectionError(message, { cause }));
+      return exhausted(new KafkaJSConnectionError(message, { cause, broker }));
     case 'METADATA_TIMEOUT':
-      return exhausted(fromBroker(true) ?? new KafkaJSConnectionError(message, { cause }));
+      return exhausted(fromBroker(true) ?? new KafkaJSConnectionError(message, { cause, broker }));
     case 'DELIVERY_TIMEOUT':
     case 'TIMEOUT':
-      return exhausted(fromBroker(true) ?? new KafkaJSRequestTimeoutError(message, { cause }));
+      return exhausted(fromBroker(true) ?? new KafkaJSRequestTimeoutError(message, { cause, broker }));
     case 'FENCED':
       // KafkaJS speaks only protocol versions that predate PRODUCER_FENCED.
       return new KafkaJSProtocolError({ message, type: 'INVALID_PRODUCER_EPOCH', code: 47, cause });

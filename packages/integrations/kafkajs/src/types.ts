@@ -1,3 +1,4 @@
+import type { ConnectionOptions } from 'node:tls';
 import type { OAuthBearerToken, ProducerOptions } from 'millrace';
 import type { Logger, logCreator, logLevel } from './logger';
 
@@ -25,11 +26,29 @@ export type SASLMechanism = SASLOptions['mechanism'];
 export type OauthbearerProviderResponse = OAuthBearerToken;
 export type BrokersFunction = () => string[] | Promise<string[]>;
 
+/** `connect` refuses these. They compile so that a program can share one `KafkaConfig` type with its consumers. */
+type UnsupportedLogin =
+  | {
+      mechanism: 'aws';
+      authorizationIdentity: string;
+      accessKeyId: string;
+      secretAccessKey: string;
+      sessionToken?: string;
+    }
+  | { mechanism: string; authenticationProvider: (args: never) => unknown };
+
 export interface KafkaConfig {
   brokers: string[] | BrokersFunction;
   clientId?: string;
-  ssl?: ProducerOptions['ssl'];
-  sasl?: SASLOptions;
+  ssl?: ProducerOptions['ssl'] | ConnectionOptions;
+  sasl?: SASLOptions | UnsupportedLogin;
+  /** `connect` refuses it: the sockets belong to another thread. */
+  socketFactory?: (args: {
+    host: string;
+    port: number;
+    ssl: ConnectionOptions;
+    onConnect: () => void;
+  }) => unknown;
   requestTimeout?: number;
   retry?: RetryOptions;
   logLevel?: logLevel;
@@ -40,7 +59,7 @@ export interface KafkaConfig {
   authenticationTimeout?: number;
   /** Ignored. */
   reauthenticationThreshold?: number;
-  /** Ignored. */
+  /** With `false`, a short `requestTimeout` is not applied. */
   enforceRequestTimeout?: boolean;
 }
 

@@ -115,3 +115,67 @@ it('retries connect until Kafka is up, or until disconnect', async () => {
   await hopeless.disconnect();
   expect(await connecting).toBe('KafkaJSNumberOfRetriesExceeded');
 });
+
+it('says of a call to several topics that nothing was written only if nothing was', async () => {
+  const { broker, producer, values } = await setUp();
+  await producer.connect();
+  broker.faults.failProduce({ topic: 'denied', error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+  const send = (...parts) => producer.sendBatch({ topicMessages: parts }).catch((error) => error);
+  const [denied, good] = ['denied', 't'].map((topic) => ({ topic, messages: [{ value: 'v' }] }));
+  const refusal = { name: 'KafkaJSProtocolError', type: 'TOPIC_AUTHORIZATION_FAILED' };
+
+  expect(await send(denied, good)).toMatchObject({
+    ...refusal,
+    cause: {
+      code: 'PARTIAL_FAILURE',
+      written: 'maybe',
+      outcomes: [{ written: 'no' }, { topic: 't', offset: 0 }],
+    },
+  });
+  expect(await send(good, denied)).toMatchObject({ ...refusal, cause: { written: 'maybe' } });
+  const misplaced = { topic: 't', messages: [{ value: 'v', partition: 9 }] };
+  expect(await send(denied, misplaced)).toMatchObject({ ...refusal, cause: { written: 'no' } });
+  expect(await send(good, { ...denied, topic: 'bad name' })).toMatchObject({ cause: { written: 'no' } });
+  await producer.disconnect();
+  expect(values()).toHaveLength(2);
+});
+
+it('refuses every call once disconnect has begun, and works again after connect', async () => {
+  const { producer, send, values } = await setUp({}, { transactionalId: 'id' });
+  const transaction = await producer.transaction();
+  const disconnected = producer.disconnect();
+  const late = [send('a'), send('b', { acks: 1 }), producer.transaction()];
+  late.push(transaction.send({ topic: 't', messages: [{ value: 'c' }] }));
+  const reason = { name: 'KafkaJSNonRetriableError', message: expect.stringMatching(/is disconnecting/) };
+  expect(await Promise.allSettled(late)).toMatchObject(late.map(() => ({ reason })));
+  await disconnected;
+  await expect(send('d')).rejects.toThrow('The producer is disconnected');
+  await producer.connect();
+  await send('e');
+  expect(values()).toEqual(['e']);
+});
+
+it('takes the loose values that KafkaJS takes', async () => {
+  const unset = { requestTimeout: null, clientId: null, ssl: null, sasl: null, retry: null };
+  for (const [client, producerConfig] of [
+    [
+      unset,
+      { metadataMaxAge: null, createPartitioner: null, retry: null, transactionalId: null, idempotent: null },
+    ],
+    [
+      { requestTimeout: '30000', retry: { retries: '5' }, ssl: '' },
+      { metadataMaxAge: 0, allowAutoTopicCreation: 'true' },
+    ],
+    [{ requestTimeout: Number(undefined) }, { metadataMaxAge: Infinity, idempotent: 'true' }],
+    [
+      { requestTimeout: 1, enforceRequestTimeout: false },
+      { transactionalId: 'id', transactionTimeout: '60000' },
+    ],
+    [{ requestTimeout: 30_000.5, retry: { maxRetryTime: Number(undefined) }, groupId: 'g' }, { unknown: 1 }],
+  ]) {
+    const { producer, send, values } = await setUp(client, producerConfig);
+    await producer.connect();
+    await send('v');
+    expect(values()).toEqual(['v']);
+  }
+});

@@ -1,16 +1,15 @@
 import {
   type Attributes,
-  context,
   type MeterProvider,
   metrics,
-  propagation,
   type Span,
   SpanKind,
   SpanStatusCode,
   type TracerProvider,
   trace,
 } from '@opentelemetry/api';
-import type { Interceptor, Message } from 'millrace';
+import type { Interceptor } from 'millrace';
+import { contextIn, withContext } from './headers';
 
 export interface TelemetryOptions {
   /** The defaults are the global providers. */
@@ -36,11 +35,12 @@ export function telemetry(options: TelemetryOptions = {}): Interceptor {
       const attributes = sendAttributes(record.topic);
       if (typeof record.key === 'string') attributes['messaging.kafka.message.key'] = record.key;
       if (record.value === null) attributes['messaging.kafka.message.tombstone'] = true;
-      const span = tracer.startSpan(`send ${record.topic}`, { kind: SpanKind.PRODUCER, attributes });
-      const carrier: Record<string, string> = {};
-      propagation.inject(trace.setSpan(context.active(), span), carrier);
+      // A record that has a context already, as from an outbox, keeps it: consumers must find where it began.
+      const own = contextIn(record.headers);
+      const links = own ? [{ context: own }] : [];
+      const span = tracer.startSpan(`send ${record.topic}`, { kind: SpanKind.PRODUCER, attributes, links });
       // Always a copy: the caller's object stays as it was, and may be in several sends at once.
-      const traced = { ...record, headers: mergeHeaders(record.headers, carrier) };
+      const traced = { ...record, headers: own ? record.headers : withContext(record.headers, span) };
       sends.set(traced, { span, startedAtMs: performance.now() });
       return traced;
     },
@@ -99,18 +99,4 @@ function createInstruments(provider: MeterProvider) {
       advice: { explicitBucketBoundaries: DURATION_BUCKETS },
     }),
   };
-}
-
-/** A forwarded record may bring an older context. It is replaced, so that a consumer finds exactly one. */
-function mergeHeaders(headers: Message['headers'], carrier: Record<string, string>): Message['headers'] {
-  const added = Object.entries(carrier);
-  if (added.length === 0) return headers;
-  if (headers === undefined || headers === null) return added;
-  const isList = Array.isArray(headers);
-  // Malformed headers pass unchanged, for the producer to refuse.
-  if (isList ? !headers.every(Array.isArray) : Object.prototype.toString.call(headers) !== '[object Object]')
-    return headers;
-  const isStale = (name: string) =>
-    Object.hasOwn(carrier, name) || (name === 'tracestate' && 'traceparent' in carrier);
-  return [...(isList ? headers : Object.entries(headers)).filter(([name]) => !isStale(name)), ...added];
 }

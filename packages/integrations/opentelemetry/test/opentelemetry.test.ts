@@ -66,7 +66,7 @@ it('makes a producer span under the active one, and a consumer can continue from
   });
 });
 
-it('replaces a forwarded context, keeps repeated headers, and traces each use of one object', async () => {
+it('replaces an unreadable context, keeps repeated headers, and traces each use of one object', async () => {
   const spans = startTracing();
   const { producer, orders, headers } = await setUp({ onSend: (record) => ({ ...record }) });
   const message = {
@@ -135,4 +135,19 @@ it('changes no record while no SDK is registered', async () => {
   const { orders, headers } = await setUp();
   await orders.sendBatch([{ value: 'a' }, { value: 'b', headers: { traceparent: 'forwarded' } }]);
   expect(headers()).toEqual([[], [['traceparent', 'forwarded']]]);
+});
+
+it("keeps a record's own context, as text or as bytes, and links to it", async () => {
+  const spans = startTracing();
+  const { orders, headers } = await setUp();
+  const origin = { traceId: 'ab'.repeat(16), spanId: 'cd'.repeat(8) };
+  const own = { traceparent: `00-${origin.traceId}-${origin.spanId}-01`, tracestate: 'vendor=1' };
+  const asBytes = Object.entries(own).map(([name, value]) => [name, new TextEncoder().encode(value)]);
+  const relay = trace.getTracer('test').startSpan('relay');
+  await context.with(trace.setSpan(context.active(), relay), () =>
+    orders.sendBatch([own, asBytes].map((given) => ({ value: 'v', headers: given }))),
+  );
+  expect(headers()).toEqual([Object.entries(own), Object.entries(own)]);
+  const linked = { parentSpanContext: relay.spanContext(), links: [{ context: origin }] };
+  expect(spans()).toMatchObject([linked, linked]);
 });

@@ -35,11 +35,12 @@ export function registerMetrics(producer: Pick<Producer, 'stats'>, options: Metr
 function createMetrics(registry: Registry): Producers {
   const producers: Producers = new Map();
   for (const definition of definitions) {
-    const { name, help, labelNames = [] } = definition;
+    const { name, help, labelNames = [], aggregator = 'sum' } = definition;
     const Metric = name.endsWith('_total') ? Counter : Gauge;
     const metric: Counter | Gauge = new Metric({
       name,
       help,
+      aggregator,
       labelNames: ['producer', ...labelNames],
       registers: [registry],
       collect() {

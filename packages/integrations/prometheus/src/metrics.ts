@@ -7,6 +7,8 @@ export interface MetricDefinition {
   name: string;
   help: string;
   labelNames?: string[];
+  /** How prom-client combines the workers of `node:cluster`. The default is their sum. */
+  aggregator?: 'min' | 'max';
   read(stats: Stats): number | Sample[];
 }
 
@@ -16,6 +18,7 @@ const brokerLabels = ({ id, host, port }: BrokerStatus) => ({ broker: `${id}`, a
 export const definitions: MetricDefinition[] = [
   {
     name: 'millrace_running',
+    aggregator: 'min',
     help: '1 while the producer accepts records.',
     read: ({ state }) => Number(state === 'running'),
   },
@@ -33,6 +36,7 @@ export const definitions: MetricDefinition[] = [
   { name: 'millrace_buffer_waiters', help: 'Waiters for room.', read: ({ buffer }) => buffer.waiters },
   {
     name: 'millrace_oldest_record_age_seconds',
+    aggregator: 'max',
     help: 'Age of the oldest record that has no outcome yet.',
     read: ({ buffer }) => seconds(buffer.oldestRecordAgeMs),
   },
@@ -57,6 +61,7 @@ export const definitions: MetricDefinition[] = [
   { name: 'millrace_retries_total', help: 'Batches sent again.', read: ({ batches }) => batches.retries },
   {
     name: 'millrace_batch_latency_seconds',
+    aggregator: 'max',
     help: "Time from a batch's first record to its acknowledgement, over the latest 1,024 batches.",
     labelNames: ['statistic'],
     read: ({ latencyMs }) =>
@@ -84,6 +89,7 @@ export const definitions: MetricDefinition[] = [
   },
   {
     name: 'millrace_broker_state',
+    aggregator: 'max',
     help: "1 for each broker's present state.",
     labelNames: ['broker', 'address', 'state'],
     read: ({ brokers }) => brokers.map((broker) => [{ ...brokerLabels(broker), state: broker.state }, 1]),
@@ -96,6 +102,7 @@ export const definitions: MetricDefinition[] = [
   },
   {
     name: 'millrace_last_error_timestamp_seconds',
+    aggregator: 'max',
     help: 'When the latest error happened. Absent until there is one.',
     labelNames: ['code'],
     read: ({ lastError }) => (lastError ? [[{ code: lastError.code }, seconds(lastError.atMs)]] : []),

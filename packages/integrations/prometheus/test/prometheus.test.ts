@@ -1,5 +1,5 @@
 import { registerMetrics } from 'millrace/prometheus';
-import { Registry, register } from 'prom-client';
+import { AggregatorRegistry, Registry, register } from 'prom-client';
 import { expect, it, vi } from 'vitest';
 import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
 
@@ -58,4 +58,29 @@ it('tells producers apart, escapes their names, and removes one on request', asy
   register.clear();
   registerMetrics(producer);
   expect(await running()).toEqual(['millrace_running{producer="default"}']);
+});
+
+it('adds up counts under node:cluster, and shows the worst of ages, latencies and states', async () => {
+  const { producer } = await brokerAndProducer();
+  const workers = [1, 2, 3, 4].map((n) => {
+    const stats = producer.stats();
+    stats.state = n === 2 ? 'failed' : 'running';
+    stats.records.delivered = 10;
+    stats.buffer.oldestRecordAgeMs = stats.latencyMs.p99 = n * 1000;
+    stats.brokers = [{ id: 1, host: 'k', port: 9092, state: 'ready', requestsInFlight: 1 }];
+    stats.lastError = { code: 'TIMEOUT', message: '', atMs: n * 1000 };
+    const registry = new Registry();
+    registerMetrics({ stats: () => stats }, { registry });
+    // This is what each worker sends to the primary.
+    return registry.getMetricsAsJSON();
+  });
+  expect(await scrape(AggregatorRegistry.aggregate(await Promise.all(workers)))).toMatchObject({
+    'millrace_running{producer="default"}': 0,
+    'millrace_records_total{producer="default",outcome="delivered"}': 40,
+    'millrace_oldest_record_age_seconds{producer="default"}': 4,
+    'millrace_batch_latency_seconds{producer="default",statistic="p99"}': 4,
+    'millrace_broker_state{producer="default",broker="1",address="k:9092",state="ready"}': 1,
+    'millrace_broker_requests_in_flight{producer="default",broker="1",address="k:9092"}': 4,
+    'millrace_last_error_timestamp_seconds{producer="default",code="TIMEOUT"}': 4,
+  });
 });

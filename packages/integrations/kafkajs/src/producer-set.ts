@@ -1,5 +1,6 @@
 import { createProducer, type Producer, type ProducerOptions } from 'millrace';
-import { Channel } from './channel';
+import { BatchSender } from './batch-sender';
+import { toMilliseconds } from './options';
 import type { ICustomPartitioner, ProducerConfig } from './types';
 
 /**
@@ -7,12 +8,12 @@ import type { ICustomPartitioner, ProducerConfig } from './types';
  * and whether to be in a transaction call by call, and millrace producer by producer, so each kind of call
  * starts its own on first use.
  */
-export class Session {
+export class ProducerSet {
   readonly origin: { broker: string; clientId: string };
   readonly #options: ProducerOptions;
   readonly #config: ProducerConfig;
   readonly #partitioner: ReturnType<ICustomPartitioner>;
-  readonly #byAcks = new Map<number, { producer: Producer; channel: Channel }>();
+  readonly #byAcks = new Map<number, { producer: Producer; sender: BatchSender }>();
   #transactional: Producer | undefined;
 
   constructor(options: ProducerOptions, config: ProducerConfig, partitioner: ReturnType<ICustomPartitioner>) {
@@ -27,19 +28,20 @@ export class Session {
     return likeliest.connect({ timeoutMs: this.#options.requestTimeoutMs });
   }
 
-  plain(acks: number): { producer: Producer; channel: Channel } {
+  plain(acks: number): { producer: Producer; sender: BatchSender } {
     let entry = this.#byAcks.get(acks);
     if (!entry) {
       const idempotent = acks === -1 && this.#config.idempotent !== false;
       const producer = createProducer({ ...this.#options, acks: acks as 0 | 1 | -1, idempotent });
-      entry = { producer, channel: new Channel(producer, this.#partitioner) };
+      entry = { producer, sender: new BatchSender(producer, this.#partitioner) };
       this.#byAcks.set(acks, entry);
     }
     return entry;
   }
 
   transactional(): Producer {
-    const { transactionalId, transactionTimeout: transactionTimeoutMs } = this.#config;
+    const transactionalId = String(this.#config.transactionalId);
+    const transactionTimeoutMs = toMilliseconds(this.#config.transactionTimeout, 1);
     this.#transactional ??= createProducer({ transactionTimeoutMs, ...this.#options, transactionalId });
     return this.#transactional;
   }
