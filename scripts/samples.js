@@ -6,7 +6,8 @@ import { common } from './bundle.js';
 import { inScratchDirectory } from './files.js';
 import { tsc } from './tsc.js';
 
-const FENCE = /^[ \t]*```(js|javascript|mjs|cjs|ts|typescript)\b.*\n([\s\S]*?)^[ \t]*```/gm;
+/** A sample marked `run-by-test` needs packages that only the test which runs it installs. */
+const FENCE = /^[ \t]*```(js|javascript|mjs|cjs|ts|typescript)\b(?! run-by-test).*\n([\s\S]*?)^[ \t]*```/gm;
 
 /** A page's code samples. Each is padded, so that the compiler reports the page's own line numbers. */
 export function samplesOf(page, markdown) {

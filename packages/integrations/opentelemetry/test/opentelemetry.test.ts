@@ -9,8 +9,8 @@ import {
 } from '@opentelemetry/api';
 import { MeterProvider, MetricReader } from '@opentelemetry/sdk-metrics';
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
-import { telemetry } from 'millrace/opentelemetry';
-import { afterEach, expect, it } from 'vitest';
+import { registerMetrics, telemetry } from 'millrace/opentelemetry';
+import { afterEach, expect, it, vi } from 'vitest';
 import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
 
 const SEND = {
@@ -150,4 +150,36 @@ it("keeps a record's own context, as text or as bytes, and links to it", async (
   expect(headers()).toEqual([Object.entries(own), Object.entries(own)]);
   const linked = { parentSpanContext: relay.spanContext(), links: [{ context: origin }] };
   expect(spans()).toMatchObject([linked, linked]);
+});
+
+it('publishes the outcomes of stats(), refused records included, until told to stop', async () => {
+  const { producer } = await brokerAndProducer();
+  const reader = new (class extends MetricReader {})();
+  const stats = vi.spyOn(producer, 'stats');
+  const stop = registerMetrics(producer, {
+    meterProvider: new MeterProvider({ readers: [reader] }),
+    name: 'shop',
+  });
+  await producer.topic('t').sendBatch([{ value: 'a' }, { value: 'b' }]);
+  expect(() => producer.topic('t').tryAppend({ value: 5 })).toThrow();
+  await producer.close();
+
+  const [scope] = (await reader.collect()).resourceMetrics.scopeMetrics;
+  const points = scope.metrics.flatMap(({ descriptor, dataPoints }) =>
+    dataPoints.map(({ attributes, value }) =>
+      [descriptor.name, ...Object.values(attributes), value].join(' '),
+    ),
+  );
+  expect(points).toEqual([
+    'millrace.records shop delivered 2',
+    'millrace.records shop failed 0',
+    'millrace.records shop unknown 0',
+    'millrace.records shop refused 1',
+    'millrace.records.pending shop 0',
+    'millrace.oldest_record.age shop 0',
+  ]);
+  stop();
+  stats.mockClear();
+  await reader.collect();
+  expect(stats).not.toHaveBeenCalled();
 });

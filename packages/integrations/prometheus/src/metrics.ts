@@ -47,10 +47,13 @@ export const definitions: MetricDefinition[] = [
   },
   {
     name: 'millrace_records_total',
-    help: 'Records by outcome: delivered, failed (not written) or unknown (maybe written).',
+    help: 'Records by outcome: delivered, failed (not written), unknown (maybe written) or refused (at the call).',
     labelNames: ['outcome'],
     read: ({ records }) =>
-      (['delivered', 'failed', 'unknown'] as const).map((outcome) => [{ outcome }, records[outcome]]),
+      (['delivered', 'failed', 'unknown', 'refused'] as const).map((outcome) => [
+        { outcome },
+        records[outcome],
+      ]),
   },
   { name: 'millrace_batches_total', help: 'Batches delivered.', read: ({ batches }) => batches.delivered },
   {

@@ -19,6 +19,7 @@ it("publishes the producer's figures, and a second scrape does not add them agai
   await producer.topic('t').sendBatch([{ value: 'a' }, { value: 'b' }]);
   broker.faults.failProduce({ error: 'INVALID_RECORD' });
   await expect(producer.send({ topic: 't', value: 'c' })).rejects.toThrow();
+  await expect(producer.send({ topic: 't', value: 5 })).rejects.toThrow();
 
   const expected = {
     'millrace_running{producer="default"}': 1,
@@ -26,6 +27,7 @@ it("publishes the producer's figures, and a second scrape does not add them agai
     'millrace_records_total{producer="default",outcome="delivered"}': 2,
     'millrace_records_total{producer="default",outcome="failed"}': 1,
     'millrace_records_total{producer="default",outcome="unknown"}': 0,
+    'millrace_records_total{producer="default",outcome="refused"}': 1,
     'millrace_retries_total{producer="default"}': 1,
     [`millrace_broker_state{producer="default",broker="1",address="${broker.address}",state="ready"}`]: 1,
     'millrace_last_error_timestamp_seconds{producer="default",code="BROKER_ERROR"}': expect.closeTo(

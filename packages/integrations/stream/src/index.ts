@@ -16,7 +16,7 @@ export function createWriteStream<V, K, Chunk = Message<V, K>>(
   topic: Topic<V, K>,
   options: WriteStreamOptions<Chunk, V, K> = {},
 ): Writable {
-  if (typeof topic?.tryAppend !== 'function') {
+  if (typeof topic?.tryAppendMany !== 'function') {
     const message = "createWriteStream takes a topic object: createWriteStream(producer.topic('name')).";
     throw Object.assign(new TypeError(message), { code: 'INVALID_OPTION' });
   }
@@ -38,20 +38,26 @@ class TopicStream<Chunk, V, K> extends Writable {
     super({ objectMode: true, signal });
     this.#topic = topic;
     this.#toMessage = toMessage;
+    // Corked or queued chunks go as one run. Those for `toMessage` cannot, since it may reuse one object or buffer.
+    if (!toMessage)
+      this._writev = (queued, done) =>
+        this.#append(
+          queued.map(({ chunk }) => chunk),
+          0,
+          done,
+        );
   }
 
+  /** Appends at once, so that a flush, a close or an exit just after `write` includes the record. */
   override _write(chunk: Chunk, _encoding: string, done: Done): void {
+    let message: Message<V, K>;
     try {
-      const message = this.#toMessage ? this.#toMessage(chunk) : (chunk as Message<V, K>);
-      if (!this.#tryAppend(message)) {
-        this.#appendWhenReady(message).then(() => done(), done);
-        return;
-      }
+      message = this.#toMessage ? this.#toMessage(chunk) : (chunk as Message<V, K>);
     } catch (error) {
       done(error as Error);
       return;
     }
-    done();
+    this.#append([message], 0, done);
   }
 
   override _final(done: Done): void {
@@ -64,18 +70,28 @@ class TopicStream<Chunk, V, K> extends Writable {
     done(error);
   }
 
-  #tryAppend(message: Message<V, K>): boolean {
-    const taken = this.#topic.tryAppend(message, this.#onOutcome);
-    if (taken) this.#unacknowledged++;
-    return taken;
+  /** Appends the messages from an index on, and waits for room whenever none is taken. */
+  #append(messages: Message<V, K>[], from: number, done: Done): void {
+    let next = from;
+    try {
+      while (next < messages.length) {
+        const taken = this.#topic.tryAppendMany(messages, next, this.#onOutcome) - next;
+        if (taken === 0) break;
+        this.#unacknowledged += taken;
+        next += taken;
+      }
+    } catch (error) {
+      done(error as Error);
+      return;
+    }
+    if (next === messages.length) done();
+    else this.#appendWhenReady(messages, next, done);
   }
 
-  async #appendWhenReady(message: Message<V, K>): Promise<void> {
+  #appendWhenReady(messages: Message<V, K>[], from: number, done: Done): void {
     const { signal } = this.#stopWaiting;
-    do {
-      await this.#topic.ready({ signal });
-      signal.throwIfAborted();
-    } while (!this.#tryAppend(message));
+    const resume = () => (signal.aborted ? done(signal.reason) : this.#append(messages, from, done));
+    this.#topic.ready({ signal }).then(resume, done);
   }
 
   readonly #onOutcome: OnOutcome = (error) => {

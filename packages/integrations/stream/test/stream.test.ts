@@ -88,3 +88,34 @@ it('stops waiting for room when aborted, and warns of a record that fails afterw
   expect(warn.mock.calls).toMatchObject([[{ code: 'CLOSED' }]]);
   warn.mockRestore();
 });
+
+it('appends corked chunks as one run, through a full buffer and up to a bad one', async () => {
+  const { broker, producer, values } = await brokerAndProducer(SMALL);
+  const topic = producer.topic('t');
+  const runs = vi.spyOn(topic, 'tryAppendMany');
+  const stream = createWriteStream(topic);
+  const failed = once(stream, 'error');
+  broker.faults.pause();
+  stream.cork();
+  for (let index = 0; index < 6000; index++) stream.write({ value: index === 5990 ? 5 : numbered(index) });
+  stream.uncork();
+  expect(runs.mock.calls[0][0]).toHaveLength(6000);
+  await until(() => producer.stats().buffer.waiters > 0);
+  broker.faults.resume();
+  expect(await failed).toMatchObject([{ code: 'INVALID_RECORD' }]);
+  await producer.flush();
+  expect(values('t').map(Number)).toEqual([...Array(5990).keys()]);
+});
+
+it('lets toMessage reuse its buffer, and has a record in the buffer when write returns', async () => {
+  const { producer, values } = await brokerAndProducer();
+  const reused = { value: Buffer.alloc(1) };
+  const toMessage = (letter) => reused.value.write(letter) && reused;
+  const stream = createWriteStream(producer.topic('t'), { toMessage });
+  stream.cork();
+  for (const letter of 'abc') stream.write(letter);
+  stream.uncork();
+  for (const letter of 'de') stream.write(letter);
+  await producer.close();
+  expect(values('t').join('')).toBe('abcde');
+});
