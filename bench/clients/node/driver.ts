@@ -28,8 +28,9 @@ export class Quota {
     this.#records = records;
   }
 
+  /** A run sends something even if the machine stalls for all of its time, so that every round has a rate. */
   get ended(): boolean {
-    return this.taken >= this.#records || performance.now() >= this.#endMs;
+    return this.taken >= this.#records || (this.taken > 0 && performance.now() >= this.#endMs);
   }
 
   /** True: the caller must now send `count` records. */
