@@ -41,6 +41,13 @@ export function shareMayGrow(words: Int32Array, share: number, freeBlocks: numbe
 const runMask = (block: number, blocks: number): number => (-1 >>> (32 - blocks)) << (block & 31);
 const lowestBit = (bits: number): number => 31 - Math.clz32(bits & -bits);
 
+/** For each length, the bits of which every run of that length covers one. They rule out most words in one step. */
+const RUN_PROBES = Int32Array.from({ length: MAX_EXTENT_BLOCKS + 1 }, (_, blocks) => {
+  let probes = 0;
+  for (let bit = blocks - 1; blocks > 0 && bit < 32; bit += blocks) probes |= 1 << bit;
+  return probes;
+});
+
 /** The bits at which `blocks` set bits in a row begin. */
 function runStarts(bits: number, blocks: number): number {
   let starts = bits;
@@ -143,8 +150,9 @@ export class Pool {
   #claim(share: number, wanted: number): number {
     const { freeMap } = this.arena;
     for (let blocks = Math.min(wanted, MAX_EXTENT_BLOCKS); blocks > 0; blocks >>= 1) {
+      const probes = RUN_PROBES[blocks];
       for (let index = 0; index < freeMap.length; index++) {
-        const starts = freeMap[index] === 0 ? 0 : runStarts(freeMap[index], blocks);
+        const starts = (freeMap[index] & probes) === 0 ? 0 : runStarts(freeMap[index], blocks);
         if (starts !== 0) return this.#claimRun(share, index * 32 + lowestBit(starts), blocks);
       }
     }
