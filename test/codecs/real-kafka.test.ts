@@ -55,6 +55,20 @@ describeKafka('compression', { needs: ['kcat'] }, (kafka) => {
     return { bytes: log.length, codecs };
   }
 
+  it.each(['gzip', 'zstd'])('stores less of %s at a higher compressionLevel', async (compression) => {
+    const value = range(5000)
+      .map((n) => `order ${(n * n) % 977} paid`)
+      .join();
+    const sizes = [];
+    for (const compressionLevel of [1, 9]) {
+      const topic = await createTopic();
+      await open({ compression, compressionLevel }).send({ topic, value });
+      expect((await kafka.read(topic)).map((record) => `${record.value}`)).toEqual([value]);
+      sizes.push(stored(topic).bytes);
+    }
+    expect(sizes[1]).toBeLessThan(sizes[0]);
+  });
+
   describe.each(CODECS)('%s', (compression) => {
     it("carries three threads' records, many times the buffer, to the Java consumer in order", async () => {
       const [writers, count] = [3, 4000];

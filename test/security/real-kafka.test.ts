@@ -19,6 +19,7 @@ import {
 } from './cluster';
 import { describeDiagnosis } from './diagnosis';
 import { describeProviders } from './providers';
+import { describeRenewal } from './renewal';
 import { describeSecrecy } from './secrecy';
 import { failureOf, openProducer } from './support';
 
@@ -154,6 +155,7 @@ describeKafka('a secured cluster', options, (kafka) => {
   });
 
   describeProviders(kafka, authority.ca);
+  describeRenewal(kafka, authority);
   describeKafkaJSLogins(kafka, authority.ca);
   describeSecrecy(kafka, { ca: authority.ca, client });
   describeDiagnosis(kafka, { authority, client }, () => ({ open, hidden, readOnly }));

@@ -23,6 +23,8 @@ export interface Authority {
   directory: string;
   /** The subject is `CN=<name>`. `altNames` is as OpenSSL writes them. With `days: 0` it has expired. */
   issue(name: string, options?: { altNames?: string; days?: number }): Identity;
+  /** Signs the request of an earlier `issue` again. Returns the key and a certificate that ends at `untilMs`. */
+  reissue(name: string, untilMs: number): string;
   remove(): void;
 }
 
@@ -66,6 +68,16 @@ export function createAuthority(authorityName = 'test-ca'): Authority {
     };
   }
 
+  /** Only `openssl ca` takes a time of day, and it needs a configuration and a database. */
+  function reissue(name: string, untilMs: number): string {
+    const settings = 'database=index\nserial=serial\nnew_certs_dir=.\ndefault_md=sha256\npolicy=any';
+    writeFileSync(path('ca.cnf'), `[ca]\ndefault_ca=test\n[test]\n${settings}\n[any]\ncommonName=supplied\n`);
+    writeFileSync(path('index'), '');
+    const end = new Date(untilMs).toISOString().replace(/[-:T]|\.\d+/g, '');
+    const signedBy = '-config ca.cnf -cert ca.pem -keyfile ca.key -rand_serial';
+    return read(`${name}.key`) + openssl(`ca -batch -notext ${signedBy} -in ${name}.csr -enddate ${end}`);
+  }
+
   const remove = () => rmSync(directory, { recursive: true, force: true });
-  return { ca: read('ca.pem'), caFile: path('ca.pem'), directory, issue, remove };
+  return { ca: read('ca.pem'), caFile: path('ca.pem'), directory, issue, reissue, remove };
 }

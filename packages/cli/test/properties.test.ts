@@ -96,6 +96,7 @@ it.each([
   ['compression.codec=ZSTD', { compression: 'zstd' }],
   ['partitioner=consistent_random', { partitioner: 'crc32' }],
   ['client.id=a\\b', { clientId: 'a\\b' }],
+  ['addresses=a:1=b:2,c=d', { addresses: { 'a:1': 'b:2', c: 'd' } }],
   ['transactional.id=', {}],
   ['security.protocol="ssl"  # production', { ssl: true }],
 ])('-X %s', async (property, expected) => {
@@ -108,6 +109,7 @@ it.each([
 it.each([
   ['session.timeout.ms=45000', /line 1: session.timeout.ms is not supported, and is ignored/],
   ['lingr.ms=5', /Did you mean linger.ms/],
+  ['compression.codec=lz4\ncompression.level=9', /no effect with compression lz4/],
   ['constructor=1', /ignored/],
   [`schema.registry.ssl.key.password=${SECRET}`, /ignored/],
   [`security.protocol=PLAINTEXT\nsasl.password=${SECRET}`, /no effect/],
@@ -152,9 +154,40 @@ describe('stores', () => {
     ['ssl.enabled.protocols=TLSv1.2, TLSv1.1', { minVersion: 'TLSv1.2', maxVersion: 'TLSv1.2' }],
   ])('become options that load (%#)', (contents, ssl) => {
     const options = read(TLS + contents);
-    expect(options).toEqual({ ssl });
+    expect({ ...options, ssl: options.ssl.call?.() ?? options.ssl }).toEqual({ ssl });
     expect(() => checkSecurity(options)).not.toThrow();
   });
+
+  it('are read again, and the last good ones stay while a renewal is half done', () => {
+    const [certFile, keyFile] = [file(cert), file(key)];
+    const warnings = [];
+    const properties = [
+      'security.protocol=SSL',
+      `ssl.certificate.location=${certFile}`,
+      `ssl.key.location=${keyFile}`,
+    ];
+    const { ssl } = producerOptionsFrom({ brokers: 'b', properties, files: [] }, (text) =>
+      warnings.push(text),
+    );
+    const renewed = authority.issue('renewed');
+    writeFileSync(certFile, renewed.cert);
+    expect([ssl(), ssl()]).toEqual([
+      { cert, key },
+      { cert, key },
+    ]);
+    expect(warnings).toEqual([expect.stringMatching(/does not belong.*stay in use/)]);
+    writeFileSync(keyFile, renewed.key);
+    expect(ssl()).toEqual({ cert: renewed.cert, key: renewed.key });
+  });
+});
+
+it.each([
+  ['compression.codec=gzip\ncompression.level=12', 9],
+  ['compression.codec=gzip\ncompression.level=-1', undefined],
+  ['compression.zstd.level=-1\ncompression.gzip.level=4\ncompression.type=zstd', -1],
+])('takes the level of its codec from %j', (contents, level) => {
+  expect(read(contents).compressionLevel).toBe(level);
+  expect(read(contents)).not.toHaveProperty('warnings');
 });
 
 const jks = file(Buffer.from('feedfeed00000002', 'hex'));

@@ -30,12 +30,12 @@ function free({ buffer, length }: Buffer): void {
 }
 
 /** `require` must resolve from millrace's own directory, where its optional dependencies are. */
-export function createCodecs(require: Require): Codecs {
+export function createCodecs(require: Require, levels: Partial<Record<string, number>> = {}): Codecs {
   const libraries: Partial<Record<Codec, Library>> = {};
   const gatherer = new Gatherer();
 
   function load(codec: Codec): Library {
-    libraries[codec] ??= loaders[codec](require);
+    libraries[codec] ??= loaders[codec](require, levels[codec]);
     return libraries[codec];
   }
 

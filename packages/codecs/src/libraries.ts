@@ -14,23 +14,31 @@ export interface Library {
 
 export const loaders = { gzip, snappy, lz4, zstd };
 
+function remedyFor(name: string): string {
+  if (process.permission && !process.execArgv.includes('--allow-addons'))
+    return 'Start Node.js with --allow-addons.';
+  return (
+    `Run "npm install ${name}" on this platform, without --omit=optional, and beside the bundle if there is one. ` +
+    'With Next.js, import it too and list it in serverExternalPackages.'
+  );
+}
+
 function requireAddon<Addon>(require: Require, codec: string, name: string): Addon {
   try {
     return require(name) as Addon;
   } catch (cause) {
     throw new Error(
       `Compression with ${codec} needs the package "${name}", which did not load on ` +
-        `${process.platform}-${process.arch}. Run "npm install ${name}" on this platform, without ` +
-        '--omit=optional, or choose gzip, which is built into Node.js.',
+        `${process.platform}-${process.arch}. ${remedyFor(name)} Or choose gzip, which is built into Node.js.`,
       { cause },
     );
   }
 }
 
-function gzip(): Library {
+function gzip(_: Require, level?: number): Library {
   const zlib = process.getBuiltinModule('node:zlib');
   return {
-    compress: new ZlibPool(zlib.createGzip, zlib.constants.Z_FINISH).run,
+    compress: new ZlibPool((options) => zlib.createGzip({ ...options, level }), zlib.constants.Z_FINISH).run,
     decompress: new ZlibPool(zlib.createGunzip, zlib.constants.Z_FINISH).run,
     decompressSync: zlib.gunzipSync,
   };
@@ -86,21 +94,21 @@ const ZSTD_LEVEL = 3;
 
 /** In Node.js from 22.15. */
 interface ZlibZstd {
-  constants: { ZSTD_e_end: number };
-  createZstdCompress: typeof createGzip;
+  constants: { ZSTD_e_end: number; ZSTD_c_compressionLevel: number };
+  createZstdCompress(options: object): ReturnType<typeof createGzip>;
   createZstdDecompress: typeof createGzip;
   zstdDecompressSync(bytes: Buffer): Buffer;
 }
 
 /** The addon comes first: Node.js 20 has no zstd, and that of later releases is slower on small batches. */
-function zstd(require: Require): Library {
+function zstd(require: Require, level = ZSTD_LEVEL): Library {
   try {
     const addon = requireAddon<typeof import('@toondepauw/node-zstd')>(
       require,
       'zstd',
       '@toondepauw/node-zstd',
     );
-    const encoder = new addon.Encoder(ZSTD_LEVEL);
+    const encoder = new addon.Encoder(level);
     const decoder = new addon.Decoder();
     return {
       compress: (bytes) => encoder.encode(bytes),
@@ -111,8 +119,10 @@ function zstd(require: Require): Library {
     const zlib = process.getBuiltinModule('node:zlib');
     if (!('zstdCompress' in zlib)) throw error;
     const builtIn = zlib as unknown as ZlibZstd;
+    const params = { [builtIn.constants.ZSTD_c_compressionLevel]: level };
+    const create = (options: object) => builtIn.createZstdCompress({ ...options, params });
     return {
-      compress: new ZlibPool(builtIn.createZstdCompress, builtIn.constants.ZSTD_e_end).run,
+      compress: new ZlibPool(create, builtIn.constants.ZSTD_e_end).run,
       decompress: new ZlibPool(builtIn.createZstdDecompress, builtIn.constants.ZSTD_e_end).run,
       decompressSync: builtIn.zstdDecompressSync,
     };

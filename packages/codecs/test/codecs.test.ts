@@ -112,6 +112,19 @@ it("reads snappy in the framing of Java's client", () => {
   expect(codecs.decompressSync('snappy', framed).toString()).toBe('abc');
 });
 
+it.each([
+  ['gzip', createRequire(import.meta.url)],
+  ['zstd', createRequire(import.meta.url)],
+  ...(zlib.zstdCompress ? [['zstd', () => expect.fail('The addon is left out.')]] : []),
+])('%s compresses further at a higher level (%#)', async (codec, require) => {
+  const lines = Buffer.from(Array.from({ length: 5000 }, (_, n) => `order ${(n * n) % 977} paid\n`).join(''));
+  const [low, high] = await Promise.all(
+    [1, 9].map((level) => createCodecs(require, { [codec]: level }).compress(codec, [lines], Buffer.concat)),
+  );
+  expect(high.length).toBeLessThan(low.length);
+  expect(codecs.decompressSync(codec, high).equals(lines)).toBe(true);
+});
+
 describe('without the optional packages', () => {
   const bare = createCodecs((name) => {
     throw new Error(`Cannot find module '${name}'`);

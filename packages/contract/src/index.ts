@@ -2,6 +2,7 @@ export * from './cluster';
 export * from './errors';
 export * from './messages';
 export * from './names';
+export * from './network-defaults';
 export * from './options';
 export * from './security';
 export type { TlsSecret } from './ssl';

@@ -1,8 +1,9 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { BrokerStatus, GroupOffsets, LogEntry } from './cluster';
 import type { Failure } from './errors';
-import type { Settings } from './options';
-import type { ProvidedSecret, SaslConfig } from './security';
+import type { NetworkDefaults } from './network-defaults';
+import type { AddressMap, Settings } from './options';
+import type { SaslConfig, Secret, SecretOption } from './security';
 import type { TlsSecret } from './ssl';
 
 /** The creating thread's slot and writer number. The sender hands out all others. */
@@ -14,12 +15,16 @@ export const FIRST_SECRET_ID = 1;
 export interface SenderData {
   buffer: SharedArrayBuffer;
   settings: Settings;
-  ssl: TlsSecret | undefined;
+  ssl: TlsSecret | 'provided' | undefined;
   sasl: SaslConfig | undefined;
+  addresses: AddressMap;
+  networkDefaults: NetworkDefaults;
+  /** The level of `settings.compression`. */
+  compressionLevel: number | undefined;
   port: MessagePort;
   wantsLog: boolean;
-  /** A file or URL from which optional packages resolve. */
-  resolveFrom: string;
+  /** The files or URLs from which optional packages resolve, in order. */
+  resolveFrom: string[];
 }
 
 /** `gate` is a transaction's number. */
@@ -37,7 +42,7 @@ export type ThreadMessage =
   | { kind: 'wait'; share: number; blocks: number }
   | { kind: 'stopWaiting' }
   | { kind: 'reportRead' }
-  | { kind: 'secret'; id: number; secret?: ProvidedSecret; error?: string }
+  | { kind: 'secret'; option: SecretOption; id: number; secret?: Secret; error?: string }
   | { kind: 'close'; timeoutMs: number };
 
 /** The fields of one record in a `delivered` message. */
@@ -71,7 +76,7 @@ export type SenderMessage =
   | FailureReport
   | { kind: 'room'; share: number }
   /** Comes again, with `isAwaited`, once a connection cannot go on without the answer. */
-  | { kind: 'askSecret'; id: number; isAwaited: boolean }
+  | { kind: 'askSecret'; option: SecretOption; id: number; isAwaited: boolean }
   | { kind: 'log'; entry: LogEntry };
 
 /** The sender's notice on the board. */

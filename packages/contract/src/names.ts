@@ -10,7 +10,7 @@ const TOPIC_NAME = /^[A-Za-z0-9._-]{1,249}$/;
 /** For a failure to reach an address that the cluster gave. */
 export const ADVERTISED_ADDRESS_REMEDY =
   'Records go to the advertised address, not to the one you gave. If it is wrong from this machine, ' +
-  "as a container's own name or port is, change the broker's advertised.listeners.";
+  "as a container's own name or port is, change the broker's advertised.listeners, or map it with addresses.";
 
 export function formatAddress({ host, port }: BrokerAddress): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;

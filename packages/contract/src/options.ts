@@ -2,6 +2,12 @@ import type { ConnectionOptions } from 'node:tls';
 
 export type Compression = 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
 
+/** The lowest and highest level of each codec that has levels. */
+export const COMPRESSION_LEVELS: Partial<Record<Compression, [number, number]>> = {
+  gzip: [0, 9],
+  zstd: [-131_072, 22],
+};
+
 /** `true` trusts the system's authorities. An object takes the data options of `tls.connect`. */
 export type SslOptions =
   | boolean

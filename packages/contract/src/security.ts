@@ -21,6 +21,9 @@ export type ProvidedSecret = PasswordSecret | TokenSecret;
 
 export type Secret = ProvidedSecret | TlsSecret;
 
+/** The options whose secret may come from a function. */
+export type SecretOption = 'ssl' | 'sasl';
+
 /** The cloneable part of the `sasl` option. It goes to the sender alone, never into the handle. */
 export interface SaslConfig {
   mechanism: SaslMechanism;

@@ -1,3 +1,4 @@
+import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { checkSecurity } from '@millrace/contract';
@@ -20,6 +21,18 @@ it("takes KafkaJS's shapes, and returns data that can cross threads", () => {
     secret: { kind: 'password', username: 'ann', password: SECRET },
   });
   expect(checkSecurity({ ssl: false })).toEqual({});
+});
+
+it('checks each answer of an ssl function, and knows when its certificate ends', async () => {
+  const answerOf = (result) => checkSecurity({ ssl: () => result }).sslProvider();
+  const expiresAtMs = Date.parse(new X509Certificate(cert).validTo);
+  expect(answerOf({ cert, key })).toEqual({ kind: 'tls', options: { cert, key }, expiresAtMs });
+  const pfx = readFileSync(client.pkcs12File('pw'));
+  expect(await answerOf(Promise.resolve({ pfx, passphrase: 'pw' }))).toMatchObject({ expiresAtMs });
+  expect(answerOf(true)).toEqual({ kind: 'tls', options: {} });
+  for (const plaintext of [undefined, false, null])
+    expect(() => answerOf(plaintext)).toThrow(/must return true/);
+  expect(() => answerOf({ cert })).toThrow(/both ssl.cert and ssl.key/);
 });
 
 it.each([

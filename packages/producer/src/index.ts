@@ -8,6 +8,7 @@ export type {
   PartitionInfo,
   SaslOptions,
   SslOptions,
+  SslProvider,
 } from '@millrace/contract';
 export { attach } from './api/attach';
 export { createProducer } from './api/create';

@@ -6,6 +6,7 @@ import type {
   PartitionInfo,
   SaslOptions,
   SslOptions,
+  SslProvider,
 } from '@millrace/contract';
 
 export type Bytes = string | Uint8Array | null;
@@ -120,7 +121,12 @@ export interface ProducerOptions extends ThreadOptions {
   metadataMaxAgeMs?: number;
   allowAutoTopicCreation?: boolean;
   compression?: Compression;
-  ssl?: SslOptions;
+  /** For `compression`, if that is gzip (0 to 9) or zstd (-131072 to 22). */
+  compressionLevel?: number;
+  /** Where to connect instead of a broker's address, as in `{ 'kafka:9092': 'localhost:19092' }`. */
+  addresses?: Readonly<Record<string, string>>;
+  /** A function is called again from time to time, so that new connections use renewed certificates. */
+  ssl?: SslOptions | SslProvider;
   sasl?: SaslOptions;
   transactionalId?: string;
   transactionTimeoutMs?: number;

@@ -14,6 +14,13 @@ describe('options', () => {
     [{ brokers, retries: 3 }, /deliveryTimeoutMs/],
     [{ brokers, zzz: 1 }, /It takes .*brokers/],
     [{ brokers, constructor: 1 }, /not an option/],
+    [{ brokers, compressionLevel: 3 }, /compressionLevel needs compression "gzip" or "zstd"/],
+    [
+      { brokers, compression: 'gzip', compressionLevel: 10 },
+      /compressionLevel must be a whole number from 0 to 9/,
+    ],
+    [{ brokers, addresses: new Map() }, /addresses must be an object of strings/],
+    [{ brokers, addresses: { 'a:1': 'b:c' } }, /addresses: "b:c" is not a broker's address/],
     [{ brokers, lingerMs: '5' }, /lingerMs must be a whole number .* but is "5"/],
     [{ brokers, lingerMs: Number.NaN }, /but is NaN/],
     [{ brokers, bufferBytes: 1024 }, /from 65536/],

@@ -1,20 +1,25 @@
-import { createRequire } from 'node:module';
-import { type MessagePort, workerData } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { createCodecs } from '@millrace/codecs';
 import { failure, type SenderData } from '@millrace/contract';
 import { createCrc } from './io/crc';
 import { startSender } from './io/driver';
+import { requireFrom } from './io/optional-packages';
 
 const data: SenderData = workerData;
-const requireOptional = createRequire(data.resolveFrom);
+const requireOptional = requireFrom(data.resolveFrom);
+const codecs = createCodecs(requireOptional, { [data.settings.compression]: data.compressionLevel });
 
-const sender = startSender(
-  data,
-  { crc: createCrc(requireOptional), codecs: createCodecs(requireOptional) },
-  () => process.exit(),
-);
+const sender = startSender(data, { crc: createCrc(requireOptional), codecs }, () => process.exit());
 
-process.on('workerMessage', (port: MessagePort) => sender.admit(port));
+/** Deno delivers a `workerMessage`'s port without `on` and `once`, and adds them when it receives one any other way. */
+function withNodeMethods(port: MessagePort): MessagePort {
+  if (typeof port.on === 'function') return port;
+  const { port1, port2 } = new MessageChannel();
+  port1.postMessage(port, [port]);
+  return receiveMessageOnPort(port2)?.message;
+}
+
+process.on('workerMessage', (port: MessagePort) => sender.admit(withNodeMethods(port)));
 process.on('uncaughtException', (error) => {
   sender.die(
     failure(

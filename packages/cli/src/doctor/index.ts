@@ -1,5 +1,11 @@
 import { AddressBook, createSaslSource } from '@millrace/connection';
-import { checkSecurity, checkTopicName, parseBrokers, type SecretProvider } from '@millrace/contract';
+import {
+  checkSecurity,
+  checkTopicName,
+  parseAddresses,
+  parseBrokers,
+  type SecretProvider,
+} from '@millrace/contract';
 import { defineCommand, EXIT_FAILED, EXIT_OK } from '../command';
 import { connectionFlags } from '../connection-flags';
 import { connectionOptionsFrom } from '../properties';
@@ -36,7 +42,7 @@ export const command = defineCommand({
       options: {
         clientId: wanted.clientId ?? 'millrace',
         connectTimeoutMs: flags['timeout-ms'],
-        addressBook: new AddressBook(),
+        addressBook: new AddressBook(parseAddresses(wanted.addresses)),
         ssl: (ssl ?? (await sslProvider?.()))?.options,
         sasl: sasl && createSaslSource(sasl, provider as SecretProvider),
       },

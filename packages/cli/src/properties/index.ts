@@ -8,7 +8,7 @@ import { badProperty, choose, type Property, tidy, type Warn } from './property'
 import { parseArgument, readPropertyFile } from './read';
 import { KERBEROS_REMEDY, SASL_PROPERTIES, saslFrom } from './sasl';
 import { sslFrom, TLS_PROPERTIES } from './tls';
-import { TUNING } from './tuning';
+import { compressionLevelFrom, TUNING } from './tuning';
 
 const SECURITY_PROPERTIES = ['security.protocol', ...TLS_PROPERTIES, ...SASL_PROPERTIES];
 const KNOWN_PROPERTIES = [...Object.keys(TUNING), ...SECURITY_PROPERTIES];
@@ -68,6 +68,7 @@ export function producerOptionsFrom(
     if (Object.hasOwn(TUNING, property.name)) Object.assign(options, TUNING[property.name](property, warn));
   }
   if (given.compression) options.compression = given.compression;
+  Object.assign(options, compressionLevelFrom(properties, options.compression, warn));
   // Before the unknown names, because a mechanism that we lack explains those that come with it.
   const security = securityFrom(properties, given.tokenProvider, warn);
   for (const property of properties)
@@ -115,7 +116,7 @@ function securityFrom(
     warn(`${origin}: ${name} has no effect with security.protocol=${protocol.value}.`);
   }
   return {
-    ...(tls && { ssl: sslFrom(tlsProperties) }),
+    ...(tls && { ssl: sslFrom(tlsProperties, warn) }),
     ...(sasl && { sasl: saslFrom(saslProperties, protocol, tokenProvider, warn) }),
   };
 }

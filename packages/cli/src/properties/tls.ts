@@ -1,9 +1,9 @@
+import { statSync } from 'node:fs';
 import type { SecureVersion } from 'node:tls';
-import type { SslOptions } from '@millrace/contract';
-import { badProperty, choose, type Property, toBoolean } from './property';
+import { checkSecurity, type SslOptions, type SslProvider, type TlsOptions } from '@millrace/contract';
+import { badProperty, choose, type Property, toBoolean, type Warn } from './property';
 import { authorities, inlinePem, keyStore, pemFile } from './stores';
 
-type TlsOptions = Exclude<SslOptions, boolean>;
 type Translate = (property: Property) => TlsOptions & { storePassword?: string };
 
 const storeType: Translate = (property) => choose(property, { PEM: {}, PKCS12: {}, JKS: {} });
@@ -54,8 +54,39 @@ const TLS: Record<string, Translate> = {
 
 export const TLS_PROPERTIES = Object.keys(TLS);
 
-/** `properties` are in order, and a later one wins. */
-export function sslFrom(properties: Property[]): SslOptions {
+/**
+ * `properties` are in order, and a later one wins. If they name files, the result is a function that reads them
+ * again, so that a command which runs for months uses renewed certificates.
+ */
+export function sslFrom(properties: Property[], warn: Warn): SslOptions | SslProvider {
+  let options = readSsl(properties);
+  const paths = properties.filter(({ name, value }) => name.endsWith('.location') && value !== 'probe');
+  if (paths.length === 0 || !paths.every(({ value }) => canBeReadAgain(value))) return options;
+  checkSecurity({ ssl: options });
+  let lastProblem: string | undefined;
+  return () => {
+    try {
+      const renewed = readSsl(properties);
+      checkSecurity({ ssl: renewed });
+      options = renewed;
+      lastProblem = undefined;
+    } catch (error) {
+      // The files may be half renewed, or have been deleted on purpose once they were read.
+      const { message } = error as Error;
+      if (message !== lastProblem) warn(`${message} The certificates that were read before stay in use.`);
+      lastProblem = message;
+    }
+    return options;
+  };
+}
+
+/** A pipe, such as a shell's `<(...)`, gives its contents once. */
+function canBeReadAgain(path: string): boolean {
+  const stats = statSync(path);
+  return stats.isFile() || stats.isDirectory();
+}
+
+function readSsl(properties: Property[]): TlsOptions | true {
   const translated = properties.map((property) => TLS[property.name](property));
   const { storePassword, ...options }: ReturnType<Translate> = Object.assign({}, ...translated);
   // One password opens a PKCS12 file and its key.

@@ -1,3 +1,4 @@
+import { COMPRESSION_LEVELS, type Compression } from '@millrace/contract';
 import type { ProducerOptions } from 'millrace';
 import { badProperty, choose, type Property, toBoolean, toNumber, type Warn } from './property';
 
@@ -51,6 +52,11 @@ const deliveryTimeout: Translate = (property) => ({ deliveryTimeoutMs: toNumber(
 export const TUNING: Record<string, Translate> = {
   'bootstrap.servers': brokers,
   'metadata.broker.list': brokers,
+  addresses: (property) => {
+    const pairs = property.value.split(',').map((pair) => pair.split('='));
+    if (pairs.every(({ length }) => length === 2)) return { addresses: Object.fromEntries(pairs) };
+    throw badProperty(property, 'must look like kafka-1:9092=localhost:19092,kafka-2:9092=localhost:29092.');
+  },
   'client.id': ({ value }) => ({ clientId: value }),
   acks,
   'request.required.acks': acks,
@@ -71,6 +77,10 @@ export const TUNING: Record<string, Translate> = {
   'allow.auto.create.topics': (property) => ({ allowAutoTopicCreation: toBoolean(property) }),
   'compression.type': compression,
   'compression.codec': compression,
+  // A level means something only once the codec is known.
+  'compression.level': () => ({}),
+  'compression.gzip.level': () => ({}),
+  'compression.zstd.level': () => ({}),
   'transactional.id': ({ value }) => ({ transactionalId: value }),
   'transaction.timeout.ms': number('transactionTimeoutMs'),
   // Ignoring a partitioner would send keys to other partitions, so one that we lack is refused.
@@ -92,3 +102,23 @@ export const TUNING: Record<string, Translate> = {
     );
   },
 };
+
+/** librdkafka has one level for all codecs, and Java one for each. */
+export function compressionLevelFrom(
+  properties: Property[],
+  codec: Compression = 'none',
+  warn: Warn,
+): Pick<ProducerOptions, 'compressionLevel'> {
+  const property = properties.findLast(({ name }) =>
+    ['compression.level', `compression.${codec}.level`].includes(name),
+  );
+  if (!property) return {};
+  const isNegative = property.value.startsWith('-');
+  const level = (isNegative ? -1 : 1) * toNumber({ ...property, value: property.value.slice(+isNegative) });
+  // -1 means the codec's default, except in Java's zstd level, where it is a level like any other.
+  if (level === -1 && property.name !== 'compression.zstd.level') return {};
+  const levels = COMPRESSION_LEVELS[codec];
+  if (levels) return { compressionLevel: Math.min(level, levels[1]) };
+  warn(`${property.origin}: ${property.name} has no effect with compression ${codec}.`);
+  return {};
+}

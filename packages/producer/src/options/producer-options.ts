@@ -1,4 +1,13 @@
-import { checkSecurity, parseBrokers, refusal, type Security, type Settings } from '@millrace/contract';
+import {
+  type AddressMap,
+  COMPRESSION_LEVELS,
+  checkSecurity,
+  parseAddresses,
+  parseBrokers,
+  refusal,
+  type Security,
+  type Settings,
+} from '@millrace/contract';
 import { BATCH_HEADER_BYTES } from '@millrace/protocol';
 import { BLOCK_BYTES, RecordSize } from '@millrace/shared-memory';
 import type { ProducerOptions } from '../types';
@@ -11,7 +20,6 @@ import {
   oneOf,
   orInfinity,
   type Rule,
-  rule,
   text,
   whole,
 } from './rules';
@@ -35,7 +43,8 @@ export const maxBodyBytesOf = ({ maxRequestBytes, bufferBytes }: Settings): numb
 const RULES: Record<keyof ProducerOptions, Rule> = {
   ...THREAD_RULES,
   brokers: checkedElsewhere,
-  ssl: rule('true, false or an object', (value) => typeof value !== 'function'),
+  addresses: checkedElsewhere,
+  ssl: checkedElsewhere,
   sasl: checkedElsewhere,
   clientId: text(0, MAX_KAFKA_STRING_BYTES),
   acks: oneOf('all', -1, 0, 1),
@@ -53,6 +62,7 @@ const RULES: Record<keyof ProducerOptions, Rule> = {
   metadataMaxAgeMs: whole(1, MAX_INT32),
   allowAutoTopicCreation: aBoolean,
   compression: oneOf(...CODECS),
+  compressionLevel: checkedElsewhere,
   transactionalId: text(1, MAX_KAFKA_STRING_BYTES),
   transactionTimeoutMs: whole(1, MAX_INT32),
   logger: aFunction,
@@ -75,13 +85,32 @@ export interface CheckedOptions {
   options: ProducerOptions;
   settings: Settings;
   security: Security;
+  addresses: AddressMap;
 }
 
 export function checkProducerOptions(given: ProducerOptions): CheckedOptions {
   const options = checkOptions('createProducer', given, RULES, REMEDIES);
   const settings = settingsOf(options);
   checkCombination(settings);
-  return { options, settings, security: checkSecurity(options) };
+  checkCompressionLevel(options);
+  return {
+    options,
+    settings,
+    security: checkSecurity(options),
+    addresses: parseAddresses(options.addresses),
+  };
+}
+
+function checkCompressionLevel({ compression = 'none', compressionLevel }: ProducerOptions): void {
+  if (compressionLevel === undefined) return;
+  const levels = COMPRESSION_LEVELS[compression];
+  if (!levels) {
+    throw refusal(
+      'INVALID_OPTION',
+      `compressionLevel needs compression "gzip" or "zstd", but that is "${compression}". Remove the level, or change the codec.`,
+    );
+  }
+  checkOptions('createProducer', { compressionLevel }, { compressionLevel: whole(...levels) });
 }
 
 function settingsOf(options: ProducerOptions): Settings {

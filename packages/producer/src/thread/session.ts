@@ -23,8 +23,8 @@ import { Limits } from '../send/limits';
 import { Tickets } from '../send/tickets';
 import { TopicState } from '../send/topic-state';
 import { WaitingSends } from '../send/waiting-sends';
+import type { Providers } from '../sender/providers';
 import type { ProducerError } from '../types';
-import type { ProviderDesk } from './provider-desk';
 import { Reports } from './reports';
 import { SenderLink } from './sender-link';
 
@@ -39,7 +39,7 @@ export interface SessionStart {
   identity: WriterIdentity;
   /** For the messages that only the creating thread gets. */
   onCreatorMessage?: (message: SenderMessage) => void;
-  desk?: ProviderDesk;
+  providers?: Providers;
 }
 
 /** All that one thread holds of one producer. Its references share it, so that their records keep one order. */
@@ -124,7 +124,7 @@ export class Session {
 
   /** Why records cannot be delivered until this thread stops blocking. */
   get deadlock(): Failure | null {
-    const reason = this.start.desk?.deadlock;
+    const reason = this.start.providers?.deadlock;
     return reason && (this.waiting.count > 0 || hasPendingRecords(this.arena)) ? reason : null;
   }
 

@@ -38,8 +38,6 @@ export function startSender(
     exit,
   });
   // The network comes last, because it may ask the creating thread for a secret at once.
-  const network = new Network(data, (id, isAwaited) =>
-    sender.postToCreator({ kind: 'askSecret', id, isAwaited }),
-  );
+  const network = new Network(data, (message) => sender.postToCreator(message));
   return sender;
 }

@@ -1,58 +1,83 @@
 import {
   AddressBook,
   Connection,
+  type ConnectionOptions,
   createSaslSource,
   fixedSource,
-  type SaslSource,
+  ProviderSource,
 } from '@millrace/connection';
 import {
+  adoptNetworkDefaults,
   type BrokerAddress,
   FIRST_SECRET_ID,
   type ProvidedSecret,
+  type Secret,
+  type SecretOption,
   type SenderData,
+  type SenderMessage,
   type ThreadMessage,
+  type TlsSecret,
 } from '@millrace/contract';
 import type { BrokerConnection, ConnectionEvents } from '../core/environment';
 
 const MAX_CONNECT_MS = 10_000;
 
+type Answer = Extract<ThreadMessage, { kind: 'secret' }>;
+
 /** Opens connections, with the secrets that the creating thread provides. */
 export class Network {
-  readonly #addressBook = new AddressBook();
-  readonly #sasl: SaslSource | undefined;
-  readonly #asked = new Map<number, { resolve(secret: ProvidedSecret): void; reject(error: Error): void }>();
-  #lastId = FIRST_SECRET_ID - 1;
+  readonly #options: ConnectionOptions;
+  readonly #providers: { ssl: RemoteProvider<TlsSecret>; sasl: RemoteProvider<ProvidedSecret> };
 
-  constructor(
-    private readonly data: SenderData,
-    askCreator: (id: number, isAwaited: boolean) => void,
-  ) {
-    const ask = (): Promise<ProvidedSecret> =>
-      new Promise((resolve, reject) => {
-        this.#asked.set(++this.#lastId, { resolve, reject });
-        askCreator(this.#lastId, false);
-      });
-    this.#sasl = data.sasl && createSaslSource(data.sasl, ask, () => askCreator(this.#lastId, true));
+  constructor(data: SenderData, postToCreator: (message: SenderMessage) => void) {
+    adoptNetworkDefaults(data.networkDefaults);
+    this.#providers = {
+      ssl: new RemoteProvider('ssl', postToCreator),
+      sasl: new RemoteProvider('sasl', postToCreator),
+    };
+    const { ssl, sasl } = this.#providers;
+    this.#options = {
+      clientId: data.settings.clientId,
+      connectTimeoutMs: Math.min(MAX_CONNECT_MS, data.settings.requestTimeoutMs),
+      addressBook: new AddressBook(data.addresses),
+      ssl:
+        data.ssl === 'provided'
+          ? new ProviderSource('ssl', ssl.ask, ssl.onAwaited)
+          : data.ssl && fixedSource(data.ssl),
+      sasl: data.sasl && createSaslSource(data.sasl, sasl.ask, sasl.onAwaited),
+    };
   }
 
   connect(address: BrokerAddress, events: ConnectionEvents): BrokerConnection {
-    const { clientId, requestTimeoutMs } = this.data.settings;
-    const connectTimeoutMs = Math.min(MAX_CONNECT_MS, requestTimeoutMs);
-    return new Connection(
-      address,
-      {
-        clientId,
-        connectTimeoutMs,
-        addressBook: this.#addressBook,
-        ssl: this.data.ssl && fixedSource(this.data.ssl),
-        sasl: this.#sasl,
-      },
-      events,
-    );
+    return new Connection(address, this.#options, events);
   }
 
-  onSecret({ id, secret, error }: Extract<ThreadMessage, { kind: 'secret' }>): void {
-    if (secret) this.#asked.get(id)?.resolve(secret);
+  onSecret(answer: Answer): void {
+    this.#providers[answer.option].onAnswer(answer);
+  }
+}
+
+/** One of the user's functions, which runs on the creating thread. */
+class RemoteProvider<S extends Secret> {
+  readonly #asked = new Map<number, { resolve(secret: S): void; reject(error: Error): void }>();
+  #lastId = FIRST_SECRET_ID - 1;
+
+  constructor(
+    private readonly option: SecretOption,
+    private readonly post: (message: SenderMessage) => void,
+  ) {}
+
+  readonly ask = (): Promise<S> =>
+    new Promise((resolve, reject) => {
+      this.#asked.set(++this.#lastId, { resolve, reject });
+      this.post({ kind: 'askSecret', option: this.option, id: this.#lastId, isAwaited: false });
+    });
+
+  readonly onAwaited = (): void =>
+    this.post({ kind: 'askSecret', option: this.option, id: this.#lastId, isAwaited: true });
+
+  onAnswer({ id, secret, error }: Answer): void {
+    if (secret) this.#asked.get(id)?.resolve(secret as S);
     else this.#asked.get(id)?.reject(new Error(error));
     this.#asked.delete(id);
   }
