@@ -23,9 +23,6 @@ importers:
       piscina:
         specifier: ^5.4.0
         version: 5.4.0
-      tinyglobby:
-        specifier: ^0.2.17
-        version: 0.2.17
       yaml:
         specifier: ^2.9.1
         version: 2.9.1

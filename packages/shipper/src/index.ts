@@ -1,4 +1,4 @@
-export { draftOf } from './checkpoint/store';
+export { checkpointFiles } from './checkpoint/read';
 export { counted, grouped, size } from './figures';
 export { isUtf8Name } from './input/decode';
 export { statOf } from './input/folder';

@@ -20,6 +20,8 @@ export interface Plan {
   /** Tests fix these, to put borders everywhere. */
   chunkBytes?: number;
   windowBytes?: number;
+  /** Tests fix this, to show that notifications are enough, or that they are not needed. */
+  rescanMs?: number;
 }
 
 /** Some files, how their lines become records, and where those go. */

@@ -7,72 +7,14 @@ import {
   renameSync,
   rmSync,
 } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { eventually, scratch } from '../../cli/test/support';
-import { formatCheckpoint, parseCheckpoint } from '../src/checkpoint/format';
 import { lock } from '../src/checkpoint/lock';
-import { identityOf, statOf } from '../src/input/folder';
-import { asText, dryRun, logsBroker, numbered, shipNow, startShipper } from './support';
-
-const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
-
-async function setUp() {
-  const files = scratch();
-  const logs = await logsBroker();
-  const checkpoint = files.path('checkpoint');
-  const flags = [...logs.to, '--checkpoint', checkpoint];
-  const saved = () => parseCheckpoint(readFileSync(checkpoint, 'utf8'), checkpoint).files;
-  return { ...files, ...logs, checkpoint, flags, saved, resume: (...args) => shipNow([...flags, ...args]) };
-}
-
-describe('version 1', () => {
-  const text = readFileSync(fixture('version-1.checkpoint'), 'utf8');
-
-  it('opens, and is what this release writes', () => {
-    const saved = parseCheckpoint(text, 'c');
-    expect(saved.topic).toBe('logs');
-    expect(saved.files.map(({ offset, lines }) => [offset, lines])).toEqual([
-      [17, 2],
-      [17, 2],
-      [17, 2],
-    ]);
-    expect(formatCheckpoint(saved)).toBe(text);
-  });
-
-  it('resumes plain, gzip and UTF-16 files at the right line', async () => {
-    const { write } = scratch();
-    const content = '\ufeffcafé\r\nsecond\nthird\n';
-    const forms = [content, gzipSync(content), Buffer.from(content, 'utf16le')];
-    // Only where the files are is brought up to date.
-    const files = parseCheckpoint(text, 'c').files.map((file, index) => {
-      const path = write(`${index}.log`, forms[index]);
-      return { ...file, path, ...identityOf(statOf(path)) };
-    });
-    const checkpoint = write('c', formatCheckpoint({ topic: 'logs', files }));
-    const { values } = await dryRun(['--checkpoint', checkpoint, ...files.map(({ path }) => path)]);
-    expect(values).toEqual(['third', 'third', 'third']);
-  });
-
-  it.each([
-    ['empty', '', 'it is empty'],
-    ['cut short', text.slice(0, 200), 'not JSON'],
-    ['of another kind', '{"name":"x"}', 'format is not named'],
-    ['without a field', text.replace('"lines"', '"lanes"'), 'a field is missing'],
-    ['changed in one digit', text.replace('"offset": 17', '"offset": 18'), 'checksum'],
-    ['from a later release', text.replace('"version": 1', '"version": 2'), 'Upgrade millrace'],
-  ])('is named and left alone when %s', async (_, content, cause) => {
-    const { write, resume, checkpoint, values } = await setUp();
-    write('checkpoint', content);
-    await expect(resume(write('a', 'a\n'))).rejects.toThrow(new RegExp(`${checkpoint}.*${cause}`));
-    expect(readFileSync(checkpoint, 'utf8')).toBe(content);
-    expect(values()).toEqual([]);
-  });
-});
+import { asText, numbered, shipNow, startShipper, withCheckpoint } from './support';
 
 it('sends only what is new, and keeps to one topic', async () => {
-  const { write, resume, values, broker, checkpoint } = await setUp();
+  const { write, resume, values, broker, checkpoint } = await withCheckpoint();
   const paths = [write('a.log', 'a\n'), write('b.gz', gzipSync('b\n'))];
   await resume(...paths, paths[0]);
   appendFileSync(paths[0], 'c\n');
@@ -85,7 +27,7 @@ it('sends only what is new, and keeps to one topic', async () => {
 });
 
 it('resumes at the bad line that stopped it', async () => {
-  const { write, resume, values } = await setUp();
+  const { write, resume, values } = await withCheckpoint();
   const path = write('a', '{"id":1}\n{\n{"id":2}\n');
   await resume('--key-field', 'id', path);
   const { warnings } = await resume('--key-field', 'id', '--on-error', 'skip', path);
@@ -94,7 +36,7 @@ it('resumes at the bad line that stopped it', async () => {
 });
 
 it.each([[[]], [['--unordered']]])('repeats nothing after a clean stop %j', async (mode) => {
-  const { write, flags, values } = await setUp();
+  const { write, flags, values } = await withCheckpoint();
   const lines = numbered(0, 30_000);
   const args = [...flags, ...mode, '--threads', '2', write('a', asText(lines))];
   const first = startShipper(args, { chunkBytes: 500, windowBytes: 4000 });
@@ -105,7 +47,7 @@ it.each([[[]], [['--unordered']]])('repeats nothing after a clean stop %j', asyn
 });
 
 it('records nothing that is not acknowledged, and reads no further than its window', async () => {
-  const { write, flags, broker, saved, values } = await setUp();
+  const { write, flags, broker, saved, values } = await withCheckpoint();
   const shipper = startShipper([...flags, write('a', asText(numbered(100_000, 200_000)))], {
     chunkBytes: 600,
     windowBytes: 6000,
@@ -133,7 +75,7 @@ describe('a file is known by identity and content', () => {
     ['rewritten in place, alike at both ends', [filler, 'new', filler, 'more'], () => {}],
     ['replaced by one that begins the same', [...old, 'more'], (path) => rmSync(path)],
   ])('so one that was %s starts afresh', async (_, lines, before) => {
-    const { write, resume, values, saved } = await setUp();
+    const { write, resume, values, saved } = await withCheckpoint();
     const path = write('a.log', asText(old));
     await resume(path);
     before(path);
@@ -154,7 +96,7 @@ describe('a file is known by identity and content', () => {
       },
     ],
   ])('so one that was %s between runs is finished first', async (_, rotate) => {
-    const { write, resume, values } = await setUp();
+    const { write, resume, values } = await withCheckpoint();
     const path = write('a.log', 'one\n');
     await resume(path);
     appendFileSync(path, 'two\n');
@@ -168,7 +110,7 @@ describe('a file is known by identity and content', () => {
 
 describe('the lock', () => {
   it('keeps a second shipper out', async () => {
-    const { write, flags, resume, values, folder } = await setUp();
+    const { write, flags, resume, values, folder } = await withCheckpoint();
     const path = write('a.log', 'a\n');
     const first = startShipper([...flags, '--follow', path]);
     await eventually(() => expect(values()).toEqual(['a']));

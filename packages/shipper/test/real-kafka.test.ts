@@ -12,7 +12,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { describeKafka } from '../../../test/support/kafka/describe.js';
 import { eventually, runCli, scratch, startCli } from '../../cli/test/support';
-import { readCheckpoint } from '../src/checkpoint/store';
+import { readCheckpoint } from '../src/checkpoint/read';
 import { asText } from './support';
 
 const MIB = 2 ** 20;
@@ -37,7 +37,7 @@ describeKafka('the shipper', (kafka) => {
       ...['produce', '-b', kafka.brokers, '-t', topic, '--checkpoint', checkpoint],
       ...['-H', `run=${run}`, '--threads', `${1 + (run % 2)}`, log],
     ];
-    const savedLines = () => readCheckpoint(checkpoint, topic)[0]?.lines ?? 0;
+    const savedLines = () => readCheckpoint(checkpoint, () => {})?.files[0]?.lines ?? 0;
 
     let lineCount = 0;
     const starts = [];
@@ -139,7 +139,10 @@ describeKafka('the shipper', (kafka) => {
     await eventually(async () => expect(await stored(topic)).toBeGreaterThan(15_000));
     killed.child.kill('SIGKILL');
     await killed.exited;
-    const acknowledged = readCheckpoint(checkpoint, topic).reduce((sum, { lines }) => sum + lines, 0);
+    const acknowledged = readCheckpoint(checkpoint, () => {}).files.reduce(
+      (sum, { lines }) => sum + lines,
+      0,
+    );
     await whileKilled;
 
     const last = await start(19);

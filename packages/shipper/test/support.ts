@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { startBroker } from 'millrace/testing';
 import { onTestFinished } from 'vitest';
 import { parseFlags } from '../../cli/src/flags';
 import { produceFlags } from '../../cli/src/produce/flags';
 import { makePlan } from '../../cli/src/produce/plan';
+import { scratch } from '../../cli/test/support';
+import { parseCheckpoint } from '../src/checkpoint/format';
 import { Run } from '../src/run';
 import { ship } from '../src/ship';
 
@@ -32,7 +35,7 @@ export function startShipper(args, tuning = {}) {
     return done;
   };
   onTestFinished(() => stop().catch(() => {}));
-  return { done, stop, warnings, values, totals: run.totals };
+  return { done, stop, warnings, values, totals: run.totals, run };
 }
 
 export const shipNow = (args, tuning = {}) => startShipper(args, tuning).done;
@@ -50,3 +53,13 @@ export const numbered = (from, to, prefix = 'line') =>
   Array.from({ length: to - from }, (_, index) => `${prefix} ${from + index}`);
 
 export const asText = (lines) => lines.map((line) => `${line}\n`).join('');
+
+/** A folder, a broker, and the flags that ship from one to the other with a checkpoint. */
+export async function withCheckpoint() {
+  const files = scratch();
+  const logs = await logsBroker();
+  const checkpoint = files.path('checkpoint');
+  const flags = [...logs.to, '--checkpoint', checkpoint];
+  const saved = () => parseCheckpoint(readFileSync(checkpoint, 'utf8')).files;
+  return { ...files, ...logs, checkpoint, flags, saved, resume: (...args) => shipNow([...flags, ...args]) };
+}

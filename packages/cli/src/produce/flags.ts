@@ -52,6 +52,13 @@ export const produceFlags = {
   encoding: { value: 'NAME', help: 'Convert from this encoding, such as windows-1252, to UTF-8' },
   checkpoint: { value: 'FILE', help: 'Record what was acknowledged here, and resume from it' },
   follow: { help: 'Keep reading as files grow, rotate and appear' },
+  'start-at': {
+    value: 'PLACE',
+    choices: ['beginning', 'end'],
+    help: 'Where to begin in a file that is already there and not in the checkpoint',
+  },
+  exclude: { value: 'GLOB', repeatable: true, help: "Leave out these files, such as '*.gz'" },
+  'max-open-files': { value: 'N', integer: { min: 1, max: 1_000_000 }, help: 'Keep at most N files open' },
   threads: { value: 'N', integer: { min: 1, max: 256 }, help: 'Threads that parse and transform' },
   unordered: { help: 'Give up the order of lines for speed' },
   'on-error': {

@@ -65,23 +65,25 @@ export async function makeInputPlan(
     skipBadLines: (given['on-error'] ?? (rejects ? 'skip' : 'fail')) === 'skip',
     ordered: !given.unordered,
   };
-  const operands = checkedOperands(given, paths, surroundings);
+  const operands = checkedOperands(given, paths, recipe.skipBadLines, surroundings);
   return {
     operands,
     topic,
     recipe,
     encoding,
     rejects,
-    startAt: 'beginning',
+    startAt: given['start-at'] ?? 'beginning',
   };
 }
 
 function checkedOperands(
-  { checkpoint, follow }: Given,
+  { checkpoint, follow, exclude }: Given,
   paths: string[],
+  skipsBadInputs: boolean,
   { ownFiles, warn }: Surroundings,
 ): Operands {
-  const operands = new Operands(paths, ownFiles);
+  if (exclude.includes('')) throw new UsageError('--exclude cannot be empty.');
+  const operands = new Operands(paths, ownFiles, exclude);
   const [stream] = operands.streams.map((path) => (path === '-' ? 'standard input' : path));
   if (stream && checkpoint) {
     throw new UsageError(
@@ -96,7 +98,8 @@ function checkedOperands(
   if (operands.streams.filter((path) => path === '-').length > 1) {
     throw new UsageError('Standard input can be read only once.');
   }
-  for (const missing of operands.check(follow)) warn(`Waiting for ${missing} to appear.`);
+  for (const missing of operands.check({ follow, goesOn: follow || skipsBadInputs }))
+    warn(`Waiting for ${missing} to appear.`);
   return operands;
 }
 

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
-import { draftOf, type InputPlan, isPlain, type Plan, type Recipe } from '@millrace/shipper';
+import { checkpointFiles, type InputPlan, isPlain, type Plan, type Recipe } from '@millrace/shipper';
 import type { ProducerOptions } from 'millrace';
 import { UsageError } from '../command';
 import { connectionOptionsFrom } from '../properties';
@@ -41,7 +41,7 @@ export async function surroundingsOf(
   if (checkpoint && rejects.some((path) => resolve(path) === resolve(checkpoint))) {
     throw new UsageError('--checkpoint and --rejects must name different files.');
   }
-  const ownFiles = [...(checkpoint ? [checkpoint, draftOf(checkpoint)] : []), ...rejects];
+  const ownFiles = [...(checkpoint ? Object.values(checkpointFiles(checkpoint)) : []), ...rejects];
   return { options: await producerOptions(given, warn), ownFiles, warn };
 }
 
@@ -50,6 +50,7 @@ export function wholePlan(given: Given, options: ProducerOptions, inputs: InputP
   return {
     ...{ inputs, follow, checkpoint, threads },
     metrics: metricsAddress(given.metrics),
+    maxOpenFiles: given['max-open-files'],
     stopTimeoutMs: given['stop-timeout-ms'],
     kafka: given['dry-run'] ? undefined : options,
     keepsPlaces: follow || checkpoint !== undefined,

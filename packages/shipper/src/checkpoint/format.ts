@@ -1,82 +1,107 @@
+// Every released version of this format must keep opening: see docs/checkpoint.md and the test fixtures.
 import { crc32 } from 'node:zlib';
-import type { Identity, Stamp } from '../input/folder';
+import {
+  type Changes,
+  DamagedCheckpoint,
+  isCount,
+  isSavedFile,
+  type Saved,
+  type SavedFile,
+  WRONG_CHECKSUM,
+  WRONG_FIELD,
+} from './saved';
+import { migrateVersion1, type Version1 } from './version-1';
 
-// Every released version of this format must keep opening: see docs/shipper.md and the test fixtures.
 const FORMAT = 'millrace-checkpoint';
-const VERSION = 1;
+const VERSION = 2;
+const CHECKSUM_KEY = ',"checksum":';
 
-/** How much of a file's text is done with. */
-export interface Progress {
-  offset: number;
-  lines: number;
-  /** CRC-32 of the first `offset` bytes of the text. */
-  crc32: number;
-  /** Set if that is all that the file held while it had this stamp. */
-  finished: Stamp | null;
+interface Heading extends Saved {
+  format: string;
+  version: number;
+  /** Features that a reader must know. This release knows none, and so refuses any. */
+  requires?: string[];
 }
 
-export interface SavedFile extends Identity, Progress {
-  /** The absolute path under which the file was found. */
-  path: string;
-  /** The file's time of change when it was opened. No older file can be a copy of it. */
-  seenNs: string;
+/** A later release wrote the checkpoint. The message completes "The checkpoint ". */
+export class NewerCheckpoint extends Error {}
+
+export interface Parsed extends Saved {
+  /** Set if this line and those after it could not be used. */
+  damagedLine?: number;
 }
 
-export interface Saved {
-  topic: string;
-  files: SavedFile[];
+/** The first line of a checkpoint, which holds the whole state. */
+export function formatState(saved: Saved): string {
+  return formatLine({ format: FORMAT, version: VERSION, ...saved });
 }
 
-export const NO_PROGRESS: Progress = { offset: 0, lines: 0, crc32: 0, finished: null };
-
-const checksumOf = ({ topic, files }: Saved) => crc32(JSON.stringify({ topic, files }));
-
-export function formatCheckpoint(saved: Saved): string {
-  return `${JSON.stringify({ format: FORMAT, version: VERSION, ...saved, checksum: checksumOf(saved) }, null, 2)}\n`;
+/** A line to append. */
+export function formatChanges(generation: number, changes: Changes): string {
+  return formatLine({ generation, ...changes });
 }
 
-const isCount = (value: unknown) => Number.isSafeInteger(value) && (value as number) >= 0;
-const isDigits = (value: unknown) => typeof value === 'string' && /^-?\d+$/.test(value);
-
-function isSavedFile(file: Partial<SavedFile> | null): boolean {
-  return (
-    typeof file?.path === 'string' &&
-    [file.inode, file.seenNs].every(isDigits) &&
-    (file.bornNs === null || isDigits(file.bornNs)) &&
-    [file.offset, file.lines, file.crc32].every(isCount) &&
-    (file.finished === null || (isCount(file.finished?.size) && isDigits(file.finished?.modifiedNs)))
-  );
+function formatLine(fields: object): string {
+  const body = JSON.stringify(fields).slice(0, -1);
+  return `${body}${CHECKSUM_KEY}${crc32(body)}}\n`;
 }
 
-export function parseCheckpoint(text: string, path: string): Saved {
-  const damaged = (reason: string) =>
-    new Error(
-      `The checkpoint ${path} is damaged or is another kind of file: ${reason}. Nothing was sent. ` +
-        'Restore it, or name a new checkpoint to send every file from its start.',
-    );
-  let document: (Saved & { format: unknown; version: number; checksum: unknown }) | null;
+function parseJson<T>(text: string): T | undefined {
   try {
-    // An editor may have added a byte order mark.
-    document = JSON.parse(text.replace(/^\ufeff/, ''));
+    return JSON.parse(text);
   } catch {
-    throw damaged(text === '' ? 'it is empty' : 'it is not JSON');
+    return undefined;
   }
-  if (document?.format !== FORMAT || !isCount(document.version)) throw damaged('its format is not named');
-  if (document.version > VERSION) {
-    throw new Error(
-      `The checkpoint ${path} has version ${document.version}, and this millrace reads up to ${VERSION}. ` +
-        'Nothing was sent. Upgrade millrace.',
-    );
+}
+
+const hasChecksum = (line: string) => {
+  const at = line.lastIndexOf(CHECKSUM_KEY);
+  return at > 0 && line.slice(at + CHECKSUM_KEY.length) === `${crc32(line.slice(0, at))}}`;
+};
+
+/** The state after the last line that is sound. Throws if the first is not. */
+export function parseCheckpoint(content: string): Parsed {
+  // An editor may have added a byte order mark, carriage returns or a blank line. `trim` removes all three.
+  const text = content.trim();
+  const lines = text.split(/\r?\n/);
+  // Version 1 is one document on many lines.
+  const heading = parseJson<Heading | null>(lines[0]) ?? parseJson<Heading | null>(text);
+  if (heading === undefined) throw new DamagedCheckpoint(text === '' ? 'it is empty' : 'it is not JSON');
+  if (heading?.format !== FORMAT || !isCount(heading.version)) {
+    throw new DamagedCheckpoint('its format is not named');
   }
-  const { version, topic, files } = document;
-  if (
-    version !== VERSION ||
-    typeof topic !== 'string' ||
-    !Array.isArray(files) ||
-    !files.every(isSavedFile)
-  ) {
-    throw damaged('a field is missing or wrong');
+  if (heading.version > VERSION) {
+    throw new NewerCheckpoint(`has version ${heading.version}, and this millrace reads up to ${VERSION}`);
   }
-  if (document.checksum !== checksumOf({ topic, files })) throw damaged('its checksum does not match');
-  return { topic, files };
+  if (heading.version === 1) return migrateVersion1(heading as unknown as Version1);
+  if (!hasChecksum(lines[0])) throw new DamagedCheckpoint(WRONG_CHECKSUM);
+  if (heading.requires?.length) throw new NewerCheckpoint(`needs the feature "${heading.requires[0]}"`);
+  return replay(heading, lines);
+}
+
+function replay(heading: Heading, lines: string[]): Parsed {
+  const { id, topics } = heading;
+  const files = new Map<number, SavedFile>();
+  if (!isCount(heading.generation) || !Array.isArray(topics) || !apply(files, heading)) {
+    throw new DamagedCheckpoint(WRONG_FIELD);
+  }
+  let { generation } = heading;
+  for (let index = 1; index < lines.length; index++) {
+    const save = hasChecksum(lines[index]) ? parseJson<Changes & Saved>(lines[index]) : undefined;
+    if (save?.generation !== generation + 1 || !apply(files, save)) {
+      return { id, generation, topics, files: [...files.values()], damagedLine: index + 1 };
+    }
+    generation++;
+  }
+  return { id, generation, topics, files: [...files.values()] };
+}
+
+/** Returns false, and changes nothing, if a field is wrong. */
+function apply(files: Map<number, SavedFile>, { files: changed, forget = [] }: Partial<Changes>): boolean {
+  if (!Array.isArray(changed) || !Array.isArray(forget)) return false;
+  const merged = changed.map((file) => ({ ...files.get(file?.id), ...file }));
+  if (!merged.every(isSavedFile)) return false;
+  for (const file of merged) files.set(file.id, file as SavedFile);
+  for (const id of forget) files.delete(id);
+  return true;
 }

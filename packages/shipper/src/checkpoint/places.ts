@@ -1,98 +1,112 @@
-import type { BigIntStats } from 'node:fs';
-import { resolve } from 'node:path';
-import { type Identity, identityOf, sameIdentity, stampOf } from '../input/folder';
-import { NO_PROGRESS, type Progress, type SavedFile } from './format';
+import { NO_PROGRESS, type Progress, reachOf } from './progress';
+import type { Changes, SavedFile, Whereabouts } from './saved';
 
-/** Where the shipper stands in one file. */
-export interface Place {
-  path: string;
-  identity: Identity;
-  seenNs: string;
+/** Where the shipper stands in one text. The place stays with the text when that moves to another file. */
+export interface Place extends Whereabouts {
+  readonly id: number;
+  readonly topic: string;
   /** Handed to the producer. Replaced, never changed, so that it can be kept as a snapshot. */
   appended: Progress;
   /** Only this is saved. */
   acknowledged: Progress;
-  /** The device on which this run has the file open. */
-  openOn?: bigint;
 }
 
-/** Every known file's place, in the order in which they were found. */
+/** Every known place, in the order in which they were found. Change them only here, so that a save knows what changed. */
 export class Places {
   readonly all = new Set<Place>();
-  private readonly byInode = new Map<string, Place[]>();
+  /** Called when a place has been added, changed or removed. That can be saved without waiting for the brokers. */
+  onChange = () => {};
+  /** Called when a place has progress that is not acknowledged. */
+  onAdvance = () => {};
+
+  private nextId = 0;
+  private readonly unacknowledged = new Set<Place>();
+  private readonly unsaved = new Map<Place, 'progress' | 'everything'>();
+  private readonly forgotten: number[] = [];
 
   constructor(saved: readonly SavedFile[]) {
-    for (const { path, inode, bornNs, seenNs, offset, lines, crc32, finished } of saved) {
-      this.insert(path, { inode, bornNs }, seenNs, { offset, lines, crc32, finished });
+    for (const { offset, lines, samples, finished, ...file } of saved) {
+      const progress = { offset, lines, samples, finished };
+      this.all.add(placeOf(file.id, file.topic, file, progress));
+      this.nextId = Math.max(this.nextId, file.id + 1, (file.copyOf ?? 0) + 1);
     }
   }
 
-  add(path: string, stats: BigIntStats): Place {
-    return this.insert(resolve(path), identityOf(stats), String(stats.mtimeNs), NO_PROGRESS);
+  /** `skipped` is text that will not be shipped. */
+  add(topic: string, whereabouts: Whereabouts, skipped = NO_PROGRESS): Place {
+    const place = placeOf(this.nextId++, topic, whereabouts, skipped);
+    this.all.add(place);
+    this.change(place, {});
+    return place;
+  }
+
+  change(place: Place, fields: Partial<Whereabouts>): void {
+    Object.assign(place, fields);
+    if (!this.all.has(place)) return;
+    this.unsaved.set(place, 'everything');
+    this.onChange();
   }
 
   remove(place: Place): void {
-    this.all.delete(place);
-    this.unindex(place);
+    if (!this.all.delete(place)) return;
+    this.unsaved.delete(place);
+    this.forgotten.push(place.id);
+    this.onChange();
   }
 
-  /** The place now belongs to a copy of its file. */
-  move(place: Place, stats: BigIntStats): void {
-    this.unindex(place);
-    place.identity = identityOf(stats);
-    this.index(place);
-  }
-
-  /** More than one only if file systems share inode numbers and give no times of birth. */
-  of(stats: BigIntStats): Place[] {
-    const identity = identityOf(stats);
-    return (this.byInode.get(identity.inode) ?? []).filter((place) => sameIdentity(place.identity, identity));
-  }
-
-  /** Whether this run has opened the file, under whatever name. */
-  isOpen(stats: BigIntStats): boolean {
-    return this.of(stats).some((place) => place.openOn === stats.dev);
-  }
-
-  /** Whether the file was read to its end, and has not changed since. */
-  isFinished(stats: BigIntStats): boolean {
-    const { size, modifiedNs } = stampOf(stats);
-    return this.of(stats).some(
-      ({ appended: { finished } }) => finished?.size === size && finished.modifiedNs === modifiedNs,
-    );
+  advance(place: Place, progress: Progress): void {
+    place.appended = progress;
+    this.unacknowledged.add(place);
+    this.onAdvance();
   }
 
   /** Call the result once everything appended before now has been acknowledged. */
   snapshot(): () => void {
-    const snapshot = [...this.all].map((place) => ({ place, progress: place.appended }));
+    const snapshot = [...this.unacknowledged].map((place) => ({ place, progress: place.appended }));
+    this.unacknowledged.clear();
     return () => {
-      for (const { place, progress } of snapshot) place.acknowledged = progress;
+      for (const { place, progress } of snapshot) {
+        if (!this.all.has(place)) continue;
+        place.acknowledged = progress;
+        if (!this.unsaved.has(place)) this.unsaved.set(place, 'progress');
+        if (place.preview.length > 0 && progress.offset >= reachOf(place.preview))
+          place.preview = NO_PROGRESS.samples;
+      }
     };
   }
 
+  /** What has changed since the last call. */
+  takeChanges(): Changes {
+    const files = [...this.unsaved].map(([place, what]) =>
+      what === 'everything'
+        ? toSaved(place)
+        : { id: place.id, preview: place.preview, ...place.acknowledged },
+    );
+    this.unsaved.clear();
+    return { files, forget: this.forgotten.splice(0) };
+  }
+
   toSaved(): SavedFile[] {
-    return [...this.all].map(({ path, identity, seenNs, acknowledged }) => ({
-      path,
-      ...identity,
-      seenNs,
-      ...acknowledged,
-    }));
+    return [...this.all].map(toSaved);
   }
+}
 
-  private insert(path: string, identity: Identity, seenNs: string, progress: Progress): Place {
-    const place = { path, identity, seenNs, appended: progress, acknowledged: progress };
-    this.all.add(place);
-    this.index(place);
-    return place;
-  }
+function placeOf(id: number, topic: string, whereabouts: Whereabouts, progress: Progress): Place {
+  const { path, movedTo, identity, seenNs, preview, copyOf } = whereabouts;
+  return {
+    id,
+    topic,
+    path,
+    movedTo,
+    identity,
+    seenNs,
+    preview,
+    copyOf,
+    appended: progress,
+    acknowledged: progress,
+  };
+}
 
-  private index(place: Place): void {
-    this.byInode.set(place.identity.inode, [...(this.byInode.get(place.identity.inode) ?? []), place]);
-  }
-
-  private unindex(place: Place): void {
-    const others = this.byInode.get(place.identity.inode)?.filter((other) => other !== place) ?? [];
-    if (others.length > 0) this.byInode.set(place.identity.inode, others);
-    else this.byInode.delete(place.identity.inode);
-  }
+function toSaved({ appended: _, acknowledged, ...file }: Place): SavedFile {
+  return { ...file, ...acknowledged };
 }

@@ -1,83 +1,96 @@
-import { readFileSync } from 'node:fs';
-import { open, rename } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
-import { UsageError } from '@millrace/contract';
-import { followLink } from '../input/folder';
-import { formatCheckpoint, parseCheckpoint, type SavedFile } from './format';
+import { copyFile, rm } from 'node:fs/promises';
+import { appendDurably, replaceDurably } from './durable-file';
+import { formatChanges, formatState } from './format';
 import { lock } from './lock';
+import type { Places } from './places';
+import { checkpointFiles, type Loaded } from './read';
 
-export const draftOf = (path: string) => `${path}.tmp`;
+/** The file is written anew once its appended lines are this much longer than its first. */
+const SLACK_BYTES = 64 * 1024;
 
-/** Empty if there is no checkpoint yet. */
-export function readCheckpoint(path: string, topic: string | undefined): SavedFile[] {
-  let text: string;
-  try {
-    text = readFileSync(path, 'utf8');
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
-    throw new Error(`The checkpoint ${path} cannot be read: ${(error as Error).message}`);
-  }
-  const saved = parseCheckpoint(text, path);
-  if (topic !== undefined && saved.topic !== topic) {
-    throw new UsageError(
-      `The checkpoint ${path} is for the topic "${saved.topic}", not "${topic}". Give each topic its own.`,
+/** A run leaves no more appended lines than this for the next to read. */
+const MAX_LEFT_BYTES = 1024 * 1024;
+
+/** Resolves to the function that unlocks. */
+export async function lockCheckpoint(givenPath: string): Promise<() => void> {
+  const unlock = await lock(checkpointFiles(givenPath).path).catch((error) => {
+    throw new Error(
+      `The checkpoint ${givenPath} cannot be locked (${error.code ?? error.message}). ` +
+        'Its folder must exist, be writable, and be able to hold a Unix socket.',
     );
-  }
-  return saved.files;
+  });
+  if (unlock) return unlock;
+  throw new Error(`Another shipper is using the checkpoint ${givenPath}. Stop it, or name another file.`);
 }
 
-/** The checkpoint file, locked for writing. */
+/** Writes the checkpoint: the whole state now and then, and between those a line for each save. */
 export class CheckpointStore {
-  private lastWrite: Promise<unknown> = Promise.resolve();
+  private readonly files: ReturnType<typeof checkpointFiles>;
+  private readonly id: string;
+  private generation: number;
+  private stateBytes = 0;
+  private appendedBytes = 0;
+  /** Once a write has failed this stays rejected, because a line after a broken one would never be read. */
+  private lastWrite: Promise<void> = Promise.resolve();
 
-  private constructor(
-    private readonly path: string,
-    private readonly topic: string,
-    private readonly unlock: () => void,
-  ) {}
-
-  static async open(givenPath: string, topic: string): Promise<CheckpointStore> {
-    const path = followLink(resolve(givenPath));
-    const unlock = await lock(path).catch((error) => {
-      throw new Error(
-        `The checkpoint ${givenPath} cannot be locked (${error.code ?? error.message}). ` +
-          'Its folder must exist, be writable, and be able to hold a Unix socket.',
-      );
-    });
-    if (unlock) return new CheckpointStore(path, topic, unlock);
-    throw new Error(`Another shipper is using the checkpoint ${givenPath}. Stop it, or name another file.`);
+  constructor(
+    givenPath: string,
+    private readonly places: Places,
+    private readonly topics: string[],
+    loaded: Loaded | undefined,
+  ) {
+    this.files = checkpointFiles(givenPath);
+    this.id = loaded?.id ?? process.getBuiltinModule('node:crypto').randomUUID();
+    this.generation = loaded?.generation ?? 0;
   }
 
-  /** `files` is asked when the write begins, so a later write never holds an earlier state. */
-  save(files: () => SavedFile[]): Promise<void> {
-    const write = this.lastWrite.then(() =>
-      this.write(formatCheckpoint({ topic: this.topic, files: files() })),
+  /** Writes the whole state, so that a disk that cannot take it is found before anything is sent. */
+  start(loaded: Loaded | undefined): Promise<void> {
+    const { path, backup, damaged } = this.files;
+    return this.inTurn(async () => {
+      if (loaded?.isFromBackup) await copyFile(path, damaged);
+      // A backup that outlived its checkpoint describes another history.
+      if (!loaded) await rm(backup, { force: true });
+      await this.rewrite(loaded ? [backup, path] : [path]);
+    });
+  }
+
+  /** The changes are taken when the write begins, so a later write never holds an earlier state. */
+  save(): Promise<void> {
+    return this.inTurn(async () => {
+      const changes = this.places.takeChanges();
+      if (changes.files.length + changes.forget.length === 0) return;
+      const line = formatChanges(++this.generation, changes);
+      this.appendedBytes += line.length;
+      if (this.appendedBytes > this.stateBytes + SLACK_BYTES) return this.rewrite();
+      await appendDurably(this.files.path, line).catch((error) => {
+        if (error.code !== 'ENOENT') throw error;
+        return this.rewrite();
+      });
+    });
+  }
+
+  /** Never rejects: a failed save has been reported, and the checkpoint is true without the last rewrite. */
+  close(): Promise<void> {
+    return this.inTurn(async () => {
+      if (this.appendedBytes > MAX_LEFT_BYTES) await this.rewrite();
+    }).catch(() => {});
+  }
+
+  private inTurn(write: () => Promise<void>): Promise<void> {
+    this.lastWrite = this.lastWrite.then(() =>
+      write().catch((error) => {
+        throw new Error(`The checkpoint ${this.files.path} cannot be written: ${error.message}`);
+      }),
     );
-    this.lastWrite = write.catch(() => {});
-    return write.catch((error) => {
-      throw new Error(`The checkpoint ${this.path} cannot be written: ${error.message}`);
-    });
+    return this.lastWrite;
   }
 
-  async close(): Promise<void> {
-    await this.lastWrite;
-    this.unlock();
-  }
-
-  /** After a crash or a power cut at any point, the file is wholly the old one or wholly the new. */
-  private async write(text: string): Promise<void> {
-    await synced(draftOf(this.path), text);
-    await rename(draftOf(this.path), this.path);
-    if (process.platform !== 'win32') await synced(dirname(this.path));
-  }
-}
-
-async function synced(path: string, text?: string): Promise<void> {
-  const handle = await open(path, text === undefined ? 'r' : 'w');
-  try {
-    if (text !== undefined) await handle.writeFile(text);
-    await handle.sync();
-  } finally {
-    await handle.close();
+  private async rewrite(paths = [this.files.backup, this.files.path]): Promise<void> {
+    const { id, generation, topics } = this;
+    const text = formatState({ id, generation, topics, files: this.places.toSaved() });
+    for (const path of paths) await replaceDurably(path, this.files.draft, text);
+    this.stateBytes = text.length;
+    this.appendedBytes = 0;
   }
 }

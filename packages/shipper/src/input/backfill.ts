@@ -1,53 +1,182 @@
-import type { Parts } from '../ship';
-import { statOf } from './folder';
-import type { Input } from './inputs';
-import { LogFile } from './log-file';
-import { isStream } from './operands';
+import { resolve } from 'node:path';
+import { InputError } from './blocks';
+import type { Context } from './context';
+import { Copies } from './copies';
+import { decode } from './decode';
+import type { FeedResult } from './feeder';
+import { Listings, statOf } from './folder';
+import { Identifier } from './identify';
+import { Input } from './input';
+import { directoryAdvice, isStream, type NamedPath, NOT_A_FILE } from './operands';
+import { openStream, streamBlocks } from './stream';
+import type { TrackedFile } from './tracked-file';
+import type { Tracker } from './tracker';
 
-/** Ships each input once, to its end. Resolves to false if the run stopped before that. */
-export async function backfill({ plan, run, places, inputs, feeder }: Parts): Promise<boolean> {
-  const paths = plan.operands.paths();
-  let doneBytes = 0;
-  let current: Input | undefined;
-  if (plan.operands.streams.length === 0) {
-    run.reading.total = paths.reduce((sum, path) => sum + Number(statOf(path)?.size ?? 0), 0);
-    run.reading.bytes = () => doneBytes + (current?.file?.position ?? 0);
+/** Ships each file or stream once, to its end, in the order given. */
+export class Backfill {
+  private readonly copies: Copies;
+  private readonly identifier: Identifier;
+  private readonly paths: NamedPath[];
+  private doneBytes = 0;
+  private current?: Input;
+
+  constructor(
+    private readonly context: Context,
+    private readonly tracker: Tracker,
+  ) {
+    const { input, run, plan } = context;
+    this.copies = new Copies(context, tracker);
+    this.identifier = new Identifier(context, tracker, this.copies);
+    this.paths = input.operands.paths((name, error) => void this.unreadable(name, error));
+    if (input.operands.streams.length === 0) {
+      run.reading.total = this.paths.reduce((sum, { name }) => sum + Number(statOf(name)?.size ?? 0), 0);
+      run.reading.bytes = () => this.doneBytes + (this.current?.stored?.file.position ?? 0);
+    }
+    if (plan.checkpoint) tracker.recover(this.paths.map(({ name }) => resolve(name)));
   }
 
-  async function shipAll(input: Input): Promise<boolean> {
+  /** Resolves to false if the run stopped before the end. */
+  async read(): Promise<boolean> {
+    const { run } = this.context;
+    const saved = [...this.tracker.files.all];
+    const listings = new Listings();
+    for (const tracked of saved) if (tracked.loss) await this.findCopy(tracked, listings);
+    this.copies.warnOfUnmatched(listings);
+    for (const tracked of saved) if (tracked.loss) this.copies.giveUp(tracked);
+    // What the last run left unfinished comes before what it had not begun.
+    for (const tracked of this.tracker.files.all) if (!(await this.shipFile(tracked))) return false;
+    for (const path of this.paths) if (run.stopped.aborted || !(await this.shipPath(path))) return false;
+    return true;
+  }
+
+  private async shipPath({ name, isMatch }: NamedPath): Promise<boolean> {
+    const { run } = this.context;
+    let tracked: TrackedFile | undefined;
+    try {
+      if (!isStream(name)) tracked = await this.track({ name, isMatch });
+      else if (!isMatch) return await this.shipStream(name);
+      else run.warn(`${name}: ${NOT_A_FILE}`);
+    } catch (error) {
+      if (run.stopped.aborted) return false;
+      await this.unreadable(name, error);
+    }
+    return !tracked || this.shipFile(tracked);
+  }
+
+  /** Undefined if the file has been dealt with. */
+  private async track({ name, isMatch }: NamedPath): Promise<TrackedFile | undefined> {
+    const { plan, run, covers } = this.context;
+    const path = resolve(name);
+    const stats = statOf(name);
+    if (stats?.isDirectory()) throw new InputError(`it ${directoryAdvice(name)}`);
+    if (!covers(path)) return undefined;
+    const known = stats && this.tracker.files.withIdentity(stats, path);
+    if (known) {
+      const isLink = known.place.path !== path;
+      if (plan.keepsPlaces || (isLink && isMatch)) {
+        if (!known.wasRead) this.doneBytes += Number(stats.size);
+        return undefined;
+      }
+      if (isLink) run.warn(`${name} is the same file as ${known.name}, so its lines are sent twice.`);
+      this.tracker.forget(known);
+    }
+    const verdict = await this.identifier.identify(path, true);
+    if (verdict === 'later')
+      throw new InputError('it was rotated while it was being opened. Run again to ship it.');
+    return verdict;
+  }
+
+  private async shipStream(path: string): Promise<boolean> {
+    const { run, input: plan, feeder } = this.context;
+    const text = decode(streamBlocks(openStream(path), run.stopped), plan.encoding);
+    const origin = { name: path === '-' ? 'stdin' : path, index: this.tracker.nextIndex() };
+    const input = new Input(origin, plan.recipe, () => text);
     run.totals.files++;
-    current = input;
-    let state = await feeder.pump(input);
-    while (state === 'paused' && !run.stopped.aborted) state = await feeder.pump(input);
-    if (state === 'paused' && !input.file) {
+    let result = await this.pump(input);
+    while (result === 'paused' && !run.stopped.aborted) result = await this.pump(input);
+    if (result === 'paused') {
       // The signal may have come just after the stream's last pause.
-      await feeder.pump(input);
+      await this.pump(input);
       await feeder.release(input);
     }
-    current = undefined;
-    doneBytes += input.file?.position ?? 0;
-    input.file?.close();
-    return state !== 'paused';
+    return result !== 'paused';
   }
 
-  // What the last run left unfinished comes before what it had not begun.
-  for await (const input of inputs.recover()) if (!(await shipAll(input))) return false;
-  for (const path of paths) {
-    if (run.stopped.aborted) return false;
-    const stats = statOf(path);
-    const isKnown = stats && plan.keepsPlaces && (places.isFinished(stats) || places.isOpen(stats));
-    if (isKnown) {
-      if (!places.isOpen(stats)) doneBytes += Number(stats.size);
-      continue;
+  private async shipFile(tracked: TrackedFile): Promise<boolean> {
+    const { run, feeder } = this.context;
+    if (tracked.isBehind && !tracked.isFinished) run.totals.files++;
+    while (tracked.isBehind && !tracked.isFinished) {
+      const startOffset = tracked.place.appended.offset;
+      const { input, result } = await this.readFile(tracked);
+      if (result === 'paused') return false;
+      if (result !== 'changed') break;
+      await feeder.pipeline.drained();
+      tracked.wasRead ||= !!input && input.readOffset > startOffset;
+      if (!tracked.loss) this.tracker.lose(tracked, 'truncated');
+      await this.findCopy(tracked, new Listings());
+      if (!tracked.loss) continue;
+      if (tracked.wasRead) {
+        this.tracker.forget(tracked);
+        const message = 'it was truncated while it was being read, and no copy of it was found.';
+        await this.unreadable(tracked.name, new InputError(message));
+      } else this.copies.giveUp(tracked);
     }
-    let input: Input;
-    try {
-      input = isStream(path) ? inputs.openStream(path, run.stopped) : await inputs.open(new LogFile(path));
-    } catch (error) {
-      await feeder.unreadable(path, error);
-      continue;
-    }
-    if (!(await shipAll(input))) return false;
+    this.tracker.close(tracked);
+    tracked.catchUp();
+    return true;
   }
-  return true;
+
+  private async readFile(tracked: TrackedFile): Promise<{ input?: Input; result: FeedResult }> {
+    let input: Input | undefined;
+    try {
+      input = this.tracker.read(tracked);
+    } catch (error) {
+      await this.unreadable(tracked.name, error);
+      return { result: error as Error };
+    }
+    if (!input) return { result: 'changed' };
+    this.current = input;
+    tracked.users++;
+    const result = await this.pump(input);
+    tracked.users--;
+    this.current = undefined;
+    if (result !== 'changed') {
+      tracked.wasRead = true;
+      this.doneBytes += input.stored?.file.position ?? 0;
+    }
+    return { input, result };
+  }
+
+  /** Reads until the input pauses or ends. A run that stops pauses it. */
+  private async pump(input: Input): Promise<FeedResult> {
+    const { run, feeder, plan } = this.context;
+    // A stream is read on after a signal, to ship what has already been taken from it.
+    const stop = input.stored ? run.stopped : run.failed;
+    let result: FeedResult = 'more';
+    while (result === 'more' && !stop.aborted) result = await feeder.feed(input);
+    if (result instanceof Error) await this.unreadable(input.name, result);
+    else if (result === 'ended') {
+      await feeder.end(input);
+      void feeder.pipeline.after(input.noteEnd());
+    } else if (result === 'paused' && plan.follow) {
+      const nowMs = performance.now();
+      if (nowMs >= (input.chunker.releaseAtMs ?? Infinity)) await feeder.release(input, nowMs);
+    }
+    return result === 'more' ? 'paused' : result;
+  }
+
+  private async findCopy(lost: TrackedFile, listings: Listings): Promise<void> {
+    for (let current = listings; !(await this.copies.search(lost, current)); ) current = new Listings();
+  }
+
+  /** Reported in its place among the lines. */
+  private unreadable(name: string, error: unknown): Promise<void> {
+    const { run, feeder, plan, input } = this.context;
+    const message = `${name}: ${(error as Error).message}`;
+    return feeder.pipeline.after(() => {
+      run.totals.failedFiles++;
+      if (input.recipe.skipBadLines || plan.follow) run.warn(message);
+      else run.fail(message);
+    });
+  }
 }

@@ -1,5 +1,5 @@
 import { LF } from '../format/lines';
-import { type Blocks, InputError, PAUSE, prepend } from './blocks';
+import { type Blocks, BUSY, InputError, PAUSE, prepend } from './blocks';
 import { gunzip, isGzip } from './gunzip';
 import { markedEncoding, refuseArchive, refuseBareReturns, refuseGarbage } from './sniff';
 
@@ -16,22 +16,36 @@ export const isUtf8Name = (encoding: string) => /^utf[-_]?8$/i.test(encoding);
  * Checkpoints count and sum these bytes, so what is yielded for a given file must never change.
  */
 export async function* decode(source: Blocks, givenEncoding: string | undefined, layers = 0): Blocks {
+  // Two generators, so that the sample is not kept for as long as the input is followed.
+  yield* yield* chooseDecoder(source, givenEncoding, layers);
+}
+
+async function* chooseDecoder(
+  source: Blocks,
+  givenEncoding: string | undefined,
+  layers: number,
+): AsyncGenerator<Buffer, Blocks> {
   const head = yield* readHead(source);
   const sample = head.subarray(0, SAMPLE_BYTES);
   const bytes = prepend(head, source);
-  if (isGzip(sample) && layers < MAX_GZIP_LAYERS)
-    return yield* decode(gunzip(bytes), givenEncoding, layers + 1);
-  if (sample.subarray(0, HOLE.length).equals(HOLE))
-    return yield* decode(skipHole(bytes), givenEncoding, layers);
+  if (isGzip(sample) && layers < MAX_GZIP_LAYERS) return decode(gunzip(bytes), givenEncoding, layers + 1);
+  if (hasHole(sample)) return decode(skipHole(bytes), givenEncoding, layers);
   refuseArchive(sample);
   const encoding = markedEncoding(sample) ?? givenEncoding;
   if (!encoding) refuseGarbage(sample);
   const text = encoding && !isUtf8Name(encoding) ? transcode(bytes, encoding) : bytes;
-  if (givenEncoding) return yield* text;
+  if (givenEncoding) return text;
   const textHead = yield* readHead(text);
   refuseBareReturns(textHead.subarray(0, SAMPLE_BYTES));
-  yield* prepend(textHead, text);
+  return prepend(textHead, text);
 }
+
+/** Whether the text of an input that begins like this is its bytes as they are. */
+export function isStoredAsText(head: Buffer, givenEncoding: string | undefined): boolean {
+  return !isGzip(head) && !hasHole(head) && isUtf8Name(markedEncoding(head) ?? givenEncoding ?? 'utf-8');
+}
+
+const hasHole = (head: Buffer) => head.subarray(0, HOLE.length).equals(HOLE);
 
 /** Waiting for a line feed delays nothing: no record can be made before one comes. */
 async function* readHead(source: Blocks): AsyncGenerator<Buffer, Buffer> {
@@ -39,7 +53,7 @@ async function* readHead(source: Blocks): AsyncGenerator<Buffer, Buffer> {
   while (head.length < SAMPLE_BYTES && !head.includes(LF) && !isGzip(head)) {
     const { done, value } = await source.next();
     if (done) break;
-    if (value.length === 0) yield PAUSE;
+    if (value.length === 0) yield value;
     else head = Buffer.concat([head, value]);
   }
   return head;
@@ -48,9 +62,12 @@ async function* readHead(source: Blocks): AsyncGenerator<Buffer, Buffer> {
 /** A writer that keeps its position when its file is truncated leaves a run of NULs before its next line. */
 async function* skipHole(source: Blocks): Blocks {
   for (let next = await source.next(); !next.done; next = await source.next()) {
-    const start = next.value.findIndex((byte) => byte !== 0);
-    if (start >= 0) return yield* prepend(next.value.subarray(start), source);
-    if (next.value.length === 0) yield PAUSE;
+    const block = next.value;
+    // A block that equals itself shifted by one is all one byte. That is much faster to test than each byte.
+    const isAllNuls = block[0] === 0 && block.subarray(1).equals(block.subarray(0, -1));
+    if (block.length === 0) yield block;
+    else if (isAllNuls) yield BUSY;
+    else return yield* prepend(block.subarray(block.findIndex((byte) => byte !== 0)), source);
   }
 }
 
@@ -63,7 +80,7 @@ async function* transcode(source: Blocks, encoding: string): Blocks {
   let held = '';
   for await (const block of source) {
     if (block.length === 0) {
-      yield PAUSE;
+      yield block;
       continue;
     }
     sourceBytes += block.length;

@@ -1,86 +1,89 @@
-import type { Ledger } from '../checkpoint/ledger';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Pipeline } from '../pipeline/pipeline';
-import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
-import { stampOf } from './folder';
-import type { Input } from './inputs';
+import { BLOCK_BYTES, BUSY, PAUSE, TextChanged } from './blocks';
+import type { Input } from './input';
 
-/** Moves text from inputs into the pipeline. */
+/**
+ * A large allocation begins 16 bytes into a page. On some AMD processors the kernel's copy from a file's
+ * pages to just that place is five times as slow, so a block begins at the next cache line.
+ */
+const SKIPPED_BYTES = 48;
+
+/** When following, a block is at most this long, because other files wait while it is shipped. */
+const FOLLOWED_BLOCK_BYTES = 512 * 1024;
+
+/** Timers, signals and notifications are let in this often, also when the pipeline never makes the reader wait. */
+const YIELD_EVERY_MS = 2;
+
+export type FeedResult =
+  /** There is more to read now. */
+  | 'more'
+  /** All that there is for now has been read. */
+  | 'paused'
+  | 'ended'
+  /** The file no longer holds its text. */
+  | 'changed'
+  /** It cannot be read any further. */
+  | Error;
+
+/** Moves text from inputs into one pipeline, from one input at a time. */
 export class Feeder {
-  private readonly lastTextMs = new WeakMap<Input, number>();
+  private memory?: Buffer;
+  private yieldedMs = 0;
 
   constructor(
-    private readonly plan: Plan & InputPlan,
     private readonly run: Run,
-    private readonly pipeline: Pipeline,
-    private readonly ledger: Ledger,
+    readonly pipeline: Pipeline,
+    private readonly follow: boolean,
   ) {}
 
-  /** Reads until the input pauses or ends, or the run stops. */
-  async pump(input: Input): Promise<'paused' | 'ended' | 'unreadable'> {
-    const { run, pipeline } = this;
-    // A stream is read on after a signal, to ship what has already been taken from it.
-    while (!(input.file ? run.stopped : run.failed).aborted) {
-      let next: IteratorResult<Buffer>;
-      try {
-        next = await input.text.next();
-      } catch (error) {
-        await this.release(input);
-        await this.unreadable(input.name, error);
-        return 'unreadable';
-      }
-      if (next.done) {
-        await pipeline.submit(input, input.chunker.end());
-        void this.finish(input);
-        return 'ended';
-      }
-      if (next.value.length === 0) {
-        if (this.plan.follow && performance.now() >= (input.chunker.releaseAtMs ?? Infinity))
-          await this.release(input);
-        break;
-      }
-      await this.cut(input, next.value);
+  /** Memory to read into. It is free again when `feed` has returned. */
+  readonly borrow = (): Buffer => {
+    const { follow } = this;
+    const bytes = follow ? FOLLOWED_BLOCK_BYTES : BLOCK_BYTES;
+    this.memory ??= Buffer.allocUnsafeSlow(SKIPPED_BYTES + bytes).subarray(SKIPPED_BYTES);
+    return follow ? this.memory.subarray(0, Math.max(this.pipeline.chunkBytes, 4096)) : this.memory;
+  };
+
+  /** Ships the input's next block. */
+  async feed(input: Input): Promise<FeedResult> {
+    let next: IteratorResult<Buffer>;
+    try {
+      next = await input.text.next();
+    } catch (error) {
+      if (error instanceof TextChanged) return 'changed';
+      await this.release(input);
+      return error as Error;
     }
-    return 'paused';
+    if (next.done) return 'ended';
+    if (next.value === PAUSE) return 'paused';
+    if (next.value !== BUSY) await this.cut(input, next.value);
+    if (performance.now() - this.yieldedMs >= YIELD_EVERY_MS) {
+      await nextTurn();
+      this.yieldedMs = performance.now();
+    }
+    return 'more';
   }
 
-  /** Sends an event that is waiting for further lines. */
-  release(input: Input): Promise<void> {
-    return this.pipeline.submit(input, input.chunker.release());
+  /** Sends what is waiting for further lines: all of it, or what is due by `nowMs`. */
+  release(input: Input, nowMs?: number): Promise<void> {
+    return this.pipeline.submit(input, input.chunker.release(nowMs));
   }
 
-  quietMs(input: Input): number {
-    if (!this.lastTextMs.has(input)) this.lastTextMs.set(input, performance.now());
-    return performance.now() - (this.lastTextMs.get(input) ?? 0);
-  }
-
-  /** Reported in its place among the lines. One bad file does not end a run that follows others. */
-  unreadable(name: string, error: unknown): Promise<void> {
-    const message = `${name}: ${(error as Error).message}`;
-    return this.pipeline.after(() => {
-      this.run.totals.failedFiles++;
-      if (this.plan.recipe.skipBadLines || this.plan.follow) this.run.warn(message);
-      else this.run.fail(message);
-    });
-  }
-
-  /** Notes that all of a file has been submitted. */
-  private finish({ file, place }: Input): Promise<void> {
-    const finished = file ? stampOf(file.stats) : null;
-    return this.pipeline.after(() => {
-      place.appended = { ...place.appended, finished };
-      this.ledger.advanced();
-    });
+  /** Sends all that is waiting, a last line without its line end too. */
+  end(input: Input): Promise<void> {
+    return this.pipeline.submit(input, input.chunker.end());
   }
 
   private async cut(input: Input, block: Buffer): Promise<void> {
     // A file can be read again, so its reading may stop inside a block.
-    const stop = input.file ? this.run.stopped : this.run.failed;
+    const stop = input.stored ? this.run.stopped : this.run.failed;
+    input.readOffset += block.length;
     for (let at = 0; at < block.length && !stop.aborted; ) {
       const slice = block.subarray(at, at + this.pipeline.chunkBytes);
       await this.pipeline.submit(input, input.chunker.push(slice));
       at += slice.length;
     }
-    this.lastTextMs.set(input, performance.now());
   }
 }

@@ -1,6 +1,6 @@
 import { type BigIntStats, readdirSync, realpathSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, dirname, join, parse } from 'node:path';
+import { join } from 'node:path';
 
 export interface Found {
   path: string;
@@ -22,7 +22,7 @@ export interface Stamp {
 
 export function statOf(path: string): BigIntStats | undefined {
   try {
-    return statSync(path, { bigint: true });
+    return statSync(path, { bigint: true, throwIfNoEntry: false });
   } catch {
     return undefined;
   }
@@ -49,45 +49,51 @@ export function stampOf({ size, mtimeNs }: BigIntStats): Stamp {
   return { size: Number(size), modifiedNs: String(mtimeNs) };
 }
 
-export function oldestFirst(a: Found, b: Found): number {
-  return Number(a.stats.mtimeNs - b.stats.mtimeNs) || Number(a.stats.birthtimeNs - b.stats.birthtimeNs);
+export function sameStamp(a: Stamp | null | undefined, b: Stamp | null | undefined): boolean {
+  return !!a && a.size === b?.size && a.modifiedNs === b.modifiedNs;
 }
 
 /** Rotation happens where a link points. */
 export function followLink(path: string): string {
   try {
-    return realpathSync(path);
+    return realpathSync.native(path);
   } catch {
     return path;
   }
 }
 
-/** Undefined if the folder cannot be read. */
-export function filesIn(folder: string, accept = (_name: string) => true): Found[] | undefined {
-  try {
-    return readdirSync(folder)
+/** Whether the error says that nothing is at a path, and not merely that it cannot be reached just now. */
+export const isMissing = (error: unknown) =>
+  ['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '');
+
+/** Lists each folder once, for work that asks about many files. Make a new one for new work. */
+export class Listings {
+  private readonly namesIn = new Map<string, string[] | undefined>();
+  private readonly inodesIn = new Map<string, Map<string, Found>>();
+
+  /** Empty if the folder is gone, and undefined if it cannot be read. */
+  names(folder: string): string[] | undefined {
+    if (!this.namesIn.has(folder)) {
+      try {
+        this.namesIn.set(folder, readdirSync(folder));
+      } catch (error) {
+        this.namesIn.set(folder, isMissing(error) ? [] : undefined);
+      }
+    }
+    return this.namesIn.get(folder);
+  }
+
+  files(folder: string, accept: (name: string) => boolean): Found[] {
+    return (this.names(folder) ?? [])
       .filter(accept)
       .map((name) => ({ path: join(folder, name), stats: statOf(join(folder, name)) }))
       .filter((found): found is Found => found.stats?.isFile() === true);
-  } catch {
-    return undefined;
   }
-}
 
-/** True of `app.log.1`, `app.log-20260101.gz` and `app-1.log`, for `app.log`. */
-export function isRotatedName(name: string, original: string): boolean {
-  const stem = parse(original).name;
-  return name !== original && name.startsWith(stem) && /[._-]/.test(name.charAt(stem.length));
-}
-
-/** A copy is made after most writes to its original, but not after all, and some tools round its time. */
-const COPY_SLACK_NS = 2_000_000_000n;
-
-/** Files that rotation may have made from the one at `path` since it last changed, newest first. */
-export function possibleCopies(path: string, modifiedNs: bigint): Found[] {
-  const original = followLink(path);
-  return (filesIn(dirname(original), (name) => isRotatedName(name, basename(original))) ?? [])
-    .filter(({ stats }) => stats.mtimeNs >= modifiedNs - COPY_SLACK_NS)
-    .sort(oldestFirst)
-    .reverse();
+  withInode(folder: string, inode: string): Found | undefined {
+    let files = this.inodesIn.get(folder);
+    files ??= new Map(this.files(folder, () => true).map((found) => [String(found.stats.ino), found]));
+    this.inodesIn.set(folder, files);
+    return files.get(inode);
+  }
 }

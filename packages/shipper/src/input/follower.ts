@@ -1,166 +1,183 @@
-import { basename, dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Parts } from '../ship';
-import { type Found, isRotatedName, oldestFirst, sameFile, statOf } from './folder';
-import type { FileInput } from './inputs';
-import { LogFile } from './log-file';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Arrivals } from './arrivals';
+import type { Context } from './context';
+import { statOf } from './folder';
+import { GenerationOrder } from './generation-order';
+import type { TrackedFile } from './tracked-file';
+import type { Tracker } from './tracker';
+import { Turns } from './turns';
+import { Watcher } from './watcher';
 
-const POLL_MS = 100;
+/** Notifications are gathered for this long, so that a busy file is read many lines at a time. */
+const GATHER_MS = 20;
 
-/** A renamed or deleted file is left when its writer has been silent for this long. */
-const LEAVE_AFTER_MS = 30_000;
+/** Between rescans lies this many times what the last one took, within the bounds below. */
+const RESCAN_REST = { watched: 400, unwatched: 20 };
+const MIN_RESCAN_MS = 1000;
+const MAX_RESCAN_MS = 60_000;
+const RESCAN_SLICE_MS = 5;
 
-/** Long before that, its last line is taken to be whole. */
-const LAST_LINE_AFTER_MS = 2000;
-
-/** A file that looks like a copy counts as one of its own once it is this still, or this old. */
-const COPY_STILL_MS = 5000;
-const COPY_AGE_MS = 60_000;
-
-/** A compressor has finished, and deleted its input, once its output is this still. */
-const COMPRESSED_STILL_MS = 2000;
-
-const stillMs = ({ stats }: LogFile) => Math.abs(Date.now() - Number(stats.ctimeMs));
-const keyOf = ({ stats }: Pick<Found, 'stats'>) => `${stats.dev}:${stats.ino}`;
-const versionOf = ({ stats }: Pick<Found, 'stats'>) => `${stats.size}:${stats.ctimeNs}`;
-
-/**
- * Tails files through rotation. Watching runs apart from reading, so that it holds on to each new file
- * also while the brokers are away and nothing can be read.
- */
+/** Follows one input's files. Notifications say where to look, and a slow rescan finds what they miss. */
 export class Follower {
-  /** Oldest first, which is also the order of reading: a rotated file comes before its successor. */
-  private readonly followed: FileInput[] = [];
-  /** Since when a followed file has no longer had the name under which it was opened. */
-  private readonly rotatedMs = new WeakMap<FileInput, number>();
-  /** Files that have been reported as unreadable, and their stamp at the time. */
-  private readonly unreadable = new Map<string, string>();
-  private isPruneDue = false;
+  private readonly watcher: Watcher;
+  private readonly arrivals: Arrivals;
+  private readonly turns: Turns;
+  private readonly order: GenerationOrder;
+  /** The paths to look at next, each with whether it is known to have been written to. */
+  private notified = new Map<string, boolean>();
+  private gatherTimer?: NodeJS.Timeout;
+  private rescanTimer?: NodeJS.Timeout;
+  private isRescanning = false;
+  private hasUnwatched = false;
+  private readonly counted = new WeakSet<TrackedFile>();
 
-  constructor(private readonly parts: Parts) {}
+  constructor(
+    private readonly context: Context,
+    private readonly tracker: Tracker,
+  ) {
+    this.turns = new Turns(context, tracker);
+    this.arrivals = new Arrivals(context, tracker, {
+      onRetry: (path) => this.notify(path, false),
+      onNoCopy: (lost) => this.turns.add(lost),
+    });
+    this.order = new GenerationOrder(
+      tracker,
+      ({ place }) => this.arrivals.sortedOut(place.path),
+      (tracked) => this.turns.add(tracked),
+    );
+    tracker.listener = {
+      onChanged: (tracked) => this.onChanged(tracked),
+      onLost: (lost, names) => {
+        this.arrivals.addLost(lost);
+        for (const name of names) this.notify(name, false);
+      },
+    };
+    this.watcher = new Watcher(context.input.operands, {
+      onPath: (path, wasWritten) => this.notify(path, wasWritten),
+      onUnsearchable: (folder, error) => this.arrivals.report(folder, (error as Error).message, true),
+      onUnwatchable: (folder, error) => this.onUnwatchable(folder, error as NodeJS.ErrnoException),
+    });
+    this.start();
+  }
 
-  async follow(): Promise<void> {
-    const { run, inputs, plan, feeder } = this.parts;
+  /** Resolves when the run stops. Following has then done all that was asked. */
+  async read(): Promise<boolean> {
+    const { plan, feeder, run } = this.context;
     try {
-      for await (const input of inputs.recover()) this.add(input);
-      await this.look();
-      const loops = [() => this.look(), () => this.read()].map(async (step) => {
-        while (!run.stopped.aborted) {
-          const pause = sleep(POLL_MS);
-          await step().catch((error) => run.fail(error.message));
-          await pause;
-        }
-      });
-      await Promise.all(loops);
+      await this.turns.read();
       // With a checkpoint, the next run reads a waiting event again, and then has all of it.
-      if (!plan.checkpoint) for (const input of this.followed) await feeder.release(input);
-    } finally {
-      for (const { file } of this.followed) file.close();
-    }
-  }
-
-  private add(input: FileInput): void {
-    this.followed.push(input);
-    this.parts.run.totals.files++;
-  }
-
-  private async look(): Promise<void> {
-    const { plan, places, inputs, ledger } = this.parts;
-    const files = plan.operands.files().sort(oldestFirst);
-    const named = new Set(files.map(keyOf));
-    for (const input of this.followed) {
-      // After listing: a copy that was listed is then claimed by its truncated original.
-      input.file.look();
-      if (sameFile(statOf(input.file.path), input.file.stats)) this.rotatedMs.delete(input);
-      else if (!this.rotatedMs.has(input)) this.rotatedMs.set(input, performance.now());
-    }
-    for (const key of this.unreadable.keys()) if (!named.has(key)) this.unreadable.delete(key);
-    const isNew = ({ stats }: Found) => stats.size > 0n && !places.isOpen(stats) && !places.isFinished(stats);
-    // A new file may be the heir of a deleted one.
-    if (this.isPruneDue && !files.some((found) => isNew(found) && !this.unreadable.has(keyOf(found)))) {
-      inputs.prune();
-      this.isPruneDue = false;
-    }
-    const known = this.parts.run.totals.files;
-    for (const found of files) if (isNew(found)) await this.open(found);
-    if (this.parts.run.totals.files > known) await ledger.saveFiles();
-  }
-
-  private async open(found: Found): Promise<void> {
-    const { inputs, run } = this.parts;
-    let file: LogFile | undefined;
-    const version = versionOf(found);
-    if (this.unreadable.get(keyOf(found)) === version) return;
-    try {
-      file = new LogFile(found.path);
-      // If the name has just passed to another file, the next look sorts them out.
-      if (sameFile(file.stats, found.stats) && (await this.isDue(file))) this.add(await inputs.open(file));
-      else file.close();
+      for (const { input } of plan.checkpoint ? [] : this.tracker.files.all)
+        if (input) await feeder.release(input);
     } catch (error) {
-      file?.close();
-      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return;
-      if (!this.unreadable.has(keyOf(found))) {
-        run.totals.failedFiles++;
-        run.warn(`${found.path}: ${(error as Error).message}`);
-      }
-      this.unreadable.set(keyOf(found), version);
+      run.fail((error as Error).message);
     }
+    this.watcher.close();
+    clearTimeout(this.gatherTimer);
+    clearTimeout(this.rescanTimer);
+    await this.arrivals.close();
+    return true;
   }
 
-  /** False while the file may be, or is, another form of one that is being read. */
-  private async isDue(file: LogFile): Promise<boolean> {
-    const { inputs, places } = this.parts;
-    if (!file.isCompressed) return !this.mayBeCopy(file);
-    if (places.of(file.stats).length > 0 || inputs.relatives(file.path).length === 0) return true;
-    if (stillMs(file) < COMPRESSED_STILL_MS) return false;
-    await inputs.inherit(file);
-    return !places.isOpen(file.stats);
+  private start(): void {
+    const startedMs = performance.now();
+    for (const _ of this.watcher.scan());
+    const paths = [...this.takeNotified().keys()];
+    for (const found of this.tracker.recover(paths)) this.arrivals.addUnknown(found, true);
+    this.arrivals.start();
+    // The first scan does far more than a later one.
+    this.scheduleRescan((performance.now() - startedMs) / 10);
+    this.context.run.onHangUp(() => void this.rescan());
   }
 
-  /** Copy-and-truncate makes the copy first. It must wait for its original, or it would be shipped twice. */
-  private mayBeCopy(file: LogFile): boolean {
-    return (
-      stillMs(file) < COPY_STILL_MS &&
-      Math.abs(Date.now() - Number(file.stats.birthtimeMs || file.stats.ctimeMs)) < COPY_AGE_MS &&
-      this.followed.some(
-        ({ file: original }) =>
-          !original.truncation &&
-          dirname(original.path) === dirname(file.path) &&
-          isRotatedName(basename(file.path), basename(original.path)) &&
-          original.beginsLike(file),
-      )
+  private notify(path: string, wasWritten: boolean): void {
+    if (this.context.run.stopped.aborted) return;
+    if (wasWritten || !this.notified.has(path)) this.notified.set(path, wasWritten);
+    this.gatherTimer ??= setTimeout(() => this.lookAtNotified(), GATHER_MS);
+  }
+
+  private takeNotified(): Map<string, boolean> {
+    const { notified } = this;
+    this.notified = new Map();
+    clearTimeout(this.gatherTimer);
+    this.gatherTimer = undefined;
+    return notified;
+  }
+
+  private lookAtNotified(): void {
+    if (this.context.run.stopped.aborted) return;
+    const notified = this.takeNotified();
+    const writtenWhileClosed = [...notified]
+      .flatMap(([path, wasWritten]) => (wasWritten && this.tracker.files.byPath.get(path)) || [])
+      .filter(({ file }) => !file);
+    for (const found of this.tracker.notice(notified.keys())) this.arrivals.addUnknown(found, false);
+    for (const { loss } of writtenWhileClosed) if (loss) loss.mayHaveGrown = true;
+  }
+
+  private onChanged(tracked: TrackedFile): void {
+    if (tracked.seen?.size && !tracked.isFinished && !this.counted.has(tracked)) {
+      this.counted.add(tracked);
+      this.context.run.totals.files++;
+    }
+    this.order.request(tracked);
+  }
+
+  private onUnwatchable(folder: string, { code, message }: NodeJS.ErrnoException): void {
+    if (this.hasUnwatched) return;
+    this.hasUnwatched = true;
+    const remedy = ['ENOSPC', 'EMFILE'].includes(code ?? '')
+      ? ' On Linux, raise fs.inotify.max_user_watches and fs.inotify.max_user_instances.'
+      : '';
+    this.context.run.warn(
+      `${folder} cannot be watched (${message}), so its new lines are found later.${remedy}`,
     );
   }
 
-  private async read(): Promise<void> {
-    const { feeder, pipeline } = this.parts;
-    // A copy of the list: a file's successor is read only after the file was, with the successor already there.
-    for (const input of [...this.followed]) {
-      const rotatedMs = this.rotatedMs.get(input);
-      const state = await feeder.pump(input);
-      if (state !== 'paused') {
-        await this.leave(input, state);
-      } else if (rotatedMs !== undefined && !this.parts.run.stopped.aborted) {
-        const quietMs = Math.min(feeder.quietMs(input), performance.now() - rotatedMs);
-        await pipeline.submit(
-          input,
-          quietMs < LAST_LINE_AFTER_MS ? input.chunker.release() : input.chunker.end(),
-        );
-        if (quietMs >= LEAVE_AFTER_MS) input.file.isFollowed = false;
-      }
-    }
+  private scheduleRescan(lastTookMs: number): void {
+    const restMs = lastTookMs * (this.hasUnwatched ? RESCAN_REST.unwatched : RESCAN_REST.watched);
+    const { rescanMs = Math.min(MAX_RESCAN_MS, Math.max(MIN_RESCAN_MS, restMs)) } = this.context.plan;
+    clearTimeout(this.rescanTimer);
+    this.rescanTimer = setTimeout(() => void this.rescan(), rescanMs);
   }
 
-  private async leave(input: FileInput, state: 'ended' | 'unreadable'): Promise<void> {
-    const { inputs, pipeline, run } = this.parts;
-    const { file } = input;
-    await pipeline.drained();
-    if (file.truncation === 'lost') {
-      run.warn(`${input.name} was truncated, and no copy of it was found. It is read again from its start.`);
+  private async rescan(): Promise<void> {
+    const { stopped } = this.context.run;
+    if (this.isRescanning || stopped.aborted) return;
+    this.isRescanning = true;
+    let tookMs = 0;
+    let sliceStartMs = performance.now();
+    for (const _ of this.rescanSteps()) {
+      if (performance.now() - sliceStartMs < RESCAN_SLICE_MS) continue;
+      tookMs += performance.now() - sliceStartMs;
+      await nextTurn();
+      if (stopped.aborted) return;
+      sliceStartMs = performance.now();
     }
-    if (state === 'unreadable') this.unreadable.set(keyOf(file), versionOf(file));
-    this.followed.splice(this.followed.indexOf(input), 1);
-    inputs.close(input);
-    this.isPruneDue = true;
+    this.isRescanning = false;
+    this.scheduleRescan(tookMs + performance.now() - sliceStartMs);
+  }
+
+  private *rescanSteps(): Generator<void> {
+    const { arrivals, tracker } = this;
+    yield* this.watcher.scan();
+    for (const [path, tracked] of [...tracker.files.byPath]) {
+      const stats = statOf(path);
+      const isSame = stats && String(stats.ino) === tracked.place.identity?.inode;
+      const hasChanged =
+        Number(stats?.size) !== tracked.seen?.size || String(stats?.mtimeNs) !== tracked.seen?.modifiedNs;
+      if (isSame && hasChanged && Date.now() - tracked.changedMs > MIN_RESCAN_MS / 2)
+        this.turns.polled.add(tracked);
+      if (!isSame || hasChanged) this.notify(path, false);
+      yield;
+    }
+    for (const path of arrivals.untracked.keys()) {
+      if (statOf(path)) this.notify(path, false);
+      else arrivals.untracked.delete(path);
+      yield;
+    }
+    // These were in a folder that could not be read when the run began.
+    const unseen = [...tracker.files.all].filter(
+      ({ names, file, loss }) => names.length === 0 && !file && !loss,
+    );
+    if (unseen.length > 0) tracker.locate(unseen);
   }
 }

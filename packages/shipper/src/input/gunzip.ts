@@ -1,5 +1,5 @@
 import { createGunzip } from 'node:zlib';
-import { type Blocks, InputError, PAUSE } from './blocks';
+import { type Blocks, BUSY, InputError } from './blocks';
 
 /** Deflate expands at most a thousandfold, so this bounds what one step puts out. */
 const STEP_BYTES = 16 * 1024;
@@ -42,7 +42,7 @@ export async function* gunzip(source: Blocks): Blocks {
   try {
     let offeredBytes = 0;
     for await (const block of source) {
-      if (block.length === 0) yield PAUSE;
+      if (block.length === 0) yield block;
       for (let at = 0; at < block.length; at += STEP_BYTES) {
         const input = block.subarray(at, at + STEP_BYTES);
         if (inflater.bytesWritten === offeredBytes) yield* step(input);
@@ -62,11 +62,16 @@ function damaged(reason: string): InputError {
   return new InputError(`the gzip data is damaged (${reason}). Fetch it again, or salvage it with zcat.`);
 }
 
-/** Damage shows only at a member's checksum, after garbage. So a file is read through before it is shipped. */
-export async function checkGzip(source: Blocks): Promise<void> {
+/**
+ * Damage shows only at a member's checksum, after garbage. So a file is read through before it is shipped.
+ * Returns whether the data is complete.
+ */
+export async function* checkGzip(source: Blocks): AsyncGenerator<Buffer, boolean> {
   try {
-    for await (const block of gunzip(source)) if (block.length === 0) return;
+    for await (const _ of gunzip(source)) yield BUSY;
+    return true;
   } catch (error) {
-    if (!(error instanceof TruncatedGzip)) throw error;
+    if (error instanceof TruncatedGzip) return false;
+    throw error;
   }
 }

@@ -1,34 +1,12 @@
 import { type BigIntStats, closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { BLOCK_BYTES, type Blocks, InputError, PAUSE } from './blocks';
-import { decode, SAMPLE_BYTES } from './decode';
-import { possibleCopies, sameFile } from './folder';
-import { checkGzip, isGzip } from './gunzip';
+import { type Blocks, PAUSE, TextChanged } from './blocks';
+import { isStoredAsText, SAMPLE_BYTES } from './decode';
+import { isGzip } from './gunzip';
 
 const MARK_BYTES = 1024;
 
 /** Memory is reused throughout, because V8 frees a long-lived buffer only at a full collection. */
-let spareBlock: Buffer | undefined;
-const mark = Buffer.allocUnsafeSlow(MARK_BYTES);
-
-/**
- * A large allocation begins 16 bytes into a page. On some AMD processors the kernel's copy from a file's
- * pages to just that place is five times as slow, so a block begins at the next cache line.
- */
-const SKIPPED_BYTES = 48;
-
-function takeBlock(bytes: number): Buffer {
-  if (bytes < BLOCK_BYTES || !spareBlock)
-    return Buffer.allocUnsafeSlow(SKIPPED_BYTES + bytes).subarray(SKIPPED_BYTES);
-  const block = spareBlock;
-  spareBlock = undefined;
-  return block;
-}
-
-/** The result is valid until the next call. */
-function readAt(fd: number, position: number, length: number): Buffer {
-  return mark.subarray(0, readSync(fd, mark, 0, length, position));
-}
+const scratch = Buffer.allocUnsafeSlow(SAMPLE_BYTES);
 
 /**
  * A regular file, held open so that renaming or deleting it loses nothing. Reads are synchronous:
@@ -40,126 +18,116 @@ export class LogFile {
   position = 0;
   /** Whether the blocks pause at the end of the file, or end there. */
   isFollowed = false;
-  /** Makes blocks small: hundreds of resumed files may each hold one until their turn comes. */
-  isResuming = false;
-  /** Set once the file has been truncated. With `'copied'`, reading goes on in the copy. */
-  truncation?: 'copied' | 'lost';
-  onTruncated = () => {};
 
   private fd: number;
   /** The first bytes and those last read. If the file no longer has them, it was truncated. */
   private head: Buffer;
-  private readonly recent = Buffer.alloc(MARK_BYTES);
+  private readonly recent = Buffer.allocUnsafe(MARK_BYTES);
 
-  constructor(readonly path: string) {
+  constructor(
+    path: string,
+    /** As given by `--encoding`. */
+    readonly encoding: string | undefined,
+  ) {
     this.fd = openSync(path, 'r');
-    this.stats = fstatSync(this.fd, { bigint: true });
-    this.head = Buffer.from(readAt(this.fd, 0, MARK_BYTES));
+    try {
+      this.stats = fstatSync(this.fd, { bigint: true });
+      this.head = Buffer.from(this.readAt(0, MARK_BYTES));
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  get size(): number {
+    return Number(this.stats.size);
   }
 
   get isCompressed(): boolean {
     return isGzip(this.head);
   }
 
+  /** Whether an offset in the text is a position in the file. */
+  get isPlain(): boolean {
+    return isStoredAsText(this.head, this.encoding);
+  }
+
+  get isClosed(): boolean {
+    return this.fd < 0;
+  }
+
   close(): void {
-    if (this.fd >= 0) closeSync(this.fd);
+    if (!this.isClosed) closeSync(this.fd);
     this.fd = -1;
   }
 
-  /** From the start, each time it is called. */
-  async *text(encoding: string | undefined): Blocks {
-    if (this.isCompressed) await checkGzip(this.blocks());
-    yield* decode(this.blocks(), encoding);
+  /** At most `SAMPLE_BYTES`. The result is valid until the next call on any file. */
+  readAt(position: number, length: number): Buffer {
+    return this.readInto(scratch.subarray(0, length), position);
   }
 
-  beginsLike(other: LogFile): boolean {
-    const length = Math.min(this.head.length, other.head.length);
-    return length > 0 && this.head.compare(other.head, 0, length, 0, length) === 0;
+  /** The caller must have checked that the file reaches this far. */
+  seek(position: number): void {
+    const length = Math.min(position, MARK_BYTES);
+    this.recent.set(this.readAt(position - length, length), MARK_BYTES - length);
+    this.position = position;
   }
 
-  /** Updates `stats`. If the file was truncated, moves to the copy that rotation made of it. */
-  look(): void {
-    if (this.truncation || this.fd < 0) return;
+  /** Updates `stats`. Returns false, and leaves them, if the file has been truncated or rewritten. */
+  look(): boolean {
+    if (this.isClosed) return false;
     const stats = fstatSync(this.fd, { bigint: true });
-    const head = readAt(this.fd, 0, MARK_BYTES);
-    const grown = head.length > this.head.length ? Buffer.from(head) : this.head;
-    if (this.startsWithHead(head) && this.hasRecent(this.fd)) {
-      this.stats = stats;
-      this.head = grown;
-    } else if (stats.size > 0n || this.stats.size > 0n) {
-      this.truncation = this.moveToCopy() ? 'copied' : 'lost';
-      this.onTruncated();
-    }
-  }
-
-  private startsWithHead(bytes: Buffer): boolean {
-    return bytes.subarray(0, this.head.length).equals(this.head);
-  }
-
-  private hasRecent(fd: number): boolean {
+    if (stats.size < this.stats.size) return false;
     const length = Math.min(this.position, MARK_BYTES);
-    return readAt(fd, this.position - length, length).equals(this.recent.subarray(MARK_BYTES - length));
+    if (!this.readAt(this.position - length, length).equals(this.recent.subarray(MARK_BYTES - length)))
+      return false;
+    const head = this.readAt(0, MARK_BYTES);
+    if (!head.subarray(0, this.head.length).equals(this.head)) return false;
+    if (head.length > this.head.length) this.head = Buffer.from(head);
+    this.stats = stats;
+    return true;
   }
 
-  private moveToCopy(): boolean {
-    for (const { path, stats } of possibleCopies(this.path, this.stats.mtimeNs)) {
-      if (sameFile(stats, this.stats) || stats.size === 0n) continue;
-      let copy: LogFile;
-      try {
-        copy = new LogFile(path);
-      } catch {
-        continue;
-      }
-      // The copy is the shorter if lines that were written after it have been read.
-      if (this.beginsLike(copy) && (stats.size < this.position || this.hasRecent(copy.fd))) {
-        this.close();
-        this.fd = copy.fd;
-        this.stats = copy.stats;
-        return true;
-      }
-      copy.close();
-    }
-    return false;
-  }
-
-  private async *blocks(): Blocks {
-    this.position = 0;
+  /** From `position` on. `borrow` gives the memory for each block. Throws `TextChanged` at a truncation. */
+  async *blocks(borrow: () => Buffer): Blocks {
+    let own: Buffer | undefined;
     for (;;) {
-      const isLast = !this.isFollowed || this.truncation !== undefined;
-      this.look();
-      yield* this.burst(isLast ? Number.POSITIVE_INFINITY : Number(this.stats.size));
-      if (this.truncation === 'lost' && !this.isFollowed) {
-        throw new InputError('it was truncated while it was being read, and no copy of it was found.');
-      }
-      if (isLast) return;
-      if (!this.truncation) yield PAUSE;
+      const isLast = !this.isFollowed;
+      // The inflater keeps a block while other files take their turns, so it cannot have borrowed memory.
+      if (this.isCompressed) own ??= Buffer.allocUnsafeSlow(SAMPLE_BYTES);
+      // The decoder copies the first block, and needs no more than its sample.
+      const memory = own ?? (this.position === 0 ? borrow().subarray(0, SAMPLE_BYTES) : borrow());
+      const block = this.readNext(memory);
+      if (block.length > 0) yield block;
+      if (this.position < this.size && block.length > 0) continue;
+      if (!isLast) yield PAUSE;
+      else if (block.length === 0) return;
     }
   }
 
-  /** Stops at `endPosition`, so that one busy file cannot keep the others waiting. */
-  private async *burst(endPosition: number): Blocks {
-    let block = PAUSE;
-    while (this.position < endPosition && this.truncation !== 'lost') {
-      // The decoder keeps a copy of the first block for as long as the file is followed.
-      const wanted = this.position === 0 || this.isResuming ? SAMPLE_BYTES : BLOCK_BYTES;
-      if (block.length < wanted) block = takeBlock(wanted);
-      const { truncation, stats } = this;
-      const length = readSync(this.fd, block, 0, block.length, this.position);
-      // After the read: if the earlier bytes are still there, these follow them.
-      this.look();
-      if (this.truncation !== truncation) continue;
-      if (length === 0) {
-        // `stats` must not describe bytes that came after the read.
-        if (this.stats.size > stats.size) continue;
-        break;
-      }
-      this.position += length;
-      const last = block.subarray(Math.max(0, length - MARK_BYTES), length);
-      this.recent.copyWithin(0, last.length).set(last, MARK_BYTES - last.length);
-      yield block.subarray(0, length);
-      // Lets timers and signals in, also when the consumer never waits.
-      await nextTurn();
+  /** From the start to the present end, in memory of its own, and without moving `position`. */
+  async *allBlocks(): Blocks {
+    const memory = Buffer.allocUnsafe(Math.min(this.size + 1, SAMPLE_BYTES));
+    for (let position = 0; ; ) {
+      const block = this.readInto(memory, position);
+      if (block.length === 0) return;
+      position += block.length;
+      yield block;
     }
-    if (block.length === BLOCK_BYTES) spareBlock = block;
+  }
+
+  private readNext(memory: Buffer): Buffer {
+    const block = this.readInto(memory, this.position);
+    // After the read: if the earlier bytes are still there, these follow them.
+    if (!this.look()) throw new TextChanged();
+    this.position += block.length;
+    const last = block.subarray(Math.max(0, block.length - MARK_BYTES));
+    this.recent.copyWithin(0, last.length).set(last, MARK_BYTES - last.length);
+    return block;
+  }
+
+  private readInto(memory: Buffer, position: number): Buffer {
+    if (this.isClosed) throw new TextChanged();
+    return memory.subarray(0, readSync(this.fd, memory, 0, memory.length, position));
   }
 }

@@ -1,29 +1,55 @@
-import { accessSync, constants, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { isAbsolute, resolve, sep } from 'node:path';
+import { accessSync, constants, type Dirent, readdirSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { UsageError } from '@millrace/contract';
-import { type Found, sameFile, statOf } from './folder';
+import { followLink, isMissing, sameFile, statOf } from './folder';
+import { exclusion, Glob, isGlob } from './glob';
 
-/** Loaded only for an operand that is no file, since most runs have none. */
-const load = createRequire(import.meta.url);
-const globber = (): typeof import('tinyglobby') => load('tinyglobby');
+interface Operand {
+  text: string;
+  glob?: Glob;
+}
 
-const slashed = (path: string) => path.replaceAll(sep, '/');
+/** One thing to read. `isMatch` is set if a glob found it. */
+export interface NamedPath {
+  name: string;
+  isMatch: boolean;
+}
+
+/** Called with a folder that cannot be searched. */
+type OnError = (folder: string, error: unknown) => void;
 
 /** The files that the command line names: paths, globs and `-`. */
 export class Operands {
-  private readonly operands: { text: string; isGlob: boolean }[];
+  private readonly operands: Operand[];
+  private readonly globs: Glob[];
+  /** How each operand that is no glob was written, by its absolute path. */
+  private readonly literals = new Map<string, string>();
+  /** The folders in which searching begins. */
+  readonly bases = new Set<string>();
+  /** Those, and every folder above them. */
+  private readonly aboveBases = new Set<string>();
+  private readonly exclusions: ((path: string) => boolean)[];
+  private readonly ownFiles: string[];
+  private readonly areRelative: boolean;
 
   /** `ownFiles` are those that the shipper writes, and so must never read. */
-  constructor(
-    texts: readonly string[],
-    private readonly ownFiles: readonly string[],
-  ) {
+  constructor(texts: readonly string[], ownFiles: readonly string[], excludes: readonly string[] = []) {
     this.operands = (texts.length > 0 ? texts : ['-']).map((text) => ({
       text: text === '/dev/stdin' ? '-' : text,
       // A file may well be called `app[1].log`.
-      isGlob: text !== '' && !statOf(text) && globber().isDynamicPattern(slashed(text)),
+      glob: text !== '-' && !statOf(text) && isGlob(text) ? new Glob(text) : undefined,
     }));
+    this.globs = this.operands.flatMap(({ glob }) => glob ?? []);
+    for (const { text, glob } of this.operands) {
+      if (!glob && text !== '-') this.literals.set(resolve(text), text);
+      if (text !== '-') this.bases.add(glob?.base ?? dirname(resolve(text)));
+    }
+    for (let folder of this.bases) {
+      for (; !this.aboveBases.has(folder); folder = dirname(folder)) this.aboveBases.add(folder);
+    }
+    this.exclusions = excludes.map(exclusion);
+    this.ownFiles = ownFiles.map(realPathOf);
+    this.areRelative = !this.operands.some(({ text }) => isAbsolute(text));
   }
 
   /** Standard input, pipes and devices. */
@@ -35,74 +61,112 @@ export class Operands {
     return this.streams.length === this.operands.length;
   }
 
-  get areRelative(): boolean {
-    return !this.operands.some(({ text }) => isAbsolute(text));
-  }
-
-  /** Throws before anything is sent. Returns the operands that name nothing yet, if that is allowed. */
-  check(mayBeMissing: boolean): string[] {
+  /**
+   * Throws before anything is sent. Returns the operands that name nothing yet, which `follow` allows.
+   * With `goesOn`, an operand that cannot be used is left for the reader to report, unless none can be used.
+   */
+  check({ follow, goesOn }: { follow: boolean; goesOn: boolean }): string[] {
     const missing: string[] = [];
-    for (const operand of this.operands) {
-      const { text, isGlob } = operand;
+    const problems: string[] = [];
+    for (const { text, glob } of this.operands) {
       if (text === '-') continue;
-      const paths = isGlob || statOf(text) ? this.expand(operand) : [];
-      if (!isGlob && this.isOwn(text)) {
+      if (!glob && this.isOwn(text)) {
         throw new UsageError(`${text} is an input, so it cannot also be the checkpoint or the rejects file.`);
       }
-      if (paths.length === 0 && mayBeMissing) missing.push(text);
-      else if (paths.length === 0 && isGlob) throw new UsageError(`No file matches ${text}.`);
-      else for (const path of isGlob ? paths : [text]) checkReadable(path);
+      const exists = glob ? !this.matchesOf(glob, () => {}).next().done : statOf(text) !== undefined;
+      if (!exists && follow) missing.push(text);
+      else if (!exists && glob) problems.push(`No file matches ${text}.`);
+      else if (!glob) problems.push(...problemWith(text));
+      else if (!goesOn) problems.push(...[...this.matchesOf(glob, () => {})].flatMap(problemWith));
     }
+    if (problems.length >= (goesOn ? this.operands.length : 1)) throw new UsageError(problems[0]);
     return missing;
   }
 
-  /** In the order given; a glob's matches by name. */
-  paths(): string[] {
-    return this.operands.flatMap((operand) => this.expand(operand));
-  }
-
-  /** The regular files among them, as they are now. */
-  files(): Found[] {
-    return this.paths()
-      .map((path) => ({ path, stats: path === '-' ? undefined : statOf(path) }))
-      .filter((found): found is Found => found.stats?.isFile() === true);
+  /** In the order given; a glob's matches by name. `onError` also gets a glob that matches nothing. */
+  paths(onError: OnError): NamedPath[] {
+    return this.operands.flatMap(({ text, glob }): NamedPath[] => {
+      if (!glob)
+        return text !== '-' && this.isExcluded(resolve(text)) ? [] : [{ name: text, isMatch: false }];
+      byName ??= new Intl.Collator('en', { numeric: true });
+      const names = [...this.matchesOf(glob, onError)].sort(byName.compare);
+      if (names.length === 0) onError(text, new Error('no file matches it.'));
+      return names.map((name) => ({ name, isMatch: true }));
+    });
   }
 
   /** Whether a file at this absolute path would be one of them. */
   covers(path: string): boolean {
-    return this.operands.some(({ text, isGlob }) =>
-      isGlob ? globCovers(slashed(text), path) : resolve(text) === path,
+    return (
+      (this.literals.has(path) || this.globs.some((glob) => glob.matches(path))) && !this.isExcluded(path)
     );
   }
 
-  /** Under any name, and also before it exists. */
-  private isOwn(path: string): boolean {
-    return this.ownFiles.some((own) => {
-      const stats = statOf(own);
-      return resolve(own) === resolve(path) || (stats?.isFile() && sameFile(statOf(path), stats));
-    });
+  isLiteral(path: string): boolean {
+    return this.literals.has(path);
   }
 
-  private expand({ text, isGlob }: { text: string; isGlob: boolean }): string[] {
-    return (isGlob ? matchesOf(text) : [text]).filter((path) => !this.isOwn(path));
+  isExcluded(path: string): boolean {
+    return this.exclusions.some((excludes) => excludes(path));
+  }
+
+  /** Whether one of them can be in this folder, or further down. */
+  searches(folder: string): boolean {
+    return this.aboveBases.has(folder) || this.globs.some((glob) => glob.searches(folder));
+  }
+
+  /** An absolute path as the user would write it. */
+  nameOf(path: string): string {
+    const literal = this.literals.get(path);
+    if (literal !== undefined) return literal;
+    const isRelative = this.globs.find((glob) => glob.matches(path))?.isRelative ?? this.areRelative;
+    return isRelative ? relative('.', path) : path;
+  }
+
+  /** Under any name, and also before it exists. */
+  isOwn(path: string): boolean {
+    if (this.ownFiles.length === 0) return false;
+    if (this.ownFiles.includes(realPathOf(path))) return true;
+    const stats = statOf(path);
+    return !!stats?.isFile() && stats.nlink > 1n && this.ownFiles.some((own) => sameFile(statOf(own), stats));
+  }
+
+  private *matchesOf(glob: Glob, onError: OnError, folder = glob.base): Generator<string> {
+    let entries: Dirent[] = [];
+    try {
+      entries = readdirSync(folder, { withFileTypes: true });
+    } catch (error) {
+      if (!isMissing(error)) onError(folder, error);
+    }
+    for (const entry of entries) {
+      const path = join(folder, entry.name);
+      const kind = entry.isSymbolicLink() ? statOf(path) : entry;
+      if (kind?.isDirectory()) {
+        const isLoop = entry.isSymbolicLink() && leadsBack(path);
+        if (glob.searches(path) && !isLoop) yield* this.matchesOf(glob, onError, path);
+      } else if (kind && glob.matches(path) && !this.isExcluded(path) && !this.isOwn(path)) {
+        yield glob.isRelative ? relative('.', path) : path;
+      }
+    }
   }
 }
 
 /** Made on demand, because it takes 10 ms. */
 let byName: Intl.Collator | undefined;
 
-function matchesOf(glob: string): string[] {
-  byName ??= new Intl.Collator('en', { numeric: true });
-  return globber()
-    .globSync(slashed(glob), { expandDirectories: false, absolute: isAbsolute(glob) })
-    .sort(byName.compare);
+/** Also for a file that does not exist yet. */
+function realPathOf(path: string): string {
+  const absolute = resolve(path);
+  return statOf(absolute) ? followLink(absolute) : join(followLink(dirname(absolute)), basename(absolute));
 }
 
-function globCovers(pattern: string, path: string): boolean {
-  const picomatch: typeof import('picomatch') = load('picomatch');
-  const { base, glob } = picomatch.scan(pattern, { unescape: true });
-  const folder = `${slashed(resolve(base)).replace(/\/$/, '')}/`;
-  return slashed(path).startsWith(folder) && picomatch.isMatch(slashed(path).slice(folder.length), glob);
+/** Whether a link to a folder points to one that the path has already passed through. */
+export function leadsBack(link: string): boolean {
+  const target = followLink(link);
+  for (let folder = dirname(link); ; folder = dirname(folder)) {
+    if (followLink(folder) === target) return true;
+    if (folder === dirname(folder)) return false;
+  }
 }
 
 export function isStream(path: string): boolean {
@@ -110,14 +174,19 @@ export function isStream(path: string): boolean {
   return path === '-' || (stats !== undefined && !stats.isFile() && !stats.isDirectory());
 }
 
-function checkReadable(path: string): void {
+export const NOT_A_FILE =
+  'it is a pipe, a socket or a device, and is read only if it is named without a glob.';
+
+export const directoryAdvice = (path: string) =>
+  `is a directory. Name its files, as in '${path.endsWith(sep) ? path : path + sep}*.log'.`;
+
+/** Empty if the path can be read. */
+function problemWith(path: string): string[] {
   try {
     accessSync(path, constants.R_OK);
+    return statSync(path).isDirectory() ? [`${path} ${directoryAdvice(path)}`] : [];
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
-    throw new UsageError(code === 'ENOENT' ? `${path}: no such file.` : `${path} cannot be read: ${message}`);
-  }
-  if (statSync(path).isDirectory()) {
-    throw new UsageError(`${path} is a directory. Name its files, as in '${path.replace(/\/$/, '')}/*.log'.`);
+    return [code === 'ENOENT' ? `${path}: no such file.` : `${path} cannot be read: ${message}`];
   }
 }

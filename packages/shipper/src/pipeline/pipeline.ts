@@ -1,5 +1,5 @@
 import type { Rejects } from '../append/rejects';
-import type { Ledger } from '../checkpoint/ledger';
+import type { Checkpointer } from '../checkpoint/checkpointer';
 import type { Overlong, Piece } from '../format/chunker';
 import { LF, tooLong } from '../format/lines';
 import { type Origin, originOf } from '../format/origin';
@@ -49,7 +49,7 @@ export class Pipeline {
     private readonly plan: InputPlan & Pick<Plan, 'chunkBytes'>,
     private readonly run: Run,
     private readonly workers: Workers,
-    private readonly ledger: Ledger,
+    private readonly checkpointer: Checkpointer,
     private readonly rejects: Rejects | undefined,
     private readonly partitionCount: Promise<number | undefined>,
   ) {
@@ -95,7 +95,7 @@ export class Pipeline {
     this.waitingChunks++;
     const partitionCount = await this.partitionCount;
     if (this.outstanding.length >= this.workers.capacity) await this.outstanding.shift();
-    await this.ledger.admit(length, this.run.failed);
+    await this.checkpointer.admit(length, this.run.failed);
     if (partitionCount === undefined || this.run.failed.aborted) {
       void this.enqueue(() => {
         this.hasGap = true;
@@ -121,7 +121,7 @@ export class Pipeline {
         } finally {
           this.waitingChunks--;
           this.slots.release(text);
-          this.ledger.advanced(length);
+          this.checkpointer.advanced(length);
         }
       }),
     );
@@ -184,7 +184,7 @@ export class Pipeline {
     source.linesBefore[0] += lines;
     this.run.count({ lines }, seen.bytes);
     source.advance(bytes, lines, true);
-    this.ledger.advanced();
+    this.checkpointer.advanced();
   }
 
   private badLine(source: Source, linesAhead: number, cause: string): void {

@@ -1,0 +1,125 @@
+import type { Plan } from '../plan';
+import type { Checkpoint } from './open';
+import type { Places } from './places';
+
+/** The most text that may be on its way but not in the checkpoint: what a crash can make the next run repeat. */
+const WINDOW_BYTES = 8 * 1024 * 1024;
+
+const COMMIT_INTERVAL_MS = 200;
+
+/** Turns what was appended into what is acknowledged, and saves only that. */
+export class Checkpointer {
+  readonly places: Places;
+  private readonly store: Checkpoint['store'];
+  private readonly windowBytes: number;
+  private admittedBytes = 0;
+  private appendedBytes = 0;
+  private savedBytes = 0;
+  /** When text was admitted, for as long as it is not saved. One entry stands for a commit interval. */
+  private readonly admissions: { atMs: number; endBytes: number }[] = [];
+  private isDirty = false;
+  private hasFailed = false;
+  private isClosed = false;
+  private commitTimer?: NodeJS.Timeout;
+  private saveTimer?: NodeJS.Timeout;
+  private committing?: Promise<void>;
+  private readonly waitingReaders: (() => void)[] = [];
+
+  constructor(
+    plan: Pick<Plan, 'follow' | 'windowBytes'>,
+    { places, store }: Checkpoint,
+    /** Resolves once everything appended so far is safe, and rejects if any of it never will be. */
+    private readonly flush: () => Promise<void>,
+    private readonly onFailure: (error: Error) => void,
+  ) {
+    this.places = places;
+    this.store = store;
+    // When following, the window also keeps a backlog from filling the producer's buffer ahead of new lines.
+    this.windowBytes = store || plan.follow ? (plan.windowBytes ?? WINDOW_BYTES) : Number.POSITIVE_INFINITY;
+    places.onAdvance = () => this.advanced();
+    places.onChange = () => this.saveSoon();
+  }
+
+  /** Text that has been admitted and is not acknowledged, and how long the oldest has waited. */
+  get pending(): { bytes: number; ms: number } {
+    const oldest = this.admissions[0];
+    return { bytes: this.admittedBytes - this.savedBytes, ms: oldest ? performance.now() - oldest.atMs : 0 };
+  }
+
+  /** Waits until this much more fits into the window. */
+  async admit(bytes: number, stop: AbortSignal): Promise<void> {
+    const isFull = () =>
+      this.admittedBytes > this.savedBytes && this.admittedBytes + bytes - this.savedBytes > this.windowBytes;
+    while (isFull() && !this.hasFailed && !stop.aborted) {
+      await new Promise<void>((resolve) => this.waitingReaders.push(resolve));
+    }
+    this.admittedBytes += bytes;
+    const last = this.admissions.at(-1);
+    const atMs = performance.now();
+    if (last && atMs - last.atMs < COMMIT_INTERVAL_MS) last.endBytes = this.admittedBytes;
+    else this.admissions.push({ atMs, endBytes: this.admittedBytes });
+  }
+
+  /** Call once admitted bytes have been appended. */
+  advanced(bytes = 0): void {
+    this.appendedBytes += bytes;
+    this.isDirty = true;
+    this.schedule();
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    clearTimeout(this.saveTimer);
+    await this.committing;
+    await this.commit();
+  }
+
+  /** Saves which files are known without waiting for the brokers, which may be away. */
+  private saveSoon(): void {
+    if (this.isClosed) return;
+    this.saveTimer ??= setTimeout(() => {
+      this.saveTimer = undefined;
+      this.save().catch(this.onFailure);
+    }, COMMIT_INTERVAL_MS);
+  }
+
+  private async save(): Promise<void> {
+    if (this.store) await this.store.save();
+    else this.places.takeChanges();
+  }
+
+  private schedule(): void {
+    if (this.committing || !this.isDirty || this.isClosed) return;
+    if (this.appendedBytes - this.savedBytes >= this.windowBytes / 4) void this.commit();
+    else this.commitTimer ??= setTimeout(() => this.commit(), COMMIT_INTERVAL_MS);
+  }
+
+  private commit(): Promise<void> {
+    clearTimeout(this.commitTimer);
+    this.commitTimer = undefined;
+    this.isDirty = false;
+    this.committing = this.flushAndSave().finally(() => {
+      this.committing = undefined;
+      for (const wake of this.waitingReaders.splice(0)) wake();
+      this.schedule();
+    });
+    return this.committing;
+  }
+
+  private async flushAndSave(): Promise<void> {
+    try {
+      // After one lost record no later progress is true, but where the files are still is.
+      if (this.hasFailed) return await this.save();
+      const { appendedBytes } = this;
+      const acknowledge = this.places.snapshot();
+      await this.flush();
+      acknowledge();
+      await this.save();
+      this.savedBytes = appendedBytes;
+      while (this.admissions[0]?.endBytes <= appendedBytes) this.admissions.shift();
+    } catch (error) {
+      this.hasFailed = true;
+      this.onFailure(error as Error);
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import { constants } from 'node:fs';
+import { open, rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** On Windows a virus scanner or an indexer holds a new file for a moment, and a rename fails meanwhile. */
+const BUSY_CODES = ['EPERM', 'EACCES', 'EBUSY'];
+const RETRY_DELAYS_MS = [10, 20, 50, 100, 200, 400, 800, 1600];
+
+/** After a crash or a power cut at any point, the file is wholly the old one or wholly the new. */
+export async function replaceDurably(path: string, draft: string, text: string): Promise<void> {
+  try {
+    await synced(draft, 'w', text);
+    await whenNotBusy(() => rename(draft, path));
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => {});
+    throw error;
+  }
+  if (process.platform !== 'win32') await synced(dirname(path), 'r');
+}
+
+/** Fails with ENOENT if the file is gone. */
+export function appendDurably(path: string, text: string): Promise<void> {
+  return synced(path, constants.O_WRONLY | constants.O_APPEND, text);
+}
+
+async function synced(path: string, flags: string | number, text?: string): Promise<void> {
+  const handle = await whenNotBusy(() => open(path, flags));
+  try {
+    if (text !== undefined) await handle.writeFile(text);
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
+}
+
+async function whenNotBusy<T>(attempt: () => Promise<T>): Promise<T> {
+  for (const delayMs of RETRY_DELAYS_MS) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!BUSY_CODES.includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
+      await sleep(delayMs);
+    }
+  }
+  return attempt();
+}

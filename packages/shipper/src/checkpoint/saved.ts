@@ -1,0 +1,64 @@
+import type { Identity, Stamp } from '../input/folder';
+import type { Progress, Sample } from './progress';
+
+/** Which file a place belongs to, and where that is. */
+export interface Whereabouts {
+  /** The absolute path under which the file was first found. */
+  path: string;
+  /** The real path at which it was last seen, if that is another. */
+  movedTo: string | null;
+  /** Null while no file is known to hold the text. */
+  identity: Identity | null;
+  /** The file's time of change when it was first found. No older file can be a copy of it. */
+  seenNs: string;
+  /** Samples of the head of text that is not shipped yet, by which a copy can be found if the file goes. */
+  preview: readonly Sample[];
+  /** Set if the file was not shipped because the place with this id has the same text. */
+  copyOf: number | null;
+}
+
+export interface SavedFile extends Whereabouts, Progress {
+  id: number;
+  topic: string;
+}
+
+/** All that a checkpoint says. */
+export interface Saved {
+  /** Tells this checkpoint from any other, for as long as it lives. */
+  id?: string;
+  /** Counts the saves. */
+  generation: number;
+  topics: string[];
+  files: SavedFile[];
+}
+
+/** What one save changes. A file that is already saved needs only its id and the fields that differ. */
+export interface Changes {
+  files: (Partial<SavedFile> & Pick<SavedFile, 'id'>)[];
+  forget: number[];
+}
+
+/** The message completes "The checkpoint is damaged: ". */
+export class DamagedCheckpoint extends Error {}
+
+export const WRONG_FIELD = 'a field is missing or wrong';
+export const WRONG_CHECKSUM = 'its checksum does not match';
+
+export const isCount = (value: unknown) => Number.isSafeInteger(value) && (value as number) >= 0;
+const isDigits = (value: unknown) => typeof value === 'string' && /^-?\d+$/.test(value);
+const isStamp = (stamp?: Stamp) => isCount(stamp?.size) && isDigits(stamp?.modifiedNs);
+const isIdentity = (identity?: Identity) =>
+  isDigits(identity?.inode) && (identity?.bornNs === null || isDigits(identity?.bornNs));
+const areSamples = (samples: unknown) =>
+  Array.isArray(samples) && samples.every((sample) => sample?.length === 3 && sample.every?.(isCount));
+
+export function isSavedFile(file: Partial<SavedFile>): boolean {
+  return (
+    [file.id, file.offset, file.lines, file.copyOf ?? 0].every(isCount) &&
+    [file.topic, file.path, file.movedTo ?? ''].every((text) => typeof text === 'string') &&
+    isDigits(file.seenNs) &&
+    [file.samples, file.preview].every(areSamples) &&
+    (file.identity === null || isIdentity(file.identity)) &&
+    (file.finished === null || isStamp(file.finished))
+  );
+}

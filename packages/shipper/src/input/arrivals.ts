@@ -1,0 +1,202 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Context } from './context';
+import { Copies } from './copies';
+import { type Found, isMissing, Listings } from './folder';
+import { Identifier } from './identify';
+import { directoryAdvice, NOT_A_FILE } from './operands';
+import { groupOf, hasRotatedName, oldestFirst } from './rotated-names';
+import { Timers } from './timers';
+import type { TrackedFile } from './tracked-file';
+import type { Tracker } from './tracker';
+
+/** Comparing a large compressed file takes long, so a few groups are worked on at once. */
+const MAX_RUNNING_JOBS = 4;
+const YIELD_EVERY_MS = 5;
+
+/** A file that could not be identified is looked at again after this long. */
+const RETRY_MS = 250;
+
+/** A lost file is remembered for this long, in case it or its copy turns up. */
+const FORGET_AFTER_MS = 2000;
+
+/** What has happened in one group of names, to be sorted out together. */
+interface Job {
+  lost: Set<TrackedFile>;
+  unknown: Map<string, Found & { existedAtStart: boolean }>;
+  waiters: (() => void)[];
+}
+
+export interface ArrivalsListener {
+  /** The path should be looked at again. */
+  onRetry(path: string): void;
+  /** A lost file has no copy, so nothing more of it will be read. */
+  onNoCopy(lost: TrackedFile): void;
+}
+
+/** Sorts out unknown and lost files while following, apart from reading, which may be waiting for the brokers. */
+export class Arrivals {
+  /** Matches that are not tracked, each with the problem that has been reported for it, if any. */
+  readonly untracked = new Map<string, string | undefined>();
+  private readonly copies: Copies;
+  private readonly identifier: Identifier;
+  private readonly waiting = new Map<string, Job>();
+  private readonly running = new Map<string, Job>();
+  private readonly workers = new Set<Promise<void>>();
+  private readonly retries: Timers<string>;
+  private readonly expiries = new Timers<TrackedFile>((lost) => this.addLost(lost));
+  /** Settles once the checkpoint's files have been looked for, which comes before all else. */
+  private recovery?: Promise<void>;
+  private yieldedMs = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly tracker: Tracker,
+    private readonly listener: ArrivalsListener,
+  ) {
+    this.copies = new Copies(context, tracker);
+    this.identifier = new Identifier(context, tracker, this.copies);
+    this.retries = new Timers(listener.onRetry);
+  }
+
+  /** Call once the tracker has recovered the checkpoint's files. */
+  start(): void {
+    this.addWorker();
+  }
+
+  addUnknown(found: Found, existedAtStart: boolean): void {
+    const { operands } = this.context.input;
+    const { path, stats } = found;
+    if (stats.isDirectory()) {
+      if (operands.isLiteral(path)) this.report(path, `it ${directoryAdvice(operands.nameOf(path))}`, true);
+    } else if (!stats.isFile()) this.report(path, NOT_A_FILE, operands.isLiteral(path));
+    else if (!operands.isOwn(path)) {
+      const { unknown } = this.jobFor(path);
+      unknown.set(path, { ...found, existedAtStart: existedAtStart || !!unknown.get(path)?.existedAtStart });
+    }
+  }
+
+  addLost(lost: TrackedFile): void {
+    this.jobFor(lost.place.path).lost.add(lost);
+  }
+
+  /** Says once what is wrong with a path. */
+  report(path: string, problem: string, isFailure: boolean): void {
+    const { run, input } = this.context;
+    if (this.untracked.get(path) === problem) return;
+    this.untracked.set(path, problem);
+    if (isFailure) run.totals.failedFiles++;
+    run.warn(`${input.operands.nameOf(path) || '.'}: ${problem}`);
+  }
+
+  /** Resolves when all that has so far happened to files with names like this one has been sorted out. */
+  sortedOut(path: string): Promise<void> | undefined {
+    const job = this.waiting.get(groupOf(path)) ?? this.running.get(groupOf(path));
+    return job && new Promise((resolve) => job.waiters.push(resolve));
+  }
+
+  /** Without a checkpoint no later run can look for a lost file, so it is reported now. */
+  async close(): Promise<void> {
+    this.retries.close();
+    this.expiries.close();
+    await Promise.all(this.workers);
+    if (this.context.plan.checkpoint) return;
+    for (const tracked of this.tracker.files.all) if (tracked.loss?.isSearched) this.copies.giveUp(tracked);
+  }
+
+  private jobFor(path: string): Job {
+    const group = groupOf(path);
+    const job = this.waiting.get(group) ?? { lost: new Set(), unknown: new Map(), waiters: [] };
+    this.waiting.set(group, job);
+    this.addWorker();
+    return job;
+  }
+
+  private addWorker(): void {
+    if (this.workers.size >= MAX_RUNNING_JOBS) return;
+    const worker: Promise<void> = this.work(() => this.workers.delete(worker));
+    this.workers.add(worker);
+  }
+
+  private async work(onEnd: () => void): Promise<void> {
+    const { run } = this.context;
+    try {
+      // The caller goes on to add all that it has seen, and those belong in the same jobs.
+      await nextTurn();
+      this.recovery ??= this.recover();
+      await this.recovery;
+      // A map's iterator also visits what is added meanwhile.
+      for (let hasWorked = true; hasWorked && !run.stopped.aborted; ) {
+        hasWorked = false;
+        for (const [group, job] of this.waiting) {
+          if (this.running.has(group) || run.stopped.aborted) continue;
+          hasWorked = true;
+          await this.runJob(group, job);
+        }
+      }
+    } catch (error) {
+      if (!run.stopped.aborted) run.fail((error as Error).message);
+    } finally {
+      onEnd();
+    }
+  }
+
+  private async recover(): Promise<void> {
+    const listings = new Listings();
+    for (const tracked of [...this.tracker.files.all]) {
+      if (tracked.loss?.isFromBefore) await this.copies.search(tracked, listings);
+    }
+    this.copies.warnOfUnmatched(listings);
+  }
+
+  private async runJob(group: string, job: Job): Promise<void> {
+    this.waiting.delete(group);
+    this.running.set(group, job);
+    const listings = new Listings();
+    // An original takes over the copy that it needs before that copy's own place can.
+    const lost = [...job.lost].sort(
+      (a, b) => Number(a.place.copyOf !== null) - Number(b.place.copyOf !== null),
+    );
+    for (const tracked of lost) await this.findCopy(tracked, listings);
+    const isLive = ({ path }: Found) => Number(!hasRotatedName(path));
+    const unknown = [...job.unknown.values()].sort((a, b) => isLive(a) - isLive(b) || oldestFirst(a, b));
+    for (const { path, existedAtStart } of unknown) await this.identify(path, existedAtStart);
+    this.running.delete(group);
+    for (const wake of job.waiters) wake();
+  }
+
+  private async findCopy(lost: TrackedFile, listings: Listings): Promise<void> {
+    if (!this.tracker.files.all.has(lost)) return;
+    for (let current = listings; !(await this.copies.search(lost, current)); ) current = new Listings();
+    const { loss } = lost;
+    if (loss?.isSearched) this.copies.giveUp(lost);
+    else if (loss) {
+      loss.isSearched = true;
+      this.expiries.set(lost, FORGET_AFTER_MS);
+      this.listener.onNoCopy(lost);
+    }
+    await this.breathe();
+  }
+
+  private async identify(path: string, existedAtStart: boolean): Promise<void> {
+    const [found] = this.tracker.notice([path]);
+    try {
+      if (found?.stats.isFile() && (await this.identifier.identify(path, existedAtStart)) === 'later') {
+        if (!this.untracked.has(path)) this.untracked.set(path, undefined);
+        // An empty file needs no timer, because its first write is notified.
+        if (found.stats.size > 0n) this.retries.set(path, RETRY_MS);
+      } else this.untracked.delete(path);
+    } catch (error) {
+      if (this.context.run.stopped.aborted) throw error;
+      if (!isMissing(error)) this.report(path, (error as Error).message, true);
+    }
+    await this.breathe();
+  }
+
+  /** Sorting out plain files never waits, and would keep notifications and the reader out. */
+  private async breathe(): Promise<void> {
+    this.context.run.stopped.throwIfAborted();
+    if (performance.now() - this.yieldedMs < YIELD_EVERY_MS) return;
+    await nextTurn();
+    this.yieldedMs = performance.now();
+  }
+}

@@ -1,0 +1,20 @@
+import type { Places } from '../checkpoint/places';
+import type { InputPlan, Plan } from '../plan';
+import type { Run } from '../run';
+import type { Feeder } from './feeder';
+import type { OpenFiles } from './open-files';
+import type { UnclaimedPlaces } from './unclaimed-places';
+
+/** What the readers of one input of the plan work with. */
+export interface Context {
+  plan: Plan;
+  input: InputPlan;
+  run: Run;
+  feeder: Feeder;
+  /** Whether the file at this absolute path is this input's to ship. */
+  covers(path: string): boolean;
+  /** These three are shared by all inputs. */
+  places: Places;
+  unclaimed: UnclaimedPlaces;
+  openFiles: OpenFiles;
+}

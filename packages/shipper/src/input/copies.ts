@@ -1,0 +1,185 @@
+import { basename, dirname } from 'node:path';
+import { HEAD_BYTES, reachOf } from '../checkpoint/progress';
+import { size } from '../figures';
+import { InputError } from './blocks';
+import type { Context } from './context';
+import { type Comparison, compare } from './file-text';
+import { type Found, followLink, identityOf, isMissing, type Listings, sameIdentity, statOf } from './folder';
+import { continuesName, hasRotatedName, possibleCopies } from './rotated-names';
+import type { Loss, TrackedFile } from './tracked-file';
+import type { Tracker } from './tracker';
+import { goneMessage } from './unclaimed-places';
+
+/** A rotation can rename a candidate while it is being looked at. The search is then made again. */
+class Moved extends Error {}
+
+/** Finds the copy in which a lost file's text goes on, and says so when there is none. */
+export class Copies {
+  constructor(
+    private readonly context: Context,
+    private readonly tracker: Tracker,
+  ) {}
+
+  /** Resolves to false if the search must be made again with new listings. */
+  async search(lost: TrackedFile, listings: Listings): Promise<boolean> {
+    const { place, lastPath, loss } = lost;
+    // With nothing to compare, any file would pass for a copy.
+    if (!loss || lost.samples.length === 0) return true;
+    const { files } = this.tracker;
+    const known = files
+      .copiesOf(lost)
+      .filter(({ names }) => names.length > 0)
+      .sort((a, b) => b.place.appended.offset - a.place.appended.offset)
+      .flatMap(({ names: [path] }) => {
+        const stats = statOf(path);
+        return stats ? [{ path, stats }] : [];
+      });
+    const beside = possibleCopies(
+      [place.path, lastPath, followLink(place.path)],
+      BigInt(place.seenNs),
+      listings,
+    );
+    try {
+      await this.tryCandidates(lost, [
+        ...known,
+        ...beside.filter(({ path, stats }) => !files.withIdentity(stats, path)),
+      ]);
+      return true;
+    } catch (error) {
+      if (error instanceof Moved) return false;
+      throw error;
+    }
+  }
+
+  /** Resolves to whether the lost file's text now goes on in this one. */
+  async offer(lost: TrackedFile, found: Found): Promise<boolean> {
+    await this.tryCandidates(lost, [found]).catch((error) => {
+      if (!(error instanceof Moved)) throw error;
+    });
+    return this.tracker.files.withIdentity(found.stats, found.path) === lost;
+  }
+
+  /** Forgets a lost file that has no copy, and says what that means for its lines. */
+  giveUp(lost: TrackedFile): void {
+    const { run, plan } = this.context;
+    const { name, place, lastPath } = lost;
+    const { cause, isFromBefore, unreadBytes, mayHaveGrown } = lost.loss as Loss;
+    this.tracker.forget(lost);
+    if (place.copyOf !== null || lost.failure) return;
+    run.abandonedBytes += unreadBytes;
+    const unread = unreadBytes > 0 ? ` Its last ${size(unreadBytes)} were not shipped.` : '';
+    if (isFromBefore) {
+      const wasInPlace = lastPath === followLink(place.path);
+      if (wasInPlace && statOf(place.path)) {
+        run.warn(`${name} is not the file that the checkpoint knows, so it is read from its start.`);
+      }
+      // A file that is followed has a writer, who may have gone on while the shipper was not running.
+      const wasLive =
+        plan.follow && basename(lastPath) === basename(followLink(place.path)) && !hasRotatedName(lastPath);
+      if (!place.appended.finished || wasLive) run.warn(goneMessage(name, place.appended.lines));
+    } else if (cause === 'truncated') {
+      run.warn(
+        `${name} was truncated, and no copy of it was found.${unread} It is read again from its start.`,
+      );
+    } else if (cause === 'given up') {
+      run.warn(`${name} was deleted, and is no longer held open because its disk is short of room.${unread}`);
+    } else if (unreadBytes > 0) {
+      run.warn(`${name} was deleted or moved away while it was not open.${unread}`);
+    } else if (mayHaveGrown) {
+      run.warn(goneMessage(name, place.appended.lines));
+    }
+  }
+
+  /** The first that has all of the known text wins. Failing that, the longest that has some of it. */
+  private async tryCandidates(lost: TrackedFile, candidates: Found[]): Promise<void> {
+    const { loss, samples } = lost;
+    let best: (Found & Comparison) | undefined;
+    for (const candidate of candidates) {
+      const comparison = await this.compareAt(candidate, lost);
+      if (!comparison) continue;
+      const { matchedBytes, end } = comparison;
+      if (matchedBytes === reachOf(samples)) {
+        best = { ...candidate, ...comparison };
+        break;
+      }
+      // A copy is the shorter if lines were written after it. A first line alone is weak proof, because
+      // every generation may begin with it, so it counts only for a truncation that this run has seen.
+      const wasSeen = loss?.cause === 'truncated' && !loss.isFromBefore;
+      const isProved =
+        matchedBytes >= Math.min(HEAD_BYTES, end.offset) || wasSeen || this.isKnownCopy(candidate);
+      if (matchedBytes > 0 && isProved && end.offset > (best?.end.offset ?? 0))
+        best = { ...candidate, ...comparison };
+    }
+    if (best && loss && lost.loss === loss) this.takeOver(lost, best, loss);
+  }
+
+  private isKnownCopy({ path, stats }: Found): boolean {
+    return this.tracker.files.withIdentity(stats, path) !== undefined;
+  }
+
+  private async compareAt({ path, stats }: Found, lost: TrackedFile): Promise<Comparison | undefined> {
+    const { openFiles, input, run } = this.context;
+    if (input.operands.isOwn(path)) return undefined;
+    try {
+      const file = openFiles.open(path, input.encoding);
+      try {
+        if (!sameIdentity(identityOf(file.stats), identityOf(stats))) throw new Moved();
+        return await compare(file, lost.samples, run.stopped);
+      } finally {
+        file.close();
+      }
+    } catch (error) {
+      if (isMissing(error)) throw new Moved();
+      // A file that cannot be opened or decoded is no use as a copy.
+      if (error instanceof InputError || (error as NodeJS.ErrnoException).syscall) return undefined;
+      throw error;
+    }
+  }
+
+  private takeOver(lost: TrackedFile, { path, stats, end }: Found & Comparison, loss: Loss): void {
+    const { tracker } = this;
+    const { places, run } = this.context;
+    const { place, leftover } = lost;
+    const other = tracker.files.withIdentity(stats, path);
+    // Another text has taken the file while it was being compared.
+    if (other && other.place.copyOf === null) throw new Moved();
+    if (other) tracker.forget(other);
+    const unreadEnd = lost.isCompressed || loss.unreadBytes === 0 ? 0 : lost.readBytes + loss.unreadBytes;
+    const missedBytes = unreadEnd - Math.max(end.offset, lost.readBytes);
+    if (missedBytes > 0 && !this.context.input.encoding && loss.cause === 'truncated') {
+      run.abandonedBytes += missedBytes;
+      run.warn(
+        `${lost.name} was written to between its copy and its truncation. Those ${size(missedBytes)} are lost.`,
+      );
+    }
+    if (leftover && leftover.readOffset <= end.offset) lost.leftover = undefined;
+    if (end.offset <= place.appended.offset) places.advance(place, { ...end, lines: place.appended.lines });
+    tracker.moveTo(
+      lost,
+      { path, stats },
+      end.samples.filter(([start]) => start < HEAD_BYTES),
+    );
+  }
+
+  /** Warns of generations that came and went while the shipper was not running, under names that match nothing. */
+  warnOfUnmatched(listings: Listings): void {
+    const { covers, input, run } = this.context;
+    const { files } = this.tracker;
+    const newest = new Map<string, TrackedFile>();
+    for (const tracked of files.all) newest.set(tracked.place.path, tracked);
+    for (const [path, { names, seen, name, place }] of newest) {
+      if (names.includes(path)) continue;
+      const real = followLink(path);
+      const sinceNs = BigInt(seen?.modifiedNs ?? place.seenNs);
+      for (const found of listings.files(dirname(real), (other) => continuesName(other, basename(real)))) {
+        const { path: other, stats } = found;
+        if (stats.size === 0n || stats.mtimeNs < sinceNs || !hasRotatedName(other)) continue;
+        if (covers(other) || input.operands.isExcluded(other) || this.isKnownCopy(found)) continue;
+        run.warn(
+          `${input.operands.nameOf(other)} seems to have been rotated from ${name} while the shipper was not running. ` +
+            `No input matches it, so its lines were not shipped. Name the rotated files too, as in '${name}*'.`,
+        );
+      }
+    }
+  }
+}

@@ -1,0 +1,107 @@
+import type { BigIntStats } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { identityOf, sameIdentity } from './folder';
+import { possibleStems, stemOf } from './rotated-names';
+import type { TrackedFile } from './tracked-file';
+
+/** A map to short lists, which has no entry for an empty one. */
+class ListMap<T> extends Map<string, T[]> {
+  add(key: string, item: T): void {
+    const list = this.get(key);
+    if (list) list.push(item);
+    else this.set(key, [item]);
+  }
+
+  remove(key: string, item: T): void {
+    const rest = this.get(key)?.filter((other) => other !== item) ?? [];
+    if (rest.length > 0) this.set(key, rest);
+    else this.delete(key);
+  }
+}
+
+/** Finds tracked files by path, by identity and by the stem of their names, each without a search. */
+export class FileIndex {
+  /** In the order in which they were found. */
+  readonly all = new Set<TrackedFile>();
+  readonly byPath = new Map<string, TrackedFile>();
+  private readonly byInode = new ListMap<TrackedFile>();
+  private readonly byOriginal = new ListMap<TrackedFile>();
+  /** By stem, and then by folder. */
+  private readonly byStem = new Map<string, ListMap<TrackedFile>>();
+
+  /** A file's place must not change its identity or its paths between `add` and `remove`. */
+  add(tracked: TrackedFile): void {
+    const { identity, copyOf } = tracked.place;
+    if (identity) this.byInode.add(identity.inode, tracked);
+    if (copyOf !== null) this.byOriginal.add(String(copyOf), tracked);
+    for (const [stem, folder] of stemsOf(tracked)) {
+      const folders = this.byStem.get(stem) ?? new ListMap();
+      this.byStem.set(stem, folders);
+      folders.add(folder, tracked);
+    }
+  }
+
+  remove(tracked: TrackedFile): void {
+    const { identity, copyOf } = tracked.place;
+    if (identity) this.byInode.remove(identity.inode, tracked);
+    if (copyOf !== null) this.byOriginal.remove(String(copyOf), tracked);
+    for (const [stem, folder] of stemsOf(tracked)) {
+      this.byStem.get(stem)?.remove(folder, tracked);
+      if (this.byStem.get(stem)?.size === 0) this.byStem.delete(stem);
+    }
+  }
+
+  /** Puts the name first, as the one that was last seen to work. */
+  name(tracked: TrackedFile, path: string): void {
+    const before = this.byPath.get(path);
+    if (before === tracked && tracked.names[0] === path) return;
+    if (before) this.unname(before, path);
+    tracked.names = [path, ...tracked.names];
+    this.byPath.set(path, tracked);
+  }
+
+  unname(tracked: TrackedFile, path: string): void {
+    tracked.names = tracked.names.filter((name) => name !== path);
+    this.byPath.delete(path);
+  }
+
+  /** The path decides only if file systems share inode numbers and give no times of birth. */
+  withIdentity(stats: BigIntStats, path: string): TrackedFile | undefined {
+    const same = this.byInode.get(String(stats.ino))?.filter((tracked) => isFileOf(tracked, stats));
+    return same?.find(({ place }) => place.path === path) ?? same?.[0];
+  }
+
+  /** Those in the path's folder, or in any, from whose names rotation could have made its name. */
+  relativesOf(path: string, where: 'beside it' | 'anywhere' = 'beside it'): TrackedFile[] {
+    return possibleStems(basename(path)).flatMap((stem) => {
+      const folders = this.byStem.get(stem);
+      return where === 'anywhere'
+        ? [...(folders?.values() ?? [])].flat()
+        : (folders?.get(dirname(path)) ?? []);
+    });
+  }
+
+  copiesOf({ place }: TrackedFile): TrackedFile[] {
+    return this.byOriginal.get(String(place.id)) ?? [];
+  }
+
+  /** The generations of the same log, itself among them. */
+  generationsOf(tracked: TrackedFile): TrackedFile[] {
+    return stemsOf(tracked).flatMap(([stem, folder]) => this.byStem.get(stem)?.get(folder) ?? []);
+  }
+}
+
+export function isFileOf({ place, device }: TrackedFile, stats: BigIntStats): boolean {
+  return (
+    !!place.identity && (device ?? stats.dev) === stats.dev && sameIdentity(place.identity, identityOf(stats))
+  );
+}
+
+/** For the path under which it was found, and for the one that it has now. */
+function stemsOf({ place, lastPath }: TrackedFile): [stem: string, folder: string][] {
+  const [first, last] = [place.path, lastPath].map((path): [string, string] => [
+    stemOf(basename(path)),
+    dirname(path),
+  ]);
+  return first[0] === last[0] && first[1] === last[1] ? [first] : [first, last];
+}

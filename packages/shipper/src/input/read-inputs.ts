@@ -1,0 +1,80 @@
+import type { Checkpointer } from '../checkpoint/checkpointer';
+import type { Pipeline } from '../pipeline/pipeline';
+import type { Plan } from '../plan';
+import type { InputState, Run } from '../run';
+import { Backfill } from './backfill';
+import { Feeder } from './feeder';
+import { Follower } from './follower';
+import { bytesOf, HeldFiles, isHeld } from './held-files';
+import { OpenFiles } from './open-files';
+import { Tracker } from './tracker';
+import { UnclaimedPlaces } from './unclaimed-places';
+
+const HELD_CHECK_MS = 1000;
+
+/** Feeds each input into its pipeline. Resolves to whether all was done; a run that follows ends by being stopped. */
+export async function readInputs(
+  plan: Plan,
+  run: Run,
+  checkpointer: Checkpointer,
+  /** One for each of the plan's inputs. */
+  pipelines: Pipeline[],
+): Promise<boolean> {
+  const { places } = checkpointer;
+  const shared = {
+    ...{ plan, run, places },
+    unclaimed: new UnclaimedPlaces(places),
+    openFiles: new OpenFiles(plan.maxOpenFiles, run.warn),
+  };
+  const contexts = plan.inputs.map((input, index) => {
+    // A file that two inputs would send to the same topic belongs to the first.
+    const rivals = plan.inputs
+      .slice(0, index)
+      .filter(({ topic }) => topic !== undefined && topic === input.topic);
+    const covers = (path: string) =>
+      input.operands.covers(path) && !rivals.some(({ operands }) => operands.covers(path));
+    return { ...shared, input, covers, feeder: new Feeder(run, pipelines[index], plan.follow) };
+  });
+  const trackers = contexts.map((context) => new Tracker(context));
+  run.inputState = () => stateOf(trackers, shared.openFiles, checkpointer);
+  const held = new HeldFiles(run.warn);
+  const heldTimer = setInterval(() => {
+    for (const tracked of held.check([...shared.openFiles.all.keys()].filter(isHeld), Date.now())) {
+      trackers.find(({ files }) => files.all.has(tracked))?.lose(tracked, 'given up');
+    }
+  }, HELD_CHECK_MS).unref();
+
+  const fail = (error: Error) => {
+    // Stopping interrupts a comparison with an error.
+    if (error !== run.stopped.reason) run.fail(error.message);
+    return false;
+  };
+  // A reader finds its known files when it is made, which is before the first `await` here.
+  const outcomes = contexts.map(async (context, index) => {
+    const follows = plan.follow && !context.input.operands.areAllStreams;
+    const reader = follows ? new Follower(context, trackers[index]) : new Backfill(context, trackers[index]);
+    return (await reader.read()) || plan.follow;
+  });
+  shared.unclaimed.forgetGone(run.warn);
+  const areComplete = await Promise.all(outcomes.map((outcome) => outcome.catch(fail)));
+  clearInterval(heldTimer);
+  for (const tracker of trackers) tracker.closeAll();
+  return !areComplete.includes(false);
+}
+
+function stateOf(trackers: Tracker[], openFiles: OpenFiles, { pending }: Checkpointer): InputState {
+  const files = trackers.flatMap(({ files }) => [...files.all]).filter(({ loss }) => !loss);
+  const held = files.filter(isHeld);
+  const nowMs = Date.now();
+  return {
+    followedFiles: files.length,
+    openFiles: openFiles.all.size,
+    heldFiles: held.length,
+    heldBytes: bytesOf(held),
+    lagBytes: files.reduce((sum, { unreadBytes }) => sum + unreadBytes, pending.bytes),
+    lagMs: files.reduce(
+      (most, { unreadSinceMs = nowMs }) => Math.max(most, nowMs - unreadSinceMs),
+      pending.ms,
+    ),
+  };
+}

@@ -1,0 +1,60 @@
+// Names only say which files are worth comparing, and in which order to read them. Text decides what a file is.
+import { basename, dirname, join, parse } from 'node:path';
+import type { Found, Listings } from './folder';
+
+/** What rotation adds at the end of a name: a number or a date, then perhaps the marks of compression. */
+const SUFFIX = /(?:[._-]\d[\d._T-]*)?(?:\.gz)?(?:\.tmp)?$/;
+const SEPARATORS = /[._-]/g;
+const DATE_DIGITS = 8;
+
+/** A copy is made after most writes to its original, but not after all, and some tools round its time. */
+const COPY_SLACK_NS = 2_000_000_000n;
+
+/** `app.log`, for `app.log`, `app.log.1` and `app.log-20260101.gz`. */
+export const liveNameOf = (name: string) => name.replace(SUFFIX, '') || name;
+
+export const hasRotatedName = (path: string) => liveNameOf(basename(path)) !== basename(path);
+
+/** `app`, for those same names. Every file that rotation makes from them begins with it. */
+export const stemOf = (name: string) => parse(liveNameOf(name)).name;
+
+/** The stems of the files from which one with this name may have been made, shortest first. */
+export function possibleStems(name: string): string[] {
+  const stems = [...name.matchAll(SEPARATORS)].map(({ index }) => name.slice(0, index));
+  return [...stems.filter((stem) => stem !== ''), name];
+}
+
+/** Files that have the same group may be forms of one text. Others in their folder cannot be. */
+export const groupOf = (path: string) => join(dirname(path), possibleStems(basename(path))[0]);
+
+/** Whether the name is `start`, a separator and more. */
+export function continuesName(name: string, start: string): boolean {
+  return name.startsWith(start) && /[._-]/.test(name.charAt(start.length));
+}
+
+/** A date in the name counts first, because some compressors give their output the present time. */
+export function oldestFirst(a: Found, b: Found): number {
+  const [dateA, dateB] = [a, b].map(({ path }) => SUFFIX.exec(basename(path))?.[0].replace(/\D/g, '') ?? '');
+  const haveDates = dateA.length >= DATE_DIGITS && dateA.length === dateB.length;
+  return (
+    (haveDates ? Number(BigInt(dateA) - BigInt(dateB)) : 0) ||
+    Number(a.stats.mtimeNs - b.stats.mtimeNs) ||
+    Number(a.stats.birthtimeNs - b.stats.birthtimeNs)
+  );
+}
+
+/** Files that rotation may have made from one that had these paths, since it last changed. Oldest first. */
+export function possibleCopies(paths: string[], modifiedNs: bigint, listings: Listings): Found[] {
+  const copies = new Map<string, Found>();
+  for (const path of new Set(paths)) {
+    const [stem, liveName] = [stemOf(basename(path)), liveNameOf(basename(path))];
+    for (const found of listings.files(
+      dirname(path),
+      (name) => name !== liveName && continuesName(name, stem),
+    )) {
+      if (found.stats.size > 0n && found.stats.mtimeNs >= modifiedNs - COPY_SLACK_NS)
+        copies.set(found.path, found);
+    }
+  }
+  return [...copies.values()].sort(oldestFirst);
+}

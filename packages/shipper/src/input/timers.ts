@@ -1,0 +1,28 @@
+/** At most one timer for each key. */
+export class Timers<Key> {
+  private readonly timers = new Map<Key, NodeJS.Timeout>();
+  private isClosed = false;
+
+  constructor(private readonly onDue: (key: Key) => void) {}
+
+  /** Replaces the key's timer. */
+  set(key: Key, ms: number): void {
+    this.clear(key);
+    if (this.isClosed) return;
+    const onDue = () => {
+      this.timers.delete(key);
+      this.onDue(key);
+    };
+    this.timers.set(key, setTimeout(onDue, Math.max(1, ms)));
+  }
+
+  clear(key: Key): void {
+    clearTimeout(this.timers.get(key));
+    this.timers.delete(key);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const key of this.timers.keys()) this.clear(key);
+  }
+}

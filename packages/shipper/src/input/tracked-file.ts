@@ -1,0 +1,124 @@
+import type { Place } from '../checkpoint/places';
+import type { Sample } from '../checkpoint/progress';
+import { type Stamp, sameStamp } from './folder';
+import type { Input } from './input';
+import type { LogFile } from './log-file';
+
+/** How a text came to be without a file. */
+export interface Loss {
+  cause: 'truncated' | 'gone' | 'given up';
+  /** Set if it happened before this run began. */
+  isFromBefore: boolean;
+  /** Bytes that were seen in the file and not read. */
+  unreadBytes: number;
+  /** Set if the file may have had lines that were never seen. */
+  mayHaveGrown: boolean;
+  /** Set once a copy has been looked for in vain. */
+  isSearched: boolean;
+}
+
+/** Growth is timed this finely, for the age of unread text. */
+const GROWTH_STEP_MS = 1000;
+const MAX_GROWTH_STEPS = 32;
+
+/** What one run knows about a place and the file that holds its text. An idle file needs no more memory than this. */
+export class TrackedFile {
+  /** The absolute paths that lead to the file. None if it is deleted, or was moved out of sight. */
+  names: string[] = [];
+  device?: bigint;
+  /** The file as it was last seen. */
+  seen?: Stamp;
+  /** When, by `Date.now()`, it was last written to or renamed. */
+  changedMs = 0;
+  /** How much of the file, as stored, has been read. */
+  readBytes = 0;
+  isCompressed = false;
+  /** Set for a copy that has taken over from its original, and so will not grow. */
+  isComplete = false;
+  /** Whether this run has seen the file hold its text. */
+  wasIntact = false;
+  /** Whether this run has read any of it. */
+  wasRead = false;
+  /** The last reason for which it could not be read. */
+  failure?: string;
+
+  /** Set while it is open. */
+  file?: LogFile;
+  input?: Input;
+  /** How many tasks need it to stay open. */
+  users = 0;
+
+  loss?: Loss;
+  /** The reading that a loss cut short. Its chunker may hold text that exists nowhere else. */
+  leftover?: Input;
+
+  /** While it may have unread text: its sizes, each with the time at which it began to grow to that. */
+  private growth?: { size: number; atMs: number }[];
+  private waiters?: (() => void)[];
+
+  constructor(
+    readonly place: Place,
+    /** As messages and records show it. */
+    readonly name: string,
+    readonly index: number,
+  ) {
+    this.seen = place.appended.finished ?? undefined;
+    this.readBytes = this.seen?.size ?? 0;
+  }
+
+  /** The real path at which it was last seen. */
+  get lastPath(): string {
+    return this.place.movedTo ?? this.place.path;
+  }
+
+  /** All that is known of its text. */
+  get samples(): Sample[] {
+    return [...this.place.preview, ...this.place.appended.samples];
+  }
+
+  get isFinished(): boolean {
+    return sameStamp(this.place.appended.finished, this.seen);
+  }
+
+  get isBehind(): boolean {
+    return this.growth !== undefined;
+  }
+
+  get unreadBytes(): number {
+    return this.isBehind ? Math.max(0, (this.seen?.size ?? 0) - this.readBytes) : 0;
+  }
+
+  /** When, by `Date.now()`, the oldest unread text was there. */
+  get unreadSinceMs(): number | undefined {
+    return this.growth?.find(({ size }) => size > this.readBytes)?.atMs;
+  }
+
+  /** Notes that the file may have unread text, and now has this stamp. */
+  fallBehind(stamp: Stamp | undefined): void {
+    const nowMs = Date.now();
+    // At first sight the file's own time tells how long it has been quiet.
+    this.changedMs = this.changedMs === 0 && stamp ? Math.min(nowMs, Number(stamp.modifiedNs) / 1e6) : nowMs;
+    this.seen = stamp;
+    const size = stamp?.size ?? 0;
+    this.growth ??= [];
+    while (this.growth[0]?.size <= this.readBytes) this.growth.shift();
+    const last = this.growth.at(-1);
+    if (last && (nowMs - last.atMs < GROWTH_STEP_MS || this.growth.length === MAX_GROWTH_STEPS))
+      last.size = size;
+    else this.growth.push({ size, atMs: nowMs });
+  }
+
+  catchUp(): void {
+    this.growth = undefined;
+    for (const wake of this.waiters ?? []) wake();
+    this.waiters = undefined;
+  }
+
+  /** Resolves at the next `catchUp`. */
+  caughtUp(): Promise<void> {
+    return new Promise((resolve) => {
+      this.waiters ??= [];
+      this.waiters.push(resolve);
+    });
+  }
+}

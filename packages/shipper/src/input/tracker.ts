@@ -1,0 +1,383 @@
+import type { BigIntStats } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type { Place } from '../checkpoint/places';
+import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../checkpoint/progress';
+import type { Whereabouts } from '../checkpoint/saved';
+import type { Context } from './context';
+import { FileIndex, isFileOf } from './file-index';
+import { canSeek, hasSamples, previewOf, seekPast, textAfter } from './file-text';
+import {
+  type Found,
+  followLink,
+  identityOf,
+  isMissing,
+  Listings,
+  sameStamp,
+  stampOf,
+  statOf,
+} from './folder';
+import { Input } from './input';
+import type { LogFile } from './log-file';
+import { continuesName, hasRotatedName, liveNameOf, stemOf } from './rotated-names';
+import { type Loss, TrackedFile } from './tracked-file';
+
+export interface TrackerListener {
+  /** The file may have text to read, or has been renamed. */
+  onChanged(tracked: TrackedFile): void;
+  /** Its text is without a file. Whatever is at `names` now is another text. */
+  onLost(tracked: TrackedFile, names: string[]): void;
+}
+
+/** Keeps each place with its file through renames, and notices when the file no longer has the place's text. */
+export class Tracker {
+  readonly files = new FileIndex();
+  listener: TrackerListener = { onChanged() {}, onLost() {} };
+  private count = 0;
+
+  constructor(private readonly context: Context) {
+    const { unclaimed, input, covers } = context;
+    for (const place of unclaimed.takeCovered(input.topic, covers)) this.track(place);
+  }
+
+  /** The next place among the run's sources. A known file keeps its own, so that its partitions stay the same. */
+  nextIndex(): number {
+    return this.count++;
+  }
+
+  /** Finds the checkpoint's files, given all paths that match. Returns the matches that it does not know. */
+  recover(paths: string[]): Found[] {
+    const saved = [...this.files.all];
+    const unknown = this.notice(new Set([...paths, ...saved.map(({ place }) => place.path)]), false);
+    this.locate(saved);
+    return unknown;
+  }
+
+  /** Searches for these files in their folders, under any name. */
+  locate(files: TrackedFile[]): void {
+    const listings = new Listings();
+    for (const tracked of files) {
+      if (!tracked.loss && this.files.all.has(tracked)) this.relocate(tracked, listings, 'any name');
+    }
+  }
+
+  /** Looks at what is at these paths now. Returns what matches and is not tracked. */
+  notice(paths: Iterable<string>, relocates = true): Found[] {
+    const { files } = this;
+    const unknown: Found[] = [];
+    const moved = new Set<TrackedFile>();
+    for (const path of paths) {
+      const stats = statOf(path);
+      const before = files.byPath.get(path);
+      const tracked = stats?.isFile()
+        ? (files.withIdentity(stats, path) ?? this.claim(path, stats))
+        : undefined;
+      if (before && before !== tracked) moved.add(before);
+      if (stats && tracked) {
+        if (before !== tracked) moved.add(tracked);
+        this.see(tracked, { path, stats });
+      }
+      const isKnown = tracked && files.byPath.has(path);
+      if (stats && !isKnown && this.context.covers(path)) unknown.push({ path, stats });
+    }
+    const listings = new Listings();
+    for (const tracked of relocates ? moved : []) {
+      if (!tracked.loss && files.all.has(tracked)) this.relocate(tracked, listings, 'rotated name');
+    }
+    return unknown;
+  }
+
+  /** Brings one file up to date, without waiting for a notification. */
+  refresh(tracked: TrackedFile): void {
+    if (tracked.names.length > 0) this.notice([...tracked.names]);
+    else if (tracked.file) this.look(tracked, tracked.file);
+  }
+
+  /** Tracks a new text, and takes over the open file. */
+  add(
+    path: string,
+    file: LogFile,
+    known: { preview?: readonly Sample[]; skipped?: Progress; copyOf?: number },
+  ) {
+    const { places, input, openFiles } = this.context;
+    const whereabouts = {
+      path,
+      movedTo: movedTo(path, path),
+      identity: identityOf(file.stats),
+      seenNs: String(file.stats.mtimeNs),
+      preview: known.preview ?? [],
+      copyOf: known.copyOf ?? null,
+    };
+    const tracked = this.track(places.add(input.topic ?? '', whereabouts, known.skipped));
+    tracked.device = file.stats.dev;
+    tracked.wasIntact = true;
+    this.files.name(tracked, path);
+    if (known.skipped) file.close();
+    else this.keepOpen(tracked, file);
+    if (!known.skipped?.finished) this.changed(tracked, file.stats);
+    openFiles.trim();
+    return tracked;
+  }
+
+  /** The text of a lost file goes on in this copy. */
+  moveTo(tracked: TrackedFile, { path, stats }: Found, preview: readonly Sample[]): void {
+    this.update(tracked, {
+      identity: identityOf(stats),
+      movedTo: movedTo(tracked.place.path, path),
+      preview,
+    });
+    Object.assign(tracked, {
+      device: stats.dev,
+      loss: undefined,
+      isComplete: true,
+      wasIntact: true,
+      readBytes: 0,
+    });
+    this.files.name(tracked, path);
+    this.changed(tracked, stats);
+  }
+
+  /** Undefined if the file is not there, or no longer has its text. Call `openFiles.trim` when done with it. */
+  open(tracked: TrackedFile): LogFile | undefined {
+    if (tracked.file) return this.keepOpen(tracked, tracked.file);
+    let file = this.openByName(tracked);
+    if (!file && !tracked.loss) {
+      this.relocate(tracked, new Listings(), 'rotated name');
+      file = this.openByName(tracked);
+    }
+    if (!file) return undefined;
+    const { appended, preview } = tracked.place;
+    // Any other file is checked while it is decoded.
+    if (canSeek(file, appended.samples) && !(hasSamples(file, preview) && seekPast(file, appended))) {
+      file.close();
+      this.lose(tracked, 'truncated');
+      return undefined;
+    }
+    tracked.readBytes = file.position;
+    tracked.wasIntact ||= canSeek(file, appended.samples);
+    return this.keepOpen(tracked, file);
+  }
+
+  /** The file's reading, from its place. All that an earlier reading submitted must have been appended. */
+  read(tracked: TrackedFile): Input | undefined {
+    const { plan, input, places, feeder } = this.context;
+    const { place, name, index } = tracked;
+    const file = this.open(tracked);
+    if (!file || tracked.input) return tracked.input;
+    file.isFollowed = plan.follow && !tracked.isComplete;
+    const shipped = place.appended;
+    tracked.input = new Input(
+      { name, index },
+      input.recipe,
+      (onSampled) => textAfter(file, shipped, feeder.borrow, onSampled),
+      { file, place, places },
+    );
+    return tracked.input;
+  }
+
+  /** A file that has no name cannot be opened again, so closing it loses it. */
+  readonly close = (tracked: TrackedFile): void => {
+    if (tracked.file && tracked.names.length === 0) this.lose(tracked, 'gone');
+    else this.release(tracked);
+  };
+
+  lose(tracked: TrackedFile, cause: Loss['cause']): void {
+    const { file, names, seen, place } = tracked;
+    const readBytes = Math.max(tracked.readBytes, file?.position ?? 0);
+    tracked.loss = {
+      cause,
+      isFromBefore: !tracked.wasRead && !tracked.wasIntact,
+      unreadBytes: tracked.isBehind && tracked.wasIntact ? Math.max(0, (seen?.size ?? 0) - readBytes) : 0,
+      mayHaveGrown: !file && !tracked.isFinished && seen?.size !== 0,
+      isSearched: false,
+    };
+    tracked.leftover ??= tracked.input;
+    this.release(tracked);
+    for (const name of names) this.files.unname(tracked, name);
+    // A file that only seems to be gone keeps its identity, so that it is known if it turns up elsewhere.
+    if (cause === 'truncated' && place.identity) this.update(tracked, { identity: null });
+    // Later generations wait until a copy has been looked for.
+    tracked.fallBehind(seen);
+    tracked.readBytes = readBytes;
+    this.listener.onLost(tracked, names);
+  }
+
+  forget(tracked: TrackedFile): void {
+    this.release(tracked);
+    for (const name of tracked.names) this.files.unname(tracked, name);
+    this.files.remove(tracked);
+    this.files.all.delete(tracked);
+    this.context.places.remove(tracked.place);
+    tracked.catchUp();
+  }
+
+  closeAll(): void {
+    for (const tracked of this.files.all) this.release(tracked);
+  }
+
+  /** Whether the log's writer has a newer file than this, or soon will. */
+  isRotated({ names, place: { path } }: TrackedFile): boolean {
+    if (!names.includes(path)) return true;
+    return hasRotatedName(path) && statOf(join(dirname(path), liveNameOf(basename(path)))) !== undefined;
+  }
+
+  private track(place: Place): TrackedFile {
+    const tracked = new TrackedFile(place, this.context.input.operands.nameOf(place.path), this.nextIndex());
+    this.files.all.add(tracked);
+    this.files.add(tracked);
+    return tracked;
+  }
+
+  private claim(path: string, stats: BigIntStats): TrackedFile | undefined {
+    const { unclaimed, input, covers, places } = this.context;
+    const place = covers(path) ? unclaimed.takeByIdentity(input.topic, identityOf(stats)) : undefined;
+    if (place) places.change(place, { path, movedTo: movedTo(path, path) });
+    return place && this.track(place);
+  }
+
+  private update(tracked: TrackedFile, fields: Partial<Whereabouts>): void {
+    this.files.remove(tracked);
+    this.context.places.change(tracked.place, fields);
+    this.files.add(tracked);
+  }
+
+  private see(tracked: TrackedFile, { path, stats }: Found): void {
+    const wasLost = tracked.loss !== undefined;
+    tracked.loss = undefined;
+    tracked.device = stats.dev;
+    this.files.name(tracked, path);
+    if (wasLost) tracked.leftover = undefined;
+    if (tracked.file) this.look(tracked, tracked.file);
+    else if (wasLost || !sameStamp(tracked.seen, stampOf(stats))) this.reopen(tracked, stats);
+    else tracked.wasIntact ||= tracked.isFinished;
+  }
+
+  /** A file with new text is opened at once, also while nothing can be read, so that deleting it loses nothing. */
+  private reopen(tracked: TrackedFile, stats: BigIntStats): void {
+    // A copy that grows is either still being made or a log of its own, so it is identified again.
+    if (tracked.place.copyOf !== null && tracked.seen?.size !== Number(stats.size)) {
+      this.forget(tracked);
+      return;
+    }
+    try {
+      const file = this.open(tracked);
+      if (file) this.extendPreview(tracked, file);
+      if (!tracked.loss) this.changed(tracked, file?.stats ?? stats);
+    } catch {
+      // The reader opens it again, and reports why it cannot.
+      this.changed(tracked, stats);
+    }
+    this.context.openFiles.trim();
+  }
+
+  private look(tracked: TrackedFile, file: LogFile): void {
+    try {
+      if (!file.look()) {
+        this.lose(tracked, 'truncated');
+        return;
+      }
+      if (sameStamp(tracked.seen, stampOf(file.stats))) return;
+      this.extendPreview(tracked, file);
+    } catch {
+      // The reader meets the same error, and reports it.
+    }
+    this.changed(tracked, file.stats);
+  }
+
+  private changed(tracked: TrackedFile, stats: BigIntStats): void {
+    tracked.fallBehind(stampOf(stats));
+    this.listener.onChanged(tracked);
+  }
+
+  private extendPreview({ place }: TrackedFile, file: LogFile): void {
+    const knownBytes = Math.max(place.appended.offset, reachOf(place.preview));
+    if (knownBytes >= Math.min(HEAD_BYTES, file.size) || !file.isPlain) return;
+    const head = file.readAt(0, HEAD_BYTES);
+    // The file may have been truncated since the last look. The next look will show that.
+    if (head.length <= knownBytes || new SampleCheck(place.preview).push(0, head).hasFailed) return;
+    this.context.places.change(place, { preview: previewOf(head) });
+  }
+
+  /** Checks the file's names, and searches its folder if none is left. */
+  private relocate(tracked: TrackedFile, listings: Listings, search: 'any name' | 'rotated name'): void {
+    const { place, lastPath } = tracked;
+    const leadsToIt = (name: string) => {
+      const stats = statOf(name);
+      return stats !== undefined && isFileOf(tracked, stats);
+    };
+    const stale = tracked.names.filter((name) => !leadsToIt(name));
+    // A folder that cannot be read just now, such as one on a server that is away, proves nothing.
+    if (stale.length === tracked.names.length && !listings.names(dirname(lastPath))) return;
+    for (const name of stale) if (this.files.byPath.get(name) === tracked) this.files.unname(tracked, name);
+    const found = tracked.names.length === 0 ? this.search(tracked, listings, search) : undefined;
+    if (found) this.see(tracked, found);
+    if (tracked.loss || !this.files.all.has(tracked)) return;
+    if (tracked.names.length === 0 && !tracked.file) {
+      this.lose(tracked, 'gone');
+      return;
+    }
+
+    const name = tracked.names.includes(place.path) ? place.path : tracked.names[0];
+    const now = name === undefined ? place.movedTo : movedTo(place.path, name);
+    const hasMoved = name === undefined || now !== place.movedTo;
+    if (now !== place.movedTo) this.update(tracked, { movedTo: now });
+    if (!hasMoved || (!tracked.file && tracked.isFinished)) return;
+    if (tracked.file) this.look(tracked, tracked.file);
+    if (tracked.loss) return;
+    if (search === 'rotated name') tracked.changedMs = Date.now();
+    this.listener.onChanged(tracked);
+  }
+
+  private search(
+    tracked: TrackedFile,
+    listings: Listings,
+    search: 'any name' | 'rotated name',
+  ): Found | undefined {
+    const { identity, path } = tracked.place;
+    if (!identity) return undefined;
+    for (const known of new Set([tracked.lastPath, followLink(path)])) {
+      const [folder, name] = [dirname(known), basename(known)];
+      const stem = stemOf(name);
+      const candidates =
+        search === 'any name'
+          ? [listings.withInode(folder, identity.inode)]
+          : listings.files(folder, (other) => other === name || continuesName(other, stem));
+      const found = candidates.find((candidate) => candidate && isFileOf(tracked, candidate.stats));
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  private openByName(tracked: TrackedFile): LogFile | undefined {
+    const { openFiles, input } = this.context;
+    for (const name of tracked.names) {
+      try {
+        const file = openFiles.open(name, input.encoding);
+        if (isFileOf(tracked, file.stats)) return file;
+        file.close();
+      } catch (error) {
+        if (!isMissing(error)) throw error;
+      }
+    }
+    return undefined;
+  }
+
+  private keepOpen(tracked: TrackedFile, file: LogFile): LogFile {
+    tracked.file = file;
+    tracked.isCompressed = file.isCompressed;
+    this.context.openFiles.use(tracked, this.close);
+    return file;
+  }
+
+  private release(tracked: TrackedFile): void {
+    tracked.file?.close();
+    tracked.file = undefined;
+    tracked.input = undefined;
+    this.context.openFiles.all.delete(tracked);
+  }
+}
+
+/** What `Whereabouts.movedTo` is for a file that was found at `path`, and that `name` leads to now. */
+function movedTo(path: string, name: string): string | null {
+  const real = followLink(name);
+  return real === path ? null : real;
+}
