@@ -67,6 +67,8 @@ describe("the agent's file", () => {
     [`${TOP}  - paths: [b.log]`, 'line 5: "topic" is required'],
     [`${TOP}  - topic: t`, 'line 5: This input needs "paths"'],
     [`${TOP}  - { paths: b, topic: 'a b' }`, 'line 5: "a b" is not a topic name'],
+    [`${TOP}metrics:\u00a01`, 'line 5: This has a no-break space'],
+    [`${TOP}chekpoint: c`.replaceAll('\n', '\r'), 'line 5: Unknown key'],
     ['brokers: a', '"inputs" must be a list'],
     ['', 'Expected keys with values'],
   ])('is refused with the line and the remedy (%#)', async (text, message) => {

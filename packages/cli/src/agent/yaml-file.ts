@@ -19,6 +19,8 @@ const HINTS: Partial<Record<YAMLError['code'], string>> = {
 };
 
 export function readYaml(name: string): YamlFile {
+  // YAML counts a bare carriage return as a line break, but the library does not.
+  const text = decodeText(readWhole(name, "The agent's file")).replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const options = {
     lineCounter,
@@ -27,12 +29,18 @@ export function readYaml(name: string): YamlFile {
     prettyErrors: false,
     logLevel: 'error',
   } as const;
-  const document = parseDocument(decodeText(readWhole(name, "The agent's file")), options);
+  const document = parseDocument(text, options);
   const placeAt = (offset: number) => `${name}, line ${lineCounter.linePos(offset).line}`;
   const [problem] = [
     ...document.errors,
     ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED'),
   ];
+  const lookalike = /^[ -]*(?:[\w-]+:)?\u00a0/m.exec(text);
+  if (lookalike) {
+    throw new UsageError(
+      `${placeAt(lookalike.index)}: This has a no-break space. Replace it by an ordinary one.`,
+    );
+  }
   if (problem) {
     // The library's message for an escape quotes the file, which may hold a password.
     const message =

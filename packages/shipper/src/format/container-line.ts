@@ -15,6 +15,8 @@ export interface ContainerLine {
   timeEnd: number;
   contentStart: number;
   contentEnd: number;
+  /** Whether the content's last byte is a carriage return that may be part of the file's own line end. */
+  mayBeCrlf: boolean;
 }
 
 /** Returns the reason if the text from `start` to `end`, which has no line feed, is not of this format. */
@@ -27,8 +29,7 @@ const STREAM_NAMES = STREAMS.map((name) => Buffer.from(` ${name} `));
 const STREAM_NAME_BYTES = STREAM_NAMES[0].length;
 
 const NOT_CRI = 'not a CRI log line, which is "TIME stdout|stderr P|F CONTENT".';
-const NOT_DOCKER =
-  'not a line of Docker\'s json-file format, which is an object with "log", "stream" and "time".';
+const NOT_DOCKER = "not a line of Docker's json-file format.";
 
 const beginsWithDate = (text: Buffer, at: number) => text[at + 4] === DASH && text[at + 7] === DASH;
 
@@ -60,6 +61,7 @@ function parseCri(text: Buffer, start: number, end: number): ContainerLine | str
     timeEnd,
     contentStart,
     contentEnd: end,
+    mayBeCrlf: text[end - 1] === CR,
   };
 }
 
@@ -68,23 +70,40 @@ function parseDocker(text: Buffer, start: number, end: number): ContainerLine | 
   if (json.includes('\ufffd') && !isUtf8(text.subarray(start, end))) {
     return "not UTF-8, as Docker's logs are. Name its encoding with --encoding.";
   }
-  const { log, stream: name, time } = objectIn(json);
-  const stream = (STREAMS as readonly unknown[]).indexOf(name);
-  if (typeof log !== 'string' || typeof time !== 'string' || stream < 0) {
-    return `${NOT_DOCKER} ${beginsWithDate(text, start) ? 'For containerd or CRI-O, use --format cri.' : 'Check --format.'}`;
+  const object = objectIn(json);
+  if (!object) {
+    const hint = beginsWithDate(text, start)
+      ? 'For containerd or CRI-O, use --format cri.'
+      : 'Check --format.';
+    return `${NOT_DOCKER} It is not a JSON object. ${hint}`;
   }
+  const { log, time } = object;
+  const stream = (STREAMS as readonly unknown[]).indexOf(object.stream);
+  if (typeof log !== 'string' || typeof time !== 'string')
+    return `${NOT_DOCKER} It needs "log" and "time", as texts.`;
+  if (stream < 0) return `${NOT_DOCKER} Its "stream" must be stdout or stderr.`;
   const isPartial = !log.endsWith('\n');
   const bytes = Buffer.from(time + log);
   const timeEnd = Buffer.byteLength(time);
   const contentEnd = isPartial ? bytes.length : bytes.length - 1;
-  return { stream, isPartial, bytes, timeStart: 0, timeEnd, contentStart: timeEnd, contentEnd };
+  return {
+    stream,
+    isPartial,
+    bytes,
+    timeStart: 0,
+    timeEnd,
+    contentStart: timeEnd,
+    contentEnd,
+    mayBeCrlf: false,
+  };
 }
 
-function objectIn(json: string): Record<string, unknown> {
+function objectIn(json: string): Record<string, unknown> | undefined {
   try {
-    return JSON.parse(json) ?? {};
+    const value = JSON.parse(json);
+    return typeof value === 'object' && !Array.isArray(value) ? value : undefined;
   } catch {
-    return {};
+    return undefined;
   }
 }
 

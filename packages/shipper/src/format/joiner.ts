@@ -1,7 +1,7 @@
 import type { Recipe } from '../recipe';
 import { type ContainerLine, PARSERS } from './container-line';
 import { findLineFeeds, WINDOW_BYTES } from './line-feeds';
-import { CR, contentEnd, contentStart, isBlank, LF, maxHeldBytes, startsEvent } from './lines';
+import { contentEnd, contentStart, isBlank, LF, maxHeldBytes, startsEvent } from './lines';
 
 export type JoinRules = Pick<Recipe, 'container' | 'eventStart' | 'maxLineBytes' | 'source'>;
 
@@ -171,9 +171,9 @@ function lineContent(entry: Entry): Buffer {
   const lastContent = last.bytes.subarray(last.contentStart, lastEnd);
   if (!entry.pieces) return lastContent;
   const earlier = [entry, ...entry.pieces.slice(0, -1)].map(({ parsed }) => {
-    const { bytes, contentStart: start, contentEnd: end } = parsed as ContainerLine;
+    const { bytes, contentStart: start, contentEnd: end, mayBeCrlf } = parsed as ContainerLine;
     // A carriage return that ends an inner piece is content, unless the line ends in one too: then the file has CRLF.
-    return bytes.subarray(start, lastEnd < last.contentEnd && bytes[end - 1] === CR ? end - 1 : end);
+    return bytes.subarray(start, mayBeCrlf && last.mayBeCrlf ? end - 1 : end);
   });
   return Buffer.concat([...earlier, lastContent]);
 }

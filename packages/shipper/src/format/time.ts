@@ -1,6 +1,6 @@
 import { LineError } from '../line-error';
 
-const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/;
+const RFC_3339 = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)$/;
 
 /** The milliseconds of a container log's time. Undefined before 1970, which Kafka's timestamps cannot express. */
 export function millisecondsOf(time: string): number | undefined {
