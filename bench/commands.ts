@@ -9,6 +9,10 @@ export const commands: Record<string, Command> = {
   producers: { summary: 'millrace beside other Kafka producers', load: () => import('./producers') },
   contention: { summary: 'five ways for threads to share a producer', load: () => import('./contention') },
   ship: { summary: 'millrace produce beside kcat', load: () => import('./ship') },
+  agent: {
+    summary: 'millrace agent beside rsyslog and the OpenTelemetry Collector',
+    load: () => import('./agent'),
+  },
   sweep: { summary: "find each peer's best settings", load: () => import('./producers/sweep') },
   ingest: { summary: 'the HTTP ingestion example beside a peer', load: () => import('./ingest') },
   setup: { summary: 'fetch and build every peer ahead of time', load: () => import('./setup') },

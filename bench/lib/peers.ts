@@ -110,7 +110,7 @@ export function confluentAddon(): NodeJS.Require {
 export function goProgram(path: string): string {
   const files = readdirSync(join(benchDirectory, path)).map((file) => join(path, file));
   const folder = cached(path, ['go.mod', ...files].map(source), (cwd) =>
-    execute('go', ['build', '-o', join(cwd, 'program'), `./${path}`]),
+    execute('go', ['build', '-o', join(cwd, 'program')], join(benchDirectory, path)),
   );
   return join(folder, 'program');
 }

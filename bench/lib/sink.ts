@@ -30,8 +30,15 @@ export interface Receiver {
   stop(): Promise<void>;
 }
 
+export interface Sink extends Receiver {
+  /** From now on, the sink looks in the topic's records for `@written=` and a time in milliseconds. */
+  timeLines(topic: string): Promise<void>;
+  /** For each such record, the milliseconds from that time to its acknowledgement. */
+  delays(topic: string): Promise<number[]>;
+}
+
 /** Starts a process that acknowledges and counts records, and keeps none. Any topic exists, with 12 partitions. */
-export async function startSink({ tls = false } = {}): Promise<Receiver> {
+export async function startSink({ tls = false } = {}): Promise<Sink> {
   const sink = new LineProcess('the sink', [goProgram('sink'), `-tls=${tls}`]);
   const { address, certificate } = await sink.ask<{ address: string; certificate: string }>('describe');
   const caFile = tls ? join(scratchDirectory, `${randomUUID()}.pem`) : undefined;
@@ -49,6 +56,8 @@ export async function startSink({ tls = false } = {}): Promise<Receiver> {
       return topic;
     },
     received: (topic) => sink.ask(`count ${topic}`),
+    timeLines: (topic) => sink.ask(`time ${topic}`),
+    delays: (topic) => sink.ask(`delays ${topic}`),
     async stop() {
       await sink.stop();
       if (caFile) rmSync(caFile);

@@ -36,7 +36,7 @@ function stackTrace(random: Random): string {
   return [`ERROR ${random.pick(SERVICES)} TimeoutError: no reply for ${user(random)}`, ...frames].join('\n');
 }
 
-function event(random: Random): string {
+export function event(random: Random): string {
   const roll = random.below(1000);
   if (roll < 640) return request(random);
   if (roll < 860) return note(random);

@@ -49,6 +49,8 @@ type topic struct {
 	nextSequences                 map[stream]uint32
 	bytes, batches, outOfSequence int64
 	writers                       map[net.Conn]bool
+	isTimed                       bool
+	delays                        []int64
 }
 
 func newTopic(partitions int) *topic {
@@ -66,6 +68,9 @@ func (t *topic) count(partition int32, batch []byte) int64 {
 	t.nextSequences[from] = (sequence + records) & math.MaxInt32
 	t.bytes += int64(len(batch))
 	t.batches++
+	if t.isTimed {
+		t.delays = append(t.delays, delaysIn(batch)...)
+	}
 	t.nextOffsets[partition] += int64(records)
 	return t.nextOffsets[partition] - int64(records)
 }

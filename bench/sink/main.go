@@ -75,6 +75,11 @@ func main() {
 		case "create":
 			broker.topics[words[1]] = newTopic(must(strconv.Atoi(words[2])))
 			replies.Encode(true)
+		case "time":
+			broker.topic(words[1]).isTimed = true
+			replies.Encode(true)
+		case "delays":
+			replies.Encode(append([]int64{}, broker.topic(words[1]).delays...))
 		case "count":
 			topic := broker.topic(words[1])
 			replies.Encode(map[string]any{

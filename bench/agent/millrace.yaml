@@ -1,0 +1,4 @@
+brokers: "@brokers@"
+checkpoint: checkpoint
+inputs:
+  - { paths: ["@glob@"], topic: "@topic@", format: cri, source: json }

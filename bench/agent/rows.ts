@@ -1,0 +1,203 @@
+import { appendFileSync, closeSync, openSync, truncateSync, writeSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { figure, table, withSpread } from '../lib/format';
+import type { Sink } from '../lib/sink';
+import { interleave, percentile, summarize, summarizeRatios } from '../lib/statistics';
+import { Pods } from './pods';
+import { forgetOffsets, Running } from './running';
+import { millrace, millraceOnce, rsyslog, type Shipper } from './shippers';
+
+export interface Setting {
+  sink: Sink;
+  peers: Shipper[];
+  runs: number;
+  backlogBytes: number;
+  lines: number;
+}
+
+const PARTITIONS = 12;
+const FILES = 10_000;
+const OPEN_FILES = 1024;
+const SETTLE_MS = 2000;
+
+/** Long enough to include a round of every shipper's slowest timer. */
+const IDLE_MS = 10_000;
+
+const BUSY_FILES = 100;
+const LINES_PER_SECOND = 10_000;
+const WRITE_MS = 5000;
+const GRACE_MS = 3000;
+
+const median = (values: number[]) => figure(summarize(values).median);
+
+async function startAfresh(
+  shipper: Shipper,
+  { sink }: Setting,
+  { glob }: Pods,
+  openFiles?: number,
+): Promise<Running> {
+  forgetOffsets();
+  return new Running(shipper, sink, { glob, topic: await sink.createTopic(PARTITIONS) }, openFiles);
+}
+
+function oneLineFiles(): Pods {
+  const pods = new Pods(FILES);
+  for (const file of pods.files) pods.fill(file, 1);
+  return pods;
+}
+
+/** rsyslog keeps every file open, so beside many files it is not held to the limit. */
+const limitOf = (shipper: Shipper) => (shipper === rsyslog ? 4 * FILES : OPEN_FILES);
+
+/** The first line of each of many files, and then the cost of following them while nothing happens. */
+export async function files(setting: Setting): Promise<string> {
+  const pods = oneLineFiles();
+  const entrants = [millraceOnce, millrace, ...setting.peers].flatMap((shipper) =>
+    [...new Set([OPEN_FILES, limitOf(shipper)])].map((limit) => ({
+      shipper,
+      limit,
+      idlePercent: Number.NaN,
+      peak: Number.NaN,
+    })),
+  );
+  const samples = await interleave(entrants, setting.runs, async (entrant) => {
+    const running = await startAfresh(entrant.shipper, setting, pods, entrant.limit);
+    const sample = await running.delivered(FILES);
+    if (entrant.shipper !== millraceOnce && sample.records >= FILES && Number.isNaN(entrant.idlePercent)) {
+      await sleep(SETTLE_MS);
+      const before = running.cpuSeconds;
+      await sleep(IDLE_MS);
+      entrant.idlePercent = (100 * (running.cpuSeconds - before)) / (IDLE_MS / 1000);
+      entrant.peak = running.peakMegabytes;
+    }
+    await running.stop();
+    return sample;
+  });
+  const secondsOf = (index: number) => samples[index].map(({ seconds }) => seconds);
+  const rows = entrants.map(({ shipper, limit, idlePercent, peak }, index) => {
+    const records = summarize(samples[index].map((sample) => sample.records)).median;
+    const times =
+      records < FILES
+        ? ['', '']
+        : [median(secondsOf(index)), withSpread(summarizeRatios(secondsOf(index), secondsOf(0)))];
+    const idle = Number.isNaN(peak) ? ['', ''] : [figure(peak), figure(idlePercent)];
+    return [shipper.title, `${limit}`, `${records}`, ...times, ...idle];
+  });
+  const header = [
+    'Shipper',
+    '`ulimit -n`',
+    'Lines',
+    'Seconds',
+    'Ratio to the first',
+    'Peak memory, MB',
+    'Idle, % of a core',
+  ];
+  return table(header, rows);
+}
+
+/** Writes marked lines to the files in turn, at a steady rate. Returns how many. */
+async function writeSteadily(pods: Pods, files: string[]): Promise<number> {
+  const fds = files.map((file) => openSync(file, 'a'));
+  const startedMs = performance.now();
+  const total = (LINES_PER_SECOND * WRITE_MS) / 1000;
+  for (let written = 0; written < total; await sleep(1)) {
+    const due = Math.min(total, ((performance.now() - startedMs) * LINES_PER_SECOND) / 1000);
+    for (; written < due; written++)
+      writeSync(fds[written % fds.length], pods.line(`@written=${Date.now()} `));
+  }
+  fds.forEach(closeSync);
+  return total;
+}
+
+/** The time from a line's write to its acknowledgement, while a large backlog goes to the same topic. */
+export async function latency(setting: Setting): Promise<string> {
+  const pods = oneLineFiles();
+  const busy = pods.files.filter((_, index) => index % (FILES / BUSY_FILES) === 1);
+  pods.fill(pods.files[FILES / 2], 100_000, setting.backlogBytes);
+  const shippers = [millrace, ...setting.peers];
+  const samples = await interleave(shippers, setting.runs, async (shipper) => {
+    for (const file of busy) {
+      truncateSync(file);
+      appendFileSync(file, pods.line());
+    }
+    const running = await startAfresh(shipper, setting, pods, limitOf(shipper));
+    const { topic } = running.job;
+    await setting.sink.timeLines(topic);
+    // By then the shipper has begun on the backlog.
+    await running.delivered(2 * FILES);
+    await sleep(SETTLE_MS);
+    const before = await setting.sink.received(topic);
+    const written = await writeSteadily(pods, busy);
+    const after = await setting.sink.received(topic);
+    if (after.records >= pods.lines)
+      throw new Error(`${shipper.title} finished the backlog. Raise --gigabytes.`);
+    let delays = await setting.sink.delays(topic);
+    for (let waitedMs = 0; delays.length < written && waitedMs < GRACE_MS; waitedMs += 250) {
+      await sleep(250);
+      delays = await setting.sink.delays(topic);
+    }
+    await running.stop();
+    const all = new Float64Array(written).fill(Infinity);
+    all.set(delays.slice(0, written));
+    all.sort();
+    const rate = (after.records - before.records) / (WRITE_MS / 1000);
+    return [(100 * delays.length) / written, percentile(all, 0.5), percentile(all, 0.99), rate];
+  });
+  const rows = shippers.map(({ title }, index) => [
+    title,
+    ...[0, 1, 2, 3].map((column) => {
+      const { median } = summarize(samples[index].map((sample) => sample[column]));
+      return median === Infinity ? `over ${figure(GRACE_MS)}` : figure(median);
+    }),
+  ]);
+  return table(['Shipper', 'Arrived, %', 'Median, ms', '99th percentile, ms', 'All lines/s meanwhile'], rows);
+}
+
+/** The processor time that it takes to turn CRI lines into JSON with Kubernetes names, start-up included. */
+export async function cri(setting: Setting): Promise<string> {
+  const pods = new Pods(BUSY_FILES);
+  for (const file of pods.files) pods.fill(file, Math.ceil(setting.lines / BUSY_FILES));
+  const shippers = [millrace, ...setting.peers];
+  const samples = await interleave(shippers, setting.runs, async (shipper) => {
+    const running = await startAfresh(shipper, setting, pods);
+    const seconds = await running.deliveredAll(pods.lines);
+    const { cpuSeconds, peakMegabytes } = running;
+    const { bytes = 0 } = await setting.sink.received(running.job.topic);
+    await running.stop();
+    return [pods.lines / cpuSeconds, pods.lines / seconds, bytes / pods.lines, peakMegabytes];
+  });
+  const column = (index: number, at: number) => samples[index].map((sample) => sample[at]);
+  const rows = shippers.map(({ title }, index) => [
+    title,
+    withSpread(summarize(column(index, 0))),
+    index === 0 ? '' : withSpread(summarizeRatios(column(0, 0), column(index, 0))),
+    ...[1, 2, 3].map((at) => median(column(index, at))),
+  ]);
+  return table(
+    ['Shipper', 'Lines per CPU second', "millrace's ratio", 'Lines/s', 'Bytes a record', 'Peak memory, MB'],
+    rows,
+  );
+}
+
+/** What a restart reads before it ships the next line of a large file. The peers would need minutes to get there. */
+export async function restart(setting: Setting): Promise<string> {
+  const pods = new Pods(1);
+  pods.fill(pods.files[0], 100_000, setting.backlogBytes);
+  const first = await startAfresh(millrace, setting, pods);
+  await first.deliveredAll(pods.lines);
+  await first.stop('SIGTERM');
+  const samples = await interleave([millrace], setting.runs, async (shipper) => {
+    pods.fill(pods.files[0], 1);
+    const running = new Running(shipper, setting.sink, first.job);
+    const seconds = await running.deliveredAll(pods.lines);
+    await sleep(SETTLE_MS / 4);
+    const { readMegabytes } = running;
+    await running.stop('SIGTERM');
+    return [readMegabytes, seconds];
+  });
+  const cells = [0, 1].map((at) => median(samples[0].map((sample) => sample[at])));
+  return table(
+    ['Shipper', 'Shipped before, GB', 'Read, MB', 'Seconds to the next line'],
+    [[millrace.title, figure(setting.backlogBytes / 1e9), ...cells]],
+  );
+}

@@ -1,0 +1,84 @@
+// Each shipper follows CRI logs, remembers its offsets, and sends one JSON record for each line, with the line's
+// time, stream, file and Kubernetes names. It waits for all replicas, and does not compress.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { benchDirectory, root } from '../lib/paths';
+import { execute, goProgram } from '../lib/peers';
+
+export interface Job {
+  glob: string;
+  brokers: string;
+  topic: string;
+  /** A folder for the configuration and the offsets. */
+  state: string;
+}
+
+export interface Shipper {
+  title: string;
+  command(job: Job): string[];
+}
+
+/** Writes one of this folder's configuration files for a job, and returns its path. */
+function configure(name: string, job: Job): string {
+  const template = readFileSync(join(benchDirectory, 'agent', name), 'utf8');
+  const path = join(job.state, name);
+  // rsyslog finds the names in a path by counting its slashes.
+  const podField = job.glob.split('/').indexOf('*') + 1;
+  const fields = { ...job, podField, containerField: podField + 1 };
+  writeFileSync(
+    path,
+    template.replace(/@(\w+)@/g, (_, field: keyof typeof fields) => `${fields[field]}`),
+  );
+  return path;
+}
+
+const CLI = [process.execPath, join(root, 'dist/cli.js')];
+
+export const millrace: Shipper = {
+  title: 'millrace',
+  command: (job) => [...CLI, 'agent', configure('millrace.yaml', job)],
+};
+
+export const millraceOnce: Shipper = {
+  title: 'millrace, not following',
+  command: ({ glob, brokers, topic }) => [
+    ...CLI,
+    'produce',
+    '-b',
+    brokers,
+    '-t',
+    topic,
+    '--format',
+    'cri',
+    '--source',
+    'json',
+    glob,
+  ],
+};
+
+export const rsyslog: Shipper = {
+  title: 'rsyslog',
+  command: (job) => ['rsyslogd', '-n', '-i', 'NONE', '-f', configure('rsyslog.conf', job)],
+};
+
+export const collector: Shipper = {
+  title: 'OpenTelemetry Collector',
+  command: (job) => [
+    'env',
+    'GOGC=400',
+    goProgram('agent/collector'),
+    '--config',
+    configure('collector.yaml', job),
+  ],
+};
+
+/** Fails early if a peer is missing, and builds the Collector before anything is timed. */
+export function describePeers(peers: Shipper[]): string {
+  const versions = peers.map((peer) => {
+    if (peer === rsyslog) return `rsyslog ${/\d[\d.]+/.exec(execute('rsyslogd', ['-v']))}`;
+    goProgram('agent/collector');
+    const modules = readFileSync(join(benchDirectory, 'agent/collector/go.mod'), 'utf8');
+    return `${peer.title} ${/otelcol v(\S+)/.exec(modules)?.[1]}`;
+  });
+  return versions.length > 0 ? ` Peers: ${versions.join(' and ')}.` : '';
+}
