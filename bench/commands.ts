@@ -15,5 +15,6 @@ export const commands: Record<string, Command> = {
   },
   sweep: { summary: "find each peer's best settings", load: () => import('./producers/sweep') },
   ingest: { summary: 'the HTTP ingestion example beside a peer', load: () => import('./ingest') },
+  avro: { summary: 'objects to Avro records, beside two peers', load: () => import('./avro') },
   setup: { summary: 'fetch and build every peer ahead of time', load: () => import('./setup') },
 };

@@ -1,7 +1,9 @@
+import { registryPeers } from './avro/clients';
 import { clients } from './clients/clients';
 import { goProgram } from './lib/peers';
 
 export async function run(): Promise<void> {
   goProgram('sink');
+  registryPeers();
   for (const client of Object.values(clients)) client.command([]);
 }

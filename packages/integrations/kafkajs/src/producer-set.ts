@@ -1,4 +1,4 @@
-import { createProducer, type Producer, type ProducerOptions } from 'millrace';
+import { createProducer, type Producer, type ProducerError, type ProducerOptions } from 'millrace';
 import { BatchSender } from './batch-sender';
 import { toMilliseconds } from './options';
 import type { ICustomPartitioner, ProducerConfig } from './types';
@@ -23,9 +23,14 @@ export class ProducerSet {
     this.#partitioner = partitioner;
   }
 
-  connect(): Promise<void> {
+  /** `extraMs` is for opening the connection, and for the start of the sender's thread. */
+  connect(extraMs: number): Promise<void> {
     const likeliest = this.#config.transactionalId ? this.transactional() : this.plain(-1).producer;
-    return likeliest.connect({ timeoutMs: this.#options.requestTimeoutMs });
+    const timeoutMs = toMilliseconds(Number(this.#options.requestTimeoutMs) + extraMs, 1);
+    return likeliest.connect({ timeoutMs }).catch((error: ProducerError) => {
+      // To KafkaJS, a broker that never answered is a connection's failure and not a request's.
+      throw error.code === 'TIMEOUT' ? Object.assign(error, { code: 'CONNECTION_FAILED' }) : error;
+    });
   }
 
   plain(acks: number): { producer: Producer; sender: BatchSender } {

@@ -5,7 +5,7 @@ import { KafkaJSError, KafkaJSNonRetriableError, KafkaJSNumberOfRetriesExceeded 
 import { events, Instrumentation } from './events';
 import type { Logger } from './logger';
 import { convertBatch } from './messages';
-import { toProducerOptions } from './options';
+import { toMilliseconds, toProducerOptions } from './options';
 import { Partitioners } from './partitioners';
 import { ProducerSet } from './producer-set';
 import { retrySchedule } from './retry-schedule';
@@ -18,6 +18,8 @@ import type {
   ProducerRecord,
   Transaction,
 } from './types';
+
+const DEFAULT_CONNECTION_TIMEOUT_MS = 1000;
 
 /** Closures and not a class, because KafkaJS's methods work without their object. */
 export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfig, logger: Logger): Producer {
@@ -73,7 +75,7 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
       );
       broker = opening.origin.broker;
       try {
-        await opening.connect();
+        await opening.connect(toMilliseconds(client.connectionTimeout, 0) ?? DEFAULT_CONNECTION_TIMEOUT_MS);
         return opening;
       } catch (thrown) {
         await opening.close();

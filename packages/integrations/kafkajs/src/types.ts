@@ -53,7 +53,7 @@ export interface KafkaConfig {
   retry?: RetryOptions;
   logLevel?: logLevel;
   logCreator?: logCreator;
-  /** Ignored. */
+  /** Added to `requestTimeout` for each attempt of `connect`. */
   connectionTimeout?: number;
   /** Ignored. */
   authenticationTimeout?: number;

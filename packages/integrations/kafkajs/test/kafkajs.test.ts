@@ -83,7 +83,7 @@ it('compresses the calls that ask for it, with no codec to register', async () =
 
 it('gives up on a frozen broker, and says that the record may be written', async () => {
   const { broker, producer, send } = await setUp(
-    {},
+    { connectionTimeout: 30_000 },
     { millrace: { requestTimeoutMs: 1500, deliveryTimeoutMs: 2000 } },
   );
   await producer.connect();

@@ -1,0 +1,131 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { arrayOf, CHUNK, inParallel, type Quota } from '../clients/node/driver';
+import { confluentAddon, npmPackages, npmPeers } from '../lib/peers';
+import type { Order } from './orders';
+
+export interface Job {
+  client: keyof typeof clients;
+  brokers: string;
+  registryUrl: string;
+  /** Its subject has the schema already. */
+  topic: string;
+  /** For a peer's asynchronous serializer: await a chunk's records together, and not one after another. */
+  together: boolean;
+  warmUpMs: number;
+  ms: number;
+}
+
+/** Serializes and sends orders until the quota ends, and resolves once all are acknowledged. */
+type Stream = (quota: Quota) => Promise<void>;
+type Open = (job: Job, nextOrder: () => Order) => Promise<Stream>;
+
+const REGISTRY_PEERS = {
+  '@confluentinc/schemaregistry': '1.10.1',
+  '@kafkajs/confluent-schema-registry': '4.1.0',
+};
+
+export const registryPeers = (): NodeJS.Require => npmPackages('registry-peers', REGISTRY_PEERS);
+
+const FLUSH_TIMEOUT_MS = 60_000;
+const KAFKAJS_CALLS_IN_FLIGHT = 2;
+
+async function serializeAll(
+  job: Job,
+  orders: Order[],
+  serialize: (order: Order) => Promise<Buffer>,
+): Promise<Buffer[]> {
+  if (job.together) return Promise.all(orders.map(serialize));
+  const values: Buffer[] = [];
+  for (const order of orders) values.push(await serialize(order));
+  return values;
+}
+
+const millrace: Open = async ({ brokers, registryUrl, topic }, nextOrder) => {
+  const { createProducer } = await import('millrace');
+  const { createRegistry } = await import('millrace/schema-registry');
+  const valueSerializer = await createRegistry({ url: registryUrl }).avro<Order>({ topic });
+  const producer = createProducer({ brokers });
+  const orders = producer.topic(topic, { valueSerializer });
+  return async (quota) => {
+    while (quota.take(CHUNK)) {
+      for (let i = 0; i < CHUNK; i++) {
+        const value = nextOrder();
+        while (!orders.tryAppend({ key: value.id, value })) await orders.ready();
+      }
+      await nextTurn();
+    }
+    await producer.flush();
+  };
+};
+
+/** By the API that follows node-rdkafka, with reports of failures only, which is its fastest. */
+const confluent: Open = async (job, nextOrder) => {
+  const { AvroSerializer, SchemaRegistryClient, SerdeType, SubjectNameStrategyType } = registryPeers()(
+    '@confluentinc/schemaregistry',
+  );
+  const serializer = new AvroSerializer(
+    new SchemaRegistryClient({ baseURLs: [job.registryUrl] }),
+    SerdeType.VALUE,
+    {
+      useLatestVersion: true,
+      subjectNameStrategyType: SubjectNameStrategyType.TOPIC,
+    },
+  );
+  const { Producer, CODES } = confluentAddon()('@confluentinc/kafka-javascript');
+  const producer = new Producer({
+    'bootstrap.servers': job.brokers,
+    'enable.idempotence': true,
+    'socket.nagle.disable': true,
+    'batch.num.messages': 1_000_000,
+    dr_cb: true,
+    'delivery.report.only.error': true,
+  });
+  producer.on('delivery-report', (error: Error) => {
+    throw error;
+  });
+  await promisify(producer.connect).call(producer, {});
+  producer.setPollInBackground(true);
+
+  function tryProduce(key: string, value: Buffer): boolean {
+    try {
+      producer.produce(job.topic, null, value, key);
+      return true;
+    } catch (error) {
+      if ((error as { code?: number }).code === CODES.ERRORS.ERR__QUEUE_FULL) return false;
+      throw error;
+    }
+  }
+
+  return async (quota) => {
+    while (quota.take(CHUNK)) {
+      const orders = arrayOf(CHUNK, nextOrder);
+      const values = await serializeAll(job, orders, (order) => serializer.serialize(job.topic, order));
+      for (let i = 0; i < CHUNK; i++) while (!tryProduce(orders[i].id, values[i])) await sleep(1);
+      await nextTurn();
+    }
+    await promisify(producer.flush).call(producer, FLUSH_TIMEOUT_MS);
+  };
+};
+
+const kafkajs: Open = async (job, nextOrder) => {
+  const { SchemaRegistry } = registryPeers()('@kafkajs/confluent-schema-registry');
+  const registry = new SchemaRegistry({ host: job.registryUrl });
+  const id = await registry.getLatestSchemaId(`${job.topic}-value`);
+  await registry.getSchema(id);
+  const { Kafka, Partitioners, logLevel } = npmPeers()('kafkajs');
+  const kafka = new Kafka({ brokers: [job.brokers], logLevel: logLevel.ERROR });
+  const producer = kafka.producer({ idempotent: true, createPartitioner: Partitioners.DefaultPartitioner });
+  await producer.connect();
+  return (quota) =>
+    inParallel(KAFKAJS_CALLS_IN_FLIGHT, async () => {
+      while (quota.take(CHUNK)) {
+        const orders = arrayOf(CHUNK, nextOrder);
+        const values = await serializeAll(job, orders, (order) => registry.encode(id, order));
+        const messages = orders.map((order, index) => ({ key: order.id, value: values[index] }));
+        await producer.send({ topic: job.topic, messages });
+      }
+    });
+};
+
+export const clients = { millrace, confluent, kafkajs };
