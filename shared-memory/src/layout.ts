@@ -148,10 +148,14 @@ export enum Deque {
   lastBytes,
   /** The batches that an unlocking writer gave up on request. The sender's once the request bit is clear. */
   handedOver,
-  /** The sender writes these at any time. The count of unsettled batches and the flag steer keyless records. */
+  /** The sender writes these at any time. The count of unsettled batches and the two flags steer keyless records. */
   share = 16,
   backlog,
   stalled,
+  /** Set if its leader is outside the producer's rack, and another partition's is inside. */
+  inOtherRack,
+  /** Float64: the log start offset in the latest acknowledgement, plus one, so that 0 says that there is none. */
+  logStart,
   size = 32,
 }
 

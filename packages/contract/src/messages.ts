@@ -71,7 +71,7 @@ export type SenderMessage =
   | { kind: 'welcome'; slot: number; writer: number }
   | { kind: 'turnedAway'; failure: Failure }
   | { kind: 'reply'; id: number; failure: Failure | null; gate?: number }
-  | { kind: 'delivered'; receipts: Float64Array }
+  | { kind: 'delivered'; receipts: Float64Array | number[] }
   | { kind: 'failed'; tickets: number[]; failure: Failure }
   | FailureReport
   | { kind: 'room'; share: number }

@@ -65,11 +65,13 @@ export interface Settings {
   maxBlockMs: number;
   requestTimeoutMs: number;
   deliveryTimeoutMs: number;
+  unknownTopicTimeoutMs: number;
   flushOnExitMs: number;
   metadataMaxAgeMs: number;
   allowAutoTopicCreation: boolean;
   compression: Compression;
   partitioner: 'murmur2' | 'crc32' | 'function';
+  rack: string | null;
   transactionalId: string | null;
   transactionTimeoutMs: number;
 }

@@ -117,9 +117,12 @@ export interface ProducerOptions extends ThreadOptions {
   maxBlockMs?: number;
   requestTimeoutMs?: number;
   deliveryTimeoutMs?: number;
+  unknownTopicTimeoutMs?: number;
   flushOnExitMs?: number;
   metadataMaxAgeMs?: number;
   allowAutoTopicCreation?: boolean;
+  /** Keyless records prefer partitions whose leader has this `broker.rack`. */
+  rack?: string;
   compression?: Compression;
   /** For `compression`, if that is gzip (0 to 9) or zstd (-131072 to 22). */
   compressionLevel?: number;
@@ -160,6 +163,8 @@ export interface Topic<V = Bytes, K = Bytes> {
   /** Resolves when the message last refused is worth trying again. */
   ready(options?: Deadline): Promise<void>;
   partitions(options?: Deadline): Promise<readonly PartitionInfo[]>;
+  /** The partition's first offset, as the broker gave it in its latest acknowledgement. Null before the first. */
+  logStartOffset(partition: number): number | null;
 }
 
 /** Plain cloneable data with no secrets. Pass it to `attach` in any thread of this process. */

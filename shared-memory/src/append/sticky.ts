@@ -86,7 +86,12 @@ export class StickyPartitioner {
       const isOccupied =
         step < MAX_DODGES && this.words[deque + Deque.openTag] !== 0 && this.#isAnothers(deque);
       const isBehind = backlogOf(partition) > fairBacklog;
-      const score = 4 * this.#penalty(topic, partition, blocks) + (isBehind ? 2 : 0) + (isOccupied ? 1 : 0);
+      // Each reason outweighs all those after it.
+      const score =
+        8 * this.#penalty(topic, partition, blocks) +
+        4 * this.words[deque + Deque.inOtherRack] +
+        (isBehind ? 2 : 0) +
+        (isOccupied ? 1 : 0);
       if (score >= bestScore) continue;
       best = partition;
       bestScore = score;

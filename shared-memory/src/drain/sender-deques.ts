@@ -83,6 +83,16 @@ export class SenderDeques {
     Atomics.store(this.#words, deque + Deque.stalled, isStalled ? 1 : 0);
   }
 
+  /** Keyless records prefer a partition that is led in the producer's rack. */
+  setInOtherRack(deque: number, isInOtherRack: boolean): void {
+    Atomics.store(this.#words, deque + Deque.inOtherRack, isInOtherRack ? 1 : 0);
+  }
+
+  /** Takes -1 if the broker gave none. */
+  setLogStartOffset(deque: number, offset: number): void {
+    this.arena.floats[(deque + Deque.logStart) >> 1] = offset + 1;
+  }
+
   /** Keyless records prefer partitions with few incomplete batches. */
   countIncompleteBatches(deque: number, change: number): void {
     this.#words[deque + Deque.backlog] += change;

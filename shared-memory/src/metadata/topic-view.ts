@@ -1,5 +1,5 @@
 import type { Arena } from '../arena';
-import { Control, dequeAt, State } from '../layout';
+import { Control, Deque, dequeAt, State } from '../layout';
 import { noticeVersion, readNotice } from './board';
 import type { PartitionEntry } from './topic-table';
 
@@ -55,6 +55,13 @@ export class TopicView {
   /** A hint, which an append confirms under its lock. */
   get isStale(): boolean {
     return this.arena.words[Control.generation] !== this.generation;
+  }
+
+  logStartOffset(partition: number): number | null {
+    if (this.isStale) this.sync();
+    const deque: number | undefined = this.deques[partition];
+    const stored = deque === undefined ? 0 : this.arena.floats[(deque + Deque.logStart) >> 1];
+    return stored === 0 ? null : stored - 1;
   }
 
   #readPartitions(version: number): void {

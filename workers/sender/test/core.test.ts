@@ -136,6 +136,15 @@ describe('a topic that does not exist', () => {
   });
 });
 
+it.each([
+  ['rack 2', [true, false]],
+  ['rack 9', [false, false]],
+  [null, [false, false]],
+])('marks the partitions that a producer in %s should avoid', (rack, expected) => {
+  const { partitions } = warmRig({ rack }).core.metadata.topic('a');
+  expect(partitions.map(({ isInOtherRack }) => isInOtherRack)).toEqual(expected);
+});
+
 describe('a broker that lacks an API', () => {
   it('fails records at once, and names idempotent', () => {
     const rig = new CoreRig();

@@ -44,6 +44,10 @@ export class PublicTopic<V, K> implements Topic<V, K> {
     return this.#sender.ready(options);
   }
 
+  logStartOffset(partition: number): number | null {
+    return this.#sender.topic.logStartOffset(partition);
+  }
+
   partitions(options?: Deadline): Promise<readonly PartitionInfo[]> {
     const { topic, scope } = this.#sender;
     const { arena, link, settings } = scope.session;

@@ -30,6 +30,8 @@ const MIB = 1024 * KIB;
 const GIB = 1024 * MIB;
 const MAX_KAFKA_STRING_BYTES = 32_767;
 const DEFAULT_BATCH_BYTES = 512 * KIB;
+/** With acks=0 no reply says that a batch was too large for its topic, so the default is as small as Java's. */
+const DEFAULT_BATCH_BYTES_WITHOUT_ACKS = 16 * KIB;
 /** What a batch of one record needs besides its key, value and headers. */
 const LONE_RECORD_OVERHEAD_BYTES = BATCH_HEADER_BYTES + RecordSize.maxPrefixBytes;
 
@@ -58,9 +60,11 @@ const RULES: Record<keyof ProducerOptions, Rule> = {
   maxBlockMs: orInfinity(whole(0, MAX_INT32)),
   requestTimeoutMs: whole(1, MAX_INT32),
   deliveryTimeoutMs: orInfinity(whole(1, MAX_INT32)),
+  unknownTopicTimeoutMs: orInfinity(whole(0, MAX_INT32)),
   flushOnExitMs: whole(0, MAX_INT32),
   metadataMaxAgeMs: whole(1, MAX_INT32),
   allowAutoTopicCreation: aBoolean,
+  rack: text(1, MAX_KAFKA_STRING_BYTES),
   compression: oneOf(...CODECS),
   compressionLevel: checkedElsewhere,
   transactionalId: text(1, MAX_KAFKA_STRING_BYTES),
@@ -115,7 +119,8 @@ function checkCompressionLevel({ compression = 'none', compressionLevel }: Produ
 
 function settingsOf(options: ProducerOptions): Settings {
   const { acks = 'all', partitioner = 'murmur2', bufferBytes = 32 * MIB, maxRequestBytes = MIB } = options;
-  const { deliveryTimeoutMs = 120_000, batchBytes = DEFAULT_BATCH_BYTES } = options;
+  const { deliveryTimeoutMs = 120_000 } = options;
+  const { batchBytes = acks === 0 ? DEFAULT_BATCH_BYTES_WITHOUT_ACKS : DEFAULT_BATCH_BYTES } = options;
   return {
     brokers: parseBrokers(options.brokers),
     clientId: options.clientId ?? 'millrace',
@@ -131,11 +136,13 @@ function settingsOf(options: ProducerOptions): Settings {
     maxBlockMs: options.maxBlockMs ?? 60_000,
     requestTimeoutMs: options.requestTimeoutMs ?? Math.min(30_000, deliveryTimeoutMs),
     deliveryTimeoutMs,
+    unknownTopicTimeoutMs: options.unknownTopicTimeoutMs ?? Infinity,
     flushOnExitMs: options.flushOnExitMs ?? 5000,
     metadataMaxAgeMs: options.metadataMaxAgeMs ?? 300_000,
     allowAutoTopicCreation: options.allowAutoTopicCreation ?? true,
     compression: options.compression ?? 'none',
     partitioner: typeof partitioner === 'function' ? 'function' : partitioner,
+    rack: options.rack ?? null,
     transactionalId: options.transactionalId ?? null,
     transactionTimeoutMs: options.transactionTimeoutMs ?? 60_000,
   };

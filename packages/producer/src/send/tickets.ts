@@ -55,7 +55,7 @@ export class Tickets {
     if (ticket !== 0) this.#remove(Math.abs(ticket));
   }
 
-  deliver(receipts: Float64Array): void {
+  deliver(receipts: ArrayLike<number>): void {
     this.outcomesRead = (this.outcomesRead + receipts.length / Receipt.size) | 0;
     for (let at = 0; at < receipts.length; at += Receipt.size) {
       const ticket = receipts[at + Receipt.ticket] | 0;

@@ -53,7 +53,12 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     this.parts.incomplete.release(lease);
   }
 
-  onDelivered(payload: BatchPayload, baseOffset: number | null, appendTimeMs: number): void {
+  onDelivered(
+    payload: BatchPayload,
+    baseOffset: number | null,
+    appendTimeMs: number,
+    logStartOffset: number,
+  ): void {
     const { arena, incomplete, threads, waiters } = this.parts;
     const { destination } = payload;
     const marks = payload.marks();
@@ -66,6 +71,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
       const offset = baseOffset === null ? -1 : baseOffset + marks.firstRecord(mark);
       link?.addReceipt(Math.abs(ticket), partition, offset, appendTimeMs);
     }
+    arena.deques.setLogStartOffset(destination.deque, logStartOffset);
     arena.countDeliveredBatch(payload.recordCount, payload.byteLength, this.nowMs - payload.createdAtMs);
     waiters.onAcknowledged(arena.deques.share(destination.deque), this.nowMs);
     this.#count(payload, -1);

@@ -30,7 +30,7 @@ export interface PayloadServices<P> {
   readonly compressor: Compressor;
   onBegun(payload: P): void;
   onDivided(payload: P): void;
-  onDelivered(payload: P, baseOffset: number | null, appendTimeMs: number): void;
+  onDelivered(payload: P, baseOffset: number | null, appendTimeMs: number, logStartOffset: number): void;
   onFailed(payload: P, failure: Failure): void;
   onReturned(lease: Lease): void;
 }
@@ -169,9 +169,9 @@ export class BatchPayload implements Payload {
     this.services.onDivided(this);
   }
 
-  deliver(baseOffset: number | null, appendTimeMs: number): void {
+  deliver(baseOffset: number | null, appendTimeMs: number, logStartOffset: number): void {
     this.#hasEnded = true;
-    this.services.onDelivered(this, baseOffset, appendTimeMs);
+    this.services.onDelivered(this, baseOffset, appendTimeMs, logStartOffset);
   }
 
   fail(failure: Failure): void {

@@ -44,7 +44,7 @@ export class StagedPlacement {
     private readonly parts: PlacementParts,
   ) {
     const partitions = state.topic.partitions.slice(0, state.publishedPartitions);
-    const led = partitions.filter(({ leaderId }) => leaderId >= 0);
+    const led = partitions.filter(({ leaderId, isInOtherRack }) => leaderId >= 0 && !isInOtherRack);
     this.#partitionCount = partitions.length;
     this.#ledPartitions = (led.length > 0 ? led : partitions).map(({ index }) => index);
     this.#keylessTurn = Math.floor(parts.random() * this.#ledPartitions.length);

@@ -3,6 +3,8 @@ import type { ThreadSlot } from '@millrace/shared-memory';
 import type { Port } from './surroundings';
 
 const FIRST_RECEIPTS = 256;
+/** Up to this many receipts cross to another thread sooner as a plain array than as a typed one. */
+const MAX_PLAIN_RECEIPTS = 32;
 /** A smaller buffer is cheaper to copy to another thread than to move. */
 const MOVE_FROM_BYTES = 4096;
 /** What a report costs besides its records. */
@@ -47,11 +49,18 @@ export class ThreadLink {
 
   postReceipts(): void {
     if (this.#receiptEnd === 0) return;
-    const receipts = this.#receipts.slice(0, this.#receiptEnd);
-    this.slot.countPostedOutcomes(this.#receiptEnd / Receipt.size);
+    const count = this.#receiptEnd / Receipt.size;
+    this.slot.countPostedOutcomes(count);
+    if (count <= MAX_PLAIN_RECEIPTS) {
+      const receipts: number[] = [];
+      for (let at = 0; at < this.#receiptEnd; at++) receipts.push(this.#receipts[at]);
+      this.port.postMessage({ kind: 'delivered', receipts });
+    } else {
+      const receipts = this.#receipts.slice(0, this.#receiptEnd);
+      const moved = receipts.byteLength >= MOVE_FROM_BYTES ? [receipts.buffer] : undefined;
+      this.port.postMessage({ kind: 'delivered', receipts }, moved);
+    }
     this.#receiptEnd = 0;
-    const moved = receipts.byteLength >= MOVE_FROM_BYTES ? [receipts.buffer] : undefined;
-    this.port.postMessage({ kind: 'delivered', receipts }, moved);
     this.slot.signal();
   }
 

@@ -111,6 +111,7 @@ export class Topics {
     if (deque === undefined) return;
     const isTroubled = partition.health === 'troubled' || partition.leaderId === NO_LEADER;
     deques.setStalled(deque, isTroubled || partition.health === 'slow');
+    deques.setInOtherRack(deque, partition.isInOtherRack);
     const share = isTroubled ? ShareId.troubled : this.#shareOf(partition.leaderId);
     if (!deques.setShare(deque, share)) return;
     for (const { payload } of partition.queue) (payload as BatchPayload).lease.chargeTo(share);

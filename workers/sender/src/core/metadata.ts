@@ -5,7 +5,7 @@ import { brokerFailure } from './broker-errors';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
 import { Heap } from './heap';
-import { Topic, type TopicMetadata } from './topic';
+import { type Partition, Topic, type TopicMetadata } from './topic';
 
 /** Leader epochs in earlier versions may be stale. */
 const TRUSTED_EPOCHS_FROM_VERSION = 9;
@@ -189,6 +189,14 @@ export class MetadataUpdater {
     }
   }
 
+  #markRacks({ partitions }: Topic): void {
+    const { rack } = this.context.settings;
+    if (!rack) return;
+    const isInRack = ({ leaderId }: Partition): boolean => this.cluster.nodeOf(leaderId)?.rack === rack;
+    const hasChoice = partitions.some(isInRack);
+    for (const partition of partitions) partition.isInOtherRack = hasChoice && !isInRack(partition);
+  }
+
   #apply(topic: Topic, entry: TopicMetadata | undefined, version: number): void {
     const { nowMs, host } = this.context;
     // Every refresh lengthens the pause before the next, so a lasting fault cannot flood the cluster.
@@ -203,6 +211,7 @@ export class MetadataUpdater {
     if (isFound) {
       topic.update(entry, version >= TRUSTED_EPOCHS_FROM_VERSION);
       topic.refreshedAtMs = topic.lacksLeaders ? -Infinity : nowMs;
+      this.#markRacks(topic);
     }
     const refusal = error && isFinal(error) ? error : null;
     if (error && (refusal || nowMs - topic.failingSinceMs >= REPORT_MISSING_AFTER_MS)) host.onProblem(error);

@@ -28,6 +28,8 @@ export class Partition extends BatchQueue {
   inSyncReplicas: number[] = [];
   /** `slow`: its leader is not answering. `troubled`: it has no leader, or its batches are being refused. */
   health: 'well' | 'slow' | 'troubled' = 'well';
+  /** Its leader is outside the producer's rack, and that of another of the topic's partitions is inside. */
+  isInOtherRack = false;
   /** The cluster has refused its topic, so all its batches fail with this until none is left. */
   refusal: Failure | null = null;
   /** These three belong to `Schedule`. */
@@ -95,8 +97,9 @@ export class Topic {
    */
   unknownTopicTimeoutOf(sinceMs: number): Failure | null {
     if (this.lastError?.kafkaCode !== KafkaError.UNKNOWN_TOPIC_OR_PARTITION) return null;
-    const { unknownTopicTimeoutMs = Infinity } = this.context.settings as { unknownTopicTimeoutMs?: number };
-    if (this.#answeredAtMs < Math.max(sinceMs, this.failingSinceMs) + unknownTopicTimeoutMs) return null;
+    const { unknownTopicTimeoutMs } = this.context.settings;
+    const hasTimedOut = this.#answeredAtMs >= Math.max(sinceMs, this.failingSinceMs) + unknownTopicTimeoutMs;
+    if (!hasTimedOut) return null;
     const message = `Topic "${this.name}" did not exist within unknownTopicTimeoutMs (${unknownTopicTimeoutMs} ms).`;
     return becauseOf(failure('METADATA_TIMEOUT', message), this.lastError);
   }
