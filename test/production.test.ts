@@ -1,6 +1,8 @@
 // Runs the samples of docs/production.md as they stand there.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { createProducer } from 'millrace';
 import { startBroker } from 'millrace/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -16,6 +18,14 @@ function sampleFile(name) {
   const path = resolve(`.cache/production/${name}.mjs`);
   writeFileSync(path, text);
   return path;
+}
+
+/** Runs a module's text in a process of its own, with the export of a sample in scope. */
+function runWith(name, program, flags = []) {
+  const source = `import { ${name} } from ${JSON.stringify(sampleFile(name))};\n${program}`;
+  return promisify(execFile)(process.execPath, [...flags, '--input-type=module', '-e', source], {
+    timeout: 50_000,
+  });
 }
 
 async function brokerForTest(topics, options) {
@@ -66,4 +76,72 @@ describe('the health check', () => {
     broker.faults.pause(node);
     await expect.poll(isHealthy, { timeout: 20_000 }).toBe(true);
   });
+});
+
+describe('the dead-letter recipe', () => {
+  async function run(cause, ending) {
+    const broker = await brokerForTest(['orders', 'dead-letters']);
+    const file = resolve('.cache/production/dead-letters.jsonl');
+    rmSync(file, { force: true });
+    cause(broker.faults);
+    await runWith(
+      'producerWithDeadLetters',
+      `const options = { brokers: '${broker.address}', lingerMs: 100_000, flushOnExitMs: 0 };
+      const producer = producerWithDeadLetters(options, ${JSON.stringify(file)});
+      producer.topic('orders').tryAppend({ key: 'a', value: 'b', headers: { c: null } });
+      ${ending};`,
+    );
+    const lines = existsSync(file) ? readFileSync(file, 'utf8').trim().split('\n') : [];
+    return { letters: broker.records('dead-letters'), saved: lines.map((line) => JSON.parse(line)) };
+  }
+  const deny = (topic) => (faults) =>
+    faults.failProduce({ topic, error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+  const record = { key: btoa('a'), value: btoa('b'), written: 'no' };
+
+  it('forwards a record that fails while close drains', async () => {
+    const { letters, saved } = await run(deny('orders'), 'await producer.close()');
+    expect(letters.map(({ value, headers }) => `${value} ${headers.join(' ')}`)).toEqual([
+      'b c, failed.topic,orders failed.code,BROKER_ERROR failed.written,no',
+    ]);
+    expect(saved).toEqual([]);
+  });
+
+  it('saves a dead letter that fails too', async () => {
+    const { saved } = await run(deny(undefined), 'await producer.close()');
+    expect(saved).toMatchObject([{ ...record, topic: 'dead-letters' }]);
+  });
+
+  it.each(['await producer.close({ timeoutMs: 0 })', 'process.exit()'])(
+    'saves what is left by %s',
+    async (ending) => {
+      const { saved } = await run((faults) => faults.pause(), ending);
+      expect(saved).toMatchObject([{ ...record, topic: 'orders', code: 'CLOSED', headers: [['c', null]] }]);
+    },
+  );
+});
+
+it("a small pod's options keep it within its limit through an outage", async () => {
+  const broker = await brokerForTest(['orders']);
+  broker.faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
+  const { stdout } = await runWith(
+    'smallPod',
+    `import { createProducer } from 'millrace';
+    const producer = createProducer({ brokers: '${broker.address}', ...smallPod, onError() {} });
+    const topic = producer.topic('orders');
+    await topic.partitions();
+    const value = 'x'.repeat(200);
+    while (topic.tryAppend({ value }));
+    const codes = new Set();
+    for (let sends = 1; sends <= 30_000; sends++) {
+      topic.send({ value }).catch(({ code }) => codes.add(code));
+      if (sends % 1000 === 0) await new Promise(setImmediate);
+    }
+    const { failed, unknown } = await producer.close({ timeoutMs: 0 });
+    console.log(JSON.stringify({ codes: [...codes], failed: failed + unknown, peakKiB: process.resourceUsage().maxRSS }));`,
+    ['--max-old-space-size=64'],
+  );
+  const { codes, failed, peakKiB } = JSON.parse(stdout);
+  expect(codes).toContain('BUFFER_FULL');
+  expect(failed).toBeGreaterThan(50_000);
+  expect(peakKiB).toBeLessThan(256 * 1024);
 });

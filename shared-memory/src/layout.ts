@@ -105,6 +105,10 @@ export enum Slot {
   /** Records turned away at the call, and sends that failed while they waited for room. */
   refused = 12,
   failedSends = 14,
+  /** The serial of the last report that the thread has taken or the sender has recalled, modulo 2^32. */
+  lastReport = 16,
+  /** Those of `waitingSends` whose calls have not returned. It rises before that word, and falls after it. */
+  blockedSends,
   /** Blocks promised to the thread, for each share. The sender sets one, and either side clears it. */
   grants = 32,
   size = grants + SHARE_COUNT,

@@ -59,8 +59,10 @@ export class Writer {
   }
 
   /** A close or a commit that finds sends waiting does not go ahead without them. */
-  addWaitingSends(change: number): void {
+  addWaitingSends(change: number, isBlocking: boolean): void {
+    if (isBlocking && change > 0) Atomics.add(this.#words, this.#slot + Slot.blockedSends, change);
     const count = Atomics.add(this.#words, this.#slot + Slot.waitingSends, change) + change;
+    if (isBlocking && change < 0) Atomics.add(this.#words, this.#slot + Slot.blockedSends, change);
     if (count === 0 && this.arena.state !== State.running) ring(this.#words, Ring.urgent);
   }
 
@@ -108,6 +110,12 @@ export class Writer {
   /** Tells the sender that this thread, rather than the creating one, hears of its failed records. */
   markHasOnError(): void {
     Atomics.store(this.#words, this.#slot + Slot.hasOnError, 1);
+  }
+
+  /** Returns false if the sender has recalled the report, and given it to another thread. */
+  takeReport(serial: number): boolean {
+    const previous = (serial - 1) | 0;
+    return Atomics.compareExchange(this.#words, this.#slot + Slot.lastReport, previous, serial) === previous;
   }
 
   /** How many outcomes the sender has posted to this thread, modulo 2^32. */

@@ -148,3 +148,38 @@ describe('process.exit()', () => {
     });
   });
 });
+
+describe('onError', () => {
+  const pause = (faults) => faults.pause();
+  const keysOf = (...writers) =>
+    writers.flatMap((writer) => Array.from({ length: COUNT }, (_, number) => `${writer}:${number}`)).sort();
+  const reportedKeys = ({ stdout }) =>
+    stdout
+      .trim()
+      .split('\n')
+      .flatMap((line) => JSON.parse(line).keys ?? [])
+      .sort();
+  const options = { printsFailures: true, flushOnExitMs: 50 };
+
+  it.each(['exit', 'throw'])('gets the records of every thread that are stranded by %s', async (ending) => {
+    const result = await runAfter(pause, ['startWritersWithOnErrorThatFreeze', 'append', ending], options);
+    expect(reportedKeys(result)).toEqual(keysOf(0, 1, 2));
+  });
+
+  it('gets stranded records that have promises, whether they are in the buffer or wait for it', async () => {
+    const result = await runAfter(pause, ['send', 'exit'], { ...options, bufferBytes: 64 * 1024 });
+    expect(result.code).toBe(7);
+    expect(reportedKeys(result)).toEqual(keysOf(0));
+  });
+
+  it('gets the failures that a frozen thread has not read when the process runs out of work', async () => {
+    const result = await runAfter(refuse, ['startWritersWithOnErrorThatFreeze'], options);
+    expect(result.code).toBe(0);
+    expect(reportedKeys(result)).toEqual(keysOf(1, 2));
+  });
+
+  it("gets nothing that the program's own exit listener goes on to flush", async () => {
+    const result = await run(['flushInExitListener', 'append', 'exit'], { ...options, flushOnExitMs: 0 });
+    expect(result).toMatchObject({ stdout: '', stderr: '', stored: [COUNT] });
+  });
+});

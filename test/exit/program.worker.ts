@@ -12,17 +12,32 @@ const {
   handle,
   accepted = counters(4),
 } = workerData ?? JSON.parse(process.argv[2]);
-const producer = handle ? await attach(handle) : createProducer(options);
+const { printsFailures, ...settings } = options ?? {};
+const onError = ({ code, written }, records) =>
+  print({ code, written, keys: records.map(({ key }) => Buffer.from(key).toString()) });
+const producer = handle
+  ? await attach(handle, printsFailures ? { onError } : {})
+  : createProducer({ ...settings, onError: printsFailures ? onError : undefined });
 const topic = producer.topic('exit');
-const print = (value) => writeSync(1, `${JSON.stringify(value)}\n`);
+
+/** The pipe to the parent may take only a part of a long line, or for a moment nothing. */
+function print(value) {
+  for (let rest = Buffer.from(`${JSON.stringify(value)}\n`); rest.length > 0; ) {
+    try {
+      rest = rest.subarray(writeSync(1, rest));
+    } catch (error) {
+      if (error.code !== 'EAGAIN') throw error;
+    }
+  }
+}
 
 function startWorker(data) {
   const worker = new Worker(new URL(import.meta.url), { workerData: { count, accepted, ...data } });
   return once(worker, 'message').then(() => worker.unref());
 }
 
-const startWriters = (steps) =>
-  Promise.all([1, 2].map((writer) => startWorker({ steps, writer, handle: producer.handle })));
+const startWriters = (steps, options) =>
+  Promise.all([1, 2].map((writer) => startWorker({ steps, options, writer, handle: producer.handle })));
 
 /** A program is a list of these. */
 const actions = {
@@ -49,6 +64,8 @@ const actions = {
       producer.flushSync();
     });
   },
+  flushInExitListener: async () => void process.on('exit', () => producer.flushSync()),
+  startWritersWithOnErrorThatFreeze: () => startWriters(['append', 'freeze'], { printsFailures: true }),
   printAccepted: () => print([...accepted]),
   printSignalListeners: () =>
     print(['SIGTERM', 'SIGINT', 'SIGHUP'].flatMap((name) => process.listeners(name))),

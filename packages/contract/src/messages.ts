@@ -32,6 +32,8 @@ export type Request =
   | { kind: 'connect' }
   | { kind: 'describe'; topic: number }
   | { kind: 'flush'; failuresAtCall: number }
+  /** An exiting thread asks for the failures that other threads have not read. */
+  | { kind: 'collectUnread' }
   | { kind: 'begin' }
   | { kind: 'sendOffsets'; gate: number; offsets: GroupOffsets }
   | { kind: 'end'; gate: number; commit: boolean };
@@ -43,7 +45,9 @@ export type ThreadMessage =
   | { kind: 'stopWaiting' }
   | { kind: 'reportRead' }
   | { kind: 'secret'; option: SecretOption; id: number; secret?: Secret; error?: string }
-  | { kind: 'close'; timeoutMs: number };
+  | { kind: 'failedRead' }
+  | { kind: 'pong' }
+  | { kind: 'close'; timeoutMs: number; isExiting?: boolean };
 
 /** The fields of one record in a `delivered` message. */
 export enum Receipt {
@@ -57,7 +61,6 @@ export enum Receipt {
 
 /** Failed records that nothing awaited. */
 export interface FailureReport {
-  kind: 'report';
   failure: Failure;
   topic: string;
   partition: number | null;
@@ -65,6 +68,8 @@ export interface FailureReport {
   records: Uint8Array;
   baseTimestamp: number;
   count: number;
+  /** Whether `onError` may send in response, even if the producer is closing. */
+  allowsDeadLetters: boolean;
 }
 
 export type SenderMessage =
@@ -73,7 +78,11 @@ export type SenderMessage =
   | { kind: 'reply'; id: number; failure: Failure | null; gate?: number }
   | { kind: 'delivered'; receipts: Float64Array | number[] }
   | { kind: 'failed'; tickets: number[]; failure: Failure }
-  | FailureReport
+  /** The thread handles it only if it can take `serial`: the sender may have recalled the report. */
+  | { kind: 'report'; report: FailureReport; serial: number }
+  /** Another thread has left its reports unread, and this one has no `onError` to take them. */
+  | { kind: 'reportsUnread' }
+  | { kind: 'ping' }
   | { kind: 'room'; share: number }
   /** Comes again, with `isAwaited`, once a connection cannot go on without the answer. */
   | { kind: 'askSecret'; option: SecretOption; id: number; isAwaited: boolean }

@@ -137,13 +137,25 @@ function readRecord(reader: Reader): BatchRecord {
   reader.skip(1); // attributes, unused
   const timestampDelta = reader.varlong();
   const offsetDelta = reader.varint();
+  const { key, value, headers } = readBody(reader);
+  return { timestampDelta, offsetDelta, key, value, headers };
+}
+
+type RecordBody = Pick<BatchRecord, 'key' | 'value' | 'headers'>;
+
+/** Decodes the part of one record that follows its deltas. */
+export function decodeRecordBody({ buffer, byteOffset, length }: Uint8Array): RecordBody {
+  return readBody(new Reader(Buffer.from(buffer, byteOffset, length)));
+}
+
+function readBody(reader: Reader): RecordBody {
   const key = readNullable(reader);
   const value = readNullable(reader);
   const headerCount = reader.varint();
   if (headerCount < 0) throw new MalformedError(`A record claims ${headerCount} headers.`);
   const headers: BatchRecord['headers'] = [];
   while (headers.length < headerCount) headers.push([reader.text(reader.varint()), readNullable(reader)]);
-  return { timestampDelta, offsetDelta, key, value, headers };
+  return { key, value, headers };
 }
 
 function readNullable(reader: Reader): Buffer | null {

@@ -15,6 +15,11 @@ export class ThreadSlot {
     return Atomics.load(this.words, this.#at + Slot.waitingSends);
   }
 
+  /** The waiting sends whose callers have moved on, in the belief that they will get an outcome. */
+  get promisedSends(): number {
+    return Math.max(0, this.waitingSends - Atomics.load(this.words, this.#at + Slot.blockedSends));
+  }
+
   get hasOnError(): boolean {
     return Atomics.load(this.words, this.#at + Slot.hasOnError) !== 0;
   }
@@ -38,6 +43,12 @@ export class ThreadSlot {
     Atomics.add(this.words, this.#at + Slot.outcomesPosted, count);
   }
 
+  /** Takes back the reports up to `lastSerial`. Returns the serial of the last one that is beyond recall. */
+  recallReports(lastSerial: number): number {
+    const taken = Atomics.exchange(this.words, this.#at + Slot.lastReport, lastSerial);
+    return lastSerial - ((lastSerial - taken) | 0);
+  }
+
   /** Wakes the thread if it is blocked, so that it reads its port. */
   signal(): void {
     Atomics.add(this.words, this.#at + Slot.signal, 1);
@@ -47,5 +58,6 @@ export class ThreadSlot {
   /** Makes the slot ready for another thread. Its counters carry on. */
   clear(): void {
     this.words.fill(0, this.#at, this.#at + Slot.acquisitions);
+    this.words.fill(0, this.#at + Slot.lastReport, this.#at + Slot.blockedSends + 1);
   }
 }

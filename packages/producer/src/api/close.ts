@@ -1,25 +1,27 @@
 import type { Worker } from 'node:worker_threads';
 import { State } from '@millrace/shared-memory';
 import { checkDeadline } from '../options/thread-options';
-import { startTimer } from '../thread/deadline';
+import { SENDER_GRACE_MS, startTimer } from '../thread/deadline';
 import type { Session } from '../thread/session';
 import type { Deadline, RecordCounts } from '../types';
 import { countsOf } from './stats';
 
-/** The sender keeps the deadline itself. One that is this late is stuck, and is killed. */
-const SENDER_GRACE_MS = 2000;
-
 /** The creator's `close`. A later call may bring the deadline forward. */
 export function closerOf(session: Session, sender: Worker): (options?: Deadline) => Promise<RecordCounts> {
-  const { arena, link } = session;
+  const { arena, link, writer } = session;
   const ended = new Promise<void>((resolve) => session.endListeners.add(resolve));
   return async (options) => {
     const { timeoutMs = Infinity, signal } = checkDeadline(options);
     if (link.ended) return countsOf(arena);
     const timers: (NodeJS.Timeout | undefined)[] = [];
+    const killIfSilent = (signalSeen?: number): void => {
+      const signalNow = writer.messageSignal;
+      if (signalNow === signalSeen) void sender.terminate();
+      else timers.push(startTimer(() => killIfSilent(signalNow), SENDER_GRACE_MS));
+    };
     const endWithin = (limitMs: number): void => {
       link.post({ kind: 'close', timeoutMs: limitMs });
-      timers.push(startTimer(() => void sender.terminate(), limitMs + SENDER_GRACE_MS));
+      timers.push(startTimer(() => killIfSilent(), limitMs));
     };
     const endNow = (): void => endWithin(0);
     arena.advance(State.closing);

@@ -47,11 +47,11 @@ export class Reference implements Producer {
   }
 
   connect(options?: Deadline): Promise<void> {
-    const { arena, link, settings } = this.#scope.session;
+    const { link, settings } = this.#scope.session;
     const timeoutMs = settings.requestTimeoutMs;
     const reason = failure('CONNECTION_FAILED', `No broker answered within ${timeoutMs} ms.`);
     return within<void>(
-      arena,
+      link,
       options,
       (settle) => {
         this.#checkOpen();
@@ -79,7 +79,7 @@ export class Reference implements Producer {
 
   flush(options?: Deadline): Promise<void> {
     const { session } = this.#scope;
-    return within<void>(session.arena, options, (settle) => session.flush(settle));
+    return within<void>(session.link, options, (settle) => session.flush(settle));
   }
 
   flushSync(options?: { timeoutMs?: number }): void {
@@ -143,7 +143,7 @@ export function openerOf(session: Session): Opener {
     }
     const scope = new Scope(session, options, transaction);
     return new Reference(scope, (deadline) =>
-      within(arena, deadline, (settle) => {
+      within(session.link, deadline, (settle) => {
         // The thread stays joined while its sends wait, whatever the deadline, so that a commit cannot miss them.
         if (transaction > 0 && !scope.isClosed) waiting.watch(() => writer.leave(transaction));
         scope.isClosed = true;

@@ -9,6 +9,7 @@ import {
   Slot,
   State,
   slotAt,
+  waitingSendsBySlot,
 } from '@millrace/shared-memory';
 import { statusOf } from '../send/failures';
 import type { RecordCounts, Stats } from '../types';
@@ -25,7 +26,10 @@ const STATE_NAMES: Record<State, Stats['state']> = {
 export function countsOf(arena: Arena): RecordCounts {
   return {
     delivered: arena.gauge(Gauge.delivered),
-    failed: arena.gauge(Gauge.failed) + sumOverThreads(arena, Slot.failedSends),
+    failed:
+      arena.gauge(Gauge.failed) +
+      sumOverThreads(arena, Slot.failedSends) +
+      (arena.state >= State.closed ? waitingSendsBySlot(arena).reduce((a, b) => a + b) : 0),
     unknown: arena.gauge(Gauge.unknown) + (arena.state >= State.closed ? pendingRecords(arena) : 0),
   };
 }

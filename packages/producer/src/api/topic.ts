@@ -50,11 +50,11 @@ export class PublicTopic<V, K> implements Topic<V, K> {
 
   partitions(options?: Deadline): Promise<readonly PartitionInfo[]> {
     const { topic, scope } = this.#sender;
-    const { arena, link, settings } = scope.session;
+    const { link, settings } = scope.session;
     // A producer that hardly waits for room must still wait for an answer.
     const timeoutMs = Math.max(settings.maxBlockMs, settings.requestTimeoutMs);
     return within(
-      arena,
+      link,
       options,
       (settle) => {
         const withdraw = link.ask({ kind: 'describe', topic: topic.index }, (failure) => {

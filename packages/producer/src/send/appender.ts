@@ -36,6 +36,8 @@ export interface Wait {
 export class Appender {
   /** Describes the record for which `append` last returned 0. */
   readonly wait: Wait = { reason: WaitReason.room, queueKey: 0, deque: NONE };
+  /** Set while `onError` runs, so that it can send dead letters although the producer is closing. */
+  admitsWhileClosing = false;
   readonly #accumulator: Accumulator;
   readonly #sticky: StickyPartitioner;
 
@@ -119,7 +121,7 @@ export class Appender {
       record.placement = record.partition >= 0 ? record.partition : byKey;
       return topic.stagingDeque;
     }
-    if (waiting === null && queues.size === 0) topic.admitted = transaction;
+    if (waiting === null && queues.size === 0 && topic.state === State.running) topic.admitted = transaction;
     for (;;) {
       const partition = this.partitionOf(topic, record);
       if (partition >= deques.length) {
@@ -138,7 +140,7 @@ export class Appender {
   /** Throws if the producer or the transaction takes no more. Sends that already wait outlast the call that ends it. */
   checkOpen(topic: TopicState, transaction: number, hasWaited: boolean): void {
     topic.sync();
-    if (topic.state > (hasWaited ? State.closing : State.running))
+    if (topic.state > (hasWaited || this.admitsWhileClosing ? State.closing : State.running))
       throw toError(whyStopped(this.writer.arena));
     const isEnding = transaction > 0 && transaction === topic.endingTransaction && !hasWaited;
     if (transaction !== topic.openTransaction || isEnding) throw toError(notInOpenTransaction(transaction));

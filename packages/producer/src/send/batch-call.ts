@@ -67,7 +67,7 @@ class BatchCall implements OutcomeList {
     const below = pending.top;
     if (this.#left === 0) this.settle(null, []);
     this.#session.catchUp(true);
-    writer.addWaitingSends(guards);
+    writer.addWaitingSends(guards, true);
     try {
       const read = this.#read(messages, senderOf);
       const refused = read.records.length > 0 ? this.#whyRefused(read) : null;
@@ -75,7 +75,7 @@ class BatchCall implements OutcomeList {
       else this.#append(read);
     } finally {
       pending.top = below;
-      writer.addWaitingSends(-guards);
+      writer.addWaitingSends(-guards, true);
     }
     pending.trim(this.#outcomes.length);
     return this.#giveUp;

@@ -36,6 +36,6 @@ export class Scope {
     } catch (error) {
       return Promise.reject(this.refuse(error, records));
     }
-    return withinChecked(this.session.arena, checked, start);
+    return withinChecked(this.session.link, checked, start);
   }
 }

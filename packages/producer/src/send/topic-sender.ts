@@ -230,7 +230,7 @@ export class TopicSender {
     const mayWait =
       whenFull === WhenFull.block || (isHealthy ? waiting.makeRoom(bytes) : bytes <= waiting.bytesLeft);
     if (!mayWait) throw toError(tooManyWaiting(settings));
-    return waiting.add(topic, this.scope.transaction, record);
+    return waiting.add(topic, this.scope.transaction, record, whenFull === WhenFull.block);
   }
 
   /** Returns false if the record is handed back, because too many sends are pending. */
@@ -283,7 +283,7 @@ export class TopicSender {
 
   ready(deadline: Deadline | undefined): Promise<void> {
     const { scope, topic } = this;
-    const { arena, appender, waiting, limits, settings } = this.#session;
+    const { link, appender, waiting, limits, settings } = this.#session;
     const needsTicket = this.#handedBackNeedsTicket;
     const limit = needsTicket
       ? { timeoutMs: settings.maxBlockMs, reason: tooManyPending(limits.maxPendingSends) }
@@ -296,7 +296,7 @@ export class TopicSender {
       else if (needsTicket) return limits.whenTicketIsAllowed(topic, record, settle);
       return this.#withdrawer(record !== null && waiting.addProbe(topic, scope.transaction, record, settle));
     };
-    return within(arena, deadline, start, limit);
+    return within(link, deadline, start, limit);
   }
 
   #checkCallback(onOutcome: OnOutcome | null): OnOutcome | null {

@@ -34,6 +34,8 @@ export interface WaitingSend {
   readonly transaction: number;
   /** It only holds a place for `ready()`, and leaves when a record of its size could enter. */
   readonly isProbe: boolean;
+  /** Its caller is blocked in `appendSync`. */
+  isBlocking: boolean;
   /** What it counts for against `maxWaitingBytes`. */
   readonly bytes: number;
   readonly serial: number;

@@ -1,7 +1,8 @@
 import { type Failure, type Settings, toError } from '@millrace/contract';
+import { decodeRecordBody } from '@millrace/protocol';
 import { blocksNeededBy, bodyEncoder, NONE, Partitioning, type Writer } from '@millrace/shared-memory';
 import type { SenderLink } from '../thread/sender-link';
-import type { ProducerError } from '../types';
+import type { FailedRecord, ProducerError } from '../types';
 import { type Appender, WaitReason } from './appender';
 import { displaced, waitedTooLong, withLikelyCause } from './failures';
 import type { Limits } from './limits';
@@ -64,7 +65,7 @@ export class WaitingSends {
   }
 
   /** Takes over a record for which `Appender.append` has just returned 0. It keeps a copy, with the ticket. */
-  add(topic: TopicState, transaction: number, record: PendingSend): WaitingSend {
+  add(topic: TopicState, transaction: number, record: PendingSend, isBlocking = false): WaitingSend {
     const copy = Object.assign(new PendingSend(), record);
     copy.next = null;
     // A slice of Node's pool of buffers would keep all 8 KiB of it alive.
@@ -74,7 +75,8 @@ export class WaitingSends {
     record.ticket = 0;
     this.bytesLeft -= send.bytes;
     this.count++;
-    this.parts.writer.addWaitingSends(1);
+    send.isBlocking = isBlocking;
+    this.parts.writer.addWaitingSends(1, isBlocking);
     return send;
   }
 
@@ -141,6 +143,23 @@ export class WaitingSends {
     const error = toError(reason);
     for (const queue of this.queues) this.#failQueue(queue, error, Infinity);
     this.#tellCallers();
+  }
+
+  /** Fails every send without telling its caller, for a thread that is exiting. Returns their records. */
+  takeAll(reason: Failure): FailedRecord[] {
+    const error = toError(reason);
+    const records: FailedRecord[] = [];
+    for (const queue of this.queues) {
+      for (let send = queue.head; send; send = queue.head) {
+        const { long, partition, timestamp } = send.record;
+        const place = { topic: queue.topic.name, partition: partition < 0 ? null : partition, timestamp };
+        if (!send.isProbe) records.push({ ...place, ...decodeRecordBody(long as Uint8Array) });
+        this.#leave(send, error);
+      }
+    }
+    this.#untold = [];
+    this.#untoldSends = 0;
+    return records;
   }
 
   #isStuck({ topic, head }: WaitQueue): boolean {
@@ -255,6 +274,7 @@ export class WaitingSends {
       record,
       transaction,
       isProbe,
+      isBlocking: false,
       bytes: waitingBytesOf(record),
       serial: ++this.#lastSerial,
       sinceMs: performance.now(),
@@ -312,7 +332,7 @@ export class WaitingSends {
     this.bytesLeft += send.bytes;
     this.count--;
     this.#untoldSends++;
-    writer.addWaitingSends(-1);
+    writer.addWaitingSends(-1, send.isBlocking);
   }
 
   /** The call that is under way has a message or a record of its own, which others' callbacks must not disturb. */

@@ -1,12 +1,15 @@
 import { type Failure, failure, MAX_TIMER_MS, toError } from '@millrace/contract';
-import type { Arena } from '@millrace/shared-memory';
 import { checkDeadline } from '../options/thread-options';
 import { withLikelyCause } from '../send/failures';
 import type { Deadline, ProducerError } from '../types';
+import type { SenderLink } from './sender-link';
 
 export type Settle<T> = (error: ProducerError | null, result?: T) => void;
 /** Stops the work. If nothing of it was accepted, it settles with this error, which says `written: 'no'`. */
 export type GiveUp = (error: ProducerError) => void;
+
+/** The sender keeps the deadline of `close` itself. If it then posts nothing for this long, it is stuck. */
+export const SENDER_GRACE_MS = 5000;
 
 export const startTimer = (action: () => void, delayMs: number): NodeJS.Timeout | undefined =>
   delayMs > MAX_TIMER_MS ? undefined : setTimeout(action, delayMs);
@@ -39,20 +42,20 @@ interface Fallback {
 
 /** Runs `start`, and ends the wait for it by the caller's deadline, or else by `fallback`. */
 export function within<T>(
-  arena: Arena,
+  link: SenderLink,
   deadline: Deadline | undefined,
   start: (settle: Settle<T>) => GiveUp,
   fallback?: Fallback,
 ): Promise<T> {
   try {
-    return withinChecked(arena, checkUnexpired(deadline), start, fallback);
+    return withinChecked(link, checkUnexpired(deadline), start, fallback);
   } catch (error) {
     return Promise.reject(error);
   }
 }
 
 export function withinChecked<T>(
-  arena: Arena,
+  link: SenderLink,
   { signal, timeoutMs }: Deadline,
   start: (settle: Settle<T>) => GiveUp,
   fallback?: Fallback,
@@ -74,6 +77,9 @@ export function withinChecked<T>(
       else resolve(result as T);
     };
     const end = (reason: Failure, cause?: unknown): void => {
+      // The thread may have been busy while the outcome arrived, and timers run before ports are read.
+      link.drainUnlessBusy();
+      if (isSettled) return;
       giveUp(toError(reason, cause));
       if (!isSettled) settle(toError(mayStillArrive(reason), cause));
     };
@@ -83,7 +89,10 @@ export function withinChecked<T>(
     signal?.addEventListener('abort', onAbort);
     const limit = timeoutMs === undefined ? fallback : { timeoutMs, reason: timedOut(timeoutMs) };
     if (limit)
-      timer = startTimer(() => end(withLikelyCause(arena, limit.reason, limit.timeoutMs)), limit.timeoutMs);
+      timer = startTimer(
+        () => end(withLikelyCause(link.writer.arena, limit.reason, limit.timeoutMs)),
+        limit.timeoutMs,
+      );
   } catch (error) {
     reject(error);
   }

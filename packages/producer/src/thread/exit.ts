@@ -1,9 +1,17 @@
+import type { EventEmitter } from 'node:events';
 import { isMainThread } from 'node:worker_threads';
-import { hasPendingRecords, pendingRecords, waitingSendsBySlot } from '@millrace/shared-memory';
+import { failure } from '@millrace/contract';
+import { Gauge, hasPendingRecords, pendingRecords, State, waitingSendsBySlot } from '@millrace/shared-memory';
 import { statusOf } from '../send/failures';
 import type { ProducerError } from '../types';
+import { SENDER_GRACE_MS } from './deadline';
 import type { Session } from './session';
 import { noteExit, warn } from './warnings';
+
+const EXITED_WHILE_WAITING = failure(
+  'CLOSED',
+  'The thread exited while this record waited for room. Await close() first, or raise flushOnExitMs.',
+);
 
 const sessions = new Set<Session>();
 
@@ -67,12 +75,17 @@ function flushBeforeEnd(session: Session, timeoutMs: number): void {
     blockUntil(() => isFlushed && waiting.count === 0);
   } else link.drain();
   warnOfFailedSend(tickets.lastError);
-  const left =
-    isLast && !link.ended
-      ? waitingSendsBySlot(arena).reduce((sum, count) => sum + count, pendingRecords(arena))
-      : waiting.count;
-  if (left === 0) return;
-  const lastError = session.deadlock ?? statusOf(arena).lastError;
+}
+
+/** Returns how many records will have no outcome, unless something is done before the thread ends. */
+function countLeft(session: Session): number {
+  const { arena, link, waiting } = session;
+  if (!endsSender(session) || link.ended) return waiting.count;
+  return waitingSendsBySlot(arena).reduce((sum, count) => sum + count, pendingRecords(arena));
+}
+
+function warnOfRecordsLeft({ arena, deadlock }: Session, left: number): void {
+  const lastError = deadlock ?? statusOf(arena).lastError;
   warn(
     'RECORDS_LEFT',
     `${left} ${left === 1 ? 'record was' : 'records were'} not acknowledged at exit. Await close() first, or raise flushOnExitMs.` +
@@ -80,12 +93,76 @@ function flushBeforeEnd(session: Session, timeoutMs: number): void {
   );
 }
 
-/** All of a thread's producers share one pair of listeners. */
+/** Blocks for as long as the sender shows signs of life. */
+function awaitSender({ link, writer }: Session, isDone: () => boolean): void {
+  for (let seen: number | undefined; seen !== writer.messageSignal; ) {
+    seen = writer.messageSignal;
+    if (link.blockUntil(() => isDone() || link.ended !== null, SENDER_GRACE_MS)) return;
+  }
+}
+
+/** Gives `onError` all that would end with this thread, promises' records included. */
+function abandonRecords(session: Session): void {
+  const { arena, link, reports, waiting } = session;
+  const unsent = waiting.takeAll(EXITED_WHILE_WAITING);
+  if (endsSender(session)) {
+    session.isAbandoned = true;
+    arena.advance(State.closing);
+    link.post({ kind: 'close', timeoutMs: 0, isExiting: true });
+    awaitSender(session, () => false);
+  }
+  if (unsent.length > 0) reports.tell(EXITED_WHILE_WAITING, unsent.length, () => unsent);
+}
+
+function collectUnread(session: Session): void {
+  const { arena, link } = session;
+  const hasFailures = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) > 0;
+  let isAnswered = !hasFailures;
+  if (hasFailures) {
+    link.askIdly({ kind: 'collectUnread' }, () => {
+      isAnswered = true;
+    });
+  }
+  awaitSender(session, () => isAnswered);
+}
+
+/** This runs after the program's own exit listeners, which may still flush what is left. */
+function afterExitListeners(): void {
+  for (const session of [...sessions]) {
+    session.link.drain();
+    const left = countLeft(session);
+    if (left > 0) warnOfRecordsLeft(session, left);
+    if (left > 0 && session.reports.hasHandler) abandonRecords(session);
+    else if (endsSender(session)) collectUnread(session);
+  }
+}
+
+/** Marks that listener, so that two copies of this package do not take the last place from each other for ever. */
+const STAYS_LAST = Symbol.for('millrace.staysLast');
+Object.assign(afterExitListeners, { [STAYS_LAST]: true });
+
+/** Node announces a listener before it adds it, so the move must wait for a microtask. */
+function stayLast(event: string | symbol, listener: object): void {
+  if (event !== 'exit' || STAYS_LAST in listener) return;
+  queueMicrotask(() => {
+    if (sessions.size > 0) process.off('exit', afterExitListeners).on('exit', afterExitListeners);
+  });
+}
+
+/** All of a thread's producers share these. */
+const LISTENERS = [
+  ['beforeExit', beforeExit],
+  ['exit', onExit],
+  ['exit', afterExitListeners],
+  ['newListener', stayLast],
+] as const;
+
 export function guardExit(session: Session): void {
-  if (sessions.size === 0) process.on('beforeExit', beforeExit).on('exit', onExit);
+  const events: EventEmitter = process;
+  if (sessions.size === 0) for (const [event, listener] of LISTENERS) events.on(event, listener);
   sessions.add(session);
   session.endListeners.add(() => {
     sessions.delete(session);
-    if (sessions.size === 0) process.off('beforeExit', beforeExit).off('exit', onExit);
+    if (sessions.size === 0) for (const [event, listener] of LISTENERS) events.off(event, listener);
   });
 }

@@ -26,6 +26,10 @@ export class Reports {
 
   constructor(private readonly writer: Writer) {}
 
+  get hasHandler(): boolean {
+    return this.#lastHandler !== undefined;
+  }
+
   add(onError: OnError): void {
     this.forget(onError);
     this.#handlers.push(onError);

@@ -32,9 +32,11 @@ export class SenderLink {
   readonly #postponed: SenderMessage[] = [];
   #lastId = 0;
   #holds = 0;
+  /** How many messages are being handled. A callback that blocks makes it more than one. */
+  #depth = 0;
 
   constructor(
-    private readonly writer: Writer,
+    readonly writer: Writer,
     private readonly port: MessagePort,
     private readonly events: LinkEvents,
   ) {
@@ -95,6 +97,11 @@ export class SenderLink {
     if (hadStopped) this.end();
   }
 
+  /** The same, unless this call comes from a callback, whose successors must not overtake it. */
+  drainUnlessBusy(): void {
+    if (this.#depth === 0) this.drain();
+  }
+
   /** Handles messages and calls `isDone` after each round. False if the time ran out. */
   blockUntil(isDone: () => boolean, timeoutMs: number): boolean {
     const deadlineMs = performance.now() + timeoutMs;
@@ -138,8 +145,13 @@ export class SenderLink {
   }
 
   #onMessage(message: SenderMessage): void {
-    if (message.kind === 'reply') this.#answer(message.id, message.failure, message.gate);
-    else if (!this.ended) outsideCallersContext(() => this.events.onMessage(message));
+    this.#depth++;
+    try {
+      if (message.kind === 'reply') this.#answer(message.id, message.failure, message.gate);
+      else if (!this.ended) outsideCallersContext(() => this.events.onMessage(message));
+    } finally {
+      this.#depth--;
+    }
   }
 
   #answer(id: number, failure: Failure | null, gate?: number): void {

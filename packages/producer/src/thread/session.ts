@@ -27,9 +27,13 @@ import type { Providers } from '../sender/providers';
 import type { ProducerError } from '../types';
 import { Reports } from './reports';
 import { SenderLink } from './sender-link';
+import { warn } from './warnings';
 
 /** A thread that never yields reads its outcomes at this many, or they would fill its port without bound. */
 const MAX_UNREAD_OUTCOMES = 65_536;
+const REPORTS_UNREAD =
+  'Records of another thread have failed, but that thread is idle or blocked, so its onError has not run. ' +
+  'Pass onError to createProducer to receive such records.';
 
 export interface SessionStart {
   arena: Arena;
@@ -56,6 +60,8 @@ export class Session {
   readonly waiting: WaitingSends;
   readonly reports: Reports;
   readonly endListeners = new Set<() => void>();
+  /** The thread is exiting and has given up its records, which go to `onError` and not to their listeners. */
+  isAbandoned = false;
   readonly #topics = new Map<string, TopicState>();
   readonly #maxUnreadOutcomes: number;
 
@@ -153,13 +159,25 @@ export class Session {
 
   #onMessage(message: SenderMessage): void {
     if (message.kind === 'delivered') this.tickets.deliver(message.receipts);
-    else if (message.kind === 'failed') this.tickets.fail(message.tickets, toError(message.failure));
-    else if (message.kind === 'room') this.#onRoom(message.share);
-    else if (message.kind === 'report') {
-      this.reports.onReport(message);
-      this.link.post({ kind: 'reportRead' });
-    } else this.start.onCreatorMessage?.(message);
+    else if (message.kind === 'failed') {
+      this.tickets.fail(message.tickets, toError(message.failure));
+      this.link.post({ kind: 'failedRead' });
+    } else if (message.kind === 'room') this.#onRoom(message.share);
+    else if (message.kind === 'report') this.#onReport(message);
+    else if (message.kind === 'reportsUnread') warn('REPORTS_UNREAD', REPORTS_UNREAD);
+    else if (message.kind === 'ping') this.link.post({ kind: 'pong' });
+    else this.start.onCreatorMessage?.(message);
     this.limits.wakeTicketWaiters();
+  }
+
+  /** The confirmation comes last: `close` then knows that the handler's dead letters are in, or are waiting. */
+  #onReport({ report, serial }: Extract<SenderMessage, { kind: 'report' }>): void {
+    const { appender } = this;
+    const before = appender.admitsWhileClosing;
+    appender.admitsWhileClosing = report.allowsDeadLetters && !this.isAbandoned;
+    if (this.writer.takeReport(serial)) this.reports.onReport(report);
+    appender.admitsWhileClosing = before;
+    this.link.post({ kind: 'reportRead' });
   }
 
   #onRoom(share: number): void {
@@ -174,8 +192,8 @@ export class Session {
     const isLosing = mustTell && hasPendingRecords(this.arena);
     // Waiting sends have tickets too, and they are known not to be written.
     this.waiting.failAll(reason);
-    const unawaited = isLosing ? pendingRecords(this.arena) - this.tickets.count : 0;
-    this.tickets.failAll(toError(unknown));
+    const unawaited = isLosing ? pendingRecords(this.arena) - (this.isAbandoned ? 0 : this.tickets.count) : 0;
+    if (!this.isAbandoned) this.tickets.failAll(toError(unknown));
     this.limits.wakeTicketWaiters();
     if (unawaited > 0) this.reports.tell(unknown, unawaited, () => []);
     for (const listener of this.endListeners) listener();

@@ -2,40 +2,59 @@ import { type Failure, failure } from '@millrace/contract';
 import { type BufferWaiters, GRANT_LIFETIME_MS, type SenderArena, State } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
 import type { Flushes } from './flushes';
+import type { IncompleteBatches } from './incomplete-batches';
 import type { ThreadLink } from './thread-link';
 import type { Threads } from './threads';
 import type { TransactionBarrier } from './transaction-barrier';
 
-/** After the deadline, for a writer that was paused under a lock and for reports that need decompressing. */
-const LAST_GRACE_MS = 200;
+/** A thread that leaves a ping unanswered for this long is idle, and is not waited for. */
+const SILENCE_MS = 4 * GRANT_LIFETIME_MS;
+const PING_EVERY_MS = GRANT_LIFETIME_MS;
+/** After the deadline, a writer that holds a lock gets this long, and so do threads to read their failures. */
+const GRACE_MS = 200;
 
 interface Parts {
   arena: SenderArena;
   core: SenderCore;
   flushes: Flushes;
+  incomplete: IncompleteBatches;
   threads: Threads;
   waiters: BufferWaiters;
   transaction: TransactionBarrier | null;
 }
 
-/** Closes in steps: let waiting sends in, seal the deques, drain them, and at the deadline fail the rest. */
+/**
+ * Closes in three phases. The deadline ends the first, and fails all records in the second.
+ *
+ * 1. `admitting`: accepted records get their outcomes, while waiting sends and dead letters may still enter.
+ * 2. `draining`: the deques are sealed, and all that entered gets its outcome.
+ * 3. `telling`: the other threads read their failures.
+ */
 export class Closing {
-  isOver = false;
   /** Set once the deadline has passed. */
   veto: Failure | null = null;
+  #phase: 'admitting' | 'draining' | 'telling' | 'over' = 'admitting';
   #deadlineMs = Infinity;
-  #isDrained = false;
+  #vetoedAtMs = Infinity;
+  #tellingSinceMs = Infinity;
+  /** Whether the flush of the current phase has ended. */
+  #isFlushed = false;
   #inTransaction: boolean;
+  readonly #withdrawFirstFlush: () => void;
 
-  constructor(
-    private readonly parts: Parts,
-    private readonly startedAtMs: number,
-  ) {
-    this.#inTransaction = parts.transaction !== null;
-    parts.transaction?.close(() => {
+  constructor(private readonly parts: Parts) {
+    const { core, flushes, threads, transaction } = parts;
+    this.#inTransaction = transaction !== null;
+    transaction?.close(() => {
       this.#inTransaction = false;
-      parts.core.context.host.wake();
+      core.context.host.wake();
     });
+    threads.reports.maxUnreadBytes = Infinity;
+    this.#withdrawFirstFlush = flushes.flush(() => this.#onFlushed());
+  }
+
+  get isOver(): boolean {
+    return this.#phase === 'over';
   }
 
   endBy(deadlineMs: number): void {
@@ -44,36 +63,89 @@ export class Closing {
 
   /** Returns when it must be called again at the latest. */
   poll(nowMs: number): number {
-    const { arena, core, flushes, threads } = this.parts;
     const isLate = nowMs >= this.#deadlineMs;
-    const sealAtMs = Math.max(0, ...[...threads.all].map((link) => this.#patienceFor(link)));
-    if (arena.state < State.sealed && (isLate || nowMs >= sealAtMs)) {
-      arena.advance(State.sealed);
-      flushes.barrier(() => {
-        this.#isDrained = true;
-        core.context.host.wake();
-      });
+    this.parts.core.hurry(nowMs);
+    if (this.#phase === 'admitting') {
+      const askAtMs = this.#awaitThreads(nowMs, (link) => this.#mayStillAppend(link));
+      if (!isLate && (askAtMs !== null || !this.#isFlushed))
+        return Math.min(this.#deadlineMs, askAtMs ?? Infinity);
+      this.#seal();
     }
-    if (isLate && !this.veto) {
-      this.veto = failure(
-        'CLOSED',
-        'The producer was closed before this record was acknowledged. Give close() more time.',
-      );
-      core.context.fatal = this.veto;
-      core.shutDown(this.veto);
+    if (isLate && !this.veto) this.#failTheRest(nowMs);
+    if (this.#phase === 'draining') {
+      if (!this.#isDrained(nowMs)) return isLate ? nowMs + GRACE_MS : this.#deadlineMs;
+      this.#phase = 'telling';
+      this.#tellingSinceMs = nowMs;
     }
-    this.isOver =
-      (this.#isDrained && (isLate || !this.#inTransaction)) || nowMs >= this.#deadlineMs + LAST_GRACE_MS;
-    if (isLate) return this.#deadlineMs + LAST_GRACE_MS;
-    return Math.min(this.#deadlineMs, arena.state < State.sealed ? sealAtMs : Infinity);
+    const { fallback } = this.parts.threads.reports;
+    const askAtMs = this.#awaitThreads(nowMs, (link) => link !== fallback && owesAnswer(link));
+    const endAtMs = Math.max(this.#deadlineMs, this.#tellingSinceMs + GRACE_MS);
+    if (askAtMs === null || nowMs >= endAtMs) this.#phase = 'over';
+    return Math.min(endAtMs, askAtMs ?? Infinity);
   }
 
-  /** A thread's waiting sends are waited for, unless it has been told to go ahead and stays silent. */
-  #patienceFor(link: ThreadLink): number {
-    if (link.slot.waitingSends === 0) return 0;
-    const { waiters, threads } = this.parts;
-    if (link === threads.creator || link.questions.size > 0 || waiters.isWaiting(link.slot.number))
-      return Infinity;
-    return Math.max(link.lastContactMs, this.startedAtMs) + 4 * GRANT_LIFETIME_MS;
+  /** A dead letter that fails is not followed by another, or a handler that resends would never let close end. */
+  #onFlushed(): void {
+    this.#isFlushed = true;
+    this.parts.threads.reports.allowsDeadLetters = false;
+    this.parts.core.context.host.wake();
+  }
+
+  #mayStillAppend({ slot, unreadReports }: ThreadLink): boolean {
+    return slot.waitingSends > 0 || (slot.hasOnError && unreadReports.count > 0);
+  }
+
+  #seal(): void {
+    const { arena, flushes } = this.parts;
+    this.#withdrawFirstFlush();
+    this.#phase = 'draining';
+    this.#isFlushed = false;
+    arena.advance(State.sealed);
+    flushes.barrier(() => this.#onFlushed());
+  }
+
+  #failTheRest(nowMs: number): void {
+    const { core } = this.parts;
+    this.#vetoedAtMs = nowMs;
+    this.veto = failure(
+      'CLOSED',
+      'The producer was closed before this record was acknowledged. Give close() more time.',
+    );
+    core.context.fatal = this.veto;
+    core.shutDown(this.veto);
+  }
+
+  /** The batches that the sender holds are always reported, however long it takes to decompress them. */
+  #isDrained(nowMs: number): boolean {
+    if (this.#isFlushed) return this.veto !== null || !this.#inTransaction;
+    return nowMs >= this.#vetoedAtMs + GRACE_MS && this.parts.incomplete.oldestSerial === Infinity;
+  }
+
+  /** Returns when to look again, or null if each thread that `isAwaited` has fallen silent. */
+  #awaitThreads(nowMs: number, isAwaited: (link: ThreadLink) => boolean): number | null {
+    const { threads } = this.parts;
+    let nextMs: number | null = null;
+    for (const link of threads.all) {
+      if (!isAwaited(link)) continue;
+      if (link.pingedAtMs === Infinity && nowMs >= link.lastContactMs + PING_EVERY_MS) link.ping(nowMs);
+      const isSilent = nowMs >= this.#silentFromMs(link);
+      if (isSilent && this.#isFlushed && link.unreadReports.count > 0) {
+        threads.reports.recallReports(link);
+        // The fallback thread has new reports, and this loop may have passed it.
+        if (link.unreadReports.count === 0) nextMs = nowMs;
+      }
+      if (!isSilent) nextMs = Math.min(nextMs ?? Infinity, nowMs + PING_EVERY_MS);
+    }
+    return nextMs;
+  }
+
+  /** A thread in the queue for room loses nothing by being busy until its turn comes. */
+  #silentFromMs(link: ThreadLink): number {
+    const { threads, waiters } = this.parts;
+    const isQueued = this.#phase === 'admitting' && waiters.isWaiting(link.slot.number);
+    if (link === threads.reports.fallback || isQueued) return Infinity;
+    return Math.max(link.pingedAtMs, link.lastContactMs) + SILENCE_MS;
   }
 }
+
+const owesAnswer = (link: ThreadLink): boolean => link.hasUnreadFailures || link.slot.waitingSends > 0;

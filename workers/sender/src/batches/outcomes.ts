@@ -16,6 +16,14 @@ interface Parts {
   onFailure(failure: Failure): void;
 }
 
+/** Those of a failed batch's records that one thread wrote, either with listeners or without. */
+interface FailedGroup {
+  writer: number;
+  indexes: number[];
+  /** The message that tells their promises and callbacks, if they have any. */
+  rejection?: { author: ThreadLink; serial: number };
+}
+
 function listOf(lists: Map<number, number[]>, writer: number): number[] {
   const list = lists.get(writer) ?? [];
   if (list.length === 0) lists.set(writer, list);
@@ -83,13 +91,16 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     const marks = payload.marks();
     const tickets = new Map<number, number[]>();
     const promiseFree = new Map<number, number[]>();
+    const awaited = new Map<number, number[]>();
     for (let mark = 0; mark < marks.length; mark++) {
       const ticket = marks.ticket(mark);
       const writer = marks.writer(mark);
-      if (ticket !== 0) listOf(tickets, writer).push(Math.abs(ticket));
-      // A promise that died with its thread tells nobody, so its record is reported like one that had none.
-      if (ticket > 0 && threads.of(writer)) continue;
-      const records = listOf(promiseFree, writer);
+      const author = threads.of(writer);
+      // A promise that ends with its thread tells nobody, so its record is reported like one that had none.
+      const canHear = author !== undefined && !author.isExiting;
+      if (ticket !== 0 && canHear) listOf(tickets, writer).push(Math.abs(ticket));
+      if (ticket > 0 && canHear && author === threads.reports.fallback) continue;
+      const records = listOf(ticket > 0 && canHear ? awaited : promiseFree, writer);
       const end = marks.endRecord(mark, payload.recordCount);
       for (let record = marks.firstRecord(mark); record < end; record++) records.push(record);
     }
@@ -97,27 +108,34 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     this.#count(payload, -1);
     this.lastFailure = failure;
     onFailure(failure);
-    for (const [writer, owned] of tickets)
-      threads.of(writer)?.post({ kind: 'failed', tickets: owned, failure });
-    if (promiseFree.size === 0) incomplete.settle(payload.lease, failure);
-    else this.#report(payload, promiseFree, failure);
+    const groups: FailedGroup[] = [...promiseFree].map(([writer, indexes]) => ({ writer, indexes }));
+    for (const [writer, owned] of tickets) {
+      const author = threads.of(writer) as ThreadLink;
+      const serial = author.postFailed(owned, failure);
+      const indexes = awaited.get(writer);
+      if (indexes) groups.push({ writer, indexes, rejection: { author, serial } });
+    }
+    if (groups.length === 0) incomplete.settle(payload.lease, failure);
+    else this.#report(payload, groups, failure);
   }
 
-  #report(payload: BatchPayload, byWriter: Map<number, number[]>, failure: Failure): void {
+  #report(payload: BatchPayload, groups: FailedGroup[], failure: Failure): void {
     const { incomplete, threads } = this.parts;
     const { topic, partition } = payload.destination;
-    const groups = [...byWriter.values()];
     payload.read((plain) => {
       const { recordCount, baseTimestamp } = payload;
       const copies =
-        groups[0].length === recordCount
+        groups[0].indexes.length === recordCount
           ? [{ bytes: plain, baseTimestamp, recordCount }]
-          : copyGroups(plain, baseTimestamp, groups);
-      for (const [group, writer] of [...byWriter.keys()].entries()) {
-        const author = threads.of(writer);
+          : copyGroups(
+              plain,
+              baseTimestamp,
+              groups.map(({ indexes }) => indexes),
+            );
+      for (const [group, { writer, rejection }] of groups.entries()) {
         const copy = copies[group];
-        (author?.slot.hasOnError ? author : threads.creator).report({
-          kind: 'report',
+        const author = threads.of(writer);
+        const report = {
           failure,
           topic: topic.name,
           partition: partition?.index ?? null,
@@ -125,10 +143,16 @@ export class Outcomes implements PayloadServices<BatchPayload> {
           records: new Uint8Array(copy.bytes),
           baseTimestamp: copy.baseTimestamp,
           count: copy.recordCount,
-        });
-        this.promiseFreeFailures += copy.recordCount;
+          allowsDeadLetters: threads.reports.allowsDeadLetters,
+        };
+        if (rejection && author) threads.reports.keepRejected(author, rejection.serial, report);
+        // The thread may have died while its batch was being decompressed.
+        else if (!rejection || rejection.serial > rejection.author.unreadRejections.read) {
+          threads.reports.report(author, report);
+          this.promiseFreeFailures += copy.recordCount;
+          this.lastPromiseFreeFailure = failure;
+        }
       }
-      this.lastPromiseFreeFailure = failure;
       incomplete.settle(payload.lease, failure);
     });
   }

@@ -4,6 +4,7 @@ import type { SenderCore } from '../core/sender-core';
 import type { Flushes } from './flushes';
 import type { Outcomes } from './outcomes';
 import type { ThreadLink } from './thread-link';
+import type { Threads } from './threads';
 import type { Topics } from './topics';
 import type { TransactionBarrier } from './transaction-barrier';
 
@@ -15,6 +16,7 @@ interface Parts {
   topics: Topics;
   flushes: Flushes;
   outcomes: Outcomes;
+  threads: Threads;
   transaction: TransactionBarrier | null;
   /** Makes what a reply announces visible first. */
   beforeReply(): void;
@@ -26,7 +28,7 @@ export class Requests {
   constructor(private readonly parts: Parts) {}
 
   answer(link: ThreadLink, request: Request & { id: number }): void {
-    const { core, topics, transaction, beforeReply, nowMs } = this.parts;
+    const { core, topics, threads, transaction, beforeReply, nowMs } = this.parts;
     const { id } = request;
     const reply: Reply = (error, number) => {
       link.questions.delete(id);
@@ -43,7 +45,11 @@ export class Requests {
       );
     } else if (request.kind === 'flush')
       link.questions.set(id, this.#flush(link, request.failuresAtCall, reply));
-    else if (!transaction)
+    else if (request.kind === 'collectUnread') {
+      threads.reports.fallback = link;
+      threads.collectUnread();
+      reply(null);
+    } else if (!transaction)
       reply(
         failure(
           'TRANSACTION_STATE',
@@ -62,13 +68,13 @@ export class Requests {
 
   /** Returns a way to withdraw. A flush that nobody awaits any more must not use up the news of a failure. */
   #flush(link: ThreadLink, failuresAtCall: number, reply: Reply): () => void {
-    const { arena, flushes, outcomes } = this.parts;
+    const { arena, flushes, outcomes, threads } = this.parts;
     const failedMeanwhile = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) !== failuresAtCall;
     const early = failedMeanwhile ? outcomes.lastFailure : null;
     return flushes.flush((awaited) => {
       const unseen = outcomes.promiseFreeFailures - link.promiseFreeFailuresSeen;
       link.promiseFreeFailuresSeen = outcomes.promiseFreeFailures;
-      link.postOverflow();
+      threads.reports.postOverflow(link);
       const cause = awaited ?? early ?? (unseen > 0 ? outcomes.lastPromiseFreeFailure : null);
       reply(cause && { ...cause, message: `Not every record was delivered. ${cause.message}` });
     });

@@ -43,7 +43,7 @@ export class Sender {
   ) {
     const { wake, nowMs, random, status } = surroundings;
     const core = new SenderCore(settings, this.#host());
-    const threads = new Threads(arena, creatorPort, settings.bufferBytes, {
+    const threads = new Threads(arena, creatorPort, settings.bufferBytes, nowMs, {
       onJoin: (link) => {
         link.promiseFreeFailuresSeen = this.#outcomes.promiseFreeFailures;
       },
@@ -93,6 +93,7 @@ export class Sender {
       topics,
       flushes,
       outcomes,
+      threads,
       transaction,
       beforeReply,
       nowMs,
@@ -140,6 +141,7 @@ export class Sender {
     const stagedAtMs = this.#staging.poll(nowMs, core.context.fatal ?? core.transactions?.refusal ?? null);
     const coreAtMs = core.poll(nowMs);
     const waitersAtMs = waiters.serve(nowMs);
+    const reportsAtMs = this.#threads.reports.poll(nowMs);
 
     this.#publishStatus();
     this.#threads.postReceipts();
@@ -148,7 +150,7 @@ export class Sender {
     if (this.#flushes.needsSweep) this.surroundings.wake();
     if (this.#closing?.isOver) this.#stop(State.closed);
 
-    const nextMs = Math.min(tickAtMs, closeAtMs, stagedAtMs, coreAtMs, waitersAtMs);
+    const nextMs = Math.min(tickAtMs, closeAtMs, stagedAtMs, coreAtMs, waitersAtMs, reportsAtMs);
     const isSoon = nextMs - nowMs <= Math.min(MAX_DOZE_MS, core.context.settings.lingerMs);
     this.#dozingSinceMs = isSoon && waiters.threadCount === 0 ? nowMs : Infinity;
     return nextMs;
@@ -197,13 +199,16 @@ export class Sender {
   }
 
   #onMessage(link: ThreadLink, message: ThreadMessage): void {
+    link.lastContactMs = this.surroundings.nowMs();
+    link.pingedAtMs = Infinity;
     if (message.kind === 'wait') this.#waiters.join(link.slot.number, message.share, message.blocks);
     else if (message.kind === 'stopWaiting') this.#waiters.leave(link.slot.number);
     else if (message.kind === 'withdraw') this.#requests.withdraw(link, message.id);
-    else if (message.kind === 'reportRead') link.onReportRead();
+    else if (message.kind === 'reportRead') this.#threads.reports.onReportRead(link);
+    else if (message.kind === 'failedRead') link.unreadRejections.onRead();
     else if (message.kind === 'secret') this.surroundings.onSecret(message);
-    else if (message.kind === 'close') this.#close(message.timeoutMs);
-    else this.#requests.answer(link, message);
+    else if (message.kind === 'close') this.#close(link, message.timeoutMs, message.isExiting);
+    else if (message.kind !== 'pong') this.#requests.answer(link, message);
   }
 
   /** A stack overflow leaves an append as a death would, but the thread lives on. */
@@ -226,25 +231,34 @@ export class Sender {
     this.#threads.remove(link);
   }
 
-  #close(timeoutMs: number): void {
+  #close(link: ThreadLink, timeoutMs: number, isExiting = false): void {
+    link.isExiting ||= isExiting;
+    if (isExiting) this.#threads.reports.fallback = link;
     const nowMs = this.surroundings.nowMs();
     const parts = {
       arena: this.arena,
       core: this.core,
       flushes: this.#flushes,
+      incomplete: this.#incomplete,
       threads: this.#threads,
       waiters: this.#waiters,
       transaction: this.#transaction,
     };
-    this.#closing ??= new Closing(parts, nowMs);
+    this.#closing ??= new Closing(parts);
     this.#closing.endBy(nowMs + timeoutMs);
   }
 
   /** A thread that sees the last state may stop reading its port, so every message goes out before it. */
   #stop(state: State): void {
-    for (const link of this.#threads.all) link.postLast();
+    const threads = this.#threads;
+    if (state === State.closed) {
+      threads.collectUnread();
+      threads.reportAbandonedSends();
+    }
+    threads.postReceipts();
+    for (const link of threads.all) threads.reports.postOverflow(link);
     this.arena.advance(state);
-    for (const link of this.#threads.all) link.hangUp();
+    for (const link of threads.all) link.hangUp();
     this.surroundings.exit();
   }
 }

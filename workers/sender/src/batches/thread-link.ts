@@ -1,25 +1,30 @@
-import { type FailureReport, Receipt, type SenderMessage } from '@millrace/contract';
+import { type Failure, type FailureReport, Receipt, type SenderMessage } from '@millrace/contract';
 import type { ThreadSlot } from '@millrace/shared-memory';
 import type { Port } from './surroundings';
+import { UnreadFailures } from './unread-failures';
 
 const FIRST_RECEIPTS = 256;
 /** Up to this many receipts cross to another thread sooner as a plain array than as a typed one. */
 const MAX_PLAIN_RECEIPTS = 32;
 /** A smaller buffer is cheaper to copy to another thread than to move. */
 const MOVE_FROM_BYTES = 4096;
-/** What a report costs besides its records. */
-const REPORT_OVERHEAD_BYTES = 512;
 
 /** The sender's end of one attached thread. */
 export class ThreadLink {
   /** Its questions that the sender is still working on, each with a way to stop. */
   readonly questions = new Map<number, () => void>();
-  /** Posted and not yet read. If the thread dies, they go to the creating thread. */
-  readonly reports: FailureReport[] = [];
+  readonly unreadReports = new UnreadFailures();
+  /** The records of its `failed` messages, whose promises and callbacks have not heard yet. */
+  readonly unreadRejections = new UnreadFailures();
+  /** Counts the reports that were beyond the bound. It is posted once the thread reads again. */
+  overflow: FailureReport | null = null;
+  /** When the thread last sent a message, or was last given room or an answer. */
   lastContactMs = 0;
+  /** When the thread was asked for a sign of life. It is Infinity once the thread has given one. */
+  pingedAtMs = Infinity;
+  /** The thread is in its `exit` listener, so none of its promises will be heard of again. */
+  isExiting = false;
   promiseFreeFailuresSeen = 0;
-  #reportBytes = 0;
-  #overflow: FailureReport | null = null;
   #receipts = new Float64Array(FIRST_RECEIPTS * Receipt.size);
   #receiptEnd = 0;
 
@@ -27,10 +32,13 @@ export class ThreadLink {
     private readonly port: Port,
     readonly slot: ThreadSlot,
     readonly writer: number,
-    private readonly maxReportBytes: number,
     /** The links that have receipts to post. This one adds itself. */
     private readonly withReceipts: ThreadLink[],
   ) {}
+
+  get hasUnreadFailures(): boolean {
+    return this.unreadReports.count + this.unreadRejections.count > 0 || this.overflow !== null;
+  }
 
   addReceipt(ticket: number, partition: number, offset: number, appendTimeMs: number): void {
     if (this.#receiptEnd === this.#receipts.length) {
@@ -66,43 +74,20 @@ export class ThreadLink {
 
   post(message: SenderMessage): void {
     this.postReceipts();
-    if (message.kind === 'failed') this.slot.countPostedOutcomes(message.tickets.length);
     this.port.postMessage(message);
     this.slot.signal();
   }
 
-  /** Beyond the cap, records are only counted, and the count is posted once the thread reads again. */
-  report(report: FailureReport): void {
-    if (this.#reportBytes >= this.maxReportBytes) {
-      this.#overflow = {
-        ...report,
-        records: new Uint8Array(),
-        count: report.count + (this.#overflow?.count ?? 0),
-      };
-      return;
-    }
-    this.reports.push(report);
-    this.#reportBytes += report.records.length + REPORT_OVERHEAD_BYTES;
-    this.post(report);
+  /** Returns the message's serial number. */
+  postFailed(tickets: number[], failure: Failure): number {
+    this.slot.countPostedOutcomes(tickets.length);
+    this.post({ kind: 'failed', tickets, failure });
+    return ++this.unreadRejections.posted;
   }
 
-  onReportRead(): void {
-    this.#reportBytes -= (this.reports.shift()?.records.length ?? 0) + REPORT_OVERHEAD_BYTES;
-    this.postOverflow();
-  }
-
-  postOverflow(): void {
-    const overflow = this.#overflow;
-    if (!overflow) return;
-    this.#overflow = null;
-    this.reports.push(overflow);
-    this.#reportBytes += REPORT_OVERHEAD_BYTES;
-    this.post(overflow);
-  }
-
-  postLast(): void {
-    this.postReceipts();
-    this.postOverflow();
+  ping(nowMs: number): void {
+    this.pingedAtMs = nowMs;
+    this.post({ kind: 'ping' });
   }
 
   hangUp(): void {

@@ -1,5 +1,6 @@
 import { CREATOR, failure, type ThreadMessage } from '@millrace/contract';
 import { Gauge, MAX_THREADS, type SenderArena } from '@millrace/shared-memory';
+import { DIED_WHILE_WAITING, IDLE_WHILE_WAITING, Reports } from './reports';
 import type { Port } from './surroundings';
 import { ThreadLink } from './thread-link';
 
@@ -13,6 +14,7 @@ export interface ThreadEvents {
 /** The threads that are attached to the producer. */
 export class Threads {
   readonly creator: ThreadLink;
+  readonly reports: Reports;
   readonly #byWriter = new Map<number, ThreadLink>();
   readonly #bySlot: (ThreadLink | undefined)[] = [];
   readonly #withReceipts: ThreadLink[] = [];
@@ -22,10 +24,12 @@ export class Threads {
   constructor(
     private readonly arena: SenderArena,
     creatorPort: Port,
-    private readonly maxReportBytes: number,
+    bufferBytes: number,
+    nowMs: () => number,
     private readonly events: ThreadEvents,
   ) {
     this.creator = this.#link(creatorPort);
+    this.reports = new Reports(this.creator, bufferBytes, nowMs);
   }
 
   get all(): Iterable<ThreadLink> {
@@ -61,8 +65,11 @@ export class Threads {
 
   remove(link: ThreadLink): void {
     for (const withdraw of link.questions.values()) withdraw();
-    link.postLast();
-    for (const report of link.reports) this.creator.report(report);
+    if (this.reports.fallback === link) this.reports.fallback = this.creator;
+    this.reports.onDeath(link);
+    const { promisedSends } = link.slot;
+    this.arena.addToGauge(Gauge.failed, promisedSends);
+    if (promisedSends > 0) this.reports.reportWaitingSends(promisedSends, DIED_WHILE_WAITING);
     link.slot.clear();
     this.#byWriter.delete(link.writer);
     this.#bySlot[link.slot.number] = undefined;
@@ -70,16 +77,23 @@ export class Threads {
     this.arena.setGauge(Gauge.threads, this.#byWriter.size);
   }
 
+  /** Gives the fallback thread all failures that the others have not read. */
+  collectUnread(): void {
+    for (const link of this.all) this.reports.recallAll(link);
+    this.reports.postOverflow(this.reports.fallback);
+  }
+
+  /** Sends that still wait when the producer has closed can never enter. The arena's statistics count them. */
+  reportAbandonedSends(): void {
+    let count = 0;
+    for (const link of this.all) if (link !== this.reports.fallback) count += link.slot.waitingSends;
+    if (count > 0) this.reports.reportWaitingSends(count, IDLE_WHILE_WAITING);
+  }
+
   #link(port: Port): ThreadLink {
     const { arena, events } = this;
     const slot = this.#freeSlots.pop() ?? this.#byWriter.size + CREATOR;
-    const link = new ThreadLink(
-      port,
-      arena.threadSlot(slot),
-      ++this.#lastWriter,
-      this.maxReportBytes,
-      this.#withReceipts,
-    );
+    const link = new ThreadLink(port, arena.threadSlot(slot), ++this.#lastWriter, this.#withReceipts);
     this.#bySlot[slot] = link;
     this.#byWriter.set(link.writer, link);
     arena.setGauge(Gauge.threads, this.#byWriter.size);
