@@ -18,6 +18,8 @@ export interface Recipe {
   /** Where a record says which file and container it came from. */
   source?: 'json' | 'headers';
   partition?: number;
+  /** Set if all records with no key, or an empty one, go to the partition of this hash. */
+  keylessHash?: number;
   maxLineBytes: number;
   /** The producer is certain to take a record of this size. */
   safeRecordBytes: number;

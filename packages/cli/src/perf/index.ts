@@ -52,14 +52,14 @@ export const command = defineCommand({
   ],
   async run(flags) {
     const { topic, threads, seconds, rate, keys } = flags;
-    const options = await connectionOptionsFrom(flags, warn);
+    const { keylessHash, ...options } = await connectionOptionsFrom(flags, warn);
     if (options.transactionalId !== undefined) {
       throw new UsageError('millrace perf does not use transactions. Remove transactional.id.');
     }
     const records = flags.records ?? (seconds ? Infinity : DEFAULT_RECORDS);
     const summary = await applyLoad(
       options,
-      { topic, threads, records, seconds, rate, keys, valueBytes: flags['record-size'] },
+      { topic, threads, records, seconds, rate, keys, keylessHash, valueBytes: flags['record-size'] },
       stopSignal(),
     );
     console.log(flags.json ? printable(JSON.stringify(summary)) : describe(summary));

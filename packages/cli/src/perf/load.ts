@@ -11,6 +11,8 @@ export interface Load {
   /** Records a second. */
   rate?: number;
   keys?: number;
+  /** Set if records with no key all go to the partition of this hash. */
+  keylessHash?: number;
 }
 
 /** A thread's `workerData`. It answers once it has attached, and again with a `Share`. */

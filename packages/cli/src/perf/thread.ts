@@ -43,6 +43,8 @@ function timeFromNow(): OnOutcome {
 const values = randomValues(load.valueBytes);
 const producer = await attach(handle, { onError: fail });
 const topic = producer.topic(load.topic);
+const keylessHash = load.keys === undefined ? load.keylessHash : undefined;
+const partition = keylessHash === undefined ? undefined : keylessHash % (await topic.partitions()).length;
 
 async function appendShare(): Promise<void> {
   const { threads, records, keys, rate = Infinity } = load;
@@ -55,7 +57,7 @@ async function appendShare(): Promise<void> {
     const chunkEnd = Math.min(records, number + CHUNK * threads);
     for (; number < chunkEnd && (rate === Infinity || msUntilDue(number) <= 0); number += threads) {
       const key = keys === undefined ? null : String(Math.floor(Math.random() * keys));
-      const message = { key, value: values[count % values.length] };
+      const message = { key, value: values[count % values.length], partition };
       const onOutcome = count++ % sampleGap === 0 ? timeFromNow() : undefined;
       while (!topic.tryAppend(message, onOutcome)) await topic.ready({ signal });
     }

@@ -1,13 +1,13 @@
 import { pathToFileURL } from 'node:url';
 import { checkTopicName } from '@millrace/contract';
 import { type InputPlan, isUtf8Name, type KeyRule, Operands, type Recipe, statOf } from '@millrace/shipper';
-import type { ProducerOptions } from 'millrace';
 import { UsageError } from '../command';
+import type { CommandOptions } from '../properties';
 import type { Given } from './flags';
 
 /** What one input must know of the whole run. */
 export interface Surroundings {
-  options: ProducerOptions;
+  options: CommandOptions;
   /** The files that the run writes, and so must never read. */
   ownFiles: string[];
   warn(message: string): void;
@@ -59,6 +59,7 @@ export async function makeInputPlan(
     eventStart: regex('--multiline-start', given['multiline-start']),
     headers: given.header.map(header),
     partition: given.partition === -1 ? undefined : given.partition,
+    keylessHash: options.keylessHash,
     maxLineBytes,
     safeRecordBytes: Math.min(maxLineBytes - BATCH_OVERHEAD_BYTES, (options.bufferBytes ?? BUFFER_BYTES) / 2),
     legacyEncoding: await legacyEncoding(encoding),

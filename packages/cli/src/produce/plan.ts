@@ -1,9 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { checkpointFiles, type InputPlan, isPlain, type Plan, type Recipe } from '@millrace/shipper';
-import type { ProducerOptions } from 'millrace';
 import { UsageError } from '../command';
-import { connectionOptionsFrom } from '../properties';
+import { type CommandOptions, connectionOptionsFrom } from '../properties';
 import type { Given } from './flags';
 import { makeInputPlan, type Surroundings } from './input-plan';
 
@@ -45,14 +44,15 @@ export async function surroundingsOf(
   return { options: await producerOptions(given, warn), ownFiles, warn };
 }
 
-export function wholePlan(given: Given, options: ProducerOptions, inputs: InputPlan[]): Plan {
+export function wholePlan(given: Given, options: CommandOptions, inputs: InputPlan[]): Plan {
   const { follow, checkpoint, threads = 1 } = given;
+  const { keylessHash: _, ...kafka } = options;
   return {
     ...{ inputs, follow, checkpoint, threads },
     metrics: metricsAddress(given.metrics),
     maxOpenFiles: given['max-open-files'],
     stopTimeoutMs: given['stop-timeout-ms'],
-    kafka: given['dry-run'] ? undefined : options,
+    kafka: given['dry-run'] ? undefined : kafka,
     keepsPlaces: follow || checkpoint !== undefined,
   };
 }
@@ -68,7 +68,7 @@ function metricsAddress(text: string | undefined): Plan['metrics'] {
   return { host: ipv6 ?? host ?? '127.0.0.1', port: Number(port) };
 }
 
-async function producerOptions(given: Given, warn: (message: string) => void): Promise<ProducerOptions> {
+async function producerOptions(given: Given, warn: (message: string) => void): Promise<CommandOptions> {
   // A dry run connects to nothing, but the properties set its limit on a line.
   const brokers = given.brokers ?? (given['dry-run'] ? 'unused' : undefined);
   const options = await connectionOptionsFrom({ ...given, brokers }, warn);

@@ -8,7 +8,9 @@ import { badProperty, choose, type Property, tidy, type Warn } from './property'
 import { parseArgument, readPropertyFile } from './read';
 import { KERBEROS_REMEDY, SASL_PROPERTIES, saslFrom } from './sasl';
 import { sslFrom, TLS_PROPERTIES } from './tls';
-import { compressionLevelFrom, TUNING } from './tuning';
+import { type CommandOptions, compressionLevelFrom, TUNING } from './tuning';
+
+export type { CommandOptions };
 
 const SECURITY_PROPERTIES = ['security.protocol', ...TLS_PROPERTIES, ...SASL_PROPERTIES];
 const KNOWN_PROPERTIES = [...Object.keys(TUNING), ...SECURITY_PROPERTIES];
@@ -44,7 +46,7 @@ export interface ConnectionFlagValues {
 export async function connectionOptionsFrom(
   flags: ConnectionFlagValues,
   warn: Warn,
-): Promise<ProducerOptions> {
+): Promise<CommandOptions> {
   const { brokers, property: properties, config: files, 'token-provider': path, compression } = flags;
   const tokenProvider = path === undefined ? undefined : await loadTokenProvider(path);
   return producerOptionsFrom({ brokers, properties, files, tokenProvider, compression }, warn);
@@ -60,10 +62,10 @@ export function producerOptionsFrom(
     compression?: ProducerOptions['compression'];
   },
   warn: Warn,
-): ProducerOptions {
+): CommandOptions {
   const written = [...given.files.flatMap(readPropertyFile), ...given.properties.map(parseArgument)];
   const properties = lastOfEach(written.map((property) => tidy(property, warn)));
-  const options: Partial<ProducerOptions> = {};
+  const options: Partial<CommandOptions> = {};
   for (const property of properties) {
     if (Object.hasOwn(TUNING, property.name)) Object.assign(options, TUNING[property.name](property, warn));
   }

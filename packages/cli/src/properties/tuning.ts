@@ -2,7 +2,18 @@ import { COMPRESSION_LEVELS, type Compression } from '@millrace/contract';
 import type { ProducerOptions } from 'millrace';
 import { badProperty, choose, type Property, toBoolean, toNumber, type Warn } from './property';
 
-type Translate = (property: Property, warn: Warn) => Partial<ProducerOptions>;
+export interface CommandOptions extends ProducerOptions {
+  /**
+   * Set for librdkafka's partitioners that hash a missing key as an empty one, so that all such records go to
+   * one partition. The command must place them, and must not pass this to `createProducer`.
+   */
+  keylessHash?: number;
+}
+
+const MURMUR2_OF_NOTHING = 0x106e08d9;
+const CRC32_OF_NOTHING = 0;
+
+type Translate = (property: Property, warn: Warn) => Partial<CommandOptions>;
 
 const number =
   (option: keyof ProducerOptions): Translate =>
@@ -84,15 +95,14 @@ export const TUNING: Record<string, Translate> = {
   'transactional.id': ({ value }) => ({ transactionalId: value }),
   'transaction.timeout.ms': number('transactionTimeoutMs'),
   // Ignoring a partitioner would send keys to other partitions, so one that we lack is refused.
-  partitioner: (property) => ({
-    partitioner: choose(property, {
-      murmur2_random: 'murmur2',
-      murmur2: 'murmur2',
-      consistent_random: 'crc32',
-      consistent: 'crc32',
-      crc32: 'crc32',
-    } as const),
-  }),
+  partitioner: (property) =>
+    choose<Partial<CommandOptions>>(property, {
+      murmur2_random: { partitioner: 'murmur2' },
+      murmur2: { partitioner: 'murmur2', keylessHash: MURMUR2_OF_NOTHING },
+      consistent_random: { partitioner: 'crc32' },
+      consistent: { partitioner: 'crc32', keylessHash: CRC32_OF_NOTHING },
+      crc32: { partitioner: 'crc32' },
+    }),
   'partitioner.class': (property) => {
     if (/^org\.apache\.kafka\..*\.DefaultPartitioner$/.test(property.value))
       return { partitioner: 'murmur2' };

@@ -124,7 +124,7 @@ export class Appender {
     const { outgoing, topics } = this;
     const isElsewhere = topic !== undefined && topics !== undefined && topic !== topics.own.name;
     outgoing.partition = partition ?? (isElsewhere ? undefined : this.recipe.partition);
-    if (key === undefined || key === null) {
+    if (key === undefined || key === null || (key.length === 0 && this.recipe.keylessHash !== undefined)) {
       outgoing.partition ??= this.keylessPartition(
         isElsewhere ? topics.partitionCount(topic) : this.chunk.partitionCount,
       );
@@ -163,6 +163,7 @@ export class Appender {
   /** Follows from the line's number, and so not from threads, chunks, line ends or compression. */
   private keylessPartition(partitionCount: number): number | undefined {
     if (this.isDryRun) return undefined;
+    if (this.recipe.keylessHash !== undefined) return this.recipe.keylessHash % partitionCount;
     const { fileIndex, sequence } = this.chunk;
     // Out of order, no chunk knows the number of its first line.
     return ((this.recipe.ordered ? fileIndex : sequence) + this.runOf(this.progress.index)) % partitionCount;
