@@ -31,7 +31,7 @@ abstract class CoarseWriter extends Writer {
   /** The caller holds a lock that guards the deque, and memory is taken under it. */
   protected appendLocked(deque: number, record: PendingRecord, withMemory: boolean): Append {
     const { batchWriter, takeMemory } = this.session.writer.accumulator;
-    const need = batchWriter.write(deque, record, false);
+    const need = batchWriter.write(deque, record, 1, false);
     if (need === Append.needsBatch && sealOpenBatch(this.words, deque))
       announce(this.words, deque, Ring.urgent);
     if (need === Append.done || !withMemory) return need;

@@ -56,11 +56,8 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
 
   function appendRun(deque: number, generation: number, first: PendingRecord, count: number): Append {
     lockDeque(deque);
-    let result = words[Control.generation] === generation ? Append.done : Append.stale;
-    for (let record = first, left = count; left > 0 && result === Append.done; left--) {
-      result = write(deque, record, false);
-      record = record.next as PendingRecord;
-    }
+    const result =
+      words[Control.generation] === generation ? write(deque, first, count, false) : Append.stale;
     const hasSealed = result === Append.needsBatch && sealOpenBatch(words, deque);
     unlockDeque(deque);
     if (hasSealed) announce(words, deque, Ring.urgent);
@@ -73,7 +70,7 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
     if (chain === NONE) return Append.noRoom;
     lockDeque(deque);
     // Another thread may have made room since the first try.
-    const need = words[Control.generation] === generation ? write(deque, record, false) : Append.stale;
+    const need = words[Control.generation] === generation ? write(deque, record, 1, false) : Append.stale;
     const needsMemory = need === Append.needsBatch || need === Append.needsExtent;
     const hasSealed = need === Append.needsBatch && sealOpenBatch(words, deque);
     if (needsMemory) writeInNewMemory(deque, record, chain, need);

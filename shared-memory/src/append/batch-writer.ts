@@ -1,8 +1,17 @@
 import type { Arena } from '../arena';
 import { Batch, Deque, Extent, Mark, NONE, Owner, Placement } from '../layout';
 import { bodyEncoder } from './body-encoder';
-import { Copy, copyBeyond, copyInto, varintBytes, varlongBytes, writeVarint, writeVarlong } from './encoding';
-import { type PendingRecord, RecordSize } from './pending-record';
+import {
+  Copy,
+  copyBeyond,
+  copyInto,
+  NULL_LENGTH,
+  varintBytes,
+  varlongBytes,
+  writeVarint,
+  writeVarlong,
+} from './encoding';
+import { type PendingRecord, RecordSize, type SliceRun } from './pending-record';
 
 export enum Append {
   done,
@@ -28,37 +37,70 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
   /** No call stands between a commit and its count, so the count is right even after a stack overflow. */
   const progress = { written: 0 };
 
-  /** Frames, copies, marks and commits one record. Unless it returns `done`, it has changed nothing. */
-  function write(deque: number, record: PendingRecord, hasNewMemory: boolean): Append {
-    if (words[deque + Deque.openTag] !== record.tag) return Append.needsBatch;
+  /**
+   * Frames, copies and marks up to `most` records, from `first` on, and commits them together. Returns what
+   * stopped it. With `hasNewMemory`, the deque's extent is a fresh chain that is sure to hold the one record.
+   */
+  function write(deque: number, first: PendingRecord, most: number, hasNewMemory: boolean): Append {
+    if (words[deque + Deque.openTag] !== first.tag) return Append.needsBatch;
     const batch = words[deque + Deque.tail];
-    const count = words[batch + Batch.count];
-    const delta = record.timestamp - floats[(batch + Batch.baseTimestamp) >> 1];
-    const isNear = delta >= 0 && delta < 0x2000;
-    const deltaBytes = isNear ? varintBytes(delta | 0) : varlongBytes(delta);
-    const length = 1 + deltaBytes + varintBytes(count) + record.bodyBytes;
-    const size = varintBytes(length) + length;
-    const batchSize = words[batch + Batch.bytes] + size;
-    if (batchSize > batchBytes && !hasNewMemory) return Append.needsBatch;
-    const start = words[deque + Deque.cursor];
-    const fits = start + size + RecordSize.markBytes + Copy.strideBytes <= words[deque + Deque.limit];
-    if (!fits && !hasNewMemory) return Append.needsExtent;
+    const baseTimestamp = floats[(batch + Batch.baseTimestamp) >> 1];
+    const countBefore = words[batch + Batch.count];
+    const countAtMost = (countBefore + most) | 0;
+    const { slices } = first;
+    let maxTimestamp = floats[(batch + Batch.maxTimestamp) >> 1];
+    let batchSize = words[batch + Batch.bytes];
+    let at = words[deque + Deque.cursor];
+    let limit = words[deque + Deque.limit];
+    let needsMark = words[deque + Deque.lastWriter] !== writer;
+    let count = countBefore;
+    let result = Append.done;
 
-    let at = writeVarint(view, start, length);
-    view.setUint8(at, 0);
-    at = isNear ? writeVarint(view, at + 1, delta | 0) : writeVarlong(view, at + 1, delta);
-    at = writeVarint(view, at, count);
-    if (record.ticket !== 0 || words[deque + Deque.lastWriter] !== writer) mark(deque, record, count);
-    const end = fits ? copyBody(record, at) : copyAcrossExtents(deque, record, at);
+    // Each `| 0` saves a check for overflow.
+    for (let record = first; ; ) {
+      const { timestamp } = record;
+      const slice = slices === null ? 0 : (slices.from + count - countBefore) | 0;
+      const bodyBytes = slices === null ? record.bodyBytes : sliceBodyBytes(record, slices, slice);
+      const delta = timestamp - baseTimestamp;
+      const nearDelta = delta >= 0 && delta < 0x2000 ? delta | 0 : -1;
+      const deltaBytes = nearDelta >= 0 ? varintBytes(nearDelta) : varlongBytes(delta) | 0;
+      const length = (1 + deltaBytes + varintBytes(count) + bodyBytes) | 0;
+      const size = (varintBytes(length) + length) | 0;
+      const fits = ((at + size + RecordSize.markBytes + Copy.strideBytes) | 0) <= limit;
+      const isFull = ((batchSize + size) | 0) > batchBytes;
+      if ((isFull || !fits) && !hasNewMemory) {
+        result = isFull ? Append.needsBatch : Append.needsExtent;
+        break;
+      }
+
+      at = writeVarint(view, at, length);
+      view.setUint8(at, 0);
+      at = nearDelta >= 0 ? writeVarint(view, at + 1, nearDelta) : writeVarlong(view, at + 1, delta) | 0;
+      at = writeVarint(view, at, count);
+      if (needsMark || record.ticket !== 0) {
+        needsMark = !mark(deque, record, count);
+        limit = words[deque + Deque.limit];
+      }
+      if (!fits) at = copyAcrossExtents(deque, record, at) | 0;
+      else {
+        if (slices === null) copyBody(record, at);
+        else copySlice(record, slices, slice, at);
+        at = (at + bodyBytes) | 0;
+      }
+      batchSize = (batchSize + size) | 0;
+      if (timestamp > maxTimestamp) maxTimestamp = timestamp;
+      count = (count + 1) | 0;
+      if (count === countAtMost) break;
+      if (slices === null) record = record.next as PendingRecord;
+    }
 
     // The commit store.
     words[batch + Batch.bytes] = batchSize;
-    words[batch + Batch.count] = count + 1;
-    words[deque + Deque.cursor] = end;
-    const newest = (batch + Batch.maxTimestamp) >> 1;
-    if (record.timestamp > floats[newest]) floats[newest] = record.timestamp;
-    progress.written++;
-    return Append.done;
+    words[batch + Batch.count] = count;
+    floats[(batch + Batch.maxTimestamp) >> 1] = maxTimestamp;
+    words[deque + Deque.cursor] = at;
+    progress.written = count - countBefore;
+    return result;
   }
 
   /** Gives a chain of extents to the open batch or to a new one, as `write` asked, and writes the record there. */
@@ -71,7 +113,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
       words[last + Extent.next] = chain;
     }
     moveTo(deque, chain);
-    write(deque, record, true);
+    write(deque, record, 1, true);
     // Linking a new batch is the commit store of its first record.
     if (need === Append.needsBatch)
       words[previous === NONE ? deque + Deque.head : previous + Batch.next] = chain;
@@ -100,8 +142,8 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     words[deque + Deque.limit] = words[extent + Extent.marks];
   }
 
-  /** A mark for a record that was never committed is ignored. */
-  function mark(deque: number, { ticket, placement }: PendingRecord, index: number): void {
+  /** Returns whether the mark also covers the writer's later records. One whose record is never committed is ignored. */
+  function mark(deque: number, { ticket, placement }: PendingRecord, index: number): boolean {
     const at = words[deque + Deque.limit] - RecordSize.markBytes;
     words[(at >> 2) + Mark.record] = index;
     words[(at >> 2) + Mark.writer] = writer;
@@ -111,35 +153,51 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     words[deque + Deque.limit] = at;
     const coversLaterRecords = ticket === 0 && placement === Placement.decided;
     words[deque + Deque.lastWriter] = coversLaterRecords ? writer : 0;
+    return coversLaterRecords;
   }
 
-  /** Returns where the body ends. It may write up to `Copy.strideBytes` beyond that. */
-  function copyBody(record: PendingRecord, at: number): number {
-    if (record.long === null) return copyFromScratch(record.start, record.end, at);
-    const longAt = copyFromScratch(record.start, record.longAt, at);
-    copyLong(record, record.long, longAt);
-    return copyFromScratch(record.longAt, record.end, longAt + record.longBytes);
+  /** Like each of the copies below, it may write up to `Copy.strideBytes` beyond the body's end. */
+  function copyBody(record: PendingRecord, at: number): void {
+    const { start, bodyBytes } = record;
+    if (record.long === null && bodyBytes < 2 * Copy.longBytes)
+      copyBeyond(scratchView, start, view, at, bodyBytes);
+    else copyLongBody(record, at);
   }
 
-  function copyFromScratch(start: number, end: number, at: number): number {
-    const length = end - start;
-    if (length < 2 * Copy.longBytes) copyBeyond(scratchView, start, view, at, length);
-    else copyInto(bytes, at, scratch.subarray(start, end));
-    return at + length;
-  }
-
-  function copyLong({ longView, longFrom, longBytes }: PendingRecord, source: Uint8Array, at: number): void {
-    const isShortSlice =
-      longView !== null &&
-      longBytes < Copy.longBytes &&
-      longFrom + longBytes + Copy.strideBytes <= source.length;
-    if (isShortSlice) copyBeyond(longView, longFrom, view, at, longBytes);
-    else
+  function copyLongBody({ start, end, long, longAt, longFrom, longBytes }: PendingRecord, at: number): void {
+    if (long === null) copyFromScratch(start, end, at);
+    else {
+      copyFromScratch(start, longAt, at);
       copyInto(
         bytes,
-        at,
-        longBytes === source.length ? source : source.subarray(longFrom, longFrom + longBytes),
+        at + longAt - start,
+        longBytes === long.length ? long : long.subarray(longFrom, longFrom + longBytes),
       );
+      copyFromScratch(longAt, end, at + longAt - start + longBytes);
+    }
+  }
+
+  function copyFromScratch(start: number, end: number, at: number): void {
+    if (end - start < 2 * Copy.longBytes) copyBeyond(scratchView, start, view, at, end - start);
+    else copyInto(bytes, at, scratch.subarray(start, end));
+  }
+
+  /** The body is a null key, the slice as its value, and the headers of the record that stands for the slices. */
+  function copySlice(
+    { long, longAt, end }: PendingRecord,
+    slices: SliceRun,
+    index: number,
+    bodyAt: number,
+  ): void {
+    const from = slices.starts[index];
+    const length = (slices.ends[index] - from) | 0;
+    view.setUint8(bodyAt, NULL_LENGTH);
+    const at = writeVarint(view, bodyAt + 1, length);
+    if (length < Copy.longBytes && from + length <= slices.overreadsFrom)
+      copyBeyond(slices.view, from, view, at, length);
+    else copyInto(bytes, at, (long as Uint8Array).subarray(from, from + length));
+    if (end - longAt === 1) view.setUint8(at + length, 0);
+    else copyFromScratch(longAt, end, at + length);
   }
 
   /** Copies a body into a new chain that it nearly fills or that has several extents, and moves to the last. */
@@ -165,4 +223,9 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
   }
 
   return { progress, write, writeInNewMemory };
+}
+
+function sliceBodyBytes({ longAt, end }: PendingRecord, { starts, ends }: SliceRun, index: number): number {
+  const length = (ends[index] - starts[index]) | 0;
+  return (1 + varintBytes(length) + length + end - longAt) | 0;
 }

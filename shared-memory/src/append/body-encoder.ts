@@ -1,17 +1,9 @@
 import type { ByteView } from '../arena';
 import { Copy, NULL_LENGTH, varintBytes, viewOf, writeVarint } from './encoding';
 import { hashKey, isHashed, Partitioning } from './partitioner';
-import type { PendingRecord } from './pending-record';
+import type { PendingRecord, SliceRun } from './pending-record';
 
 export type Field = string | Uint8Array | null;
-
-export interface Slice {
-  source: Uint8Array;
-  /** A view of all of `source`. */
-  view: DataView;
-  start: number;
-  end: number;
-}
 
 export enum Scratch {
   /** Encoded records stay below this byte, so the next one always has room to be encoded. */
@@ -34,29 +26,42 @@ function createBodyEncoder() {
   function encode(record: PendingRecord, key: Field, value: Field, headers: Field[], fields: number): void {
     record.long = null;
     record.longBytes = 0;
-    let at = putField(record, record.start, key);
-    if (key !== null && record.partition === Partitioning.sticky) hash(record, at);
+    let at = record.start + 1;
+    if (key === null) scratch[record.start] = NULL_LENGTH;
+    else at = putKey(record, key);
     at = putField(record, at, value);
-    finish(record, at, headers, fields);
-  }
-
-  /** The same for a keyless record whose value is a slice of a buffer. The slice is not copied here. */
-  function encodeSlice(record: PendingRecord, slice: Slice, headers: Field[], fields: number): void {
-    scratch[record.start] = NULL_LENGTH;
-    record.long = slice.source;
-    record.longView = slice.view;
-    record.longFrom = slice.start;
-    record.longBytes = slice.end - slice.start;
-    record.longAt = writeVarint(view, record.start + 1, record.longBytes);
-    finish(record, record.longAt, headers, fields);
-  }
-
-  function finish(record: PendingRecord, valueEnd: number, headers: Field[], fields: number): void {
-    let at = writeVarint(view, valueEnd, fields >> 1);
-    for (let index = 0; index < fields; index++) at = putField(record, at, headers[index]);
+    if (fields === 0) scratch[at++] = 0;
+    else at = putHeaders(record, at, headers, fields);
     record.end = at;
     record.bodyBytes = at - record.start + record.longBytes;
-    if (at > Scratch.keptBytes) moveOut(record, Buffer.allocUnsafe(record.bodyBytes));
+    if (at > Scratch.keptBytes) makeRoom(record, at);
+  }
+
+  /** Gives a short record, which has no key and a null value, the first of the slices as its value. */
+  function attachSlices(record: PendingRecord, source: Uint8Array, slices: SliceRun): void {
+    const lengthAt = record.start + 1;
+    const headerBytes = record.end - lengthAt - 1;
+    record.longFrom = slices.starts[slices.from];
+    record.longBytes = slices.ends[slices.from] - record.longFrom;
+    record.longAt = lengthAt + varintBytes(record.longBytes);
+    scratch.copyWithin(record.longAt, lengthAt + 1, record.end);
+    writeVarint(view, lengthAt, record.longBytes);
+    record.end = record.longAt + headerBytes;
+    record.bodyBytes = record.end - record.start + record.longBytes;
+    record.long = source;
+    record.slices = slices;
+  }
+
+  function putKey(record: PendingRecord, key: string | Uint8Array): number {
+    const end = putField(record, record.start, key);
+    if (record.partition === Partitioning.sticky) hash(record, end);
+    return end;
+  }
+
+  function putHeaders(record: PendingRecord, start: number, headers: Field[], fields: number): number {
+    let at = writeVarint(view, start, fields >> 1);
+    for (let index = 0; index < fields; index++) at = putField(record, at, headers[index]);
+    return at;
   }
 
   /** Writes a field's length and bytes, and returns where they end. */
@@ -124,7 +129,6 @@ function createBodyEncoder() {
     const at = writeVarint(view, lengthAt, source.length);
     if (record.long !== null) return makeRoom(record, at, source);
     record.long = source;
-    record.longView = null;
     record.longFrom = 0;
     record.longBytes = source.length;
     record.longAt = at;
@@ -148,7 +152,6 @@ function createBodyEncoder() {
       at += part.length;
     }
     record.long = target;
-    record.longView = null;
     record.longFrom = 0;
     record.longBytes = target.length;
     record.longAt = record.end = record.start;
@@ -172,7 +175,7 @@ function createBodyEncoder() {
       long === null ? hashKey(view, start, length, useCrc32) : hashKey(viewOf(long), 0, length, useCrc32);
   }
 
-  return { scratch, view, encode, encodeSlice, moveOut, partsOf };
+  return { scratch, view, encode, attachSlices, moveOut, partsOf };
 }
 
 /** Encodes bodies into the thread's private scratch buffer, before any lock is taken. */

@@ -12,7 +12,7 @@ export enum Copy {
 
 /** The size of the zigzag varint of a length or a count. */
 export function varintBytes(value: number): number {
-  return value < 0x40 ? 1 : value < 0x2000 ? 2 : varlongBytes(value);
+  return value < 0x40 ? 1 : value < 0x2000 ? 2 : varlongBytes(value) | 0;
 }
 
 /** The size of the zigzag varint of any safe integer. */
@@ -26,11 +26,11 @@ export function varlongBytes(value: number): number {
 export function writeVarint(view: DataView, at: number, value: number): number {
   if (value < 0x40) {
     view.setUint8(at, value << 1);
-    return at + 1;
+    return (at + 1) | 0;
   }
-  if (value >= 0x2000) return writeVarlong(view, at, value);
+  if (value >= 0x2000) return writeVarlong(view, at, value) | 0;
   view.setUint16(at, ((value << 1) & 0x7f) | 0x80 | ((value >> 6) << 8), true);
-  return at + 2;
+  return (at + 2) | 0;
 }
 
 /** Writes any safe integer. It divides, because JavaScript's shifts stop at 32 bits. */

@@ -1,12 +1,24 @@
-import { blocksFor, Mark, Placement } from '../layout';
+import { blocksFor, Placement } from '../layout';
 import { Partitioning } from './partitioner';
 
 export enum RecordSize {
   /** The most that a batch's first record needs for its length, attributes and two deltas. */
   maxPrefixBytes = 16,
-  markBytes = Mark.size * 4,
+  /** This is `Mark.size` words. The bundler inlines only a number that it can work out within one file. */
+  markBytes = 16,
   /** The most that any record needs besides its body. Its timestamp delta may take 8 bytes. */
   maxOverheadBytes = maxPrefixBytes + 4 + markBytes,
+}
+
+/** The `count` slices from index `from` on. Slice `i` runs from `starts[i]` up to `ends[i]` of the view. */
+export interface SliceRun {
+  view: DataView;
+  /** A slice that ends beyond this is too near the view's end for `copyBeyond`. */
+  overreadsFrom: number;
+  starts: Int32Array;
+  ends: Int32Array;
+  from: number;
+  count: number;
 }
 
 /**
@@ -24,9 +36,9 @@ export class PendingRecord {
   longFrom = 0;
   longBytes = 0;
   longAt = 0;
-  /** A view of `long`, if many records share one. It makes a short slice quicker to copy. */
-  longView: DataView | null = null;
   bodyBytes = 0;
+  /** If set, this stands for several records that differ only in their values, which are slices of `long`. */
+  slices: SliceRun | null = null;
 
   /** V8 lays a field out for its first value. A fraction makes it a double, which is updated in place. */
   timestamp = 0.5;

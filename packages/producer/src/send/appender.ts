@@ -68,7 +68,10 @@ export class Appender {
       if (deque === NONE && !isAdmitted) return 0;
       let result = Append.stale;
       if (deque !== NONE) {
-        const count = most > 1 && record.placement === Placement.decided ? runLength(topic, record, most) : 1;
+        const count =
+          (most > 1 || record.slices !== null) && record.placement === Placement.decided
+            ? runLength(topic, record, most)
+            : 1;
         result = accumulator.append(deque, topic.generation, record, count, false);
         if (progress.written === 0) result = this.#appendWithMemory(topic, deque, record, result);
         if (progress.written > 0) {
@@ -166,6 +169,7 @@ const isSticky = (record: PendingRecord): boolean =>
 
 /** Counts the records, from `first` on, that go to the same partition. */
 function runLength({ deques }: TopicState, first: PendingRecord, most: number): number {
+  if (first.slices !== null) return first.slices.count;
   const isHashed = first.partition === Partitioning.byHash;
   const partition = isHashed ? partitionOfHash(first.keyHash, deques.length) : first.partition;
   let count = 1;

@@ -90,7 +90,7 @@ class BatchCall implements OutcomeList {
       try {
         const message = messages[index];
         sender = senderOf(message);
-        sender.serializer.read(record, message, null);
+        sender.serializer.read(record, message);
       } catch (error) {
         this.set(index, sender ? sender.refuse(record, error) : this.scope.refuse(error));
         pending.top = below;

@@ -1,4 +1,3 @@
-import { isUint8Array } from 'node:util/types';
 import { refusal } from '@millrace/contract';
 import type { Field } from '@millrace/shared-memory';
 import { isWhole, MAX_INT32, show } from '../options/rules';
@@ -10,9 +9,11 @@ export const invalid = (message: string, cause?: unknown) => refusal('INVALID_RE
 
 export const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : show(error));
 
-/** The last test is for bytes from another realm, such as a test runner's sandbox. */
+/** Unlike `instanceof`, the tag also knows bytes from another realm, such as a test runner's sandbox. */
 const isField = (value: unknown): value is Field =>
-  typeof value === 'string' || value === null || value instanceof Uint8Array || isUint8Array(value);
+  typeof value === 'string' ||
+  value === null ||
+  (ArrayBuffer.isView(value) && (value as Uint8Array)[Symbol.toStringTag] === 'Uint8Array');
 
 export const copyOf = (field: Field): Field =>
   typeof field === 'string' || field === null ? field : Buffer.from(field);

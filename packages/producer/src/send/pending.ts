@@ -1,8 +1,10 @@
-import { PendingRecord } from '@millrace/shared-memory';
+import { type Field, PendingRecord } from '@millrace/shared-memory';
 import type { Interception } from './interception';
 
 /** A record from the call that sends it until it is in the arena. */
 export class PendingSend extends PendingRecord {
+  /** Header names and values in turn, between their reading and their encoding. */
+  readonly headers: Field[] = [];
   /** Set if an interceptor wants to hear of the outcome. */
   interception: Interception | null = null;
   /** Runs the user's partitioner, for a record that came before its topic's metadata. */

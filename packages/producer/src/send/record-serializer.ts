@@ -1,12 +1,5 @@
 import { refusal, type Settings, toError } from '@millrace/contract';
-import {
-  bodyEncoder,
-  type Clock,
-  type Field,
-  Partitioning,
-  type Slice,
-  type TopicView,
-} from '@millrace/shared-memory';
+import { bodyEncoder, type Clock, type Field, Partitioning, type TopicView } from '@millrace/shared-memory';
 import { maxBodyBytesOf } from '../options/producer-options';
 import { isWhole, show } from '../options/rules';
 import { CODECS } from '../options/thread-options';
@@ -39,22 +32,19 @@ const missingPartitioner: PartitionFunction = () => {
   );
 };
 
-/** The list that takes a record's headers. It is null while in use, because a getter may send another record. */
-const spare: { headers: Field[] | null } = { headers: null };
-
 /** Reads one topic's messages into pending records. The user's code runs here, once, and before any lock. */
 export class RecordSerializer {
   /** Whether the user's code runs for each record, and so may overwrite a buffer that it gave for the last. */
   readonly runsUserCode: boolean;
   /** Whether an interceptor awaits each record's outcome. */
   readonly hearsOutcomes: boolean;
+  readonly maxBodyBytes: number;
   readonly #interceptors: readonly Interceptor[] | null;
   readonly #keySerializer: Serializer<never> | null;
   readonly #valueSerializer: Serializer<never> | null;
   readonly #partitioner: PartitionFunction | null;
   readonly #useCrc32: boolean;
   readonly #tag: number;
-  readonly #maxBodyBytes: number;
 
   constructor(
     private readonly topic: TopicView,
@@ -71,19 +61,18 @@ export class RecordSerializer {
     this.#partitioner = typeof custom === 'function' ? custom : null;
     this.#useCrc32 = partitioner === 'crc32';
     this.#tag = CODECS.indexOf(options.compression ?? settings.compression) + 1;
-    this.#maxBodyBytes = maxBodyBytesOf(settings);
+    this.maxBodyBytes = maxBodyBytesOf(settings);
     this.hearsOutcomes = interceptors.some((interceptor) => interceptor.onOutcome);
     this.runsUserCode =
       (this.#interceptors ?? this.#keySerializer ?? this.#valueSerializer ?? this.#partitioner) !== null;
   }
 
-  /** Checks, serializes and encodes a message. With a `slice`, that is the value, and the message has no key. */
-  read(record: PendingSend, given: AnyMessage, slice: Slice | null): void {
+  /** Checks, serializes and encodes a message. */
+  read(record: PendingSend, given: AnyMessage): void {
     checkMessage(given);
     const message = this.#interceptors === null ? given : this.#intercept(record, given);
     const { key: givenKey, value: givenValue, headers: givenHeaders, partition, timestamp } = message;
-    const headers = spare.headers ?? [];
-    spare.headers = null;
+    const { headers } = record;
     const fields =
       givenHeaders === undefined || givenHeaders === null ? 0 : readHeaders(givenHeaders, headers);
     const key = givenKey === undefined ? null : this.#keyOf(givenKey);
@@ -99,10 +88,8 @@ export class RecordSerializer {
     record.useCrc32 = this.#useCrc32;
     record.tag = this.#tag;
 
-    if (slice === null) bodyEncoder.encode(record, key, value, headers, fields);
-    else bodyEncoder.encodeSlice(record, slice, headers, fields);
-    spare.headers = headers;
-    if (record.bodyBytes > this.#maxBodyBytes) throw this.#tooLarge(record);
+    bodyEncoder.encode(record, key, value, headers, fields);
+    if (record.bodyBytes > this.maxBodyBytes) throw this.#tooLarge(record.bodyBytes);
   }
 
   #intercept(record: PendingSend, message: AnyMessage): AnyMessage {
@@ -149,8 +136,7 @@ export class RecordSerializer {
     );
   }
 
-  #tooLarge({ bodyBytes }: PendingSend): Error {
-    spare.headers = null;
-    return toError(tooLarge(this.topic, bodyBytes, this.#maxBodyBytes, this.settings));
+  #tooLarge(bodyBytes: number): Error {
+    return toError(tooLarge(this.topic, bodyBytes, this.maxBodyBytes, this.settings));
   }
 }

@@ -101,7 +101,7 @@ export class TopicSender {
     const record = pending.push();
     try {
       session.catchUp(needsTicket);
-      this.serializer.read(record, message, null);
+      this.serializer.read(record, message);
       scope.checkOpen();
       if (needsTicket && !this.#issueTicket(record, listener, partner, whenFull)) return false;
       if (session.appender.append(topic, scope.transaction, record, 1, null) === 1) return true;
@@ -141,12 +141,12 @@ export class TopicSender {
     try {
       left = this.#readRun(source, record, listener);
       while (left > 0) {
-        let taken = appender.append(this.topic, this.scope.transaction, record, left, null);
+        const taken = appender.append(this.topic, this.scope.transaction, record, left, null);
         if (taken === 0) break;
         source.next += taken;
-        for (left -= taken; taken > 0; taken--) {
-          record.long = record.longView = record.interception = null;
-          if (left + taken > 1) record = record.next as PendingSend;
+        for (const rest = record.slices === null ? left - taken : left - 1; left > rest; ) {
+          record.long = record.slices = record.interception = null;
+          if (--left > 0) record = record.next as PendingSend;
         }
       }
       if (left === 0) return;
@@ -176,7 +176,7 @@ export class TopicSender {
         this.scope.checkOpen();
         if (needsTicket && !this.#issueTicket(record, listener, null, WhenFull.returnFalse)) break;
         // Reading the next message could overwrite a caller's buffer to which this record still refers.
-        if (++count === most || (record.long !== null && record.longView === null)) return count;
+        if (++count === most || record.long !== null) return count;
         record = pending.push();
       }
     } catch (error) {
@@ -198,7 +198,7 @@ export class TopicSender {
   #abandon(record: PendingSend, error: ProducerError | null): void {
     const { interception } = record;
     this.#session.tickets.cancel(record);
-    record.long = record.longView = record.interception = record.choosePartition = null;
+    record.long = record.slices = record.interception = record.choosePartition = null;
     interception?.tellInterceptors(
       error ??
         refusal('BUFFER_FULL', 'tryAppend found no room for this record. Await ready(), then try again.'),
