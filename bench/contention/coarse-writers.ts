@@ -3,6 +3,7 @@ import {
   Append,
   announce,
   Control,
+  Memory,
   NONE,
   type PendingRecord,
   Ring,
@@ -18,35 +19,32 @@ export const GLOBAL_LOCK = Control.topicLock;
 abstract class CoarseWriter extends Writer {
   constructor(task: Task) {
     super(task);
-    const { accumulator } = this.session.writer;
-    accumulator.append = (deque, _generation, record, _count, withMemory) => {
-      accumulator.progress.written = 0;
-      return this.append(deque, record, withMemory);
-    };
+    this.session.writer.accumulator.append = (deque, _generation, record, _count, memory) =>
+      this.append(deque, record, memory);
   }
 
   /** As `Accumulator.append`, for one record. */
-  protected abstract append(deque: number, record: PendingRecord, withMemory: boolean): Append;
+  protected abstract append(deque: number, record: PendingRecord, memory: Memory): number;
 
   /** The caller holds a lock that guards the deque, and memory is taken under it. */
-  protected appendLocked(deque: number, record: PendingRecord, withMemory: boolean): Append {
+  protected appendLocked(deque: number, record: PendingRecord, memory: Memory): number {
     const { batchWriter, takeMemory } = this.session.writer.accumulator;
-    const need = batchWriter.write(deque, record, 1, false);
+    const need = batchWriter.write(deque, record, 1, Memory.asItIs);
     if (need === Append.needsBatch && sealOpenBatch(this.words, deque))
       announce(this.words, deque, Ring.urgent);
-    if (need === Append.done || !withMemory) return need;
+    if (need > 0 || memory === Memory.asItIs) return need;
     const chain = takeMemory(deque, record);
     if (chain === NONE) return Append.noRoom;
     batchWriter.writeInNewMemory(deque, record, chain, need);
-    return Append.done;
+    return 1;
   }
 }
 
 /** One lock guards every deque. It is released while waiting for memory. */
 export class GlobalLockWriter extends CoarseWriter {
-  protected append(deque: number, record: PendingRecord, withMemory: boolean): Append {
+  protected append(deque: number, record: PendingRecord, memory: Memory): number {
     this.session.writer.accumulator.lockDeque(GLOBAL_LOCK);
-    const result = this.appendLocked(deque, record, withMemory);
+    const result = this.appendLocked(deque, record, memory);
     unlock(this.words, GLOBAL_LOCK);
     return result;
   }
@@ -54,11 +52,11 @@ export class GlobalLockWriter extends CoarseWriter {
 
 /** A lock for each deque, which is kept while taking memory and while waiting for it. */
 export class HeldLockWriter extends CoarseWriter {
-  protected append(deque: number, record: PendingRecord, withMemory: boolean): Append {
+  protected append(deque: number, record: PendingRecord, memory: Memory): number {
     const { lockDeque, unlockDeque } = this.session.writer.accumulator;
     lockDeque(deque);
-    let result: Append;
-    do result = this.appendLocked(deque, record, withMemory);
+    let result: number;
+    do result = this.appendLocked(deque, record, memory);
     while (result === Append.noRoom && this.waitForRoom());
     unlockDeque(deque);
     return result;

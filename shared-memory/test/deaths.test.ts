@@ -3,11 +3,13 @@ import { ownerOf } from '@millrace/atomics-lock';
 import {
   Append,
   BLOCK_BYTES,
+  bodyEncoder,
   Control,
   Deque,
   freeChain,
   hasPendingRecords,
   Locker,
+  Memory,
   ShareId,
   Slot,
   slotAt,
@@ -16,7 +18,7 @@ import {
   viewOf,
 } from '@millrace/shared-memory';
 import { describe, expect, it } from 'vitest';
-import { append, checkPool, NOW, pendingOf, Rig, stored } from './rig';
+import { append, checkPool, DONE, NOW, pendingOf, Rig, stored } from './rig';
 import { allowStepping, SteppedThread } from './stepping';
 
 allowStepping();
@@ -69,22 +71,38 @@ const paths = {
   'a second try that gives its memory back': {
     earlier: [sized(10)],
     record: sized(20, newer),
-    write: (writer, deque, record) => writer.append(deque, 0, pendingOf(record)[0], 1, true),
+    write: (writer, deque, record) => writer.append(deque, 0, pendingOf(record)[0], 1, Memory.withMore),
   },
 };
 
 const source = Uint8Array.from(Buffer.alloc(100, 'slices.'));
-const slice = (start, end) => ({ source, view: viewOf(source), start, end });
+const [starts, ends] = [Int32Array.of(0, 40, 90), Int32Array.of(40, 40, 100)];
+const shared = { timestamp: NOW + 5, headers: [['h', 'i']] };
 
-/** Three records under one lock, of which two are slices of a buffer. */
-const runPath = {
-  earlier: [sized(10)],
-  records: [slice(0, 40), 'text', slice(90, 100)].map((value, ticket) => ({
-    value,
-    ticket,
-    timestamp: NOW + 5,
-    headers: [['h', 'i']],
-  })),
+/** Three records under one lock. */
+const runPaths = {
+  records: {
+    earlier: [sized(10)],
+    records: [0, 40, 7].map((bytes, ticket) => sized(bytes, { ...shared, ticket })),
+  },
+  slices: {
+    earlier: [sized(10)],
+    records: [0, 1, 2].map((index) => ({ ...shared, value: source.subarray(starts[index], ends[index]) })),
+    write(writer, deque, ...records) {
+      const [record] = pendingOf(shared);
+      bodyEncoder.attachSlices(record, source, {
+        view: viewOf(source),
+        overreadsFrom: 68,
+        starts,
+        ends,
+        from: 0,
+        count: 3,
+      });
+      const written = writer.append(deque, 0, record, 3, Memory.asItIs);
+      // With nothing written, the sender took the batch first.
+      return written === 3 ? DONE : append(writer, deque, ...records);
+    },
+  },
 };
 
 /** Plays one append, and checks all that must hold afterwards. Returns what became of the record. */
@@ -93,7 +111,7 @@ function play(path, beforeStep, options) {
   const rig = reused.reset();
   const cleanUp = prepare?.(rig);
   const survivor = rig.writer(SURVIVOR);
-  for (const each of earlier) equal(append(rig.writer(earlierWriter), rig.deque, each), Append.done);
+  for (const each of earlier) equal(append(rig.writer(earlierWriter), rig.deque, each), DONE);
   const thread = new SteppedThread(rig.arena.buffer, options);
   const victim = rig.writer(VICTIM, thread.arena);
   const run = thread.run(
@@ -105,8 +123,8 @@ function play(path, beforeStep, options) {
   for (const lock of [rig.deque + Deque.lock, Control.poolLock]) equal(rig.words[lock], 0);
 
   // The heir of the slot, then the survivor, carry on.
-  equal(append(rig.writer(VICTIM), rig.deque, sized(3)), Append.done);
-  equal(append(survivor, rig.deque, sized(4)), Append.done);
+  equal(append(rig.writer(VICTIM), rig.deque, sized(3)), DONE);
+  equal(append(survivor, rig.deque, sized(4)), DONE);
   const found = rig.drain();
   const kept = run.killed ? found.length - earlier.length - 2 : records.length;
   deepStrictEqual(found, [
@@ -157,18 +175,18 @@ describe.each(Object.entries(paths))('%s', (_, path) => {
     const { steps } = play(path, () => {}, options);
     for (let at = 0; at < steps; at++) {
       const run = play(path, (step, rig) => step === at && rig.detacher.detach(rig.deque, all), options);
-      expect(run.result).toBe(Append.done);
+      expect(run.result).toBe(DONE);
     }
   });
 });
 
-describe('a run of records', () => {
-  it('leaves its first few records, each whole, wherever its writer dies', () => {
+describe.each(Object.entries(runPaths))('a run of %s', (_, runPath) => {
+  it('is whole or absent wherever its writer dies, and one store decides which', () => {
     expect(
       killAtEachStep(runPath)
         .map(({ kept }) => kept)
         .join(''),
-    ).toMatch(/^0{5,}1{5,}2{5,}3{3,}$/);
+    ).toMatch(/^0{20,}3{3,}$/);
   });
 
   it('is so too when the sender asks for the deque while it is being written', () => {
@@ -187,7 +205,7 @@ describe('a run of records', () => {
     const options = { countReads: true };
     for (let at = 0; at < play(runPath, () => {}, options).steps; at++) {
       const run = play(runPath, (step, rig) => step === at && rig.detacher.detach(rig.deque, true), options);
-      expect(run.result).toBe(Append.done);
+      expect(run.result).toBe(DONE);
     }
   });
 
@@ -196,7 +214,7 @@ describe('a run of records', () => {
     const writer = rig.writer(SURVIVOR);
     const acquisitions = () => rig.arena.floats[(slotAt(SURVIVOR) + Slot.acquisitions) / 2];
     append(rig.writer(VICTIM), rig.deque, sized(1));
-    expect([append(writer, rig.deque, ...runPath.records), acquisitions()]).toEqual([Append.done, 1]);
+    expect([append(writer, rig.deque, ...runPath.records), acquisitions()]).toEqual([DONE, 1]);
     rig.arena.raiseGeneration();
     expect(append(writer, rig.deque, ...runPath.records)).toBe(Append.stale);
     expect(rig.drain()).toHaveLength(4);

@@ -1,10 +1,10 @@
 import { deepStrictEqual, equal } from 'node:assert/strict';
 import {
-  Append,
   BLOCK_BYTES,
   bodyEncoder,
   Copy,
   Extent,
+  Memory,
   NONE,
   Partitioning,
   partitionOfHash,
@@ -13,7 +13,7 @@ import {
 } from '@millrace/shared-memory';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { append, checkPool, NOW, pendingOf, Rig, stored } from './rig';
+import { append, checkPool, DONE, NOW, pendingOf, Rig, stored } from './rig';
 
 const text = fc.oneof(
   fc.string({ maxLength: 40, size: 'max' }),
@@ -73,7 +73,7 @@ it('any records, from any writers, come back as they were written', () => {
       const rig = new Rig({ blocks: 2048, batchBytes });
       const writers = [null, rig.writer(1), rig.writer(2)];
       for (const each of records) {
-        equal(append(writers[each.slot], rig.deque, each), Append.done);
+        equal(append(writers[each.slot], rig.deque, each), DONE);
         if (each.detachAfter !== null) rig.detacher.detach(rig.deque, each.detachAfter);
       }
       chains += rig.batches.filter((batch) => rig.words[batch + Extent.next] !== NONE).length;
@@ -106,7 +106,7 @@ it('a record that was moved out no longer depends on the buffers of its caller',
   bodyEncoder.moveOut(record, new Uint8Array(record.bodyBytes));
   value.fill(0);
   pendingOf({ value: 'overwrites the scratch buffer' });
-  expect(rig.writer(1).append(rig.deque, 0, record, 1, true)).toBe(Append.done);
+  expect(rig.writer(1).append(rig.deque, 0, record, 1, Memory.withMore)).toBe(DONE);
   expect(rig.drain()).toEqual([expected]);
 });
 
@@ -125,7 +125,7 @@ it('a run that outgrows the scratch buffer comes back whole, wherever the buffer
   }));
   for (const last of [...lasts, { value: 'v', headers: manyHeaders }, { value: '€'.repeat(400_000) }]) {
     const records = [filler, last, { value: 'after' }];
-    equal(append(rig.writer(1), rig.deque, ...records), Append.done);
+    equal(append(rig.writer(1), rig.deque, ...records), DONE);
     deepStrictEqual(
       rig.drain(),
       records.map((each) => stored(each, 1)),

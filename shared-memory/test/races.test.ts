@@ -10,7 +10,7 @@ import {
   WakeUpListener,
 } from '@millrace/shared-memory';
 import { describe, expect, it, vi } from 'vitest';
-import { append, checkPool, Rig, stored } from './rig';
+import { append, checkPool, DONE, Rig, stored } from './rig';
 import { allowStepping, SteppedThread } from './stepping';
 
 allowStepping();
@@ -36,10 +36,10 @@ describe('between the two tries', () => {
   it('another thread makes the batch: the record joins it, and the memory goes back', () => {
     const rig = new Rig({ blocks: 64 });
     const result = race(rig, () => {
-      expect(append(rig.writer(2), rig.deque, theirs)).toBe(Append.done);
+      expect(append(rig.writer(2), rig.deque, theirs)).toBe(DONE);
       expect(rig.freeBlocks).toBe(62);
     });
-    expect(result).toBe(Append.done);
+    expect(result).toBe(DONE);
     expect(rig.freeBlocks).toBe(63);
     rig.detacher.detach(rig.deque, true);
     expect(rig.batches).toHaveLength(1);
@@ -59,7 +59,7 @@ describe('between the two tries', () => {
       tryLock(rig.words, Control.poolLock, 3);
       rig.words[Control.state] = State.failed;
     });
-    expect(result).toBe(Append.done);
+    expect(result).toBe(DONE);
     for (const slot of [3, 1]) rig.recover(slot);
     expect(rig.drain()).toEqual([stored(theirs, 2), stored(mine, 1)]);
   });
@@ -82,11 +82,11 @@ it('a close at any step either refuses the record or finds it', () => {
     steps = Math.max(run.steps, at + (run.result === Append.stale ? 2 : 0));
     rig.detacher.collect(rig.deque);
     const swept = rig.batches.flatMap((batch) => rig.read(batch));
-    expect(swept).toEqual(run.result === Append.done ? [stored(mine, 1)] : []);
+    expect(swept).toEqual(run.result === DONE ? [stored(mine, 1)] : []);
     checkPool(rig.arena, rig.batches);
     results.add(run.result);
   }
-  expect([...results]).toEqual([Append.stale, Append.done]);
+  expect([...results]).toEqual([Append.stale, DONE]);
 });
 
 it('gives up on a lock that nobody is left to free, and leaves it alone', () => {

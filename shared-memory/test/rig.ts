@@ -14,6 +14,7 @@ import {
   Extent,
   freeChain,
   Mark,
+  Memory,
   marksOf,
   NONE,
   Owner,
@@ -29,15 +30,14 @@ import {
 
 export const NOW = 1_800_000_000_000;
 
-/** Encodes records one behind another, as a run. A value of `{ source, start, end }` is a slice. */
+/** Encodes records one behind another, as a run. */
 export function pendingOf(...records) {
   let start = 0;
   const run = records.map(
     ({ key = null, value = null, headers = [], timestamp = NOW, ticket = 0, tag = 1, useCrc32 = false }) => {
       const record = Object.assign(new PendingRecord(), { start, timestamp, ticket, tag, useCrc32 });
       const fields = headers.flat();
-      if (value?.source) bodyEncoder.encodeSlice(record, value, fields, fields.length);
-      else bodyEncoder.encode(record, key, value, fields, fields.length);
+      bodyEncoder.encode(record, key, value, fields, fields.length);
       start = record.end;
       return record;
     },
@@ -46,22 +46,21 @@ export function pendingOf(...records) {
   return run;
 }
 
-/** Makes the two tries, as a producer does, until all the records are in or one is refused. */
+export const DONE = 1;
+
+/** Makes the two tries, as a producer does. Returns `DONE` once all the records are in, or else why one is not. */
 export function append(writer, deque, ...records) {
   const run = pendingOf(...records);
-  for (let at = 0; at < run.length; at += writer.progress.written) {
-    let result = writer.append(deque, 0, run[at], run.length - at, false);
-    if (writer.progress.written === 0 && result !== Append.stale)
-      result = writer.append(deque, 0, run[at], 1, true);
-    if (writer.progress.written === 0) return result;
+  for (let at = 0; at < run.length; ) {
+    let result = writer.append(deque, 0, run[at], run.length - at, Memory.asItIs);
+    if (result < 0 && result !== Append.stale) result = writer.append(deque, 0, run[at], 1, Memory.withMore);
+    if (result < 0) return result;
+    at += result;
   }
-  return Append.done;
+  return DONE;
 }
 
-const hex = (field) =>
-  field === null
-    ? null
-    : Buffer.from(field.source?.subarray(field.start, field.end) ?? field).toString('hex');
+const hex = (field) => (field === null ? null : Buffer.from(field).toString('hex'));
 
 /** A record in the form in which `Rig.drain` returns it. */
 export function stored({ key = null, value = null, headers = [], timestamp = NOW, ticket = 0 }, writer) {

@@ -5,7 +5,7 @@ import { announce, Ring, ring } from '../drain/doorbell';
 import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, MAX_EXTENT_BLOCKS, NONE } from '../layout';
 import type { Locker } from '../locker';
 import { Pool } from '../memory/pool';
-import { Append, createBatchWriter } from './batch-writer';
+import { Append, createBatchWriter, Memory } from './batch-writer';
 import { blocksNeededBy, type PendingRecord, RecordSize } from './pending-record';
 
 /** The most records that are written under one lock, so that no other thread waits long for it. */
@@ -26,23 +26,22 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
   const { progress, write, writeInNewMemory } = batchWriter;
 
   /**
-   * Appends up to `count` records under one lock, from `first` on, and leaves their number in
-   * `progress.written`. Returns what stopped it. `withMemory` takes memory, and appends `first` alone.
-   * `generation` is the value of `Control.generation` under which the deque was chosen.
+   * Appends up to `count` records under one lock, from `first` on. Returns how many, or the `Append` that says why
+   * there were none. `generation` is the value of `Control.generation` under which the deque was chosen.
    */
   function append(
     deque: number,
     generation: number,
     first: PendingRecord,
     count: number,
-    withMemory: boolean,
-  ): Append {
+    memory: Memory,
+  ): number {
     progress.written = 0;
     if (words[interruptedAt] !== 0) locker.awaitRecovery();
     try {
-      return withMemory
-        ? appendWithMemory(deque, generation, first)
-        : appendRun(deque, generation, first, count);
+      return memory === Memory.asItIs
+        ? appendRun(deque, generation, first, count)
+        : appendWithMemory(deque, generation, first);
     } catch (error) {
       // A stack overflow can strike at any call, as a death can, so the sender repairs it in the same way.
       // Only builtins are called here: they need no more stack.
@@ -50,33 +49,34 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
       Atomics.or(words, Control.bell, Ring.urgent);
       Atomics.notify(words, Control.bell);
       if (progress.written === 0) throw error;
-      return Append.done;
+      return progress.written;
     }
   }
 
-  function appendRun(deque: number, generation: number, first: PendingRecord, count: number): Append {
+  function appendRun(deque: number, generation: number, first: PendingRecord, count: number): number {
     lockDeque(deque);
     const result =
-      words[Control.generation] === generation ? write(deque, first, count, false) : Append.stale;
+      words[Control.generation] === generation ? write(deque, first, count, Memory.asItIs) : Append.stale;
     const hasSealed = result === Append.needsBatch && sealOpenBatch(words, deque);
     unlockDeque(deque);
     if (hasSealed) announce(words, deque, Ring.urgent);
     return result;
   }
 
-  /** Returns `done`, `stale` or `noRoom`. */
-  function appendWithMemory(deque: number, generation: number, record: PendingRecord): Append {
+  /** Returns 1, `stale` or `noRoom`. */
+  function appendWithMemory(deque: number, generation: number, record: PendingRecord): number {
     const chain = takeMemory(deque, record);
     if (chain === NONE) return Append.noRoom;
     lockDeque(deque);
     // Another thread may have made room since the first try.
-    const need = words[Control.generation] === generation ? write(deque, record, 1, false) : Append.stale;
+    const need =
+      words[Control.generation] === generation ? write(deque, record, 1, Memory.asItIs) : Append.stale;
     const needsMemory = need === Append.needsBatch || need === Append.needsExtent;
     const hasSealed = need === Append.needsBatch && sealOpenBatch(words, deque);
     if (needsMemory) writeInNewMemory(deque, record, chain, need);
     unlockDeque(deque);
     if (need === Append.needsBatch) announce(words, deque, hasSealed ? Ring.urgent : Ring.opened);
-    if (needsMemory) return Append.done;
+    if (needsMemory) return 1;
     pool.giveBack(chain);
     // A waiter may have been refused because of these blocks.
     ring(words, Ring.urgent);
@@ -122,5 +122,5 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
     announce(words, deque, Ring.urgent);
   }
 
-  return { append, progress, pool, batchWriter, takeMemory, lockDeque, unlockDeque };
+  return { append, pool, batchWriter, takeMemory, lockDeque, unlockDeque };
 }

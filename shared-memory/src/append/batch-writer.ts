@@ -13,14 +13,21 @@ import {
 } from './encoding';
 import { type PendingRecord, RecordSize, type SliceRun } from './pending-record';
 
+/** Why no record was written. These are negative, so that a result can be one of them or a count of records. */
 export enum Append {
-  done,
   /** The producer's state, the open transaction or the metadata changed after the partition was chosen. */
-  stale,
+  stale = -1,
   /** The open batch would take the record, given more memory. */
-  needsExtent,
-  needsBatch,
-  noRoom,
+  needsExtent = -2,
+  needsBatch = -3,
+  noRoom = -4,
+}
+
+export enum Memory {
+  /** Records go into what the open batch has already. */
+  asItIs,
+  /** One record goes into a fresh chain of extents, which is sure to hold it. */
+  withMore,
 }
 
 export type BatchWriter = ReturnType<typeof createBatchWriter>;
@@ -34,14 +41,14 @@ export type BatchWriter = ReturnType<typeof createBatchWriter>;
 export function createBatchWriter(arena: Arena, writer: number, batchBytes: number) {
   const { words, floats, bytes, view } = arena;
   const { scratch, view: scratchView, partsOf } = bodyEncoder;
-  /** No call stands between a commit and its count, so the count is right even after a stack overflow. */
+  /** No call stands between a commit and its count, so the count tells what was accepted even after a stack overflow. */
   const progress = { written: 0 };
 
   /**
-   * Frames, copies and marks up to `most` records, from `first` on, and commits them together. Returns what
-   * stopped it. With `hasNewMemory`, the deque's extent is a fresh chain that is sure to hold the one record.
+   * Frames, copies and marks up to `most` records, from `first` on, and commits them together. Returns how many
+   * that was, or the `Append` that says why there were none.
    */
-  function write(deque: number, first: PendingRecord, most: number, hasNewMemory: boolean): Append {
+  function write(deque: number, first: PendingRecord, most: number, memory: Memory): number {
     if (words[deque + Deque.openTag] !== first.tag) return Append.needsBatch;
     const batch = words[deque + Deque.tail];
     const baseTimestamp = floats[(batch + Batch.baseTimestamp) >> 1];
@@ -54,7 +61,6 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     let limit = words[deque + Deque.limit];
     let needsMark = words[deque + Deque.lastWriter] !== writer;
     let count = countBefore;
-    let result = Append.done;
 
     // Each `| 0` saves a check for overflow.
     for (let record = first; ; ) {
@@ -68,9 +74,9 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
       const size = (varintBytes(length) + length) | 0;
       const fits = ((at + size + RecordSize.markBytes + Copy.strideBytes) | 0) <= limit;
       const isFull = ((batchSize + size) | 0) > batchBytes;
-      if ((isFull || !fits) && !hasNewMemory) {
-        result = isFull ? Append.needsBatch : Append.needsExtent;
-        break;
+      if ((isFull || !fits) && memory === Memory.asItIs) {
+        if (count > countBefore) break;
+        return isFull ? Append.needsBatch : Append.needsExtent;
       }
 
       at = writeVarint(view, at, length);
@@ -100,7 +106,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     floats[(batch + Batch.maxTimestamp) >> 1] = maxTimestamp;
     words[deque + Deque.cursor] = at;
     progress.written = count - countBefore;
-    return result;
+    return progress.written;
   }
 
   /** Gives a chain of extents to the open batch or to a new one, as `write` asked, and writes the record there. */
@@ -113,7 +119,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
       words[last + Extent.next] = chain;
     }
     moveTo(deque, chain);
-    write(deque, record, 1, true);
+    write(deque, record, 1, Memory.withMore);
     // Linking a new batch is the commit store of its first record.
     if (need === Append.needsBatch)
       words[previous === NONE ? deque + Deque.head : previous + Batch.next] = chain;

@@ -1,5 +1,5 @@
 import type { ByteView } from '../arena';
-import { Copy, NULL_LENGTH, varintBytes, viewOf, writeVarint } from './encoding';
+import { Copy, copyBeyond, NULL_LENGTH, varintBytes, viewOf, writeVarint } from './encoding';
 import { hashKey, isHashed, Partitioning } from './partitioner';
 import type { PendingRecord, SliceRun } from './pending-record';
 
@@ -10,17 +10,22 @@ export enum Scratch {
   keptBytes = 1 << 20,
   /** No field is written beyond this byte. */
   usableBytes = keptBytes + (1 << 16),
-  /** The rest takes a few varints, and what a copy reads beyond its end. */
-  size = usableBytes + 2 * Copy.strideBytes,
+  /** The gap takes a few varints, and what a copy reads beyond its end. The recent headers follow it. */
+  recentAt = usableBytes + 64,
+  /** This many of a record's header names and values are remembered, each in a place of this size. */
+  recentFields = 16,
+  recentFieldBytes = 128,
+  size = recentAt + (recentFields + 1) * recentFieldBytes,
+  /** Up to this length a loop encodes a text faster than a call into the runtime. */
+  shortTextChars = 24,
 }
-
-/** Up to this length a loop encodes a text faster than a call into the runtime. */
-const SHORT_TEXT_CHARS = 24;
 
 /** A closure, because V8 compiles views that one has captured as constants, and class fields as loads. */
 function createBodyEncoder() {
   const scratch = Buffer.from(new ArrayBuffer(Scratch.size)) as ByteView;
   const view = new DataView(scratch.buffer);
+  const recentTexts: string[] = Array.from({ length: Scratch.recentFields }, () => '');
+  const recentBytes = new Int32Array(Scratch.recentFields);
 
   /** Encodes a record's body from `record.start` on, and hashes its key. `headers` has names and values in turn. */
   function encode(record: PendingRecord, key: Field, value: Field, headers: Field[], fields: number): void {
@@ -60,8 +65,31 @@ function createBodyEncoder() {
 
   function putHeaders(record: PendingRecord, start: number, headers: Field[], fields: number): number {
     let at = writeVarint(view, start, fields >> 1);
-    for (let index = 0; index < fields; index++) at = putField(record, at, headers[index]);
+    for (let index = 0; index < fields; index++) {
+      const field = headers[index];
+      const isShortText = typeof field === 'string' && field.length < Scratch.recentFieldBytes;
+      const mayRecur = isShortText && index < Scratch.recentFields && at < Scratch.keptBytes;
+      at = mayRecur ? putHeaderText(record, at, field, index) : putField(record, at, field);
+    }
     return at;
+  }
+
+  /** Header names, and many values, are the same in each record. From its third time, a text is copied. */
+  function putHeaderText(record: PendingRecord, at: number, text: string, index: number): number {
+    const place = Scratch.recentAt + index * Scratch.recentFieldBytes;
+    const recurs = text === recentTexts[index];
+    if (recurs && recentBytes[index] > 0) {
+      copyBeyond(view, place, view, at, recentBytes[index]);
+      return at + recentBytes[index];
+    }
+    const end = putText(record, at, text);
+    recentTexts[index] = text;
+    recentBytes[index] = 0;
+    if (recurs && end - at <= Scratch.recentFieldBytes) {
+      scratch.copyWithin(place, at, end);
+      recentBytes[index] = end - at;
+    }
+    return end;
   }
 
   /** Writes a field's length and bytes, and returns where they end. */
@@ -86,7 +114,7 @@ function createBodyEncoder() {
 
   function putText(record: PendingRecord, lengthAt: number, text: string): number {
     const chars = text.length;
-    const isShort = chars <= SHORT_TEXT_CHARS && lengthAt + chars < Scratch.usableBytes;
+    const isShort = chars <= Scratch.shortTextChars && lengthAt + chars < Scratch.usableBytes;
     return isShort && putAscii(lengthAt, text, chars)
       ? lengthAt + 1 + chars
       : putUtf8(record, lengthAt, text);
@@ -116,7 +144,7 @@ function createBodyEncoder() {
   function putUtf8(record: PendingRecord, lengthAt: number, text: string): number {
     const at = lengthAt + varintBytes(text.length);
     const room = Scratch.usableBytes - at;
-    const length = text.length < room ? scratch.utf8Write(text, at, room) : room;
+    const length = text.length < room ? scratch.utf8Write(text, at, room) | 0 : room;
     // A character takes up to four bytes, so a text that ends this close to the limit may have been cut.
     if (length > room - 4) return putReference(record, lengthAt, Buffer.from(text));
     const start = lengthAt + varintBytes(length);

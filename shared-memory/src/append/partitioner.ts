@@ -10,22 +10,25 @@ export enum Partitioning {
   deferred = -3,
 }
 
-const MURMUR_SEED = 0x9747b28c | 0;
-const MURMUR_FACTOR = 0x5bd1e995;
+/** The bundler inlines an enum's members, whereas V8 would load a constant of the bundle for each use. */
+enum Murmur {
+  seed = 0x9747b28c | 0,
+  factor = 0x5bd1e995,
+}
 
 function murmur2(view: DataView, start: number, length: number): number {
   const wordsEnd = start + (length & ~3);
-  let hash = MURMUR_SEED ^ length;
+  let hash = Murmur.seed ^ length;
   for (let at = start; at < wordsEnd; at += 4) {
-    const word = Math.imul(view.getInt32(at, true), MURMUR_FACTOR);
-    hash = Math.imul(hash, MURMUR_FACTOR) ^ Math.imul(word ^ (word >>> 24), MURMUR_FACTOR);
+    const word = Math.imul(view.getInt32(at, true), Murmur.factor);
+    hash = Math.imul(hash, Murmur.factor) ^ Math.imul(word ^ (word >>> 24), Murmur.factor);
   }
   if ((length & 3) !== 0) {
     let tail = 0;
     for (let at = start + length - 1; at >= wordsEnd; at--) tail = (tail << 8) | view.getUint8(at);
-    hash = Math.imul(hash ^ tail, MURMUR_FACTOR);
+    hash = Math.imul(hash ^ tail, Murmur.factor);
   }
-  hash = Math.imul(hash ^ (hash >>> 13), MURMUR_FACTOR);
+  hash = Math.imul(hash ^ (hash >>> 13), Murmur.factor);
   return (hash ^ (hash >>> 15)) & 0x7fff_ffff;
 }
 

@@ -5,7 +5,7 @@ export enum RecordSize {
   /** The most that a batch's first record needs for its length, attributes and two deltas. */
   maxPrefixBytes = 16,
   /** This is `Mark.size` words. The bundler inlines only a number that it can work out within one file. */
-  markBytes = 16,
+  markBytes = 4 * 4,
   /** The most that any record needs besides its body. Its timestamp delta may take 8 bytes. */
   maxOverheadBytes = maxPrefixBytes + 4 + markBytes,
 }

@@ -3,6 +3,7 @@ import {
   type Accumulator,
   Append,
   blocksNeededBy,
+  Memory,
   NONE,
   Partitioning,
   type PendingRecord,
@@ -13,7 +14,7 @@ import {
   type Writer,
 } from '@millrace/shared-memory';
 import { noSuchPartition, notInOpenTransaction, whyStopped } from './failures';
-import { ADMITS_NONE, type TopicState, UNPARTITIONED, type WaitingSend } from './topic-state';
+import { type TopicState, UNPARTITIONED, type WaitingSend } from './topic-state';
 
 /** What keeps a record out of the arena for now. */
 export enum WaitReason {
@@ -57,32 +58,43 @@ export class Appender {
     most: number,
     waiting: WaitingSend | null,
   ): number {
-    const accumulator = this.#accumulator;
-    const { progress } = accumulator;
-    for (;;) {
-      const isAdmitted = transaction === topic.admitted;
-      record.placement = Placement.decided;
-      const deque = isAdmitted
-        ? this.#dequeOf(topic, record)
-        : this.admit(topic, transaction, record, waiting);
-      if (deque === NONE && !isAdmitted) return 0;
-      let result = Append.stale;
-      if (deque !== NONE) {
-        const count =
-          (most > 1 || record.slices !== null) && record.placement === Placement.decided
-            ? runLength(topic, record, most)
-            : 1;
-        result = accumulator.append(deque, topic.generation, record, count, false);
-        if (progress.written === 0) result = this.#appendWithMemory(topic, deque, record, result);
-        if (progress.written > 0) {
-          if (record.partition === Partitioning.sticky)
-            topic.stickyBytes += progress.written * record.bodyBytes;
-          return progress.written;
-        }
-      }
-      if (result === Append.stale) topic.admitted = ADMITS_NONE;
-      else if (!this.findsRoomElsewhere(topic, deque, record)) return 0;
+    const deque = transaction === topic.admitted ? this.#dequeOf(topic, record) : NONE;
+    const firstTry = deque === NONE ? Append.stale : this.#write(topic, deque, record, most, Memory.asItIs);
+    return firstTry > 0 ? firstTry : this.#retry(topic, transaction, record, most, waiting, deque, firstTry);
+  }
+
+  /** Returns how many records were written, or the `Append` that says why none was. */
+  #write(topic: TopicState, deque: number, record: PendingRecord, most: number, memory: Memory): number {
+    const count = most === 1 && record.slices === null ? 1 : runLength(topic, record, most);
+    const written = this.#accumulator.append(deque, topic.generation, record, count, memory);
+    if (written > 0 && record.partition === Partitioning.sticky)
+      topic.stickyBytes += written * record.bodyBytes;
+    return written;
+  }
+
+  /** Deals with what stopped the last try, until the record is in or must wait. */
+  #retry(
+    topic: TopicState,
+    transaction: number,
+    record: PendingRecord,
+    most: number,
+    waiting: WaitingSend | null,
+    lastDeque: number,
+    lastTry: Append,
+  ): number {
+    let deque = lastDeque;
+    let result: number = lastTry;
+    while (result < 0) {
+      if (result === Append.noRoom && !this.findsRoomElsewhere(topic, deque, record)) return 0;
+      // A keyless record whose batch is full moves on to another partition.
+      const movesOn = result === Append.needsBatch && isSticky(record) && this.#sticky.moveOn(topic);
+      if (result === Append.stale || result === Append.noRoom || movesOn) {
+        deque = this.admit(topic, transaction, record, waiting);
+        if (deque === NONE) return 0;
+        result = this.#write(topic, deque, record, most, Memory.asItIs);
+      } else result = this.#write(topic, deque, record, 1, Memory.withMore);
     }
+    return result;
   }
 
   /** Returns `NONE` if the record names a partition that this thread does not know. */
@@ -95,13 +107,6 @@ export class Appender {
   partitionOf(topic: TopicState, { partition, keyHash }: PendingRecord): number {
     if (partition === Partitioning.byHash) return partitionOfHash(keyHash, topic.deques.length);
     return partition === Partitioning.sticky ? this.#sticky.partitionOf(topic) : partition;
-  }
-
-  /** The second try. A keyless record whose batch is full first moves on to another partition. */
-  #appendWithMemory(topic: TopicState, deque: number, record: PendingRecord, firstTry: Append): Append {
-    if (firstTry === Append.stale) return firstTry;
-    if (firstTry === Append.needsBatch && isSticky(record) && this.#sticky.moveOn(topic)) return Append.stale;
-    return this.#accumulator.append(deque, topic.generation, record, 1, true);
   }
 
   /** Call this when a deque has no room. Returns whether a keyless record has moved to a better partition. */
@@ -167,23 +172,19 @@ export class Appender {
 const isSticky = (record: PendingRecord): boolean =>
   record.partition === Partitioning.sticky && record.placement === Placement.decided;
 
-/** Counts the records, from `first` on, that go to the same partition. */
+/** Counts the records, from `first` on, that go to the same partition. Staged records go one at a time. */
 function runLength({ deques }: TopicState, first: PendingRecord, most: number): number {
+  if (first.placement !== Placement.decided) return 1;
   if (first.slices !== null) return first.slices.count;
-  const isHashed = first.partition === Partitioning.byHash;
-  const partition = isHashed ? partitionOfHash(first.keyHash, deques.length) : first.partition;
+  const partitionOf = ({ partition, keyHash }: PendingRecord): number =>
+    partition === Partitioning.byHash ? partitionOfHash(keyHash, deques.length) : partition;
+  const partition = partitionOf(first);
   let count = 1;
   for (
-    let record = first.next as PendingRecord;
-    count < most;
-    record = record.next as PendingRecord, count++
-  ) {
-    const own =
-      record.partition === Partitioning.byHash
-        ? partitionOfHash(record.keyHash, deques.length)
-        : record.partition;
-    if (own !== partition) break;
-    record.placement = Placement.decided;
-  }
+    let next = first.next;
+    count < most && next !== null && partitionOf(next) === partition;
+    next = next.next
+  )
+    count++;
   return count;
 }

@@ -1,4 +1,4 @@
-import { type Field, PendingRecord } from '@millrace/shared-memory';
+import { type Field, PendingRecord, Placement } from '@millrace/shared-memory';
 import type { Interception } from './interception';
 
 /** A record from the call that sends it until it is in the arena. */
@@ -27,6 +27,7 @@ class PendingStack {
     const record = below.next;
     record.start = record.end = below.end;
     record.ticket = 0;
+    record.placement = Placement.decided;
     this.top = record;
     return record;
   }
