@@ -28,7 +28,7 @@ export async function carryOut(plan: Plan, printsJson: boolean): Promise<number>
   const isDryRun = !plan.kafka;
   const readsStdin = plan.inputs.some(({ operands }) => operands.streams.includes('-'));
   fixYoungHeaps();
-  collectAloneIfCrowded(plan.threads);
+  collectAloneIfCrowded(plan);
   const interrupt = stopSignal();
   interrupt.addEventListener('abort', () => {
     warn('Stopping after what has been read. A second signal stops at once.');

@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
+import type { Plan } from '@millrace/shipper';
 
 /**
  * V8 doubles a busy thread's young heap now and then, so a long run would take ever more memory for
@@ -11,7 +12,10 @@ export function fixYoungHeaps(): void {
   setFlagsFromString('--min-semi-space-size=4');
 }
 
-/** With no core to spare, the collector's helpers only take time from the threads that they would help. */
-export function collectAloneIfCrowded(threads: number): void {
-  if (threads >= availableParallelism()) setFlagsFromString('--no-parallel-scavenge');
+/**
+ * The collector's helpers shorten its pauses, but take more processor time in all. That does not pay with no core
+ * to spare, nor for a follower, which shares its machine with the programs that write the logs.
+ */
+export function collectAloneIfCrowded({ threads, follow }: Plan): void {
+  if (follow || threads >= availableParallelism()) setFlagsFromString('--no-parallel-scavenge');
 }

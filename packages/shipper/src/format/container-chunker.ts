@@ -1,3 +1,4 @@
+import { mayHavePartial } from './container-line';
 import { boundaryBefore, type Entry, Joiner, type JoinRules } from './joiner';
 import { type Chunker, EVENT_TIMEOUT_MS, type LineChunker, type Piece } from './line-chunker';
 import { maxHeldBytes } from './lines';
@@ -54,8 +55,11 @@ export class ContainerChunker implements Chunker {
   private take(piece: Piece): Piece[] {
     if (piece.kind === 'overlong') return [...this.release(), piece];
     const { joiner } = this;
+    const { container = 'cri', eventStart } = this.rules;
     // A copy, because the reader reuses its block.
     const text = Buffer.concat(piece.parts);
+    const isAllWhole = this.held.length === 0 && !eventStart && !mayHavePartial(text, container);
+    if (isAllWhole) return [{ kind: 'whole', parts: [text] }];
     this.held.push(text);
     joiner.add(text);
     joiner.streams.forEach(({ line, event }, stream) => {

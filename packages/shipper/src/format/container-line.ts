@@ -38,13 +38,17 @@ function hasAt(text: Buffer, at: number, word: Buffer): boolean {
   return true;
 }
 
+/** Which stream's name stands here between two spaces, or -1. */
+const streamAt = (text: Buffer, at: number) =>
+  hasAt(text, at, STREAM_NAMES[0]) ? 0 : hasAt(text, at, STREAM_NAMES[1]) ? 1 : -1;
+
 function parseCri(text: Buffer, start: number, end: number): ContainerLine | string {
   if (!beginsWithDate(text, start)) {
     return `${NOT_CRI} ${text[start] === BRACE ? "For Docker's JSON, use --format docker." : 'Check --format.'}`;
   }
   let timeEnd = start + SHORTEST_TIME_BYTES;
   while (timeEnd < end && text[timeEnd] !== SPACE) timeEnd++;
-  const stream = hasAt(text, timeEnd, STREAM_NAMES[0]) ? 0 : hasAt(text, timeEnd, STREAM_NAMES[1]) ? 1 : -1;
+  const stream = streamAt(text, timeEnd);
   const tagStart = timeEnd + STREAM_NAME_BYTES;
   const tag = text[tagStart];
   let tagEnd = tagStart + 1;
@@ -105,6 +109,15 @@ function objectIn(json: string): Record<string, unknown> | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** False only if no line of the text can be a partial piece. That is so for most, and is quicker to see than to parse. */
+export function mayHavePartial(text: Buffer, format: ContainerFormat): boolean {
+  if (format !== 'cri') return true;
+  for (let at = text.indexOf(PARTIAL); at >= 0; at = text.indexOf(PARTIAL, at + 1)) {
+    if (streamAt(text, at - STREAM_NAME_BYTES) >= 0) return true;
+  }
+  return false;
 }
 
 export const PARSERS: Record<ContainerFormat, Parse> = { cri: parseCri, docker: parseDocker };

@@ -1,10 +1,47 @@
 import { LineError } from '../line-error';
+import type { ContainerLine } from './container-line';
 
-const RFC_3339 = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)$/;
+const MINUTE_AND_ZONE = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(?:Z|[+-]\d\d:?\d\d)$/;
+const MINUTE_BYTES = '2026-01-31T23:59:'.length;
+const ZERO = 0x30;
+const DOT = 0x2e;
 
-/** The milliseconds of a container log's time. Undefined before 1970, which Kafka's timestamps cannot express. */
-export function millisecondsOf(time: string): number | undefined {
-  const ms = RFC_3339.test(time) ? Date.parse(time) : Number.NaN;
+/** The latest time without its seconds, and what that comes to. `Date.parse` takes a tenth of a line's time. */
+let minute = { text: Buffer.alloc(0), ms: Number.NaN };
+
+const isDigit = (byte: number) => byte >= ZERO && byte <= ZERO + 9;
+
+function minuteOf(bytes: Buffer, start: number, zoneStart: number, end: number): number {
+  const { text } = minute;
+  let difference = text.length - (MINUTE_BYTES + end - zoneStart);
+  for (let at = 0; at < MINUTE_BYTES; at++) difference |= text[at] ^ bytes[start + at];
+  for (let at = MINUTE_BYTES; at < text.length; at++)
+    difference |= text[at] ^ bytes[zoneStart + at - MINUTE_BYTES];
+  if (difference === 0) return minute.ms;
+  const both =
+    bytes.toString('latin1', start, start + MINUTE_BYTES) + bytes.toString('latin1', zoneStart, end);
+  const ms = MINUTE_AND_ZONE.test(both)
+    ? Date.parse(`${both.slice(0, MINUTE_BYTES)}00${both.slice(MINUTE_BYTES)}`)
+    : Number.NaN;
+  minute = { text: Buffer.from(both, 'latin1'), ms };
+  return ms;
+}
+
+/** A line's time, which is in RFC 3339's form. Undefined before 1970, which Kafka's timestamps cannot express. */
+export function millisecondsOf({ bytes, timeStart, timeEnd }: ContainerLine): number | undefined {
+  let at = timeStart + MINUTE_BYTES;
+  const tens = bytes[at++];
+  const ones = bytes[at++];
+  const seconds = isDigit(tens) && isDigit(ones) ? 10 * (tens - ZERO) + ones - ZERO : -1;
+  let fractionMs = 0;
+  if (bytes[at] === DOT) {
+    for (let weight = 100; ++at < timeEnd && isDigit(bytes[at]); weight = (weight / 10) | 0) {
+      fractionMs += weight * (bytes[at] - ZERO);
+    }
+  }
+  // A leap second is second 60.
+  const isValid = seconds >= 0 && seconds <= 60;
+  const ms = isValid ? minuteOf(bytes, timeStart, at, timeEnd) + 1000 * seconds + fractionMs : Number.NaN;
   if (Number.isNaN(ms)) throw new LineError('its time is not of the form 2026-01-31T23:59:59.123456789Z.');
   return ms >= 0 ? ms : undefined;
 }

@@ -32,12 +32,14 @@ export class ChunkShipper {
   async ship(chunk: Chunk): Promise<ChunkResult> {
     const { recipe, sequencer } = this;
     try {
-      const { spans, lines, notices, prepareMs } = await this.prepare(chunk);
+      const { spans, preparation, prepareMs } = await this.prepare(chunk);
+      const { lines, messages } = preparation ?? {};
       if (lines && this.transformer) await this.topics?.check(lines, chunk.partitionCount);
       if (recipe.ordered ? !(await sequencer.wait(chunk.sequence)) : sequencer.isClosed) return emptyResult();
       const appender = new Appender(recipe, this.topics, chunk, spans, lines);
-      Object.assign(appender.progress.result, { notices, prepareMs });
+      Object.assign(appender.progress.result, { notices: messages?.notices ?? [], prepareMs });
       while (!this.append(chunk, appender)) await appender.waitForRoom();
+      messages?.json.release();
       return appender.progress.result;
     } catch (error) {
       return { ...emptyResult(), failure: describeFailure(error, chunk) };
@@ -51,9 +53,8 @@ export class ChunkShipper {
       // A thread holds several chunks, but the transform is given their lines in order.
       const begun = this.lastPreparation.then(() => this.beginLines(chunk));
       this.lastPreparation = begun.catch(() => {});
-      const { spans, preparation, prepareMs } = await begun;
-      await Promise.all(preparation?.calls ?? []);
-      return { spans, lines: preparation?.lines, notices: preparation?.notices ?? [], prepareMs };
+      await Promise.all((await begun).preparation?.calls ?? []);
+      return await begun;
     } finally {
       if (calls) calls.isolatedChunks--;
     }

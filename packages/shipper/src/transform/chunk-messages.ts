@@ -1,21 +1,14 @@
-import { type ContainerLine, STREAMS } from '../format/container-line';
+import type { ContainerLine } from '../format/container-line';
 import { contentAt, type Divided } from '../format/divide';
 import { tooLong } from '../format/lines';
 import { millisecondsOf } from '../format/time';
 import { LineError } from '../line-error';
 import type { Chunk, Notice } from '../pipeline/task';
 import type { Recipe } from '../recipe';
+import { JsonWriter } from './json-writer';
 import { hasUnclosedQuote, type Keyer } from './keys';
-import { type AddSource, type LineFacts, sourceInHeaders, sourceInJson } from './source-facts';
+import { type AddSource, type Line, sourceInHeaders, sourceInJson } from './source-facts';
 import type { OwnMessage } from './transform';
-
-/** A line or event, ready for the transform. */
-export interface Line {
-  index: number;
-  bytes: Buffer;
-  facts: LineFacts;
-  timestamp: number | undefined;
-}
 
 const NOT_CSV =
   'has an unclosed quote. -K does not parse CSV: it splits at the first delimiter, also inside quotes, and ' +
@@ -27,6 +20,8 @@ const PARTIAL =
 /** The steps before and after the transform, for the lines of one chunk. Both throw a `LineError` at a bad line. */
 export class ChunkMessages {
   readonly notices: Notice[] = [];
+  /** Release it once the messages have been appended. */
+  readonly json = new JsonWriter();
   private readonly addSource?: AddSource;
   private readonly csvDelimiter?: number;
 
@@ -37,7 +32,8 @@ export class ChunkMessages {
     private readonly spans: Divided,
   ) {
     const { source, key } = recipe;
-    this.addSource = source && (source === 'json' ? sourceInJson : sourceInHeaders)(chunk.origin);
+    this.addSource =
+      source && (source === 'json' ? sourceInJson(chunk.origin, this.json) : sourceInHeaders(chunk.origin));
     if (key?.kind === 'delimiter' && /^[,;]$/.test(Buffer.from(key.delimiter).toString())) {
       this.csvDelimiter = key.delimiter[0];
     }
@@ -52,16 +48,10 @@ export class ChunkMessages {
     }
     const offset = this.chunk.offset + spans.starts[index];
     const entry = spans.entries?.[index];
-    if (!entry) return { index, bytes, facts: { offset }, timestamp: undefined };
-
-    const first = entry.parsed as ContainerLine;
-    const time = first.bytes.toString('latin1', first.timeStart, first.timeEnd);
-    const facts: LineFacts = { offset, time, stream: STREAMS[first.stream] };
-    if (entry.isPartial) {
-      facts.partial = true;
-      this.notice(index, PARTIAL);
-    }
-    return { index, bytes, facts, timestamp: millisecondsOf(time) };
+    const piece = entry?.parsed as ContainerLine | undefined;
+    const isPartial = entry?.isPartial === true;
+    if (isPartial) this.notice(index, PARTIAL);
+    return { index, bytes, offset, piece, isPartial, timestamp: piece && millisecondsOf(piece) };
   }
 
   /** Adds what the flags ask for to one of the line's messages. */
@@ -79,7 +69,7 @@ export class ChunkMessages {
     }
     if (headers.length > 0) message.headers = message.headers ? [...headers, ...message.headers] : headers;
     message.timestamp ??= line.timestamp;
-    this.addSource?.(message, line.facts);
+    this.addSource?.(message, line);
     return message;
   }
 

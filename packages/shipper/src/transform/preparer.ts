@@ -2,11 +2,12 @@ import { setImmediate as letLoopTurn } from 'node:timers/promises';
 import type { Sequencer } from '../append/sequencer';
 import type { Divided } from '../format/divide';
 import { causeOf } from '../line-error';
-import type { Chunk, Notice } from '../pipeline/task';
+import type { Chunk } from '../pipeline/task';
 import type { Recipe } from '../recipe';
 import type { Calls } from './calls';
-import { ChunkMessages, type Line } from './chunk-messages';
+import { ChunkMessages } from './chunk-messages';
 import { type Keyer, keyerFor } from './keys';
+import { factsOf, type Line } from './source-facts';
 import { describeThrown, messagesFrom, type OwnMessage, type Transform } from './transform';
 
 /** What became of a line: its messages, or the reason why it is bad. */
@@ -15,7 +16,7 @@ export type Prepared = OwnMessage[] | string;
 export interface Preparation {
   /** One for each span. They end at or soon after the first bad line, unless those are skipped. */
   lines: Prepared[];
-  notices: Notice[];
+  messages: ChunkMessages;
   /** `lines` is complete when these have resolved. */
   calls: Promise<void>[];
   hasBadLine: boolean;
@@ -47,7 +48,7 @@ export class Preparer {
     const messages = new ChunkMessages(recipe, this.keyer, chunk, spans);
     // An earlier attempt at the chunk may have appended its first lines.
     const lines: Prepared[] = Array(chunk.retry?.progress?.index ?? 0).fill([]);
-    const preparation: Preparation = { lines, notices: messages.notices, calls: [], hasBadLine: false };
+    const preparation: Preparation = { lines, messages, calls: [], hasBadLine: false };
     for (let index = lines.length; index < spans.starts.length; index++) {
       // Every other thread may be waiting for an earlier chunk of this one.
       if (index % LINES_PER_LOOK === 0 && sequencer.hasCome) await letLoopTurn();
@@ -103,7 +104,7 @@ function call(
   let returned: unknown;
   calls.heartbeat.enter(input, sequence, index);
   try {
-    returned = transform(text, { ...origin, ...line.facts });
+    returned = transform(text, { ...origin, ...factsOf(line) });
     if (typeof (returned as PromiseLike<unknown>)?.then === 'function') returned = Promise.resolve(returned);
   } catch (error) {
     calls.returned();
