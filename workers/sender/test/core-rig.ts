@@ -26,6 +26,7 @@ export class CoreRig {
   loginRefusal = null;
   connections = [];
   problems = [];
+  metadataRequests = 0;
   /** Each batch that was sent: its topic, partition and sequence fields. */
   sent = [];
   #events = [];
@@ -131,6 +132,7 @@ export class CoreRig {
       return { producerId: 1n, producerEpoch: this.#epoch++ };
     if (api === 'InitProducerId') return { producerId: ++this.#lastProducerId, producerEpoch: 0 };
     if (api === 'Metadata') {
+      this.metadataRequests++;
       const partition = (_, index) => ({ partitionIndex: index, leaderId: 1 + (index % 2), leaderEpoch: 0 });
       const topics = body.topics.map(({ name }) => {
         const partitions = Array.from({ length: this.topics.get(name) ?? 0 }, partition);

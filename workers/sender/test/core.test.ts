@@ -127,6 +127,19 @@ describe('a topic that does not exist', () => {
     expect(codes()).toEqual(Array(4).fill('METADATA_TIMEOUT'));
   });
 
+  it('costs a few requests a second, however many there are', () => {
+    const rig = new CoreRig();
+    for (let topic = 0; topic < 200; topic++) {
+      rig.describe(`missing ${topic}`);
+      rig.run(7);
+    }
+    rig.run(5000);
+    const before = rig.metadataRequests;
+    rig.run(10_000);
+    expect(rig.metadataRequests - before).toBeGreaterThanOrEqual(10);
+    expect(rig.metadataRequests - before).toBeLessThanOrEqual(50);
+  });
+
   it('is not assumed while no broker answers', () => {
     const rig = new CoreRig({ unknownTopicTimeoutMs: 1000 });
     const wait = rig.describe('later');

@@ -34,7 +34,7 @@ export interface Batch {
 /** What is known of the sequence numbers just before the oldest batch. */
 enum Gap {
   none,
-  /** They may never be written. Or they may, and so may the batches behind them. */
+  /** A batch of unknown fate had them. If it was written, the broker takes the batches behind it. */
   possible,
   /** They will never be written, so only a broker that lost our state takes a batch behind them. */
   certain,
@@ -156,7 +156,7 @@ export class BatchQueue {
     this.#deliverAcknowledged();
   }
 
-  /** Returns whether it is the oldest batch. The errors of later ones say nothing until their turn comes. */
+  /** Returns whether it is the oldest batch. A later one may have failed only because of that one, so it just waits. */
   onAttemptFailed(batch: Batch, error: Failure, unknown: boolean): boolean {
     this.#endAttempt(batch);
     batch.maybeWritten ||= unknown;
@@ -243,7 +243,7 @@ export class BatchQueue {
     this.nextSequence = 0;
   }
 
-  /** A later batch has been written, so the oldest is either in the log already or could only endAttempt out of order. */
+  /** A later batch has been written, so the oldest is either in the log already or could only land out of order. */
   #isOvertaken(): boolean {
     return this.queue.some((batch) => batch.acknowledgement);
   }

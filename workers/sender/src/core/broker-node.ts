@@ -38,7 +38,7 @@ interface InFlightRequest {
 
 /** One address, and the process's one connection to it. */
 export class BrokerNode {
-  /** Set only while the connection is ready. */
+  /** This is set only while the connection is ready. */
   connection: BrokerConnection | null = null;
   rack: string | null = null;
   lastFailure: Failure | null = null;
@@ -116,7 +116,7 @@ export class BrokerNode {
     );
   }
 
-  /** Only for a node that is connected. */
+  /** Ask this only of a node that is connected. */
   speaks(api: Api): boolean {
     return this.connection?.versions.has(api.key) ?? false;
   }

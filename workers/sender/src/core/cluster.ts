@@ -8,7 +8,7 @@ export interface BrokerEndpoint extends BrokerAddress {
   rack?: string | null;
 }
 
-/** So many connections give enough views of the cluster to get past a stale one. */
+/** With this many brokers to ask, one that has a stale view of the cluster cannot hold us up. */
 const ENOUGH_CONNECTIONS = 3;
 const SKIPPED_TURN_SHARE = 0.15;
 
@@ -69,7 +69,7 @@ export class Cluster {
     const mayAskSuspects = acceptSuspect && !trusted.some((node) => node.connection || node.isConnecting);
     const free = (mayAskSuspects ? candidates : trusted).filter((node) => node.canSend);
     // Brokers take turns, because one that is cut off from its controller answers promptly and wrongly.
-    // Now and then a turn is skipped, or topics that take turns too would each always meet the same broker.
+    // A turn is skipped now and then. Otherwise two topics that are asked for alternately would each keep one broker.
     free.sort((one, other) => one.askedAtMs - other.askedAtMs || 0);
     const skipsTurn = free.length > 1 && this.context.host.random() < SKIPPED_TURN_SHARE;
     return free[skipsTurn ? 1 : 0] ?? null;
@@ -92,11 +92,6 @@ export class Cluster {
   isHopeless(node: BrokerNode): boolean {
     if (!node.isRefusing || node.hasBeenReady) return false;
     return !(this.#hasLoggedIn && node.lastFailure?.kafkaCode === KafkaError.SASL_AUTHENTICATION_FAILED);
-  }
-
-  get hasHopelessNode(): boolean {
-    for (const node of this.#byAddress.values()) if (this.isHopeless(node)) return true;
-    return false;
   }
 
   /** Why no address has worked since `sinceMs`, or null if one still may. A refusal outranks other causes. */

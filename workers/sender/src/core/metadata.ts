@@ -16,6 +16,8 @@ const ASK_MORE_BROKERS_AFTER_REFRESHES = 3;
 const REBOOTSTRAP_AFTER_FAILURES = 5;
 /** A topic that is being created is unknown for a moment, which is no problem to report. */
 const REPORT_MISSING_AFTER_MS = 1000;
+/** A request also takes the topics that are due within this time, or thousands of missing ones would each cause one. */
+const ASK_EARLY_MS = 250;
 const FINAL_ERRORS: readonly number[] = [
   KafkaError.INVALID_TOPIC_EXCEPTION,
   KafkaError.TOPIC_AUTHORIZATION_FAILED,
@@ -53,7 +55,9 @@ export class MetadataUpdater {
   ) {
     this.#request = new AnyBrokerRequest(context, cluster, Metadata, (node) => {
       const version = node.versionOf(Metadata);
-      const topics = this.#wanted.items().filter(({ backoff }) => backoff.isOver);
+      const topics = this.#wanted
+        .items()
+        .filter(({ backoff }) => backoff.untilMs <= context.nowMs + ASK_EARLY_MS);
       const waiters = [null, ...topics].flatMap((topic) => [...(this.#waiters.get(topic) ?? [])]);
       return {
         body: {
@@ -132,7 +136,9 @@ export class MetadataUpdater {
   /** A wait for a topic outlasts any outage but a refusal that is hopeless. A wait for the cluster outlasts none. */
   #failHopelessWaiters(): void {
     const { cluster } = this;
-    for (const topic of cluster.hasHopelessNode ? [...this.#waiters.keys()] : [null]) {
+    if (this.#waiters.size === 0) return;
+    const mayBeHopeless = cluster.outageSince(-Infinity)?.isHopeless;
+    for (const topic of mayBeHopeless ? [...this.#waiters.keys()] : [null]) {
       for (const waiter of this.#waiters.get(topic) ?? []) {
         const outage = cluster.outageSince(waiter.sinceMs);
         if (!outage || (topic && !outage.isHopeless)) break;
