@@ -69,6 +69,8 @@ function createBodyEncoder() {
       const field = headers[index];
       const isShortText = typeof field === 'string' && field.length < Scratch.recentFieldBytes;
       const mayRecur = isShortText && index < Scratch.recentFields && at < Scratch.keptBytes;
+      // The list is reused, and must not keep the caller's buffers.
+      if (!isShortText) headers[index] = null;
       at = mayRecur ? putHeaderText(record, at, field, index) : putField(record, at, field);
     }
     return at;

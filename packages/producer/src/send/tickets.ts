@@ -7,23 +7,31 @@ import type { TopicState } from './topic-state';
 
 const FIRST_CAPACITY = 256;
 /** Larger tables are dropped when no ticket is left. */
-const KEPT_CAPACITY = 65_536;
+const KEPT_CAPACITY = 131_072;
 
-/** The promises and callbacks that await this thread's records. A record carries its ticket's number. */
+/** What the table holds for each ticket. They lie side by side, so that a ticket costs one cache miss. */
+enum Entry {
+  listener,
+  partner,
+  topic,
+  size,
+}
+
+const emptyTable = (capacity: number): unknown[] => new Array(capacity * Entry.size).fill(null);
+
+/**
+ * The promises and callbacks that await this thread's records. A record carries its ticket's number. Tickets
+ * are issued in turn round a table that is at most half full, so a search for a free one is short.
+ */
 export class Tickets {
   count = 0;
   /** This counts modulo 2^32, as the sender's count of posted outcomes does. */
   outcomesRead = 0;
   /** The latest error that the sender gave to a ticket. */
   lastError: ProducerError | null = null;
-  // These are indexed by ticket. Ticket 0 is never issued: it means that nothing awaits a record.
-  #listeners: (Listener | null)[] = [null];
-  #partners: Partner[] = [null];
-  #topics: (TopicState | null)[] = [null];
+  #table = emptyTable(FIRST_CAPACITY);
   #timestamps = new Float64Array(FIRST_CAPACITY);
-  /** A stack of the tickets that may be issued again. */
-  #free = new Int32Array(FIRST_CAPACITY);
-  #freeCount = 0;
+  #lastTicket = 0;
   #isHolding = false;
 
   constructor(private readonly link: SenderLink) {}
@@ -31,16 +39,21 @@ export class Tickets {
   /** Call this before the append: after it, a stack overflow would leave a record that nobody awaits. */
   issue(record: PendingSend, topic: TopicState, listener: Listener | null, partner: Partner): void {
     if (!this.#isHolding) this.#hold();
-    if (this.#listeners.length === this.#timestamps.length) this.#grow();
-    const ticket = this.#freeCount > 0 ? this.#free[--this.#freeCount] : this.#listeners.length;
+    if (2 * this.count >= this.#timestamps.length) this.#grow();
+    const table = this.#table;
+    let ticket = this.#lastTicket;
+    // Ticket 0 is never issued: it means that nothing awaits a record.
+    do ticket = ticket + 1 < this.#timestamps.length ? ticket + 1 : 1;
+    while (table[ticket * Entry.size + Entry.topic] !== null);
     const { interception } = record;
     if (interception !== null) {
       interception.listener = listener;
       interception.partner = partner;
     }
-    this.#listeners[ticket] = interception ?? listener;
-    this.#partners[ticket] = interception === null ? partner : 0;
-    this.#topics[ticket] = topic;
+    table[ticket * Entry.size + Entry.listener] = interception ?? listener;
+    table[ticket * Entry.size + Entry.partner] = interception === null ? partner : 0;
+    table[ticket * Entry.size + Entry.topic] = topic;
+    this.#lastTicket = ticket;
     this.#timestamps[ticket] = record.timestamp;
     this.count++;
     topic.pendingSends++;
@@ -59,7 +72,7 @@ export class Tickets {
     this.outcomesRead = (this.outcomesRead + receipts.length / Receipt.size) | 0;
     for (let at = 0; at < receipts.length; at += Receipt.size) {
       const ticket = receipts[at + Receipt.ticket] | 0;
-      const topic = this.#topics[ticket];
+      const topic = this.#table[ticket * Entry.size + Entry.topic] as TopicState | null;
       if (!topic) continue;
       const offset = receipts[at + Receipt.offset];
       const appendTimeMs = receipts[at + Receipt.appendTimeMs];
@@ -80,23 +93,22 @@ export class Tickets {
   }
 
   failAll(error: ProducerError): void {
-    for (let ticket = 1; ticket < this.#listeners.length; ticket++) this.settle(ticket, error, undefined);
+    for (let ticket = 1; ticket < this.#timestamps.length; ticket++) this.settle(ticket, error, undefined);
   }
 
   settle(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): void {
-    const listener = this.#listeners[ticket];
+    const listener = this.#table[ticket * Entry.size + Entry.listener] as Listener | null;
     if (!listener) return;
-    const partner = this.#partners[ticket];
+    const partner = this.#table[ticket * Entry.size + Entry.partner] as Partner;
     this.#remove(ticket);
     tell(listener, partner, error, delivery);
   }
 
   #remove(ticket: number): void {
-    (this.#topics[ticket] as TopicState).pendingSends--;
-    this.#listeners[ticket] = null;
-    this.#partners[ticket] = null;
-    this.#topics[ticket] = null;
-    this.#free[this.#freeCount++] = ticket;
+    const table = this.#table;
+    const at = ticket * Entry.size;
+    (table[at + Entry.topic] as TopicState).pendingSends--;
+    table[at + Entry.listener] = table[at + Entry.partner] = table[at + Entry.topic] = null;
     if (--this.count === 0) this.#release();
   }
 
@@ -108,21 +120,17 @@ export class Tickets {
   #release(): void {
     this.link.release();
     this.#isHolding = false;
-    if (this.#listeners.length <= KEPT_CAPACITY) return;
-    this.#listeners = [null];
-    this.#partners = [null];
-    this.#topics = [null];
-    this.#freeCount = 0;
+    if (this.#timestamps.length <= KEPT_CAPACITY) return;
     this.#timestamps = new Float64Array(FIRST_CAPACITY);
-    this.#free = new Int32Array(FIRST_CAPACITY);
+    this.#table.length = FIRST_CAPACITY * Entry.size;
   }
 
   #grow(): void {
-    const timestamps = new Float64Array(2 * this.#timestamps.length);
-    const free = new Int32Array(timestamps.length);
+    const capacity = this.#timestamps.length;
+    const timestamps = new Float64Array(2 * capacity);
     timestamps.set(this.#timestamps);
-    free.set(this.#free);
+    this.#table = this.#table.concat(emptyTable(capacity));
     this.#timestamps = timestamps;
-    this.#free = free;
+    this.#lastTicket = capacity - 1;
   }
 }
