@@ -109,31 +109,33 @@ inline writeInPlace() {
 inline adopt() { owner[chain] = BATCH; d_step { lastExtent = chain; cursor = 1; chain = NONE } }
 
 inline extendBatch() {
-  cellOf(chain, 0) = record;
-  used[lastExtent] = cursor;
   nextExtent[lastExtent] = chain;
+  used[lastExtent] = cursor;
+  cellOf(chain, 0) = record;
   commit();
   adopt()
 }
 
+/* A new batch is the tail at once, but belongs to the deque only when it is linked. */
 inline link() {
   if
-  :: d_step { tail == NONE -> head = chain }
-  :: d_step { tail != NONE -> nextBatch[tail] = chain }
+  :: d_step { previous == NONE -> head = chain }
+  :: d_step { previous != NONE -> nextBatch[previous] = chain; previous = NONE }
   fi
 }
 
 inline startBatch() {
-  length[chain] = 1;
+  d_step { previous = tail; tail = chain };
+  isOpen = 1;
 #ifdef BUG_EARLY_LINK
+  commit();
   link();
   cellOf(chain, 0) = record;
 #else
   cellOf(chain, 0) = record;
+  commit();
   link();
 #endif
-  tail = chain;
-  isOpen = 1;
   adopt()
 }
 
@@ -203,11 +205,11 @@ inline appendAll() {
 }
 
 proctype Writer(byte slot, record, lastRecord) {
-  byte chain;
+  byte chain, previous;
   mtype result;
   bit sawSealed;
   { appendAll(); gone[slot] = 1 }
-  unless { atomic { deaths ? eval(slot) -> dead[slot] = 1; chain = NONE; result = 0; record = 0 } }
+  unless { atomic { deaths ? eval(slot) -> dead[slot] = 1; chain = NONE; previous = NONE; result = 0; record = 0 } }
 }
 
 /* ---- The sender ---- */

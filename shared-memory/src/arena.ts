@@ -1,4 +1,5 @@
 import { Area, BLOCK_BYTES, Control, Extent, type Gauge, type State } from './layout';
+import { FreeMap } from './memory/free-map';
 
 /** Node's own UTF-8 writer, without the argument checks of `write`. */
 export type ByteView = Buffer & { utf8Write(text: string, at: number, maxBytes: number): number };
@@ -17,8 +18,7 @@ export class Arena {
   readonly bytes: ByteView;
   readonly view: DataView;
   readonly blockCount: number;
-  /** A set bit is a free block. */
-  readonly freeMap: Int32Array;
+  readonly freeMap: FreeMap;
   readonly #firstBlockByte: number;
 
   static create(bufferBytes: number): Arena {
@@ -28,8 +28,7 @@ export class Arena {
     words[Control.blockCount] = blockCount;
     words[Control.freeBlocks] = blockCount;
     const arena = new Arena(buffer);
-    arena.freeMap.fill(-1);
-    if (blockCount % 32 !== 0) arena.freeMap[blockCount >> 5] = -1 >>> (32 - (blockCount % 32));
+    arena.freeMap.mark(0, blockCount, true);
     return arena;
   }
 
@@ -39,7 +38,9 @@ export class Arena {
     this.bytes = Buffer.from(buffer) as ByteView;
     this.view = new DataView(buffer);
     this.blockCount = this.words[Control.blockCount];
-    this.freeMap = new Int32Array(buffer, freeMapAt(this.blockCount) * 4, Math.ceil(this.blockCount / 32));
+    this.freeMap = new FreeMap(
+      new Int32Array(buffer, freeMapAt(this.blockCount) * 4, Math.ceil(this.blockCount / 32)),
+    );
     this.#firstBlockByte = firstBlockByte(this.blockCount);
   }
 

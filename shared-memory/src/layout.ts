@@ -4,16 +4,17 @@
  */
 
 /** Threads that share a producer must agree on this. Raise it with any change to this file. */
-export const LAYOUT_VERSION = 4;
+export const LAYOUT_VERSION = 5;
 
-export const BLOCK_BYTES = 2048;
-/** One word of the free map. An extent never crosses such a word. */
-export const MAX_EXTENT_BLOCKS = 32;
+/** Each partition with a record holds a block, so blocks are small enough for tens of thousands of partitions. */
+export const BLOCK_BYTES = 512;
+export const MAX_EXTENT_BLOCKS = 128;
 export const MAX_THREADS = 1024;
 export const MAX_TOPICS = 16_384;
 export const MAX_PARTITIONS = 131_072;
 export const MAX_TOPIC_NAME_BYTES = 249;
 export const SHARE_COUNT = 128;
+export const TOPIC_ERROR_BYTES = 512;
 export const LATENCY_SAMPLES = 1024;
 export const BOARD_HALF_BYTES = 8 * 1024 * 1024;
 
@@ -51,15 +52,19 @@ export enum Control {
   clockWanted,
   /** A writer was refused memory since the sender last looked. */
   starved,
+  /** A writer has found the topic table nearly full since the sender last looked. */
+  topicsCrowded,
   poolLock = 64,
   /** Changed atomically, under the pool lock or by the sender. Recounted when that lock is inherited. */
   freeBlocks,
   /** Free blocks that are promised to waiters; the sender. */
   reservedBlocks,
+  /** The block at which the search for free ones begins. It is only a hint, so any thread may change it. */
+  searchFrom,
   topicLock = 96,
-  /** The commit store of a registration; under the topic lock. */
+  /** The places in the topic table that have ever been used; under the topic lock. */
   topicCount,
-  /** Deques given to partitions so far; the sender. */
+  /** The deques that have ever been given to partitions; the sender. */
   partitionCount,
   /** Raised before the sender reuses half of the board. */
   boardEpoch,
@@ -83,6 +88,8 @@ export enum Gauge {
   threads,
   highestSlot,
   waiters,
+  /** Adding this to a time on the sender's clock gives milliseconds since 1970. */
+  clockOffsetMs,
   size = 16,
 }
 
@@ -160,6 +167,8 @@ export enum Deque {
   inOtherRack,
   /** Float64: the log start offset in the latest acknowledgement, plus one, so that 0 says that there is none. */
   logStart,
+  /** Float64: when its oldest record without an outcome was accepted, on the sender's clock. 0 or Infinity if none. */
+  oldestAtMs = 22,
   size = 32,
 }
 
@@ -213,8 +222,26 @@ export enum Mark {
 export enum Placement {
   /** The record is not staged. */
   decided = -3,
-  crc32,
   murmur2,
+  /** From here on, each record needs a mark of its own. One mark covers a writer's run of the two above. */
+  crc32,
+}
+
+/** One place in the topic table. Only the sender writes these fields. */
+export enum TopicField {
+  /** Raised when the topic is released, so that threads can tell that the place is no longer its own. */
+  serial,
+  /** Odd while the last error is being written. */
+  errorVersion,
+  errorBytes,
+  /** Float64, like all that follow. */
+  errorAtMs = 4,
+  heldRecords = 6,
+  heldBytes = 8,
+  delivered = 10,
+  failed = 12,
+  unknown = 14,
+  size = 16,
 }
 
 /** A text that the sender publishes on the board. */
@@ -239,7 +266,11 @@ export enum Area {
   /** One for each topic, and one for the sender's status. */
   notices = news + DEQUE_COUNT / 32,
   names = notices + (MAX_TOPICS + 16) * Notice.size,
-  deques = names + MAX_TOPICS * NAME_WORDS,
+  /** The hash of each name, or 0 for a free place. Storing it commits a registration; under the topic lock. */
+  topicHashes = names + MAX_TOPICS * NAME_WORDS,
+  topics = topicHashes + MAX_TOPICS,
+  topicErrors = topics + MAX_TOPICS * TopicField.size,
+  deques = topicErrors + (MAX_TOPICS * TOPIC_ERROR_BYTES) / 4,
   board = deques + DEQUE_COUNT * Deque.size,
   /** Then come the free map and the blocks, whose sizes depend on the buffer's. */
   extents = board + (2 * BOARD_HALF_BYTES) / 4,
@@ -251,5 +282,7 @@ export const stagingShareOf = (topic: number): number =>
   ShareId.staging + (topic % (ShareId.firstBroker - ShareId.staging));
 export const dequeAt = (index: number): number => Area.deques + index * Deque.size;
 export const dequeIndexOf = (deque: number): number => (deque - Area.deques) / Deque.size;
+export const topicAt = (topic: number): number => Area.topics + topic * TopicField.size;
+export const topicErrorByteAt = (topic: number): number => Area.topicErrors * 4 + topic * TOPIC_ERROR_BYTES;
 export const nameByteAt = (topic: number): number => (Area.names + topic * NAME_WORDS) * 4;
 export const blocksFor = (bytes: number): number => Math.ceil(bytes / BLOCK_BYTES);

@@ -53,14 +53,22 @@ const paths = {
   },
   'a long value that fits the open batch': {
     earlier: [sized(2 * BLOCK_BYTES), sized(4 * BLOCK_BYTES)],
-    record: sized(600, { key: 'k', headers: [['h', 'i']] }),
+    record: sized(330, { key: 'k', headers: [['h', 'i']] }),
   },
-  'a record that extends the open batch': { earlier: [sized(1900)], record: sized(500, newer) },
+  'a record that extends the open batch': { earlier: [sized(BLOCK_BYTES - 70)], record: sized(100, newer) },
+  'a record that spills from the open batch into new memory': {
+    earlier: [sized(BLOCK_BYTES - 150)],
+    record: sized(200, newer),
+  },
   'a record that seals the open batch': { earlier: [sized(10), sized(20)], record: sized(30, { tag: 2 }) },
-  'a record that starts a batch with a chain': { earlier: [], record: sized(5000), prepare: fragment },
+  'a record that starts a batch with a chain': {
+    earlier: [],
+    record: sized(2.5 * BLOCK_BYTES),
+    prepare: fragment,
+  },
   'a record that extends a batch with a chain': {
     earlier: [sized(10)],
-    record: sized(5000, newer),
+    record: sized(2.5 * BLOCK_BYTES, newer),
     prepare: fragment,
   },
   'a record that leaves the end of its chain empty, after one that did': {
@@ -300,7 +308,7 @@ it('registers a topic wholly or not at all wherever the writer dies', () => {
       (step) => step === last && 'kill',
     ));
     rig.recover(VICTIM);
-    const count = new TopicRegistry(rig.arena, new Locker(rig.arena, SURVIVOR)).register('b') + 1;
+    const count = new TopicRegistry(rig.arena, new Locker(rig.arena, SURVIVOR)).register('b').index + 1;
     outcomes.add(Array.from({ length: count }, (_, topic) => topicName(rig.arena, topic)).join());
   }
   expect([...outcomes]).toEqual(['b', 'a-long-name,b']);

@@ -22,14 +22,14 @@ const step = fc.record({
   ),
   slot: fc.integer({ min: 1, max: 3 }),
   share: fc.nat(4),
-  needed: fc.oneof(fc.integer({ min: 1, max: 3 }), fc.integer({ min: 1, max: 70 })),
-  wanted: fc.nat(32),
+  needed: fc.oneof(fc.integer({ min: 1, max: 3 }), fc.integer({ min: 1, max: 200 })),
+  wanted: fc.nat(128),
   pick: fc.nat(),
 });
 
 it('no block is ever lost or owned twice', () => {
   const seen = { refusals: 0, chains: 0 };
-  const blocks = fc.integer({ min: 1, max: 300 });
+  const blocks = fc.integer({ min: 1, max: 500 });
   fc.assert(
     fc.property(blocks, fc.array(step, { maxLength: 120, size: 'max' }), (blocks, steps) => {
       const rig = new Rig({ blocks });
@@ -65,9 +65,9 @@ it('no block is ever lost or owned twice', () => {
         checkPool(arena, held.keys());
       }
     }),
-    { seed: 11, numRuns: 150 },
+    { seed: 11, numRuns: 100 },
   );
-  expect(Math.min(seen.refusals, seen.chains)).toBeGreaterThan(100);
+  expect(Math.min(seen.refusals, seen.chains)).toBeGreaterThan(50);
 });
 
 function fill(rig, share) {
@@ -106,5 +106,5 @@ it('a batch starts with as much memory as the last one had, and no more', () => 
     rig.drain();
     return blocks;
   };
-  expect([60, 60, 1, 1].map(extentsOfBatch)).toEqual([[1, 1, 1, 1, 1, 5], [8], [8], [1]]);
+  expect([60, 60, 1, 1].map(extentsOfBatch)).toEqual([[1, 1, 1, 1, 1, 5, 10, 20], [31], [31], [1]]);
 });

@@ -3,7 +3,6 @@ import {
   Append,
   Area,
   Arena,
-  addDeques,
   Batch,
   BLOCK_BYTES,
   bodyEncoder,
@@ -20,6 +19,7 @@ import {
   Owner,
   PendingRecord,
   recoverFrom,
+  SenderTopics,
   SHARE_COUNT,
   Share,
   ShareId,
@@ -80,7 +80,7 @@ export class Rig {
     this.batchBytes = batchBytes;
     this.arena = Arena.create(blocks * BLOCK_BYTES);
     this.words = this.arena.words;
-    [this.deque] = addDeques(this.words, 1);
+    [this.deque] = new SenderTopics(this.arena).addDeques(1);
     this.words[this.deque + Deque.share] = ShareId.firstBroker;
     const inUse = [
       [0, slotAt(4)],
@@ -164,7 +164,7 @@ export function checkPool(arena, chains = []) {
   }
   let free = 0;
   for (let block = 0; block < arena.blockCount; block++) {
-    const isFree = (arena.freeMap[block >> 5] >>> (block & 31)) & 1;
+    const isFree = Number(arena.freeMap.isFree(block));
     const extent = arena.extentAt(block);
     free += isFree;
     check(holders[block] + isFree > 0, `Block ${block} is lost.`);

@@ -56,8 +56,9 @@ export class SteppedThread {
       // A killed thread runs no `finally`. Here they run, but cannot touch shared memory.
       if (this.#isDead) throw KILLED;
     };
-    for (const name of ['words', 'floats', 'bytes', 'view', 'freeMap'])
+    for (const name of ['words', 'floats', 'bytes', 'view'])
       this.arena[name] = watch(this.arena[name], before);
+    this.arena.freeMap.bits = watch(this.arena.freeMap.bits, before);
   }
 
   /** Calls `beforeStep(n)` ahead of each step of `work`; if it returns 'kill', that step never happens. */

@@ -1,4 +1,4 @@
-import { Arena, addDeques, Deque, ShareId, TopicView, Writer } from '@millrace/shared-memory';
+import { Arena, Deque, SenderTopics, ShareId, TopicView, Writer } from '@millrace/shared-memory';
 import { expect, it, onTestFinished, vi } from 'vitest';
 
 const BATCH_BYTES = 64 * 1024;
@@ -8,11 +8,11 @@ function meet() {
   const random = vi.spyOn(Math, 'random').mockReturnValue(0.7);
   onTestFinished(() => random.mockRestore());
   const arena = Arena.create(16 * BATCH_BYTES);
-  const deques = Int32Array.from(addDeques(arena.words, 12));
+  const deques = Int32Array.from(new SenderTopics(arena).addDeques(12));
   for (const deque of deques) arena.words[deque + Deque.share] = ShareId.firstBroker;
   const moveOn = (writer) => {
-    const { sticky } = new Writer(arena, { slot: writer, writer }, BATCH_BYTES);
-    const topic = Object.assign(new TopicView(arena, 'logs', 0), {
+    const { sticky, topics } = new Writer(arena, { slot: writer, writer }, BATCH_BYTES);
+    const topic = Object.assign(new TopicView(topics, 'logs'), {
       deques,
       queues: new Map(),
       stickyPartition: 3,

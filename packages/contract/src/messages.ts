@@ -30,7 +30,7 @@ export interface SenderData {
 /** `gate` is a transaction's number. */
 export type Request =
   | { kind: 'connect' }
-  | { kind: 'describe'; topic: number }
+  | { kind: 'describe'; topic: number; name: string }
   | { kind: 'flush'; failuresAtCall: number }
   /** An exiting thread asks for the failures that other threads have not read. */
   | { kind: 'collectUnread' }

@@ -194,6 +194,18 @@ export interface Stats {
   locks: { acquisitions: number; contended: number; waitMs: number; recovered: number };
   brokers: BrokerStatus[];
   lastError: { code: string; message: string; atMs: number } | null;
+  /** Present only if asked for. */
+  topics?: TopicStats[];
+}
+
+/** One topic's accepted records. Its counts start again if it is released for being idle. */
+export interface TopicStats {
+  name: string;
+  records: RecordCounts & { pending: number };
+  /** The size of the pending records before compression. */
+  pendingBytes: number;
+  oldestRecordAgeMs: number;
+  lastError: { code: string; message: string; atMs: number } | null;
 }
 
 interface Sending {
@@ -224,5 +236,7 @@ export interface Producer extends Sending, AsyncDisposable {
   transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
   beginTransaction(): Promise<OpenTransaction>;
   stats(): Stats;
+  stats(options: { topics: true }): Stats & { topics: TopicStats[] };
+  stats(options?: { topics?: boolean }): Stats;
   close(options?: Deadline): Promise<RecordCounts>;
 }

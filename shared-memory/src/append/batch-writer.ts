@@ -59,7 +59,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     let batchSize = words[batch + Batch.bytes];
     let at = words[deque + Deque.cursor];
     let limit = words[deque + Deque.limit];
-    let needsMark = words[deque + Deque.lastWriter] !== writer;
+    let needsMark = words[deque + Deque.lastWriter] !== writer || first.placement >= Placement.crc32;
     let count = countBefore;
 
     // Each `| 0` saves a check for overflow.
@@ -113,12 +113,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
   function writeInNewMemory(deque: number, record: PendingRecord, chain: number, need: Append): void {
     const previous = words[deque + Deque.tail];
     if (need === Append.needsBatch) startBatch(deque, record, chain);
-    else {
-      const last = words[deque + Deque.extent];
-      words[last + Extent.end] = words[deque + Deque.cursor];
-      words[last + Extent.next] = chain;
-    }
-    moveTo(deque, chain);
+    else extendBatch(deque, chain);
     write(deque, record, 1, Memory.withMore);
     // Linking a new batch is the commit store of its first record.
     if (need === Append.needsBatch)
@@ -140,6 +135,16 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     words[deque + Deque.tail] = batch;
     words[deque + Deque.openTag] = record.tag;
     words[deque + Deque.lastWriter] = 0;
+    moveTo(deque, batch);
+  }
+
+  /** The next record begins in what is left of the last extent, if its prefix and mark fit there, so that little is wasted. */
+  function extendBatch(deque: number, chain: number): void {
+    const last = words[deque + Deque.extent];
+    words[last + Extent.next] = chain;
+    if (words[deque + Deque.limit] - words[deque + Deque.cursor] >= 2 * RecordSize.maxOverheadBytes) return;
+    words[last + Extent.end] = words[deque + Deque.cursor];
+    moveTo(deque, chain);
   }
 
   function moveTo(deque: number, extent: number): void {
@@ -157,7 +162,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     words[(at >> 2) + Mark.placement] = placement;
     words[words[deque + Deque.extent] + Extent.marks] = at;
     words[deque + Deque.limit] = at;
-    const coversLaterRecords = ticket === 0 && placement === Placement.decided;
+    const coversLaterRecords = ticket === 0 && placement < Placement.crc32;
     words[deque + Deque.lastWriter] = coversLaterRecords ? writer : 0;
     return coversLaterRecords;
   }
@@ -206,7 +211,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     else copyFromScratch(longAt, end, at + length);
   }
 
-  /** Copies a body into a new chain that it nearly fills or that has several extents, and moves to the last. */
+  /** Copies a body that reaches the end of its extent or goes beyond it, and moves to the chain's last extent. */
   function copyAcrossExtents(deque: number, record: PendingRecord, bodyAt: number): number {
     let at = bodyAt;
     const advance = (): void => {

@@ -22,6 +22,11 @@ export function recoverFrom(arena: Arena, detacher: Detacher, slot: number): num
   }
   const heldPool = ownerOf(words, Control.poolLock) === slot;
   for (let block = 0; block < arena.blockCount; block++) {
+    // Only the holder of the pool lock can have its tag on blocks that are free.
+    if (!heldPool && block % 32 === 0 && arena.freeMap.isWordFree(block)) {
+      block += 31;
+      continue;
+    }
     const extent = arena.extentAt(block);
     if (words[extent + Extent.owner] !== slot) continue;
     // Untagged first, as the sender's own are: another writer may claim the entry as soon as it is free.

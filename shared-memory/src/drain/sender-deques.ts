@@ -93,6 +93,11 @@ export class SenderDeques {
     this.arena.floats[(deque + Deque.logStart) >> 1] = offset + 1;
   }
 
+  /** For the topics' statistics. Infinity says that the deque's partition has no record without an outcome. */
+  setOldest(deque: number, atMs: number): void {
+    this.arena.floats[(deque + Deque.oldestAtMs) >> 1] = atMs;
+  }
+
   /** Keyless records prefer partitions with few incomplete batches. */
   countIncompleteBatches(deque: number, change: number): void {
     this.#words[deque + Deque.backlog] += change;

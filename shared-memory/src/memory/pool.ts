@@ -25,6 +25,8 @@ enum Ratio {
 }
 /** A writer takes more than it needs only up to this fraction of what is free. */
 const SPARE_FRACTION = 1 / 16;
+/** When memory is scarce, a writer gets only this fraction of what it wants. */
+const SCARCE_FRACTION = 1 / 4;
 
 export const usedBlocksOf = (words: Int32Array, share: number): number =>
   Atomics.load(words, shareAt(share) + Share.usedBlocks);
@@ -38,27 +40,6 @@ export function shareMayGrow(words: Int32Array, share: number, freeBlocks: numbe
   return staged <= freeBlocks * Ratio.allStaged;
 }
 
-const runMask = (block: number, blocks: number): number => (-1 >>> (32 - blocks)) << (block & 31);
-const lowestBit = (bits: number): number => 31 - Math.clz32(bits & -bits);
-
-/** For each length, the bits of which every run of that length covers one. They rule out most words in one step. */
-const RUN_PROBES = Int32Array.from({ length: MAX_EXTENT_BLOCKS + 1 }, (_, blocks) => {
-  let probes = 0;
-  for (let bit = blocks - 1; blocks > 0 && bit < 32; bit += blocks) probes |= 1 << bit;
-  return probes;
-});
-
-/** The bits at which `blocks` set bits in a row begin. */
-function runStarts(bits: number, blocks: number): number {
-  let starts = bits;
-  for (let covered = 1; covered < blocks && starts !== 0; ) {
-    const step = Math.min(covered, blocks - covered);
-    starts &= starts >>> step;
-    covered += step;
-  }
-  return starts;
-}
-
 /** Safe without the pool lock for the sender alone, which is also the only thread that recounts. */
 export function freeExtent(arena: Arena, extent: number): void {
   const { words } = arena;
@@ -69,10 +50,12 @@ export function freeExtent(arena: Arena, extent: number): void {
   // A writer keeps its tag until the blocks are free, so that its death cannot leak them. The sender
   // holds no lock, and must be done with the entry before another thread can claim it.
   if (heldBy === Owner.batch) words[extent + Extent.owner] = Owner.free;
-  Atomics.or(arena.freeMap, block >> 5, runMask(block, blocks));
+  arena.freeMap.mark(block, blocks, true);
   if (heldBy !== Owner.batch) words[extent + Extent.owner] = Owner.free;
   Atomics.sub(words, shareAt(share) + Share.usedBlocks, blocks);
   Atomics.add(words, Control.freeBlocks, blocks);
+  // Low blocks are reused first: they may still be in cache, and pages that were never touched cost nothing.
+  if (block < words[Control.searchFrom]) words[Control.searchFrom] = block;
 }
 
 export function freeChain(arena: Arena, first: number): void {
@@ -128,9 +111,7 @@ export class Pool {
   #claimChain(share: number, needed: number, wanted: number): number {
     const words = this.#words;
     Atomics.store(words, this.#grants + share, 0);
-    const unreserved = Atomics.load(words, Control.freeBlocks) - Atomics.load(words, Control.reservedBlocks);
-    const target = Math.max(needed, Math.min(wanted, Math.floor(unreserved * SPARE_FRACTION)));
-    const first = this.#claim(share, target);
+    const first = this.#claim(share, Math.max(needed, this.#affordable(wanted)));
     for (let last = first, taken = words[first + Extent.blocks]; taken < needed; ) {
       const extent = this.#claim(share, needed - taken);
       words[last + Extent.next] = extent;
@@ -146,17 +127,24 @@ export class Pool {
     unlock(this.#words, Control.poolLock);
   }
 
-  /** Claims the lowest run of `wanted` blocks, or a shorter one. Low blocks are reused while still in cache. */
+  /** Memory is scarce once half of it is used, if the rest is too little for every partition to take as much. */
+  #affordable(wanted: number): number {
+    const words = this.#words;
+    const unreserved = Atomics.load(words, Control.freeBlocks) - Atomics.load(words, Control.reservedBlocks);
+    const isHalfFull = 2 * unreserved < this.arena.blockCount;
+    const fairBlocks = isHalfFull ? unreserved / Math.max(1, words[Control.partitionCount]) : wanted;
+    return Math.floor(
+      Math.min(wanted, Math.max(fairBlocks, wanted * SCARCE_FRACTION), unreserved * SPARE_FRACTION),
+    );
+  }
+
+  /** Claims a run of `wanted` blocks, or a shorter one. */
   #claim(share: number, wanted: number): number {
     const { freeMap } = this.arena;
-    for (let blocks = Math.min(wanted, MAX_EXTENT_BLOCKS); blocks > 0; blocks >>= 1) {
-      const probes = RUN_PROBES[blocks];
-      for (let index = 0; index < freeMap.length; index++) {
-        const starts = (freeMap[index] & probes) === 0 ? 0 : runStarts(freeMap[index], blocks);
-        if (starts !== 0) return this.#claimRun(share, index * 32 + lowestBit(starts), blocks);
-      }
-    }
-    throw new Error('The free map holds fewer blocks than its count: the arena is corrupt.');
+    freeMap.search(this.#words[Control.searchFrom], Math.min(wanted, MAX_EXTENT_BLOCKS));
+    const { block, blocks, resumeAt } = freeMap.found;
+    this.#words[Control.searchFrom] = resumeAt;
+    return this.#claimRun(share, block, blocks);
   }
 
   #claimRun(share: number, block: number, blocks: number): number {
@@ -170,7 +158,7 @@ export class Pool {
     words[extent + Extent.marks] = arena.endOf(extent);
     // The tag comes before the claim: blocks are never both taken and untraceable.
     words[extent + Extent.owner] = this.locker.slot;
-    Atomics.and(arena.freeMap, block >> 5, ~runMask(block, blocks));
+    arena.freeMap.mark(block, blocks, false);
     Atomics.sub(words, Control.freeBlocks, blocks);
     Atomics.add(words, shareAt(share) + Share.usedBlocks, blocks);
     return extent;

@@ -54,6 +54,15 @@ export class Board {
     return true;
   }
 
+  remove(notice: number): void {
+    const text = this.#live.get(notice);
+    if (text === undefined) return;
+    this.#live.delete(notice);
+    this.#liveBytes -= footprint(text);
+    Atomics.store(this.arena.words, noticeAt(notice) + Notice.address, 0);
+    Atomics.add(this.arena.words, noticeAt(notice) + Notice.version, 1);
+  }
+
   #compact(): void {
     // A reader may still be copying from the other half. The epoch tells it to start again.
     Atomics.add(this.arena.words, Control.boardEpoch, 1);

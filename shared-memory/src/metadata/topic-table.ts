@@ -1,9 +1,25 @@
 import { unlock } from '@millrace/atomics-lock';
 import type { Arena } from '../arena';
-import { Control, Deque, dequeAt, MAX_PARTITIONS, MAX_TOPICS, nameByteAt, stagingShareOf } from '../layout';
+import { Ring, ring } from '../drain/doorbell';
+import {
+  Area,
+  Control,
+  Deque,
+  dequeAt,
+  MAX_TOPICS,
+  nameByteAt,
+  stagingShareOf,
+  TopicField,
+  topicAt,
+} from '../layout';
 import type { Locker } from '../locker';
 
-/** A topic's notice on the board has one of these for each partition. A deque never moves. */
+/** The sender begins to release idle topics once this fraction of the topics or partitions is in use. */
+export const CROWDED_FRACTION = 7 / 8;
+/** The index of a topic that is not in the table. */
+export const NO_TOPIC = -1;
+
+/** A topic's entry in the metadata table has one of these for each partition. */
 export type PartitionEntry = [
   deque: number,
   leader: number | null,
@@ -11,12 +27,30 @@ export type PartitionEntry = [
   inSyncReplicas: number[],
 ];
 
+/** A topic's place in the table. It is the topic's for as long as the place keeps this serial. */
+export interface Registration {
+  readonly index: number;
+  readonly serial: number;
+}
+
 export function topicName(arena: Arena, topic: number): string {
   const at = nameByteAt(topic);
   return arena.bytes.toString('latin1', at + 1, at + 1 + arena.bytes[at]);
 }
 
-/** Staging deques first. */
+export const isRegistered = (words: Int32Array, topic: number): boolean =>
+  Atomics.load(words, Area.topicHashes + topic) !== 0;
+
+export const serialOf = (words: Int32Array, topic: number): number =>
+  Atomics.load(words, topicAt(topic) + TopicField.serial);
+
+/** The indexes of the topics in the table. */
+export function* registeredTopics(words: Int32Array): Generator<number> {
+  const count = Atomics.load(words, Control.topicCount);
+  for (let topic = 0; topic < count; topic++) if (isRegistered(words, topic)) yield topic;
+}
+
+/** Every deque that has been used, staging deques first. Those of released topics are among them. */
 export function* dequesInUse(words: Int32Array): Generator<number> {
   const topics = Atomics.load(words, Control.topicCount);
   for (let topic = 0; topic < topics; topic++) yield dequeAt(topic);
@@ -24,49 +58,60 @@ export function* dequesInUse(words: Int32Array): Generator<number> {
   for (let partition = 0; partition < partitions; partition++) yield dequeAt(MAX_TOPICS + partition);
 }
 
-/** Deques for new partitions, or null beyond the limit; the sender. */
-export function addDeques(words: Int32Array, count: number): number[] | null {
-  const first = words[Control.partitionCount];
-  if (first + count > MAX_PARTITIONS) return null;
-  Atomics.store(words, Control.partitionCount, first + count);
-  return Array.from({ length: count }, (_, index) => dequeAt(MAX_TOPICS + first + index));
+/** FNV-1a, made odd because 0 marks a free place. */
+function hashOf(name: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 0x01000193);
+  return (hash << 1) | 1;
 }
 
-/** Numbers topics by name, so that a thread can stage records before the sender has heard of their topic. */
+/** Gives topics their places, so that a thread can stage records before the sender has heard of their topic. */
 export class TopicRegistry {
-  readonly #known = new Map<string, number>();
-
   constructor(
-    private readonly arena: Arena,
+    readonly arena: Arena,
     private readonly locker: Locker,
   ) {}
 
-  /** The name must be a valid one. Null beyond the limit. */
-  register(name: string): number | null {
-    const { words, bytes } = this.arena;
-    this.#catchUp();
-    if (!this.#known.has(name)) {
+  /** The name must be a valid one. Returns null if the table is full. */
+  register(name: string): Registration | null {
+    const { words } = this.arena;
+    const { interruptedAt } = this.locker;
+    try {
       this.locker.lock(Control.topicLock);
-      try {
-        this.#catchUp();
-        const topic = this.#known.size;
-        if (!this.#known.has(name) && topic < MAX_TOPICS) {
-          bytes[nameByteAt(topic)] = bytes.write(name, nameByteAt(topic) + 1, name.length, 'latin1');
-          words[dequeAt(topic) + Deque.share] = stagingShareOf(topic);
-          // The commit store.
-          Atomics.store(words, Control.topicCount, topic + 1);
-          this.#known.set(name, topic);
-        }
-      } finally {
-        unlock(words, Control.topicLock);
-      }
+      const index = this.#findOrAdd(name);
+      const place = index === NO_TOPIC ? null : { index, serial: serialOf(words, index) };
+      unlock(words, Control.topicLock);
+      return place;
+    } catch (error) {
+      // After a stack overflow the sender frees the lock, as it does for an append. Only builtins are safe here.
+      Atomics.store(words, interruptedAt, 1);
+      Atomics.or(words, Control.bell, Ring.urgent);
+      Atomics.notify(words, Control.bell);
+      throw error;
     }
-    return this.#known.get(name) ?? null;
   }
 
-  #catchUp(): void {
-    const count = Atomics.load(this.arena.words, Control.topicCount);
-    for (let topic = this.#known.size; topic < count; topic++)
-      this.#known.set(topicName(this.arena, topic), topic);
+  #findOrAdd(name: string): number {
+    const { arena } = this;
+    const { words, bytes } = arena;
+    const hash = hashOf(name);
+    const count = words[Control.topicCount];
+    const hashes = words.subarray(Area.topicHashes, Area.topicHashes + Math.min(MAX_TOPICS, count + 1));
+    for (let topic = hashes.indexOf(hash); topic >= 0; topic = hashes.indexOf(hash, topic + 1)) {
+      if (topicName(arena, topic) === name) return topic;
+    }
+    const topic = hashes.indexOf(0);
+    // This is the lowest free place, so all below it are in use.
+    if (topic < 0 || topic >= CROWDED_FRACTION * MAX_TOPICS) {
+      Atomics.store(words, Control.topicsCrowded, 1);
+      ring(words, Ring.urgent);
+    }
+    if (topic < 0) return NO_TOPIC;
+    bytes[nameByteAt(topic)] = bytes.write(name, nameByteAt(topic) + 1, name.length, 'latin1');
+    words[dequeAt(topic) + Deque.share] = stagingShareOf(topic);
+    if (topic === count) Atomics.store(words, Control.topicCount, count + 1);
+    // The commit store.
+    Atomics.store(words, Area.topicHashes + topic, hash);
+    return topic;
   }
 }

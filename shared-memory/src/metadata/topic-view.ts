@@ -1,7 +1,7 @@
 import type { Arena } from '../arena';
 import { Control, Deque, dequeAt, State } from '../layout';
 import { noticeVersion, readNotice } from './board';
-import type { PartitionEntry } from './topic-table';
+import { NO_TOPIC, type PartitionEntry, serialOf, type TopicRegistry } from './topic-table';
 
 export interface PartitionView {
   readonly id: number;
@@ -24,13 +24,18 @@ export class TopicView {
   stickyPartition = -1;
   stickyBytes = 0;
   stickyWasStalled = 0;
+  /** The topic's place in the table. It is `NO_TOPIC` before the first `sync`, and while the table is full. */
+  index = NO_TOPIC;
+  #serial = 0;
   #version = 0;
+  private readonly arena: Arena;
 
   constructor(
-    private readonly arena: Arena,
+    private readonly registry: TopicRegistry,
     readonly name: string,
-    readonly index: number,
-  ) {}
+  ) {
+    this.arena = registry.arena;
+  }
 
   /** The deque that takes the topic's records until its metadata is known. */
   get stagingDeque(): number {
@@ -47,8 +52,14 @@ export class TopicView {
     this.state = arena.state;
     this.openTransaction = Atomics.load(arena.words, Control.gate);
     this.endingTransaction = Atomics.load(arena.words, Control.endingTransaction);
-    const version = noticeVersion(arena, this.index);
-    if (version !== this.#version) this.#readPartitions(version);
+    // The sender may release an idle topic at any moment, so the place is checked after its entry has been read.
+    while (this.index !== NO_TOPIC || this.#register()) {
+      const version = noticeVersion(arena, this.index);
+      if (version !== this.#version) this.#setPartitions(readNotice(arena, this.index) ?? [], version);
+      if (serialOf(arena.words, this.index) === this.#serial) break;
+      this.#setPartitions([], 0);
+      this.index = NO_TOPIC;
+    }
     this.generation = generation;
   }
 
@@ -64,8 +75,15 @@ export class TopicView {
     return stored === 0 ? null : stored - 1;
   }
 
-  #readPartitions(version: number): void {
-    const entries = readNotice<PartitionEntry[]>(this.arena, this.index) ?? [];
+  #register(): boolean {
+    const place = this.registry.register(this.name);
+    if (!place) return false;
+    this.#serial = place.serial;
+    this.index = place.index;
+    return true;
+  }
+
+  #setPartitions(entries: PartitionEntry[], version: number): void {
     const deques = Int32Array.from(entries, ([deque]) => deque);
     this.partitions = Object.freeze(
       entries.map(([, leader, replicas, inSyncReplicas], id) => ({ id, leader, replicas, inSyncReplicas })),

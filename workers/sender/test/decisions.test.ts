@@ -80,13 +80,14 @@ describe('isolation', () => {
   );
 
   it('a writer that is paused under one lock delays no other partition', () =>
-    runScript({ brokerCount: 1 }, function* ({ world, program, partitions, send, append }) {
+    runScript({ brokerCount: 1, threadCount: 2 }, function* ({ world, program, partitions, send, append }) {
       yield* send(partitions[2]);
-      world.accumulator.locked.add(partitions[0]);
+      const paused = world.application.threads[1];
       append(partitions[0]);
+      paused.lock(paused.topic('a').deques[0]);
       yield* program.pause(2000);
       expect(waitOf(yield* send(partitions[1]))).toBeLessThan(20);
-      world.accumulator.unlock(partitions[0]);
+      paused.unlock();
     }));
 
   it('a bad record fails alone, even if the first answer about its batch was lost', () =>

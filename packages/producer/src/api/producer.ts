@@ -1,6 +1,6 @@
 import { type Failure, failure, toError } from '@millrace/contract';
 import { State } from '@millrace/shared-memory';
-import { checkBlockingDeadline } from '../options/thread-options';
+import { checkBlockingDeadline, checkStatsOptions } from '../options/thread-options';
 import { notInOpenTransaction, whyStopped, withLikelyCause } from '../send/failures';
 import { Scope } from '../send/scope';
 import { mayStillArrive, timedOut, within } from '../thread/deadline';
@@ -19,6 +19,7 @@ import type {
   ThreadOptions,
   Topic,
   TopicOptions,
+  TopicStats,
   Transaction,
 } from '../types';
 import { handleOf, type Opener } from './handle';
@@ -113,8 +114,10 @@ export class Reference implements Producer {
     return beginTransaction(this.#scope);
   }
 
-  stats(): Stats {
-    return statsOf(this.#scope.session.arena);
+  stats(options: { topics: true }): Stats & { topics: TopicStats[] };
+  stats(options?: { topics?: boolean }): Stats;
+  stats(options?: { topics?: boolean }): Stats {
+    return statsOf(this.#scope.session.arena, checkStatsOptions(options).topics === true);
   }
 
   close(options?: Deadline): Promise<RecordCounts> {

@@ -1,3 +1,4 @@
+import { MAX_TOPICS } from '@millrace/shared-memory';
 import { checkTopicOptions } from '../options/thread-options';
 import { sendBatch } from '../send/batch-call';
 import { type AnyMessage, checkMessage } from '../send/fields';
@@ -38,6 +39,8 @@ export class Sending {
     let sender = this.#senders.get(topic);
     if (!sender) {
       sender = new TopicSender(this.scope, topic, {});
+      // Topics come and go, and no more than this many can be in use at once.
+      if (this.#senders.size >= MAX_TOPICS) this.#senders.clear();
       this.#senders.set(topic, sender);
     }
     this.#last = sender;

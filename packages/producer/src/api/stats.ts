@@ -1,18 +1,17 @@
 import {
-  Area,
   type Arena,
   BLOCK_BYTES,
-  Control,
   Gauge,
-  LATENCY_SAMPLES,
+  latencySamples,
   pendingRecords,
-  Slot,
   State,
-  slotAt,
+  threadTotals,
+  topicFigures,
+  usedBytes,
   waitingSendsBySlot,
 } from '@millrace/shared-memory';
 import { statusOf } from '../send/failures';
-import type { RecordCounts, Stats } from '../types';
+import type { RecordCounts, Stats, TopicStats } from '../types';
 
 const STATE_NAMES: Record<State, Stats['state']> = {
   [State.running]: 'running',
@@ -28,30 +27,42 @@ export function countsOf(arena: Arena): RecordCounts {
     delivered: arena.gauge(Gauge.delivered),
     failed:
       arena.gauge(Gauge.failed) +
-      sumOverThreads(arena, Slot.failedSends) +
+      threadTotals(arena).failedSends +
       (arena.state >= State.closed ? waitingSendsBySlot(arena).reduce((a, b) => a + b) : 0),
     unknown: arena.gauge(Gauge.unknown) + (arena.state >= State.closed ? pendingRecords(arena) : 0),
   };
 }
 
 function latencyOf(arena: Arena): Stats['latencyMs'] {
-  const count = Math.min(arena.gauge(Gauge.batches), LATENCY_SAMPLES);
-  const sorted = arena.floats.slice(Area.latencies / 2, Area.latencies / 2 + count).sort();
-  const at = (fraction: number): number => sorted[Math.ceil(fraction * count) - 1] ?? 0;
+  const sorted = latencySamples(arena).sort();
+  const at = (fraction: number): number => sorted[Math.ceil(fraction * sorted.length) - 1] ?? 0;
   return { p50: at(0.5), p99: at(0.99), max: at(1) };
 }
 
-function sumOverThreads(arena: Arena, counter: Slot): number {
-  let sum = 0;
-  for (let slot = 1; slot <= Math.max(1, arena.gauge(Gauge.highestSlot)); slot++) {
-    sum += arena.floats[(slotAt(slot) + counter) / 2];
-  }
-  return sum;
+const ageOf = (atMs: number): number => Math.max(0, Date.now() - atMs);
+
+function topicsOf(arena: Arena): TopicStats[] {
+  const hasStopped = arena.state >= State.closed;
+  return Array.from(
+    topicFigures(arena),
+    ({ name, pending, pendingBytes, oldestAtMs, lastError, ...counts }) => ({
+      name,
+      records: {
+        ...counts,
+        unknown: counts.unknown + (hasStopped ? pending : 0),
+        pending: hasStopped ? 0 : pending,
+      },
+      pendingBytes: hasStopped ? 0 : pendingBytes,
+      oldestRecordAgeMs: hasStopped || pending === 0 ? 0 : ageOf(oldestAtMs),
+      lastError,
+    }),
+  );
 }
 
 /** Takes no lock, and asks the sender nothing. */
-export function statsOf(arena: Arena): Stats {
-  const { state, blockCount, words } = arena;
+export function statsOf(arena: Arena, withTopics: boolean): Stats {
+  const { state, blockCount } = arena;
+  const { refused, locks } = threadTotals(arena);
   const { brokers, lastError } = statusOf(arena);
   const oldestAtMs = arena.gauge(Gauge.oldestAtMs);
   return {
@@ -59,14 +70,14 @@ export function statsOf(arena: Arena): Stats {
     threads: Math.max(1, arena.gauge(Gauge.threads)),
     buffer: {
       capacityBytes: blockCount * BLOCK_BYTES,
-      usedBytes: (blockCount - Atomics.load(words, Control.freeBlocks)) * BLOCK_BYTES,
+      usedBytes: usedBytes(arena),
       waiters: arena.gauge(Gauge.waiters),
-      oldestRecordAgeMs: oldestAtMs === 0 ? 0 : Math.max(0, Date.now() - oldestAtMs),
+      oldestRecordAgeMs: oldestAtMs === 0 ? 0 : ageOf(oldestAtMs),
     },
     records: {
       ...countsOf(arena),
       pending: state >= State.closed ? 0 : pendingRecords(arena),
-      refused: sumOverThreads(arena, Slot.refused),
+      refused,
     },
     batches: {
       delivered: arena.gauge(Gauge.batches),
@@ -74,13 +85,9 @@ export function statsOf(arena: Arena): Stats {
       retries: arena.gauge(Gauge.retries),
     },
     latencyMs: latencyOf(arena),
-    locks: {
-      acquisitions: sumOverThreads(arena, Slot.acquisitions),
-      contended: sumOverThreads(arena, Slot.contended),
-      waitMs: sumOverThreads(arena, Slot.waitMs),
-      recovered: arena.gauge(Gauge.recoveredLocks),
-    },
+    locks: { ...locks, recovered: arena.gauge(Gauge.recoveredLocks) },
     brokers,
     lastError,
+    ...(withTopics && { topics: topicsOf(arena) }),
   };
 }

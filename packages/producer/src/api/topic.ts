@@ -57,10 +57,17 @@ export class PublicTopic<V, K> implements Topic<V, K> {
       link,
       options,
       (settle) => {
-        const withdraw = link.ask({ kind: 'describe', topic: topic.index }, (failure) => {
+        let withdraw: () => void;
+        const ask = (): void => {
           topic.sync();
-          settle(failure && toError(failure), topic.partitions);
-        });
+          withdraw = link.ask({ kind: 'describe', topic: topic.index, name: topic.name }, (failure) => {
+            topic.sync();
+            // With no failure and no partitions, the topic had no place in the table, or has lost it since.
+            if (!failure && topic.partitions.length === 0) ask();
+            else settle(failure && toError(failure), topic.partitions);
+          });
+        };
+        ask();
         return (error) => {
           withdraw();
           settle(error);

@@ -1,6 +1,6 @@
 import type { Compression } from '@millrace/contract';
 import type { Deadline, Interceptor, ThreadOptions, TopicOptions } from '../types';
-import { aFunction, checkOptions, oneOf, type Rule, rule } from './rules';
+import { aBoolean, aFunction, checkOptions, oneOf, type Rule, rule } from './rules';
 
 /** In the order of Kafka's codec numbers. */
 export const CODECS: readonly Compression[] = ['none', 'gzip', 'snappy', 'lz4', 'zstd'];
@@ -51,3 +51,6 @@ export const checkDeadline = (options: Deadline = {}): Deadline =>
 
 export const checkBlockingDeadline = (options: { timeoutMs?: number } = {}): { timeoutMs?: number } =>
   checkOptions('a blocking call', options, { timeoutMs });
+
+export const checkStatsOptions = (options: { topics?: boolean } = {}): { topics?: boolean } =>
+  checkOptions('stats', options, { topics: aBoolean });

@@ -4,6 +4,7 @@ import {
   Append,
   blocksNeededBy,
   Memory,
+  NO_TOPIC,
   NONE,
   Partitioning,
   type PendingRecord,
@@ -125,6 +126,9 @@ export class Appender {
     if (waiting === null && queues.has(UNPARTITIONED)) return this.#mustWait(WaitReason.earlierSends);
     if (record.partition === Partitioning.deferred) return this.#mustWait(WaitReason.metadata);
     if (deques.length === 0) {
+      // Sends that wait for a partition of a topic that has since been released must not be overtaken.
+      if (topic.index === NO_TOPIC || queues.size > (queues.has(UNPARTITIONED) ? 1 : 0))
+        return this.#mustWait(WaitReason.metadata, waiting?.queue?.key);
       const byKey = record.useCrc32 ? Placement.crc32 : Placement.murmur2;
       record.placement = record.partition >= 0 ? record.partition : byKey;
       return topic.stagingDeque;

@@ -1,6 +1,13 @@
 import { getHeapStatistics } from 'node:v8';
 import type { Settings } from '@millrace/contract';
-import { blocksNeededBy, NONE, Partitioning, type PendingRecord, type Writer } from '@millrace/shared-memory';
+import {
+  blocksNeededBy,
+  NO_TOPIC,
+  NONE,
+  Partitioning,
+  type PendingRecord,
+  type Writer,
+} from '@millrace/shared-memory';
 import type { GiveUp, Settle } from '../thread/deadline';
 import type { Appender } from './appender';
 import type { Tickets } from './tickets';
@@ -66,6 +73,8 @@ export class Limits {
 
   /** Whether the record would now have to wait, whatever the rest of the buffer holds. */
   mustWait(topic: TopicState, record: PendingRecord): boolean {
+    if (topic.isStale) topic.sync();
+    if (topic.index === NO_TOPIC) return true;
     const partition = this.#partitionOf(topic, record);
     if (topic.queues.has(UNPARTITIONED) || topic.queues.has(partition)) return true;
     if (record.partition === Partitioning.deferred) return true;

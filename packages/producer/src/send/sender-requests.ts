@@ -34,12 +34,16 @@ export class SenderRequests {
   /** Asks for fresh metadata, unless that is under way. */
   refresh(topic: TopicState): void {
     if (this.#refreshes.has(topic) || this.link.ended) return;
-    const withdraw = this.link.askIdly({ kind: 'describe', topic: topic.index }, (failure) => {
-      this.#refreshes.delete(topic);
-      topic.refreshes++;
-      topic.sync();
-      this.onRefreshed(topic, failure);
-    });
+    const withdraw = this.link.askIdly(
+      { kind: 'describe', topic: topic.index, name: topic.name },
+      (failure) => {
+        this.#refreshes.delete(topic);
+        topic.refreshes++;
+        // A topic for which nothing waits is left alone, so that one which was just released stays so.
+        if (topic.queues.size > 0) topic.sync();
+        this.onRefreshed(topic, failure);
+      },
+    );
     this.#refreshes.set(topic, withdraw);
   }
 

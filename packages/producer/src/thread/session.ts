@@ -3,7 +3,6 @@ import {
   CREATOR,
   checkTopicName,
   type Failure,
-  refusal,
   type SenderMessage,
   type Settings,
   toError,
@@ -62,7 +61,8 @@ export class Session {
   readonly endListeners = new Set<() => void>();
   /** The thread is exiting and has given up its records, which go to `onError` and not to their listeners. */
   isAbandoned = false;
-  readonly #topics = new Map<string, TopicState>();
+  readonly #topics = new Map<string, WeakRef<TopicState>>();
+  #pruneTopicsAt = MAX_TOPICS;
   readonly #maxUnreadOutcomes: number;
 
   constructor(private readonly start: SessionStart) {
@@ -89,20 +89,15 @@ export class Session {
     this.#maxUnreadOutcomes = Math.min(MAX_UNREAD_OUTCOMES, limits.crowdedFrom);
   }
 
+  /** A name has one state for as long as anything holds it, so that the thread's sends to it keep one order. */
   topicOf(name: string): TopicState {
-    const known = this.#topics.get(name);
+    const known = this.#topics.get(name)?.deref();
     if (known) return known;
     checkTopicName(name);
-    const index = this.writer.topics.register(name);
-    if (index === null) {
-      throw refusal(
-        'LIMIT_EXCEEDED',
-        `This producer has used ${MAX_TOPICS} topics, and "${name}" would be one more. Use a second producer for it.`,
-      );
-    }
-    const topic = new TopicState(this.arena, name, index);
-    this.#topics.set(name, topic);
-    this.limits.hasSeveralTopics = this.#topics.size > 1;
+    if (this.#topics.size >= this.#pruneTopicsAt) this.#pruneTopics();
+    const topic = new TopicState(this.writer.topics, name);
+    this.#topics.set(name, new WeakRef(topic));
+    this.limits.hasSeveralTopics ||= this.#topics.size > 1;
     return topic;
   }
 
@@ -140,6 +135,11 @@ export class Session {
       this.waiting.retry();
       return isDone();
     }, timeoutMs);
+  }
+
+  #pruneTopics(): void {
+    for (const [name, topic] of this.#topics) if (!topic.deref()) this.#topics.delete(name);
+    this.#pruneTopicsAt = this.#topics.size + Math.max(MAX_TOPICS, this.#topics.size);
   }
 
   #readOutcomesIfPiledUp(): void {

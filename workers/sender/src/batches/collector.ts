@@ -40,7 +40,10 @@ export class Collector {
     this.#deques.collectHandOver(deque);
     const isSwept = this.#unswept.has(deque);
     if (isSwept || this.#deques.hasSealedBatch(deque)) this.#deques.detach(deque, isSwept);
-    else this.#noteOpenBatch(this.parts.topics.dequeAt(deque), false);
+    else {
+      const source = this.parts.topics.dequeAt(deque);
+      if (source) this.#noteOpenBatch(source, false);
+    }
   };
 
   /** Takes all of a deque's batches: at once, or when the writer that holds its lock lets go. */
@@ -71,19 +74,28 @@ export class Collector {
   #onBatches(deque: number, batches: number[], emptied: boolean): void {
     const { arena, core, topics, incomplete, services, onSharesMoved } = this.parts;
     const source = topics.dequeAt(deque);
+    if (emptied) this.#unswept.delete(deque);
+    if (!source) return;
     const { state, partition } = source;
+    topics.noteUse(state);
     let openSinceMs = partition ? partition.openSinceMs : state.stagingOpenSinceMs;
     for (const batch of batches) {
       // The deque's share may have changed since the batch got its blocks.
       if (arena.batches.chargeTo(batch, this.#deques.share(deque))) onSharesMoved();
       const lease = incomplete.add(batch, Math.min(openSinceMs, this.noticedAtMs));
-      const payload = new BatchPayload(services, lease, source, arena.batches.recordCount(batch), null);
+      const payload = new BatchPayload(
+        services,
+        lease,
+        source,
+        arena.batches.recordCount(batch),
+        arena.batches.byteLength(batch),
+        null,
+      );
       openSinceMs = Infinity;
       if (!partition) state.staged.push(payload);
       else if (state.phase === 'direct') core.enqueue(partition, payload);
       else state.behindStaged.push(payload);
     }
-    if (emptied) this.#unswept.delete(deque);
     this.#noteOpenBatch(source, emptied, openSinceMs);
   }
 
@@ -99,5 +111,6 @@ export class Collector {
       state.stagingOpenSinceMs = sinceMs;
       this.parts.onStaged(state, emptied);
     }
+    this.#deques.setOldest(deque, partition ? partition.oldestAtMs : state.oldestStagedAtMs);
   }
 }

@@ -13,7 +13,7 @@ interface Parts {
   threads: Threads;
   waiters: BufferWaiters;
   surroundings: Surroundings;
-  onFailure(failure: Failure): void;
+  onFailure(topicIndex: number, failure: Failure): void;
 }
 
 /** Those of a failed batch's records that one thread wrote, either with listeners or without. */
@@ -81,6 +81,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     }
     arena.deques.setLogStartOffset(destination.deque, logStartOffset);
     arena.countDeliveredBatch(payload.recordCount, payload.byteLength, this.nowMs - payload.createdAtMs);
+    arena.topics.counters.addDelivered(destination.topicIndex, payload.recordCount);
     waiters.onAcknowledged(arena.deques.share(destination.deque), this.nowMs);
     this.#count(payload, -1);
     incomplete.settle(payload.lease, null);
@@ -105,9 +106,14 @@ export class Outcomes implements PayloadServices<BatchPayload> {
       for (let record = marks.firstRecord(mark); record < end; record++) records.push(record);
     }
     arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, payload.recordCount);
+    arena.topics.counters.addFailed(
+      payload.destination.topicIndex,
+      payload.recordCount,
+      failure.written !== 'no',
+    );
     this.#count(payload, -1);
     this.lastFailure = failure;
-    onFailure(failure);
+    onFailure(payload.destination.topicIndex, failure);
     const groups: FailedGroup[] = [...promiseFree].map(([writer, indexes]) => ({ writer, indexes }));
     for (const [writer, owned] of tickets) {
       const author = threads.of(writer) as ThreadLink;
@@ -157,9 +163,12 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     });
   }
 
-  #count({ destination, recordCount }: BatchPayload, sign: 1 | -1): void {
+  #count({ destination, recordCount, plainBytes }: BatchPayload, sign: 1 | -1): void {
     const { arena } = this.parts;
     arena.deques.countIncompleteBatches(destination.deque, sign);
     arena.addToGauge(Gauge.heldRecords, sign * recordCount);
+    arena.topics.counters.addHeld(destination.topicIndex, sign * recordCount, sign * plainBytes);
+    if (sign < 0 && destination.partition)
+      arena.deques.setOldest(destination.deque, destination.partition.oldestAtMs);
   }
 }

@@ -72,6 +72,8 @@ export class BatchPayload implements Payload {
     readonly lease: Lease,
     readonly destination: Destination,
     readonly recordCount: number,
+    /** What it counts for in its topic's statistics: the size of its records before compression. */
+    readonly plainBytes: number,
     private readonly ownMarks: Marks | null,
   ) {
     services.onBegun(this);
@@ -79,7 +81,7 @@ export class BatchPayload implements Payload {
     else {
       const { batches } = services;
       const batch = lease.batch as number;
-      this.#begin(batches.byteLength(batch), batches.baseTimestamp(batch), batches.maxTimestamp(batch));
+      this.#begin(plainBytes, batches.baseTimestamp(batch), batches.maxTimestamp(batch));
     }
   }
 
@@ -153,7 +155,8 @@ export class BatchPayload implements Payload {
         mark = source.covering(index, mark);
         marks.inherit(record, source, mark);
       }
-      return new BatchPayload(this.services, this.lease, this.destination, indexes.length, marks);
+      const plainBytes = Math.round((this.plainBytes * indexes.length) / this.recordCount);
+      return new BatchPayload(this.services, this.lease, this.destination, indexes.length, plainBytes, marks);
     });
     this.read((plain) => {
       for (const [group, copy] of copyGroups(plain, this.baseTimestamp, groups).entries())

@@ -155,9 +155,24 @@ export class StagedPlacement {
 
   #payloadOf({ destination, source, copier, marks, backing }: Piece): BatchPayload {
     const { incomplete, services } = this.parts;
-    if (!copier) return new BatchPayload(services, source.lease, destination, source.recordCount, null);
+    if (!copier)
+      return new BatchPayload(
+        services,
+        source.lease,
+        destination,
+        source.recordCount,
+        source.plainBytes,
+        null,
+      );
     const lease = incomplete.addCopy(source.lease, backing);
-    const payload = new BatchPayload(services, lease, destination, copier.recordCount, marks);
+    const payload = new BatchPayload(
+      services,
+      lease,
+      destination,
+      copier.recordCount,
+      copier.byteLength,
+      marks,
+    );
     payload.fill(copier);
     return payload;
   }

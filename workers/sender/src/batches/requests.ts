@@ -1,19 +1,22 @@
 import { type Failure, failure, type Request } from '@millrace/contract';
-import { Gauge, type SenderArena } from '@millrace/shared-memory';
+import { Gauge, MAX_TOPICS, NO_TOPIC, type SenderArena } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
 import type { Flushes } from './flushes';
+import type { IdleTopics } from './idle-topics';
 import type { Outcomes } from './outcomes';
 import type { ThreadLink } from './thread-link';
 import type { Threads } from './threads';
 import type { Topics } from './topics';
 import type { TransactionBarrier } from './transaction-barrier';
 
+type Describe = Extract<Request, { kind: 'describe' }> & { id: number };
 type Reply = (failure: Failure | null, transaction?: number) => void;
 
 interface Parts {
   arena: SenderArena;
   core: SenderCore;
   topics: Topics;
+  idleTopics: IdleTopics;
   flushes: Flushes;
   outcomes: Outcomes;
   threads: Threads;
@@ -28,7 +31,7 @@ export class Requests {
   constructor(private readonly parts: Parts) {}
 
   answer(link: ThreadLink, request: Request & { id: number }): void {
-    const { core, topics, threads, transaction, beforeReply, nowMs } = this.parts;
+    const { core, idleTopics, threads, transaction, beforeReply, nowMs } = this.parts;
     const { id } = request;
     const reply: Reply = (error, number) => {
       link.questions.delete(id);
@@ -37,13 +40,8 @@ export class Requests {
       link.post({ kind: 'reply', id, failure: error, gate: number });
     };
     if (request.kind === 'connect') link.questions.set(id, core.metadata.describe(null, reply));
-    else if (request.kind === 'describe') {
-      const state = topics.stateAt(request.topic);
-      link.questions.set(
-        id,
-        core.metadata.describe(state.topic.name, (error) => reply(error ?? state.problem)),
-      );
-    } else if (request.kind === 'flush')
+    else if (request.kind === 'describe') this.#describe(link, request, reply);
+    else if (request.kind === 'flush')
       link.questions.set(id, this.#flush(link, request.failuresAtCall, reply));
     else if (request.kind === 'collectUnread') {
       threads.reports.fallback = link;
@@ -56,14 +54,40 @@ export class Requests {
           'This producer has no transactionalId. Pass one to createProducer to use transactions.',
         ),
       );
-    else if (request.kind === 'begin') transaction.begin(link, reply);
-    else if (request.kind === 'sendOffsets') transaction.sendOffsets(request.gate, request.offsets, reply);
+    else if (request.kind === 'begin') {
+      idleTopics.beforeTransaction(nowMs());
+      transaction.begin(link, reply);
+    } else if (request.kind === 'sendOffsets') transaction.sendOffsets(request.gate, request.offsets, reply);
     else transaction.end(request.gate, request.commit, reply);
   }
 
   withdraw(link: ThreadLink, id: number): void {
     link.questions.get(id)?.();
     link.questions.delete(id);
+  }
+
+  /** A reply with no failure tells the thread to look at the table again, where it may have to register anew. */
+  #describe(link: ThreadLink, { id, topic, name }: Describe, reply: Reply): void {
+    const { core, topics, idleTopics, nowMs } = this.parts;
+    const state = topic === NO_TOPIC ? undefined : topics.stateAt(topic);
+    if (state?.topic.name === name) {
+      topics.noteUse(state);
+      const withdraw = (): void => {
+        state.questions.delete(answer);
+        stopAsking();
+      };
+      const answer = (error: Failure | null = null): void => {
+        withdraw();
+        reply(error);
+      };
+      const stopAsking = core.metadata.describe(name, (error) => answer(error ?? state.problem));
+      state.questions.add(answer);
+      link.questions.set(id, withdraw);
+    } else if (topic !== NO_TOPIC || idleTopics.makeRoom(nowMs())) reply(null);
+    else {
+      const message = `${MAX_TOPICS} topics are in use at once, and "${name}" would be one more. Send to it when others are idle, or use a second producer.`;
+      reply(failure('LIMIT_EXCEEDED', message));
+    }
   }
 
   /** Returns a way to withdraw. A flush that nobody awaits any more must not use up the news of a failure. */

@@ -5,6 +5,7 @@ import { SenderCore } from '../core/sender-core';
 import { Closing } from './closing';
 import { Collector } from './collector';
 import { Flushes } from './flushes';
+import { IdleTopics } from './idle-topics';
 import { IncompleteBatches } from './incomplete-batches';
 import { Outcomes } from './outcomes';
 import { Requests } from './requests';
@@ -21,11 +22,12 @@ const MAX_DOZE_MS = 5;
 /** Joins the arena and the threads to the core. All work happens in `step`, and none of it waits. */
 export class Sender {
   readonly core: SenderCore;
+  readonly topics: Topics;
   readonly #threads: Threads;
   readonly #waiters: BufferWaiters;
   readonly #incomplete: IncompleteBatches;
   readonly #outcomes: Outcomes;
-  readonly #topics: Topics;
+  readonly #idleTopics: IdleTopics;
   readonly #collector: Collector;
   readonly #staging: Staging;
   readonly #flushes: Flushes;
@@ -41,7 +43,7 @@ export class Sender {
     creatorPort: Port,
     private readonly surroundings: Surroundings,
   ) {
-    const { wake, nowMs, random, status } = surroundings;
+    const { wake, nowMs, dateMs, random, status } = surroundings;
     const core = new SenderCore(settings, this.#host());
     const threads = new Threads(arena, creatorPort, settings.bufferBytes, nowMs, {
       onJoin: (link) => {
@@ -55,19 +57,24 @@ export class Sender {
     const incomplete = new IncompleteBatches(arena.batches, () => {
       if (waiters.threadCount > 0) wake();
     });
-    const onFailure = (failure: Failure): void => {
+    const onProblem = (topicIndex: number, { code, message }: Failure): void =>
+      arena.topics.counters.setLastError(topicIndex, { code, message, atMs: dateMs() });
+    const onFailure = (topicIndex: number, failure: Failure): void => {
+      onProblem(topicIndex, failure);
       status.note(failure, 'error');
       this.#transaction?.onRecordFailed(failure);
     };
     const outcomes = new Outcomes({ arena, incomplete, threads, waiters, surroundings, onFailure });
     const topics = new Topics(arena, core, {
+      onProblem,
       onShareChanged: (deque) => {
         // Only a detached batch can change its share.
         if (!arena.deques.isEmpty(deque)) this.#collector.takeAll(deque);
         onSharesMoved();
       },
     });
-    const common = { arena, core, topics, incomplete, services: outcomes, onSharesMoved };
+    const idleTopics = new IdleTopics(arena, topics);
+    const common = { arena, core, topics, incomplete, services: outcomes, onSharesMoved, onProblem };
     const collector = new Collector({
       ...common,
       onStaged: (state, emptied) => this.#staging.onStaged(state, emptied),
@@ -82,7 +89,8 @@ export class Sender {
     this.#waiters = waiters;
     this.#incomplete = incomplete;
     this.#outcomes = outcomes;
-    this.#topics = topics;
+    this.#idleTopics = idleTopics;
+    this.topics = topics;
     this.#collector = collector;
     this.#staging = new Staging({ ...common, collector, batchBytes: settings.batchBytes, random, wake });
     this.#flushes = flushes;
@@ -91,6 +99,7 @@ export class Sender {
       arena,
       core,
       topics,
+      idleTopics,
       flushes,
       outcomes,
       threads,
@@ -136,6 +145,7 @@ export class Sender {
     if (this.#events.length > 0) for (const event of this.#events.splice(0)) event();
     if (arena.takeStarved() || waiters.threadCount > 0) core.hurry(nowMs);
 
+    this.#idleTopics.poll(nowMs);
     const closeAtMs = this.#closing?.poll(nowMs) ?? Infinity;
     this.#flushes.sweep();
     const stagedAtMs = this.#staging.poll(nowMs, core.context.fatal ?? core.transactions?.refusal ?? null);
@@ -157,20 +167,21 @@ export class Sender {
   }
 
   #host(): Host {
-    const { connect, wake, random, status } = this.surroundings;
+    const { connect, wake, nowMs, random, status } = this.surroundings;
     return {
       connect,
       wake,
       random,
       takeOpenBatch: (partition) => {
         if (partition.openSinceMs !== Infinity)
-          this.#collector.takeAll(this.#topics.dequeOf(partition) as number);
+          this.#collector.takeAll(this.topics.dequeOf(partition) as number);
       },
       onTopicChanged: (topic) => {
-        const state = this.#topics.publish(topic);
+        this.#idleTopics.beforePublishing(nowMs(), topic);
+        const state = this.topics.publish(topic);
         if (state) this.#staging.onPublished(state);
       },
-      onHealthChanged: (partition) => this.#topics.steer(partition),
+      onHealthChanged: (partition) => this.topics.steer(partition),
       onRetry: () => this.arena.addToGauge(Gauge.retries, 1),
       onProblem: (failure) => status.note(failure, 'warn'),
       log: (level, message) => status.log(level, message),
@@ -186,7 +197,9 @@ export class Sender {
     const { arena, core } = this;
     const { dateMs, nowMs, status } = this.surroundings;
     const oldestAtMs = Math.min(core.oldestAtMs, this.#staging.oldestAtMs);
-    arena.setGauge(Gauge.oldestAtMs, oldestAtMs === Infinity ? 0 : dateMs() - (nowMs() - oldestAtMs));
+    const clockOffsetMs = dateMs() - nowMs();
+    arena.setGauge(Gauge.clockOffsetMs, clockOffsetMs);
+    arena.setGauge(Gauge.oldestAtMs, oldestAtMs === Infinity ? 0 : oldestAtMs + clockOffsetMs);
     arena.setGauge(Gauge.waiters, this.#waiters.threadCount);
     status.publish(core, this.#closing?.veto ? null : core.context.fatal);
   }

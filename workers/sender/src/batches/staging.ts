@@ -20,6 +20,8 @@ interface Wait {
   withdraw: (() => void) | null;
   /** When the cluster first answered that it has no such topic. */
   missingSinceMs: number;
+  /** The last reason for the wait that was put into the topic's statistics. */
+  cause: Failure | null;
 }
 
 interface Parts extends PlacementParts {
@@ -29,6 +31,7 @@ interface Parts extends PlacementParts {
   collector: Collector;
   wake(): void;
   onSharesMoved(): void;
+  onProblem(topicIndex: number, problem: Failure): void;
 }
 
 /** Looks after the records that were accepted before their topic's metadata was known. */
@@ -63,7 +66,7 @@ export class Staging {
     if (state.phase === 'placing' || state.phase === 'direct' || state.oldestStagedAtMs === Infinity) return;
     this.#oldestWaitingAtMs = Math.min(this.#oldestWaitingAtMs, state.oldestStagedAtMs);
     if (this.#waits.has(state)) return;
-    const wait: Wait = { withdraw: null, missingSinceMs: Infinity };
+    const wait: Wait = { withdraw: null, missingSinceMs: Infinity, cause: null };
     this.#waits.set(state, wait);
     this.#askForMetadata(state, wait);
   }
@@ -92,15 +95,19 @@ export class Staging {
 
   /** Returns when the topic next needs a review. */
   #review(state: TopicState, wait: Wait, nowMs: number): number {
-    const { core, topics } = this.parts;
+    const { arena, core, topics, onProblem } = this.parts;
     const { deliveryTimeoutMs, allowAutoTopicCreation } = core.context.settings;
     this.#expire(state, nowMs);
+    arena.deques.setOldest(state.stagingDeque.deque, state.oldestStagedAtMs);
     if (state.oldestStagedAtMs === Infinity) {
       this.#endWait(state);
       return Infinity;
     }
     this.#oldestWaitingAtMs = Math.min(this.#oldestWaitingAtMs, state.oldestStagedAtMs);
     this.#askForMetadata(state, wait);
+    const cause = core.obstacleTo(state.topic);
+    if (cause && cause !== wait.cause) onProblem(state.index, cause);
+    wait.cause = cause;
     if (state.topic.lastError) wait.missingSinceMs = Math.min(wait.missingSinceMs, nowMs);
     if (nowMs >= wait.missingSinceMs + (allowAutoTopicCreation ? AUTO_CREATION_MS : 0))
       topics.markMissing(state);
@@ -165,11 +172,13 @@ export class Staging {
     const { arena, core, onSharesMoved } = this.parts;
     this.#placements.delete(state);
     state.phase = 'direct';
+    arena.deques.setOldest(state.stagingDeque.deque, Infinity);
     for (const payload of [...placed, ...state.behindStaged.splice(0)]) {
       const { partition, deque } = payload.destination;
       if (partition) {
         payload.lease.chargeTo(arena.deques.share(deque));
         core.enqueue(partition, payload);
+        arena.deques.setOldest(deque, partition.oldestAtMs);
       } else {
         const message = `Topic "${state.topic.name}" has partitions 0 to ${state.publishedPartitions - 1}, and a record named another. Use one of those, or leave partition out.`;
         payload.fail(failure('INVALID_PARTITION', message));

@@ -1,6 +1,7 @@
 import { type Failure, failure } from '@millrace/contract';
 import {
   MAX_PARTITIONS,
+  NO_TOPIC,
   type PartitionEntry,
   type SenderArena,
   SHARE_COUNT,
@@ -35,6 +36,10 @@ export class TopicState {
   readonly behindStaged: BatchPayload[] = [];
   /** Why its partitions cannot be published. */
   problem: Failure | null = null;
+  /** For each thread's question about it, a way to answer at once that the thread should look again. */
+  readonly questions = new Set<() => void>();
+  /** Orders the topics by when they were last used. */
+  lastUse = 0;
 
   constructor(
     readonly topic: Topic,
@@ -52,6 +57,7 @@ export class TopicState {
 interface TopicEvents {
   /** A deque's new blocks now count against another share. */
   onShareChanged(deque: number): void;
+  onProblem(topicIndex: number, problem: Failure): void;
 }
 
 /** The sender's side of the topic table: which deque belongs to which partition, and to which share. */
@@ -59,6 +65,7 @@ export class Topics {
   readonly #byTopic = new Map<Topic, TopicState>();
   readonly #byDeque = new Map<number, TopicDeque>();
   readonly #sharesByLeader = new Map<number, number>();
+  #uses = 0;
 
   constructor(
     private readonly arena: SenderArena,
@@ -66,13 +73,53 @@ export class Topics {
     private readonly events: TopicEvents,
   ) {}
 
-  /** Threads add topics to the table themselves, so the sender first meets a topic through its staging deque. */
-  dequeAt(deque: number): TopicDeque {
+  /** How many topics the sender has met. */
+  get count(): number {
+    return this.#byTopic.size;
+  }
+
+  /**
+   * Threads add topics to the table themselves, so the sender first meets a topic through its staging deque.
+   * A released deque has no topic, but a thread with an old view may still lock it and hand over nothing.
+   */
+  dequeAt(deque: number): TopicDeque | undefined {
     return this.#byDeque.get(deque) ?? this.#adopt(this.arena.topics.topicOfStagingDeque(deque));
   }
 
-  stateAt(index: number): TopicState {
-    return this.dequeAt(this.arena.topics.stagingDequeOf(index)).state;
+  stateAt(index: number): TopicState | undefined {
+    return this.dequeAt(this.arena.topics.stagingDequeOf(index))?.state;
+  }
+
+  /** Every topic in the table, those that have never had a record included. */
+  all(): TopicState[] {
+    return Array.from(this.arena.topics.all(), (index) => this.stateAt(index) as TopicState);
+  }
+
+  noteUse(state: TopicState): void {
+    state.lastUse = ++this.#uses;
+  }
+
+  /** Drops all that is kept of a topic, unless it has records or the core still needs it. Returns whether it did. */
+  tryRelease(state: TopicState): boolean {
+    const { arena, core } = this;
+    const { topic, index, deques, stagingDeque } = state;
+    if (state.phase === 'sealing' || state.phase === 'placing' || arena.topics.counters.holdsRecords(index))
+      return false;
+    const addresses = deques.map(({ deque }) => deque);
+    const mayRelease = (): boolean => {
+      // A question about a missing topic may never end. A thread that still needs the answer asks again.
+      if (state.phase === 'staging') for (const dismiss of state.questions) dismiss();
+      return core.forgetTopic(topic);
+    };
+    if (!arena.topics.tryRelease(index, addresses, mayRelease)) return false;
+    this.#byTopic.delete(topic);
+    for (const deque of [stagingDeque.deque, ...addresses]) this.#byDeque.delete(deque);
+    return true;
+  }
+
+  /** How many of a topic's partitions have no deque yet. */
+  countNewPartitions(topic: Topic): number {
+    return Math.max(0, topic.partitionCount - (this.#byTopic.get(topic)?.deques.length ?? Infinity));
   }
 
   dequeOf({ topic, index }: Partition): number | undefined {
@@ -95,7 +142,7 @@ export class Topics {
     if (!hasDeques || !this.arena.topics.publish(state.index, partitions.map(entryOf))) {
       state.problem = failure(
         'LIMIT_EXCEEDED',
-        `Topic "${topic.name}" would take this producer beyond ${MAX_PARTITIONS} partitions. Use a second producer for it.`,
+        `Topic "${topic.name}" would take this producer beyond ${MAX_PARTITIONS} partitions in use at once. Send to it when others are idle, or use a second producer.`,
       );
       return null;
     }
@@ -112,6 +159,8 @@ export class Topics {
     const isTroubled = partition.health === 'troubled' || partition.leaderId === NO_LEADER;
     deques.setStalled(deque, isTroubled || partition.health === 'slow');
     deques.setInOtherRack(deque, partition.isInOtherRack);
+    if (isTroubled && partition.lastError)
+      this.events.onProblem(this.#byDeque.get(deque)?.topicIndex as number, partition.lastError);
     const share = isTroubled ? ShareId.troubled : this.#shareOf(partition.leaderId);
     if (!deques.setShare(deque, share)) return;
     for (const { payload } of partition.queue) (payload as BatchPayload).lease.chargeTo(share);
@@ -135,7 +184,7 @@ export class Topics {
 
   #addDeques(state: TopicState): boolean {
     const { topic, deques } = state;
-    const added = this.arena.topics.addDeques(Math.max(0, topic.partitionCount - deques.length));
+    const added = this.arena.topics.addDeques(this.countNewPartitions(topic));
     for (const deque of added ?? []) {
       const partition = topic.partitions[deques.length];
       const topicDeque = { state, topic, topicIndex: state.index, partition, deque };
@@ -145,10 +194,12 @@ export class Topics {
     return added !== null;
   }
 
-  #adopt(index: number): TopicDeque {
+  #adopt(index: number): TopicDeque | undefined {
+    if (index === NO_TOPIC) return undefined;
     const table = this.arena.topics;
     const topic = this.core.metadata.topic(table.nameOf(index));
     const state = new TopicState(topic, index, table.stagingDequeOf(index));
+    this.noteUse(state);
     this.#byTopic.set(topic, state);
     this.#byDeque.set(state.stagingDeque.deque, state.stagingDeque);
     return state.stagingDeque;

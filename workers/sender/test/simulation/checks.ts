@@ -1,28 +1,55 @@
+import { Gauge, hasPendingRecords } from '@millrace/shared-memory';
+import { checkPool } from '../../../../shared-memory/test/rig';
+
+/** An outcome may wait for a paused writer's lock, and for its batch to be split and decompressed. */
+const MAX_LATENESS_MS = 30;
+
 const isVisible = ({ fate }) => fate === 'committed';
 
 /** Throws at the first promise that a finished run has broken. */
 export function check(world, program) {
-  const { accumulator, core, plan, release } = world;
-  const unsettled = accumulator.records.find(({ outcome }) => !outcome);
-  world.require(!unsettled, `Record ${unsettled?.id} has no outcome`);
+  const { application, core, plan, release } = world;
+  world.require(world.hasExited, 'The close never ended');
+  application.assumeDelivered(application.records);
   world.require(program.isFinished, 'A call never returned');
-  world.require(accumulator.heldPayloads === 0, `${accumulator.heldPayloads} batches were never freed`);
+  checkArena(world);
   const { fatal } = core.context;
   const cannotBump = release.isAncient && /before Kafka 2\.5/.test(fatal?.message);
   world.require(
     !fatal || world.mayBeFatal || cannotBump,
     `The producer gave up for no reason: ${fatal?.message}`,
   );
-  for (const record of accumulator.records) checkOutcome(world, record);
+  for (const record of application.records) checkOutcome(world, record);
   if (world.settings.acks !== 0) for (const log of world.cluster.logs) checkOrder(world, log);
   for (const transaction of program.transactions) checkTransaction(world, transaction);
   if (!plan.isHarsh && !fatal) checkNoNeedlessFailure(world, program);
 }
 
+/** Every block is free again, and the counters agree with what the threads were told. */
+function checkArena(world) {
+  const { arena, application } = world;
+  checkPool(arena);
+  world.require(
+    !hasPendingRecords(arena) && arena.gauge(Gauge.heldRecords) === 0,
+    'Records still count as pending',
+  );
+  for (const [gauge, written] of [
+    [Gauge.delivered, undefined],
+    [Gauge.failed, 'no'],
+    [Gauge.unknown, 'maybe'],
+  ]) {
+    const told = application.records.filter(({ outcome }) => outcome.error?.written === written).length;
+    world.require(
+      arena.gauge(gauge) === told,
+      `${arena.gauge(gauge)} records count as ${Gauge[gauge]}, not ${told}`,
+    );
+  }
+}
+
 function checkOutcome(world, { id, outcome, copies, appendedAtMs, settledAtMs }) {
   const { error, offset } = outcome;
   const { acks, deliveryTimeoutMs } = world.settings;
-  if (settledAtMs > appendedAtMs + deliveryTimeoutMs + 2)
+  if (settledAtMs > appendedAtMs + deliveryTimeoutMs + MAX_LATENESS_MS)
     world.require(false, `Record ${id} outlived its timeout`);
   if (error) world.count(`failed, written: ${error.written}`);
   else world.count('delivered');
@@ -69,13 +96,13 @@ function checkTransaction(world, { number, records, sentOffsets, wantedCommit, e
 
 /** Where every fault passes within the delivery timeout, a failure needs one of a few reasons. */
 function checkNoNeedlessFailure(world, program) {
-  const excused = new Set(world.accumulator.records.filter((record) => hasReasonToFail(world, record)));
+  const excused = new Set(world.application.records.filter((record) => hasReasonToFail(world, record)));
   for (const { number, records, wantedCommit, error } of program.transactions) {
     const hasReason = records.some((record) => excused.has(record) || isGone(world, record.lane));
     world.require(!error || hasReason, `Transaction ${number} failed for no reason: ${error?.message}`);
     if (hasReason || !wantedCommit) for (const record of records) excused.add(record);
   }
-  const victim = world.accumulator.records.find((record) => record.outcome.error && !excused.has(record));
+  const victim = world.application.records.find((record) => record.outcome.error && !excused.has(record));
   world.require(!victim, `Record ${victim?.id} failed for no reason: ${victim?.outcome.error.message}`);
 }
 

@@ -120,6 +120,34 @@ export const PASSING_INCIDENTS = {
     world.dropLateRequests();
     log.forgetProducers();
   },
+  'thread killed'({ application }) {
+    const thread = application.pickThread();
+    if (thread === application.creator || !application.isRunning) return;
+    thread.die();
+    application.startThread();
+  },
+  'thread killed under a lock'(world) {
+    const { application, dice } = world;
+    const thread = application.pickThread();
+    if (thread === application.creator || !application.isRunning) return;
+    const { deques, stagingDeque } = thread.topic(pickTopic(world).name);
+    const deque = dice.pick(deques) ?? stagingDeque;
+    if (application.awaitLock(thread, deque)) thread.lock(deque);
+    thread.die();
+    application.startThread();
+  },
+  'idle topics released'(world) {
+    const { topics } = world.sender;
+    if (world.hasExited) return;
+    for (const state of topics.all()) if (topics.tryRelease(state)) world.count('topic released');
+  },
+  'flush abandoned'({ application, clock, dice }) {
+    if (application.isRunning)
+      clock.after(
+        dice.spread(100),
+        application.flush(() => {}),
+      );
+  },
   /** Skips two billion records, on both sides. */
   'sequences near their end'(world) {
     if (world.lateRequests.size > 0) return;
@@ -151,6 +179,13 @@ export const HARSH_INCIDENTS = {
   'validation switched'(world) {
     const topic = pickTopic(world);
     topic.validates = !topic.validates;
+  },
+  'closed with a deadline'(world) {
+    // A transaction that is cut off stays open until it times out, which the checks do not wait for.
+    if (world.settings.transactionalId !== null || !world.dice.chance(0.3)) return;
+    world.mayBeFatal = true;
+    world.count('closed in the storm');
+    world.application.close(world.dice.pick([0, 20, 500]));
   },
   'rival producer'(world) {
     if (world.settings.transactionalId === null || !world.dice.chance(0.3)) return;

@@ -1,5 +1,6 @@
 import { failure } from '@millrace/contract';
 import { BROKER_APIS } from './broker-apis';
+import { readProduceRequest } from './wire';
 
 export const MAX_LATENESS_MS = 2000;
 const MAX_CONNECT_MS = 10_000;
@@ -30,8 +31,9 @@ export class SimulatedLink {
     });
   }
 
-  request(api, version, body, handlers) {
+  request(api, version, ...parts) {
     const { world } = this;
+    const [body, handlers] = api.name === 'Produce' ? readProduceRequest(world, ...parts) : parts;
     world.trace?.(`${api.name} v${version} to ${this.broker.host}`);
     world.require(
       version >= api.minVersion && version <= this.versions.get(api.key),

@@ -1,3 +1,4 @@
+import { BLOCK_BYTES } from '@millrace/shared-memory';
 import { HARSH_INCIDENTS, PASSING_INCIDENTS } from './incidents';
 import { RELEASES } from './releases';
 import { HARSH_WEATHER, PASSING_WEATHER } from './weather';
@@ -11,6 +12,8 @@ export function calmPlan(changes = {}) {
     topics: [{ name: 'a', partitionCount: 3, config: { maxBatchBytes: Infinity, validates: true } }],
     latencyMs: 1,
     contention: 0,
+    threadCount: 1,
+    arenaBytes: 256 * 1024,
     stormMs: 0,
     weather: new Map(),
     ...changes,
@@ -19,6 +22,8 @@ export function calmPlan(changes = {}) {
       idempotent: true,
       lingerMs: 5,
       batchBytes: 1000,
+      // The sender uses this only as the cap on unread reports, and the checks need every report whole.
+      bufferBytes: Infinity,
       maxRequestBytes: 1_000_000,
       requestTimeoutMs: 30_000,
       deliveryTimeoutMs: 120_000,
@@ -74,6 +79,9 @@ export function randomPlan(dice) {
     })),
     latencyMs: dice.pick([0.2, 2, 10]),
     contention: dice.pick([0, 0.2]),
+    threadCount: dice.between(1, 3),
+    arenaBytes: dice.pick([4, 16, 512]) * BLOCK_BYTES,
+    promiseFreeShare: dice.pick([0, 0.5, 1]),
     compresses: dice.chance(0.25),
     badRecordShare: dice.pick([0, 0, 0.01, 0.08]),
     burstCount: dice.between(3, 24),

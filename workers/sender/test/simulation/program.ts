@@ -1,5 +1,3 @@
-import { failure } from '@millrace/contract';
-
 const PROBE_PAUSE_MS = 500;
 
 /** The user's program. Its steps are generators, which yield a function that takes the way to resume them. */
@@ -23,9 +21,9 @@ export class Program {
 
   /** Writes through the storm, and then until every partition takes a record again. */
   *writeThroughStorm() {
-    const { clock, core, dice, plan } = this.world;
-    for (const { name } of plan.topics) core.metadata.describe(name, () => {});
-    while (clock.nowMs < plan.stormMs && !core.context.fatal) {
+    const { application, clock, core, dice, plan } = this.world;
+    const mayGoOn = () => application.isRunning && !core.context.fatal;
+    while (clock.nowMs < plan.stormMs && mayGoOn()) {
       yield* this.pause(dice.next() * dice.pick([5, (4 * plan.stormMs) / plan.burstCount]));
       if (core.transactions) yield* this.transact(() => this.#mixedWork(), dice.chance(0.8));
       else yield* this.#burst();
@@ -33,7 +31,7 @@ export class Program {
     yield* this.pause(plan.stormMs + 1 - clock.nowMs);
     yield* this.flush();
     const deadlineMs = clock.nowMs + plan.recoveryMs;
-    while (!core.context.fatal && !(yield* this.#probe())) {
+    while (mayGoOn() && !(yield* this.#probe())) {
       this.world.require(clock.nowMs < deadlineMs, 'The producer did not recover after the faults ended');
       yield* this.pause(PROBE_PAUSE_MS);
     }
@@ -44,37 +42,44 @@ export class Program {
   }
 
   *flush() {
-    yield (resume) => this.world.accumulator.flush(resume);
+    const { application } = this.world;
+    if (application.isRunning) yield (resume) => application.flush(resume);
+  }
+
+  /** Asks the sender, from the creating thread. */
+  *ask(request) {
+    const { creator, isRunning } = this.world.application;
+    return isRunning ? yield (resume) => creator.ask(request, resume) : { failure: { code: 'CLOSED' } };
   }
 
   /** Returns the topic as the core knows it. */
   *describe(name) {
-    const { metadata } = this.world.core;
-    yield (resume) => metadata.describe(name, resume);
-    return metadata.topic(name);
+    const { application, core } = this.world;
+    yield* this.ask({ kind: 'describe', topic: application.creator.topic(name).index, name });
+    return core.metadata.topic(name);
   }
 
-  /** Drives the core as the sender's transaction gate does. */
+  /** It ends without a flush, so that only the sender's barrier keeps its records inside it. */
   *transact(work, wantedCommit = true) {
-    const { accumulator, core } = this.world;
+    const { application } = this.world;
     const transaction = { number: this.transactions.length, records: [], sentOffsets: false, wantedCommit };
     this.transactions.push(transaction);
     this.world.trace?.(`transaction ${transaction.number} begins`);
-    transaction.error = yield (resume) => core.transactions.begin(resume);
-    if (transaction.error) return transaction;
-    const first = accumulator.records.length;
+    const { failure, gate } = yield* this.ask({ kind: 'begin' });
+    transaction.error = failure;
+    if (failure) return transaction;
+    const first = application.records.length;
+    application.transaction = gate;
     yield* work();
-    transaction.records = accumulator.records.slice(first);
-    if (!wantedCommit)
-      core.transactions.markAbortOnly(failure('TRANSACTION_ABORTED', 'The program asked for that.'));
-    yield* this.flush();
-    transaction.error = yield (resume) => core.transactions.end(wantedCommit, resume);
+    transaction.records = application.records.slice(first);
+    transaction.error = (yield* this.ask({ kind: 'end', gate, commit: wantedCommit })).failure;
+    application.assumeDelivered(transaction.records);
     this.world.trace?.(`transaction ${transaction.number} ends: ${transaction.error?.message ?? 'as asked'}`);
     return transaction;
   }
 
   *#mixedWork() {
-    const { core, dice } = this.world;
+    const { application, dice } = this.world;
     const transaction = this.transactions.at(-1);
     for (let bursts = dice.between(0, 2); bursts > 0; bursts--) {
       yield* this.#burst();
@@ -85,47 +90,59 @@ export class Program {
     const offsets = transaction.sentOffsets
       ? [{ topic: 'in', partition: 0, offset: transaction.number }]
       : [];
-    yield (resume) => core.transactions.sendOffsets({ groupId: 'group', offsets }, resume);
+    yield* this.ask({
+      kind: 'sendOffsets',
+      gate: application.transaction,
+      offsets: { groupId: 'group', offsets },
+    });
+  }
+
+  /** Waits for room if it must. Returns the record, unless the thread could not append it at all. */
+  *#append(thread, topic, index, traits) {
+    for (;;) {
+      const { record, room } = this.world.application.tryAppend(thread, topic, index, traits);
+      if (!room) return record;
+      this.world.count('waited for room');
+      yield (resume) => thread.waitForRoom(room, resume);
+    }
   }
 
   *#burst() {
-    const { accumulator, core, dice, plan } = this.world;
-    const topic = core.metadata.topic(dice.pick(plan.topics).name);
-    if (topic.partitionCount === 0) return;
-    for (let left = dice.spread(24); left > 0; left--) {
-      accumulator.append(topic.partitions[dice.between(0, topic.partitionCount - 1)], {
+    const { application, dice, plan } = this.world;
+    const { name, partitionCount } = dice.pick(plan.topics);
+    for (let left = dice.spread(24); left > 0 && application.isRunning; left--) {
+      const thread = application.pickThread();
+      const known = thread.topic(name).deques.length || partitionCount;
+      yield* this.#append(thread, name, dice.between(0, known - 1), {
         bytes: dice.chance(plan.badRecordShare / 2) ? 300 : dice.between(10, 40),
         isBad: dice.chance(plan.badRecordShare),
+        hasTicket: !dice.chance(plan.promiseFreeShare),
       });
       if (dice.chance(0.15)) yield* this.pause(plan.latencyMs);
     }
-    if (dice.chance(0.1)) {
-      core.hurry(this.world.clock.nowMs);
-      this.world.wake();
-    }
+    if (dice.chance(0.1)) yield* this.flush();
   }
 
   /** Whether a record for each partition that exists was delivered, and is there for a consumer. */
   *#probe() {
-    const { accumulator, cluster, core } = this.world;
-    const partitions = [];
+    const { application, cluster, core } = this.world;
+    const { creator } = application;
     for (const { name, logs } of cluster.topics.values()) {
-      const known = core.metadata.topic(name);
-      if (known.partitionCount < logs.length) yield* this.describe(name);
-      if (known.partitionCount < logs.length) return false;
-      partitions.push(...known.partitions.slice(0, logs.length));
+      if (creator.topic(name).deques.length < logs.length) yield* this.describe(name);
+      if (creator.topic(name).deques.length < logs.length) return false;
     }
     const records = [];
     const program = this;
     function* write() {
-      for (const partition of partitions) records.push(accumulator.append(partition));
+      for (const { topic, index } of cluster.liveLogs)
+        records.push(yield* program.#append(creator, topic.name, index));
       yield* program.flush();
     }
     if (core.transactions && (yield* this.transact(write)).error) return false;
     if (!core.transactions) yield* write();
     yield* this.pause(100);
     return records.every(
-      ({ outcome, copies }) => !outcome.error && copies.some(({ fate }) => fate === 'committed'),
+      (record) => record && !record.outcome.error && record.copies.some(({ fate }) => fate === 'committed'),
     );
   }
 }

@@ -10,17 +10,19 @@ import { World } from './world';
  */
 export function runScript(changes, steps) {
   const world = new World(calmPlan({ isHarsh: true, ...changes }), new Dice(1));
-  const { accumulator, cluster, plan } = world;
+  const { application, cluster, plan } = world;
   const program = new Program(world);
   for (const log of cluster.logs) log.leader = cluster.brokers[log.index % plan.brokerCount];
+  const append = ({ topic, index }, traits) =>
+    application.tryAppend(application.creator, topic.name, index, traits).record;
   function* send(partition, traits) {
-    const record = accumulator.append(partition, traits);
+    const record = append(partition, traits);
     while (!record.outcome) yield* program.pause(5);
     return record;
   }
   function* script() {
     const { partitions } = yield* program.describe(plan.topics[0].name);
-    yield* steps({ world, cluster, program, partitions, send, append: accumulator.append.bind(accumulator) });
+    yield* steps({ world, cluster, program, partitions, send, append });
   }
   program.start(script());
   world.run();

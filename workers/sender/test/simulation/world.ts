@@ -1,17 +1,20 @@
-import { SenderCore } from '../../src/core/sender-core';
-import { Accumulator } from './accumulator';
+import { Arena, Control, Ring, SenderArena } from '@millrace/shared-memory';
+import { Sender } from '../../src/batches/sender';
+import { Application } from './application';
 import { Clock } from './clock';
 import { ClusterModel, SEED_HOST } from './cluster-model';
+import { SimulatedCodec } from './codec';
 import { CoordinatorModel } from './coordinator-model';
 import { SimulatedLink } from './link';
+import { EPOCH_MS } from './thread';
 import { Weather } from './weather';
 
 const MAX_EVENTS = 300_000;
 
-/** The real core, and a model of all that surrounds it. */
+/** The real arena and sender, and a model of all that surrounds them. */
 export class World {
   clock = new Clock();
-  isPolling = false;
+  hasExited = false;
   /** Something happened after which the producer may rightly refuse to go on. */
   mayBeFatal = false;
   /** Requests of ended connections that are still on their way. */
@@ -32,7 +35,6 @@ export class World {
     this.trace = onTrace && ((line) => onTrace(`${this.clock.nowMs.toFixed(1).padStart(9)} ${line}`));
     this.release = plan.release;
     this.weather = new Weather(this);
-    this.accumulator = new Accumulator(this);
     this.coordinator = new CoordinatorModel(this);
     this.cluster = new ClusterModel(this);
     for (let id = 1; id <= plan.brokerCount; id++) this.cluster.addBroker(id);
@@ -45,22 +47,36 @@ export class World {
       SEED_HOST,
     ];
     this.settings = { ...plan.settings, brokers: hosts.map((host) => ({ host, port: 9092 })) };
-    this.core = new SenderCore(this.settings, {
+    this.arena = Arena.create(plan.arenaBytes);
+    this.codec = new SimulatedCodec(this);
+    this.application = new Application(this);
+    const { port } = this.application.creator;
+    this.senderArena = new SenderArena(this.arena.buffer);
+    this.sender = new Sender(this.senderArena, this.settings, port, {
+      crc: () => 0,
+      compressor: this.codec,
+      status: {
+        note: ({ message }) => this.trace?.(`problem: ${message}`),
+        log: (_level, message) => this.trace?.(message),
+        publish() {},
+      },
       connect: (address, events) => new SimulatedLink(this, address, events),
-      wake: () => this.wake(),
+      nowMs: () => this.clock.nowMs,
+      dateMs: () => EPOCH_MS + this.clock.nowMs,
       random: () => dice.next(),
-      takeOpenBatch: (partition) => this.accumulator.take(partition),
-      onTopicChanged() {},
-      onHealthChanged() {},
-      onRetry() {},
-      onProblem: ({ message }) => this.trace?.(`problem: ${message}`),
-      log: (_level, message) => this.trace?.(message),
+      wake: () => this.wake(),
+      afterPendingEvents: (action) => this.clock.after(0, action),
+      exit: () => {
+        this.hasExited = true;
+      },
     });
+    this.core = this.sender.core;
+    for (let thread = 1; thread < plan.threadCount; thread++) this.application.startThread();
   }
 
   laneOf(topic, index) {
     const name = `${topic}/${index}`;
-    if (!this.lanes.has(name)) this.lanes.set(name, { name, topic, index, records: [], lastDeliveredId: -1 });
+    if (!this.lanes.has(name)) this.lanes.set(name, { name, topic, index, records: [] });
     return this.lanes.get(name);
   }
 
@@ -82,27 +98,39 @@ export class World {
     if (!condition) throw new Error(`${violation} (at ${Math.round(this.clock.nowMs)} ms).`);
   }
 
-  /** The core is polled only when it has asked, so a timer that it forgets shows as a stall. */
+  /** The sender steps only when it has asked to, so a timer or a wake-up that it misses shows as a stall. */
   wake() {
     if (this.#isAwake) return;
     this.#isAwake = true;
-    this.clock.after(0, this.#poll);
+    this.clock.after(0, this.#step);
   }
 
-  /** Runs until nothing is left to happen, which takes an idle core that sets no timer. */
+  /** Wakes the sender if a writer has given it a reason that it listens for. */
+  hearWakeUps() {
+    const reasons = this.sender.isDozing ? Ring.urgent : Ring.urgent | Ring.opened;
+    if (this.arena.words[Control.bell] & reasons) this.wake();
+  }
+
+  /** Runs until nothing is left to happen, which takes an idle sender that sets no timer, and then closes. */
   run() {
+    this.#runUntilIdle();
+    this.application.close(Infinity);
+    this.#runUntilIdle();
+  }
+
+  #runUntilIdle() {
     for (let events = 0; !this.clock.isIdle; events++) {
       this.require(events < MAX_EVENTS, 'The sender never comes to rest');
       this.clock.step();
     }
   }
 
-  #poll = () => {
+  #step = () => {
     const { clock } = this;
     this.#isAwake = false;
-    this.isPolling = true;
-    const nextMs = this.core.poll(clock.nowMs);
-    this.isPolling = false;
+    if (this.hasExited) return;
+    const nextMs = this.sender.step();
+    this.hearWakeUps();
     if (nextMs >= this.#timerAtMs) return;
     this.#timerAtMs = nextMs;
     clock.at(nextMs, () => {

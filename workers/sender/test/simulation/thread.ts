@@ -1,0 +1,170 @@
+import { Receipt } from '@millrace/contract';
+import { decodeRecords } from '@millrace/protocol';
+import { Arena, blocksNeededBy, bodyEncoder, PendingRecord, Writer } from '@millrace/shared-memory';
+import { Appender, WaitReason } from '../../../../packages/producer/src/send/appender';
+import { TopicState } from '../../../../packages/producer/src/send/topic-state';
+
+export const EPOCH_MS = 1_800_000_000_000;
+/** What a small record takes in a batch besides its value. */
+const FRAMING_BYTES = 7;
+
+export const idOf = ({ value }) => value.readUInt16LE(0);
+
+/** An application thread. It appends through the real writer, and talks to the sender through a model of a port. */
+export class SimulatedThread {
+  isDead = false;
+  /** Null until the sender has welcomed it. */
+  writer = null;
+  /** The deque whose lock it holds while it is paused. */
+  lockedDeque = null;
+  #appender;
+  #topics = new Map();
+  #questions = new Map();
+  #lastQuestion = 0;
+  #onRoom = null;
+  #senderListeners = {};
+
+  /** The sender's end of its port. */
+  port = {
+    postMessage: (message) => this.world.clock.after(0, () => this.#onMessage(message)),
+    on: (event, listener) => {
+      this.#senderListeners[event] = listener;
+    },
+    close: () => this.world.clock.after(0, () => this.#onEnd()),
+  };
+
+  constructor(world) {
+    this.world = world;
+  }
+
+  attach(identity) {
+    const { arena, settings } = this.world;
+    this.writer = new Writer(new Arena(arena.buffer), identity, settings.batchBytes);
+    this.#appender = new Appender(this.writer);
+    if (identity.writer % 2 === 0) this.writer.markHasOnError();
+  }
+
+  /** This thread's view of a topic, brought up to date. */
+  topic(name) {
+    if (!this.#topics.has(name)) this.#topics.set(name, new TopicState(this.writer.topics, name));
+    const topic = this.#topics.get(name);
+    if (topic.isStale) topic.sync();
+    return topic;
+  }
+
+  /** Returns null if the record entered the arena, and otherwise what keeps it out. */
+  tryAppend({ id, lane, bytes, hasTicket, appendedAtMs }, transaction) {
+    const value = Buffer.alloc(bytes - FRAMING_BYTES, id);
+    value.writeUInt16LE(id);
+    const record = Object.assign(new PendingRecord(), {
+      partition: lane.index,
+      timestamp: EPOCH_MS + Math.floor(appendedAtMs),
+      ticket: hasTicket ? id + 1 : 0,
+      tag: this.world.plan.compresses ? 2 : 1,
+    });
+    bodyEncoder.encode(record, null, value, [], 0);
+    const topic = this.topic(lane.topic);
+    const isTaken = this.#appender.append(topic, transaction, record, 1, null) > 0;
+    this.world.hearWakeUps();
+    if (isTaken) return null;
+    const { reason, deque } = this.#appender.wait;
+    const lacksRoom = reason === WaitReason.room || reason === WaitReason.stagingRoom;
+    return lacksRoom ? { share: this.writer.shareOf(deque), blocks: blocksNeededBy(record) } : {};
+  }
+
+  waitForRoom({ share, blocks }, resume) {
+    this.#onRoom = resume;
+    this.post({ kind: 'wait', share, blocks });
+  }
+
+  lock(deque) {
+    this.writer.accumulator.lockDeque(deque);
+    this.lockedDeque = deque;
+  }
+
+  /** Hands the deque's batches over, if the sender has asked for them meanwhile. */
+  unlock() {
+    if (this.lockedDeque === null || this.isDead) return;
+    this.writer.accumulator.unlockDeque(this.lockedDeque);
+    this.lockedDeque = null;
+    this.world.hearWakeUps();
+  }
+
+  /** The thread stops where it is, perhaps under a lock, and the sender hears of it a moment later. */
+  die() {
+    this.isDead = true;
+    this.#onRoom?.();
+    this.world.clock.after(1, () => this.#senderListeners.close());
+  }
+
+  post(message) {
+    this.world.clock.after(0, () => this.#senderListeners.message(message));
+  }
+
+  /** Returns a way to withdraw the question. */
+  ask(request, onReply) {
+    const id = ++this.#lastQuestion;
+    this.#questions.set(id, onReply);
+    this.post({ ...request, id });
+    return () => this.#questions.delete(id) && this.post({ kind: 'withdraw', id });
+  }
+
+  /** Receipts count even after its death, so that the checks know what the sender decided. */
+  #onMessage(message) {
+    const { application } = this.world;
+    if (message.kind === 'welcome') this.attach(message);
+    else if (message.kind === 'room') this.#takeOnRoom()?.();
+    else if (message.kind === 'reply') this.#answer(message.id, message);
+    else if (message.kind === 'report') this.#onReport(message);
+    else if (message.kind === 'failed') this.#onFailed(message);
+    else if (message.kind === 'ping' && !this.isDead) this.post({ kind: 'pong' });
+    else if (message.kind === 'delivered') {
+      for (let at = 0; at < message.receipts.length; at += Receipt.size) {
+        const offset = message.receipts[at + Receipt.offset];
+        application.settle(
+          message.receipts[at + Receipt.ticket] - 1,
+          { offset: offset < 0 ? null : offset },
+          this,
+        );
+      }
+    }
+  }
+
+  #onFailed({ tickets, failure }) {
+    if (this.isDead) return;
+    for (const ticket of tickets) this.world.application.settle(ticket - 1, { error: failure }, this);
+    this.post({ kind: 'failedRead' });
+  }
+
+  #onReport({ report, serial }) {
+    if (this.isDead) return;
+    if (this.writer.takeReport(serial)) this.#settleReported(report);
+    this.post({ kind: 'reportRead' });
+  }
+
+  #settleReported({ records, baseTimestamp, count, failure }) {
+    const { application } = this.world;
+    const reported = application.identify(decodeRecords(Buffer.from(records)), baseTimestamp);
+    this.world.require(reported.length === count, 'A report miscounts its records');
+    this.world.count('failure reported');
+    for (const { id } of reported) application.settle(id, { error: failure });
+  }
+
+  #onEnd() {
+    this.#takeOnRoom()?.();
+    for (const id of [...this.#questions.keys()])
+      this.#answer(id, { failure: { code: 'CLOSED' }, hasEnded: true });
+  }
+
+  #takeOnRoom() {
+    const onRoom = this.#onRoom;
+    this.#onRoom = null;
+    return onRoom;
+  }
+
+  #answer(id, reply) {
+    const onReply = this.#questions.get(id);
+    this.#questions.delete(id);
+    onReply?.(reply);
+  }
+}
