@@ -87,6 +87,18 @@ for (const version of [LATEST_VERSION, OLDER_VERSION]) {
       await eventually(async () => hexValues(await read())).toEqual(hexValues(records));
     });
 
+    it('loses nothing with acks 0 to a topic with a low max.message.bytes', async () => {
+      const { producer, topic, read } = await setUp(
+        { acks: 0 },
+        { config: { 'max.message.bytes': 200_000 } },
+      );
+      const records = Array.from({ length: 20_000 }, (_, index) => ({ value: String(index).padEnd(100) }));
+      for (const record of records) while (!topic.tryAppend(record)) await topic.ready();
+      await producer.flush();
+      await eventually(async () => (await read()).length).toBe(records.length);
+      expect(hexValues(await read())).toEqual(hexValues(records));
+    });
+
     it.each(['gzip', 'snappy', 'lz4', 'zstd'].map((name, index) => [name, index + 1]))(
       'writes %s that the Java consumer reads',
       async (compression, codec) => {
