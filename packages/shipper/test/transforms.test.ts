@@ -124,11 +124,8 @@ it('never skips an internal error as a bad line', async () => {
       throw new TypeError('a bug');
     },
   };
-  const memory = new SharedArrayBuffer(2);
-  Buffer.from(memory).write('a\n');
   const chunk = {
-    memory,
-    length: 2,
+    text: Buffer.from('a\n'),
     sequence: 0,
     origin: { file: 'a' },
     offset: 0,

@@ -3,7 +3,7 @@ import { EXIT_FAILED, EXIT_OK } from '../command';
 import { stopSignal } from '../signals';
 import { printable, warn } from '../terminal';
 import { describe } from './describe';
-import { collectAloneIfCrowded, fixYoungHeaps } from './heap';
+import { collectAloneIfCrowded, collectOldGarbageSooner, fixYoungHeaps } from './heap';
 import { showProgress } from './progress';
 
 export const workerUrl = new URL('ship-worker.js', import.meta.url).href;
@@ -29,6 +29,7 @@ export async function carryOut(plan: Plan, printsJson: boolean): Promise<number>
   const readsStdin = plan.inputs.some(({ operands }) => operands.streams.includes('-'));
   fixYoungHeaps();
   collectAloneIfCrowded(plan);
+  if (plan.follow) collectOldGarbageSooner();
   const interrupt = stopSignal();
   interrupt.addEventListener('abort', () => {
     warn('Stopping after what has been read. A second signal stops at once.');

@@ -19,3 +19,8 @@ export function fixYoungHeaps(): void {
 export function collectAloneIfCrowded({ threads, follow }: Plan): void {
   if (follow || threads >= availableParallelism()) setFlagsFromString('--no-parallel-scavenge');
 }
+
+/** V8 lets garbage grow to several times the live heap. With thousands of files that is most of a follower's memory. */
+export function collectOldGarbageSooner(): void {
+  setFlagsFromString('--heap-growing-percent=25');
+}

@@ -62,7 +62,11 @@ export class ChunkShipper {
 
   private async beginLines(chunk: Chunk) {
     const startedMs = performance.now();
-    const text = Buffer.from(chunk.memory, 0, this.sequencer.isClosed ? 0 : chunk.length);
+    const text = Buffer.from(
+      chunk.text.buffer,
+      chunk.text.byteOffset,
+      this.sequencer.isClosed ? 0 : chunk.text.length,
+    );
     const spans = divide(text, this.recipe);
     const preparation = await this.preparer?.prepare(chunk, spans);
     return { spans, preparation, prepareMs: performance.now() - startedMs };
@@ -77,7 +81,7 @@ export class ChunkShipper {
       supervision?.report(chunk, progress);
       if (progress.isFinished && recipe.ordered) {
         chunk.linesBefore[0] += progress.result.lines;
-        if (progress.result.doneBytes === chunk.length) sequencer.pass(chunk.sequence);
+        if (progress.result.doneBytes === chunk.text.length) sequencer.pass(chunk.sequence);
         else sequencer.close();
       }
       return progress.isFinished;

@@ -63,8 +63,8 @@ export class Pipeline {
 
   async submit(source: Source, pieces: readonly Piece[]): Promise<void> {
     for (const piece of pieces) {
-      if (piece.kind === 'whole') await this.submitChunk(source, piece.parts);
-      else await this.after(() => this.passOver(source, piece));
+      if (piece.kind === 'overlong') await this.after(() => this.passOver(source, piece));
+      else for (const parts of this.chunksOf(piece.parts)) await this.submitChunk(source, parts);
     }
   }
 
@@ -90,6 +90,15 @@ export class Pipeline {
     this.run.fail(reason);
   }
 
+  /** On this thread, text in one part needs no copy. So a line that began in an earlier block goes by itself. */
+  private chunksOf(parts: Buffer[]): Buffer[][] {
+    const last = parts[parts.length - 1];
+    const restStart = last.indexOf(LF) + 1;
+    const isWorthIt = this.workers.isThisThread && isPlain(this.plan.recipe) && parts.length > 1;
+    if (!isWorthIt || restStart === 0 || restStart === last.length) return [parts];
+    return [[...parts.slice(0, -1), last.subarray(0, restStart)], [last.subarray(restStart)]];
+  }
+
   private async submitChunk(source: Source, parts: Buffer[]): Promise<void> {
     const length = parts.reduce((sum, part) => sum + part.length, 0);
     this.waitingChunks++;
@@ -103,10 +112,12 @@ export class Pipeline {
       });
       return;
     }
-    const text = this.slots.share(parts, length);
+    const isBorrowed = this.workers.isThisThread && parts.length === 1;
+    const slot = isBorrowed ? undefined : this.slots.share(parts, length);
+    const text = slot ?? parts[0];
     const { name: file, index: fileIndex, cutOffset: offset, linesBefore } = source;
     const origin = this.originOf(source);
-    const chunk = { sequence: this.sequence++, memory: text.buffer, length, origin, fileIndex, offset };
+    const chunk = { sequence: this.sequence++, text, origin, fileIndex, offset };
     source.cutOffset += length;
     const outcome = this.workers
       .run({ ...chunk, linesBefore, partitionCount })
@@ -120,11 +131,13 @@ export class Pipeline {
             this.halt(`A thread died on ${file}, at or after line ${source.appendedLines() + 1}: ${result}`);
         } finally {
           this.waitingChunks--;
-          this.slots.release(text);
+          if (slot) this.slots.release(slot);
           this.checkpointer.advanced(length);
         }
       }),
     );
+    // The reader may reuse its block as soon as this returns.
+    if (isBorrowed) await this.last;
   }
 
   private originOf(source: Source): Origin {

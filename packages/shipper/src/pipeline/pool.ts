@@ -12,6 +12,7 @@ import { Threads } from './threads';
 export interface Workers {
   /** No more chunks than this may be out. All of them then run, so none can wait behind a later one. */
   readonly capacity: number;
+  readonly isThisThread: boolean;
   readonly sequencer: Sequencer;
   /** Rejects if the thread died. */
   run(chunk: Omit<Chunk, 'input'>): Promise<ChunkResult>;
@@ -61,11 +62,11 @@ export async function startPool(
     const sequencer = sequencers[input];
     if (threads && isPooled(recipe)) {
       const capacity = threadCount * chunksPerThread(recipe);
-      return { capacity, sequencer, run: (chunk) => threads.run({ ...chunk, input }) };
+      return { capacity, isThisThread: false, sequencer, run: (chunk) => threads.run({ ...chunk, input }) };
     }
     const topics = destination && topic ? new Topics(destination.producer, topic, recipe) : undefined;
     const shipper = new ChunkShipper(recipe, sequencer, topics);
-    return { capacity: 1, sequencer, run: (chunk) => shipper.ship({ ...chunk, input }) };
+    return { capacity: 1, isThisThread: true, sequencer, run: (chunk) => shipper.ship({ ...chunk, input }) };
   });
   return { workers, close: async () => threads?.close() };
 }

@@ -8,13 +8,13 @@ export interface Job {
   inputs: { recipe: Recipe; topic?: string; sequencer: BigInt64Array }[];
 }
 
-/** A run of whole lines, or of whole multi-line events, in shared memory. */
+/** A run of whole lines, or of whole multi-line events. */
 export interface Chunk {
   /** An index into the job's inputs. Each input numbers its own chunks. */
   input: number;
   sequence: number;
-  memory: SharedArrayBuffer;
-  length: number;
+  /** In shared memory, if the chunk goes to another thread. */
+  text: Uint8Array;
   origin: Origin;
   /** The file's place among the run's files. */
   fileIndex: number;

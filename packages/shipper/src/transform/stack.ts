@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { basename, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -18,14 +17,16 @@ export function placeIn(url: string, error: unknown): string | undefined {
 }
 
 /** Node keeps the place of a module's syntax error to itself, unless it is asked to check the file. */
-function placeOfSyntaxError(path: string): string | undefined {
+async function placeOfSyntaxError(path: string): Promise<string | undefined> {
+  // Loaded only now, because every run would pay for it.
+  const { spawnSync } = await import('node:child_process');
   const { stderr } = spawnSync(process.execPath, ['--check', path], { encoding: 'utf8' });
   const line = /:(\d+)$/m.exec(stderr ?? '')?.[1];
   return line && `${basename(path)}:${line}`;
 }
 
-export function describeLoadError(url: string, error: unknown): string {
+export async function describeLoadError(url: string, error: unknown): Promise<string> {
   const path = fileURLToPath(url);
-  const place = (error instanceof SyntaxError && placeOfSyntaxError(path)) || placeIn(url, error);
+  const place = (error instanceof SyntaxError && (await placeOfSyntaxError(path))) || placeIn(url, error);
   return `The transform ${path} cannot be loaded: ${(error as Error)?.message ?? error}${place ? ` (at ${place})` : ''}`;
 }

@@ -23,7 +23,7 @@ export async function loadTransform(url: string): Promise<Transform> {
     if (typeof transform !== 'function') throw new Error('its default export must be a function.');
     return transform;
   } catch (error) {
-    throw new Error(describeLoadError(url, error));
+    throw new Error(await describeLoadError(url, error));
   }
 }
 
