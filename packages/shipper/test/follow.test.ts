@@ -12,12 +12,7 @@ import { gzipSync } from 'node:zlib';
 import { startBroker } from 'millrace/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { eventually, scratch } from '../../cli/test/support';
-import { asText, logsBroker, numbered, startShipper } from './support';
-
-function follow(...args) {
-  const shipper = startShipper(['--dry-run', '--follow', ...args]);
-  return { ...shipper, sees: (...values) => eventually(() => expect(shipper.values()).toEqual(values)) };
-}
+import { asText, follow, logsBroker, numbered, startShipper } from './support';
 
 it('picks up new and very short files, and waits for the end of a line', async () => {
   const { write, path } = scratch();

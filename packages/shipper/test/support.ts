@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { startBroker } from 'millrace/testing';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { parseFlags } from '../../cli/src/flags';
 import { produceFlags } from '../../cli/src/produce/flags';
 import { makePlan } from '../../cli/src/produce/plan';
-import { scratch } from '../../cli/test/support';
+import { eventually, scratch } from '../../cli/test/support';
 import { parseCheckpoint } from '../src/checkpoint/format';
 import { Run } from '../src/run';
 import { ship } from '../src/ship';
@@ -40,6 +40,12 @@ export function startShipper(args, tuning = {}) {
 
 export const shipNow = (args, tuning = {}) => startShipper(args, tuning).done;
 export const dryRun = (args, tuning = {}) => shipNow(['--dry-run', ...args], tuning);
+
+/** A dry run that follows. It never rescans, so notifications must find everything. */
+export function follow(...args) {
+  const shipper = startShipper(['--dry-run', '--follow', ...args], { rescanMs: 1e9 });
+  return { ...shipper, sees: (...values) => eventually(() => expect(shipper.values()).toEqual(values)) };
+}
 
 /** An embedded broker with the topic "logs", and the flags that ship to it. */
 export async function logsBroker(options = {}) {

@@ -9,7 +9,7 @@ export interface Whereabouts {
   movedTo: string | null;
   /** Null while no file is known to hold the text. */
   identity: Identity | null;
-  /** The file's time of change when it was first found. No older file can be a copy of it. */
+  /** The file's time of change when its text was first seen. No older file can be a copy of it. */
   seenNs: string;
   /** Samples of the head of text that is not shipped yet, by which a copy can be found if the file goes. */
   preview: readonly Sample[];

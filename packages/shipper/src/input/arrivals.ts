@@ -70,13 +70,13 @@ export class Arrivals {
       if (operands.isLiteral(path)) this.report(path, `it ${directoryAdvice(operands.nameOf(path))}`, true);
     } else if (!stats.isFile()) this.report(path, NOT_A_FILE, operands.isLiteral(path));
     else if (!operands.isOwn(path)) {
-      const { unknown } = this.jobFor(path);
+      const { unknown } = this.jobFor(this.tracker.files.logPathOf(path));
       unknown.set(path, { ...found, existedAtStart: existedAtStart || !!unknown.get(path)?.existedAtStart });
     }
   }
 
   addLost(lost: TrackedFile): void {
-    this.jobFor(lost.place.path).lost.add(lost);
+    this.jobFor(lost.logPath).lost.add(lost);
   }
 
   /** Says once what is wrong with a path. */
@@ -156,10 +156,14 @@ export class Arrivals {
     const lost = [...job.lost].sort(
       (a, b) => Number(a.place.copyOf !== null) - Number(b.place.copyOf !== null),
     );
+    const losses = lost.map(({ loss }) => loss);
     for (const tracked of lost) await this.findCopy(tracked, listings);
     const isLive = ({ path }: Found) => Number(!hasRotatedName(path));
     const unknown = [...job.unknown.values()].sort((a, b) => isLive(a) - isLive(b) || oldestFirst(a, b));
     for (const { path, existedAtStart } of unknown) await this.identify(path, existedAtStart);
+    // Only now, because a copy in another folder is found among the unknown files.
+    for (const [index, tracked] of lost.entries())
+      if (tracked.loss === losses[index]) this.noteNoCopy(tracked);
     this.running.delete(group);
     for (const wake of job.waiters) wake();
   }
@@ -167,14 +171,18 @@ export class Arrivals {
   private async findCopy(lost: TrackedFile, listings: Listings): Promise<void> {
     if (!this.tracker.files.all.has(lost)) return;
     for (let current = listings; !(await this.copies.search(lost, current)); ) current = new Listings();
+    await this.breathe();
+  }
+
+  private noteNoCopy(lost: TrackedFile): void {
     const { loss } = lost;
-    if (loss?.isSearched) this.copies.giveUp(lost);
-    else if (loss) {
+    if (!loss || !this.tracker.files.all.has(lost)) return;
+    if (loss.isSearched) this.copies.giveUp(lost);
+    else {
       loss.isSearched = true;
       this.expiries.set(lost, FORGET_AFTER_MS);
       this.listener.onNoCopy(lost);
     }
-    await this.breathe();
   }
 
   private async identify(path: string, existedAtStart: boolean): Promise<void> {

@@ -5,6 +5,7 @@ import { InputError } from './blocks';
 import type { Context } from './context';
 import { type Comparison, compare } from './file-text';
 import { type Found, followLink, identityOf, isMissing, type Listings, sameIdentity, statOf } from './folder';
+import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, possibleCopies } from './rotated-names';
 import type { Loss, TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
@@ -52,11 +53,13 @@ export class Copies {
   }
 
   /** Resolves to whether the lost file's text now goes on in this one. */
-  async offer(lost: TrackedFile, found: Found): Promise<boolean> {
-    await this.tryCandidates(lost, [found]).catch((error) => {
+  async offer(lost: TrackedFile, path: string, file: LogFile): Promise<boolean> {
+    const { run } = this.context;
+    const found = { path, stats: file.stats };
+    await this.tryCandidates(lost, [found], () => compare(file, lost.samples, run.stopped)).catch((error) => {
       if (!(error instanceof Moved)) throw error;
     });
-    return this.tracker.files.withIdentity(found.stats, found.path) === lost;
+    return this.tracker.files.withIdentity(found.stats, path) === lost;
   }
 
   /** Forgets a lost file that has no copy, and says what that means for its lines. */
@@ -91,11 +94,15 @@ export class Copies {
   }
 
   /** The first that has all of the known text wins. Failing that, the longest that has some of it. */
-  private async tryCandidates(lost: TrackedFile, candidates: Found[]): Promise<void> {
+  private async tryCandidates(
+    lost: TrackedFile,
+    candidates: Found[],
+    compareWith = (candidate: Found) => this.compareAt(candidate, lost),
+  ): Promise<void> {
     const { loss, samples } = lost;
     let best: (Found & Comparison) | undefined;
     for (const candidate of candidates) {
-      const comparison = await this.compareAt(candidate, lost);
+      const comparison = await compareWith(candidate);
       if (!comparison) continue;
       const { matchedBytes, end } = comparison;
       if (matchedBytes === reachOf(samples)) {

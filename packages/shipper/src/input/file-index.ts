@@ -1,7 +1,14 @@
 import type { BigIntStats } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { identityOf, sameIdentity } from './folder';
-import { possibleStems, stemOf } from './rotated-names';
+import { identityOf, sameIdentity, statOf } from './folder';
+import {
+  hasRotatedName,
+  liveNameOf,
+  livePathOf,
+  pathWithoutInnerNumber,
+  possibleStems,
+  stemOf,
+} from './rotated-names';
 import type { TrackedFile } from './tracked-file';
 
 /** A map to short lists, which has no entry for an empty one. */
@@ -71,14 +78,30 @@ export class FileIndex {
     return same?.find(({ place }) => place.path === path) ?? same?.[0];
   }
 
-  /** Those in the path's folder, or in any, from whose names rotation could have made its name. */
-  relativesOf(path: string, where: 'beside it' | 'anywhere' = 'beside it'): TrackedFile[] {
-    return possibleStems(basename(path)).flatMap((stem) => {
-      const folders = this.byStem.get(stem);
-      return where === 'anywhere'
-        ? [...(folders?.values() ?? [])].flat()
-        : (folders?.get(dirname(path)) ?? []);
-    });
+  /** Those in the path's folder from whose names rotation could have made its name. */
+  relativesOf(path: string): TrackedFile[] {
+    return possibleStems(basename(path)).flatMap((stem) => this.byStem.get(stem)?.get(dirname(path)) ?? []);
+  }
+
+  /** Rotation into another folder leaves no live file beside the rotated one. These have its live name elsewhere. */
+  relativesElsewhere(path: string): TrackedFile[] {
+    if (!hasRotatedName(path) || statOf(livePathOf(path))) return [];
+    const liveName = liveNameOf(basename(path));
+    const folders = this.byStem.get(stemOf(liveName))?.values() ?? [];
+    return [...folders].flat().filter(({ place }) => basename(place.path) === liveName);
+  }
+
+  /** The path of the log that a file at this path is a generation of, if its name or folder hides that. Otherwise its own. */
+  logPathOf(path: string): string {
+    const live = pathWithoutInnerNumber(path);
+    if (live !== path && statOf(live)) return live;
+    const folder = dirname(path);
+    const relatives = this.relativesElsewhere(path);
+    const log =
+      relatives.find(({ lastPath }) => dirname(lastPath) === folder) ??
+      relatives.find(({ place }) => dirname(place.path) === dirname(folder)) ??
+      (relatives.every(({ place }) => place.path === relatives[0].place.path) ? relatives[0] : undefined);
+    return log?.place.path ?? path;
   }
 
   copiesOf({ place }: TrackedFile): TrackedFile[] {
@@ -86,8 +109,9 @@ export class FileIndex {
   }
 
   /** The generations of the same log, itself among them. */
-  generationsOf(tracked: TrackedFile): TrackedFile[] {
-    return stemsOf(tracked).flatMap(([stem, folder]) => this.byStem.get(stem)?.get(folder) ?? []);
+  generationsOf(tracked: TrackedFile): readonly TrackedFile[] {
+    const lists = stemsOf(tracked).map(([stem, folder]) => this.byStem.get(stem)?.get(folder) ?? []);
+    return lists.length === 1 ? lists[0] : [...new Set(lists.flat())];
   }
 }
 
@@ -97,11 +121,9 @@ export function isFileOf({ place, device }: TrackedFile, stats: BigIntStats): bo
   );
 }
 
-/** For the path under which it was found, and for the one that it has now. */
-function stemsOf({ place, lastPath }: TrackedFile): [stem: string, folder: string][] {
-  const [first, last] = [place.path, lastPath].map((path): [string, string] => [
-    stemOf(basename(path)),
-    dirname(path),
-  ]);
-  return first[0] === last[0] && first[1] === last[1] ? [first] : [first, last];
+/** For the path under which it was found, the one that it has now, and its log's. */
+function stemsOf({ place, lastPath, logPath }: TrackedFile): [stem: string, folder: string][] {
+  const paths = [...new Set([place.path, lastPath, logPath])];
+  const stems = paths.map((path): [string, string] => [stemOf(basename(path)), dirname(path)]);
+  return stems.filter(([stem, folder], at) => at === stems.findIndex(([a, b]) => a === stem && b === folder));
 }

@@ -66,6 +66,16 @@ export function followLink(path: string): string {
 export const isMissing = (error: unknown) =>
   ['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '');
 
+/** Why the path cannot be looked at, as for lack of permission. Undefined if it can, or if nothing is there. */
+export function obstacleAt(path: string): Error | undefined {
+  try {
+    statSync(path, { throwIfNoEntry: false });
+    return undefined;
+  } catch (error) {
+    return isMissing(error) ? undefined : (error as Error);
+  }
+}
+
 /** Lists each folder once, for work that asks about many files. Make a new one for new work. */
 export class Listings {
   private readonly namesIn = new Map<string, string[] | undefined>();

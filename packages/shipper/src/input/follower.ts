@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Arrivals } from './arrivals';
 import type { Context } from './context';
-import { statOf } from './folder';
+import { obstacleAt, statOf } from './folder';
 import { GenerationOrder } from './generation-order';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
@@ -10,6 +10,9 @@ import { Watcher } from './watcher';
 
 /** Notifications are gathered for this long, so that a busy file is read many lines at a time. */
 const GATHER_MS = 20;
+
+/** A new file waits for this many rounds of related arrivals, so that a steady stream of them cannot stall it. */
+const MAX_SORTING_ROUNDS = 5;
 
 /** Between rescans lies this many times what the last one took, within the bounds below. */
 const RESCAN_REST = { watched: 400, unwatched: 20 };
@@ -25,6 +28,7 @@ export class Follower {
   private readonly order: GenerationOrder;
   /** The paths to look at next, each with whether it is known to have been written to. */
   private notified = new Map<string, boolean>();
+  private nextLook?: Promise<void>;
   private gatherTimer?: NodeJS.Timeout;
   private rescanTimer?: NodeJS.Timeout;
   private isRescanning = false;
@@ -42,11 +46,12 @@ export class Follower {
     });
     this.order = new GenerationOrder(
       tracker,
-      ({ place }) => this.arrivals.sortedOut(place.path),
+      ({ logPath }) => this.sortedOut(logPath),
       (tracked) => this.turns.add(tracked),
     );
     tracker.listener = {
       onChanged: (tracked) => this.onChanged(tracked),
+      onObstacle: (path, error) => this.arrivals.report(path, error.message, true),
       onLost: (lost, names) => {
         this.arrivals.addLost(lost);
         for (const name of names) this.notify(name, false);
@@ -113,6 +118,20 @@ export class Follower {
     for (const { loss } of writtenWhileClosed) if (loss) loss.mayHaveGrown = true;
   }
 
+  /** A rotation can fall between a file's notification and its identification, so later ones are awaited too. */
+  private async sortedOut(logPath: string): Promise<void> {
+    for (let round = 0; round < MAX_SORTING_ROUNDS; round++) {
+      this.nextLook ??= nextTurn().then(() => {
+        this.nextLook = undefined;
+        this.lookAtNotified();
+      });
+      await this.nextLook;
+      const job = this.arrivals.sortedOut(logPath);
+      if (!job) return;
+      await job;
+    }
+  }
+
   private onChanged(tracked: TrackedFile): void {
     if (tracked.seen?.size && !tracked.isFinished && !this.counted.has(tracked)) {
       this.counted.add(tracked);
@@ -170,7 +189,7 @@ export class Follower {
       yield;
     }
     for (const path of arrivals.untracked.keys()) {
-      if (statOf(path)) this.notify(path, false);
+      if (statOf(path) ?? obstacleAt(path)) this.notify(path, false);
       else arrivals.untracked.delete(path);
       yield;
     }

@@ -1,16 +1,31 @@
+import { compareDates, hasRotatedName } from './rotated-names';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 
+/** Among very many files with one stem, only those that were found at about the same time are put in order. */
+const NEIGHBOURS = 64;
+
+/** Whether a writer may still be using it as its current file. */
+const isLive = ({ names, place: { path } }: TrackedFile) => names.includes(path) && !hasRotatedName(path);
+
+/** Negative if `a` has the older text. */
+function compareAges(a: TrackedFile, b: TrackedFile): number {
+  return (
+    compareDates(a.lastPath, b.lastPath) ||
+    Number(BigInt(a.place.seenNs) - BigInt(b.place.seenNs)) ||
+    a.index - b.index
+  );
+}
+
 /** Holds a file's first text back until the generation before it has been read to its end. */
 export class GenerationOrder {
-  /** A file waits only for one of a lower rank, so no two can wait for each other. */
-  private readonly ranks = new WeakMap<TrackedFile, number>();
   private readonly states = new WeakMap<TrackedFile, 'waiting' | 'free'>();
+  private readonly waitsFor = new WeakMap<TrackedFile, TrackedFile>();
 
   constructor(
     private readonly tracker: Tracker,
     /** Resolves when no unknown or lost file could still turn out to come before this one. */
-    private readonly sortedOut: (tracked: TrackedFile) => Promise<void> | undefined,
+    private readonly sortedOut: (tracked: TrackedFile) => Promise<void>,
     private readonly onFree: (tracked: TrackedFile) => void,
   ) {}
 
@@ -23,28 +38,33 @@ export class GenerationOrder {
 
   private async wait(tracked: TrackedFile): Promise<void> {
     this.states.set(tracked, 'waiting');
-    // The caller may have more to report, which must count too.
-    await undefined;
     await this.sortedOut(tracked);
-    // Refreshing an earlier file can show that it is lost, and then its copy must be found first.
-    const earlier = this.earlierThan(tracked);
-    for (const other of earlier.slice(0, 2)) if (other.file) this.tracker.refresh(other);
-    await earlier.find((other) => other.isBehind && this.tracker.isRotated(other))?.caughtUp();
+    for (const other of this.earlierThan(tracked)) {
+      if (other.file) this.tracker.refresh(other);
+      if (!other.isBehind || this.isWaitingFor(other, tracked)) continue;
+      this.waitsFor.set(tracked, other);
+      await other.caughtUp();
+      this.waitsFor.delete(tracked);
+    }
     this.states.set(tracked, 'free');
     this.onFree(tracked);
   }
 
-  /** The latest first. */
   private earlierThan(tracked: TrackedFile): TrackedFile[] {
     const generations = this.tracker.files.generationsOf(tracked);
-    if (generations.length === 1) return [];
-    const rankOf = (file: TrackedFile) => this.ranks.get(file) ?? file.index;
-    // A live file is the latest, even if it was found while empty and an older one after it.
-    if (!this.tracker.isRotated(tracked)) {
-      this.ranks.set(tracked, generations.reduce((top, other) => Math.max(top, rankOf(other)), 0) + 0.5);
-    }
+    const at = generations.indexOf(tracked);
     return generations
-      .filter((other) => rankOf(other) < rankOf(tracked))
-      .sort((a, b) => rankOf(b) - rankOf(a));
+      .slice(Math.max(0, at - NEIGHBOURS), at + NEIGHBOURS)
+      .filter(
+        (other) =>
+          other !== tracked && !isLive(other) && (isLive(tracked) || compareAges(other, tracked) < 0),
+      );
+  }
+
+  /** Names and times can disagree about the order, and files must not wait for each other. */
+  private isWaitingFor(waiter: TrackedFile, tracked: TrackedFile): boolean {
+    let next = this.waitsFor.get(waiter);
+    while (next && next !== tracked) next = this.waitsFor.get(next);
+    return next !== undefined;
   }
 }

@@ -1,14 +1,14 @@
-import { basename, dirname, join } from 'node:path';
+import { basename } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../checkpoint/progress';
 import { InputError, TextChanged } from './blocks';
 import type { Context } from './context';
 import type { Copies } from './copies';
 import { compare, headOf, previewOf, progressAtEnd } from './file-text';
-import { followLink, statOf } from './folder';
+import { followLink } from './folder';
 import { TruncatedGzip } from './gunzip';
 import type { LogFile } from './log-file';
-import { continuesName, hasRotatedName, liveNameOf } from './rotated-names';
+import { continuesName, hasRotatedName, liveNameOf, livePathOf } from './rotated-names';
 import { refuseArchive, refuseGarbage } from './sniff';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
@@ -20,7 +20,6 @@ const COPY_STILL_MS = 5000;
 const COMPRESSED_STILL_MS = 200;
 
 const stillMs = ({ stats }: LogFile) => Math.abs(Date.now() - Number(stats.ctimeMs));
-const livePathOf = (path: string) => join(dirname(path), liveNameOf(basename(path)));
 
 /** `'later'`: the file must be asked about again. */
 export type Verdict = TrackedFile | 'later';
@@ -79,15 +78,14 @@ export class Identifier {
     for (const other of relatives) if (!hasRotatedName(other.lastPath)) this.tracker.refresh(other);
     const alike = beginningLike(head, relatives).filter((other) => this.tracker.files.all.has(other));
     const originals = plan.keepsPlaces ? alike.filter((other) => mayBeMadeFrom(path, other)) : [];
-    if (originals.length > 0 && file.isCompressed && plan.follow && stillMs(file) < COMPRESSED_STILL_MS)
-      return 'later';
+    const isWanted = originals.length === 0 || originals.some(({ loss }) => loss);
+    if (!isWanted && file.isCompressed && plan.follow && stillMs(file) < COMPRESSED_STILL_MS) return 'later';
 
     let twin = alike.find((other) => sharesWholeHead(head, other));
     try {
       for (const original of this.mostLikelyFirst(originals)) {
         const copied = await this.copiedText(file, original);
-        if (original.loss && (await this.copies.offer(original, { path, stats: file.stats })))
-          return original;
+        if (original.loss && (await this.copies.offer(original, path, file))) return original;
         if (!copied) continue;
         if (isCopyName(path, original)) {
           return this.add(path, file, {
@@ -125,16 +123,8 @@ export class Identifier {
 
   private relativesOf(path: string): TrackedFile[] {
     const { files } = this.tracker;
-    // Rotation into another folder leaves no live file beside the rotated ones.
-    const isApart = hasRotatedName(path) && !statOf(livePathOf(path));
-    const real = followLink(path);
-    const relatives = [path, real].flatMap((name) => files.relativesOf(name));
-    if (!isApart) return [...new Set(relatives)];
-    const liveName = liveNameOf(basename(path));
-    const elsewhere = files
-      .relativesOf(path, 'anywhere')
-      .filter(({ place }) => basename(place.path) === liveName);
-    return [...new Set([...relatives, ...elsewhere])];
+    const beside = [path, followLink(path)].flatMap((name) => files.relativesOf(name));
+    return [...new Set([...beside, ...files.relativesElsewhere(path)])];
   }
 
   /** A text that has no file needs this one most, and an original more than a copy of it. */

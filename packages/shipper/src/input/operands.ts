@@ -1,7 +1,7 @@
 import { accessSync, constants, type Dirent, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { UsageError } from '@millrace/contract';
-import { followLink, isMissing, sameFile, statOf } from './folder';
+import { followLink, isMissing, obstacleAt, sameFile, statOf } from './folder';
 import { exclusion, Glob, isGlob } from './glob';
 
 interface Operand {
@@ -73,7 +73,9 @@ export class Operands {
       if (!glob && this.isOwn(text)) {
         throw new UsageError(`${text} is an input, so it cannot also be the checkpoint or the rejects file.`);
       }
-      const exists = glob ? !this.matchesOf(glob, () => {}).next().done : statOf(text) !== undefined;
+      const exists = glob
+        ? !this.matchesOf(glob, () => {}).next().done
+        : !!(statOf(text) ?? obstacleAt(text));
       if (!exists && follow) missing.push(text);
       else if (!exists && glob) problems.push(`No file matches ${text}.`);
       else if (!glob) problems.push(...problemWith(text));

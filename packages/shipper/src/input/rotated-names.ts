@@ -15,7 +15,13 @@ export const liveNameOf = (name: string) => name.replace(SUFFIX, '') || name;
 
 export const hasRotatedName = (path: string) => liveNameOf(basename(path)) !== basename(path);
 
-/** `app`, for those same names. Every file that rotation makes from them begins with it. */
+export const livePathOf = (path: string) => join(dirname(path), liveNameOf(basename(path)));
+
+/** `app.log`, for `app.1.log.gz` and `app-2026-01-01.log.gz`. Uncompressed, those could be logs of their own. */
+export const pathWithoutInnerNumber = (path: string) =>
+  join(dirname(path), basename(path).replace(/[._-]\d[\d._T-]*(\.[a-z]+)\.gz$/i, '$1'));
+
+/** `app`, for `app.log` and `app.log.1`. Every file that rotation makes from them begins with it. */
 export const stemOf = (name: string) => parse(liveNameOf(name)).name;
 
 /** The stems of the files from which one with this name may have been made, shortest first. */
@@ -32,12 +38,17 @@ export function continuesName(name: string, start: string): boolean {
   return name.startsWith(start) && /[._-]/.test(name.charAt(start.length));
 }
 
-/** A date in the name counts first, because some compressors give their output the present time. */
+/** Zero unless both names end in a date. That counts before a file's time, which some compressors set anew. */
+export function compareDates(a: string, b: string): number {
+  const [dateA, dateB] = [a, b].map((path) => SUFFIX.exec(basename(path))?.[0].replace(/\D/g, '') ?? '');
+  return dateA.length >= DATE_DIGITS && dateA.length === dateB.length
+    ? Number(BigInt(dateA) - BigInt(dateB))
+    : 0;
+}
+
 export function oldestFirst(a: Found, b: Found): number {
-  const [dateA, dateB] = [a, b].map(({ path }) => SUFFIX.exec(basename(path))?.[0].replace(/\D/g, '') ?? '');
-  const haveDates = dateA.length >= DATE_DIGITS && dateA.length === dateB.length;
   return (
-    (haveDates ? Number(BigInt(dateA) - BigInt(dateB)) : 0) ||
+    compareDates(a.path, b.path) ||
     Number(a.stats.mtimeNs - b.stats.mtimeNs) ||
     Number(a.stats.birthtimeNs - b.stats.birthtimeNs)
   );

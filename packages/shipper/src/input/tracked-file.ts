@@ -61,6 +61,8 @@ export class TrackedFile {
     /** As messages and records show it. */
     readonly name: string,
     readonly index: number,
+    /** Its own first path, unless that does not show which log it was rotated from. */
+    readonly logPath: string,
   ) {
     this.seen = place.appended.finished ?? undefined;
     this.readBytes = this.seen?.size ?? 0;

@@ -1,5 +1,5 @@
 import type { BigIntStats } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname } from 'node:path';
 import type { Place } from '../checkpoint/places';
 import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../checkpoint/progress';
 import type { Whereabouts } from '../checkpoint/saved';
@@ -12,13 +12,14 @@ import {
   identityOf,
   isMissing,
   Listings,
+  obstacleAt,
   sameStamp,
   stampOf,
   statOf,
 } from './folder';
 import { Input } from './input';
 import type { LogFile } from './log-file';
-import { continuesName, hasRotatedName, liveNameOf, stemOf } from './rotated-names';
+import { continuesName, hasRotatedName, livePathOf, stemOf } from './rotated-names';
 import { type Loss, TrackedFile } from './tracked-file';
 
 export interface TrackerListener {
@@ -26,12 +27,14 @@ export interface TrackerListener {
   onChanged(tracked: TrackedFile): void;
   /** Its text is without a file. Whatever is at `names` now is another text. */
   onLost(tracked: TrackedFile, names: string[]): void;
+  /** A path matches, and cannot be looked at. */
+  onObstacle(path: string, error: Error): void;
 }
 
 /** Keeps each place with its file through renames, and notices when the file no longer has the place's text. */
 export class Tracker {
   readonly files = new FileIndex();
-  listener: TrackerListener = { onChanged() {}, onLost() {} };
+  listener: TrackerListener = { onChanged() {}, onLost() {}, onObstacle() {} };
   private count = 0;
 
   constructor(private readonly context: Context) {
@@ -77,7 +80,10 @@ export class Tracker {
         this.see(tracked, { path, stats });
       }
       const isKnown = tracked && files.byPath.has(path);
-      if (stats && !isKnown && this.context.covers(path)) unknown.push({ path, stats });
+      if (isKnown || !this.context.covers(path)) continue;
+      const obstacle = stats ? undefined : obstacleAt(path);
+      if (stats) unknown.push({ path, stats });
+      else if (obstacle) this.listener.onObstacle(path, obstacle);
     }
     const listings = new Listings();
     for (const tracked of relocates ? moved : []) {
@@ -215,13 +221,18 @@ export class Tracker {
   }
 
   /** Whether the log's writer has a newer file than this, or soon will. */
-  isRotated({ names, place: { path } }: TrackedFile): boolean {
-    if (!names.includes(path)) return true;
-    return hasRotatedName(path) && statOf(join(dirname(path), liveNameOf(basename(path)))) !== undefined;
+  isRotated({ names, logPath, place: { path } }: TrackedFile): boolean {
+    if (!names.includes(path) || logPath !== path) return true;
+    return hasRotatedName(path) && statOf(livePathOf(path)) !== undefined;
   }
 
   private track(place: Place): TrackedFile {
-    const tracked = new TrackedFile(place, this.context.input.operands.nameOf(place.path), this.nextIndex());
+    const tracked = new TrackedFile(
+      place,
+      this.context.input.operands.nameOf(place.path),
+      this.nextIndex(),
+      this.files.logPathOf(place.path),
+    );
     this.files.all.add(tracked);
     this.files.add(tracked);
     return tracked;
@@ -294,7 +305,8 @@ export class Tracker {
     const head = file.readAt(0, HEAD_BYTES);
     // The file may have been truncated since the last look. The next look will show that.
     if (head.length <= knownBytes || new SampleCheck(place.preview).push(0, head).hasFailed) return;
-    this.context.places.change(place, { preview: previewOf(head) });
+    const seenNs = knownBytes === 0 ? String(file.stats.mtimeNs) : place.seenNs;
+    this.context.places.change(place, { preview: previewOf(head), seenNs });
   }
 
   /** Checks the file's names, and searches its folder if none is left. */
