@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { parentPort, workerData } from 'node:worker_threads';
 import { attach } from 'millrace';
 
-const { handle, job } = workerData;
+const { handle, job, method } = workerData;
 
 const jobs = {
   async blockingInterceptor() {
@@ -44,6 +44,49 @@ const jobs = {
       if (round % 2) await producer.flush();
     }
     return result;
+  },
+  async sendingFromCallbacks() {
+    const producer = await attach(handle);
+    const logs = producer.topic('logs');
+    await logs.partitions();
+    const messages = Array.from({ length: 200 }, (_, n) => ({ value: `${n}`.padEnd(400) }));
+    const offsets = [];
+    let next = 0;
+    function sendMore() {
+      if (method === 'tryAppendMany') next = logs.tryAppendMany(messages, next, onOutcome);
+      else while (next < messages.length && logs.tryAppend(messages[next], onOutcome)) next++;
+    }
+    function onOutcome(_, { offset }) {
+      offsets.push(offset);
+      sendMore();
+    }
+    sendMore();
+    // The second call finds unread outcomes.
+    const pause = new Int32Array(new SharedArrayBuffer(4));
+    while (producer.stats().records.delivered < 16) Atomics.wait(pause, 0, 0, 1);
+    sendMore();
+    while (offsets.length < messages.length) await producer.flush();
+    await producer.flush();
+    return offsets;
+  },
+  async spinningAtTheLimit() {
+    const producer = await attach(handle);
+    const logs = producer.topic('logs');
+    const spin = () => {
+      for (let n = 0; n < 20; n++) while (!logs.tryAppend({ value: '' }, () => {}));
+      for (let n = 0; n < 20; n++) while (logs.tryAppendMany([{ value: '' }], 0, () => {}) === 0);
+    };
+    spin();
+    await producer.flush();
+    await new Promise((resolve) => logs.tryAppend({ value: '' }, () => resolve(spin())));
+    await producer.flush();
+    return producer.stats().records.delivered;
+  },
+  async blockingWithOneBuffer() {
+    const buffer = Buffer.alloc(1000);
+    const producer = await attach(handle, { interceptors: [{ onOutcome: () => buffer.fill('!') }] });
+    for (const letter of 'abc') producer.topic('logs').appendSync({ value: buffer.fill(letter) });
+    await producer.flush();
   },
   async contexts() {
     const storage = new AsyncLocalStorage();

@@ -5,7 +5,7 @@ import type { GiveUp, Settle } from '../thread/deadline';
 import type { Session } from '../thread/session';
 import type { Deadline, Delivery, ProducerError } from '../types';
 import { tooManyPending, tooManyWaiting } from './failures';
-import { type AnyMessage, invalid } from './fields';
+import { type AnyMessage, invalid, reasonOf } from './fields';
 import type { OutcomeList } from './listeners';
 import { type PendingSend, pending } from './pending';
 import type { Scope } from './scope';
@@ -66,7 +66,8 @@ class BatchCall implements OutcomeList {
     const guards = this.scope.transaction > 0 ? 1 : 0;
     const below = pending.top;
     if (this.#left === 0) this.settle(null, []);
-    this.#session.catchUp(true);
+    this.#session.catchUp();
+    this.#session.unreadOutcomes.beforeSend(true);
     writer.addWaitingSends(guards, true);
     try {
       const read = this.#read(messages, senderOf);
@@ -91,7 +92,8 @@ class BatchCall implements OutcomeList {
         const message = messages[index];
         sender = senderOf(message);
         sender.serializer.read(record, message);
-      } catch (error) {
+      } catch (thrown) {
+        const error = asRefusal(thrown);
         this.set(index, sender ? sender.refuse(record, error) : this.scope.refuse(error));
         pending.top = below;
         continue;
@@ -189,6 +191,12 @@ class BatchCall implements OutcomeList {
         );
     return Object.assign(toError(summary as Failure, first.cause), { outcomes });
   }
+}
+
+/** A message's getter may throw anything, but each outcome needs a code, and must say that nothing was written. */
+function asRefusal(thrown: unknown): unknown {
+  if ((thrown as Error | null)?.name === 'ProducerError') return thrown;
+  return invalid(`A record could not be read: ${reasonOf(thrown)}`, thrown);
 }
 
 /** What a call would add to the waiting sends, once its first records have taken their part of the buffer. */

@@ -15,6 +15,7 @@ export function intercept(
   // Node 20 is ten times slower at adding a field after a spread than before it.
   let record: AnyRecord = { topic, ...message };
   record.topic = topic;
+  if (Object.getPrototypeOf(message) !== Object.prototype) addInheritedFields(record, message);
   for (let index = 0; index < interceptors.length; index++) {
     try {
       record = interceptors[index].onSend?.(record) ?? record;
@@ -29,6 +30,13 @@ export function intercept(
     }
   }
   return record;
+}
+
+/** A spread leaves out what a message inherits, such as the getters of its class. */
+function addInheritedFields(record: AnyRecord, message: AnyMessage): void {
+  for (const name of ['key', 'value', 'headers', 'partition', 'timestamp'] as const) {
+    if (name in message && !Object.hasOwn(message, name)) Object.assign(record, { [name]: message[name] });
+  }
 }
 
 /** Tells each interceptor that saw a record of its outcome, once, and then the record's caller. */

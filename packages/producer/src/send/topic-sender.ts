@@ -1,5 +1,5 @@
 import { refusal, toError } from '@millrace/contract';
-import { MAX_RUN } from '@millrace/shared-memory';
+import { bodyEncoder, MAX_RUN } from '@millrace/shared-memory';
 import { show } from '../options/rules';
 import { type GiveUp, type Settle, within } from '../thread/deadline';
 import type { Session } from '../thread/session';
@@ -65,7 +65,9 @@ export class TopicSender {
 
   tryAppend(message: AnyMessage, onOutcome: OnOutcome | undefined): boolean {
     const listener = onOutcome === undefined ? null : this.#checkCallback(onOutcome);
-    return this.#submit(message, listener, null, WhenFull.returnFalse) === true;
+    if (this.#submit(message, listener, null, WhenFull.returnFalse) === true) return true;
+    this.#session.unreadOutcomes.afterHandBack();
+    return false;
   }
 
   send(message: AnyMessage, deadline: Deadline | undefined): Promise<Delivery> {
@@ -87,7 +89,10 @@ export class TopicSender {
     if (typeof waiting !== 'boolean') this.#block(waiting);
   }
 
-  /** Takes one record to the arena. Returns whether it was accepted, or its place among the waiting sends. */
+  /**
+   * Every single record comes through here, and goes on to `RecordSerializer.read` and `Appender.append`.
+   * Returns whether it was accepted, or its place among the waiting sends.
+   */
   #submit(
     message: AnyMessage,
     listener: Listener | null,
@@ -100,7 +105,8 @@ export class TopicSender {
     const below = pending.top;
     const record = pending.push();
     try {
-      session.catchUp(needsTicket);
+      session.catchUp();
+      if (needsTicket) session.unreadOutcomes.beforeSend(whenFull === WhenFull.wait);
       this.serializer.read(record, message);
       scope.checkOpen();
       if (needsTicket && !this.#issueTicket(record, listener, partner, whenFull)) return false;
@@ -114,7 +120,10 @@ export class TopicSender {
     }
   }
 
-  /** Appends a source's records, a run at a time. Returns the index of the first that was not taken. */
+  /**
+   * Appends a source's records, a run at a time. Returns the index of the first that was not taken. No callback
+   * runs between the runs: one that sent more would begin at an index that its program has not yet advanced.
+   */
   tryAppendMany(open: () => RecordSource, onOutcome: OnOutcome | undefined): number {
     const listener = onOutcome === undefined ? null : this.#checkCallback(onOutcome);
     const below = pending.top;
@@ -130,10 +139,11 @@ export class TopicSender {
     } finally {
       pending.top = below;
     }
+    if (source.next === from) this.#session.unreadOutcomes.afterHandBack();
     return source.next;
   }
 
-  /** Does for up to `MAX_RUN` records what `#submit` does for one. It ends the source at the first that it leaves. */
+  /** Does for up to `MAX_RUN` records what `#submit` does for one. If one is not taken, the source ends there. */
   #submitRun(source: RecordSource, listener: Listener | null): void {
     const { appender } = this.#session;
     let record = pending.push();
@@ -144,6 +154,7 @@ export class TopicSender {
         const taken = appender.append(this.topic, this.scope.transaction, record, left, null);
         if (taken === 0) break;
         source.next += taken;
+        // Step past the pending records that are done. One with slices is done, however many of them were taken.
         for (const rest = record.slices === null ? left - taken : left - 1; left > rest; ) {
           record.long = record.slices = record.interception = null;
           if (--left > 0) record = record.next as PendingSend;
@@ -169,7 +180,7 @@ export class TopicSender {
     const most = Math.min(MAX_RUN, source.end - source.next);
     let record = first;
     let count = 0;
-    this.#session.catchUp(needsTicket);
+    this.#session.catchUp();
     try {
       for (;;) {
         source.read(this.serializer, record, source.next + count);
@@ -194,7 +205,7 @@ export class TopicSender {
     return refused;
   }
 
-  /** Undoes the reading of a record. With no error, it only found no room. */
+  /** Undoes the reading of a record. A null error means that the record only found no room. */
   #abandon(record: PendingSend, error: ProducerError | null): void {
     const { interception } = record;
     this.#session.tickets.cancel(record);
@@ -205,7 +216,7 @@ export class TopicSender {
     );
   }
 
-  /** Leaves a record that must wait with its caller. */
+  /** Hands a record that cannot enter now back to its caller, who may await `ready()` and try again. */
   #handBack(record: PendingSend): false {
     const { reason } = this.#session.appender.wait;
     const isUnknown = reason === WaitReason.unknownPartition;
@@ -255,6 +266,9 @@ export class TopicSender {
       this.#noteHandedBack(record, true);
       return false;
     }
+    // Callbacks run while the thread blocks, and may reuse the caller's buffer.
+    if (whenFull === WhenFull.block && record.long !== null)
+      bodyEncoder.moveOut(record, Buffer.allocUnsafe(record.bodyBytes));
     const isAllowed = (): boolean => limits.allowsTicket(this.topic, record);
     if (whenFull === WhenFull.block && session.blockUntil(isAllowed, settings.maxBlockMs)) return true;
     throw toError(tooManyPending(limits.maxPendingSends));

@@ -99,7 +99,12 @@ export class SenderLink {
 
   /** The same, unless this call comes from a callback, whose successors must not overtake it. */
   drainUnlessBusy(): void {
-    if (this.#depth === 0) this.drain();
+    if (!this.isBusy) this.drain();
+  }
+
+  /** Whether a message is being handled, as it is during a callback. */
+  get isBusy(): boolean {
+    return this.#depth > 0;
   }
 
   /** Handles messages and calls `isDone` after each round. False if the time ran out. */

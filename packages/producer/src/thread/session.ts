@@ -21,6 +21,7 @@ import { Appender } from '../send/appender';
 import { Limits } from '../send/limits';
 import { Tickets } from '../send/tickets';
 import { TopicState } from '../send/topic-state';
+import { UnreadOutcomes } from '../send/unread-outcomes';
 import { WaitingSends } from '../send/waiting-sends';
 import type { Providers } from '../sender/providers';
 import type { ProducerError } from '../types';
@@ -28,8 +29,6 @@ import { Reports } from './reports';
 import { SenderLink } from './sender-link';
 import { warn } from './warnings';
 
-/** A thread that never yields reads its outcomes at this many, or they would fill its port without bound. */
-const MAX_UNREAD_OUTCOMES = 65_536;
 const REPORTS_UNREAD =
   'Records of another thread have failed, but that thread is idle or blocked, so its onError has not run. ' +
   'Pass onError to createProducer to receive such records.';
@@ -57,13 +56,13 @@ export class Session {
   readonly appender: Appender;
   readonly limits: Limits;
   readonly waiting: WaitingSends;
+  readonly unreadOutcomes: UnreadOutcomes;
   readonly reports: Reports;
   readonly endListeners = new Set<() => void>();
   /** The thread is exiting and has given up its records, which go to `onError` and not to their listeners. */
   isAbandoned = false;
   readonly #topics = new Map<string, WeakRef<TopicState>>();
   #pruneTopicsAt = MAX_TOPICS;
-  readonly #maxUnreadOutcomes: number;
 
   constructor(private readonly start: SessionStart) {
     const { arena, settings, identity } = start;
@@ -86,7 +85,7 @@ export class Session {
     this.limits = limits;
     this.waiting = new WaitingSends({ settings, writer, link, appender, tickets, limits });
     this.reports = new Reports(writer);
-    this.#maxUnreadOutcomes = Math.min(MAX_UNREAD_OUTCOMES, limits.crowdedFrom);
+    this.unreadOutcomes = new UnreadOutcomes(link, tickets, limits);
   }
 
   /** A name has one state for as long as anything holds it, so that the thread's sends to it keep one order. */
@@ -101,10 +100,9 @@ export class Session {
     return topic;
   }
 
-  /** Each send begins with this, so that a thread which never yields still makes progress. */
-  catchUp(needsTicket: boolean): void {
+  /** Each send begins with this, so that the waiting sends of a thread which never yields still move. */
+  catchUp(): void {
     if (this.waiting.queues.size > 0) this.waiting.retryIfMemoryMoved();
-    if (needsTicket && this.tickets.count >= this.#maxUnreadOutcomes) this.#readOutcomesIfPiledUp();
   }
 
   /** Waits for this thread's waiting sends, then for everything in the arena. Returns a way to stop. */
@@ -140,12 +138,6 @@ export class Session {
   #pruneTopics(): void {
     for (const [name, topic] of this.#topics) if (!topic.deref()) this.#topics.delete(name);
     this.#pruneTopicsAt = this.#topics.size + Math.max(MAX_TOPICS, this.#topics.size);
-  }
-
-  #readOutcomesIfPiledUp(): void {
-    const unread = (this.writer.outcomesPosted - this.tickets.outcomesRead) | 0;
-    const isCrowded = this.tickets.count >= this.limits.crowdedFrom;
-    if (unread >= (isCrowded ? 1 : this.#maxUnreadOutcomes)) this.link.drain();
   }
 
   /** A flush that meets a closed producer has succeeded if closing delivered everything. */
