@@ -42,9 +42,8 @@ async function run(program, library, kafka) {
   }
 }
 
-/** Both are listed in docs/kafkajs.md: the order of results, and the value of `logStartOffset`. */
-function withoutKnownDifferences(key, value) {
-  if (key === 'logStartOffset') return typeof value;
+/** The order of results is listed in docs/kafkajs.md. */
+function withoutKnownDifferences(_key, value) {
   if (!Array.isArray(value) || !value[0]?.topicName) return value;
   return value.toSorted((a, b) => a.topicName.localeCompare(b.topicName) || a.partition - b.partition);
 }

@@ -1,5 +1,6 @@
 // Producer programs written for KafkaJS. Each runs once on KafkaJS and once on millrace, and returns what it saw.
 // `connect(producerConfig, clientConfig)` gives a connected producer, and `topic(options)` a new topic.
+import kafkajs from 'kafkajs';
 
 /** Recent, because retention goes by these timestamps, and Kafka would delete old records during the test. */
 const AT = Date.now() - 60_000;
@@ -110,6 +111,18 @@ export const programs = {
     const [{ logAppendTime }] = await producer.send({ topic: name, messages: keyed(1) });
     const [stored] = await kafka.read(name);
     return { matchesTheLog: logAppendTime === String(stored.timestamp) };
+  },
+
+  async "the log's start, after records were deleted"({ connect, topic, kafka }) {
+    const [producer, name] = await Promise.all([connect(), topic()]);
+    await producer.send({ topic: name, messages: keyed(5) });
+    const admin = new kafkajs.Kafka({ brokers: [kafka.brokers], connectionTimeout: 20_000 }).admin();
+    await admin.connect();
+    await admin.fetchTopicMetadata({ topics: [name] });
+    await admin.deleteTopicRecords({ topic: name, partitions: [{ partition: 0, offset: '3' }] });
+    await admin.disconnect();
+    const [{ logStartOffset }] = await producer.send({ topic: name, messages: keyed(1) });
+    if (logStartOffset !== '3') throw new Error(`The log starts at 3, and not at ${logStartOffset}.`);
   },
 
   async 'a message over 1 MiB where the topic allows it'({ connect, kafka }) {

@@ -156,7 +156,7 @@ describeKafka('a secured cluster', options, (kafka) => {
 
   describeProviders(kafka, authority.ca);
   describeRenewal(kafka, authority);
-  describeKafkaJSLogins(kafka, authority.ca);
+  describeKafkaJSLogins(kafka, authority);
   describeSecrecy(kafka, { ca: authority.ca, client });
   describeDiagnosis(kafka, { authority, client }, () => ({ open, hidden, readOnly }));
 });

@@ -26,7 +26,7 @@ export async function listen(server: Server, { host = '127.0.0.1', port: wanted 
     for (const socket of sockets) socket.destroy();
   });
   const { port } = server.address() as { port: number };
-  return { host, port, address: `${host}:${port}`, sockets };
+  return { host, port, address: `${host}:${port}`, server, sockets };
 }
 
 export const offering = (apis = APIS) => ({

@@ -1,7 +1,8 @@
 import type { Delivery, PartitionFunction, PartitionInfo, Producer, ProducerError, Topic } from 'millrace';
 import { KafkaJSNonRetriableError } from './errors';
 import type { ConvertedMessage } from './messages';
-import type { ICustomPartitioner, PartitionMetadata, RecordMetadata } from './types';
+import type { ChosenPartitioner } from './partitioners';
+import type { PartitionMetadata, RecordMetadata } from './types';
 
 /** Indexed by `CompressionTypes`. */
 const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
@@ -16,17 +17,15 @@ interface Part {
 export class BatchSender {
   readonly #target: Pick<Producer, 'topic'>;
   readonly #partitioner: PartitionFunction;
+  readonly #isDefaultPartitioner: boolean;
   readonly #topics = new Map<string, Topic>();
 
-  constructor(target: Pick<Producer, 'topic'>, partitioner: ReturnType<ICustomPartitioner>) {
+  constructor(target: Pick<Producer, 'topic'>, { choose, isDefault }: ChosenPartitioner) {
     this.#target = target;
+    this.#isDefaultPartitioner = isDefault;
     this.#partitioner = ({ topic, partitions, message }) => {
       const partitionMetadata = toPartitionMetadata(partitions);
-      const chosen = partitioner({
-        topic,
-        partitionMetadata,
-        message: (message as ConvertedMessage).original,
-      });
+      const chosen = choose({ topic, partitionMetadata, message: (message as ConvertedMessage).original });
       // KafkaJS uses the result as an object's key, so a numeric string works there.
       return typeof chosen === 'string' ? Number(chosen) : chosen;
     };
@@ -39,7 +38,7 @@ export class BatchSender {
   ): Promise<RecordMetadata[]> {
     // All topics are made first, so that a bad name refuses the call before any of it is queued.
     const parts = Array.from(byTopic, ([name, messages]) => ({
-      topic: this.#topic(name, compression),
+      topic: this.#topic(name, compression, this.#isDefaultPartitioner && messages.every(isPlacedByKey)),
       messages,
     }));
     const results = await Promise.allSettled(parts.map(({ topic, messages }) => topic.sendBatch(messages)));
@@ -47,8 +46,9 @@ export class BatchSender {
     return results.flatMap(({ value }, index) => summarize(parts[index], value));
   }
 
-  #topic(name: string, type: number | undefined): Topic {
-    const key = `${type}:${name}`;
+  /** The default partitioner places keys as millrace's own murmur2 does, which needs no call for each message. */
+  #topic(name: string, type: number | undefined, byMurmur2: boolean): Topic {
+    const key = `${type}:${byMurmur2}:${name}`;
     let topic = this.#topics.get(key);
     if (!topic) {
       const compression = type === undefined ? undefined : CODECS[type];
@@ -57,11 +57,18 @@ export class BatchSender {
           `Unknown compression ${JSON.stringify(type)}. Use CompressionTypes.`,
         );
       }
-      topic = this.#target.topic(name, { partitioner: this.#partitioner, compression });
+      topic = this.#target.topic(name, {
+        partitioner: byMurmur2 ? 'murmur2' : this.#partitioner,
+        compression,
+      });
       this.#topics.set(key, topic);
     }
     return topic;
   }
+}
+
+function isPlacedByKey({ key, original }: ConvertedMessage): boolean {
+  return key !== undefined && key !== null && (original.partition ?? null) === null;
 }
 
 /** A list of partitions is an immutable snapshot, so it is converted once and not for each message. */
@@ -96,7 +103,7 @@ function summarize({ topic, messages }: Part, deliveries: Delivery[]): RecordMet
       baseOffset: String(offset ?? -1),
       // A delivery's timestamp differs from the one sent only if the broker replaced it.
       logAppendTime: String(timestamp === messages[index].timestamp ? -1 : timestamp),
-      logStartOffset: '-1',
+      logStartOffset: String(topic.logStartOffset(partition) ?? -1),
     });
   }
   return [...byPartition.values()].sort((a, b) => a.partition - b.partition);

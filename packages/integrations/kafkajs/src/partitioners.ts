@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import type { ICustomPartitioner } from './types';
+import type { ICustomPartitioner, PartitionMetadata } from './types';
 
 const SEED = 0x9747b28c;
 const MIXER = 0x5bd1e995;
@@ -24,6 +24,20 @@ const javaHash = murmur2(Math.imul, Math.floor);
 /** Loses low bits in floating point, and mixes a last partial word twice. Stored data depends on both. */
 const legacyHash = murmur2((a, b) => a * b, Math.ceil);
 
+/** Kept for each list, because a topic may have thousands of partitions and the list changes only with the metadata. */
+const candidatesByList = new WeakMap<PartitionMetadata[], PartitionMetadata[]>();
+
+/** The partitions that have a leader, or all if none has. */
+function candidatesAmong(partitions: PartitionMetadata[]): PartitionMetadata[] {
+  let candidates = candidatesByList.get(partitions);
+  if (!candidates) {
+    const led = partitions.filter(({ leader }) => leader >= 0);
+    candidates = led.length > 0 ? led : partitions;
+    candidatesByList.set(partitions, candidates);
+  }
+  return candidates;
+}
+
 /** An explicit partition comes first, then the key's hash. Other messages take the led partitions in turn. */
 function partitionerWith(hash: (key: Uint8Array) => number): ICustomPartitioner {
   return () => {
@@ -36,8 +50,7 @@ function partitionerWith(hash: (key: Uint8Array) => number): ICustomPartitioner 
       }
       const turn = (turns.get(topic) ?? randomInt(2 ** 30)) + 1;
       turns.set(topic, turn);
-      const led = partitionMetadata.filter(({ leader }) => leader >= 0);
-      const candidates = led.length > 0 ? led : partitionMetadata;
+      const candidates = candidatesAmong(partitionMetadata);
       return candidates[turn % candidates.length].partitionId;
     };
   };
@@ -50,3 +63,13 @@ export const Partitioners = {
   JavaCompatiblePartitioner: DefaultPartitioner,
   LegacyPartitioner: partitionerWith(legacyHash),
 };
+
+export interface ChosenPartitioner {
+  choose: ReturnType<ICustomPartitioner>;
+  isDefault: boolean;
+}
+
+export function choosePartitioner(create: ICustomPartitioner | undefined): ChosenPartitioner {
+  const factory = create ?? DefaultPartitioner;
+  return { choose: factory(), isDefault: factory === DefaultPartitioner };
+}

@@ -1,7 +1,8 @@
 import { createProducer, type Producer, type ProducerError, type ProducerOptions } from 'millrace';
 import { BatchSender } from './batch-sender';
 import { toMilliseconds } from './options';
-import type { ICustomPartitioner, ProducerConfig } from './types';
+import type { ChosenPartitioner } from './partitioners';
+import type { ProducerConfig } from './types';
 
 /**
  * The millrace producers behind one KafkaJS producer, from `connect` to `disconnect`. KafkaJS chooses `acks`
@@ -12,11 +13,11 @@ export class ProducerSet {
   readonly origin: { broker: string; clientId: string };
   readonly #options: ProducerOptions;
   readonly #config: ProducerConfig;
-  readonly #partitioner: ReturnType<ICustomPartitioner>;
+  readonly #partitioner: ChosenPartitioner;
   readonly #byAcks = new Map<number, { producer: Producer; sender: BatchSender }>();
   #transactional: Producer | undefined;
 
-  constructor(options: ProducerOptions, config: ProducerConfig, partitioner: ReturnType<ICustomPartitioner>) {
+  constructor(options: ProducerOptions, config: ProducerConfig, partitioner: ChosenPartitioner) {
     this.origin = { broker: String(options.brokers), clientId: String(options.clientId) };
     this.#options = options;
     this.#config = config;
@@ -24,13 +25,27 @@ export class ProducerSet {
   }
 
   /** `extraMs` is for opening the connection, and for the start of the sender's thread. */
-  connect(extraMs: number): Promise<void> {
+  async connect(extraMs: number): Promise<void> {
     const likeliest = this.#config.transactionalId ? this.transactional() : this.plain(-1).producer;
     const timeoutMs = toMilliseconds(Number(this.#options.requestTimeoutMs) + extraMs, 1);
-    return likeliest.connect({ timeoutMs }).catch((error: ProducerError) => {
+    try {
+      await likeliest.connect({ timeoutMs });
+    } catch (thrown) {
+      const error = thrown as ProducerError;
+      if (error.code === 'CONNECTION_FAILED') await this.#checkSsl();
       // To KafkaJS, a broker that never answered is a connection's failure and not a request's.
       throw error.code === 'TIMEOUT' ? Object.assign(error, { code: 'CONNECTION_FAILED' }) : error;
-    });
+    }
+  }
+
+  /**
+   * millrace takes a bad answer of an `ssl` function for a passing fault. Given the same as an object, it throws
+   * `INVALID_OPTION`, which spares the program all its retries.
+   */
+  async #checkSsl(): Promise<void> {
+    const { brokers, ssl } = this.#options;
+    if (typeof ssl !== 'function' || this.#config.millrace?.ssl) return;
+    await createProducer({ brokers, ssl: await ssl() }).close();
   }
 
   plain(acks: number): { producer: Producer; sender: BatchSender } {

@@ -6,7 +6,7 @@ import { events, Instrumentation } from './events';
 import type { Logger } from './logger';
 import { convertBatch } from './messages';
 import { toMilliseconds, toProducerOptions } from './options';
-import { Partitioners } from './partitioners';
+import { choosePartitioner } from './partitioners';
 import { ProducerSet } from './producer-set';
 import { retrySchedule } from './retry-schedule';
 import { translateError } from './translate-error';
@@ -30,7 +30,7 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
       'An idempotent producer needs retries. Set retry.retries to 1 or more.',
     );
   }
-  const partitioner = (config.createPartitioner ?? Partitioners.DefaultPartitioner)();
+  const partitioner = choosePartitioner(config.createPartitioner);
   const instrumentation = new Instrumentation(logger);
   let producers: ProducerSet | null = null;
   /** The set whose transaction is open, if one is. A new set starts with none. */

@@ -27,9 +27,11 @@ const TLS_OPTIONS = [
 /** The source, without white space, of a function that does nothing: `() => undefined` and its spellings. */
 const EMPTY_FUNCTION = /^\w*(\([\w,]*\))?(=>)?(undefined|null|void0|\{(return(undefined|null|void0)?;?)?\})$/;
 
+/** A function, because KafkaJS reads the object for each connection, and programs renew certificates by changing it. */
 export function toSsl(ssl: KafkaConfig['ssl']): ProducerOptions['ssl'] {
   if (!ssl) return undefined;
-  return typeof ssl === 'object' ? toTlsOptions(ssl as Fields) : true;
+  if (typeof ssl === 'function') return ssl;
+  return typeof ssl === 'object' ? () => toTlsOptions(ssl as Fields) : true;
 }
 
 export function toTlsOptions(ssl: Fields): Fields {

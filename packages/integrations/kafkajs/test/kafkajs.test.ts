@@ -103,9 +103,13 @@ it('gives up on a frozen broker, and says that the record may be written', async
 it('retries connect until Kafka is up, or until disconnect', async () => {
   const [{ broker }, gone] = [await setUp(), await startBroker()];
   await gone.close();
-  const addresses = [gone.address, broker.address];
+  const addresses = [gone.address];
   const retry = { retries: Infinity, initialRetryTime: 10 };
-  const { producer, send } = await setUp({ brokers: () => [addresses.shift()], retry, requestTimeout: 5000 });
+  const { producer, send } = await setUp({
+    brokers: () => [addresses.shift() ?? broker.address],
+    retry,
+    requestTimeout: 5000,
+  });
   await producer.connect();
   await send('v');
   expect(broker.records('t')).toHaveLength(1);
@@ -177,5 +181,26 @@ it('takes the loose values that KafkaJS takes', async () => {
     await producer.connect();
     await send('v');
     expect(values()).toEqual(['v']);
+  }
+});
+
+it('keeps the order of keyed calls and others, from before the partitions are known', async () => {
+  const { producer, values } = await setUp();
+  await producer.connect();
+  const sent = Array.from({ length: 30 }, (_, index) => `${index}`);
+  const placements = [{ key: 'k' }, {}, { key: 'k' }, { key: 'k', partition: 0 }];
+  await Promise.all(
+    sent.map((value) => producer.send({ topic: 't', messages: [{ value, ...placements[value % 4] }] })),
+  );
+  expect(values()).toEqual(sent);
+});
+
+it('refuses an ssl object that cannot work, and does not retry it', async () => {
+  for (const ssl of [{ ca: '/etc/ca.pem' }, { checkServerIdentity: (host) => new Error(host) }]) {
+    const { producer } = await setUp({ ssl, retry: { retries: Infinity } });
+    await expect(producer.connect()).rejects.toMatchObject({
+      name: 'KafkaJSNonRetriableError',
+      cause: { code: 'INVALID_OPTION' },
+    });
   }
 });

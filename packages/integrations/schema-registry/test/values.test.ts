@@ -70,6 +70,52 @@ it('names the Avro field that does not fit', async () => {
   ]);
 });
 
+it('refuses every value that avsc calls invalid, with no check before the encoding', async () => {
+  const kinds = [
+    'null',
+    'boolean',
+    'int',
+    'long',
+    'float',
+    'double',
+    'string',
+    'bytes',
+    ['null', 'int'],
+    ['int', 'float'],
+  ];
+  const named = [
+    { type: 'enum', name: 'E', symbols: ['a'] },
+    { type: 'fixed', name: 'F', size: 1 },
+    { ...AVRO, fields: AVRO.fields.slice(0, 2) },
+  ];
+  const values = [
+    undefined,
+    null,
+    true,
+    1,
+    0.5,
+    2 ** 31,
+    2 ** 60,
+    1n,
+    'a',
+    'b',
+    Buffer.of(1),
+    Buffer.of(),
+    [1],
+    ['a'],
+    {},
+    { id: 'a' },
+    { int: 1 },
+  ];
+  for (const type of [...kinds, ...named, { type: 'array', items: 'int' }, { type: 'map', values: 'int' }]) {
+    const schema = { type: 'record', name: 'Outer', fields: [{ name: 'field', type }] };
+    const [serialize, reference] = [await serializer('avro', schema), avsc.Type.forSchema(schema)];
+    for (const field of values.filter((field) => field === 1n || !reference.isValid({ field }))) {
+      expect(() => serialize({ field }), inspect([type, field])).toThrow(/its field field/);
+    }
+  }
+});
+
 it('takes an Avro schema as a saved file or as a type, and passes options to avsc', async () => {
   const { url, requests } = await scriptedRegistry();
   const text = JSON.stringify(AVRO, null, 2);
