@@ -9,10 +9,7 @@ const files = projectFiles(base).filter(
     /^(packages|workers|shared-memory|examples)\/.*\.[cm]?[jt]s$/.test(file) && !file.includes('/test/'),
 );
 const texts = new Map(files.map((file) => [file, readFileSync(join(base, file), 'utf8')]));
-const found = [
-  ...files.flatMap((file) => violations(file, texts.get(file))),
-  ...circles(texts).filter((circle) => !/packages\/(cli|producer|shipper)/.test(circle)),
-];
+const found = [...files.flatMap((file) => violations(file, texts.get(file))), ...circles(texts)];
 
 for (const line of found) console.error(line);
 console.log(`Checked the imports of ${files.length} files: ${found.length} broke a rule.`);

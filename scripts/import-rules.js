@@ -35,9 +35,10 @@ const CLOCK =
   /^((globalThis\.)?(Date\.now|Math\.random|performance|process\.(hrtime|uptime)|set(Timeout|Interval|Immediate))|Atomics\.wait(Async)?)$/;
 
 /** Only shared-memory knows the arena's layout. Its users get typed faces, and none of these. */
-const ARENA_USERS = /^workers\/sender\//;
-const LAYOUT_NAME = /^(Area|Control|Slot|Share|Deque|Extent|Owner|Batch|Mark|NONE|\w+At|dequeIndexOf)$/;
-const RAW_VIEW = /^(words|floats|freeMap|Atomics)$/;
+const ARENA_USERS = /^(packages\/producer|workers\/sender)\//;
+const LAYOUT_NAME =
+  /^(Area|Control|Slot|Quota|TopicField|MetadataEntry|Deque|Extent|Owner|Batch|Mark|\w+At|dequeIndexOf)$/;
+const RAW_VIEW = /^(words|floats|freeMap)$/;
 
 const simulatedFolderOf = (file) => Object.keys(SIMULATED).find((folder) => file.startsWith(folder));
 const folderOf = (path) => path.match(/^(packages|workers)\/[^/]+|^[^/]+/)[0];
@@ -85,7 +86,9 @@ function importProblem(file, specifier, isTypeOnly) {
 }
 
 function touchesLayout(node) {
-  if (ts.isIdentifier(node)) return RAW_VIEW.test(node.text);
+  if (ts.isIdentifier(node) && node.text === 'Atomics') return true;
+  if (ts.isPropertyAccessExpression(node)) return RAW_VIEW.test(node.name.text);
+  if (ts.isBindingElement(node)) return RAW_VIEW.test((node.propertyName ?? node.name).getText());
   const isNamed = ts.isImportSpecifier(node);
   if (!isNamed && !ts.isNamespaceImport(node)) return false;
   if (importedBy(ts.findAncestor(node, ts.isImportDeclaration)) !== '@millrace/shared-memory') return false;

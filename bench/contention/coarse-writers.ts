@@ -6,8 +6,8 @@ import {
   Memory,
   NONE,
   type PendingRecord,
-  Ring,
   sealOpenBatch,
+  WakeReason,
 } from '@millrace/shared-memory';
 import type { Task } from './scenario';
 import { Writer } from './writer';
@@ -31,7 +31,7 @@ abstract class CoarseWriter extends Writer {
     const { batchWriter, takeMemory } = this.session.writer.accumulator;
     const need = batchWriter.write(deque, record, 1, Memory.asItIs);
     if (need === Append.needsBatch && sealOpenBatch(this.words, deque))
-      announce(this.words, deque, Ring.urgent);
+      announce(this.words, deque, WakeReason.urgent);
     if (need > 0 || memory === Memory.asItIs) return need;
     const chain = takeMemory(deque, record);
     if (chain === NONE) return Append.noRoom;

@@ -9,7 +9,7 @@ import {
   Detacher,
   freeChain,
   Locker,
-  ShareId,
+  QuotaId,
   Slot,
   slotAt,
   takeReadyDeques,
@@ -42,7 +42,7 @@ export class Drainer {
   ) {
     const { words } = arena;
     this.#deques = Array.from({ length: partitions }, (_, partition) => dequeOf(partition));
-    for (const deque of this.#deques) words[deque + Deque.share] = ShareId.firstBroker;
+    for (const deque of this.#deques) words[deque + Deque.quota] = QuotaId.firstBroker;
     words[Control.partitionCount] = partitions;
     this.#detacher = new Detacher(words, (_, batches) => {
       if (batches.length === 0) return;
@@ -62,7 +62,7 @@ export class Drainer {
     this.#ticker.poll(nowMs);
     for (const slot of this.slots) {
       const blocks = Atomics.exchange(this.steering, Steering.wants + slot, 0);
-      if (blocks > 0) this.#room.join(slot, ShareId.firstBroker, blocks);
+      if (blocks > 0) this.#room.join(slot, QuotaId.firstBroker, blocks);
     }
     const lingerIsOver = nowMs >= this.#lingerEndsMs;
     if (lingerIsOver) this.#lingerEndsMs = nowMs + LINGER_MS;
@@ -92,6 +92,6 @@ export class Drainer {
     const due = this.#held.filter(({ untilMs }) => untilMs <= nowMs);
     this.#held = this.#held.slice(due.length);
     for (const { batches } of due) for (const batch of batches) freeChain(this.arena, batch);
-    if (due.length > 0) this.#room.onAcknowledged(ShareId.firstBroker, this.#nowMs);
+    if (due.length > 0) this.#room.onAcknowledged(QuotaId.firstBroker, this.#nowMs);
   }
 }

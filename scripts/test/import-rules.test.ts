@@ -35,7 +35,7 @@ it.each([
   [batches, "import { Deque as Fields } from '@millrace/shared-memory';"],
   [batches, "import * as all from '@millrace/shared-memory';"],
   ['workers/sender/src/io/a.ts', 'arena.words[0] = 1;'],
-  ['workers/sender/src/io/a.ts', 'const { floats } = arena;'],
+  ['packages/producer/src/a.ts', 'const { floats } = arena;'],
   ['workers/sender/src/io/a.ts', 'Atomics.load(view, 0);'],
 ])('refuses in %s: %s', (file, code) => {
   expect(violations(file, `\n${code}`)).toEqual([expect.stringContaining(`${file}:2: `)]);

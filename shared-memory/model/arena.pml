@@ -2,7 +2,7 @@
  * One deque and the block pool, shared by two writers and the sender. Either writer, or both, may
  * die between any two statements. Inlines are named after the functions of ../src that they model.
  *
- * Left out: the waiter bit and the sender's sleep (a wait is a guard here), shares and grants,
+ * Left out: the waiter bit and the sender's sleep (a wait is a guard here), quotas and grants,
  * marks, and records that span extents.
  *
  * Memory is sequentially consistent, but for one reordering under ARM64. There a lock is taken by a
@@ -30,7 +30,7 @@ mtype = { done, stale, needsExtent, needsBatch };
 
 /* The arena. Arrays are indexed by extent, from 1. A cell holds a record's number, or 0 for garbage. */
 byte lock, poolLock, head, tail, handedOver, lastExtent, cursor;
-bit requested, isOpen, news, sealed;
+bit requested, isOpen, announced, sealed;
 byte freeCount = EXTENTS;
 bit claimed[EXTENTS + 1];
 byte owner[EXTENTS + 1], nextExtent[EXTENTS + 1], used[EXTENTS + 1];
@@ -76,7 +76,7 @@ inline unlockOrHandOver() {
      handedOver = head;
      emptyDeque();
      d_step { lock = FREE; requested = 0 };
-     news = 1
+     announced = 1
   fi
 }
 
@@ -177,7 +177,7 @@ inline appendAll() {
      lockDeque();
      writeInPlace();
      if
-     :: d_step { result == needsBatch && isOpen -> isOpen = 0 }; unlockOrHandOver(); news = 1
+     :: d_step { result == needsBatch && isOpen -> isOpen = 0 }; unlockOrHandOver(); announced = 1
      :: result != needsBatch || !isOpen -> unlockOrHandOver()
      fi;
      if
@@ -187,7 +187,7 @@ inline appendAll() {
         writeInPlace();
         if
         :: result == needsExtent -> extendBatch(); unlockOrHandOver()
-        :: d_step { result == needsBatch -> isOpen = 0 }; startBatch(); unlockOrHandOver(); news = 1
+        :: d_step { result == needsBatch -> isOpen = 0 }; startBatch(); unlockOrHandOver(); announced = 1
         :: else -> unlockOrHandOver(); giveBack()
         fi
      :: else
@@ -345,13 +345,13 @@ inline recoverFrom() {
      poolLock = FREE
   :: else
   fi;
-  d_step { assert(lock != victim && poolLock != victim); gone[victim] = 1; victim = 0; news = 1 }
+  d_step { assert(lock != victim && poolLock != victim); gone[victim] = 1; victim = 0; announced = 1 }
 }
 
 proctype Sender() {
   byte victim;
   do
-  :: d_step { news -> news = 0 };
+  :: d_step { announced -> announced = 0 };
      collect();
      if
      :: sweeping -> detach(1)
@@ -373,7 +373,7 @@ proctype Sender() {
 #endif
      fi
   :: d_step {
-       gone[1] && gone[2] && !news && !lingering ->
+       gone[1] && gone[2] && !announced && !lingering ->
        assert(!(accepted & ~delivered));                /* Nothing accepted is missing. */
        assert(!(refused & delivered));                  /* Nothing refused was written. */
        assert(drained == sealed);                       /* A close ends. */

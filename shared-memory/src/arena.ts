@@ -48,7 +48,7 @@ export class Arena {
     return Atomics.load(this.words, Control.state);
   }
 
-  /** States only advance. An append that takes its lock after this returns sees the new one. */
+  /** States only advance. An append sees the new one if the sender has passed through its deque's lock since. */
   advance(state: State): void {
     for (let seen = this.state; seen < state; seen = this.state) {
       Atomics.compareExchange(this.words, Control.state, seen, state);
@@ -56,9 +56,9 @@ export class Arena {
     this.raiseGeneration();
   }
 
-  /** Opens a transaction's gate, or closes it with 0. Seen by appends as `advance` is. */
-  setGate(gate: number): void {
-    Atomics.store(this.words, Control.gate, gate);
+  /** Admits the records of this transaction, or with 0 of none. Appends see it as they see `advance`. */
+  setOpenTransaction(transaction: number): void {
+    Atomics.store(this.words, Control.openTransaction, transaction);
     this.raiseGeneration();
   }
 

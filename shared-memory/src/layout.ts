@@ -13,10 +13,10 @@ export const MAX_THREADS = 1024;
 export const MAX_TOPICS = 16_384;
 export const MAX_PARTITIONS = 131_072;
 export const MAX_TOPIC_NAME_BYTES = 249;
-export const SHARE_COUNT = 128;
+export const QUOTA_COUNT = 128;
 export const TOPIC_ERROR_BYTES = 512;
 export const LATENCY_SAMPLES = 1024;
-export const BOARD_HALF_BYTES = 8 * 1024 * 1024;
+export const METADATA_HALF_BYTES = 8 * 1024 * 1024;
 
 /** The null address. */
 export const NONE = 0;
@@ -35,20 +35,20 @@ export enum State {
 
 /** Stands at word 0. Groups that different threads write are 128 bytes apart. */
 export enum Control {
-  /** Raised after any change to `state`, `gate` or the topic table. Appends check it under their lock. */
+  /** Raised after any change to `state`, `openTransaction` or the topic table. Appends check it under their lock. */
   generation,
   state,
   /** The number of the open transaction, or 0. The sender writes it. */
-  gate,
+  openTransaction,
   /** The last transaction in which a record failed on its own thread; any thread. */
-  spoiledGate,
+  abortOnlyTransaction,
   /** Non-zero while the sender keeps changing it: see `Clock`. */
   clockTick,
   blockCount,
   /** The last transaction whose commit or abort has been called; the thread that began it. */
   endingTransaction,
   /** See `WakeUpListener`. */
-  bell = 32,
+  wakeUp = 32,
   clockWanted,
   /** A writer was refused memory since the sender last looked. */
   starved,
@@ -66,8 +66,8 @@ export enum Control {
   topicCount,
   /** The deques that have ever been given to partitions; the sender. */
   partitionCount,
-  /** Raised before the sender reuses half of the board. */
-  boardEpoch,
+  /** Raised before the sender reuses half of the metadata table. */
+  metadataEpoch,
   size = 128,
 }
 
@@ -102,7 +102,7 @@ export enum Slot {
   hasOnError,
   waitingSends,
   /** The transaction that the thread has joined, or 0. */
-  joinedGate,
+  joinedTransaction,
   /** Set when an exception left an append half done. The sender clears it after the repair. */
   interrupted,
   /** Float64, like the next four. They carry on when the slot is reused. */
@@ -116,26 +116,26 @@ export enum Slot {
   lastReport = 16,
   /** Those of `waitingSends` whose calls have not returned. It rises before that word, and falls after it. */
   blockedSends,
-  /** Blocks promised to the thread, for each share. The sender sets one, and either side clears it. */
+  /** Blocks promised to the thread, for each quota. The sender sets one, and either side clears it. */
   grants = 32,
-  size = grants + SHARE_COUNT,
+  size = grants + QUOTA_COUNT,
 }
 
-/** A part of the pool that one broker's records may fill. */
-export enum Share {
+/** The part of the buffer that one broker's records may fill. It is unrelated to the quotas that brokers enforce. */
+export enum Quota {
   /** Kept like `Control.freeBlocks`. */
   usedBlocks,
-  /** Threads are queued for this share, so newcomers are refused; the sender. */
+  /** Threads are queued for this quota, so newcomers are refused; the sender. */
   queued,
   size,
 }
 
-export enum ShareId {
+export enum QuotaId {
   /** Partitions with no leader, or whose batches are being retried. */
   troubled,
   /** The staged records of topics that the cluster says are missing. */
   missing,
-  /** The first of the shares among which other topics' staged records are spread. */
+  /** The first of the quotas among which other topics' staged records are spread. */
   staging,
   firstBroker = staging + 16,
 }
@@ -160,7 +160,7 @@ export enum Deque {
   /** The batches that an unlocking writer gave up on request. The sender's once the request bit is clear. */
   handedOver,
   /** The sender writes these at any time. The count of unsettled batches and the two flags steer keyless records. */
-  share = 16,
+  quota = 16,
   backlog,
   stalled,
   /** Set if its leader is outside the producer's rack, and another partition's is inside. */
@@ -178,7 +178,7 @@ export enum Extent {
   owner,
   blocks,
   next,
-  share,
+  quota,
   /** The byte at which its records end, once it has a successor. */
   end,
   /** The byte at which its marks begin. They grow down from its last byte. */
@@ -244,8 +244,8 @@ export enum TopicField {
   size = 16,
 }
 
-/** A text that the sender publishes on the board. */
-export enum Notice {
+/** A text that the sender publishes in the metadata table: a topic's partitions, or its own status. */
+export enum MetadataEntry {
   address,
   version,
   size,
@@ -259,27 +259,27 @@ export const DEQUE_COUNT = MAX_TOPICS + MAX_PARTITIONS;
 export enum Area {
   gauges = Control.size,
   latencies = gauges + 2 * Gauge.size,
-  shares = latencies + 2 * LATENCY_SAMPLES,
-  slots = shares + SHARE_COUNT * Share.size,
-  /** A bit for each deque that has news for the sender. */
-  news = slots + (MAX_THREADS + 1) * Slot.size,
+  quotas = latencies + 2 * LATENCY_SAMPLES,
+  slots = quotas + QUOTA_COUNT * Quota.size,
+  /** A bit for each deque that a writer has announced to the sender. */
+  readyDeques = slots + (MAX_THREADS + 1) * Slot.size,
   /** One for each topic, and one for the sender's status. */
-  notices = news + DEQUE_COUNT / 32,
-  names = notices + (MAX_TOPICS + 16) * Notice.size,
+  metadataEntries = readyDeques + DEQUE_COUNT / 32,
+  names = metadataEntries + (MAX_TOPICS + 16) * MetadataEntry.size,
   /** The hash of each name, or 0 for a free place. Storing it commits a registration; under the topic lock. */
   topicHashes = names + MAX_TOPICS * NAME_WORDS,
   topics = topicHashes + MAX_TOPICS,
   topicErrors = topics + MAX_TOPICS * TopicField.size,
   deques = topicErrors + (MAX_TOPICS * TOPIC_ERROR_BYTES) / 4,
-  board = deques + DEQUE_COUNT * Deque.size,
+  metadata = deques + DEQUE_COUNT * Deque.size,
   /** Then come the free map and the blocks, whose sizes depend on the buffer's. */
-  extents = board + (2 * BOARD_HALF_BYTES) / 4,
+  extents = metadata + (2 * METADATA_HALF_BYTES) / 4,
 }
 
 export const slotAt = (slot: number): number => Area.slots + slot * Slot.size;
-export const shareAt = (share: number): number => Area.shares + share * Share.size;
-export const stagingShareOf = (topic: number): number =>
-  ShareId.staging + (topic % (ShareId.firstBroker - ShareId.staging));
+export const quotaAt = (quota: number): number => Area.quotas + quota * Quota.size;
+export const stagingQuotaOf = (topic: number): number =>
+  QuotaId.staging + (topic % (QuotaId.firstBroker - QuotaId.staging));
 export const dequeAt = (index: number): number => Area.deques + index * Deque.size;
 export const dequeIndexOf = (deque: number): number => (deque - Area.deques) / Deque.size;
 export const topicAt = (topic: number): number => Area.topics + topic * TopicField.size;

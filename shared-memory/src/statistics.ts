@@ -14,7 +14,7 @@ import {
   slotAt,
   TopicField,
 } from './layout';
-import { readNotice } from './metadata/board';
+import { readEntry } from './metadata/metadata-table';
 import { TopicCounters } from './metadata/topic-counters';
 import {
   dequesInUse,
@@ -104,7 +104,7 @@ export function* topicFigures(arena: Arena) {
       unknown: counters.read(topic, TopicField.unknown),
       lastError: counters.lastError(topic),
     };
-    const partitions = readNotice<PartitionEntry[]>(arena, topic) ?? [];
+    const partitions = readEntry<PartitionEntry[]>(arena, topic) ?? [];
     for (const deque of [dequeAt(topic), ...partitions.map(([address]) => address)]) {
       figures.pending += recordsIn(words, deque);
       figures.pendingBytes += bytesIn(words, deque);

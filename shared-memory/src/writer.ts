@@ -2,7 +2,7 @@ import { type Accumulator, createAccumulator } from './append/accumulator';
 import { Clock } from './append/clock';
 import { StickyPartitioner } from './append/sticky';
 import type { Arena } from './arena';
-import { Ring, ring } from './drain/doorbell';
+import { WakeReason, wakeSender } from './drain/wake-up';
 import { Control, Deque, Slot, State, slotAt } from './layout';
 import { Locker } from './locker';
 import { TopicRegistry } from './metadata/topic-table';
@@ -44,13 +44,13 @@ export class Writer {
   }
 
   /** The part of the buffer that a deque's records count against. */
-  shareOf(deque: number): number {
-    return this.#words[deque + Deque.share];
+  quotaOf(deque: number): number {
+    return this.#words[deque + Deque.quota];
   }
 
   /** Whether the deque could get this many blocks now. */
   hasRoom(deque: number, blocks: number): boolean {
-    return this.accumulator.pool.admits(this.shareOf(deque), blocks);
+    return this.accumulator.pool.admits(this.quotaOf(deque), blocks);
   }
 
   /** Whether the sender has found the partition's broker slow, down or missing. */
@@ -63,7 +63,7 @@ export class Writer {
     if (isBlocking && change > 0) Atomics.add(this.#words, this.#slot + Slot.blockedSends, change);
     const count = Atomics.add(this.#words, this.#slot + Slot.waitingSends, change) + change;
     if (isBlocking && change < 0) Atomics.add(this.#words, this.#slot + Slot.blockedSends, change);
-    if (count === 0 && this.arena.state !== State.running) ring(this.#words, Ring.urgent);
+    if (count === 0 && this.arena.state !== State.running) wakeSender(this.#words, WakeReason.urgent);
   }
 
   countRefused(records: number): void {
@@ -75,13 +75,13 @@ export class Writer {
   }
 
   get openTransaction(): number {
-    return Atomics.load(this.#words, Control.gate);
+    return Atomics.load(this.#words, Control.openTransaction);
   }
 
   /** Makes a transaction's commit fail. The word only rises, so a late failure cannot hide a newer one. */
   markAbortOnly(transaction: number): void {
-    for (let seen = Atomics.load(this.#words, Control.spoiledGate); seen < transaction; ) {
-      seen = Atomics.compareExchange(this.#words, Control.spoiledGate, seen, transaction);
+    for (let seen = Atomics.load(this.#words, Control.abortOnlyTransaction); seen < transaction; ) {
+      seen = Atomics.compareExchange(this.#words, Control.abortOnlyTransaction, seen, transaction);
     }
   }
 
@@ -94,17 +94,17 @@ export class Writer {
 
   /** While a thread is joined to a transaction, its death makes the commit fail. */
   join(transaction: number): void {
-    const before = Atomics.exchange(this.#words, this.#slot + Slot.joinedGate, transaction);
+    const before = Atomics.exchange(this.#words, this.#slot + Slot.joinedTransaction, transaction);
     this.#joins = before === transaction ? this.#joins + 1 : 1;
   }
 
   leave(transaction: number): void {
-    const isJoined = Atomics.load(this.#words, this.#slot + Slot.joinedGate) === transaction;
+    const isJoined = Atomics.load(this.#words, this.#slot + Slot.joinedTransaction) === transaction;
     if (isJoined && --this.#joins === 0) this.leaveAll();
   }
 
   leaveAll(): void {
-    Atomics.store(this.#words, this.#slot + Slot.joinedGate, 0);
+    Atomics.store(this.#words, this.#slot + Slot.joinedTransaction, 0);
   }
 
   /** Tells the sender that this thread, rather than the creating one, hears of its failed records. */

@@ -4,17 +4,17 @@ import {
   freeChain,
   GRANT_LIFETIME_MS,
   NONE,
-  SHARE_COUNT,
-  Share,
-  ShareId,
+  QUOTA_COUNT,
+  Quota,
+  QuotaId,
+  quotaAt,
   STALLED_AFTER_MS,
-  shareAt,
 } from '@millrace/shared-memory';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { checkPool, Rig } from './rig';
 
-const [A, B] = [ShareId.firstBroker, ShareId.firstBroker + 1];
+const [A, B] = [QuotaId.firstBroker, QuotaId.firstBroker + 1];
 const NEWCOMER = 9;
 
 /** A pool of 64 blocks in which broker A has taken all that it may, a block at a time. */
@@ -22,7 +22,7 @@ function crowded() {
   const rig = new Rig({ blocks: 64 });
   const woken = [];
   const room = new BufferWaiters(rig.words, (slot) => woken.push(slot));
-  const take = (slot, share, blocks) => rig.writer(slot).pool.take(share, blocks, blocks);
+  const take = (slot, quota, blocks) => rig.writer(slot).pool.take(quota, blocks, blocks);
   const backlog = [];
   for (let chain = take(8, A, 1); chain !== NONE; chain = take(8, A, 1)) backlog.push(chain);
   const acknowledge = (blocks) => {
@@ -46,7 +46,7 @@ it('a large record at the head collects blocks, and neither the next waiter nor 
   expect([take(2, A, 1), take(1, A, 20)]).not.toContain(NONE);
 });
 
-it('a waiter whose broker is over its share is passed over', () => {
+it('a waiter whose broker is over its quota is passed over', () => {
   const { room, woken, take } = crowded();
   room.join(1, A, 1);
   room.join(2, B, 1);
@@ -56,14 +56,14 @@ it('a waiter whose broker is over its share is passed over', () => {
 });
 
 it.each([B, B + 1])(
-  'a waiter that needs the blocks of a stalled broker holds up nobody (share %i)',
-  (share) => {
+  'a waiter that needs the blocks of a stalled broker holds up nobody (quota %i)',
+  (quota) => {
     const { room, woken, take } = crowded();
     room.join(1, B, 30);
-    room.join(2, share, 1);
+    room.join(2, quota, 1);
     room.serve(0);
     expect(woken).toEqual([2]);
-    expect(take(NEWCOMER, share, 1)).not.toBe(NONE);
+    expect(take(NEWCOMER, quota, 1)).not.toBe(NONE);
   },
 );
 
@@ -92,7 +92,7 @@ it('a large record collects the blocks that a busy other broker frees', () => {
   expect(woken).toEqual([1]);
 });
 
-it('a thread that asks again for a share keeps its place, with the new size', () => {
+it('a thread that asks again for a quota keeps its place, with the new size', () => {
   const { room, woken } = crowded();
   room.join(1, B, 30);
   room.join(2, B, 1);
@@ -120,11 +120,11 @@ it.each([
 const step = fc.record({
   action: fc.constantFrom('ask', 'ask', 'ask', 'use', 'use', 'free', 'die', 'dismiss', 'wait'),
   slot: fc.integer({ min: 1, max: 5 }),
-  share: fc.constantFrom(ShareId.staging, A, A, B),
+  quota: fc.constantFrom(QuotaId.staging, A, A, B),
   blocks: fc.integer({ min: 1, max: 24 }),
 });
 
-it('serves each share in order while brokers keep up, honours its grants, and ends with nothing reserved', () => {
+it('serves each quota in order while brokers keep up, honours its grants, and ends with nothing reserved', () => {
   let grantsUsed = 0;
   fc.assert(
     fc.property(fc.array(step, { maxLength: 150, size: 'max' }), (steps) => {
@@ -134,18 +134,18 @@ it('serves each share in order while brokers keep up, honours its grants, and en
       let waiting = [];
       let nowMs = 0;
       let dismissing = false;
-      const room = new BufferWaiters(rig.words, (slot, share) => {
-        const claim = waiting.find((each) => each.share === share);
+      const room = new BufferWaiters(rig.words, (slot, quota) => {
+        const claim = waiting.find((each) => each.quota === quota);
         expect(claim.slot).toBe(slot);
         waiting = waiting.filter((each) => each !== claim);
         if (!dismissing) granted.set(slot, claim);
       });
-      const take = ({ slot, share, blocks }) => {
-        const chain = rig.writer(slot).pool.take(share, blocks, 32);
+      const take = ({ slot, quota, blocks }) => {
+        const chain = rig.writer(slot).pool.take(quota, blocks, 32);
         return chain !== NONE && chains.push(chain) > 0;
       };
       const serve = () => {
-        for (const share of [ShareId.staging, A, B]) room.onAcknowledged(share, nowMs);
+        for (const quota of [QuotaId.staging, A, B]) room.onAcknowledged(quota, nowMs);
         room.serve(nowMs);
       };
       const pass = () => {
@@ -156,7 +156,7 @@ it('serves each share in order while brokers keep up, honours its grants, and en
         const { action, slot } = claim;
         if (action === 'ask' && !room.isWaiting(slot) && !granted.has(slot) && !take(claim)) {
           waiting.push(claim);
-          room.join(slot, claim.share, claim.blocks);
+          room.join(slot, claim.quota, claim.blocks);
         } else if (action === 'use' && granted.has(slot)) {
           expect(take(granted.get(slot))).toBe(true);
           granted.delete(slot);
@@ -180,8 +180,8 @@ it('serves each share in order while brokers keep up, honours its grants, and en
       }
       expect(waiting).toEqual([]);
       expect(rig.words[Control.reservedBlocks]).toBe(0);
-      for (let share = 0; share < SHARE_COUNT; share++)
-        if (rig.words[shareAt(share) + Share.queued]) return false;
+      for (let quota = 0; quota < QUOTA_COUNT; quota++)
+        if (rig.words[quotaAt(quota) + Quota.queued]) return false;
       checkPool(rig.arena);
       return true;
     }),

@@ -10,7 +10,7 @@ import {
   hasPendingRecords,
   Locker,
   Memory,
-  ShareId,
+  QuotaId,
   Slot,
   slotAt,
   TopicRegistry,
@@ -284,7 +284,7 @@ it.each([
   const { record } = paths['a record that starts a batch with a chain'];
   for (let last = 0, killed = true; killed; last++) {
     const rig = reused.reset();
-    rig.writer(3).pool.take(ShareId.firstBroker, 2, 2);
+    rig.writer(3).pool.take(QuotaId.firstBroker, 2, 2);
     const thread = new SteppedThread(rig.arena.buffer);
     const victim = rig.writer(VICTIM, thread.arena);
     ({ killed } = thread.run(

@@ -1,4 +1,4 @@
-import { Extent, freeChain, moveChain, NONE, Owner, ShareId, stagingShareOf } from '@millrace/shared-memory';
+import { Extent, freeChain, moveChain, NONE, Owner, QuotaId, stagingQuotaOf } from '@millrace/shared-memory';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { append, checkPool, Rig } from './rig';
@@ -21,7 +21,7 @@ const step = fc.record({
     'die',
   ),
   slot: fc.integer({ min: 1, max: 3 }),
-  share: fc.nat(4),
+  quota: fc.nat(4),
   needed: fc.oneof(fc.integer({ min: 1, max: 3 }), fc.integer({ min: 1, max: 200 })),
   wanted: fc.nat(128),
   pick: fc.nat(),
@@ -36,14 +36,14 @@ it('no block is ever lost or owned twice', () => {
       const { arena, words } = rig;
       /** Each chain, and the slot that holds it or `Owner.batch`. */
       const held = new Map();
-      for (const { action, slot, share, needed, wanted, pick } of steps) {
+      for (const { action, slot, quota, needed, wanted, pick } of steps) {
         const { pool } = rig.writer(slot);
         const holder = action === 'free' || action === 'move' ? Owner.batch : slot;
         const candidates = [...held.keys()].filter((chain) => held.get(chain) === holder);
         const chain = candidates[pick % candidates.length];
         if (action === 'take') {
-          const admitted = pool.admits(share, needed);
-          const extents = extentsOf(words, pool.take(share, needed, wanted));
+          const admitted = pool.admits(quota, needed);
+          const extents = extentsOf(words, pool.take(quota, needed, wanted));
           const taken = extents.reduce((sum, extent) => sum + words[extent + Extent.blocks], 0);
           expect(admitted ? taken >= needed && taken <= Math.max(needed, wanted) : taken === 0).toBe(true);
           if (admitted) held.set(extents[0], slot);
@@ -53,7 +53,7 @@ it('no block is ever lost or owned twice', () => {
           rig.recover(slot);
           for (const each of candidates) held.delete(each);
         } else if (chain === undefined) continue;
-        else if (action === 'move') moveChain(words, chain, share);
+        else if (action === 'move') moveChain(words, chain, quota);
         else if (action === 'commit') {
           for (const extent of extentsOf(words, chain)) words[extent + Extent.owner] = Owner.batch;
           held.set(chain, Owner.batch);
@@ -70,28 +70,28 @@ it('no block is ever lost or owned twice', () => {
   expect(Math.min(seen.refusals, seen.chains)).toBeGreaterThan(50);
 });
 
-function fill(rig, share) {
+function fill(rig, quota) {
   const { pool } = rig.writer(1);
   let blocks = 0;
-  while (pool.take(share, 1, 1) !== NONE) blocks++;
+  while (pool.take(quota, 1, 1) !== NONE) blocks++;
   return blocks;
 }
 
 it('a stalled broker stops at seven eighths of the buffer, and a second still leaves some', () => {
   const rig = new Rig({ blocks: 800 });
-  expect(fill(rig, ShareId.firstBroker)).toBe(701);
-  expect(fill(rig, ShareId.firstBroker + 1)).toBe(87);
-  expect(fill(rig, ShareId.firstBroker + 2)).toBeGreaterThan(0);
+  expect(fill(rig, QuotaId.firstBroker)).toBe(701);
+  expect(fill(rig, QuotaId.firstBroker + 1)).toBe(87);
+  expect(fill(rig, QuotaId.firstBroker + 2)).toBeGreaterThan(0);
 });
 
 it('a new topic stages as much as a broker takes, and all of them together leave a sixteenth', () => {
   const rig = new Rig({ blocks: 800 });
-  expect([0, 1, 2].map((topic) => fill(rig, stagingShareOf(topic)))).toEqual([701, 50, 0]);
-  expect(fill(rig, ShareId.firstBroker)).toBeGreaterThan(40);
+  expect([0, 1, 2].map((topic) => fill(rig, stagingQuotaOf(topic)))).toEqual([701, 50, 0]);
+  expect(fill(rig, QuotaId.firstBroker)).toBeGreaterThan(40);
 });
 
 it('missing topics stop at a quarter of the buffer', () => {
-  expect(fill(new Rig({ blocks: 800 }), ShareId.missing)).toBe(201);
+  expect(fill(new Rig({ blocks: 800 }), QuotaId.missing)).toBe(201);
 });
 
 it('a batch starts with as much memory as the last one had, and no more', () => {

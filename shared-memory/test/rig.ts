@@ -18,12 +18,12 @@ import {
   NONE,
   Owner,
   PendingRecord,
+  QUOTA_COUNT,
+  Quota,
+  QuotaId,
+  quotaAt,
   recoverFrom,
   SenderTopics,
-  SHARE_COUNT,
-  Share,
-  ShareId,
-  shareAt,
   slotAt,
   Writer,
 } from '@millrace/shared-memory';
@@ -81,7 +81,7 @@ export class Rig {
     this.arena = Arena.create(blocks * BLOCK_BYTES);
     this.words = this.arena.words;
     [this.deque] = new SenderTopics(this.arena).addDeques(1);
-    this.words[this.deque + Deque.share] = ShareId.firstBroker;
+    this.words[this.deque + Deque.quota] = QuotaId.firstBroker;
     const inUse = [
       [0, slotAt(4)],
       [this.deque, this.deque + Deque.size],
@@ -152,13 +152,13 @@ export class Rig {
 export function checkPool(arena, chains = []) {
   const { words } = arena;
   const holders = new Uint8Array(arena.blockCount);
-  const used = new Int32Array(SHARE_COUNT);
+  const used = new Int32Array(QUOTA_COUNT);
   const entries = new Set();
   for (const chain of chains) {
     for (let extent = chain; extent !== NONE; extent = words[extent + Extent.next]) {
       check(!entries.has(extent), 'An extent is in two chains.');
       entries.add(extent);
-      used[words[extent + Extent.share]] += words[extent + Extent.blocks];
+      used[words[extent + Extent.quota]] += words[extent + Extent.blocks];
       for (let n = 0; n < words[extent + Extent.blocks]; n++) holders[arena.blockOf(extent) + n]++;
     }
   }
@@ -176,7 +176,7 @@ export function checkPool(arena, chains = []) {
   }
   check(words[Control.freeBlocks] === free, `${free} blocks are free, not ${words[Control.freeBlocks]}.`);
   check(
-    used.every((blocks, share) => words[shareAt(share) + Share.usedBlocks] === blocks),
-    'A share is miscounted.',
+    used.every((blocks, quota) => words[quotaAt(quota) + Quota.usedBlocks] === blocks),
+    'A quota is miscounted.',
   );
 }

@@ -1,4 +1,4 @@
-import { Arena, Deque, SenderTopics, ShareId, TopicView, Writer } from '@millrace/shared-memory';
+import { Arena, Deque, QuotaId, SenderTopics, TopicView, Writer } from '@millrace/shared-memory';
 import { expect, it, onTestFinished, vi } from 'vitest';
 
 const BATCH_BYTES = 64 * 1024;
@@ -9,7 +9,7 @@ function meet() {
   onTestFinished(() => random.mockRestore());
   const arena = Arena.create(16 * BATCH_BYTES);
   const deques = Int32Array.from(new SenderTopics(arena).addDeques(12));
-  for (const deque of deques) arena.words[deque + Deque.share] = ShareId.firstBroker;
+  for (const deque of deques) arena.words[deque + Deque.quota] = QuotaId.firstBroker;
   const moveOn = (writer) => {
     const { sticky, topics } = new Writer(arena, { slot: writer, writer }, BATCH_BYTES);
     const topic = Object.assign(new TopicView(topics, 'logs'), {

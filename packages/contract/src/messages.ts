@@ -27,7 +27,6 @@ export interface SenderData {
   resolveFrom: string[];
 }
 
-/** `gate` is a transaction's number. */
 export type Request =
   | { kind: 'connect' }
   | { kind: 'describe'; topic: number; name: string }
@@ -35,13 +34,13 @@ export type Request =
   /** An exiting thread asks for the failures that other threads have not read. */
   | { kind: 'collectUnread' }
   | { kind: 'begin' }
-  | { kind: 'sendOffsets'; gate: number; offsets: GroupOffsets }
-  | { kind: 'end'; gate: number; commit: boolean };
+  | { kind: 'sendOffsets'; transactionNumber: number; offsets: GroupOffsets }
+  | { kind: 'end'; transactionNumber: number; commit: boolean };
 
 export type ThreadMessage =
   | (Request & { id: number })
   | { kind: 'withdraw'; id: number }
-  | { kind: 'wait'; share: number; blocks: number }
+  | { kind: 'wait'; quota: number; blocks: number }
   | { kind: 'stopWaiting' }
   | { kind: 'reportRead' }
   | { kind: 'secret'; option: SecretOption; id: number; secret?: Secret; error?: string }
@@ -75,7 +74,7 @@ export interface FailureReport {
 export type SenderMessage =
   | { kind: 'welcome'; slot: number; writer: number }
   | { kind: 'turnedAway'; failure: Failure }
-  | { kind: 'reply'; id: number; failure: Failure | null; gate?: number }
+  | { kind: 'reply'; id: number; failure: Failure | null; transactionNumber?: number }
   | { kind: 'delivered'; receipts: Float64Array | number[] }
   | { kind: 'failed'; tickets: number[]; failure: Failure }
   /** The thread handles it only if it can take `serial`: the sender may have recalled the report. */
@@ -83,12 +82,12 @@ export type SenderMessage =
   /** Another thread has left its reports unread, and this one has no `onError` to take them. */
   | { kind: 'reportsUnread' }
   | { kind: 'ping' }
-  | { kind: 'room'; share: number }
+  | { kind: 'room'; quota: number }
   /** Comes again, with `isAwaited`, once a connection cannot go on without the answer. */
   | { kind: 'askSecret'; option: SecretOption; id: number; isAwaited: boolean }
   | { kind: 'log'; entry: LogEntry };
 
-/** The sender's notice on the board. */
+/** The sender's own entry in the metadata table. */
 export interface SenderStatus {
   brokers: BrokerStatus[];
   lastError: { code: string; message: string; atMs: number } | null;

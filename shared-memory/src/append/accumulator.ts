@@ -1,7 +1,7 @@
 import { tryLock, unlock, unlockUnlessRequested } from '@millrace/atomics-lock';
 import type { Arena } from '../arena';
 import { emptyDeque, sealOpenBatch } from '../drain/detach';
-import { announce, Ring, ring } from '../drain/doorbell';
+import { announce, WakeReason, wakeSender } from '../drain/wake-up';
 import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, MAX_EXTENT_BLOCKS, NONE } from '../layout';
 import type { Locker } from '../locker';
 import { Pool } from '../memory/pool';
@@ -46,8 +46,8 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
       // A stack overflow can strike at any call, as a death can, so the sender repairs it in the same way.
       // Only builtins are called here: they need no more stack.
       Atomics.store(words, interruptedAt, 1);
-      Atomics.or(words, Control.bell, Ring.urgent);
-      Atomics.notify(words, Control.bell);
+      Atomics.or(words, Control.wakeUp, WakeReason.urgent);
+      Atomics.notify(words, Control.wakeUp);
       if (progress.written === 0) throw error;
       return progress.written;
     }
@@ -59,7 +59,7 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
       words[Control.generation] === generation ? write(deque, first, count, Memory.asItIs) : Append.stale;
     const hasSealed = result === Append.needsBatch && sealOpenBatch(words, deque);
     unlockDeque(deque);
-    if (hasSealed) announce(words, deque, Ring.urgent);
+    if (hasSealed) announce(words, deque, WakeReason.urgent);
     return result;
   }
 
@@ -75,19 +75,19 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
     const hasSealed = need === Append.needsBatch && sealOpenBatch(words, deque);
     if (needsMemory) writeInNewMemory(deque, record, chain, need);
     unlockDeque(deque);
-    if (need === Append.needsBatch) announce(words, deque, hasSealed ? Ring.urgent : Ring.opened);
+    if (need === Append.needsBatch) announce(words, deque, hasSealed ? WakeReason.urgent : WakeReason.opened);
     if (needsMemory) return 1;
     pool.giveBack(chain);
     // A waiter may have been refused because of these blocks.
-    ring(words, Ring.urgent);
+    wakeSender(words, WakeReason.urgent);
     return need;
   }
 
   function takeMemory(deque: number, record: PendingRecord): number {
-    const chain = pool.take(words[deque + Deque.share], blocksNeededBy(record), blocksWanted(deque, record));
+    const chain = pool.take(words[deque + Deque.quota], blocksNeededBy(record), blocksWanted(deque, record));
     if (chain === NONE) {
       Atomics.store(words, Control.starved, 1);
-      ring(words, Ring.urgent);
+      wakeSender(words, WakeReason.urgent);
     }
     return chain;
   }
@@ -119,7 +119,7 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
     words[deque + Deque.handedOver] = words[deque + Deque.head];
     emptyDeque(words, deque);
     unlock(words, deque + Deque.lock);
-    announce(words, deque, Ring.urgent);
+    announce(words, deque, WakeReason.urgent);
   }
 
   return { append, pool, batchWriter, takeMemory, lockDeque, unlockDeque };

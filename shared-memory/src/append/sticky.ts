@@ -110,7 +110,7 @@ export class StickyPartitioner {
     return (
       (this.words[deque + Deque.stalled] === 0 ? Penalty.none : Penalty.stalled) +
       (topic.queues.has(partition) ? Penalty.hasWaitingSends : Penalty.none) +
-      (this.pool.admits(this.words[deque + Deque.share], blocks) ? Penalty.none : Penalty.noRoom)
+      (this.pool.admits(this.words[deque + Deque.quota], blocks) ? Penalty.none : Penalty.noRoom)
     );
   }
 }

@@ -77,14 +77,14 @@ export class DetachedBatches {
     return new Marks(marksOf(this.arena, batch));
   }
 
-  share(batch: number): number {
-    return this.arena.words[batch + Extent.share];
+  quota(batch: number): number {
+    return this.arena.words[batch + Extent.quota];
   }
 
-  /** Counts the batch's blocks against another share. Returns whether that changed anything. */
-  chargeTo(batch: number, share: number): boolean {
-    if (this.share(batch) === share) return false;
-    moveChain(this.arena.words, batch, share);
+  /** Counts the batch's blocks against another quota. Returns whether that changed anything. */
+  chargeTo(batch: number, quota: number): boolean {
+    if (this.quota(batch) === quota) return false;
+    moveChain(this.arena.words, batch, quota);
     return true;
   }
 

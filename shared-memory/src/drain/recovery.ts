@@ -1,7 +1,7 @@
 import { ownerOf, unlock } from '@millrace/atomics-lock';
 import { decodeRecords } from '@millrace/protocol';
 import type { Arena } from '../arena';
-import { Batch, Control, Deque, Extent, NONE, Owner, SHARE_COUNT, Share, shareAt } from '../layout';
+import { Batch, Control, Deque, Extent, NONE, Owner, QUOTA_COUNT, Quota, quotaAt } from '../layout';
 import { freeExtent } from '../memory/pool';
 import { dequesInUse } from '../metadata/topic-table';
 import { chunksOf } from './batch-reader';
@@ -62,13 +62,13 @@ function repairBatch(arena: Arena, batch: number): void {
 
 function recountPool(arena: Arena): void {
   const { words } = arena;
-  const used = new Int32Array(SHARE_COUNT);
+  const used = new Int32Array(QUOTA_COUNT);
   for (let block = 0; block < arena.blockCount; block++) {
     const extent = arena.extentAt(block);
     if (words[extent + Extent.owner] !== Owner.free)
-      used[words[extent + Extent.share]] += words[extent + Extent.blocks];
+      used[words[extent + Extent.quota]] += words[extent + Extent.blocks];
   }
-  for (const [share, blocks] of used.entries())
-    Atomics.store(words, shareAt(share) + Share.usedBlocks, blocks);
+  for (const [quota, blocks] of used.entries())
+    Atomics.store(words, quotaAt(quota) + Quota.usedBlocks, blocks);
   Atomics.store(words, Control.freeBlocks, arena.blockCount - used.reduce((sum, blocks) => sum + blocks));
 }

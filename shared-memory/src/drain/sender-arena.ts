@@ -4,9 +4,9 @@ import { Area, Control, Gauge, LATENCY_SAMPLES, type State } from '../layout';
 import { BufferWaiters } from '../memory/buffer-waiters';
 import { SenderTopics } from '../metadata/sender-topics';
 import { DetachedBatches } from './batch-reader';
-import { WakeUpListener } from './doorbell';
 import { SenderDeques } from './sender-deques';
 import { ThreadSlot } from './thread-slot';
+import { WakeUpListener } from './wake-up';
 
 /** The arena's face for the sender. Nothing that it gives out exposes a word of the layout. */
 export class SenderArena {
@@ -36,12 +36,12 @@ export class SenderArena {
 
   /** Admits the records of this transaction, or with 0 of none. Appends see it as they see `advance`. */
   setOpenTransaction(transaction: number): void {
-    this.#arena.setGate(transaction);
+    this.#arena.setOpenTransaction(transaction);
   }
 
   /** Whether a thread has refused one of this transaction's records. */
   isAbortOnly(transaction: number): boolean {
-    return Atomics.load(this.#arena.words, Control.spoiledGate) === transaction;
+    return Atomics.load(this.#arena.words, Control.abortOnlyTransaction) === transaction;
   }
 
   /** Whether a writer was refused memory since the last call. */
@@ -53,7 +53,7 @@ export class SenderArena {
     return new ThreadSlot(this.#arena.words, slot);
   }
 
-  createWaiters(wake: (slot: number, share: number) => void): BufferWaiters {
+  createWaiters(wake: (slot: number, quota: number) => void): BufferWaiters {
     return new BufferWaiters(this.#arena.words, wake);
   }
 

@@ -2,8 +2,8 @@ import type { Arena } from '../arena';
 import { Deque, Gauge, NONE } from '../layout';
 import { dequesInUse } from '../metadata/topic-table';
 import { Detacher, isEmpty, type OnBatches } from './detach';
-import { takeReadyDeques } from './doorbell';
 import { recoverFrom } from './recovery';
+import { takeReadyDeques } from './wake-up';
 
 /** The deques as the sender sees them, by address. No method waits for a lock. */
 export class SenderDeques {
@@ -69,13 +69,13 @@ export class SenderDeques {
     this.arena.setGauge(Gauge.busy, 0);
   }
 
-  share(deque: number): number {
-    return this.#words[deque + Deque.share];
+  quota(deque: number): number {
+    return this.#words[deque + Deque.quota];
   }
 
-  /** Sets the share that the deque's new blocks count against. Returns whether it changed. */
-  setShare(deque: number, share: number): boolean {
-    return Atomics.exchange(this.#words, deque + Deque.share, share) !== share;
+  /** Sets the quota that the deque's new blocks count against. Returns whether it changed. */
+  setQuota(deque: number, quota: number): boolean {
+    return Atomics.exchange(this.#words, deque + Deque.quota, quota) !== quota;
   }
 
   /** Keyless records avoid a stalled partition. */

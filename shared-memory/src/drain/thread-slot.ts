@@ -26,7 +26,7 @@ export class ThreadSlot {
 
   /** The number of the transaction that the thread has joined, or 0. */
   get joinedTransaction(): number {
-    return Atomics.load(this.words, this.#at + Slot.joinedGate);
+    return Atomics.load(this.words, this.#at + Slot.joinedTransaction);
   }
 
   /** Whether an exception has left one of the thread's appends half done. It takes no lock until `resume`. */

@@ -1,17 +1,17 @@
-import { Control, SHARE_COUNT, Share, Slot, shareAt, slotAt } from '../layout';
-import { shareMayGrow, usedBlocksOf } from './pool';
+import { Control, QUOTA_COUNT, Quota, quotaAt, Slot, slotAt } from '../layout';
+import { quotaMayGrow, usedBlocksOf } from './pool';
 
 /** A thread frozen between pool tasks keeps promised blocks from the others for this long at most. */
 export const GRANT_LIFETIME_MS = 250;
-/** A share whose broker has acknowledged nothing for this long is not expected to free any blocks. */
+/** A quota whose broker has acknowledged nothing for this long is not expected to free any blocks. */
 export const STALLED_AFTER_MS = 250;
 
 interface Waiter {
   slot: number;
-  share: number;
+  quota: number;
   blocks: number;
-  /** Whether the thread's other records for this share have been kept out on its account. */
-  hasHeldShare: boolean;
+  /** Whether the thread's other records for this quota have been kept out on its account. */
+  hasHeldQuota: boolean;
 }
 
 interface Grant {
@@ -20,7 +20,7 @@ interface Grant {
 }
 
 /** The address of the word in which a thread finds its grant. It also serves as the key of a waiter. */
-const grantWord = (slot: number, share: number): number => slotAt(slot) + Slot.grants + share;
+const grantWord = (slot: number, quota: number): number => slotAt(slot) + Slot.grants + quota;
 
 /**
  * The threads that wait for memory, longest first. The sender owns the queue, so a waiter's death or
@@ -29,14 +29,14 @@ const grantWord = (slot: number, share: number): number => slotAt(slot) + Slot.g
 export class BufferWaiters {
   readonly #waiters = new Map<number, Waiter>();
   readonly #grants = new Map<number, Grant>();
-  /** How many shares each waiting thread waits for. */
+  /** How many quotas each waiting thread waits for. */
   readonly #countsBySlot = new Map<number, number>();
-  readonly #acknowledgedAtMs = new Float64Array(SHARE_COUNT).fill(-Infinity);
-  #queuedShares = new Set<number>();
+  readonly #acknowledgedAtMs = new Float64Array(QUOTA_COUNT).fill(-Infinity);
+  #queuedQuotas = new Set<number>();
 
   constructor(
     private readonly words: Int32Array,
-    private readonly wake: (slot: number, share: number) => void,
+    private readonly wake: (slot: number, quota: number) => void,
   ) {}
 
   get threadCount(): number {
@@ -47,49 +47,49 @@ export class BufferWaiters {
     return this.#countsBySlot.has(slot);
   }
 
-  /** A thread that already waits for this share keeps its place, and changes how much it asks for. */
-  join(slot: number, share: number, blocks: number): void {
-    const word = grantWord(slot, share);
+  /** A thread that already waits for this quota keeps its place, and changes how much it asks for. */
+  join(slot: number, quota: number, blocks: number): void {
+    const word = grantWord(slot, quota);
     this.#revoke(word);
     if (!this.#waiters.has(word)) this.#countsBySlot.set(slot, (this.#countsBySlot.get(slot) ?? 0) + 1);
-    this.#waiters.set(word, { slot, share, blocks, hasHeldShare: false });
+    this.#waiters.set(word, { slot, quota, blocks, hasHeldQuota: false });
   }
 
   /** Grants stay: a thread whose `ready()` has just resolved is about to use one. */
   leave(slot: number): void {
-    for (let share = 0; this.isWaiting(slot); share++) this.#remove(slot, share);
+    for (let quota = 0; this.isWaiting(slot); quota++) this.#remove(slot, quota);
   }
 
   forget(slot: number): void {
     this.leave(slot);
-    for (let share = 0; share < SHARE_COUNT; share++) this.#revoke(grantWord(slot, share));
+    for (let quota = 0; quota < QUOTA_COUNT; quota++) this.#revoke(grantWord(slot, quota));
   }
 
-  /** For when partitions have moved between shares: each waiter looks again at where it should queue. */
+  /** For when partitions have moved between quotas: each waiter looks again at where it should queue. */
   dismissAll(): void {
     if (this.#waiters.size > 0) this.#dismiss([...this.#waiters.values()]);
   }
 
-  /** A broker has acknowledged a batch of this share, so the share's other blocks will probably follow. */
-  onAcknowledged(share: number, nowMs: number): void {
-    this.#acknowledgedAtMs[share] = nowMs;
+  /** A broker has acknowledged a batch of this quota, so the quota's other blocks will probably follow. */
+  onAcknowledged(quota: number, nowMs: number): void {
+    this.#acknowledgedAtMs[quota] = nowMs;
   }
 
   /** Grants what can be granted. Returns when it must be called again at the latest. */
   serve(nowMs: number): number {
     const { words } = this;
-    if (this.#waiters.size + this.#grants.size + this.#queuedShares.size === 0) return Infinity;
+    if (this.#waiters.size + this.#grants.size + this.#queuedQuotas.size === 0) return Infinity;
     let reserved = this.#reviewGrants(nowMs);
     const free = Atomics.load(words, Control.freeBlocks);
-    const queuedShares = new Set<number>();
+    const queuedQuotas = new Set<number>();
     const granted: Waiter[] = [];
     const dismissed: Waiter[] = [];
     let obtainable: number | undefined;
     let isCollecting = false;
     for (const waiter of this.#waiters.values()) {
       const unreserved = Math.max(0, free - reserved);
-      const hasTurn = !isCollecting && !queuedShares.has(waiter.share);
-      if (hasTurn && shareMayGrow(words, waiter.share, unreserved)) {
+      const hasTurn = !isCollecting && !queuedQuotas.has(waiter.quota);
+      if (hasTurn && quotaMayGrow(words, waiter.quota, unreserved)) {
         if (waiter.blocks <= unreserved) {
           reserved += waiter.blocks;
           granted.push(waiter);
@@ -98,22 +98,22 @@ export class BufferWaiters {
         obtainable ??= free + this.#blocksBeingAcknowledged(nowMs);
         if (waiter.blocks > obtainable) {
           // It depends on a stalled broker, so it holds up nobody. Its thread may have smaller records that fit.
-          if (waiter.hasHeldShare) dismissed.push(waiter);
+          if (waiter.hasHeldQuota) dismissed.push(waiter);
           continue;
         }
         // It collects blocks as they are freed, or smaller records would take them for ever.
         reserved += waiter.blocks;
         isCollecting = true;
       }
-      waiter.hasHeldShare ||= hasTurn;
-      queuedShares.add(waiter.share);
+      waiter.hasHeldQuota ||= hasTurn;
+      queuedQuotas.add(waiter.quota);
     }
     Atomics.store(words, Control.reservedBlocks, reserved);
-    for (const { slot, share, blocks } of granted) {
-      Atomics.store(words, grantWord(slot, share), blocks);
-      this.#grants.set(grantWord(slot, share), { blocks, endsAtMs: nowMs + GRANT_LIFETIME_MS });
+    for (const { slot, quota, blocks } of granted) {
+      Atomics.store(words, grantWord(slot, quota), blocks);
+      this.#grants.set(grantWord(slot, quota), { blocks, endsAtMs: nowMs + GRANT_LIFETIME_MS });
     }
-    this.#flag(queuedShares);
+    this.#flag(queuedQuotas);
     this.#dismiss([...granted, ...dismissed]);
     const grantEndsAtMs = this.#grants.values().next().value?.endsAtMs ?? Infinity;
     return Math.min(grantEndsAtMs, isCollecting ? nowMs + STALLED_AFTER_MS : Infinity);
@@ -131,28 +131,28 @@ export class BufferWaiters {
 
   #blocksBeingAcknowledged(nowMs: number): number {
     return this.#acknowledgedAtMs.reduce(
-      (blocks, atMs, share) =>
-        nowMs < atMs + STALLED_AFTER_MS ? blocks + usedBlocksOf(this.words, share) : blocks,
+      (blocks, atMs, quota) =>
+        nowMs < atMs + STALLED_AFTER_MS ? blocks + usedBlocksOf(this.words, quota) : blocks,
       0,
     );
   }
 
-  #flag(queuedShares: Set<number>): void {
-    for (const share of new Set([...this.#queuedShares, ...queuedShares])) {
-      Atomics.store(this.words, shareAt(share) + Share.queued, queuedShares.has(share) ? 1 : 0);
+  #flag(queuedQuotas: Set<number>): void {
+    for (const quota of new Set([...this.#queuedQuotas, ...queuedQuotas])) {
+      Atomics.store(this.words, quotaAt(quota) + Quota.queued, queuedQuotas.has(quota) ? 1 : 0);
     }
-    this.#queuedShares = queuedShares;
+    this.#queuedQuotas = queuedQuotas;
   }
 
   #dismiss(waiters: Waiter[]): void {
-    for (const { slot, share } of waiters) {
-      this.#remove(slot, share);
-      this.wake(slot, share);
+    for (const { slot, quota } of waiters) {
+      this.#remove(slot, quota);
+      this.wake(slot, quota);
     }
   }
 
-  #remove(slot: number, share: number): void {
-    if (!this.#waiters.delete(grantWord(slot, share))) return;
+  #remove(slot: number, quota: number): void {
+    if (!this.#waiters.delete(grantWord(slot, quota))) return;
     const count = (this.#countsBySlot.get(slot) as number) - 1;
     if (count === 0) this.#countsBySlot.delete(slot);
     else this.#countsBySlot.set(slot, count);

@@ -6,15 +6,15 @@ import {
   MAX_EXTENT_BLOCKS,
   NONE,
   Owner,
-  Share,
-  ShareId,
+  Quota,
+  QuotaId,
+  quotaAt,
   Slot,
-  shareAt,
   slotAt,
 } from '../layout';
 import type { Locker } from '../locker';
 
-/** A share may grow while it is at most this multiple of the free blocks. */
+/** A quota may grow while it is at most this multiple of the free blocks. */
 enum Ratio {
   /** One stalled broker or new topic stops at 7/8 of the buffer, and each further one still leaves some. */
   ordinary = 7,
@@ -28,15 +28,15 @@ const SPARE_FRACTION = 1 / 16;
 /** When memory is scarce, a writer gets only this fraction of what it wants. */
 const SCARCE_FRACTION = 1 / 4;
 
-export const usedBlocksOf = (words: Int32Array, share: number): number =>
-  Atomics.load(words, shareAt(share) + Share.usedBlocks);
+export const usedBlocksOf = (words: Int32Array, quota: number): number =>
+  Atomics.load(words, quotaAt(quota) + Quota.usedBlocks);
 
-export function shareMayGrow(words: Int32Array, share: number, freeBlocks: number): boolean {
-  const ratio = share === ShareId.missing ? Ratio.missing : Ratio.ordinary;
-  if (usedBlocksOf(words, share) > freeBlocks * ratio) return false;
-  if (share === ShareId.troubled || share >= ShareId.firstBroker) return true;
+export function quotaMayGrow(words: Int32Array, quota: number, freeBlocks: number): boolean {
+  const ratio = quota === QuotaId.missing ? Ratio.missing : Ratio.ordinary;
+  if (usedBlocksOf(words, quota) > freeBlocks * ratio) return false;
+  if (quota === QuotaId.troubled || quota >= QuotaId.firstBroker) return true;
   let staged = 0;
-  for (let each = ShareId.missing; each < ShareId.firstBroker; each++) staged += usedBlocksOf(words, each);
+  for (let each = QuotaId.missing; each < QuotaId.firstBroker; each++) staged += usedBlocksOf(words, each);
   return staged <= freeBlocks * Ratio.allStaged;
 }
 
@@ -45,14 +45,14 @@ export function freeExtent(arena: Arena, extent: number): void {
   const { words } = arena;
   const block = arena.blockOf(extent);
   const blocks = words[extent + Extent.blocks];
-  const share = words[extent + Extent.share];
+  const quota = words[extent + Extent.quota];
   const heldBy = words[extent + Extent.owner];
   // A writer keeps its tag until the blocks are free, so that its death cannot leak them. The sender
   // holds no lock, and must be done with the entry before another thread can claim it.
   if (heldBy === Owner.batch) words[extent + Extent.owner] = Owner.free;
   arena.freeMap.mark(block, blocks, true);
   if (heldBy !== Owner.batch) words[extent + Extent.owner] = Owner.free;
-  Atomics.sub(words, shareAt(share) + Share.usedBlocks, blocks);
+  Atomics.sub(words, quotaAt(quota) + Quota.usedBlocks, blocks);
   Atomics.add(words, Control.freeBlocks, blocks);
   // Low blocks are reused first: they may still be in cache, and pages that were never touched cost nothing.
   if (block < words[Control.searchFrom]) words[Control.searchFrom] = block;
@@ -66,13 +66,13 @@ export function freeChain(arena: Arena, first: number): void {
   }
 }
 
-/** Charges a detached batch to another share; the sender. */
-export function moveChain(words: Int32Array, first: number, share: number): void {
+/** Charges a detached batch to another quota; the sender. */
+export function moveChain(words: Int32Array, first: number, quota: number): void {
   for (let extent = first; extent !== NONE; extent = words[extent + Extent.next]) {
     const blocks = words[extent + Extent.blocks];
-    Atomics.add(words, shareAt(share) + Share.usedBlocks, blocks);
-    Atomics.sub(words, shareAt(words[extent + Extent.share]) + Share.usedBlocks, blocks);
-    words[extent + Extent.share] = share;
+    Atomics.add(words, quotaAt(quota) + Quota.usedBlocks, blocks);
+    Atomics.sub(words, quotaAt(words[extent + Extent.quota]) + Quota.usedBlocks, blocks);
+    words[extent + Extent.quota] = quota;
   }
 }
 
@@ -90,30 +90,30 @@ export class Pool {
   }
 
   /** Whether `take` would succeed now. */
-  admits(share: number, blocks: number): boolean {
+  admits(quota: number, blocks: number): boolean {
     const words = this.#words;
     const free = Atomics.load(words, Control.freeBlocks);
-    if (Atomics.load(words, this.#grants + share) >= blocks) return free >= blocks;
+    if (Atomics.load(words, this.#grants + quota) >= blocks) return free >= blocks;
     const unreserved = free - Atomics.load(words, Control.reservedBlocks);
-    if (unreserved < blocks || Atomics.load(words, shareAt(share) + Share.queued) !== 0) return false;
-    return shareMayGrow(words, share, unreserved);
+    if (unreserved < blocks || Atomics.load(words, quotaAt(quota) + Quota.queued) !== 0) return false;
+    return quotaMayGrow(words, quota, unreserved);
   }
 
   /** A chain of at least `needed` blocks, tagged with this writer, or `NONE`. */
-  take(share: number, needed: number, wanted: number): number {
+  take(quota: number, needed: number, wanted: number): number {
     this.locker.lock(Control.poolLock);
-    const chain = this.admits(share, needed) ? this.#claimChain(share, needed, wanted) : NONE;
+    const chain = this.admits(quota, needed) ? this.#claimChain(quota, needed, wanted) : NONE;
     // No `finally`: after an exception the lock must stay taken, so that the sender recounts the pool.
     unlock(this.#words, Control.poolLock);
     return chain;
   }
 
-  #claimChain(share: number, needed: number, wanted: number): number {
+  #claimChain(quota: number, needed: number, wanted: number): number {
     const words = this.#words;
-    Atomics.store(words, this.#grants + share, 0);
-    const first = this.#claim(share, Math.max(needed, this.#affordable(wanted)));
+    Atomics.store(words, this.#grants + quota, 0);
+    const first = this.#claim(quota, Math.max(needed, this.#affordable(wanted)));
     for (let last = first, taken = words[first + Extent.blocks]; taken < needed; ) {
-      const extent = this.#claim(share, needed - taken);
+      const extent = this.#claim(quota, needed - taken);
       words[last + Extent.next] = extent;
       taken += words[extent + Extent.blocks];
       last = extent;
@@ -139,28 +139,28 @@ export class Pool {
   }
 
   /** Claims a run of `wanted` blocks, or a shorter one. */
-  #claim(share: number, wanted: number): number {
+  #claim(quota: number, wanted: number): number {
     const { freeMap } = this.arena;
     freeMap.search(this.#words[Control.searchFrom], Math.min(wanted, MAX_EXTENT_BLOCKS));
     const { block, blocks, resumeAt } = freeMap.found;
     this.#words[Control.searchFrom] = resumeAt;
-    return this.#claimRun(share, block, blocks);
+    return this.#claimRun(quota, block, blocks);
   }
 
-  #claimRun(share: number, block: number, blocks: number): number {
+  #claimRun(quota: number, block: number, blocks: number): number {
     const { arena } = this;
     const words = this.#words;
     const extent = arena.extentAt(block);
     words[extent + Extent.blocks] = blocks;
     words[extent + Extent.next] = NONE;
-    words[extent + Extent.share] = share;
+    words[extent + Extent.quota] = quota;
     words[extent + Extent.end] = arena.endOf(extent);
     words[extent + Extent.marks] = arena.endOf(extent);
     // The tag comes before the claim: blocks are never both taken and untraceable.
     words[extent + Extent.owner] = this.locker.slot;
     arena.freeMap.mark(block, blocks, false);
     Atomics.sub(words, Control.freeBlocks, blocks);
-    Atomics.add(words, shareAt(share) + Share.usedBlocks, blocks);
+    Atomics.add(words, quotaAt(quota) + Quota.usedBlocks, blocks);
     return extent;
   }
 }

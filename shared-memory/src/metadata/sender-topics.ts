@@ -13,19 +13,19 @@ import {
   TopicField,
   topicAt,
 } from '../layout';
-import { Board, STATUS_NOTICE } from './board';
+import { MetadataTable, STATUS_ENTRY } from './metadata-table';
 import { TopicCounters } from './topic-counters';
 import { isRegistered, NO_TOPIC, type PartitionEntry, registeredTopics, topicName } from './topic-table';
 
 /** The topic table as the sender sees it. Topics are addressed by their index in it. */
 export class SenderTopics {
   readonly counters: TopicCounters;
-  readonly #board: Board;
+  readonly #entries: MetadataTable;
   readonly #freeDeques: number[] = [];
 
   constructor(private readonly arena: Arena) {
     this.counters = new TopicCounters(arena);
-    this.#board = new Board(arena);
+    this.#entries = new MetadataTable(arena);
   }
 
   get partitionsInUse(): number {
@@ -67,13 +67,13 @@ export class SenderTopics {
 
   /** Tells the threads of a topic's partitions. Returns false if the table is full. */
   publish(topic: number, partitions: PartitionEntry[]): boolean {
-    if (!this.#board.publish(topic, partitions)) return false;
+    if (!this.#entries.publish(topic, partitions)) return false;
     this.arena.raiseGeneration();
     return true;
   }
 
   publishStatus(status: unknown): void {
-    this.#board.publish(STATUS_NOTICE, status);
+    this.#entries.publish(STATUS_ENTRY, status);
   }
 
   /**
@@ -91,7 +91,7 @@ export class SenderTopics {
       // The serial changes first: a reader that finds it unchanged afterwards has read this topic's data.
       Atomics.add(words, topicAt(topic) + TopicField.serial, 1);
       Atomics.store(words, Area.topicHashes + topic, 0);
-      this.#board.remove(topic);
+      this.#entries.remove(topic);
       this.counters.clear(topic);
       for (const deque of deques) {
         words[deque + Deque.lastBytes] = 0;

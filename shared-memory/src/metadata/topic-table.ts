@@ -1,6 +1,6 @@
 import { unlock } from '@millrace/atomics-lock';
 import type { Arena } from '../arena';
-import { Ring, ring } from '../drain/doorbell';
+import { WakeReason, wakeSender } from '../drain/wake-up';
 import {
   Area,
   Control,
@@ -8,7 +8,7 @@ import {
   dequeAt,
   MAX_TOPICS,
   nameByteAt,
-  stagingShareOf,
+  stagingQuotaOf,
   TopicField,
   topicAt,
 } from '../layout';
@@ -85,8 +85,8 @@ export class TopicRegistry {
     } catch (error) {
       // After a stack overflow the sender frees the lock, as it does for an append. Only builtins are safe here.
       Atomics.store(words, interruptedAt, 1);
-      Atomics.or(words, Control.bell, Ring.urgent);
-      Atomics.notify(words, Control.bell);
+      Atomics.or(words, Control.wakeUp, WakeReason.urgent);
+      Atomics.notify(words, Control.wakeUp);
       throw error;
     }
   }
@@ -104,11 +104,11 @@ export class TopicRegistry {
     // This is the lowest free place, so all below it are in use.
     if (topic < 0 || topic >= CROWDED_FRACTION * MAX_TOPICS) {
       Atomics.store(words, Control.topicsCrowded, 1);
-      ring(words, Ring.urgent);
+      wakeSender(words, WakeReason.urgent);
     }
     if (topic < 0) return NO_TOPIC;
     bytes[nameByteAt(topic)] = bytes.write(name, nameByteAt(topic) + 1, name.length, 'latin1');
-    words[dequeAt(topic) + Deque.share] = stagingShareOf(topic);
+    words[dequeAt(topic) + Deque.quota] = stagingQuotaOf(topic);
     if (topic === count) Atomics.store(words, Control.topicCount, count + 1);
     // The commit store.
     Atomics.store(words, Area.topicHashes + topic, hash);

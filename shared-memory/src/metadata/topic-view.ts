@@ -1,6 +1,6 @@
 import type { Arena } from '../arena';
 import { Control, Deque, dequeAt, State } from '../layout';
-import { noticeVersion, readNotice } from './board';
+import { entryVersion, readEntry } from './metadata-table';
 import { NO_TOPIC, type PartitionEntry, serialOf, type TopicRegistry } from './topic-table';
 
 export interface PartitionView {
@@ -50,12 +50,12 @@ export class TopicView {
     const { arena } = this;
     const generation = Atomics.load(arena.words, Control.generation);
     this.state = arena.state;
-    this.openTransaction = Atomics.load(arena.words, Control.gate);
+    this.openTransaction = Atomics.load(arena.words, Control.openTransaction);
     this.endingTransaction = Atomics.load(arena.words, Control.endingTransaction);
     // The sender may release an idle topic at any moment, so the place is checked after its entry has been read.
     while (this.index !== NO_TOPIC || this.#register()) {
-      const version = noticeVersion(arena, this.index);
-      if (version !== this.#version) this.#setPartitions(readNotice(arena, this.index) ?? [], version);
+      const version = entryVersion(arena, this.index);
+      if (version !== this.#version) this.#setPartitions(readEntry(arena, this.index) ?? [], version);
       if (serialOf(arena.words, this.index) === this.#serial) break;
       this.#setPartitions([], 0);
       this.index = NO_TOPIC;

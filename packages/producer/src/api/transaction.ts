@@ -9,7 +9,9 @@ import { Sending } from './sending';
 
 function ask({ link }: Session, request: Request): Promise<number | undefined> {
   return new Promise((resolve, reject) => {
-    link.ask(request, (failure, gate) => (failure ? reject(toError(failure)) : resolve(gate)));
+    link.ask(request, (failure, transactionNumber) =>
+      failure ? reject(toError(failure)) : resolve(transactionNumber),
+    );
   });
 }
 
@@ -20,7 +22,7 @@ class Ending {
 
   constructor(
     private readonly session: Session,
-    private readonly gate: number,
+    private readonly transactionNumber: number,
   ) {}
 
   async commit(): Promise<void> {
@@ -31,14 +33,14 @@ class Ending {
       );
     }
     this.#isCommit = true;
-    this.session.writer.markEnding(this.gate);
+    this.session.writer.markEnding(this.transactionNumber);
     // With no send waiting, it is asked within this call, and so before a close() that follows.
     this.#result ??= new Promise((resolve) => this.session.waiting.watch(() => resolve(this.#end(true))));
     await this.#result;
   }
 
   async abort(): Promise<void> {
-    this.session.writer.markEnding(this.gate);
+    this.session.writer.markEnding(this.transactionNumber);
     this.#result ??= this.#end(false);
     if (!this.#isCommit) {
       await this.#result;
@@ -53,10 +55,10 @@ class Ending {
   }
 
   async #end(commit: boolean): Promise<void> {
-    const { session, gate } = this;
+    const { session, transactionNumber } = this;
     const wasStopped = session.link.ended !== null;
     try {
-      await ask(session, { kind: 'end', gate, commit });
+      await ask(session, { kind: 'end', transactionNumber, commit });
     } catch (error) {
       if (!commit || wasStopped || !session.link.ended) throw error;
       throw Object.assign(
@@ -74,18 +76,18 @@ class Ending {
 }
 
 export async function beginTransaction({ session, options }: Scope): Promise<OpenTransaction> {
-  const gate = (await ask(session, { kind: 'begin' })) as number;
-  const scope = new Scope(session, options, gate);
+  const transactionNumber = (await ask(session, { kind: 'begin' })) as number;
+  const scope = new Scope(session, options, transactionNumber);
   const sending = new Sending(scope);
-  const ending = new Ending(session, gate);
+  const ending = new Ending(session, transactionNumber);
   return {
-    handle: handleOf(session, gate),
+    handle: handleOf(session, transactionNumber),
     send: (record, deadline) => sending.send(record, deadline),
     sendBatch: (records, deadline) => sending.sendBatch(records, deadline),
     topic: (name, topicOptions) => sending.topic(name, topicOptions),
     async sendOffsets(offsets: GroupOffsets): Promise<void> {
       try {
-        await ask(session, { kind: 'sendOffsets', gate, offsets: checkGroupOffsets(offsets) });
+        await ask(session, { kind: 'sendOffsets', transactionNumber, offsets: checkGroupOffsets(offsets) });
       } catch (error) {
         throw scope.refuse(error, 0);
       }

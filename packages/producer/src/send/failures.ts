@@ -1,8 +1,8 @@
 import { becauseOf, type Failure, failure, type SenderStatus, type Settings } from '@millrace/contract';
-import { type Arena, readNotice, STATUS_NOTICE, State, type TopicView } from '@millrace/shared-memory';
+import { type Arena, readEntry, STATUS_ENTRY, State, type TopicView } from '@millrace/shared-memory';
 
 export const statusOf = (arena: Arena): SenderStatus =>
-  readNotice<SenderStatus>(arena, STATUS_NOTICE) ?? { brokers: [], lastError: null, fatal: null };
+  readEntry<SenderStatus>(arena, STATUS_ENTRY) ?? { brokers: [], lastError: null, fatal: null };
 
 /** Adds the sender's last problem, if it is recent enough to be the reason. */
 export function withLikelyCause(arena: Arena, effect: Failure, waitedMs: number): Failure {

@@ -2,9 +2,9 @@ import type { Failure } from '@millrace/contract';
 import type { SenderLink } from '../thread/sender-link';
 import type { TopicState } from './topic-state';
 
-/** What a thread has asked of the sender for its waiting sends: room in some shares, and fresh metadata. */
+/** What a thread has asked of the sender for its waiting sends: room in some quotas, and fresh metadata. */
 export class SenderRequests {
-  /** The fewest blocks that a send waits for, by share. */
+  /** The fewest blocks that a send waits for, by quota. */
   readonly #awaitedBlocks = new Map<number, number>();
   readonly #refreshes = new Map<TopicState, () => void>();
 
@@ -14,14 +14,14 @@ export class SenderRequests {
   ) {}
 
   /** A smaller request replaces a larger one, so that a large record does not hold up a small one. */
-  askForRoom(share: number, blocks: number): void {
-    if (blocks >= (this.#awaitedBlocks.get(share) ?? Infinity)) return;
-    this.link.post({ kind: 'wait', share, blocks });
-    this.#awaitedBlocks.set(share, blocks);
+  askForRoom(quota: number, blocks: number): void {
+    if (blocks >= (this.#awaitedBlocks.get(quota) ?? Infinity)) return;
+    this.link.post({ kind: 'wait', quota, blocks });
+    this.#awaitedBlocks.set(quota, blocks);
   }
 
-  onRoom(share: number): void {
-    this.#awaitedBlocks.delete(share);
+  onRoom(quota: number): void {
+    this.#awaitedBlocks.delete(quota);
   }
 
   /** A place left in the sender's queue would count as a waiter, and hold blocks back from other threads. */

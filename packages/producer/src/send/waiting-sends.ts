@@ -181,18 +181,18 @@ export class WaitingSends {
   #advanceAll(): void {
     const { writer, appender, settings } = this.parts;
     const expiredUntilMs = performance.now() - settings.maxBlockMs;
-    /** The fewest blocks that each share has refused in this round. A queue that needs as many is not tried. */
+    /** The fewest blocks that each quota has refused in this round. A queue that needs as many is not tried. */
     const refusedBlocks = new Map<number, number>();
     this.#callsSinceRetry = 0;
     this.#freeBlocksSeen = writer.freeBlocks;
     for (const queue of [...this.queues]) {
       const deque = queue.topic.deques[queue.key] ?? NONE;
-      const share = deque === NONE ? -1 : writer.shareOf(deque);
-      if (queue.head && blocksNeededBy(queue.head.record) < (refusedBlocks.get(share) ?? Infinity)) {
+      const quota = deque === NONE ? -1 : writer.quotaOf(deque);
+      if (queue.head && blocksNeededBy(queue.head.record) < (refusedBlocks.get(quota) ?? Infinity)) {
         this.#advance(queue);
         const lacksRoom =
           queue.head && deque !== NONE && !queue.head.isProbe && appender.wait.reason === WaitReason.room;
-        if (lacksRoom) refusedBlocks.set(share, blocksNeededBy((queue.head as WaitingSend).record));
+        if (lacksRoom) refusedBlocks.set(quota, blocksNeededBy((queue.head as WaitingSend).record));
       }
       if (queue.head && queue.head.sinceMs <= expiredUntilMs) this.#expire(queue, expiredUntilMs);
     }
@@ -250,7 +250,7 @@ export class WaitingSends {
   #askSender(topic: TopicState, record: PendingSend): void {
     const { reason, deque } = this.parts.appender.wait;
     if (reason !== WaitReason.earlierSends && reason !== WaitReason.room) this.requests.refresh(topic);
-    if (deque !== NONE) this.requests.askForRoom(this.parts.writer.shareOf(deque), blocksNeededBy(record));
+    if (deque !== NONE) this.requests.askForRoom(this.parts.writer.quotaOf(deque), blocksNeededBy(record));
   }
 
   #expire(queue: WaitQueue, untilMs: number): void {

@@ -16,7 +16,7 @@ const LOOK_UP_EVERY_MS = 50;
 /** Fewer outcomes than this are handled before the sender can post the next. */
 const MANY_OUTCOMES = 64;
 
-export type OnReply = (failure: Failure | null, gate?: number) => void;
+export type OnReply = (failure: Failure | null, transactionNumber?: number) => void;
 
 export interface LinkEvents {
   onMessage(message: SenderMessage): void;
@@ -80,9 +80,9 @@ export class SenderLink {
       isHeld = false;
     };
     this.hold();
-    const withdraw = this.askIdly(request, (failure, gate) => {
+    const withdraw = this.askIdly(request, (failure, transactionNumber) => {
       release();
-      onReply(failure, gate);
+      onReply(failure, transactionNumber);
     });
     return () => {
       release();
@@ -152,16 +152,16 @@ export class SenderLink {
   #onMessage(message: SenderMessage): void {
     this.#depth++;
     try {
-      if (message.kind === 'reply') this.#answer(message.id, message.failure, message.gate);
+      if (message.kind === 'reply') this.#answer(message.id, message.failure, message.transactionNumber);
       else if (!this.ended) outsideCallersContext(() => this.events.onMessage(message));
     } finally {
       this.#depth--;
     }
   }
 
-  #answer(id: number, failure: Failure | null, gate?: number): void {
+  #answer(id: number, failure: Failure | null, transactionNumber?: number): void {
     const onReply = this.#questions.get(id);
     this.#questions.delete(id);
-    onReply?.(failure, gate);
+    onReply?.(failure, transactionNumber);
   }
 }

@@ -154,7 +154,7 @@ export class Session {
     else if (message.kind === 'failed') {
       this.tickets.fail(message.tickets, toError(message.failure));
       this.link.post({ kind: 'failedRead' });
-    } else if (message.kind === 'room') this.#onRoom(message.share);
+    } else if (message.kind === 'room') this.#onRoom(message.quota);
     else if (message.kind === 'report') this.#onReport(message);
     else if (message.kind === 'reportsUnread') warn('REPORTS_UNREAD', REPORTS_UNREAD);
     else if (message.kind === 'ping') this.link.post({ kind: 'pong' });
@@ -172,8 +172,8 @@ export class Session {
     this.link.post({ kind: 'reportRead' });
   }
 
-  #onRoom(share: number): void {
-    this.waiting.requests.onRoom(share);
+  #onRoom(quota: number): void {
+    this.waiting.requests.onRoom(quota);
     this.waiting.retry();
   }
 

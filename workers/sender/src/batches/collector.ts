@@ -12,8 +12,8 @@ interface Parts {
   services: PayloadServices<BatchPayload>;
   /** A topic's staging deque was looked at. `emptied` says that all its batches were taken. */
   onStaged(state: TopicState, emptied: boolean): void;
-  /** Blocks have moved from one share to another. */
-  onSharesMoved(): void;
+  /** Blocks have moved from one quota to another. */
+  onQuotasMoved(): void;
 }
 
 /** Moves batches from the deques to the core: full ones at once, and open ones when they are asked for. */
@@ -72,7 +72,7 @@ export class Collector {
   }
 
   #onBatches(deque: number, batches: number[], emptied: boolean): void {
-    const { arena, core, topics, incomplete, services, onSharesMoved } = this.parts;
+    const { arena, core, topics, incomplete, services, onQuotasMoved } = this.parts;
     const source = topics.dequeAt(deque);
     if (emptied) this.#unswept.delete(deque);
     if (!source) return;
@@ -80,8 +80,8 @@ export class Collector {
     topics.noteUse(state);
     let openSinceMs = partition ? partition.openSinceMs : state.stagingOpenSinceMs;
     for (const batch of batches) {
-      // The deque's share may have changed since the batch got its blocks.
-      if (arena.batches.chargeTo(batch, this.#deques.share(deque))) onSharesMoved();
+      // The deque's quota may have changed since the batch got its blocks.
+      if (arena.batches.chargeTo(batch, this.#deques.quota(deque))) onQuotasMoved();
       const lease = incomplete.add(batch, Math.min(openSinceMs, this.noticedAtMs));
       const payload = new BatchPayload(
         services,

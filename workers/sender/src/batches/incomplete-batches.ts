@@ -39,10 +39,10 @@ export class Lease {
     return true;
   }
 
-  /** Counts its memory against a share. Returns whether any moved. */
-  chargeTo(share: number): boolean {
-    let hasMoved = this.batch !== null && this.batches.chargeTo(this.batch, share);
-    for (const lease of this.backing) hasMoved = lease.chargeTo(share) || hasMoved;
+  /** Counts its memory against a quota. Returns whether any moved. */
+  chargeTo(quota: number): boolean {
+    let hasMoved = this.batch !== null && this.batches.chargeTo(this.batch, quota);
+    for (const lease of this.backing) hasMoved = lease.chargeTo(quota) || hasMoved;
     return hasMoved;
   }
 }

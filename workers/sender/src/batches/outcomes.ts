@@ -82,7 +82,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     arena.deques.setLogStartOffset(destination.deque, logStartOffset);
     arena.countDeliveredBatch(payload.recordCount, payload.byteLength, this.nowMs - payload.createdAtMs);
     arena.topics.counters.addDelivered(destination.topicIndex, payload.recordCount);
-    waiters.onAcknowledged(arena.deques.share(destination.deque), this.nowMs);
+    waiters.onAcknowledged(arena.deques.quota(destination.deque), this.nowMs);
     this.#count(payload, -1);
     incomplete.settle(payload.lease, null);
   }

@@ -37,7 +37,7 @@ export class Requests {
       link.questions.delete(id);
       link.lastContactMs = nowMs();
       beforeReply();
-      link.post({ kind: 'reply', id, failure: error, gate: number });
+      link.post({ kind: 'reply', id, failure: error, transactionNumber: number });
     };
     if (request.kind === 'connect') link.questions.set(id, core.metadata.describe(null, reply));
     else if (request.kind === 'describe') this.#describe(link, request, reply);
@@ -57,8 +57,9 @@ export class Requests {
     else if (request.kind === 'begin') {
       idleTopics.beforeTransaction(nowMs());
       transaction.begin(link, reply);
-    } else if (request.kind === 'sendOffsets') transaction.sendOffsets(request.gate, request.offsets, reply);
-    else transaction.end(request.gate, request.commit, reply);
+    } else if (request.kind === 'sendOffsets')
+      transaction.sendOffsets(request.transactionNumber, request.offsets, reply);
+    else transaction.end(request.transactionNumber, request.commit, reply);
   }
 
   withdraw(link: ThreadLink, id: number): void {
@@ -90,7 +91,7 @@ export class Requests {
     }
   }
 
-  /** Returns a way to withdraw. A flush that nobody awaits any more must not use up the news of a failure. */
+  /** Returns a way to withdraw. A flush that nobody awaits any more must leave a failure for the next one to report. */
   #flush(link: ThreadLink, failuresAtCall: number, reply: Reply): () => void {
     const { arena, flushes, outcomes, threads } = this.parts;
     const failedMeanwhile = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) !== failuresAtCall;

@@ -52,8 +52,8 @@ export class Sender {
       onMessage: (link, message) => this.#defer(() => this.#onMessage(link, message)),
       onDeath: (link) => this.#defer(() => this.#onDeath(link)),
     });
-    const waiters = arena.createWaiters((slot, share) => this.#offerRoom(slot, share));
-    const onSharesMoved = (): void => waiters.dismissAll();
+    const waiters = arena.createWaiters((slot, quota) => this.#offerRoom(slot, quota));
+    const onQuotasMoved = (): void => waiters.dismissAll();
     const incomplete = new IncompleteBatches(arena.batches, () => {
       if (waiters.threadCount > 0) wake();
     });
@@ -67,14 +67,14 @@ export class Sender {
     const outcomes = new Outcomes({ arena, incomplete, threads, waiters, surroundings, onFailure });
     const topics = new Topics(arena, core, {
       onProblem,
-      onShareChanged: (deque) => {
-        // Only a detached batch can change its share.
+      onQuotaChanged: (deque) => {
+        // Only a detached batch can change its quota.
         if (!arena.deques.isEmpty(deque)) this.#collector.takeAll(deque);
-        onSharesMoved();
+        onQuotasMoved();
       },
     });
     const idleTopics = new IdleTopics(arena, topics);
-    const common = { arena, core, topics, incomplete, services: outcomes, onSharesMoved, onProblem };
+    const common = { arena, core, topics, incomplete, services: outcomes, onQuotasMoved, onProblem };
     const collector = new Collector({
       ...common,
       onStaged: (state, emptied) => this.#staging.onStaged(state, emptied),
@@ -204,17 +204,17 @@ export class Sender {
     status.publish(core, this.#closing?.veto ? null : core.context.fatal);
   }
 
-  #offerRoom(slot: number, share: number): void {
+  #offerRoom(slot: number, quota: number): void {
     const link = this.#threads.inSlot(slot) as ThreadLink;
     link.lastContactMs = this.surroundings.nowMs();
-    link.post({ kind: 'room', share });
+    link.post({ kind: 'room', quota });
     if (this.#closing) this.surroundings.wake();
   }
 
   #onMessage(link: ThreadLink, message: ThreadMessage): void {
     link.lastContactMs = this.surroundings.nowMs();
     link.pingedAtMs = Infinity;
-    if (message.kind === 'wait') this.#waiters.join(link.slot.number, message.share, message.blocks);
+    if (message.kind === 'wait') this.#waiters.join(link.slot.number, message.quota, message.blocks);
     else if (message.kind === 'stopWaiting') this.#waiters.leave(link.slot.number);
     else if (message.kind === 'withdraw') this.#requests.withdraw(link, message.id);
     else if (message.kind === 'reportRead') this.#threads.reports.onReportRead(link);

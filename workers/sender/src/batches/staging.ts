@@ -30,7 +30,7 @@ interface Parts extends PlacementParts {
   topics: Topics;
   collector: Collector;
   wake(): void;
-  onSharesMoved(): void;
+  onQuotasMoved(): void;
   onProblem(topicIndex: number, problem: Failure): void;
 }
 
@@ -169,14 +169,14 @@ export class Staging {
   }
 
   #goDirect(state: TopicState, placed: BatchPayload[]): void {
-    const { arena, core, onSharesMoved } = this.parts;
+    const { arena, core, onQuotasMoved } = this.parts;
     this.#placements.delete(state);
     state.phase = 'direct';
     arena.deques.setOldest(state.stagingDeque.deque, Infinity);
     for (const payload of [...placed, ...state.behindStaged.splice(0)]) {
       const { partition, deque } = payload.destination;
       if (partition) {
-        payload.lease.chargeTo(arena.deques.share(deque));
+        payload.lease.chargeTo(arena.deques.quota(deque));
         core.enqueue(partition, payload);
         arena.deques.setOldest(deque, partition.oldestAtMs);
       } else {
@@ -184,6 +184,6 @@ export class Staging {
         payload.fail(failure('INVALID_PARTITION', message));
       }
     }
-    onSharesMoved();
+    onQuotasMoved();
   }
 }

@@ -3,9 +3,9 @@ import {
   MAX_PARTITIONS,
   NO_TOPIC,
   type PartitionEntry,
+  QUOTA_COUNT,
+  QuotaId,
   type SenderArena,
-  SHARE_COUNT,
-  ShareId,
 } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
 import { NO_LEADER, type Partition, type Topic } from '../core/topic';
@@ -55,16 +55,16 @@ export class TopicState {
 }
 
 interface TopicEvents {
-  /** A deque's new blocks now count against another share. */
-  onShareChanged(deque: number): void;
+  /** A deque's new blocks now count against another quota. */
+  onQuotaChanged(deque: number): void;
   onProblem(topicIndex: number, problem: Failure): void;
 }
 
-/** The sender's side of the topic table: which deque belongs to which partition, and to which share. */
+/** The sender's side of the topic table: which deque belongs to which partition, and to which quota. */
 export class Topics {
   readonly #byTopic = new Map<Topic, TopicState>();
   readonly #byDeque = new Map<number, TopicDeque>();
-  readonly #sharesByLeader = new Map<number, number>();
+  readonly #quotasByLeader = new Map<number, number>();
   #uses = 0;
 
   constructor(
@@ -161,25 +161,25 @@ export class Topics {
     deques.setInOtherRack(deque, partition.isInOtherRack);
     if (isTroubled && partition.lastError)
       this.events.onProblem(this.#byDeque.get(deque)?.topicIndex as number, partition.lastError);
-    const share = isTroubled ? ShareId.troubled : this.#shareOf(partition.leaderId);
-    if (!deques.setShare(deque, share)) return;
-    for (const { payload } of partition.queue) (payload as BatchPayload).lease.chargeTo(share);
-    this.events.onShareChanged(deque);
+    const quota = isTroubled ? QuotaId.troubled : this.#quotaOf(partition.leaderId);
+    if (!deques.setQuota(deque, quota)) return;
+    for (const { payload } of partition.queue) (payload as BatchPayload).lease.chargeTo(quota);
+    this.events.onQuotaChanged(deque);
   }
 
   /** Moves a topic's staged records to the small share of missing topics, which frees the room of new ones. */
   markMissing({ stagingDeque, staged }: TopicState): void {
-    if (!this.arena.deques.setShare(stagingDeque.deque, ShareId.missing)) return;
-    for (const { lease } of staged) lease.chargeTo(ShareId.missing);
-    this.events.onShareChanged(stagingDeque.deque);
+    if (!this.arena.deques.setQuota(stagingDeque.deque, QuotaId.missing)) return;
+    for (const { lease } of staged) lease.chargeTo(QuotaId.missing);
+    this.events.onQuotaChanged(stagingDeque.deque);
   }
 
-  #shareOf(leaderId: number): number {
-    const share =
-      this.#sharesByLeader.get(leaderId) ??
-      ShareId.firstBroker + (this.#sharesByLeader.size % (SHARE_COUNT - ShareId.firstBroker));
-    this.#sharesByLeader.set(leaderId, share);
-    return share;
+  #quotaOf(leaderId: number): number {
+    const quota =
+      this.#quotasByLeader.get(leaderId) ??
+      QuotaId.firstBroker + (this.#quotasByLeader.size % (QUOTA_COUNT - QuotaId.firstBroker));
+    this.#quotasByLeader.set(leaderId, quota);
+    return quota;
   }
 
   #addDeques(state: TopicState): boolean {

@@ -33,7 +33,7 @@ export class TransactionBarrier {
     private readonly transactions: TransactionManager,
     private readonly flushes: Flushes,
     private readonly threads: Threads,
-    /** Runs after the events that are already pending, such as the news of a death. */
+    /** Runs after the events that are already pending, such as the closing of a dead thread's port. */
     private readonly later: (action: () => void) => void,
   ) {}
 

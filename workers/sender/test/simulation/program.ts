@@ -65,14 +65,14 @@ export class Program {
     const transaction = { number: this.transactions.length, records: [], sentOffsets: false, wantedCommit };
     this.transactions.push(transaction);
     this.world.trace?.(`transaction ${transaction.number} begins`);
-    const { failure, gate } = yield* this.ask({ kind: 'begin' });
+    const { failure, transactionNumber } = yield* this.ask({ kind: 'begin' });
     transaction.error = failure;
     if (failure) return transaction;
     const first = application.records.length;
-    application.transaction = gate;
+    application.transaction = transactionNumber;
     yield* work();
     transaction.records = application.records.slice(first);
-    transaction.error = (yield* this.ask({ kind: 'end', gate, commit: wantedCommit })).failure;
+    transaction.error = (yield* this.ask({ kind: 'end', transactionNumber, commit: wantedCommit })).failure;
     application.assumeDelivered(transaction.records);
     this.world.trace?.(`transaction ${transaction.number} ends: ${transaction.error?.message ?? 'as asked'}`);
     return transaction;
@@ -92,7 +92,7 @@ export class Program {
       : [];
     yield* this.ask({
       kind: 'sendOffsets',
-      gate: application.transaction,
+      transactionNumber: application.transaction,
       offsets: { groupId: 'group', offsets },
     });
   }

@@ -69,12 +69,12 @@ export class SimulatedThread {
     if (isTaken) return null;
     const { reason, deque } = this.#appender.wait;
     const lacksRoom = reason === WaitReason.room || reason === WaitReason.stagingRoom;
-    return lacksRoom ? { share: this.writer.shareOf(deque), blocks: blocksNeededBy(record) } : {};
+    return lacksRoom ? { quota: this.writer.quotaOf(deque), blocks: blocksNeededBy(record) } : {};
   }
 
-  waitForRoom({ share, blocks }, resume) {
+  waitForRoom({ quota, blocks }, resume) {
     this.#onRoom = resume;
-    this.post({ kind: 'wait', share, blocks });
+    this.post({ kind: 'wait', quota, blocks });
   }
 
   lock(deque) {

@@ -1,4 +1,4 @@
-import { Arena, Control, Ring, SenderArena } from '@millrace/shared-memory';
+import { Arena, Control, SenderArena, WakeReason } from '@millrace/shared-memory';
 import { Sender } from '../../src/batches/sender';
 import { Application } from './application';
 import { Clock } from './clock';
@@ -107,8 +107,8 @@ export class World {
 
   /** Wakes the sender if a writer has given it a reason that it listens for. */
   hearWakeUps() {
-    const reasons = this.sender.isDozing ? Ring.urgent : Ring.urgent | Ring.opened;
-    if (this.arena.words[Control.bell] & reasons) this.wake();
+    const reasons = this.sender.isDozing ? WakeReason.urgent : WakeReason.urgent | WakeReason.opened;
+    if (this.arena.words[Control.wakeUp] & reasons) this.wake();
   }
 
   /** Runs until nothing is left to happen, which takes an idle sender that sets no timer, and then closes. */

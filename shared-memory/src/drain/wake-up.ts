@@ -1,23 +1,23 @@
 import { Area, Control, dequeAt, dequeIndexOf, MAX_TOPICS } from '../layout';
 
-/** The low bits of the bell say what was rung; the same bits shifted say what the sender is listening for. */
-export enum Ring {
+/** The low bits of `Control.wakeUp` hold the reasons given. The same bits shifted hold those that the sender listens for. */
+export enum WakeReason {
   /** A batch was opened, and may linger. */
   opened = 1,
   urgent = 2,
 }
 const LISTENING_SHIFT = 2;
 
-export function ring(words: Int32Array, reason: Ring): void {
-  const before = Atomics.or(words, Control.bell, reason);
-  if ((before & reason) === 0 && before & (reason << LISTENING_SHIFT)) Atomics.notify(words, Control.bell);
+export function wakeSender(words: Int32Array, reason: WakeReason): void {
+  const before = Atomics.or(words, Control.wakeUp, reason);
+  if ((before & reason) === 0 && before & (reason << LISTENING_SHIFT)) Atomics.notify(words, Control.wakeUp);
 }
 
 /** A writer that dies before this is covered: the sender looks at every deque after a death. */
-export function announce(words: Int32Array, deque: number, reason: Ring): void {
+export function announce(words: Int32Array, deque: number, reason: WakeReason): void {
   const index = dequeIndexOf(deque);
-  Atomics.or(words, Area.news + (index >> 5), 1 << (index & 31));
-  ring(words, reason);
+  Atomics.or(words, Area.readyDeques + (index >> 5), 1 << (index & 31));
+  wakeSender(words, reason);
 }
 
 function visitReady(
@@ -27,7 +27,7 @@ function visitReady(
   visit: (deque: number) => void,
 ): void {
   for (let base = firstIndex; base < firstIndex + count; base += 32) {
-    const word = Area.news + (base >> 5);
+    const word = Area.readyDeques + (base >> 5);
     if (Atomics.load(words, word) === 0) continue;
     for (let bits = Atomics.exchange(words, word, 0); bits !== 0; bits &= bits - 1) {
       visit(dequeAt(base + 31 - Math.clz32(bits & -bits)));
@@ -37,7 +37,7 @@ function visitReady(
 
 /** Stops listening for wake-ups, and visits each deque that was announced since the last call. */
 export function takeReadyDeques(words: Int32Array, visit: (deque: number) => void): void {
-  Atomics.store(words, Control.bell, 0);
+  Atomics.store(words, Control.wakeUp, 0);
   visitReady(words, 0, Atomics.load(words, Control.topicCount), visit);
   visitReady(words, MAX_TOPICS, Atomics.load(words, Control.partitionCount), visit);
 }
@@ -53,17 +53,17 @@ export class WakeUpListener {
 
   /** Calls `onWake` once a writer has given a reason since `takeReadyDeques`. */
   listen(onlyIfUrgent: boolean): void {
-    const reasons = onlyIfUrgent ? Ring.urgent : Ring.urgent | Ring.opened;
+    const reasons = onlyIfUrgent ? WakeReason.urgent : WakeReason.urgent | WakeReason.opened;
     const listening = reasons << LISTENING_SHIFT;
-    for (let seen = Atomics.or(this.words, Control.bell, listening) | listening; (seen & reasons) === 0; ) {
+    for (let seen = Atomics.or(this.words, Control.wakeUp, listening) | listening; (seen & reasons) === 0; ) {
       if (this.#isWaiting) return;
-      const wait = Atomics.waitAsync(this.words, Control.bell, seen);
+      const wait = Atomics.waitAsync(this.words, Control.wakeUp, seen);
       if (wait.async) {
         this.#isWaiting = true;
         void wait.value.then(this.#onWoken);
         return;
       }
-      seen = Atomics.load(this.words, Control.bell);
+      seen = Atomics.load(this.words, Control.wakeUp);
     }
     this.onWake();
   }
