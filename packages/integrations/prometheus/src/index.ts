@@ -7,9 +7,11 @@ export interface MetricsOptions {
   registry?: Registry;
   /** The value of the `producer` label, which tells producers in one registry apart. */
   name?: string;
+  /** Adds series for each topic in use. They are off by default, because a program may use thousands. */
+  topics?: boolean;
 }
 
-type Producers = Map<string, Pick<Producer, 'stats'>>;
+type Producers = Map<string, { producer: Pick<Producer, 'stats'>; topics: boolean }>;
 
 /** Keyed by a metric and not by its registry, so that `registry.clear()` forgets the producers too. */
 const producersByMetric = new WeakMap<object, Producers>();
@@ -19,16 +21,16 @@ const producersByMetric = new WeakMap<object, Producers>();
  * so sending costs no more. Returns a function that removes them.
  */
 export function registerMetrics(producer: Pick<Producer, 'stats'>, options: MetricsOptions = {}): () => void {
-  const { registry = register, name = 'default' } = options;
+  const { registry = register, name = 'default', topics = false } = options;
   const existing = registry.getSingleMetric(definitions[0].name);
   const producers = (existing && producersByMetric.get(existing)) ?? createMetrics(registry);
   if (producers.has(name)) {
     const message = `This registry already has a producer named ${JSON.stringify(name)}. Pass another name.`;
     throw Object.assign(new Error(message), { code: 'INVALID_OPTION' });
   }
-  producers.set(name, producer);
+  producers.set(name, { producer, topics });
   return () => {
-    if (producers.get(name) === producer) producers.delete(name);
+    if (producers.get(name)?.producer === producer) producers.delete(name);
   };
 }
 
@@ -54,9 +56,10 @@ function createMetrics(registry: Registry): Producers {
   return producers;
 }
 
-function* samples({ read }: MetricDefinition, producers: Producers): Iterable<Sample> {
-  for (const [name, producer] of producers) {
-    const reading = read(producer.stats());
+function* samples({ read, byTopic }: MetricDefinition, producers: Producers): Iterable<Sample> {
+  for (const [name, { producer, topics }] of producers) {
+    if (byTopic && !topics) continue;
+    const reading = read(producer.stats({ topics: byTopic }));
     if (typeof reading === 'number') yield [{ producer: name }, reading];
     else for (const [labels, value] of reading) yield [{ producer: name, ...labels }, value];
   }

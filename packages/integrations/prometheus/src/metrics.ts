@@ -1,4 +1,4 @@
-import type { BrokerStatus, Stats } from 'millrace';
+import type { BrokerStatus, Stats, TopicStats } from 'millrace';
 
 export type Sample = [labels: Record<string, string>, value: number];
 
@@ -9,11 +9,28 @@ export interface MetricDefinition {
   labelNames?: string[];
   /** How prom-client combines the workers of `node:cluster`. The default is their sum. */
   aggregator?: 'min' | 'max';
+  /** Published only for producers that were registered with `topics: true`. */
+  byTopic?: true;
   read(stats: Stats): number | Sample[];
 }
 
 const seconds = (ms: number) => ms / 1000;
 const brokerLabels = ({ id, host, port }: BrokerStatus) => ({ broker: `${id}`, address: `${host}:${port}` });
+
+/** A metric with samples for each topic in use. */
+function forEachTopic(
+  { labelNames = [], ...definition }: Omit<MetricDefinition, 'read'>,
+  read: (topic: TopicStats) => Sample[],
+): MetricDefinition {
+  const samplesOf = (topic: TopicStats) =>
+    read(topic).map(([labels, value]): Sample => [{ topic: topic.name, ...labels }, value]);
+  return {
+    ...definition,
+    labelNames: ['topic', ...labelNames],
+    byTopic: true,
+    read: ({ topics = [] }) => topics.flatMap(samplesOf),
+  };
+}
 
 export const definitions: MetricDefinition[] = [
   {
@@ -110,4 +127,38 @@ export const definitions: MetricDefinition[] = [
     labelNames: ['code'],
     read: ({ lastError }) => (lastError ? [[{ code: lastError.code }, seconds(lastError.atMs)]] : []),
   },
+  forEachTopic(
+    {
+      name: 'millrace_topic_records_total',
+      help: "A topic's accepted records by outcome.",
+      labelNames: ['outcome'],
+    },
+    ({ records }) =>
+      (['delivered', 'failed', 'unknown'] as const).map((outcome) => [{ outcome }, records[outcome]]),
+  ),
+  forEachTopic(
+    { name: 'millrace_topic_records_pending', help: "A topic's records that have no outcome yet." },
+    ({ records }) => [[{}, records.pending]],
+  ),
+  forEachTopic(
+    { name: 'millrace_topic_pending_bytes', help: "Size of a topic's pending records before compression." },
+    ({ pendingBytes }) => [[{}, pendingBytes]],
+  ),
+  forEachTopic(
+    {
+      name: 'millrace_topic_oldest_record_age_seconds',
+      aggregator: 'max',
+      help: "Age of a topic's oldest record that has no outcome yet.",
+    },
+    ({ oldestRecordAgeMs }) => [[{}, seconds(oldestRecordAgeMs)]],
+  ),
+  forEachTopic(
+    {
+      name: 'millrace_topic_last_error_timestamp_seconds',
+      aggregator: 'max',
+      help: "When a topic's latest error happened. Absent until there is one.",
+      labelNames: ['code'],
+    },
+    ({ lastError }) => (lastError ? [[{ code: lastError.code }, seconds(lastError.atMs)]] : []),
+  ),
 ];

@@ -86,3 +86,28 @@ it('adds up counts under node:cluster, and shows the worst of ages, latencies an
     'millrace_last_error_timestamp_seconds{producer="default",code="TIMEOUT"}': 4,
   });
 });
+
+it('labels topics only for a producer that asks for it', async () => {
+  const { broker, producer } = await brokerAndProducer();
+  const registry = new Registry();
+  registerMetrics(producer, { registry, name: 'plain' });
+  registerMetrics(producer, { registry, name: 'p', topics: true });
+  broker.faults.failProduce({ topic: 'bad', error: 'INVALID_RECORD', times: Infinity });
+  await Promise.allSettled(['good', 'bad'].map((topic) => producer.send({ topic, value: 'v' })));
+  broker.faults.pause();
+  producer.topic('good').tryAppend({ value: 'x'.repeat(1000) });
+
+  const expected = {
+    'millrace_topic_records_total{producer="p",topic="good",outcome="delivered"}': 1,
+    'millrace_topic_records_total{producer="p",topic="bad",outcome="failed"}': 1,
+    'millrace_topic_records_pending{producer="p",topic="good"}': 1,
+    'millrace_topic_pending_bytes{producer="p",topic="good"}': expect.closeTo(1000, -3),
+    'millrace_topic_oldest_record_age_seconds{producer="p",topic="good"}': expect.toSatisfy((age) => age > 0),
+    'millrace_topic_oldest_record_age_seconds{producer="p",topic="bad"}': 0,
+    'millrace_topic_last_error_timestamp_seconds{producer="p",topic="bad",code="BROKER_ERROR"}':
+      expect.closeTo(Date.now() / 1000, -3),
+  };
+  await vi.waitFor(async () => expect(await scrape(registry)).toMatchObject(expected), { timeout: 30_000 });
+  expect(Object.keys(await scrape(registry)).filter((series) => /"plain",topic/.test(series))).toEqual([]);
+  broker.faults.resume();
+});
