@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { describe, expect, it } from 'vitest';
 import { workerFile } from '../../../test/support/worker-file';
-import { errorOf, SMALL_BUFFER, setUp } from './fixture';
+import { errorOf, SMALL_BUFFER, setUp, setUpFull } from './fixture';
 
 async function run(producer, job, method) {
   const worker = new Worker(workerFile(import.meta.url, 'reentry'), {
@@ -79,4 +79,17 @@ describe("a message's getters", () => {
     const refused = { code: 'INVALID_RECORD', written: 'no', cause };
     expect(await errorOf(logs.sendBatch([message]))).toMatchObject({ ...refused, outcomes: [refused] });
   });
+});
+
+it('withdraws a waiting send whose signal was aborted during the call', async () => {
+  const { producer } = await setUpFull({ maxBlockMs: Infinity, onError() {} });
+  const controller = new AbortController();
+  const valueSerializer = (value) => {
+    controller.abort();
+    return value;
+  };
+  const sent = producer
+    .topic('logs', { valueSerializer })
+    .send({ value: 'a'.repeat(2000) }, { signal: controller.signal });
+  expect(await errorOf(sent)).toMatchObject({ code: 'ABORTED', written: 'no' });
 });

@@ -20,7 +20,7 @@ export enum Scratch {
   shortTextChars = 24,
 }
 
-/** A closure, because V8 compiles views that one has captured as constants, and class fields as loads. */
+/** The encoder is a closure, because V8 compiles views that one has captured as constants, and class fields as loads. */
 function createBodyEncoder() {
   const scratch = Buffer.from(new ArrayBuffer(Scratch.size)) as ByteView;
   const view = new DataView(scratch.buffer);
@@ -154,7 +154,7 @@ function createBodyEncoder() {
     return writeVarint(view, lengthAt, length) + length;
   }
 
-  /** A body has one reference, so a second one first joins all that precedes it. */
+  /** Leaves long bytes where they are, as `record.long`. A record has only one, so a second is copied together with the body so far. */
   function putReference(record: PendingRecord, lengthAt: number, source: Uint8Array): number {
     const at = writeVarint(view, lengthAt, source.length);
     if (record.long !== null) return makeRoom(record, at, source);
@@ -193,7 +193,7 @@ function createBodyEncoder() {
     return [scratch.subarray(start, longAt), middle, scratch.subarray(longAt, end)];
   }
 
-  /** For a body that holds only its key so far. */
+  /** Hashes the key. Call this while the body holds nothing else. */
   function hash(record: PendingRecord, keyEnd: number): void {
     const { long, useCrc32 } = record;
     let start = record.start + 1;

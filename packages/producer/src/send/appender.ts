@@ -59,6 +59,7 @@ export class Appender {
     most: number,
     waiting: WaitingSend | null,
   ): number {
+    // If the last record passed `admit`, so does this one. The write says `stale` if anything has changed since.
     const deque = transaction === topic.admitted ? this.#dequeOf(topic, record) : NONE;
     const firstTry = deque === NONE ? Append.stale : this.#write(topic, deque, record, most, Memory.asItIs);
     return firstTry > 0 ? firstTry : this.#retry(topic, transaction, record, most, waiting, deque, firstTry);
@@ -104,7 +105,7 @@ export class Appender {
     return partition >= 0 && partition < topic.deques.length ? topic.deques[partition] : NONE;
   }
 
-  /** The topic's metadata must be known. */
+  /** Call this only once the topic's metadata is known. */
   partitionOf(topic: TopicState, { partition, keyHash }: PendingRecord): number {
     if (partition === Partitioning.byHash) return partitionOfHash(keyHash, topic.deques.length);
     return partition === Partitioning.sticky ? this.#sticky.partitionOf(topic) : partition;
@@ -118,7 +119,10 @@ export class Appender {
     return false;
   }
 
-  /** Makes every check afresh. Returns the record's deque, or `NONE` if it must wait. */
+  /**
+   * Checks that the producer is open and that no earlier send would be overtaken. Returns the record's deque, or
+   * `NONE` if it must wait. `waiting` is the record's own place in a queue, or null for a new record.
+   */
   admit(topic: TopicState, transaction: number, record: PendingRecord, waiting: WaitingSend | null): number {
     this.checkOpen(topic, transaction, waiting?.isProbe === false);
     const { deques, queues } = topic;
@@ -158,13 +162,14 @@ export class Appender {
     if (transaction !== topic.openTransaction || isEnding) throw toError(notInOpenTransaction(transaction));
   }
 
-  /** A keyless record waits without a partition, and goes to whichever first has room. Any other keeps its own. */
+  /** A keyless record waits without a partition, and goes to whichever first has room. Any other is fixed to its partition here. */
   #queueKeyOf(topic: TopicState, record: PendingRecord): number {
     if (record.partition === Partitioning.sticky) return UNPARTITIONED;
     record.partition = this.partitionOf(topic, record);
     return record.partition;
   }
 
+  /** Notes in `wait` why the record must wait, and returns `NONE`. */
   #mustWait(reason: WaitReason, queueKey = UNPARTITIONED, deque = NONE): number {
     this.wait.reason = reason;
     this.wait.queueKey = queueKey;

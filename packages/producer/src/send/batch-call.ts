@@ -98,6 +98,7 @@ class BatchCall implements OutcomeList {
         pending.top = below;
         continue;
       }
+      // A serializer may write the next message into the buffer to which this record refers.
       if (record.long !== null && sender.serializer.runsUserCode) {
         bodyEncoder.moveOut(record, Buffer.allocUnsafe(record.bodyBytes));
       }
@@ -109,7 +110,7 @@ class BatchCall implements OutcomeList {
     return read;
   }
 
-  /** Decides before any record enters, since none can be taken back out. */
+  /** Returns the error that refuses the whole call, or null. It must come first, since no record can be taken back out. */
   #whyRefused(read: ReadRecords): ProducerError | null {
     const { arena, writer, appender, waiting, limits, settings } = this.#session;
     const { records, senders } = read;
@@ -199,7 +200,7 @@ function asRefusal(thrown: unknown): unknown {
   return invalid(`A record could not be read: ${reasonOf(thrown)}`, thrown);
 }
 
-/** What a call would add to the waiting sends, once its first records have taken their part of the buffer. */
+/** Returns how many bytes of a call would have to wait, once its first records have taken their part of the buffer. */
 function bytesThatWait(
   records: PendingSend[],
   freeBlocks: number,

@@ -16,7 +16,8 @@ const MAX_SPARE_RECORDS = 4096;
 
 /**
  * The thread's reusable records, whose bodies lie one after another in the scratch buffer. It is a stack
- * because the user's code may send from inside a send. A call notes `top` first, and puts it back last.
+ * because the user's code may send from inside a send. There is no `pop`, which could overflow the call
+ * stack: a call notes `top` before it pushes, and assigns it again in a `finally`.
  */
 class PendingStack {
   top = new PendingSend();

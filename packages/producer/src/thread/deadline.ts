@@ -85,6 +85,8 @@ export function withinChecked<T>(
     };
     const onAbort = (): void => end(aborted, signal?.reason);
     const giveUp = start(settle);
+    // The user's code that ran in `start` may have aborted the signal, which then fires no more.
+    if (!isSettled && signal?.aborted) onAbort();
     if (isSettled) return promise;
     signal?.addEventListener('abort', onAbort);
     const limit = timeoutMs === undefined ? fallback : { timeoutMs, reason: timedOut(timeoutMs) };
