@@ -13,6 +13,9 @@ const directories = process.env.PATH.split(delimiter).filter(
 export const environment = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !LEADS_INTO_CHECKOUT.test(name))),
   PATH: directories.join(delimiter),
+  DENO_NO_UPDATE_CHECK: '1',
+  DO_NOT_TRACK: '1',
+  NEXT_TELEMETRY_DISABLED: '1',
   npm_config_audit: 'false',
   npm_config_fund: 'false',
   npm_config_prefer_offline: 'true',

@@ -33,7 +33,7 @@ describe('client credentials', () => {
     'sasl.oauthbearer.method=oidc',
     'sasl.oauthbearer.client.id=orders',
     `sasl.oauthbearer.client.secret=${SECRET}`,
-    'sasl.oauthbearer.scope=kafka write',
+    'sasl.oauthbearer.scope=kafka\u00a0write',
     'sasl.oauthbearer.extensions=logicalCluster=lkc-1, identityPoolId=pool-2',
     `https.ca.location=${authority.caFile}`,
   ];
@@ -92,6 +92,7 @@ describe('client credentials', () => {
     [[], /needs sasl.oauthbearer.token.endpoint.url, or --token-provider/],
     [['sasl.oauthbearer.token.endpoint.url=https://localhost'], /needs sasl.oauthbearer.client.id/],
     [['sasl.oauthbearer.token.endpoint.url=localhost/token'], /starts with https/],
+    [['sasl.oauthbearer.scope=“kafka”'], /not ASCII/],
     [['sasl.oauthbearer.extensions=a'], /must look like/],
     [['sasl.login.callback.handler.class=io.example.Handler'], /Java code.*--token-provider/],
     [[`${JAAS} unsecuredLoginStringClaim_sub="ann";`], /Java code.*--token-provider/],

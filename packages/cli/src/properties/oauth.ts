@@ -16,7 +16,11 @@ type Translate = (property: Property) => Login;
 
 const clientId: Translate = ({ value }) => ({ clientId: value });
 const clientSecret: Translate = ({ value }) => ({ clientSecret: value });
-const scope: Translate = ({ value }) => ({ scope: value });
+const scope: Translate = (property) => {
+  const words = property.value.replace(/\s+/g, ' ');
+  if (/^[ -~]*$/.test(words)) return { scope: words };
+  throw badProperty(property, 'has a scope that is not ASCII, which OAuth does not allow. Type it again.');
+};
 
 /** Kafka's own classes do what `fetchToken` does. */
 const KAFKA_CLASS =

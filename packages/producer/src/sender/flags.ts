@@ -24,7 +24,10 @@ export function senderFlags(nodeOptions: string): string[] {
     if (!INHERITED.test(flag)) return [];
     return TAKES_VALUE.test(flag) ? [`${flag}=${all[index + 1]}`] : [flag];
   });
-  if (!process.permission || flags.some((flag) => PERMISSION.test(flag))) return flags;
+  if (!process.permission) return flags;
+  // Node has warned about these flags once already.
+  flags.push('--disable-warning=ExperimentalWarning');
+  if (flags.some((flag) => PERMISSION.test(flag))) return flags;
   // The permissions come from a configuration file. Node tells which scopes are granted, but lists no paths.
   const granted = Object.entries(GRANTS).filter(([scope]) => process.permission.has(scope));
   return [...flags, '--permission', ...granted.map(([, flag]) => flag)];

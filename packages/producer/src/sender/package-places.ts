@@ -8,11 +8,20 @@ function runningFile(): unknown {
   return stack;
 }
 
+/** The CommonJS build reads `__filename` here, which does not exist once a bundler has made ESM of it. */
+function builtFile(): unknown {
+  try {
+    return import.meta.url;
+  } catch {
+    return undefined;
+  }
+}
+
 /**
  * The files from which the sender looks for optional packages, in order: millrace itself or the bundle that
  * holds it, the place where that bundle was built, and the program.
  */
 export function packagePlaces(): string[] {
-  const places = new Set([runningFile(), import.meta.url, process.argv[1]]);
+  const places = new Set([runningFile(), builtFile(), process.argv[1]]);
   return [...places].filter((place) => /^(file:|\/|\\\\|[a-z]:[\\/])/i.test(`${place}`)) as string[];
 }
