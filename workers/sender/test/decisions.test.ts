@@ -43,7 +43,7 @@ describe('when memory is short', () => {
   it('an open batch goes at once, and a later one lingers again', () =>
     runScript({ settings }, function* ({ world, program, partitions, send, append }) {
       const hurried = append(partitions[0]);
-      world.core.hurry(world.clock.nowMs);
+      world.core.endLinger(world.clock.nowMs);
       yield* program.pause(100);
       expect(hurried.outcome).toEqual({ offset: 0 });
       expect(waitOf(yield* send(partitions[0]))).toBeGreaterThanOrEqual(settings.lingerMs);
@@ -53,7 +53,7 @@ describe('when memory is short', () => {
     runScript({ settings }, function* ({ world, cluster, program, partitions, append }) {
       cluster.setState(cluster.brokers[0], 'down');
       const record = append(partitions[0]);
-      world.core.hurry(world.clock.nowMs);
+      world.core.endLinger(world.clock.nowMs);
       yield* program.pause(100);
       expect(partitions[0].queue).toEqual([]);
       cluster.setState(cluster.brokers[0], 'up');

@@ -64,7 +64,7 @@ export class Closing {
   /** Returns when it must be called again at the latest. */
   poll(nowMs: number): number {
     const isLate = nowMs >= this.#deadlineMs;
-    this.parts.core.hurry(nowMs);
+    this.parts.core.endLinger(nowMs);
     if (this.#phase === 'admitting') {
       const askAtMs = this.#awaitThreads(nowMs, (link) => this.#mayStillAppend(link));
       if (!isLate && (askAtMs !== null || !this.#isFlushed))

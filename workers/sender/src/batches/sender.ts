@@ -143,7 +143,7 @@ export class Sender {
     collector.noticedAtMs = nowMs;
     this.#repairInterruptedAppends();
     if (this.#events.length > 0) for (const event of this.#events.splice(0)) event();
-    if (arena.takeStarved() || waiters.threadCount > 0) core.hurry(nowMs);
+    if (arena.takeStarved() || waiters.threadCount > 0) core.endLinger(nowMs);
 
     this.#idleTopics.poll(nowMs);
     const closeAtMs = this.#closing?.poll(nowMs) ?? Infinity;

@@ -105,7 +105,7 @@ export class Staging {
     }
     this.#oldestWaitingAtMs = Math.min(this.#oldestWaitingAtMs, state.oldestStagedAtMs);
     this.#askForMetadata(state, wait);
-    const cause = core.obstacleTo(state.topic);
+    const cause = core.causeOfMissingMetadata(state.topic);
     if (cause && cause !== wait.cause) onProblem(state.index, cause);
     wait.cause = cause;
     if (state.topic.lastError) wait.missingSinceMs = Math.min(wait.missingSinceMs, nowMs);
@@ -135,7 +135,7 @@ export class Staging {
     const { deliveryTimeoutMs } = core.context.settings;
     if (sinceMs + deliveryTimeoutMs > nowMs) return topic.unknownTopicTimeoutOf(sinceMs);
     const message = `Topic "${topic.name}": no metadata within ${deliveryTimeoutMs} ms, so its records were not sent. Check the brokers and the topic's name.`;
-    return becauseOf(failure('METADATA_TIMEOUT', message), core.obstacleTo(topic));
+    return becauseOf(failure('METADATA_TIMEOUT', message), core.causeOfMissingMetadata(topic));
   }
 
   #askForMetadata(state: TopicState, wait: Wait): void {

@@ -74,12 +74,12 @@ export class SenderCore {
   }
 
   /** Ends the linger of every batch that is open now, because memory is short. */
-  hurry(nowMs: number): void {
+  endLinger(nowMs: number): void {
     this.#drainer.lingerEndedAtMs = nowMs;
   }
 
   /** Why a topic's metadata has not come, as far as is known. */
-  obstacleTo(topic: Topic): Failure | null {
+  causeOfMissingMetadata(topic: Topic): Failure | null {
     return this.#expiry.causeOfMissingMetadata(topic);
   }
 
