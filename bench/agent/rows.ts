@@ -5,7 +5,7 @@ import type { Sink } from '../lib/sink';
 import { interleave, percentile, summarize, summarizeRatios } from '../lib/statistics';
 import { Pods } from './pods';
 import { forgetOffsets, Running } from './running';
-import { millrace, millraceOnce, rsyslog, type Shipper } from './shippers';
+import { millrace, millraceOnce, millracePlain, rsyslog, type Shipper } from './shippers';
 
 export interface Setting {
   sink: Sink;
@@ -183,10 +183,10 @@ export async function cri(setting: Setting): Promise<string> {
 export async function restart(setting: Setting): Promise<string> {
   const pods = new Pods(1);
   pods.fill(pods.files[0], 100_000, setting.backlogBytes);
-  const first = await startAfresh(millrace, setting, pods);
+  const first = await startAfresh(millracePlain, setting, pods);
   await first.deliveredAll(pods.lines);
   await first.stop('SIGTERM');
-  const samples = await interleave([millrace], setting.runs, async (shipper) => {
+  const samples = await interleave([millracePlain], setting.runs, async (shipper) => {
     pods.fill(pods.files[0], 1);
     const running = new Running(shipper, setting.sink, first.job);
     const seconds = await running.deliveredAll(pods.lines);

@@ -56,6 +56,23 @@ export const millraceOnce: Shipper = {
   ],
 };
 
+/** The format has no bearing on a restart, and plain lines get there much sooner. */
+export const millracePlain: Shipper = {
+  title: 'millrace',
+  command: ({ glob, brokers, topic, state }) => [
+    ...CLI,
+    'produce',
+    '-b',
+    brokers,
+    '-t',
+    topic,
+    '--follow',
+    '--checkpoint',
+    join(state, 'checkpoint'),
+    glob,
+  ],
+};
+
 export const rsyslog: Shipper = {
   title: 'rsyslog',
   command: (job) => ['rsyslogd', '-n', '-i', 'NONE', '-f', configure('rsyslog.conf', job)],
