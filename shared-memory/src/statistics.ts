@@ -17,7 +17,7 @@ import {
 import { readEntry } from './metadata/metadata-table';
 import { TopicCounters } from './metadata/topic-counters';
 import {
-  dequesInUse,
+  forEachDeque,
   isRegistered,
   type PartitionEntry,
   registeredTopics,
@@ -41,15 +41,20 @@ function bytesIn(words: Int32Array, deque: number): number {
 /** How many accepted records have no outcome yet. */
 export function pendingRecords(arena: Arena): number {
   let records = 0;
-  for (const deque of dequesInUse(arena.words)) records += recordsIn(arena.words, deque);
+  forEachDeque(arena.words, (deque) => {
+    records += recordsIn(arena.words, deque);
+  });
   return records + arena.gauge(Gauge.heldRecords);
 }
 
 /** This is never false while a record that was accepted before the call has no outcome. */
 export function hasPendingRecords(arena: Arena): boolean {
   // It looks in the order in which a batch travels, so that none can slip past.
-  for (const deque of dequesInUse(arena.words)) if (!isEmpty(arena.words, deque)) return true;
-  return arena.gauge(Gauge.busy) !== 0;
+  let isAnyOccupied = false;
+  forEachDeque(arena.words, (deque) => {
+    isAnyOccupied ||= !isEmpty(arena.words, deque);
+  });
+  return isAnyOccupied || arena.gauge(Gauge.busy) !== 0;
 }
 
 const slotsOf = (arena: Arena): number[] =>

@@ -86,6 +86,11 @@ export class Detacher {
     return true;
   }
 
+  /** The deques whose hand-over has not been picked up. */
+  get awaited(): ReadonlySet<number> {
+    return this.#requested;
+  }
+
   isAwaited(deque: number): boolean {
     return this.#requested.has(deque);
   }

@@ -3,7 +3,7 @@ import { decodeRecords } from '@millrace/protocol';
 import type { Arena } from '../arena';
 import { Batch, Control, Deque, Extent, NONE, Owner, QUOTA_COUNT, Quota, quotaAt } from '../layout';
 import { freeExtent } from '../memory/pool';
-import { dequesInUse } from '../metadata/topic-table';
+import { forEachDeque } from '../metadata/topic-table';
 import { chunksOf } from './batch-reader';
 import type { Detacher } from './detach';
 
@@ -15,11 +15,11 @@ export function recoverFrom(arena: Arena, detacher: Detacher, slot: number): num
   const { words } = arena;
   let locks = 0;
   // Deques come first: they claim the extents that were committed but still carry the writer's tag.
-  for (const deque of dequesInUse(words)) {
-    if (ownerOf(words, deque + Deque.lock) !== slot) continue;
+  forEachDeque(words, (deque) => {
+    if (ownerOf(words, deque + Deque.lock) !== slot) return;
     detacher.inherit(deque, (batch) => repairBatch(arena, batch));
     locks++;
-  }
+  });
   const heldPool = ownerOf(words, Control.poolLock) === slot;
   for (let block = 0; block < arena.blockCount; block++) {
     // Only the holder of the pool lock can have its tag on blocks that are free.

@@ -1,6 +1,6 @@
 import type { Arena } from '../arena';
 import { Deque, Gauge, NONE } from '../layout';
-import { dequesInUse } from '../metadata/topic-table';
+import { forEachDeque } from '../metadata/topic-table';
 import { Detacher, isEmpty, type OnBatches } from './detach';
 import { recoverFrom } from './recovery';
 import { takeReadyDeques } from './wake-up';
@@ -19,8 +19,19 @@ export class SenderDeques {
     );
   }
 
-  all(): Iterable<number> {
-    return dequesInUse(this.#words);
+  /**
+   * The deques that hold a record whose append has returned. With `fence` it passes through each lock, and
+   * also lists the deques that are locked, so later appends to all others see the current state and transaction.
+   */
+  occupied(fence: boolean): number[] {
+    const words = this.#words;
+    // A hand-over that ended before now says nothing of what was appended since.
+    for (const deque of [...this.#detacher.awaited]) this.collectHandOver(deque);
+    const occupied: number[] = [];
+    forEachDeque(words, (deque) => {
+      if (!(fence ? this.#detacher.fence(deque) : isEmpty(words, deque))) occupied.push(deque);
+    });
+    return occupied;
   }
 
   /** Visits each deque that a writer has announced since the last call. */
@@ -31,11 +42,6 @@ export class SenderDeques {
   /** True only if the deque holds no record whose append has returned. */
   isEmpty(deque: number): boolean {
     return !this.#detacher.isAwaited(deque) && isEmpty(this.#words, deque);
-  }
-
-  /** Like `isEmpty`, but true also means that later appends see the current state and transaction. */
-  fence(deque: number): boolean {
-    return !this.#detacher.isAwaited(deque) && this.#detacher.fence(deque);
   }
 
   /** Only a hint, since it is read without the lock. A writer announces each batch that it seals. */

@@ -50,12 +50,12 @@ export function* registeredTopics(words: Int32Array): Generator<number> {
   for (let topic = 0; topic < count; topic++) if (isRegistered(words, topic)) yield topic;
 }
 
-/** Every deque that has been used, staging deques first. Those of released topics are among them. */
-export function* dequesInUse(words: Int32Array): Generator<number> {
+/** Visits every deque that has been used, staging deques first. Those of released topics are among them. */
+export function forEachDeque(words: Int32Array, visit: (deque: number) => void): void {
   const topics = Atomics.load(words, Control.topicCount);
-  for (let topic = 0; topic < topics; topic++) yield dequeAt(topic);
+  for (let topic = 0; topic < topics; topic++) visit(dequeAt(topic));
   const partitions = Atomics.load(words, Control.partitionCount);
-  for (let partition = 0; partition < partitions; partition++) yield dequeAt(MAX_TOPICS + partition);
+  for (let partition = 0; partition < partitions; partition++) visit(dequeAt(MAX_TOPICS + partition));
 }
 
 /** FNV-1a, made odd because 0 marks a free place. */

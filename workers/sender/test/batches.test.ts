@@ -15,7 +15,7 @@ function spy(type, method) {
 describe('flushes', () => {
   it('that arrive together share one pass over the deques', () =>
     runScript({}, function* ({ world, program, partitions, append }) {
-      const passes = spy(SenderDeques, 'all');
+      const passes = spy(SenderDeques, 'occupied');
       let finished = 0;
       append(partitions[0]);
       for (let count = 0; count < 100; count++) world.application.flush(() => finished++);

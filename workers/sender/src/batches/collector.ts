@@ -55,10 +55,7 @@ export class Collector {
   sweep(isBarrier: boolean): void {
     const deques = this.#deques;
     const sweep = ++this.lastSweep;
-    for (const deque of deques.all()) {
-      // A hand-over that ended before now says nothing of what was appended since.
-      deques.collectHandOver(deque);
-      if (isBarrier ? deques.fence(deque) : deques.isEmpty(deque)) continue;
+    for (const deque of deques.occupied(isBarrier)) {
       if (!this.#unswept.has(deque)) this.#unswept.set(deque, sweep);
       deques.detach(deque, true);
     }
@@ -68,7 +65,7 @@ export class Collector {
     const deques = this.#deques;
     deques.recoverFrom(slot);
     // The thread may have died between an append and announcing it.
-    for (const deque of deques.all()) if (!deques.isEmpty(deque)) this.look(deque);
+    for (const deque of deques.occupied(false)) this.look(deque);
   }
 
   #onBatches(deque: number, batches: number[], emptied: boolean): void {
