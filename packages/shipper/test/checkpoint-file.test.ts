@@ -123,7 +123,7 @@ describe('version 2', () => {
       [4, 'logs', 17, 0],
     ]);
     expect(parseCheckpoint(`\ufeff${text.replaceAll('\n', '\r\n')}\r\n`)).toEqual(saved);
-    expect(formatState(parseCheckpoint(firstLine))).toBe(`${firstLine}\n`);
+    expect(String(formatState(parseCheckpoint(firstLine)))).toBe(`${firstLine}\n`);
   });
 
   it('resumes plain, gzip and UTF-16 files at the right line', async () => {
@@ -153,7 +153,7 @@ describe('version 2', () => {
 
   it('refuses a feature that it does not know', () => {
     const later = formatState({ requires: ['pending-generations'], ...parseCheckpoint(text) });
-    expect(() => parseCheckpoint(later)).toThrow('needs the feature "pending-generations"');
+    expect(() => parseCheckpoint(String(later))).toThrow('needs the feature "pending-generations"');
   });
 
   it('has samples that match their text, however that was cut into chunks', () => {

@@ -8,7 +8,7 @@ const BUSY_CODES = ['EPERM', 'EACCES', 'EBUSY'];
 const RETRY_DELAYS_MS = [10, 20, 50, 100, 200, 400, 800, 1600];
 
 /** After a crash or a power cut at any point, the file is wholly the old one or wholly the new. */
-export async function replaceDurably(path: string, draft: string, text: string): Promise<void> {
+export async function replaceDurably(path: string, draft: string, text: Buffer): Promise<void> {
   try {
     await synced(draft, 'w', text);
     await whenNotBusy(() => rename(draft, path));
@@ -20,11 +20,11 @@ export async function replaceDurably(path: string, draft: string, text: string):
 }
 
 /** Fails with ENOENT if the file is gone. */
-export function appendDurably(path: string, text: string): Promise<void> {
+export function appendDurably(path: string, text: Buffer): Promise<void> {
   return synced(path, constants.O_WRONLY | constants.O_APPEND, text);
 }
 
-async function synced(path: string, flags: string | number, text?: string): Promise<void> {
+async function synced(path: string, flags: string | number, text?: Buffer): Promise<void> {
   const handle = await whenNotBusy(() => open(path, flags));
   try {
     if (text !== undefined) await handle.writeFile(text);

@@ -32,18 +32,18 @@ export interface Parsed extends Saved {
 }
 
 /** The first line of a checkpoint, which holds the whole state. */
-export function formatState(saved: Saved): string {
+export function formatState(saved: Saved): Buffer {
   return formatLine({ format: FORMAT, version: VERSION, ...saved });
 }
 
 /** A line to append. */
-export function formatChanges(generation: number, changes: Changes): string {
+export function formatChanges(generation: number, changes: Changes): Buffer {
   return formatLine({ generation, ...changes });
 }
 
-function formatLine(fields: object): string {
-  const body = JSON.stringify(fields).slice(0, -1);
-  return `${body}${CHECKSUM_KEY}${crc32(body)}}\n`;
+function formatLine(fields: object): Buffer {
+  const body = Buffer.from(JSON.stringify(fields)).subarray(0, -1);
+  return Buffer.concat([body, Buffer.from(`${CHECKSUM_KEY}${crc32(body)}}\n`)]);
 }
 
 function parseJson<T>(text: string): T | undefined {

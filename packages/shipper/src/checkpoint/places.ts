@@ -107,6 +107,9 @@ function placeOf(id: number, topic: string, whereabouts: Whereabouts, progress: 
   };
 }
 
-function toSaved({ appended: _, acknowledged, ...file }: Place): SavedFile {
-  return { ...file, ...acknowledged };
+/** Spelled out, because an object that is made by spreading is several times as large, and there may be thousands. */
+function toSaved(place: Place): SavedFile {
+  const { id, topic, path, movedTo, identity, seenNs, preview, copyOf } = place;
+  const { offset, lines, samples, finished } = place.acknowledged;
+  return { id, topic, path, movedTo, identity, seenNs, preview, copyOf, offset, lines, samples, finished };
 }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Context } from './context';
 import { Copies } from './copies';
-import { type Found, isMissing, Listings } from './folder';
+import { type Found, isMissing, Listings, statOf } from './folder';
 import { Identifier } from './identify';
 import { directoryAdvice, NOT_A_FILE } from './operands';
 import { groupOf, hasRotatedName, oldestFirst } from './rotated-names';
@@ -22,7 +22,8 @@ const FORGET_AFTER_MS = 2000;
 /** What has happened in one group of names, to be sorted out together. */
 interface Job {
   lost: Set<TrackedFile>;
-  unknown: Map<string, Found & { existedAtStart: boolean }>;
+  /** Paths, each with whether it existed when the run began. */
+  unknown: Map<string, boolean>;
   waiters: (() => void)[];
 }
 
@@ -63,16 +64,9 @@ export class Arrivals {
     this.addWorker();
   }
 
-  addUnknown(found: Found, existedAtStart: boolean): void {
-    const { operands } = this.context.input;
-    const { path, stats } = found;
-    if (stats.isDirectory()) {
-      if (operands.isLiteral(path)) this.report(path, `it ${directoryAdvice(operands.nameOf(path))}`, true);
-    } else if (!stats.isFile()) this.report(path, NOT_A_FILE, operands.isLiteral(path));
-    else if (!operands.isOwn(path)) {
-      const { unknown } = this.jobFor(this.tracker.files.logPathOf(path));
-      unknown.set(path, { ...found, existedAtStart: existedAtStart || !!unknown.get(path)?.existedAtStart });
-    }
+  addUnknown(path: string, existedAtStart: boolean): void {
+    const { unknown } = this.jobFor(this.tracker.files.logPathOf(path));
+    unknown.set(path, existedAtStart || unknown.get(path) === true);
   }
 
   addLost(lost: TrackedFile): void {
@@ -158,9 +152,8 @@ export class Arrivals {
     );
     const losses = lost.map(({ loss }) => loss);
     for (const tracked of lost) await this.findCopy(tracked, listings);
-    const isLive = ({ path }: Found) => Number(!hasRotatedName(path));
-    const unknown = [...job.unknown.values()].sort((a, b) => isLive(a) - isLive(b) || oldestFirst(a, b));
-    for (const { path, existedAtStart } of unknown) await this.identify(path, existedAtStart);
+    for (const path of inOrderOfAge([...job.unknown.keys()]))
+      await this.identify(path, job.unknown.get(path) === true);
     // Only now, because a copy in another folder is found among the unknown files.
     for (const [index, tracked] of lost.entries())
       if (tracked.loss === losses[index]) this.noteNoCopy(tracked);
@@ -186,12 +179,16 @@ export class Arrivals {
   }
 
   private async identify(path: string, existedAtStart: boolean): Promise<void> {
-    const [found] = this.tracker.notice([path]);
+    const { operands } = this.context.input;
+    const stats = this.tracker.notice([path]).length > 0 && !operands.isOwn(path) ? statOf(path) : undefined;
     try {
-      if (found?.stats.isFile() && (await this.identifier.identify(path, existedAtStart)) === 'later') {
+      if (stats?.isDirectory()) {
+        if (operands.isLiteral(path)) this.report(path, `it ${directoryAdvice(operands.nameOf(path))}`, true);
+      } else if (stats && !stats.isFile()) this.report(path, NOT_A_FILE, operands.isLiteral(path));
+      else if (stats && (await this.identifier.identify(path, existedAtStart)) === 'later') {
         if (!this.untracked.has(path)) this.untracked.set(path, undefined);
         // An empty file needs no timer, because its first write is notified.
-        if (found.stats.size > 0n) this.retries.set(path, RETRY_MS);
+        if (stats.size > 0n) this.retries.set(path, RETRY_MS);
       } else this.untracked.delete(path);
     } catch (error) {
       if (this.context.run.stopped.aborted) throw error;
@@ -207,4 +204,15 @@ export class Arrivals {
     await nextTurn();
     this.yieldedMs = performance.now();
   }
+}
+
+/** Oldest first, and live names last. Paths that lead to nothing any more are left out. */
+function inOrderOfAge(paths: string[]): string[] {
+  if (paths.length < 2) return paths;
+  const isLive = ({ path }: Found) => Number(!hasRotatedName(path));
+  return paths
+    .map((path) => ({ path, stats: statOf(path) }))
+    .filter((found): found is Found => found.stats !== undefined)
+    .sort((a, b) => isLive(a) - isLive(b) || oldestFirst(a, b))
+    .map(({ path }) => path);
 }

@@ -45,7 +45,7 @@ export function isStoredAsText(head: Buffer, givenEncoding: string | undefined):
   return !isGzip(head) && !hasHole(head) && isUtf8Name(markedEncoding(head) ?? givenEncoding ?? 'utf-8');
 }
 
-const hasHole = (head: Buffer) => head.subarray(0, HOLE.length).equals(HOLE);
+const hasHole = (head: Buffer) => head[0] === 0 && head.subarray(0, HOLE.length).equals(HOLE);
 
 /** Waiting for a line feed delays nothing: no record can be made before one comes. */
 async function* readHead(source: Blocks): AsyncGenerator<Buffer, Buffer> {

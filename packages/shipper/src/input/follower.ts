@@ -87,7 +87,7 @@ export class Follower {
     const startedMs = performance.now();
     for (const _ of this.watcher.scan());
     const paths = [...this.takeNotified().keys()];
-    for (const found of this.tracker.recover(paths)) this.arrivals.addUnknown(found, true);
+    for (const path of this.tracker.recover(paths)) this.arrivals.addUnknown(path, true);
     this.arrivals.start();
     // The first scan does far more than a later one.
     this.scheduleRescan((performance.now() - startedMs) / 10);
@@ -114,7 +114,7 @@ export class Follower {
     const writtenWhileClosed = [...notified]
       .flatMap(([path, wasWritten]) => (wasWritten && this.tracker.files.byPath.get(path)) || [])
       .filter(({ file }) => !file);
-    for (const found of this.tracker.notice(notified.keys())) this.arrivals.addUnknown(found, false);
+    for (const path of this.tracker.notice(notified.keys())) this.arrivals.addUnknown(path, false);
     for (const { loss } of writtenWhileClosed) if (loss) loss.mayHaveGrown = true;
   }
 

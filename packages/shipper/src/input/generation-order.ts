@@ -32,7 +32,9 @@ export class GenerationOrder {
   /** Calls `onFree` now, or as soon as the file may be read. */
   request(tracked: TrackedFile): void {
     const state = this.states.get(tracked);
-    if (state === 'free' || (!state && !tracked.seen?.size)) this.onFree(tracked);
+    if (state === 'free') this.onFree(tracked);
+    // An empty file gets no turn, because it could have text by then, which must not come first.
+    else if (!state && tracked.seen?.size === 0 && isLive(tracked)) tracked.catchUp();
     else if (!state) void this.wait(tracked);
   }
 

@@ -18,10 +18,13 @@ export class LogFile {
   position = 0;
   /** Whether the blocks pause at the end of the file, or end there. */
   isFollowed = false;
+  isCompressed = false;
+  /** Whether an offset in the text is a position in the file. */
+  isPlain = true;
 
   private fd: number;
   /** The first bytes and those last read. If the file no longer has them, it was truncated. */
-  private head: Buffer;
+  private head = PAUSE;
   private readonly recent = Buffer.allocUnsafe(MARK_BYTES);
 
   constructor(
@@ -32,7 +35,7 @@ export class LogFile {
     this.fd = openSync(path, 'r');
     try {
       this.stats = fstatSync(this.fd, { bigint: true });
-      this.head = Buffer.from(this.readAt(0, MARK_BYTES));
+      this.keepHead(this.readAt(0, MARK_BYTES));
     } catch (error) {
       this.close();
       throw error;
@@ -41,15 +44,6 @@ export class LogFile {
 
   get size(): number {
     return Number(this.stats.size);
-  }
-
-  get isCompressed(): boolean {
-    return isGzip(this.head);
-  }
-
-  /** Whether an offset in the text is a position in the file. */
-  get isPlain(): boolean {
-    return isStoredAsText(this.head, this.encoding);
   }
 
   get isClosed(): boolean {
@@ -83,7 +77,7 @@ export class LogFile {
       return false;
     const head = this.readAt(0, MARK_BYTES);
     if (!head.subarray(0, this.head.length).equals(this.head)) return false;
-    if (head.length > this.head.length) this.head = Buffer.from(head);
+    if (head.length > this.head.length) this.keepHead(head);
     this.stats = stats;
     return true;
   }
@@ -114,6 +108,12 @@ export class LogFile {
       position += block.length;
       yield block;
     }
+  }
+
+  private keepHead(head: Buffer): void {
+    this.head = Buffer.from(head);
+    this.isCompressed = isGzip(head);
+    this.isPlain = isStoredAsText(head, this.encoding);
   }
 
   private readNext(memory: Buffer): Buffer {

@@ -1,7 +1,7 @@
 import { accessSync, constants, type Dirent, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { UsageError } from '@millrace/contract';
-import { followLink, isMissing, obstacleAt, sameFile, statOf } from './folder';
+import { entryAt, followLink, isMissing, obstacleAt, sameFile, statOf } from './folder';
 import { exclusion, Glob, isGlob } from './glob';
 
 interface Operand {
@@ -128,6 +128,10 @@ export class Operands {
   /** Under any name, and also before it exists. */
   isOwn(path: string): boolean {
     if (this.ownFiles.length === 0) return false;
+    // Finding a real path is slow, and most files plainly have no other name.
+    const entry = entryAt(path);
+    const hasOneName = entry?.isFile() && entry.nlink === 1;
+    if (hasOneName && !this.ownFiles.some((own) => own.endsWith(basename(path)))) return false;
     if (this.ownFiles.includes(realPathOf(path))) return true;
     const stats = statOf(path);
     return !!stats?.isFile() && stats.nlink > 1n && this.ownFiles.some((own) => sameFile(statOf(own), stats));

@@ -28,7 +28,8 @@ const ARCHIVES = [
   { name: 'a systemd journal', magic: Buffer.from('LPKSHHRH'), unpack: 'journalctl --file FILE' },
 ];
 
-const has = (sample: Buffer, magic: Buffer, at = 0) => sample.subarray(at, at + magic.length).equals(magic);
+const has = (sample: Buffer, magic: Buffer, at = 0) =>
+  sample[at] === magic[0] && sample.subarray(at, at + magic.length).equals(magic);
 
 export function markedEncoding(sample: Buffer): string | undefined {
   return BYTE_ORDER_MARKS.find(([, mark]) => has(sample, mark))?.[0];

@@ -48,7 +48,7 @@ export class Tracker {
   }
 
   /** Finds the checkpoint's files, given all paths that match. Returns the matches that it does not know. */
-  recover(paths: string[]): Found[] {
+  recover(paths: string[]): string[] {
     const saved = [...this.files.all];
     const unknown = this.notice(new Set([...paths, ...saved.map(({ place }) => place.path)]), false);
     this.locate(saved);
@@ -63,10 +63,10 @@ export class Tracker {
     }
   }
 
-  /** Looks at what is at these paths now. Returns what matches and is not tracked. */
-  notice(paths: Iterable<string>, relocates = true): Found[] {
+  /** Looks at what is at these paths now. Returns those that match and are not tracked. */
+  notice(paths: Iterable<string>, relocates = true): string[] {
     const { files } = this;
-    const unknown: Found[] = [];
+    const unknown: string[] = [];
     const moved = new Set<TrackedFile>();
     for (const path of paths) {
       const stats = statOf(path);
@@ -82,7 +82,7 @@ export class Tracker {
       const isKnown = tracked && files.byPath.has(path);
       if (isKnown || !this.context.covers(path)) continue;
       const obstacle = stats ? undefined : obstacleAt(path);
-      if (stats) unknown.push({ path, stats });
+      if (stats) unknown.push(path);
       else if (obstacle) this.listener.onObstacle(path, obstacle);
     }
     const listings = new Listings();

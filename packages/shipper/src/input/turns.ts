@@ -1,7 +1,7 @@
 import { InputError } from './blocks';
 import type { Context } from './context';
 import type { FeedResult } from './feeder';
-import { stampOf } from './folder';
+import { sameStamp, stampOf } from './folder';
 import type { Input } from './input';
 import type { LogFile } from './log-file';
 import { Timers } from './timers';
@@ -88,7 +88,9 @@ export class Turns {
     }
     for (const tracked of first(compressed)) {
       const { seen } = tracked;
-      if (!(await this.turn(tracked)) && tracked.seen === seen) compressed.delete(tracked);
+      const hasMore = await this.turn(tracked);
+      const hasChanged = tracked.seen !== undefined && !sameStamp(tracked.seen, seen);
+      if (!hasMore && !hasChanged) compressed.delete(tracked);
     }
   }
 
@@ -141,12 +143,13 @@ export class Turns {
     const { readOffset, cutOffset } = input;
     // A long line is read to its end, because closing the file between turns would lose what was read of it.
     const isInsideRecord = () => input.readOffset > readOffset && input.cutOffset === cutOffset;
+    const isAtEnd = () => file.isPlain && file.position >= file.size;
     let result: FeedResult;
     do result = await feeder.feed(input);
     while (
       result === 'more' &&
       !run.stopped.aborted &&
-      (performance.now() - startedMs < TURN_MS || isInsideRecord())
+      (performance.now() - startedMs < TURN_MS || isInsideRecord() || isAtEnd())
     );
     tracked.wasRead ||= input.readOffset > readOffset;
     // The file was lost during the turn, and whoever noticed has taken over.

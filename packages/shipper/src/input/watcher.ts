@@ -1,6 +1,6 @@
-import { type Dirent, type FSWatcher, lstatSync, readdirSync, type Stats, statSync, watch } from 'node:fs';
+import { type Dirent, type FSWatcher, readdirSync, type Stats, statSync, watch } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { followLink, isMissing, statOf } from './folder';
+import { entryAt, followLink, isMissing, statOf } from './folder';
 import { leadsBack, type Operands } from './operands';
 
 /** A folder can change again without a new time, if its clock is coarse. So one this young is listed again. */
@@ -164,11 +164,3 @@ export class Watcher {
 }
 
 const isYoung = ({ ctimeMs }: Stats) => Math.abs(Date.now() - ctimeMs) < YOUNG_MS;
-
-function entryAt(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
