@@ -20,7 +20,7 @@ function recordsOf({ records, topic, partition, baseTimestamp }: FailureReport):
 
 /** Tells the user of failed records that nothing awaited. */
 export class Reports {
-  /** The newest is used. Records do not say which of a thread's references sent them. */
+  /** The newest handler gets every report, because records do not say which reference sent them. */
   readonly #handlers: OnError[] = [];
   #lastHandler: OnError | undefined;
 
@@ -37,7 +37,7 @@ export class Reports {
     this.writer.markHasOnError();
   }
 
-  /** The last one stays in use: its records may fail after its reference is closed. */
+  /** The last handler stays in use, because its records may fail after its reference is closed. */
   forget(onError: OnError): void {
     const index = this.#handlers.lastIndexOf(onError);
     if (index >= 0) this.#handlers.splice(index, 1);

@@ -11,7 +11,7 @@ import { State, type Writer } from '@millrace/shared-memory';
 import { whyStopped } from '../send/failures';
 import { outsideCallersContext } from '../send/listeners';
 
-/** A blocked thread looks up this often, since a sender that was killed wakes nobody. */
+/** A blocked thread checks the producer's state this often, since a sender that was killed wakes nobody. */
 const LOOK_UP_EVERY_MS = 50;
 /** Fewer outcomes than this are handled before the sender can post the next. */
 const MANY_OUTCOMES = 64;
@@ -28,7 +28,7 @@ export interface LinkEvents {
 export class SenderLink {
   ended: Failure | null = null;
   readonly #questions = new Map<number, OnReply>();
-  /** Received, and to be handled later in this turn of the event loop. */
+  /** These messages have been received, and are handled later in this turn of the event loop. */
   readonly #postponed: SenderMessage[] = [];
   #lastId = 0;
   #holds = 0;
@@ -97,7 +97,7 @@ export class SenderLink {
     if (hadStopped) this.end();
   }
 
-  /** The same, unless this call comes from a callback, whose successors must not overtake it. */
+  /** Drains, unless this call comes from a callback: later outcomes would overtake the rest of its message. */
   drainUnlessBusy(): void {
     if (!this.isBusy) this.drain();
   }
@@ -107,7 +107,7 @@ export class SenderLink {
     return this.#depth > 0;
   }
 
-  /** Handles messages and calls `isDone` after each round. False if the time ran out. */
+  /** Handles messages and calls `isDone` after each round. Returns false if the time ran out. */
   blockUntil(isDone: () => boolean, timeoutMs: number): boolean {
     const deadlineMs = performance.now() + timeoutMs;
     for (;;) {

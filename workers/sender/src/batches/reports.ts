@@ -1,6 +1,6 @@
 import { type Failure, type FailureReport, failure } from '@millrace/contract';
 import type { ThreadLink } from './thread-link';
-import { countOnly } from './unread-failures';
+import { countOnly, type UnreadFailures } from './unread-failures';
 
 /** A running thread reads its port within this time. A pool worker between tasks never does. */
 const UNREAD_PATIENCE_MS = 3000;
@@ -31,13 +31,14 @@ export class Reports {
   /** For records that have no promise or callback, or whose thread is gone. */
   report(author: ThreadLink | undefined, report: FailureReport): void {
     const reader = author?.slot.hasOnError && !this.#away.has(author) ? author : this.fallback;
-    if (this.#isFull(reader)) reader.overflow = countOnly(report, reader.overflow);
+    if (this.#isFull(reader.unreadReports)) reader.overflow = countOnly(report, reader.overflow);
     else this.#post(reader, report);
   }
 
   /** Keeps the records of a `failed` message, in case their thread never reads it. */
   keepRejected(author: ThreadLink, serial: number, report: FailureReport): void {
-    author.unreadRejections.keep(serial, this.#isFull(author) ? countOnly(report, null) : report);
+    const unread = author.unreadRejections;
+    unread.keep(serial, this.#isFull(unread) ? countOnly(report, null) : report);
   }
 
   onReportRead(link: ThreadLink): void {
@@ -107,15 +108,15 @@ export class Reports {
     from.overflow = null;
     this.#unreadSinceMs.delete(from);
     // One thread's reports may pass the bound, since they are held already. Those of many dead ones may not.
-    const isFull = this.#isFull(this.fallback);
+    const isFull = this.#isFull(this.fallback.unreadReports);
     for (const report of overflow ? [...reports, overflow] : reports) {
       if (isFull) this.fallback.overflow = countOnly(report, this.fallback.overflow);
       else this.#post(this.fallback, report);
     }
   }
 
-  #isFull({ unreadReports, unreadRejections }: ThreadLink): boolean {
-    return unreadReports.bytes + unreadRejections.bytes >= this.maxUnreadBytes;
+  #isFull({ bytes }: UnreadFailures): boolean {
+    return bytes >= this.maxUnreadBytes;
   }
 
   #post(reader: ThreadLink, report: FailureReport): void {
