@@ -7,6 +7,9 @@ import type { PartitionMetadata, RecordMetadata } from './types';
 /** Indexed by `CompressionTypes`. */
 const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
 
+/** A program may use new topics without end. An object that was dropped is simply made again. */
+const MAX_KEPT_TOPICS = 16_384;
+
 /** The part of a call that goes to one topic. */
 interface Part {
   topic: Topic;
@@ -61,6 +64,7 @@ export class BatchSender {
         partitioner: byMurmur2 ? 'murmur2' : this.#partitioner,
         compression,
       });
+      if (this.#topics.size === MAX_KEPT_TOPICS) this.#topics.clear();
       this.#topics.set(key, topic);
     }
     return topic;

@@ -116,6 +116,33 @@ it('refuses every value that avsc calls invalid, with no check before the encodi
   }
 });
 
+it('refuses a Map, which avsc would write empty', async () => {
+  const map = (values) => ({ type: 'map', values });
+  const schema = {
+    type: 'record',
+    name: 'R',
+    fields: [{ name: 'rows', type: { type: 'array', items: ['null', map(map('int'))] } }],
+  };
+  const serialize = await serializer('avro', schema);
+  expectMismatches(serialize, [
+    [{ rows: [null, new Map()] }, ['rows', 1]],
+    [{ rows: [{ a: new Map([['b', 1]]) }] }, ['rows', 0, 'a']],
+  ]);
+  expect([...serialize({ rows: [{ a: {} }], unwritten: new Map() })]).toEqual([
+    ...HEADER,
+    2,
+    2,
+    2,
+    2,
+    97,
+    0,
+    0,
+    0,
+  ]);
+  const wrapped = await serializer('avro', schema, { avsc: { wrapUnions: true } });
+  expectMismatches(wrapped, [[{ rows: [{ map: new Map() }] }, ['rows', 0, 'map']]]);
+});
+
 it('takes an Avro schema as a saved file or as a type, and passes options to avsc', async () => {
   const { url, requests } = await scriptedRegistry();
   const text = JSON.stringify(AVRO, null, 2);

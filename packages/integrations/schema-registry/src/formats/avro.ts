@@ -1,6 +1,6 @@
-import type { Type, types } from 'avsc';
-import { mismatch, mustBe, pathIn } from '../errors';
-import type { RegistryError } from '../types';
+import type { Type } from 'avsc';
+import { mismatch, mustBe } from '../errors';
+import { firstMismatch, hasOnlyDefaults, refuseMaps } from './avro-values';
 import { type Format, missingPackage } from './format';
 import { framed, type WriteBody } from './framing';
 
@@ -22,19 +22,21 @@ export async function avro(options: object | undefined): Promise<Format> {
       const parse = (json: string) => avsc.Type.forSchema(JSON.parse(json), { ...options, registry });
       for (const imported of imports) parse(imported.text);
       const type = parse(text);
-      const checksFirst = Object.values(registry).some(hasOnlyDefaults);
-      return { recordName: type.name, serializer: (id) => framed(id, bodyWriter(type, id, checksFirst)) };
+      const checks = {
+        validity: Object.values(registry).some(hasOnlyDefaults),
+        maps: [{ text }, ...imports].some((schema) => schema.text.includes('"map"')),
+      };
+      return { recordName: type.name, serializer: (id) => framed(id, bodyWriter(type, id, checks)) };
     },
   };
 }
 
-/** avsc checks a value as it encodes it, except that such a record takes anything, even a string. */
-function hasOnlyDefaults(type: Type): boolean {
-  const { fields } = type as Type & { fields?: types.Field[] };
-  return fields?.every((field) => field.defaultValue() !== undefined) ?? false;
-}
-
-function bodyWriter(type: Type, id: number, checksFirst: boolean): WriteBody<unknown> {
+/** `checks` are those that must come before the encoding. They cost time, so only schemas that need them get them. */
+function bodyWriter(
+  type: Type,
+  id: number,
+  checks: { validity: boolean; maps: boolean },
+): WriteBody<unknown> {
   // Confluent's serializers write a schema of bytes alone with no length before them.
   if (type.typeName === 'bytes') {
     return (data, slab, start) => {
@@ -44,8 +46,9 @@ function bodyWriter(type: Type, id: number, checksFirst: boolean): WriteBody<unk
     };
   }
   return (data, slab, start) => {
+    if (checks.maps) refuseMaps(type, data, id);
     try {
-      if (!checksFirst || type.isValid(data)) {
+      if (!checks.validity || type.isValid(data)) {
         // A negative result counts the bytes that did not fit.
         const end: number = type.encode(data, slab, start);
         return end < 0 ? slab.length - end : end;
@@ -55,38 +58,4 @@ function bodyWriter(type: Type, id: number, checksFirst: boolean): WriteBody<unk
     }
     throw firstMismatch(type, data, id);
   };
-}
-
-function firstMismatch(type: Type, data: unknown, id: number): RegistryError {
-  let first: RegistryError | undefined;
-  const errorHook = (steps: string[], value: unknown, expected: Type) => {
-    first ??= mismatch(id, pathIn(data, steps), mustBe(nameOf(expected), value));
-  };
-  try {
-    type.isValid(data, { errorHook });
-  } catch (error) {
-    // avsc's check of an int throws on a bigint, and does not say where.
-    const steps = error instanceof TypeError ? stepsToBigint(data) : null;
-    if (steps) first ??= mismatch(id, pathIn(data, steps), mustBe('a number', 0n));
-    if (!first) throw error;
-  }
-  return first ?? mismatch(id, [], 'changed while it was read');
-}
-
-function stepsToBigint(value: unknown): string[] | null {
-  if (typeof value === 'bigint') return [];
-  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return null;
-  for (const [step, item] of Object.entries(value)) {
-    const rest = stepsToBigint(item);
-    if (rest) return [step, ...rest];
-  }
-  return null;
-}
-
-function nameOf(type: Type): string {
-  const { types: branches, symbols } = type as Type & { types?: Type[]; symbols?: string[] };
-  if (symbols) return `one of ${symbols.join(', ')}`;
-  if (!branches) return type.name ?? type.typeName;
-  const wrapped = (branch: Type) => (branch.typeName === 'null' ? 'null' : `{ "${branch.branchName}": ... }`);
-  return branches.map(type.typeName === 'union:wrapped' ? wrapped : nameOf).join(' or ');
 }
