@@ -1,7 +1,7 @@
 // Each shipper follows CRI logs, remembers its offsets, and sends one JSON record for each line, with the line's
 // time, stream, file and Kubernetes names. It waits for all replicas, and does not compress.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { benchDirectory, root } from '../lib/paths';
 import { execute, goProgram } from '../lib/peers';
 
@@ -18,10 +18,10 @@ export interface Shipper {
   command(job: Job): string[];
 }
 
-/** Writes one of this folder's configuration files for a job, and returns its path. */
+/** Fills in a configuration file of bench/ for a job, and returns the path of the result. */
 function configure(name: string, job: Job): string {
-  const template = readFileSync(join(benchDirectory, 'agent', name), 'utf8');
-  const path = join(job.state, name);
+  const template = readFileSync(join(benchDirectory, name), 'utf8');
+  const path = join(job.state, basename(name));
   // rsyslog finds the names in a path by counting its slashes.
   const podField = job.glob.split('/').indexOf('*') + 1;
   const fields = { ...job, podField, containerField: podField + 1 };
@@ -36,7 +36,7 @@ const CLI = [process.execPath, join(root, 'dist/cli.js')];
 
 export const millrace: Shipper = {
   title: 'millrace',
-  command: (job) => [...CLI, 'agent', configure('millrace.yaml', job)],
+  command: (job) => [...CLI, 'agent', configure('agent/millrace.yaml', job)],
 };
 
 export const millraceOnce: Shipper = {
@@ -73,26 +73,29 @@ export const millracePlain: Shipper = {
   ],
 };
 
-export const rsyslog: Shipper = {
+export const rsyslogWith = (configuration: string): Shipper => ({
   title: 'rsyslog',
-  command: (job) => ['rsyslogd', '-n', '-i', 'NONE', '-f', configure('rsyslog.conf', job)],
-};
+  command: (job) => ['rsyslogd', '-n', '-i', 'NONE', '-f', configure(configuration, job)],
+});
 
-export const collector: Shipper = {
+export const collectorWith = (configuration: string): Shipper => ({
   title: 'OpenTelemetry Collector',
   command: (job) => [
     'env',
     'GOGC=400',
     goProgram('agent/collector'),
     '--config',
-    configure('collector.yaml', job),
+    configure(configuration, job),
   ],
-};
+});
+
+export const rsyslog = rsyslogWith('agent/rsyslog.conf');
+export const collector = collectorWith('agent/collector.yaml');
 
 /** Fails early if a peer is missing, and builds the Collector before anything is timed. */
 export function describePeers(peers: Shipper[]): string {
   const versions = peers.map((peer) => {
-    if (peer === rsyslog) return `rsyslog ${/\d[\d.]+/.exec(execute('rsyslogd', ['-v']))}`;
+    if (peer.title === rsyslog.title) return `rsyslog ${/\d[\d.]+/.exec(execute('rsyslogd', ['-v']))}`;
     goProgram('agent/collector');
     const modules = readFileSync(join(benchDirectory, 'agent/collector/go.mod'), 'utf8');
     return `${peer.title} ${/otelcol v(\S+)/.exec(modules)?.[1]}`;
