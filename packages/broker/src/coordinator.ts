@@ -96,6 +96,13 @@ export class Coordinator {
     );
   }
 
+  /** Whether an open transaction has an offset for the group's partition. */
+  isPending(groupId: string, topic: string, partition: number): boolean {
+    return [...this.owners.values()].some(({ open }) =>
+      open?.offsets.get(groupId)?.some((offset) => offset.topic === topic && offset.partition === partition),
+    );
+  }
+
   end(caller: Caller, committed: boolean): number {
     return this.asOwner(caller, (owner) => {
       this.finish(owner, committed);

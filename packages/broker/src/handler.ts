@@ -7,6 +7,8 @@ export interface Context {
   readonly cluster: Cluster;
   readonly node: BrokerNode;
   readonly version: number;
+  /** What the client has said of itself. */
+  readonly client: { softwareName: string };
   /** Aborts when the connection closes. */
   readonly signal: AbortSignal;
 }

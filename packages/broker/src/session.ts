@@ -17,6 +17,7 @@ import { MAX_REQUEST_BYTES } from './settings';
 /** One connection. As in Kafka, requests are served one at a time, and nothing is read meanwhile. */
 export class Session {
   private readonly signal: AbortSignal;
+  private readonly client = { softwareName: '' };
   private isIgnored = false;
 
   constructor(
@@ -60,9 +61,9 @@ export class Session {
     const handler = handlers.find(({ api }) => api.key === apiKey);
     if (!handler) throw new MalformedError(`API ${apiKey} is not served.`);
 
-    const { cluster, node, signal } = this;
+    const { cluster, node, signal, client } = this;
     const request = decodeRequest(handler.api, version, frame);
-    const { reply, muteMs, end } = await handler.handle(request, { cluster, node, version, signal });
+    const { reply, muteMs, end } = await handler.handle(request, { cluster, node, version, signal, client });
     if (reply) await this.write(encodeResponse(handler.api, version, correlationId, reply));
     if (end === 'cut') this.socket.destroy();
     else if (end === 'ignore') this.isIgnored = true;

@@ -57,6 +57,39 @@ describe('with KafkaJS', () => {
   });
 });
 
+describe('committedOffsets', () => {
+  const partitions = [0, 1].map((partition) => ({ topic: 'input', partition }));
+  const wanted = { groupId: 'readers', partitions };
+  async function connect() {
+    const { broker } = await setUp();
+    const producer = createProducer({ brokers: broker.address, transactionalId: 'a' });
+    onTestFinished(() => producer.close({ timeoutMs: 0 }));
+    return producer;
+  }
+
+  it("waits for an open transaction, and does not hold up the producer's own", async () => {
+    const producer = await connect();
+    expect(await producer.committedOffsets(wanted)).toEqual([]);
+    const transaction = await producer.beginTransaction();
+    const offset = { ...partitions[1], offset: 5n, metadata: 'é' };
+    await transaction.sendOffsets({ groupId: 'readers', offsets: [offset] });
+    const reading = producer.committedOffsets(wanted);
+    await expect(producer.committedOffsets(wanted, { timeoutMs: 50 })).rejects.toMatchObject({
+      code: 'TIMEOUT',
+    });
+    await transaction.commit();
+    expect(await reading).toEqual([offset]);
+  });
+
+  it('names what is wrong with its argument', async () => {
+    const producer = await connect();
+    await expect(producer.committedOffsets({ groupId: 'readers' })).rejects.toThrow('partitions is missing');
+    await expect(
+      producer.committedOffsets({ ...wanted, partitions: [{ topic: 'input', partition: -1 }] }),
+    ).rejects.toThrow('partition must be');
+  });
+});
+
 describe("a commit of millrace's fails", () => {
   async function begin(options) {
     const fixture = await setUp();

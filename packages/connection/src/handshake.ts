@@ -10,6 +10,7 @@ import {
   KafkaError,
   kafkaErrorName,
   Metadata,
+  OffsetFetch,
   Produce,
   type RequestOf,
   type ResponseOf,
@@ -43,6 +44,7 @@ const SPOKEN_APIS: readonly Api[] = [
   AddOffsetsToTxn,
   TxnOffsetCommit,
   EndTxn,
+  OffsetFetch,
 ];
 
 const kafkaErrorOf = (kafkaCode: number) => ({ kafkaError: kafkaErrorName(kafkaCode), kafkaCode });

@@ -29,6 +29,19 @@ export interface GroupOffsets {
   }[];
 }
 
+export interface GroupPartitions {
+  groupId: string;
+  partitions: readonly { topic: string; partition: number }[];
+}
+
+export interface GroupOffset {
+  topic: string;
+  partition: number;
+  offset: bigint;
+  /** Empty if none was given. */
+  metadata: string;
+}
+
 export interface LogEntry {
   level: 'debug' | 'info' | 'warn' | 'error';
   message: string;

@@ -1,5 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
-import type { BrokerStatus, GroupOffsets, LogEntry } from './cluster';
+import type { BrokerStatus, GroupOffset, GroupOffsets, GroupPartitions, LogEntry } from './cluster';
 import type { Failure } from './errors';
 import type { NetworkDefaults } from './network-defaults';
 import type { AddressMap, Settings } from './options';
@@ -33,6 +33,7 @@ export type Request =
   | { kind: 'flush'; failuresAtCall: number }
   /** An exiting thread asks for the failures that other threads have not read. */
   | { kind: 'collectUnread' }
+  | { kind: 'committedOffsets'; wanted: GroupPartitions }
   | { kind: 'begin' }
   | { kind: 'sendOffsets'; transactionNumber: number; offsets: GroupOffsets }
   | { kind: 'end'; transactionNumber: number; commit: boolean };
@@ -74,7 +75,13 @@ export interface FailureReport {
 export type SenderMessage =
   | { kind: 'welcome'; slot: number; writer: number }
   | { kind: 'turnedAway'; failure: Failure }
-  | { kind: 'reply'; id: number; failure: Failure | null; transactionNumber?: number }
+  | {
+      kind: 'reply';
+      id: number;
+      failure: Failure | null;
+      transactionNumber?: number;
+      offsets?: GroupOffset[];
+    }
   | { kind: 'delivered'; receipts: Float64Array | number[] }
   | { kind: 'failed'; tickets: number[]; failure: Failure }
   /** The thread handles it only if it can take `serial`: the sender may have recalled the report. */

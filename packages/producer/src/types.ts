@@ -1,7 +1,9 @@
 import type {
   BrokerStatus,
   Compression,
+  GroupOffset,
   GroupOffsets,
+  GroupPartitions,
   LogEntry,
   PartitionInfo,
   SaslOptions,
@@ -235,6 +237,8 @@ export interface Producer extends Sending, AsyncDisposable {
   /** Commits when `work` returns, and aborts if it throws. */
   transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
   beginTransaction(): Promise<OpenTransaction>;
+  /** Waits until no open transaction has one of these offsets. A partition that has none is left out. */
+  committedOffsets(wanted: GroupPartitions, options?: Deadline): Promise<GroupOffset[]>;
   stats(): Stats;
   stats(options: { topics: true }): Stats & { topics: TopicStats[] };
   stats(options?: { topics?: boolean }): Stats;

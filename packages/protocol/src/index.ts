@@ -8,6 +8,7 @@ export { FindCoordinator } from './apis/find-coordinator';
 export { InitProducerId } from './apis/init-producer-id';
 export { ListOffsets } from './apis/list-offsets';
 export { Metadata } from './apis/metadata';
+export { OffsetFetch } from './apis/offset-fetch';
 export { Produce } from './apis/produce';
 export { SaslAuthenticate } from './apis/sasl-authenticate';
 export { SaslHandshake } from './apis/sasl-handshake';

@@ -56,6 +56,16 @@ export const sampleReplies = {
   AddOffsetsToTxn: status,
   EndTxn: { ...status, ...producer },
   TxnOffsetCommit: { ...status, topics: topics({ partitionIndex: 1, errorCode: 0 }) },
+  OffsetFetch: {
+    ...status,
+    topics: topics({
+      partitionIndex: 1,
+      committedOffset: 9n,
+      committedLeaderEpoch: -1,
+      metadata: 'a',
+      errorCode: 0,
+    }),
+  },
   SaslHandshake: { ...status, mechanisms: ['PLAIN', 'SCRAM-SHA-256'] },
   SaslAuthenticate: { ...status, errorMessage: null, authBytes: Buffer.from('v=proof') },
   Fetch: { ...status, responses: twice({ topic: 'logs', partitions: twice(fetched) }) },

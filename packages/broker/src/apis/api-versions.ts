@@ -6,12 +6,14 @@ import { findCoordinator } from './find-coordinator';
 import { initProducerId } from './init-producer-id';
 import { listOffsets } from './list-offsets';
 import { metadata } from './metadata';
+import { offsetFetch } from './offset-fetch';
 import { produce } from './produce';
 import { addOffsetsToTxn, addPartitionsToTxn, endTxn, txnOffsetCommit } from './transactions';
 
-const apiVersions = defineHandler(ApiVersions, () => ({
-  reply: { errorCode: KafkaError.NONE, apiKeys: servedVersions() },
-}));
+const apiVersions = defineHandler(ApiVersions, ({ clientSoftwareName }, { client }) => {
+  client.softwareName = clientSoftwareName;
+  return { reply: { errorCode: KafkaError.NONE, apiKeys: servedVersions() } };
+});
 
 export const handlers: readonly Handler[] = [
   produce,
@@ -25,6 +27,7 @@ export const handlers: readonly Handler[] = [
   addOffsetsToTxn,
   endTxn,
   txnOffsetCommit,
+  offsetFetch,
 ];
 
 function servedVersions(): ReplyOf<typeof ApiVersions>['apiKeys'] {

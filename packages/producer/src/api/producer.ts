@@ -1,5 +1,6 @@
-import { type Failure, failure, toError } from '@millrace/contract';
+import { type Failure, failure, type GroupOffset, type GroupPartitions, toError } from '@millrace/contract';
 import { State } from '@millrace/shared-memory';
+import { checkGroupPartitions } from '../options/group-offsets';
 import { checkBlockingDeadline, checkStatsOptions } from '../options/thread-options';
 import { notInOpenTransaction, whyStopped, withLikelyCause } from '../send/failures';
 import { Scope } from '../send/scope';
@@ -112,6 +113,21 @@ export class Reference implements Producer {
   async beginTransaction(): Promise<OpenTransaction> {
     this.#checkOpen();
     return beginTransaction(this.#scope);
+  }
+
+  committedOffsets(wanted: GroupPartitions, options?: Deadline): Promise<GroupOffset[]> {
+    const { link } = this.#scope.session;
+    return within<GroupOffset[]>(link, options, (settle) => {
+      this.#checkOpen();
+      const withdraw = link.ask(
+        { kind: 'committedOffsets', wanted: checkGroupPartitions(wanted) },
+        (error, _, offsets) => settle(error && toError(error), offsets),
+      );
+      return (error) => {
+        withdraw();
+        settle(error);
+      };
+    });
   }
 
   stats(options: { topics: true }): Stats & { topics: TopicStats[] };

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers';
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import {
   type Failure,
+  type GroupOffset,
   Receipt,
   type Request,
   type SenderMessage,
@@ -16,7 +17,7 @@ const LOOK_UP_EVERY_MS = 50;
 /** Fewer outcomes than this are handled before the sender can post the next. */
 const MANY_OUTCOMES = 64;
 
-export type OnReply = (failure: Failure | null, transactionNumber?: number) => void;
+export type OnReply = (failure: Failure | null, transactionNumber?: number, offsets?: GroupOffset[]) => void;
 
 export interface LinkEvents {
   onMessage(message: SenderMessage): void;
@@ -80,9 +81,9 @@ export class SenderLink {
       isHeld = false;
     };
     this.hold();
-    const withdraw = this.askIdly(request, (failure, transactionNumber) => {
+    const withdraw = this.askIdly(request, (...reply) => {
       release();
-      onReply(failure, transactionNumber);
+      onReply(...reply);
     });
     return () => {
       release();
@@ -152,16 +153,17 @@ export class SenderLink {
   #onMessage(message: SenderMessage): void {
     this.#depth++;
     try {
-      if (message.kind === 'reply') this.#answer(message.id, message.failure, message.transactionNumber);
+      if (message.kind === 'reply')
+        this.#answer(message.id, message.failure, message.transactionNumber, message.offsets);
       else if (!this.ended) outsideCallersContext(() => this.events.onMessage(message));
     } finally {
       this.#depth--;
     }
   }
 
-  #answer(id: number, failure: Failure | null, transactionNumber?: number): void {
+  #answer(id: number, ...reply: Parameters<OnReply>): void {
     const onReply = this.#questions.get(id);
     this.#questions.delete(id);
-    onReply?.(failure, transactionNumber);
+    onReply?.(...reply);
   }
 }

@@ -1,4 +1,4 @@
-import { type Failure, failure, type Request } from '@millrace/contract';
+import { type Failure, failure, type GroupOffset, type Request } from '@millrace/contract';
 import { Gauge, MAX_TOPICS, NO_TOPIC, type SenderArena } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
 import type { Flushes } from './flushes';
@@ -10,7 +10,7 @@ import type { Topics } from './topics';
 import type { TransactionBarrier } from './transaction-barrier';
 
 type Describe = Extract<Request, { kind: 'describe' }> & { id: number };
-type Reply = (failure: Failure | null, transaction?: number) => void;
+type Reply = (failure: Failure | null, transaction?: number, offsets?: GroupOffset[]) => void;
 
 interface Parts {
   arena: SenderArena;
@@ -33,16 +33,21 @@ export class Requests {
   answer(link: ThreadLink, request: Request & { id: number }): void {
     const { core, idleTopics, threads, transaction, beforeReply, nowMs } = this.parts;
     const { id } = request;
-    const reply: Reply = (error, number) => {
+    const reply: Reply = (error, number, offsets) => {
       link.questions.delete(id);
       link.lastContactMs = nowMs();
       beforeReply();
-      link.post({ kind: 'reply', id, failure: error, transactionNumber: number });
+      link.post({ kind: 'reply', id, failure: error, transactionNumber: number, offsets });
     };
     if (request.kind === 'connect') link.questions.set(id, core.metadata.describe(null, reply));
     else if (request.kind === 'describe') this.#describe(link, request, reply);
     else if (request.kind === 'flush')
       link.questions.set(id, this.#flush(link, request.failuresAtCall, reply));
+    else if (request.kind === 'committedOffsets')
+      link.questions.set(
+        id,
+        core.offsets.read(request.wanted, (error, offsets) => reply(error, undefined, offsets)),
+      );
     else if (request.kind === 'collectUnread') {
       threads.reports.fallback = link;
       threads.collectUnread();

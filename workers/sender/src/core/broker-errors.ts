@@ -120,10 +120,13 @@ const WAYS_TO_AVOID = {
     'Set idempotent: false (enable.idempotence=false) to write without it. A retry may then store a record twice.',
   transactions: 'Remove transactionalId to write without it.',
   sendOffsets: "Commit the offsets with the consumer, and do not call the transaction's sendOffsets.",
+  committedOffsets: 'Kafka has it from release 2.5.',
 };
 
+export type Feature = keyof typeof WAYS_TO_AVOID;
+
 /** The failure for a broker that offers no version of an API that we speak. */
-export function missingApi(address: BrokerAddress, api: Api, neededFor: keyof typeof WAYS_TO_AVOID): Failure {
+export function missingApi(address: BrokerAddress, api: Api, neededFor: Feature): Failure {
   const message =
     `Broker ${formatAddress(address)} does not offer ${api.name} in versions ${api.minVersion} to ` +
     `${api.maxVersion}, which is needed for ${neededFor}. ${WAYS_TO_AVOID[neededFor]}`;

@@ -10,7 +10,7 @@ import {
 } from '@millrace/protocol';
 import { AnyBrokerRequest } from './any-broker-request';
 import { Backoff } from './backoff';
-import { brokerFailure, missingApi } from './broker-errors';
+import { brokerFailure, type Feature, missingApi } from './broker-errors';
 import type { BrokerNode } from './broker-node';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
@@ -51,6 +51,19 @@ function mayHaveBeenCarriedOut(code: number): boolean {
   return isRetriable(code) && !RETRIABLE_AND_NOT_CARRIED_OUT.includes(code);
 }
 
+/** The error that explains a reply with one for each partition. */
+export function firstError(codes: number[]): number {
+  const errors = codes.filter((code) => code !== KafkaError.NONE);
+  const causes = errors.filter((code) => code !== KafkaError.OPERATION_NOT_ATTEMPTED);
+  return causes.find((code) => !isRetriable(code)) ?? causes[0] ?? errors[0] ?? KafkaError.NONE;
+}
+
+export function groupByTopic<T>(items: Iterable<T>, topicOf: (item: T) => string): [string, T[]][] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) if (!groups.get(topicOf(item))?.push(item)) groups.set(topicOf(item), [item]);
+  return [...groups];
+}
+
 /** The broker that coordinates one transactional id or one group. */
 export class Coordinator {
   #nodeId: number | null = null;
@@ -61,6 +74,7 @@ export class Coordinator {
     private readonly cluster: Cluster,
     private readonly kind: 'group' | 'transaction',
     readonly key: string,
+    private readonly neededFor: Feature,
   ) {}
 
   get label(): string {
@@ -152,8 +166,7 @@ export class Coordinator {
   }
 
   #missingApi({ address }: BrokerNode, api: Api): Failure {
-    const isForOffsets = this.kind === 'group' || api === AddOffsetsToTxn;
-    return missingApi(address, api, isForOffsets ? 'sendOffsets' : 'transactions');
+    return missingApi(address, api, api === AddOffsetsToTxn ? 'sendOffsets' : this.neededFor);
   }
 
   /** Returns null if no answer came. */

@@ -6,6 +6,7 @@ import { Drainer } from './drain';
 import { Expiry } from './expiry';
 import type { Host } from './host';
 import { MetadataUpdater } from './metadata';
+import { OffsetReader } from './offset-reader';
 import type { Payload, ProducerIdAndEpoch } from './payload';
 import { ProduceRequests } from './produce-requests';
 import { IdempotenceManager, type ProducerIdManager } from './producer-id';
@@ -23,6 +24,7 @@ export class SenderCore {
   readonly context: Context<Host>;
   readonly cluster: Cluster;
   readonly metadata: MetadataUpdater;
+  readonly offsets: OffsetReader;
   readonly transactions: TransactionManager | null;
   readonly #producerIds: ProducerIdManager;
   readonly #schedule: Schedule;
@@ -46,6 +48,7 @@ export class SenderCore {
       },
       onAnswer: (topic, refusal) => this.#onMetadata(topic, refusal),
     });
+    this.offsets = new OffsetReader(context, cluster);
     const { transactionalId } = settings;
     this.transactions =
       transactionalId === null
@@ -100,6 +103,7 @@ export class SenderCore {
     cluster.dropSilentConnections();
     // Other requests go before batches, so that a full pipeline cannot starve them.
     const producerIdAtMs = this.#producerIds.poll(schedule.byAge.size > 0);
+    const offsetsAtMs = this.offsets.poll();
     this.#noticeSharedChanges();
     schedule.forEachChanged(this.#review);
     this.#failSome();
@@ -109,6 +113,7 @@ export class SenderCore {
     const expiryAtMs = context.ifLater(this.oldestAtMs + context.settings.deliveryTimeoutMs);
     return Math.min(
       producerIdAtMs,
+      offsetsAtMs,
       metadataAtMs,
       lingerAtMs,
       expiryAtMs,

@@ -4,14 +4,13 @@ import {
   AddPartitionsToTxn,
   EndTxn,
   InitProducerId,
-  isRetriable,
   KafkaError,
   TxnOffsetCommit,
 } from '@millrace/protocol';
 import { fencedBy } from './broker-errors';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
-import { Coordinator, type Flow, type Uncertainty } from './coordinator';
+import { Coordinator, type Flow, firstError, groupByTopic, type Uncertainty } from './coordinator';
 import type { ProducerIdAndEpoch } from './payload';
 import type { ProducerIdManager } from './producer-id';
 import type { Partition } from './topic';
@@ -39,19 +38,6 @@ const SURVIVABLE_AT_END: readonly unknown[] = [
   KafkaError.UNKNOWN_PRODUCER_ID,
   KafkaError.UNKNOWN_SERVER_ERROR,
 ];
-
-/** The error that explains a reply with one for each partition. */
-function firstError(codes: number[]): number {
-  const errors = codes.filter((code) => code !== KafkaError.NONE);
-  const causes = errors.filter((code) => code !== KafkaError.OPERATION_NOT_ATTEMPTED);
-  return causes.find((code) => !isRetriable(code)) ?? causes[0] ?? errors[0] ?? KafkaError.NONE;
-}
-
-function groupByTopic<T>(items: Iterable<T>, topicOf: (item: T) => string): [string, T[]][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(topicOf(item))?.push(item)) groups.set(topicOf(item), [item]);
-  return [...groups];
-}
 
 /**
  * The conversation with the transaction coordinator, one request at a time. The host opens one
@@ -83,7 +69,7 @@ export class TransactionManager implements ProducerIdManager {
     /** Called for each partition that was waiting to be added, when it should try again. */
     private readonly onAddEnded: (partition: Partition) => void,
   ) {
-    this.#coordinator = new Coordinator(context, cluster, 'transaction', transactionalId);
+    this.#coordinator = new Coordinator(context, cluster, 'transaction', transactionalId, 'transactions');
   }
 
   get firstEpoch(): number {
@@ -259,7 +245,7 @@ export class TransactionManager implements ProducerIdManager {
       if (!this.#afterAdding(added)) return this.context.fatal ?? added.error;
     }
     if (this.#group?.key !== groupId)
-      this.#group = new Coordinator(this.context, this.cluster, 'group', groupId);
+      this.#group = new Coordinator(this.context, this.cluster, 'group', groupId, 'sendOffsets');
     const topics = groupByTopic(offsets, ({ topic }) => topic).map(([name, group]) => ({
       name,
       partitions: group.map(({ partition, offset, metadata }) => ({
