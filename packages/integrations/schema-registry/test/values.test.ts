@@ -70,7 +70,7 @@ it('names the Avro field that does not fit', async () => {
   ]);
 });
 
-it('refuses every value that avsc calls invalid, with no check before the encoding', async () => {
+it('refuses every value that avsc calls invalid', async () => {
   const kinds = [
     'null',
     'boolean',
@@ -96,7 +96,7 @@ it('refuses every value that avsc calls invalid, with no check before the encodi
     0.5,
     2 ** 31,
     2 ** 60,
-    1n,
+    2n ** 63n,
     'a',
     'b',
     Buffer.of(1),
@@ -110,37 +110,133 @@ it('refuses every value that avsc calls invalid, with no check before the encodi
   for (const type of [...kinds, ...named, { type: 'array', items: 'int' }, { type: 'map', values: 'int' }]) {
     const schema = { type: 'record', name: 'Outer', fields: [{ name: 'field', type }] };
     const [serialize, reference] = [await serializer('avro', schema), avsc.Type.forSchema(schema)];
-    for (const field of values.filter((field) => field === 1n || !reference.isValid({ field }))) {
+    for (const field of values.filter(
+      (field) => typeof field === 'bigint' || !reference.isValid({ field }),
+    )) {
       expect(() => serialize({ field }), inspect([type, field])).toThrow(/its field field/);
     }
   }
 });
 
-it('refuses a Map, which avsc would write empty', async () => {
-  const map = (values) => ({ type: 'map', values });
+const EVERYTHING = {
+  type: 'record',
+  name: 'All',
+  fields: [
+    ...['null', 'boolean', 'int', 'long', 'float', 'double', 'string', 'bytes'],
+    { type: 'enum', name: 'E', symbols: ['a', 'b', 'c'] },
+    { type: 'fixed', name: 'F', size: 3 },
+    { type: 'array', items: ['null', 'long', 'E', 'F', 'boolean', { type: 'array', items: 'string' }] },
+    { type: 'map', values: ['int', 'double', 'null', { type: 'error', name: 'Empty', fields: [] }] },
+    ['null', 'All'],
+  ].map((type, index) => ({ name: `f${index}`, type })),
+};
+
+it.each([false, true])('writes every Avro type as avsc does, with wrapUnions %s', async (wraps) => {
+  const options = wraps ? { wrapUnions: true } : {};
+  const serialize = await serializer('avro', EVERYTHING, { avsc: options });
+  const type = avsc.Type.forSchema(EVERYTHING, options);
+  const valuesOf = (type, depth) => {
+    const branch = (one) =>
+      valuesOf(one, depth).map((value) =>
+        type.typeName === 'union:wrapped' && value !== null ? { [one.branchName]: value } : value,
+      );
+    if (type.types) return depth > 2 ? fc.constant(null) : fc.oneof(...type.types.map(branch));
+    if (type.fields)
+      return fc.record(
+        Object.fromEntries(type.fields.map((field) => [field.name, valuesOf(field.type, depth + 1)])),
+      );
+    if (type.itemsType) return fc.array(valuesOf(type.itemsType, depth));
+    if (type.valuesType) return fc.dictionary(fc.string(), valuesOf(type.valuesType, depth));
+    if (type.symbols) return fc.constantFrom(...type.symbols);
+    const bytes = fc.uint8Array({ minLength: type.size ?? 0, maxLength: type.size ?? 200 }).map(Buffer.from);
+    const text = fc.oneof(fc.string({ maxLength: 130, size: 'max' }), fc.string({ unit: 'binary' }));
+    const long = fc.integer({ min: -(2 ** 52), max: 2 ** 52 });
+    const scalars = { null: fc.constant(null), boolean: fc.boolean(), int: fc.integer(), long, string: text };
+    return { ...scalars, float: fc.float(), double: fc.double() }[type.typeName] ?? bytes;
+  };
+  const same = fc.property(valuesOf(type, 0), (value) => {
+    expect(serialize(value).toString('hex', HEADER.length)).toBe(type.toBuffer(value).toString('hex'));
+  });
+  fc.assert(same, { seed: 8, numRuns: 500 });
+});
+
+it('writes any Avro long exactly, as the zigzag varint that Protobuf has too', async () => {
+  const serialize = await serializer('avro', ['null', 'long']);
+  const longs = fc.oneof(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), fc.maxSafeInteger());
+  const exact = fc.property(longs, (long) => {
+    const expected = protobufjs.Writer.create().sint64(`${long}`).finish();
+    expect([...serialize(long)]).toEqual([...HEADER, 2, ...expected]);
+  });
+  fc.assert(exact, { seed: 5, numRuns: 500, examples: [[-(2 ** 52)], [-(2 ** 52) - 3], [2 ** 52]] });
+});
+
+it('takes a Map and a Uint8Array for Avro, and refuses what would be written empty or wrong', async () => {
+  const fields = [
+    { name: 'blobs', type: { type: 'map', values: 'bytes' }, default: {} },
+    { name: 'state', type: { type: 'enum', name: 'State', symbols: ['NEW'] }, default: 'NEW' },
+    { name: 'either', type: ['int', 'float'], default: 1 },
+  ];
+  const serialize = await serializer('avro', { type: 'record', name: 'R', fields });
+  const blobs = new Map([['a', Uint8Array.of(7)]]);
+  expect([...serialize({ blobs })]).toEqual([...HEADER, 2, 2, 97, 2, 7, 0, 0, 0, 2]);
+  expectMismatches(serialize, [
+    [Promise.resolve({ blobs }), []],
+    [[{ blobs }], []],
+    [{ blobs: new Set([PRIVATE]) }, ['blobs']],
+    [{ blobs: new Map([[1, Buffer.of()]]) }, ['blobs']],
+    [{ blobs: { a: PRIVATE } }, ['blobs', 'a']],
+    [{ state: 'toString' }, ['state']],
+    [{ either: { int: 0.5 } }, ['either', 'int']],
+  ]);
+});
+
+it("leaves a program's logical types to avsc, within a union too", async () => {
+  class Millis extends avsc.types.LogicalType {
+    _fromValue(ms) {
+      return new Date(ms);
+    }
+    _toValue(date) {
+      return date instanceof Date ? date.getTime() : undefined;
+    }
+  }
+  const millis = { type: 'long', logicalType: 'timestamp-millis' };
   const schema = {
     type: 'record',
     name: 'R',
-    fields: [{ name: 'rows', type: { type: 'array', items: ['null', map(map('int'))] } }],
+    fields: [
+      { name: 'at', type: millis },
+      { name: 'until', type: ['null', millis] },
+    ],
   };
-  const serialize = await serializer('avro', schema);
+  const serialize = await serializer('avro', schema, {
+    avsc: { logicalTypes: { 'timestamp-millis': Millis } },
+  });
+  expect([...serialize({ at: new Date(1), until: new Date(2) })]).toEqual([...HEADER, 2, 2, 4]);
   expectMismatches(serialize, [
-    [{ rows: [null, new Map()] }, ['rows', 1]],
-    [{ rows: [{ a: new Map([['b', 1]]) }] }, ['rows', 0, 'a']],
+    [{ at: PRIVATE, until: null }, ['at']],
+    [{ at: new Date(1), until: PRIVATE }, ['until']],
   ]);
-  expect([...serialize({ rows: [{ a: {} }], unwritten: new Map() })]).toEqual([
-    ...HEADER,
-    2,
-    2,
-    2,
-    2,
-    97,
-    0,
-    0,
-    0,
-  ]);
-  const wrapped = await serializer('avro', schema, { avsc: { wrapUnions: true } });
-  expectMismatches(wrapped, [[{ rows: [{ map: new Map() }] }, ['rows', 0, 'map']]]);
+});
+
+it('writes half an emoji as the replacement character, since consumers refuse invalid UTF-8', async () => {
+  const half = '😀'.slice(0, 1);
+  const replacement = [...Buffer.from('\uFFFD')];
+  expect([...(await serializer('avro', 'string'))(half)]).toEqual([...HEADER, 6, ...replacement]);
+  const protobuf = await serializer(
+    'protobuf',
+    'syntax = "proto3"; message A { map<string, string> m = 1; }',
+  );
+  const entry = [10, 3, ...replacement, 18, 3, ...replacement];
+  expect([...protobuf({ m: { [half]: half } })]).toEqual([...HEADER, 0, 10, 10, ...entry]);
+});
+
+it('writes both keys of a Protobuf map of booleans', async () => {
+  const serialize = await serializer('protobuf', 'syntax = "proto3"; message A { map<bool, int32> m = 1; }');
+  const entries = [
+    [10, 4, 8, 0, 16, 1],
+    [10, 4, 8, 1, 16, 2],
+  ];
+  expect([...serialize({ m: { false: 1, true: 2 } })]).toEqual([...HEADER, 0, ...entries.flat()]);
 });
 
 it('takes an Avro schema as a saved file or as a type, and passes options to avsc', async () => {

@@ -1,3 +1,5 @@
+import { toError } from './misfit';
+
 /** Confluent's header: a zero byte, and the schema's id in four big-endian bytes. */
 export const HEADER_BYTES = 5;
 
@@ -23,12 +25,17 @@ export function framed<T>(id: number, writeBody: WriteBody<T>): (data: T) => Buf
   let memory = slab.buffer;
   let used = 0;
   return (data) => {
-    let end = writeBody(data, slab, used + HEADER_BYTES);
-    while (end > slab.length) {
-      slab = Buffer.alloc(Math.max(SLAB_BYTES, 4 * (end - used)));
-      memory = slab.buffer;
-      used = 0;
-      end = writeBody(data, slab, HEADER_BYTES);
+    let end: number;
+    try {
+      end = writeBody(data, slab, used + HEADER_BYTES);
+      while (end > slab.length) {
+        slab = Buffer.alloc(Math.max(SLAB_BYTES, 4 * (end - used)));
+        memory = slab.buffer;
+        used = 0;
+        end = writeBody(data, slab, HEADER_BYTES);
+      }
+    } catch (thrown) {
+      throw toError(thrown, id);
     }
     const start = used;
     used = end;

@@ -1,30 +1,18 @@
 // protobufjs's encoder checks nothing: it drops a misspelt field, wraps a number that is too large, and writes
 // an enum's name as 0. The converters here refuse what would be lost, and give it only values that it writes exactly.
 import type { Enum, Field, MapField, Type } from 'protobufjs';
-import { mustBe, type Path, tagOf } from '../errors';
+import { tagOf } from '../errors';
+import { Misfit, refuse, within } from './misfit';
 
 type Library = typeof import('protobufjs');
 type Convert = (value: unknown) => unknown;
 type Fields = Record<string, unknown>;
 
-/** Thrown by a converter. Each one around it adds its own step to the front of the path. */
-export class Misfit {
-  constructor(
-    readonly problem: string,
-    readonly path: Path = [],
-  ) {}
-}
-
-function refuse(expected: string, value: unknown): never {
-  throw new Misfit(mustBe(expected, value));
-}
-
 function convertAt(step: string | number, convert: Convert, value: unknown): unknown {
   try {
     return convert(value);
-  } catch (error) {
-    if (error instanceof Misfit) error.path.unshift(step);
-    throw error;
+  } catch (thrown) {
+    throw within(step, thrown);
   }
 }
 
@@ -61,7 +49,8 @@ const int64 = integer64(true);
 const uint64 = integer64(false);
 
 const SCALARS = new Map<string, Convert>([
-  ['string', ofType('string')],
+  // protobufjs writes half an emoji as invalid UTF-8, and Java then refuses the whole message.
+  ['string', (value) => (typeof value === 'string' ? value.toWellFormed() : refuse('a string', value))],
   ['bool', ofType('boolean')],
   ['double', ofType('number')],
   ['float', ofType('number')],
@@ -99,9 +88,10 @@ function mapConverter(keyType: string, convert: Convert): Convert {
     // With no prototype, a key named "__proto__" is a key like any other.
     const entries: Fields = Object.create(null);
     for (const [key, item] of value instanceof Map ? value : Object.entries(value as Fields)) {
-      const text = String(key);
+      const text = String(key).toWellFormed();
       convertAt(text, checkKey, parseKey(text));
-      entries[text] = convertAt(text, convert, item);
+      // protobufjs 7 writes the key "false" as true, and every release writes an empty one as false.
+      entries[keyType === 'bool' && text === 'false' ? '' : text] = convertAt(text, convert, item);
     }
     return entries;
   };

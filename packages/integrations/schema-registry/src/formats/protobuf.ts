@@ -1,8 +1,9 @@
 import type { Namespace, ReflectionObject, Root, Type } from 'protobufjs';
-import { invalidOption, mismatch } from '../errors';
+import { invalidOption } from '../errors';
 import { type Format, type Imported, missingPackage } from './format';
 import { HEADER_BYTES, writeHeader } from './framing';
-import { Misfit, messageConverter } from './protobuf-values';
+import { toError } from './misfit';
+import { messageConverter } from './protobuf-values';
 
 type Library = typeof import('protobufjs');
 
@@ -82,8 +83,8 @@ function serializer(library: Library, message: Declared, convert: (data: unknown
     let fields: unknown;
     try {
       fields = convert(data);
-    } catch (error) {
-      throw error instanceof Misfit ? mismatch(id, error.path, error.problem) : error;
+    } catch (thrown) {
+      throw toError(thrown, id);
     }
     const writer = library.Writer.create().uint32(0).fixed32(idAsFixed32);
     for (const number of prefix) writer.sint32(number);
