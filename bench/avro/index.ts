@@ -7,6 +7,7 @@ import { figure, table, withSpread } from '../lib/format';
 import { LineProcess } from '../lib/line-process';
 import { programFile, scratchDirectory } from '../lib/paths';
 import { confluentAddon, npmPeers } from '../lib/peers';
+import { describeRuns, publish } from '../lib/publish';
 import { type Receiver, startSink } from '../lib/sink';
 import { interleave, summarize, summarizeRatios } from '../lib/statistics';
 import type { Result } from './client.program';
@@ -30,6 +31,7 @@ const FLAGS = {
   ms: { type: 'string', default: '2000' },
   registry: { type: 'string' },
   'cpu-prof': { type: 'boolean', default: false },
+  publish: { type: 'boolean', default: false },
 } as const;
 
 /** One process, which sends to a new topic. The sink must have received exactly what it counted. */
@@ -76,7 +78,9 @@ export async function run(args: string[]): Promise<void> {
   const names = chosen('only', flags.only, Object.keys(LINES) as (keyof typeof LINES)[]);
   const [runs, ms] = [positiveInteger('runs', flags.runs), positiveInteger('ms', flags.ms)];
   const profiles = join(scratchDirectory, 'profiles/avro');
-  const nodeFlags = flags['cpu-prof'] ? ['--cpu-prof', `--cpu-prof-dir=${profiles}`] : [];
+  // KafkaJS sets a negative timer in each process.
+  const nodeFlags = ['--disable-warning=TimeoutNegativeWarning'];
+  if (flags['cpu-prof']) nodeFlags.push('--cpu-prof', `--cpu-prof-dir=${profiles}`);
   if (names.some((name) => name !== 'millrace'))
     for (const install of [registryPeers, npmPeers, confluentAddon]) install();
 
@@ -91,7 +95,9 @@ export async function run(args: string[]): Promise<void> {
         nodeFlags,
       );
     });
-    console.log(report(names, samples));
+    const markdown = `${report(names, samples)}\n\n${describeRuns(runs, ms)}`;
+    console.log(markdown);
+    if (flags.publish) publish('docs/schema-registry.md', 'avro', markdown);
   } finally {
     await Promise.all([sink.stop(), registry.stop()]);
   }
