@@ -1,4 +1,13 @@
-import { appendFileSync, existsSync, readFileSync, renameSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { logsBroker } from '../../shipper/test/support';
 import { makeAgentPlan } from '../src/agent/plan';
@@ -158,4 +167,43 @@ it('ships several inputs, shows its state, reopens at SIGHUP, and stops in an ou
   startCli(['agent', file]);
   await eventually(() => expect(audit()).toEqual(['B', 'D']));
   expect(values()).toEqual(['a']);
+});
+
+it('names each input that cannot be used at the start, goes on with the others, and reads one that is mended', async () => {
+  const { broker, values } = await logsBroker({ partitions: 1 });
+  const { write, path } = scratch();
+  write('good.log', 'good\n');
+  mkdirSync(path('folder'));
+  execFileSync('mkfifo', [path('pipe')]);
+  symlinkSync('loop', path('loop'));
+  symlinkSync('/dev/null', path('silenced'));
+  const inputs = ['good.log', 'folder', 'pipe', 'loop', 'silenced'].map((name) => `{ paths: ${name} }`);
+  const file = write(
+    'agent.yaml',
+    `{ brokers: '${broker.address}', checkpoint: c, topic: logs, inputs: [${inputs}] }`,
+  );
+  expect(await runCli(['agent', file, '--check'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('folder is a directory'),
+  });
+
+  const { child, output, exited } = startCli(['agent', file]);
+  await eventually(() => {
+    expect(values()).toEqual(['good']);
+    for (const text of [
+      'folder: it is a directory',
+      'pipe: it is a pipe',
+      'loop: ELOOP',
+      'silenced: it is a pipe',
+    ])
+      expect(output.stderr).toContain(text);
+  });
+  rmSync(path('silenced'));
+  write('silenced', 'mended\n');
+  await eventually(() => expect(values()).toEqual(['good', 'mended']));
+  child.kill('SIGTERM');
+  expect(await exited).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('4 files could not be read'),
+  });
 });

@@ -224,6 +224,14 @@ describe('an input that cannot be used', () => {
     expect(summary).toMatchObject({ outcome: 'failed', failedFiles: 3 });
   });
 
+  it('does not keep other files from being followed if it is a pipe that is named', async () => {
+    const { path } = mixed();
+    const { sees, warnings } = follow(path('pipe.log'), path('good.log'));
+    await sees('good');
+    await eventually(() => expect(warnings).toEqual([expect.stringContaining('cannot be followed beside')]));
+    await expect(dryRun(['--follow', path('pipe.log'), '/dev/null'])).rejects.toThrow('together with other');
+  });
+
   it('is named once while following, however often it changes', async () => {
     const { args, write, path } = mixed();
     write('archive.log', 'PK\x03\x04\n');

@@ -23,7 +23,7 @@ export const command = defineCommand({
     const settings = readSettings(file);
     // Every path is then relative to the file, those inside properties too.
     process.chdir(dirname(file));
-    const plan = await makeAgentPlan(settings, warn);
+    const plan = await makeAgentPlan(settings, warn, check);
     if (!check) return carryOut(plan, settings.top.given.json);
 
     await checkTransforms(plan, new Run({ warn, async print() {} }, new AbortController().signal), workerUrl);

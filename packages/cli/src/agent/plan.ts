@@ -10,6 +10,8 @@ const STOP_TIMEOUT_MS = 25_000;
 export async function makeAgentPlan(
   { top, inputs }: Settings,
   warn: (message: string) => void,
+  /** A check refuses an input with no usable path. A run names it, and goes on with the others. */
+  isCheck = false,
 ): Promise<Plan> {
   const given = { ...top.given, 'stop-timeout-ms': top.given['stop-timeout-ms'] ?? STOP_TIMEOUT_MS };
   const surroundings = await within(top, () =>
@@ -19,6 +21,7 @@ export async function makeAgentPlan(
       warn,
     ),
   );
+  surroundings.hasOtherInputs = inputs.length > 1 && !isCheck;
   const plans: InputPlan[] = [];
   for (const input of inputs) {
     const own = { ...input.given, 'on-error': input.given['on-error'] ?? 'skip' };

@@ -10,6 +10,8 @@ export interface Surroundings {
   options: CommandOptions;
   /** The files that the run writes, and so must never read. */
   ownFiles: string[];
+  /** Set if the run goes on even though none of this input's paths can be used. */
+  hasOtherInputs?: boolean;
   warn(message: string): void;
 }
 
@@ -81,11 +83,15 @@ function checkedOperands(
   { checkpoint, follow, exclude }: Given,
   paths: string[],
   skipsBadInputs: boolean,
-  { ownFiles, warn }: Surroundings,
+  { ownFiles, warn, hasOtherInputs = false }: Surroundings,
 ): Operands {
   if (exclude.includes('')) throw new UsageError('--exclude cannot be empty.');
   const operands = new Operands(paths, ownFiles, exclude);
-  const [stream] = operands.streams.map((path) => (path === '-' ? 'standard input' : path));
+  // A log is often silenced by a link to /dev/null, and that must not keep the other files from being followed.
+  const followsOthers = follow && (hasOtherInputs || !operands.areAllStreams);
+  const [stream] = operands.streams.flatMap((path) =>
+    path === '-' ? 'standard input' : followsOthers ? [] : path,
+  );
   if (stream && checkpoint) {
     throw new UsageError(
       `--checkpoint needs files, and ${stream} cannot be read again. Name a file instead.`,
@@ -99,7 +105,7 @@ function checkedOperands(
   if (operands.streams.filter((path) => path === '-').length > 1) {
     throw new UsageError('Standard input can be read only once.');
   }
-  for (const missing of operands.check({ follow, goesOn: follow || skipsBadInputs }))
+  for (const missing of operands.check({ follow, goesOn: follow || skipsBadInputs, hasOtherInputs }))
     warn(`Waiting for ${missing} to appear.`);
   return operands;
 }

@@ -3,7 +3,7 @@ import type { Context } from './context';
 import { Copies } from './copies';
 import { type Found, isMissing, Listings, statOf } from './folder';
 import { Identifier } from './identify';
-import { directoryAdvice, NOT_A_FILE } from './operands';
+import { directoryAdvice, NOT_A_FILE, NOT_FOLLOWED } from './operands';
 import { groupOf, hasRotatedName, oldestFirst } from './rotated-names';
 import { Timers } from './timers';
 import type { TrackedFile } from './tracked-file';
@@ -184,8 +184,10 @@ export class Arrivals {
     try {
       if (stats?.isDirectory()) {
         if (operands.isLiteral(path)) this.report(path, `it ${directoryAdvice(operands.nameOf(path))}`, true);
-      } else if (stats && !stats.isFile()) this.report(path, NOT_A_FILE, operands.isLiteral(path));
-      else if (stats && (await this.identifier.identify(path, existedAtStart)) === 'later') {
+      } else if (stats && !stats.isFile()) {
+        const isNamed = operands.isLiteral(path);
+        this.report(path, isNamed ? NOT_FOLLOWED : NOT_A_FILE, isNamed);
+      } else if (stats && (await this.identifier.identify(path, existedAtStart)) === 'later') {
         if (!this.untracked.has(path)) this.untracked.set(path, undefined);
         // An empty file needs no timer, because its first write is notified.
         if (stats.size > 0n) this.retries.set(path, RETRY_MS);

@@ -1,4 +1,4 @@
-import { type BigIntStats, closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { type Blocks, PAUSE, TextChanged } from './blocks';
 import { isStoredAsText, SAMPLE_BYTES } from './decode';
 import { isGzip } from './gunzip';
@@ -32,7 +32,8 @@ export class LogFile {
     /** As given by `--encoding`. */
     readonly encoding: string | undefined,
   ) {
-    this.fd = openSync(path, 'r');
+    // A pipe may have taken the file's name, and opening that would otherwise wait for a writer.
+    this.fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
       this.stats = fstatSync(this.fd, { bigint: true });
       this.keepHead(this.readAt(0, MARK_BYTES));

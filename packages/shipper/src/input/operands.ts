@@ -61,11 +61,19 @@ export class Operands {
     return this.streams.length === this.operands.length;
   }
 
+  get isOneStream(): boolean {
+    return this.operands.length === 1 && this.areAllStreams;
+  }
+
   /**
    * Throws before anything is sent. Returns the operands that name nothing yet, which `follow` allows.
-   * With `goesOn`, an operand that cannot be used is left for the reader to report, unless none can be used.
+   * With `goesOn`, an operand that cannot be used is left for the reader to report, unless the run has no other.
    */
-  check({ follow, goesOn }: { follow: boolean; goesOn: boolean }): string[] {
+  check({
+    follow,
+    goesOn,
+    hasOtherInputs,
+  }: Record<'follow' | 'goesOn' | 'hasOtherInputs', boolean>): string[] {
     const missing: string[] = [];
     const problems: string[] = [];
     for (const { text, glob } of this.operands) {
@@ -81,7 +89,8 @@ export class Operands {
       else if (!glob) problems.push(...problemWith(text));
       else if (!goesOn) problems.push(...[...this.matchesOf(glob, () => {})].flatMap(problemWith));
     }
-    if (problems.length >= (goesOn ? this.operands.length : 1)) throw new UsageError(problems[0]);
+    const isFatal = goesOn ? !hasOtherInputs && problems.length >= this.operands.length : problems.length > 0;
+    if (isFatal) throw new UsageError(problems[0]);
     return missing;
   }
 
@@ -182,6 +191,10 @@ export function isStream(path: string): boolean {
 
 export const NOT_A_FILE =
   'it is a pipe, a socket or a device, and is read only if it is named without a glob.';
+
+export const NOT_FOLLOWED =
+  'it is a pipe, a socket or a device, which cannot be followed beside other files or with a checkpoint. ' +
+  'Give it a shipper of its own.';
 
 export const directoryAdvice = (path: string) =>
   `is a directory. Name its files, as in '${path.endsWith(sep) ? path : path + sep}*.log'.`;

@@ -51,7 +51,8 @@ export async function readInputs(
   };
   // A reader finds its known files when it is made, which is before the first `await` here.
   const outcomes = contexts.map(async (context, index) => {
-    const follows = plan.follow && !context.input.operands.areAllStreams;
+    const readsStream = context.input.operands.isOneStream && !plan.checkpoint;
+    const follows = plan.follow && !readsStream;
     const reader = follows ? new Follower(context, trackers[index]) : new Backfill(context, trackers[index]);
     return (await reader.read()) || plan.follow;
   });
