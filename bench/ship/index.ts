@@ -49,7 +49,20 @@ function transformEntrants(): Entrant[] {
   }));
 }
 
-const ROWS = { plain: plainEntrants, transform: transformEntrants, kafka: plainEntrants };
+function exactlyOnceEntrants(): Entrant[] {
+  const logs = [writeLog('ship.log', 1024 * MIB)];
+  return [
+    { title: 'At least once, 1 GiB', command: MILLRACE, logs, guarantee: 'at least once' },
+    { title: 'Exactly once, 1 GiB', command: MILLRACE, logs, guarantee: 'exactly once' },
+  ];
+}
+
+const ROWS = {
+  plain: plainEntrants,
+  transform: transformEntrants,
+  kafka: plainEntrants,
+  'exactly-once': exactlyOnceEntrants,
+};
 type RowName = keyof typeof ROWS;
 
 const isMillrace = ({ command }: Entrant): boolean => command[0] === process.execPath;
@@ -120,15 +133,17 @@ export async function run(args: string[]): Promise<void> {
   const against = otherCheckout(values);
   await eachRow(chosen('rows', values.rows, Object.keys(ROWS) as RowName[]), async (name) => {
     const entrants = ROWS[name]();
-    const receiver = await (name === 'kafka' ? startRealKafka() : startSink());
+    const isReal = name === 'kafka' || name === 'exactly-once';
+    const receiver = await (isReal ? startRealKafka() : startSink());
     try {
       // Kafka's compiler needs a first run.
-      if (name === 'kafka') await measure(entrants[1], receiver);
+      if (isReal) await measure(entrants[1], receiver);
       const text = await (against
         ? compareRow(entrants, against, runs, receiver)
         : reportRow(name, entrants, runs, receiver));
       console.log(`${text}\n`);
-      if (values.publish) publish('docs/shipper.md', `ship-${name}`, text);
+      if (values.publish)
+        publish(`docs/${name === 'exactly-once' ? name : 'shipper'}.md`, `ship-${name}`, text);
     } finally {
       await receiver.stop();
     }

@@ -1,6 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, mkdtempSync, openSync, readFileSync, readSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseCheckpoint } from '../../packages/shipper/src/checkpoint/format';
+import { scratchDirectory } from '../lib/paths';
 import type { Receiver } from '../lib/sink';
 import { sum } from '../lib/statistics';
 import type { Log } from './log';
@@ -15,6 +18,8 @@ export interface Entrant {
   /** The program and its flags, without brokers, topic and files. */
   command: string[];
   logs: Log[];
+  /** If set, each run has a new checkpoint. */
+  guarantee?: 'at least once' | 'exactly once';
 }
 
 export interface Sample {
@@ -44,9 +49,16 @@ function readThrough({ path }: Log): void {
 }
 
 /** Times a whole command, from its start to its exit, and checks that every line arrived once. */
-export async function measure({ title, command, logs }: Entrant, receiver: Receiver): Promise<Sample> {
+export async function measure(
+  { title, command, logs, guarantee }: Entrant,
+  receiver: Receiver,
+): Promise<Sample> {
   const topic = await receiver.createTopic(PARTITIONS);
   const [program, ...flags] = command;
+  const folder = mkdtempSync(join(scratchDirectory, 'checkpoint-'));
+  const checkpoint = join(folder, 'checkpoint');
+  if (guarantee) flags.push('--checkpoint', checkpoint);
+  if (guarantee === 'exactly once') flags.push('--exactly-once', topic);
   const args = [...flags, '-b', receiver.address, '-t', topic, ...logs.map(({ path }) => path)];
   new Set(logs).forEach(readThrough);
   const cpuBefore = childCpuSeconds();
@@ -66,8 +78,14 @@ export async function measure({ title, command, logs }: Entrant, receiver: Recei
   if (code !== 0) throw new Error(`${title} ended with ${signal ?? `exit code ${code}`}.`);
 
   const total = (field: 'bytes' | 'lines'): number => sum(logs.map((log) => log[field]));
-  const { records, outOfSequence } = await receiver.received(topic);
-  if (records !== total('lines')) throw new Error(`${title} sent ${records} of ${total('lines')} lines.`);
+  // Every transaction but the first, which has no records, ends with one offset in each partition that it wrote to.
+  const marker = guarantee && parseCheckpoint(readFileSync(checkpoint, 'utf8')).exactlyOnce?.committed;
+  const mostEndings = marker ? (JSON.parse(marker).number - 1) * PARTITIONS : 0;
+  rmSync(folder, { recursive: true });
+  const { records: offsets, outOfSequence } = await receiver.received(topic);
+  const records = total('lines');
+  if (offsets < records || offsets > records + mostEndings)
+    throw new Error(`${title} sent ${offsets} of ${records} lines.`);
   if (outOfSequence) throw new Error(`${title} sent ${outOfSequence} batches out of sequence.`);
   return {
     megabytesPerSecond: total('bytes') / 1e6 / seconds,

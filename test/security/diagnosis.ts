@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { producerOptionsFrom } from '../../packages/cli/src/properties';
+import { scratch } from '../../packages/cli/test/support';
 import { listen } from '../support/mock-peer';
 import { PASSWORD, token, USERNAME } from './cluster';
 import { asArguments, builtFile, doctor, failureOf, openProducer, runNode } from './support';
@@ -155,6 +156,36 @@ export function describeDiagnosis(kafka, { authority, client }, topics) {
       ]);
       expect({ status, failures }).toEqual({ status: 1, failures: [expect.stringMatching(finding)] });
       expect(error.message).toMatch(/Grant this user Write on the topic/);
+    });
+
+    it('each right that exactly-once shipping lacks', async () => {
+      const [topic, markers] = await Promise.all([kafka.createTopic(), kafka.createTopic()]);
+      const { path, write } = scratch();
+      const acl = (type, name, operation) =>
+        kafka.createAcl({ principal: `User:${USERNAME}`, type, name, operation });
+      await acl('topic', topic, 'write');
+      for (const type of ['transactional_id', 'group']) await acl(type, topic, 'describe');
+      const flags = ['-b', kafka.listeners.LOGIN, '-t', topic, '--exactly-once', topic];
+      const properties = asArguments(both).flatMap((property) => ['-X', property]);
+      const produce = ['produce', '--checkpoint', path('checkpoint'), write('a.log', 'a\n'), ...properties];
+      const run = (...more) =>
+        Promise.all([
+          doctor([...flags, ...more], both),
+          runNode([builtFile('cli.js'), ...produce, ...flags, ...more]),
+        ]);
+      for (const [step, right, grant] of [
+        ['id', /Write on the transactional id/, () => acl('transactional_id', topic, 'write')],
+        ['group', /Read on the group/, () => acl('group', topic, 'read')],
+        ['marker topic', /Read on/, () => acl('topic', markers, 'read')],
+      ]) {
+        const [{ failures }, { status, stderr }] = await run();
+        expect([failures[0].split(':')[0], status]).toEqual([step, 1]);
+        expect([failures[0], stderr]).toEqual([expect.stringMatching(right), expect.stringMatching(right)]);
+        await grant();
+      }
+      expect(await kafka.read(topic)).toEqual([]);
+      expect(await run('--marker-topic', markers)).toMatchObject([{ status: 0 }, { status: 0, stderr: '' }]);
+      expect(await kafka.read(topic, { readCommitted: true })).toHaveLength(1);
     });
 
     it('a missing topic, which the doctor does not create', async () => {

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { describeKafka } from '../support/kafka/describe.js';
+import { describeShipping } from './shipping';
 import {
   committedValues,
   PATIENCE,
@@ -172,6 +173,8 @@ for (const version of [1, 2]) {
       });
       expect(await committedValues(kafka, topic)).toEqual([]);
     });
+
+    describeShipping(kafka, version);
 
     it('tell the true outcome of commits during which the coordinator is killed and restarted', async () => {
       const [node] = kafka.nodes;

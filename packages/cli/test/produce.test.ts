@@ -102,7 +102,11 @@ it('refuses wrong usage before it sends anything', async () => {
     [['--checkpoint', path('c'), '-X', 'acks=0', file], 'acks=0'],
     [['--checkpoint', '', file], 'cannot be empty'],
     [['--rejects', file, file], 'is an input'],
-    [['-X', 'transactional.id=a', file], 'does not use transactions'],
+    [['-X', 'transactional.id=a', file], 'name the id with --exactly-once'],
+    [['--exactly-once', 'a', file], 'needs --checkpoint'],
+    [['--exactly-once', ' ', file], 'cannot be empty'],
+    [['--on-doubt', 'skip', file], '--on-doubt needs --exactly-once'],
+    [['--exactly-once', 'a', '--checkpoint', `${file}.checkpoint`, '-X', 'acks=1', file], 'needs acks=all'],
     [['-H', '=a', file], '-H needs a name'],
   ]) {
     const error = await shipNow([...to, ...args]).catch((error) => error);

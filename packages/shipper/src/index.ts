@@ -1,5 +1,6 @@
 export { checkpointFiles } from './checkpoint/read';
 export { counted, grouped, size } from './figures';
+export { hostName } from './format/origin';
 export { isUtf8Name } from './input/decode';
 export { statOf } from './input/folder';
 export { Operands } from './input/operands';

@@ -4,6 +4,9 @@
  */
 export class LineError extends Error {}
 
+/** A line that has been reported as bad is not tried again when its transaction is. It might abort that too. */
+export const BAD_BEFORE = 'it was bad before.';
+
 /** The cause of a bad line. Throws any other error on. */
 export function causeOf(error: unknown): string {
   if (error instanceof LineError) return error.message;

@@ -13,6 +13,8 @@ export interface Plan {
   /** Whether files must be recognised again, in this run or a later one. */
   keepsPlaces: boolean;
   checkpoint?: string;
+  /** Absent in a dry run. Needs a checkpoint. */
+  exactlyOnce?: ExactlyOnce;
   metrics?: { host: string; port: number };
   /** How long the run may go on after a signal or a failure. */
   stopTimeoutMs?: number;
@@ -22,6 +24,14 @@ export interface Plan {
   windowBytes?: number;
   /** Tests fix this, to show that notifications are enough, or that they are not needed. */
   rescanMs?: number;
+}
+
+export interface ExactlyOnce {
+  /** The transactional id, and the group whose offset holds the marker. */
+  id: string;
+  markerTopic: string;
+  /** What to do when Kafka cannot say where the checkpoint stands. */
+  onDoubt: 'stop' | 'resend' | 'skip';
 }
 
 /** Some files, how their lines become records, and where those go. */

@@ -3,6 +3,7 @@ import { Destination } from './append/destination';
 import { RejectsFiles } from './append/rejects';
 import { Checkpointer } from './checkpoint/checkpointer';
 import { type Checkpoint, openCheckpoint } from './checkpoint/open';
+import { TransactionalCheckpointer } from './exactly-once/transactional-checkpointer';
 import { readInputs } from './input/read-inputs';
 import type { Activity } from './monitoring/health';
 import { Pipeline } from './pipeline/pipeline';
@@ -20,6 +21,7 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
   let checkpoint: Checkpoint | undefined;
   let destination: Destination | undefined;
   let pool: Pool | undefined;
+  let transactional: TransactionalCheckpointer | undefined;
   let pipelines: Pipeline[] = [];
   let stopMetrics: (() => void) | undefined;
   let counts: RecordCounts | undefined;
@@ -37,14 +39,17 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
     );
     destination = kafka && (await Destination.open(kafka, plan, run));
     stopMetrics = await startMetrics(plan, run, () => ({
-      hasWaitingText: pipelines.some((pipeline) => pipeline.hasWaitingText),
+      hasWaitingText: pipelines.some((pipeline) => pipeline.hasWaitingText) || !!transactional?.pending.bytes,
       lines: run.totals.lines,
-      stats: destination?.producer.stats(),
+      stats: destination?.stats(),
     }));
     pool = await startPool(plan, destination, workerUrl, run);
 
     const flush = async () => void (await Promise.all([destination?.flush(), store && rejects.sync()]));
-    const checkpointer = new Checkpointer(plan, checkpoint, flush, (error) => run.fail(error.message));
+    if (plan.exactlyOnce && destination)
+      transactional = new TransactionalCheckpointer(plan, checkpoint, destination, () => rejects.sync(), run);
+    const checkpointer =
+      transactional ?? new Checkpointer(plan, checkpoint, flush, (error) => run.fail(error.message));
     const partitionCounts = plan.inputs.map(
       (input) => destination?.partitionCount(input) ?? Promise.resolve(0),
     );
@@ -53,7 +58,8 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
       return new Pipeline(input, run, workers, checkpointer, rejectsOfInputs[index], partitionCounts[index]);
     });
 
-    isComplete = await readInputs(plan, run, checkpointer, pipelines);
+    const mayRead = !transactional || (await transactional.isReady());
+    isComplete = mayRead ? await readInputs(plan, run, checkpointer, pipelines) : plan.follow;
     await Promise.all(pipelines.map((pipeline) => pipeline.drained()));
     // Even with nothing to send, a wrong address is worth knowing of.
     if ((await Promise.all(partitionCounts)).includes(undefined) && !plan.follow) isComplete = false;
@@ -67,7 +73,7 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
     rejects.close();
     await checkpoint?.close();
   }
-  return summarize(run, counts, isComplete, performance.now() - startedMs);
+  return summarize(run, transactional?.counts ?? counts, isComplete, performance.now() - startedMs);
 }
 
 /** Throws if one of the plan's transforms cannot be loaded. */

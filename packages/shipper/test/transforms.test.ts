@@ -132,7 +132,9 @@ it('never skips an internal error as a bad line', async () => {
     linesBefore: [0],
     partitionCount: 1,
   };
-  expect(await new ChunkShipper(recipe, new Sequencer(), { own }).ship(chunk)).toMatchObject({
+  expect(
+    await new ChunkShipper(recipe, new Sequencer(), { producer: { topic: () => own } }).ship(chunk),
+  ).toMatchObject({
     badLines: [],
     doneBytes: 0,
     failure: expect.stringMatching(/internal error.*a bug/),

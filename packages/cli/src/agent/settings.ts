@@ -22,6 +22,7 @@ type Key = keyof typeof produceFlags;
 const TOP_ONLY: readonly string[] = [
   ...['brokers', 'property', 'config', 'token-provider', 'compression', 'checkpoint', 'threads', 'metrics'],
   ...['max-open-files', 'stop-timeout-ms', 'dry-run', 'json'],
+  ...['exactly-once', 'marker-topic', 'on-doubt'],
 ];
 
 const KEY_RULES: readonly Key[] = ['key-delimiter', 'key-field', 'key-regex'];

@@ -1,8 +1,9 @@
 import { formatAddress } from '@millrace/connection';
 import { ADVERTISED_ADDRESS_REMEDY, type BrokerAddress } from '@millrace/contract';
 import { type Cluster, examineBroker } from './broker';
+import { examineExactlyOnce } from './exactly-once';
 import { Probe, type ProbeOptions, withProbe } from './probe';
-import { fault, ok, type Section } from './report';
+import { type Finding, fault, ok, type Section } from './report';
 import { examineTopic } from './topic';
 
 export interface Patient {
@@ -10,10 +11,17 @@ export interface Patient {
   options: ProbeOptions;
   topic: string | undefined;
   isIdempotent: boolean;
+  exactlyOnce?: { id: string; markerTopic: string | undefined };
 }
 
-/** Yields the report's sections in order: the given brokers, the advertised ones, the topic. */
-export async function* examine({ seeds, options, topic, isIdempotent }: Patient): AsyncGenerator<Section> {
+/** Yields the report's sections in order: the given brokers, the advertised ones, the topic, the id. */
+export async function* examine({
+  seeds,
+  options,
+  topic,
+  isIdempotent,
+  exactlyOnce,
+}: Patient): AsyncGenerator<Section> {
   let entrance: { address: BrokerAddress; cluster: Cluster } | undefined;
   // All begin at once, so that silent brokers cost one timeout between them.
   for (const [index, pending] of seeds.map((seed) => examineBroker(seed, options)).entries()) {
@@ -33,11 +41,17 @@ export async function* examine({ seeds, options, topic, isIdempotent }: Patient)
   const advertised = cluster.brokers.toSorted((a, b) => a.nodeId - b.nodeId);
   yield* advertised.map((broker) => examineAdvertised(broker, cluster, options));
 
-  if (topic === undefined) return;
-  const findings = await withProbe(new Probe(address, options), (probe) =>
-    examineTopic(probe, topic, isIdempotent),
-  ).catch((error: Error) => [fault('metadata', error.message)]);
-  yield { heading: `Topic ${topic}`, findings };
+  const section = async (heading: string, ask: (probe: Probe) => Promise<Finding[]>) => ({
+    heading,
+    findings: await withProbe(new Probe(address, options), ask).catch((error: Error) => [
+      fault('metadata', error.message),
+    ]),
+  });
+  if (topic !== undefined)
+    yield section(`Topic ${topic}`, (probe) => examineTopic(probe, topic, isIdempotent));
+  if (!exactlyOnce) return;
+  const { id, markerTopic } = exactlyOnce;
+  yield section(`Exactly once as ${id}`, (probe) => examineExactlyOnce(probe, id, markerTopic));
 }
 
 async function examineAdvertised(

@@ -6,8 +6,9 @@ import {
   parseBrokers,
   type SecretProvider,
 } from '@millrace/contract';
-import { defineCommand, EXIT_FAILED, EXIT_OK } from '../command';
+import { defineCommand, EXIT_FAILED, EXIT_OK, UsageError } from '../command';
 import { connectionFlags } from '../connection-flags';
+import { exactlyOnceId } from '../produce/exactly-once';
 import { connectionOptionsFrom } from '../properties';
 import { warn } from '../terminal';
 import { examine } from './examine';
@@ -21,6 +22,8 @@ export const command = defineCommand({
   flags: {
     ...connectionFlags,
     topic: { short: 't', value: 'TOPIC', help: 'Also check that this topic exists and may be written' },
+    'exactly-once': { value: 'ID', help: 'Also check the rights to ship with this id. Fences nobody' },
+    'marker-topic': { value: 'TOPIC', help: 'With --exactly-once, the topic of the marker, if it is not -t' },
     'timeout-ms': {
       value: 'MS',
       integer: { min: 1, max: 600_000 },
@@ -37,6 +40,10 @@ export const command = defineCommand({
     const wanted = await connectionOptionsFrom(flags, warn);
     const { ssl, sslProvider, sasl, provider } = checkSecurity(wanted);
     if (flags.topic !== undefined) checkTopicName(flags.topic);
+    const { 'exactly-once': id, 'marker-topic': markerTopic = flags.topic } = flags;
+    if (markerTopic !== undefined) checkTopicName(markerTopic);
+    if (id === undefined && flags['marker-topic'])
+      throw new UsageError('--marker-topic needs --exactly-once as well.');
     const patient = {
       seeds: parseBrokers(wanted.brokers),
       options: {
@@ -47,6 +54,7 @@ export const command = defineCommand({
         sasl: sasl && createSaslSource(sasl, provider as SecretProvider),
       },
       topic: flags.topic,
+      exactlyOnce: id === undefined ? undefined : { id: exactlyOnceId(id), markerTopic },
       isIdempotent: wanted.idempotent ?? (wanted.acks !== 0 && wanted.acks !== 1),
     };
     const sections: Section[] = [];

@@ -7,7 +7,7 @@ type Topic = Cluster['topics'][number];
 
 /** Kafka numbers its ACL operations, and reports the allowed ones as bits. */
 const WRITE_BIT = 1 << 4;
-const OPERATIONS_UNKNOWN = -(2 ** 31);
+export const OPERATIONS_UNKNOWN = -(2 ** 31);
 const MAX_LISTED_PARTITIONS = 10;
 
 const grant = (name: string) =>
@@ -31,7 +31,7 @@ export async function examineTopic(probe: Probe, name: string, isIdempotent: boo
   return findings;
 }
 
-function explainTopicError(errorCode: number, name: string): Finding {
+export function explainTopicError(errorCode: number, name: string): Finding {
   switch (errorCode) {
     case KafkaError.UNKNOWN_TOPIC_OR_PARTITION:
       return fault(

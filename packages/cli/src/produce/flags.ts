@@ -51,6 +51,16 @@ export const produceFlags = {
   'multiline-start': { value: 'RE', help: 'Join each line that does not match RE to the one before' },
   encoding: { value: 'NAME', help: 'Convert from this encoding, such as windows-1252, to UTF-8' },
   checkpoint: { value: 'FILE', help: 'Record what was acknowledged here, and resume from it' },
+  'exactly-once': {
+    value: 'ID',
+    help: 'Commit lines and checkpoint in transactions with this id; {host} is the host',
+  },
+  'marker-topic': { value: 'TOPIC', help: 'With --exactly-once, keep the marker on this topic' },
+  'on-doubt': {
+    value: 'ACTION',
+    choices: ['stop', 'resend', 'skip'],
+    help: 'With --exactly-once, if Kafka cannot confirm the checkpoint; stop by default',
+  },
   follow: { help: 'Keep reading as files grow, rotate and appear' },
   'start-at': {
     value: 'PLACE',

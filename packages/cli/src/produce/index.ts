@@ -28,6 +28,10 @@ export const command = defineCommand({
       purpose: "Ship a node's pod logs",
       command: `${TO} --follow --format cri --source json '/var/log/pods/*/*/*.log*'`,
     },
+    {
+      purpose: 'Repeat no line after a crash',
+      command: `${TO} --checkpoint logs.checkpoint --exactly-once 'logs-{host}' app.log`,
+    },
     { purpose: 'Keep stack traces whole', command: `${TO} --multiline-start '^\\d{4}-' server.log` },
     {
       purpose: 'Try a transform',

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { checkpointFiles, type InputPlan, isPlain, type Plan, type Recipe } from '@millrace/shipper';
 import { UsageError } from '../command';
 import { type CommandOptions, connectionOptionsFrom } from '../properties';
+import { exactlyOncePlan } from './exactly-once';
 import type { Given } from './flags';
 import { makeInputPlan, type Surroundings } from './input-plan';
 
@@ -49,6 +50,7 @@ export function wholePlan(given: Given, options: CommandOptions, inputs: InputPl
   const { keylessHash: _, ...kafka } = options;
   return {
     ...{ inputs, follow, checkpoint, threads },
+    exactlyOnce: exactlyOncePlan(given, options, inputs),
     metrics: metricsAddress(given.metrics),
     maxOpenFiles: given['max-open-files'],
     stopTimeoutMs: given['stop-timeout-ms'],
@@ -73,7 +75,9 @@ async function producerOptions(given: Given, warn: (message: string) => void): P
   const brokers = given.brokers ?? (given['dry-run'] ? 'unused' : undefined);
   const options = await connectionOptionsFrom({ ...given, brokers }, warn);
   if (options.transactionalId !== undefined) {
-    throw new UsageError('millrace produce does not use transactions. Remove transactional.id.');
+    throw new UsageError(
+      'Remove transactional.id. To ship in transactions, name the id with --exactly-once instead.',
+    );
   }
   if (given.checkpoint && options.acks === 0) {
     throw new UsageError(

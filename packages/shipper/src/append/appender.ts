@@ -1,7 +1,7 @@
 import type { ProducerError } from 'millrace';
 import { type Divided, divide, originalAt, resumePointBefore } from '../format/divide';
 import { tooLong } from '../format/lines';
-import { LineError } from '../line-error';
+import { BAD_BEFORE, LineError } from '../line-error';
 import { type Chunk, emptyResult, type Progress } from '../pipeline/task';
 import type { Recipe } from '../recipe';
 import type { Prepared } from '../transform/preparer';
@@ -14,7 +14,7 @@ import type { Topics } from './topics';
 const RUN_LINES = 1000;
 
 /** The producer's codes for a fault in one record. Any other means that it takes no more. */
-const RECORD_FAULTS = new Set(['INVALID_RECORD', 'INVALID_PARTITION', 'RECORD_TOO_LARGE']);
+export const RECORD_FAULTS = new Set(['INVALID_RECORD', 'INVALID_PARTITION', 'RECORD_TOO_LARGE']);
 
 /** Appends one chunk's records in order. */
 export class Appender {
@@ -72,14 +72,17 @@ export class Appender {
   /** Appends runs of lines straight from the chunk, with no message for each. False if the buffer is full. */
   private appendLines(): boolean {
     const { progress, recipe } = this;
-    const { text: source, starts, ends } = this.spans;
+    const { text: source, starts, ends, firstLines } = this.spans;
+    const { badLines } = this.chunk;
     const headers = recipe.headers.length > 0 ? recipe.headers : undefined;
     const timestamp = this.now();
     while (progress.index < starts.length) {
       const from = progress.index;
       const runEnd = this.endOfRun();
       let to = from;
-      while (to < runEnd && ends[to] - starts[to] <= recipe.maxLineBytes) to++;
+      if (badLines?.has(firstLines[from])) throw new LineError(BAD_BEFORE);
+      while (to < runEnd && ends[to] - starts[to] <= recipe.maxLineBytes && !badLines?.has(firstLines[to]))
+        to++;
       if (to === from) throw new LineError(tooLong(recipe.maxLineBytes));
       const partition = recipe.partition ?? this.keylessPartition(this.chunk.partitionCount);
       progress.index = this.sink.tryAppendSlices(

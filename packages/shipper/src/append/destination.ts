@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Producer, ProducerError, ProducerOptions, RecordCounts } from 'millrace';
+import type { Producer, ProducerError, ProducerOptions, RecordCounts, Stats } from 'millrace';
+import { TransactionalProducer } from '../exactly-once/transactional-producer';
 import { WaitReporter } from '../monitoring/wait-reporter';
 import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
@@ -17,24 +18,44 @@ export class Destination {
 
   private constructor(
     readonly producer: Producer,
+    /** If set, this writes the records, and `producer` only looks topics up. */
+    readonly transactional: TransactionalProducer | undefined,
     private readonly plan: Plan,
     private readonly run: Run,
   ) {
-    this.waits = new WaitReporter(producer, run);
+    this.waits = new WaitReporter(transactional ?? producer, run);
   }
 
   static async open(options: ProducerOptions, plan: Plan, run: Run): Promise<Destination> {
     const { createProducer } = await import('millrace');
     // `flush` reports failures. At a second signal the process must not wait.
-    return new Destination(createProducer({ ...options, flushOnExitMs: 0, onError() {} }), plan, run);
+    const all = { ...options, flushOnExitMs: 0, onError() {} };
+    const transactional =
+      plan.exactlyOnce && new TransactionalProducer(createProducer, all, plan.exactlyOnce.id);
+    return new Destination(createProducer(all), transactional, plan, run);
+  }
+
+  stats(): Stats {
+    return (this.transactional ?? this.producer).stats();
+  }
+
+  /** Tells the user if the wait is long. */
+  waitFor<T>(answer: Promise<T>): Promise<T> {
+    return this.waits.during(undefined, answer);
+  }
+
+  /** Resolves to its partition count. Rejects if it cannot be found, or the run stops. */
+  async findTopic(topic: string): Promise<number> {
+    await this.connection();
+    const signal = this.run.stopped;
+    return (await this.waits.during(topic, this.producer.topic(topic).partitions({ signal }))).length;
   }
 
   /** Undefined if the run stopped first. A run that follows waits for brokers that are away. */
   async partitionCount(input: InputPlan): Promise<number | undefined> {
     const signal = this.run.stopped;
     try {
-      this.connected ??= this.waits.during(undefined, this.connect());
-      await this.connected;
+      await this.connection();
       return await this.usablePartitions(input);
     } catch (error) {
       if (!signal.aborted) this.run.fail((error as Error).message);
@@ -54,10 +75,16 @@ export class Destination {
     void this.close({ timeoutMs: 0 });
   }
 
-  close(deadline: Parameters<Producer['close']>[0] = {}): Promise<RecordCounts> {
+  async close(deadline: { timeoutMs?: number } = {}): Promise<RecordCounts> {
     this.waits.close();
     this.closed ??= this.producer.close(deadline);
+    await this.transactional?.close(deadline.timeoutMs);
     return this.closed;
+  }
+
+  private connection(): Promise<void> {
+    this.connected ??= this.waitFor(this.connect());
+    return this.connected;
   }
 
   private async connect(): Promise<void> {
@@ -80,7 +107,7 @@ export class Destination {
     const signal = this.run.stopped;
     for (let attempt = 0; ; attempt++) {
       try {
-        const { length } = await this.waits.during(topic, this.producer.topic(topic).partitions({ signal }));
+        const length = await this.findTopic(topic);
         if (partition < length) return length;
         throw new Error(
           `-p ${partition} is out of range: the topic "${topic}" has partitions 0 to ${length - 1}.`,

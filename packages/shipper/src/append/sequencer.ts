@@ -38,6 +38,11 @@ export class Sequencer {
     Atomics.notify(this.word, 0);
   }
 
+  /** Gives the turn to this chunk, also after `close`. No chunk may be out. */
+  reopen(sequence: number): void {
+    Atomics.store(this.word, 0, BigInt(sequence));
+  }
+
   /** No later chunk may append. */
   close(): void {
     Atomics.store(this.word, 0, CLOSED);

@@ -1,4 +1,4 @@
-import type { Producer, ProducerError, Topic } from 'millrace';
+import type { ProducerError, Topic } from 'millrace';
 import { causeOf, LineError } from '../line-error';
 import type { Recipe } from '../recipe';
 import type { Prepared } from '../transform/preparer';
@@ -13,6 +13,8 @@ const REMEMBER_MS = 30_000;
 /** More than the lengths of a record's fields can take in Kafka's format. */
 const FIELD_OVERHEAD_BYTES = 10;
 
+export type TopicWriter = Pick<Topic, 'name' | 'partitions' | 'ready' | 'tryAppend' | 'tryAppendSlices'>;
+
 interface Known {
   /** The topic's partitions, or the reason why it cannot be written to. */
   partitions: number | string;
@@ -21,19 +23,19 @@ interface Known {
 
 /** The topics that one input writes to from one thread: its own, and those that its transform names. */
 export class Topics {
-  readonly own: Topic;
-  private readonly writers = new Map<string, Topic>();
+  readonly own: TopicWriter;
+  private readonly writers = new Map<string, TopicWriter>();
   private readonly known = new Map<string, Known>();
 
   constructor(
-    private readonly producer: Pick<Producer, 'topic'>,
+    private readonly producer: { topic(name: string): TopicWriter },
     name: string,
     private readonly recipe: Recipe,
   ) {
     this.own = this.writer(name);
   }
 
-  writer(name: string): Topic {
+  writer(name: string): TopicWriter {
     let writer = this.writers.get(name);
     if (!writer) {
       writer = this.producer.topic(name);

@@ -1,3 +1,4 @@
+import type { Journal } from '../exactly-once/journal';
 import type { Plan } from '../plan';
 import type { Checkpoint } from './open';
 import type { Places } from './places';
@@ -10,19 +11,24 @@ const COMMIT_INTERVAL_MS = 200;
 /** Turns what was appended into what is acknowledged, and saves only that. */
 export class Checkpointer {
   readonly places: Places;
+  /** Set if records go into transactions. */
+  readonly journal?: Journal;
   private readonly store: Checkpoint['store'];
-  private readonly windowBytes: number;
-  private admittedBytes = 0;
-  private appendedBytes = 0;
-  private savedBytes = 0;
+  protected readonly windowBytes: number;
+  /** A commit begins this long after text was appended, or as soon as this much was. */
+  protected intervalMs = COMMIT_INTERVAL_MS;
+  protected earlyCommitBytes: number;
+  protected admittedBytes = 0;
+  protected appendedBytes = 0;
+  protected savedBytes = 0;
   /** When text was admitted, for as long as it is not saved. One entry stands for a commit interval. */
   private readonly admissions: { atMs: number; endBytes: number }[] = [];
-  private isDirty = false;
-  private hasFailed = false;
-  private isClosed = false;
+  protected isDirty = false;
+  protected hasFailed = false;
+  protected isClosed = false;
   private commitTimer?: NodeJS.Timeout;
   private saveTimer?: NodeJS.Timeout;
-  private committing?: Promise<void>;
+  protected committing?: Promise<void>;
   private readonly waitingReaders: (() => void)[] = [];
 
   constructor(
@@ -36,6 +42,7 @@ export class Checkpointer {
     this.store = store;
     // When following, the window also keeps a backlog from filling the producer's buffer ahead of new lines.
     this.windowBytes = store || plan.follow ? (plan.windowBytes ?? WINDOW_BYTES) : Number.POSITIVE_INFINITY;
+    this.earlyCommitBytes = this.windowBytes / 4;
     places.onAdvance = () => this.advanced();
     places.onChange = () => this.saveSoon();
   }
@@ -48,9 +55,7 @@ export class Checkpointer {
 
   /** Waits until this much more fits into the window. */
   async admit(bytes: number, stop: AbortSignal): Promise<void> {
-    const isFull = () =>
-      this.admittedBytes > this.savedBytes && this.admittedBytes + bytes - this.savedBytes > this.windowBytes;
-    while (isFull() && !this.hasFailed && !stop.aborted) {
+    while (!this.hasFailed && !stop.aborted && !this.tryAdmit(bytes)) {
       await new Promise<void>((resolve) => this.waitingReaders.push(resolve));
     }
     this.admittedBytes += bytes;
@@ -74,6 +79,20 @@ export class Checkpointer {
     await this.commit();
   }
 
+  protected tryAdmit(bytes: number): boolean {
+    const unsavedBytes = this.admittedBytes - this.savedBytes;
+    return unsavedBytes === 0 || unsavedBytes + bytes <= this.windowBytes;
+  }
+
+  /** Acknowledges what has been appended, once it is safe. Resolves to how many bytes that is. */
+  protected async confirm(): Promise<number> {
+    const { appendedBytes } = this;
+    const snapshot = this.places.snapshot();
+    await this.flush();
+    this.places.acknowledge(snapshot);
+    return appendedBytes;
+  }
+
   /** Saves which files are known without waiting for the brokers, which may be away. */
   private saveSoon(): void {
     if (this.isClosed) return;
@@ -83,43 +102,47 @@ export class Checkpointer {
     }, COMMIT_INTERVAL_MS);
   }
 
-  private async save(): Promise<void> {
+  protected async save(): Promise<void> {
     if (this.store) await this.store.save();
     else this.places.takeChanges();
   }
 
   private schedule(): void {
     if (this.committing || !this.isDirty || this.isClosed) return;
-    if (this.appendedBytes - this.savedBytes >= this.windowBytes / 4) void this.commit();
-    else this.commitTimer ??= setTimeout(() => this.commit(), COMMIT_INTERVAL_MS);
+    if (this.appendedBytes - this.savedBytes >= this.earlyCommitBytes) void this.commit();
+    else this.commitTimer ??= setTimeout(() => this.commit(), this.intervalMs);
   }
 
-  private commit(): Promise<void> {
+  protected commit(): Promise<void> {
     clearTimeout(this.commitTimer);
     this.commitTimer = undefined;
     this.isDirty = false;
-    this.committing = this.flushAndSave().finally(() => {
-      this.committing = undefined;
-      for (const wake of this.waitingReaders.splice(0)) wake();
-      this.schedule();
+    return this.exclusively(async () => {
+      // After one lost record no later progress is true, but where the files are still is.
+      if (this.hasFailed) return this.save();
+      const confirmedBytes = await this.confirm();
+      await this.save();
+      this.savedBytes = confirmedBytes;
+      while (this.admissions[0]?.endBytes <= confirmedBytes) this.admissions.shift();
     });
+  }
+
+  /** No commit begins until `work` has ended. */
+  protected exclusively(work: () => Promise<void>): Promise<void> {
+    this.committing = work()
+      .catch((error) => {
+        this.hasFailed = true;
+        this.onFailure(error);
+      })
+      .finally(() => {
+        this.committing = undefined;
+        this.wakeReaders();
+        this.schedule();
+      });
     return this.committing;
   }
 
-  private async flushAndSave(): Promise<void> {
-    try {
-      // After one lost record no later progress is true, but where the files are still is.
-      if (this.hasFailed) return await this.save();
-      const { appendedBytes } = this;
-      const acknowledge = this.places.snapshot();
-      await this.flush();
-      acknowledge();
-      await this.save();
-      this.savedBytes = appendedBytes;
-      while (this.admissions[0]?.endBytes <= appendedBytes) this.admissions.shift();
-    } catch (error) {
-      this.hasFailed = true;
-      this.onFailure(error as Error);
-    }
+  protected wakeReaders(): void {
+    for (const wake of this.waitingReaders.splice(0)) wake();
   }
 }

@@ -4,6 +4,7 @@ import {
   type Changes,
   DamagedCheckpoint,
   isCount,
+  isExactlyOnceState,
   isSavedFile,
   type Saved,
   type SavedFile,
@@ -14,12 +15,13 @@ import { migrateVersion1, type Version1 } from './version-1';
 
 const FORMAT = 'millrace-checkpoint';
 const VERSION = 2;
+const EXACTLY_ONCE = 'exactly-once';
 const CHECKSUM_KEY = ',"checksum":';
 
 interface Heading extends Saved {
   format: string;
   version: number;
-  /** Features that a reader must know. This release knows none, and so refuses any. */
+  /** Features that a reader must know. It refuses any other. */
   requires?: string[];
 }
 
@@ -33,7 +35,8 @@ export interface Parsed extends Saved {
 
 /** The first line of a checkpoint, which holds the whole state. */
 export function formatState(saved: Saved): Buffer {
-  return formatLine({ format: FORMAT, version: VERSION, ...saved });
+  const requires = saved.exactlyOnce && [EXACTLY_ONCE];
+  return formatLine({ format: FORMAT, version: VERSION, requires, ...saved });
 }
 
 /** A line to append. */
@@ -75,7 +78,8 @@ export function parseCheckpoint(content: string): Parsed {
   }
   if (heading.version === 1) return migrateVersion1(heading as unknown as Version1);
   if (!hasChecksum(lines[0])) throw new DamagedCheckpoint(WRONG_CHECKSUM);
-  if (heading.requires?.length) throw new NewerCheckpoint(`needs the feature "${heading.requires[0]}"`);
+  const unknown = [heading.requires ?? []].flat().find((feature) => feature !== EXACTLY_ONCE);
+  if (unknown !== undefined) throw new NewerCheckpoint(`needs the feature "${unknown}"`);
   return replay(heading, lines);
 }
 
@@ -85,19 +89,24 @@ function replay(heading: Heading, lines: string[]): Parsed {
   if (!isCount(heading.generation) || !Array.isArray(topics) || !apply(files, heading)) {
     throw new DamagedCheckpoint(WRONG_FIELD);
   }
-  let { generation } = heading;
+  let { generation, exactlyOnce } = heading;
   for (let index = 1; index < lines.length; index++) {
     const save = hasChecksum(lines[index]) ? parseJson<Changes & Saved>(lines[index]) : undefined;
     if (save?.generation !== generation + 1 || !apply(files, save)) {
-      return { id, generation, topics, files: [...files.values()], damagedLine: index + 1 };
+      return { id, generation, topics, files: [...files.values()], exactlyOnce, damagedLine: index + 1 };
     }
     generation++;
+    exactlyOnce = save.exactlyOnce ?? exactlyOnce;
   }
-  return { id, generation, topics, files: [...files.values()] };
+  return { id, generation, topics, files: [...files.values()], exactlyOnce };
 }
 
 /** Returns false, and changes nothing, if a field is wrong. */
-function apply(files: Map<number, SavedFile>, { files: changed, forget = [] }: Partial<Changes>): boolean {
+function apply(
+  files: Map<number, SavedFile>,
+  { files: changed, forget = [], exactlyOnce }: Partial<Changes>,
+): boolean {
+  if (exactlyOnce !== undefined && !isExactlyOnceState(exactlyOnce)) return false;
   if (!Array.isArray(changed) || !Array.isArray(forget)) return false;
   const merged = changed.map((file) => ({ ...files.get(file?.id), ...file }));
   if (!merged.every(isSavedFile)) return false;

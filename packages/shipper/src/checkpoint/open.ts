@@ -2,6 +2,7 @@ import { UsageError } from '@millrace/contract';
 import type { Plan } from '../plan';
 import { Places } from './places';
 import { type Loaded, readCheckpoint } from './read';
+import { isInDoubt } from './saved';
 import { CheckpointStore, lockCheckpoint } from './store';
 
 export interface Checkpoint {
@@ -22,6 +23,15 @@ export async function openCheckpoint(plan: Plan, warn: (message: string) => void
     const loaded = readCheckpoint(path, warn);
     const places = new Places(loaded?.files ?? []);
     const store = new CheckpointStore(path, places, checkedTopics(plan, loaded, warn), loaded);
+    if (plan.exactlyOnce) {
+      const { id, markerTopic: topic } = plan.exactlyOnce;
+      store.exactlyOnce ??= { id, topic, committed: null, pending: null };
+    } else if (isInDoubt(store.exactlyOnce)) {
+      throw new Error(
+        `The checkpoint ${path} has a transaction that may or may not be committed. Nothing was sent. ` +
+          `Run with --exactly-once ${store.exactlyOnce?.id}, which finds out. After a clean stop you can leave that out.`,
+      );
+    }
     await store.start(loaded).catch((error) => {
       throw new Error(`${error.message}. Nothing was sent.`);
     });

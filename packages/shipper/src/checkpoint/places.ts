@@ -1,5 +1,5 @@
 import { NO_PROGRESS, type Progress, reachOf } from './progress';
-import type { Changes, SavedFile, Whereabouts } from './saved';
+import type { Changes, SavedFile, SavedProgress, Whereabouts } from './saved';
 
 /** Where the shipper stands in one text. The place stays with the text when that moves to another file. */
 export interface Place extends Whereabouts {
@@ -20,6 +20,7 @@ export class Places {
   onAdvance = () => {};
 
   private nextId = 0;
+  private readonly byId = new Map<number, Place>();
   private readonly unacknowledged = new Set<Place>();
   private readonly unsaved = new Map<Place, 'progress' | 'everything'>();
   private readonly forgotten: number[] = [];
@@ -27,7 +28,7 @@ export class Places {
   constructor(saved: readonly SavedFile[]) {
     for (const { offset, lines, samples, finished, ...file } of saved) {
       const progress = { offset, lines, samples, finished };
-      this.all.add(placeOf(file.id, file.topic, file, progress));
+      this.keep(placeOf(file.id, file.topic, file, progress));
       this.nextId = Math.max(this.nextId, file.id + 1, (file.copyOf ?? 0) + 1);
     }
   }
@@ -35,7 +36,7 @@ export class Places {
   /** `skipped` is text that will not be shipped. */
   add(topic: string, whereabouts: Whereabouts, skipped = NO_PROGRESS): Place {
     const place = placeOf(this.nextId++, topic, whereabouts, skipped);
-    this.all.add(place);
+    this.keep(place);
     this.change(place, {});
     return place;
   }
@@ -49,6 +50,7 @@ export class Places {
 
   remove(place: Place): void {
     if (!this.all.delete(place)) return;
+    this.byId.delete(place.id);
     this.unsaved.delete(place);
     this.forgotten.push(place.id);
     this.onChange();
@@ -60,19 +62,25 @@ export class Places {
     this.onAdvance();
   }
 
-  /** Call the result once everything appended before now has been acknowledged. */
-  snapshot(): () => void {
-    const snapshot = [...this.unacknowledged].map((place) => ({ place, progress: place.appended }));
+  /** The progress that has been made since the last call. */
+  snapshot(): SavedProgress[] {
+    const snapshot = [...this.unacknowledged].map(({ id, appended }) => ({ id, progress: appended }));
     this.unacknowledged.clear();
-    return () => {
-      for (const { place, progress } of snapshot) {
-        if (!this.all.has(place)) continue;
-        place.acknowledged = progress;
-        if (!this.unsaved.has(place)) this.unsaved.set(place, 'progress');
-        if (place.preview.length > 0 && progress.offset >= reachOf(place.preview))
-          place.preview = NO_PROGRESS.samples;
-      }
-    };
+    return snapshot;
+  }
+
+  /** Call once the snapshot's records are safe. It may be an earlier run's. */
+  acknowledge(snapshot: readonly SavedProgress[]): void {
+    for (const { id, progress } of snapshot) {
+      const place = this.byId.get(id);
+      if (!place) continue;
+      // A place that this run has not advanced begins from here.
+      if (place.appended === place.acknowledged) place.appended = progress;
+      place.acknowledged = progress;
+      if (!this.unsaved.has(place)) this.unsaved.set(place, 'progress');
+      if (place.preview.length > 0 && progress.offset >= reachOf(place.preview))
+        place.preview = NO_PROGRESS.samples;
+    }
   }
 
   /** What has changed since the last call. */
@@ -88,6 +96,11 @@ export class Places {
 
   toSaved(): SavedFile[] {
     return [...this.all].map(toSaved);
+  }
+
+  private keep(place: Place): void {
+    this.all.add(place);
+    this.byId.set(place.id, place);
   }
 }
 

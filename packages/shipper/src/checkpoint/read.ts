@@ -14,7 +14,10 @@ export interface Loaded extends Parsed {
   isFromBackup?: boolean;
 }
 
-const REPEATS = 'Lines that were shipped after that are sent again.';
+const repeats = ({ exactlyOnce }: Parsed) =>
+  exactlyOnce
+    ? 'The marker in Kafka shows whether anything was committed after that.'
+    : 'Lines that were shipped after that are sent again.';
 
 /** The last good state. Undefined if there is no checkpoint, also if a backup is left: deleting it starts afresh. */
 export function readCheckpoint(givenPath: string, warn: (message: string) => void): Loaded | undefined {
@@ -24,7 +27,7 @@ export function readCheckpoint(givenPath: string, warn: (message: string) => voi
     if (saved.damagedLine) {
       warn(
         `The checkpoint ${givenPath} is damaged or cut short at line ${saved.damagedLine}, ` +
-          `so the state before that line is used. ${REPEATS}`,
+          `so the state before that line is used. ${repeats(saved)}`,
       );
     }
     return saved;
@@ -45,7 +48,7 @@ export function readCheckpoint(givenPath: string, warn: (message: string) => voi
       );
     }
     warn(
-      `The checkpoint ${givenPath} is damaged: ${message}. The earlier state in ${backup} is used. ${REPEATS}`,
+      `The checkpoint ${givenPath} is damaged: ${message}. The earlier state in ${backup} is used. ${repeats(saved)}`,
     );
     return { ...saved, isFromBackup: true };
   }

@@ -22,6 +22,26 @@ export interface SavedFile extends Whereabouts, Progress {
   topic: string;
 }
 
+export interface SavedProgress {
+  id: number;
+  progress: Progress;
+}
+
+/** How far the transactions of `--exactly-once` have come. Replaced, never changed. */
+export interface ExactlyOnceState {
+  /** The transactional id and the group. */
+  id: string;
+  /** The marker is the metadata of the group's offset for this topic's first partition. */
+  topic: string;
+  /** The marker that the files' progress belongs to. */
+  committed: string | null;
+  /** A transaction that may have committed, and the progress that is true if it has. */
+  pending: { marker: string; files: SavedProgress[] } | null;
+}
+
+/** Whether only Kafka can say where the files stand. */
+export const isInDoubt = (state: ExactlyOnceState | undefined) => !!state?.pending?.files.length;
+
 /** All that a checkpoint says. */
 export interface Saved {
   /** Tells this checkpoint from any other, for as long as it lives. */
@@ -30,12 +50,14 @@ export interface Saved {
   generation: number;
   topics: string[];
   files: SavedFile[];
+  exactlyOnce?: ExactlyOnceState;
 }
 
 /** What one save changes. A file that is already saved needs only its id and the fields that differ. */
 export interface Changes {
   files: (Partial<SavedFile> & Pick<SavedFile, 'id'>)[];
   forget: number[];
+  exactlyOnce?: ExactlyOnceState;
 }
 
 /** The message completes "The checkpoint is damaged: ". */
@@ -52,13 +74,28 @@ const isIdentity = (identity?: Identity) =>
 const areSamples = (samples: unknown) =>
   Array.isArray(samples) && samples.every((sample) => sample?.length === 3 && sample.every?.(isCount));
 
+const isProgress = (progress?: Partial<Progress>) =>
+  [progress?.offset, progress?.lines].every(isCount) &&
+  areSamples(progress?.samples) &&
+  (progress?.finished === null || isStamp(progress?.finished));
+
+export function isExactlyOnceState(state: Partial<ExactlyOnceState> | null): boolean {
+  const { id, topic, committed, pending } = state ?? {};
+  const files = pending === null ? [] : pending?.files;
+  return (
+    [id, topic, committed ?? '', pending ? pending.marker : ''].every((text) => typeof text === 'string') &&
+    Array.isArray(files) &&
+    files.every((file) => isCount(file?.id) && isProgress(file.progress))
+  );
+}
+
 export function isSavedFile(file: Partial<SavedFile>): boolean {
   return (
-    [file.id, file.offset, file.lines, file.copyOf ?? 0].every(isCount) &&
+    [file.id, file.copyOf ?? 0].every(isCount) &&
     [file.topic, file.path, file.movedTo ?? ''].every((text) => typeof text === 'string') &&
     isDigits(file.seenNs) &&
-    [file.samples, file.preview].every(areSamples) &&
+    areSamples(file.preview) &&
     (file.identity === null || isIdentity(file.identity)) &&
-    (file.finished === null || isStamp(file.finished))
+    isProgress(file)
   );
 }

@@ -4,6 +4,7 @@ import { formatChanges, formatState } from './format';
 import { lock } from './lock';
 import type { Places } from './places';
 import { checkpointFiles, type Loaded } from './read';
+import type { ExactlyOnceState } from './saved';
 
 /** The file is written anew once its appended lines are this much longer than its first. */
 const SLACK_BYTES = 64 * 1024;
@@ -25,8 +26,11 @@ export async function lockCheckpoint(givenPath: string): Promise<() => void> {
 
 /** Writes the checkpoint: the whole state now and then, and between those a line for each save. */
 export class CheckpointStore {
+  readonly id: string;
+  /** The next save writes it, in one line with the places' changes. */
+  exactlyOnce?: ExactlyOnceState;
+  private savedExactlyOnce?: ExactlyOnceState;
   private readonly files: ReturnType<typeof checkpointFiles>;
-  private readonly id: string;
   private generation: number;
   private stateBytes = 0;
   private appendedBytes = 0;
@@ -42,6 +46,7 @@ export class CheckpointStore {
     this.files = checkpointFiles(givenPath);
     this.id = loaded?.id ?? process.getBuiltinModule('node:crypto').randomUUID();
     this.generation = loaded?.generation ?? 0;
+    this.exactlyOnce = loaded?.exactlyOnce;
   }
 
   /** Writes the whole state, so that a disk that cannot take it is found before anything is sent. */
@@ -59,7 +64,9 @@ export class CheckpointStore {
   save(): Promise<void> {
     return this.inTurn(async () => {
       const changes = this.places.takeChanges();
-      if (changes.files.length + changes.forget.length === 0) return;
+      if (this.exactlyOnce !== this.savedExactlyOnce) changes.exactlyOnce = this.exactlyOnce;
+      this.savedExactlyOnce = this.exactlyOnce;
+      if (changes.files.length + changes.forget.length === 0 && !changes.exactlyOnce) return;
       const line = formatChanges(++this.generation, changes);
       this.appendedBytes += line.length;
       if (this.appendedBytes > this.stateBytes + SLACK_BYTES) return this.rewrite();
@@ -87,8 +94,9 @@ export class CheckpointStore {
   }
 
   private async rewrite(paths = [this.files.backup, this.files.path]): Promise<void> {
-    const { id, generation, topics } = this;
-    const text = formatState({ id, generation, topics, files: this.places.toSaved() });
+    const { id, generation, topics, exactlyOnce } = this;
+    const text = formatState({ id, generation, topics, files: this.places.toSaved(), exactlyOnce });
+    this.savedExactlyOnce = exactlyOnce;
     for (const path of paths) await replaceDurably(path, this.files.draft, text);
     this.stateBytes = text.length;
     this.appendedBytes = 0;

@@ -34,13 +34,15 @@ function namesBehindLink(path: string): KubernetesNames | undefined {
   }
 }
 
+/** In a pod, the host name is the pod's own. */
+export const hostName = () => process.env.NODE_NAME || hostname();
+
 export function originOf(file: string, { container, source }: Recipe): Origin {
   if (!container && !source) return { file };
   const kubernetes = namesIn(resolve(file)) ?? namesBehindLink(file);
-  // In a pod, the host name is the pod's own.
   return {
     file,
-    ...(source && { host: process.env.NODE_NAME || hostname() }),
+    ...(source && { host: hostName() }),
     ...(kubernetes && { kubernetes }),
   };
 }

@@ -1,4 +1,4 @@
-import type { BrokerStatus, Producer, Stats } from 'millrace';
+import type { BrokerStatus, Stats } from 'millrace';
 import type { Run } from '../run';
 
 const LOOK_MS = 1000;
@@ -35,7 +35,7 @@ export class WaitReporter {
   private told?: { reason: string; atMs: number };
 
   constructor(
-    private readonly producer: Pick<Producer, 'stats'>,
+    private readonly producer: { stats(): Stats },
     private readonly run: Run,
   ) {}
 

@@ -1,6 +1,8 @@
+import type { Producer } from 'millrace';
 import { Appender } from '../append/appender';
 import type { Sequencer } from '../append/sequencer';
-import type { Topics } from '../append/topics';
+import { Topics } from '../append/topics';
+import { TransactionTopics } from '../exactly-once/transaction-topics';
 import { divide } from '../format/divide';
 import { isPlain, type Recipe } from '../recipe';
 import type { Heartbeat } from '../transform/heartbeat';
@@ -13,20 +15,31 @@ export interface Supervision {
   report(chunk: Chunk, progress: Progress): void;
 }
 
+/** Where one input's records go. */
+export interface Target {
+  producer: Producer;
+  topic: string;
+  isTransactional: boolean;
+}
+
 /** One thread's work on one input's chunks: format, transform and, when a chunk's turn comes, append. */
 export class ChunkShipper {
   private readonly preparer?: Preparer;
+  private readonly topics?: Topics;
+  private readonly transactions?: TransactionTopics;
   private lastPreparation: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly recipe: Recipe,
     private readonly sequencer: Sequencer,
     /** Absent in a dry run. */
-    private readonly topics: Topics | undefined,
+    target: Target | undefined,
     private readonly transformer?: Transformer,
     private readonly supervision?: Supervision,
   ) {
     this.preparer = isPlain(recipe) ? undefined : new Preparer(recipe, sequencer, transformer);
+    if (target?.isTransactional) this.transactions = new TransactionTopics(target.producer);
+    this.topics = target && new Topics(this.transactions ?? target.producer, target.topic, recipe);
   }
 
   async ship(chunk: Chunk): Promise<ChunkResult> {
@@ -35,11 +48,13 @@ export class ChunkShipper {
       const { spans, preparation, prepareMs } = await this.prepare(chunk);
       const { lines, messages } = preparation ?? {};
       if (lines && this.transformer) await this.topics?.check(lines, chunk.partitionCount);
+      if (chunk.transaction) await this.transactions?.join(chunk.transaction);
       if (recipe.ordered ? !(await sequencer.wait(chunk.sequence)) : sequencer.isClosed) return emptyResult();
       const appender = new Appender(recipe, this.topics, chunk, spans, lines);
       Object.assign(appender.progress.result, { notices: messages?.notices ?? [], prepareMs });
       while (!this.append(chunk, appender)) await appender.waitForRoom();
       messages?.json.release();
+      appender.progress.result.refusal = this.transactions?.refusal;
       return appender.progress.result;
     } catch (error) {
       return { ...emptyResult(), failure: describeFailure(error, chunk) };

@@ -1,5 +1,6 @@
 import type { Rejects } from '../append/rejects';
 import type { Checkpointer } from '../checkpoint/checkpointer';
+import { type KeptChunk, Replayer } from '../exactly-once/replayer';
 import type { Overlong, Piece } from '../format/chunker';
 import { LF, tooLong } from '../format/lines';
 import { type Origin, originOf } from '../format/origin';
@@ -44,6 +45,8 @@ export class Pipeline {
   private readonly toldNotices = new Set<string>();
   /** Chunks that have been submitted and whose results have not been taken up. */
   private waitingChunks = 0;
+  /** Set if records go into transactions. */
+  private readonly replayer?: Replayer;
 
   constructor(
     private readonly plan: InputPlan & Pick<Plan, 'chunkBytes'>,
@@ -55,6 +58,15 @@ export class Pipeline {
   ) {
     this.maxChunkBytes = isPlain(plan.recipe) ? BLOCK_BYTES : MAX_PREPARED_CHUNK_BYTES;
     this.chunkBytes = plan.chunkBytes ?? (plan.recipe.transform ? MIN_CHUNK_BYTES : this.maxChunkBytes);
+    if (!checkpointer.journal) return;
+    this.replayer = new Replayer({
+      recipe: plan.recipe,
+      run,
+      workers,
+      rejects,
+      nextSequence: () => this.sequence++,
+    });
+    checkpointer.journal.replayers.push(this.replayer);
   }
 
   get hasWaitingText(): boolean {
@@ -104,32 +116,37 @@ export class Pipeline {
     this.waitingChunks++;
     const partitionCount = await this.partitionCount;
     if (this.outstanding.length >= this.workers.capacity) await this.outstanding.shift();
-    await this.checkpointer.admit(length, this.run.failed);
+    if (partitionCount !== undefined) await this.checkpointer.admit(length, this.run.failed);
     if (partitionCount === undefined || this.run.failed.aborted) {
       void this.enqueue(() => {
         this.hasGap = true;
         this.waitingChunks--;
+        if (partitionCount !== undefined) this.checkpointer.advanced(length);
       });
       return;
     }
-    const isBorrowed = this.workers.isThisThread && parts.length === 1;
-    const slot = isBorrowed ? undefined : this.slots.share(parts, length);
-    const text = slot ?? parts[0];
+    const { journal } = this.checkpointer;
+    const isBorrowed = !journal && this.workers.isThisThread && parts.length === 1;
+    const slot = isBorrowed || journal ? undefined : this.slots.share(parts, length);
+    const text = journal?.keep(parts, length) ?? slot ?? parts[0];
     const { name: file, index: fileIndex, cutOffset: offset, linesBefore } = source;
     const origin = this.originOf(source);
-    const chunk = { sequence: this.sequence++, text, origin, fileIndex, offset };
+    const chunk = { text, origin, fileIndex, offset, partitionCount };
     source.cutOffset += length;
     const outcome = this.workers
-      .run({ ...chunk, linesBefore, partitionCount })
+      .run({ ...chunk, linesBefore, sequence: this.sequence++, transaction: journal?.transaction })
       .catch((error) => String(error));
     this.outstanding.push(
       this.enqueue(async () => {
         try {
           const result = await outcome;
-          if (typeof result !== 'string') await this.takeUp(source, text, result);
+          if (typeof result !== 'string') await this.takeUp(source, chunk, result);
           else
             this.halt(`A thread died on ${file}, at or after line ${source.appendedLines() + 1}: ${result}`);
+        } catch (error) {
+          this.halt((error as Error).message);
         } finally {
+          if (journal && this.hasGap) journal.isCutShort = true;
           this.waitingChunks--;
           if (slot) this.slots.release(slot);
           this.checkpointer.advanced(length);
@@ -149,7 +166,12 @@ export class Pipeline {
     return origin;
   }
 
-  private async takeUp(source: Source, text: Buffer, result: ChunkResult): Promise<void> {
+  private async takeUp(
+    source: Source,
+    chunk: KeptChunk & { text: Buffer },
+    result: ChunkResult,
+  ): Promise<void> {
+    const text: Buffer = chunk.text;
     this.run.count(result, result.doneBytes);
     // A thread can die after it has passed the turn on, and take its printed lines with it.
     const mayPrint = !(this.hasGap && this.plan.recipe.ordered);
@@ -165,6 +187,7 @@ export class Pipeline {
       this.badLine(source, line, cause);
     }
     const done = text.subarray(0, result.doneBytes);
+    this.replayer?.add({ ...chunk, text: done }, source.appendedLines(), result);
     source.advance(done, result.lines, true);
     if (done.length < text.length) this.halt(result.failure ?? 'The run was cut short.');
     this.resize(text.length, result.prepareMs);

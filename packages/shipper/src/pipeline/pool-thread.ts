@@ -1,6 +1,5 @@
 import { parentPort, threadId } from 'node:worker_threads';
 import { Sequencer } from '../append/sequencer';
-import { Topics } from '../append/topics';
 import { Calls } from '../transform/calls';
 import { beatIntervalMs, Heartbeat } from '../transform/heartbeat';
 import { loadTransform } from '../transform/transform';
@@ -16,7 +15,7 @@ async function join(handle: NonNullable<Job['handle']>) {
 }
 
 /** Sets a pool thread up. Resolves to a shipper for each input, and rejects if a transform cannot be loaded. */
-export async function startPoolThread({ handle, inputs }: Job): Promise<ChunkShipper[]> {
+export async function startPoolThread({ handle, isTransactional, inputs }: Job): Promise<ChunkShipper[]> {
   const [producer, transforms] = await Promise.all([
     handle && join(handle),
     Promise.all(inputs.map(({ recipe }) => recipe.transform && loadTransform(recipe.transform.url))),
@@ -34,7 +33,7 @@ export async function startPoolThread({ handle, inputs }: Job): Promise<ChunkShi
     return new ChunkShipper(
       recipe,
       new Sequencer(sequencer),
-      producer && topic ? new Topics(producer, topic, recipe) : undefined,
+      producer && topic ? { producer, topic, isTransactional } : undefined,
       calls && transform && recipe.transform && { ...recipe.transform, transform, calls },
       supervision,
     );

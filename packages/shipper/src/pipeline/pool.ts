@@ -1,6 +1,5 @@
 import type { Destination } from '../append/destination';
 import { Sequencer } from '../append/sequencer';
-import { Topics } from '../append/topics';
 import type { Plan } from '../plan';
 import { isPlain, type Recipe } from '../recipe';
 import type { Run } from '../run';
@@ -45,7 +44,9 @@ export async function startPool(
   const sequencers = inputs.map(() => new Sequencer());
   // Without a transform, a chunk costs less to append here than to pass to one other thread.
   const isPooled = (recipe: Recipe) => threadCount > 1 || recipe.transform !== undefined;
+  const isTransactional = plan.exactlyOnce !== undefined;
   const job = {
+    isTransactional,
     handle: destination?.producer.handle ?? null,
     inputs: inputs.map(({ recipe, topic }, index) => ({ recipe, topic, sequencer: sequencers[index].word })),
   };
@@ -64,8 +65,9 @@ export async function startPool(
       const capacity = threadCount * chunksPerThread(recipe);
       return { capacity, isThisThread: false, sequencer, run: (chunk) => threads.run({ ...chunk, input }) };
     }
-    const topics = destination && topic ? new Topics(destination.producer, topic, recipe) : undefined;
-    const shipper = new ChunkShipper(recipe, sequencer, topics);
+    const target =
+      destination && topic ? { producer: destination.producer, topic, isTransactional } : undefined;
+    const shipper = new ChunkShipper(recipe, sequencer, target);
     return { capacity: 1, isThisThread: true, sequencer, run: (chunk) => shipper.ship({ ...chunk, input }) };
   });
   return { workers, close: async () => threads?.close() };

@@ -1,3 +1,4 @@
+import type { ProducerError, ProducerHandle } from 'millrace';
 import type { Origin } from '../format/origin';
 import type { Recipe } from '../recipe';
 
@@ -5,6 +6,8 @@ import type { Recipe } from '../recipe';
 export interface Job {
   /** Null in a dry run. */
   handle: { readonly millrace: unknown } | null;
+  /** If so, `handle` serves only to look topics up, and each chunk names its transaction. */
+  isTransactional: boolean;
   inputs: { recipe: Recipe; topic?: string; sequencer: BigInt64Array }[];
 }
 
@@ -26,7 +29,19 @@ export interface Chunk {
   partitionCount: number;
   /** Set if the chunk was on a thread that was ended because a transform hung. */
   retry?: Retry;
+  transaction?: ChunkTransaction;
+  /** Set if the chunk is sent again after an abort: the lines that were bad, as `BadLine` counts them. */
+  badLines?: ReadonlySet<number>;
 }
+
+export interface ChunkTransaction {
+  /** Counts the run's transactions from 1. */
+  number: number;
+  handle: ProducerHandle;
+}
+
+/** An error of the producer's, as data. */
+export type Cause = Pick<ProducerError, 'code' | 'message' | 'kafkaError'>;
 
 export interface Retry {
   /** The spans on which the transform hung. It is not called for them again. */
@@ -79,6 +94,8 @@ export interface ChunkResult extends LineCounts {
   notices: Notice[];
   /** Why the run must stop, unless it is for a bad line. */
   failure?: string;
+  /** Set if the chunk's transaction did not take all of the records. */
+  refusal?: Cause;
   /** In a dry run, the records as JSON, one for each element. */
   printed: string[];
   prepareMs: number;

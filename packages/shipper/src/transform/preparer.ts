@@ -1,7 +1,7 @@
 import { setImmediate as letLoopTurn } from 'node:timers/promises';
 import type { Sequencer } from '../append/sequencer';
 import type { Divided } from '../format/divide';
-import { causeOf } from '../line-error';
+import { BAD_BEFORE, causeOf, LineError } from '../line-error';
 import type { Chunk } from '../pipeline/task';
 import type { Recipe } from '../recipe';
 import type { Calls } from './calls';
@@ -57,6 +57,7 @@ export class Preparer {
       }
       if (preparation.hasBadLine && !recipe.skipBadLines) break;
       try {
+        if (chunk.badLines?.has(spans.firstLines[index])) throw new LineError(BAD_BEFORE);
         const line = messages.read(index);
         if (transformer) call(transformer, chunk, line, messages, preparation);
         else lines[index] = [messages.finish({ value: line.bytes }, line)];

@@ -109,6 +109,12 @@ export function brokerFailure(kafkaCode: number, subject: string, detail?: strin
   };
 }
 
+/** A group's offsets need another right on their topic than records do. */
+export function offsetsDenied(subject: string): Failure {
+  const denied = brokerFailure(KafkaError.TOPIC_AUTHORIZATION_FAILED, subject);
+  return { ...denied, message: denied.message.replace('Write on the topic', "Read on the offsets' topic") };
+}
+
 /** Restates any answer that shows the producer to be fenced. */
 export function fencedBy(answer: Failure, subject: string): Failure {
   const message = `${subject}: the broker answered ${answer.kafkaError} (${answer.kafkaCode}). ${FENCED_REMEDY}`;

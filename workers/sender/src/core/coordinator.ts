@@ -10,7 +10,7 @@ import {
 } from '@millrace/protocol';
 import { AnyBrokerRequest } from './any-broker-request';
 import { Backoff } from './backoff';
-import { brokerFailure, type Feature, missingApi } from './broker-errors';
+import { brokerFailure, type Feature, missingApi, offsetsDenied } from './broker-errors';
 import type { BrokerNode } from './broker-node';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
@@ -101,7 +101,7 @@ export class Coordinator {
       uncertainty.unsure ||= mayHaveBeenCarriedOut(code);
       uncertainty.unanswered ||= !response;
       if (!response || MOVED.includes(code)) this.#nodeId = null;
-      if (response) this.#lastError = brokerFailure(code, this.label);
+      if (response) this.#lastError = this.#failureOf(code);
       if (this.#lastError && !isRetriable(code)) return { error: this.#lastError, ...uncertainty };
     }
     const message = `${this.label}: its coordinator did not carry out ${request.api.name} within deliveryTimeoutMs. Check the brokers.`;
@@ -163,6 +163,11 @@ export class Coordinator {
     }
     this.#nodeId = null;
     return null;
+  }
+
+  #failureOf(code: number): Failure {
+    const isAboutOffsets = this.kind === 'group' && code === KafkaError.TOPIC_AUTHORIZATION_FAILED;
+    return isAboutOffsets ? offsetsDenied(this.label) : brokerFailure(code, this.label);
   }
 
   #missingApi({ address }: BrokerNode, api: Api): Failure {
