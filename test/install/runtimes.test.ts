@@ -24,8 +24,8 @@ beforeAll(async () => {
   app = await installBuild('app', ...OTHER_RUNTIMES, ...Object.keys(manifest.peerDependencies));
 }, SLOW.timeout);
 
-/** `runtime` returns the command that runs a file. */
-function itWorksOn(runtime: () => string[]) {
+/** `runtime` returns the command that runs a file. `crash` is an ending of `endings.mjs`. */
+function itWorksOn(runtime: () => string[], crash = 'throw') {
   const start = (file) => [...runtime(), join(app, file)];
 
   it('sends from threads, as ESM and as CommonJS, with each codec', async () => {
@@ -47,6 +47,19 @@ function itWorksOn(runtime: () => string[]) {
     const survivors = records.filter(({ key }) => !`${key}`.startsWith('victim'));
     expect(survivors).toHaveLength(3 * RECORDS_PER_THREAD);
     expect(records.length - survivors.length).toBeGreaterThan(1000);
+  });
+
+  it.each(['return', 'exit', crash])('delivers a lingering record at the ending "%s"', async (ending) => {
+    const program = (brokers, topic) =>
+      run(...start('endings.mjs'), brokers, topic, ending).catch((error) => {
+        if (ending !== crash || !error.message.includes('on purpose')) throw error;
+      });
+    expect(await valuesSentBy(program)).toEqual([ending]);
+  });
+
+  it('loads every import in both builds', async () => {
+    const paths = Object.keys(manifest.exports).filter((path) => !path.endsWith('.json'));
+    await run(...start('entries.mjs'), ...paths.map((path) => `millrace${path.slice(1)}`));
   });
 
   it('connects over TLS with a certificate from a function', async () => {
@@ -80,11 +93,6 @@ describeWith(['micromamba'], 'Node', () => {
 
     itWorksOn(() => [node]);
 
-    it('loads every import in both builds', async () => {
-      const paths = Object.keys(manifest.exports).filter((path) => !path.endsWith('.json'));
-      await runnerIn(app)(node, 'entries.mjs', ...paths.map((path) => `millrace${path.slice(1)}`));
-    });
-
     // The whole suite runs on 20 and 24, and 26 has settings that they lack.
     if (release === '26') describeProcessSettings(26, () => node);
   });
@@ -92,4 +100,22 @@ describeWith(['micromamba'], 'Node', () => {
 
 describe('Bun', SLOW, () => itWorksOn(() => [join(app, 'node_modules/.bin/bun')]));
 
-describe('Deno', SLOW, () => itWorksOn(() => [join(app, 'node_modules/.bin/deno'), 'run', '--allow-all']));
+describe('Deno', SLOW, () => {
+  const denoWith = (...rights) => [
+    join(app, 'node_modules/.bin/deno'),
+    'run',
+    ...rights.map((right) => `--allow-${right}`),
+  ];
+  const sendWith = (...rights) =>
+    expectToSend(run, [...denoWith(...rights), join(app, 'threads.mjs')], 'lz4');
+
+  itWorksOn(() => denoWith('all'), 'throw, handled');
+
+  it('needs the permissions that the manual lists, and names one that it lacks', async () => {
+    await sendWith('env', 'read', 'net', 'ffi');
+    await expect(sendWith('env', 'read', 'net')).rejects.toThrow(
+      'start Deno with --allow-read and --allow-ffi',
+    );
+    await expect(sendWith('env', 'read', 'ffi')).rejects.toThrow('Start it with --allow-net');
+  });
+});

@@ -63,9 +63,10 @@ export function describeProcessSettings(major: number, node: () => string) {
     });
 
     it.each([
-      [[], /--allow-addons/],
-      [['--allow-addons'], /^loaded$/],
-    ])('permission to load addons: %j', async (more, pattern) => {
+      ['not given', [...permitted, ...network], /with --allow-addons/],
+      ['given', [...permitted, ...network, '--allow-addons'], /^loaded$/],
+      ['taken away', ['--no-addons'], /without --no-addons/],
+    ])('permission to load addons, %s, and repeats no warning', async (_, flags, pattern) => {
       const script = `const { createProducer } = require('./dist/index.cjs');
         require('./dist/testing.cjs').startBroker().then(async (broker) => {
           const producer = createProducer({ brokers: broker.address, compression: 'lz4' });
@@ -73,9 +74,11 @@ export function describeProcessSettings(major: number, node: () => string) {
           console.log(await sent.then(() => 'loaded', (error) => error.message));
           process.exit();
         });`;
-      const env = { ...process.env, NODE_OPTIONS: [...permitted, ...network, ...more].join(' ') };
-      const { stdout } = await promisify(execFile)(node(), ['-e', script], { cwd: root, env });
+      const env = { ...process.env, NODE_OPTIONS: flags.join(' ') };
+      const { stdout, stderr } = await promisify(execFile)(node(), ['-e', script], { cwd: root, env });
       expect(stdout.trim()).toMatch(pattern);
+      const warnings = stderr.match(/\w+Warning: .*/g) ?? [];
+      expect(warnings).toEqual([...new Set(warnings)]);
     });
 
     if (major < 24) return;

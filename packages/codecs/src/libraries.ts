@@ -15,6 +15,8 @@ export interface Library {
 export const loaders = { gzip, snappy, lz4, zstd };
 
 function remedyFor(name: string): string {
+  if (process.versions.deno) return `Install "${name}", and start Deno with --allow-read and --allow-ffi.`;
+  if (process.execArgv.includes('--no-addons')) return 'Start Node.js without --no-addons.';
   if (process.permission && !process.execArgv.includes('--allow-addons'))
     return 'Start Node.js with --allow-addons.';
   return (

@@ -32,7 +32,8 @@ export const isHangUp = ({ code }: SocketError): boolean => code === 'ECONNRESET
 
 export function explainError(error: SocketError, circumstances: Circumstances): Problem {
   const code = error.code ?? '';
-  if (code === 'ERR_ACCESS_DENIED') {
+  // Deno's refusal has a name and no code.
+  if (code === 'ERR_ACCESS_DENIED' || error.name === 'NotCapable') {
     return mismatch('the process has no permission to use the network. Start it with --allow-net.');
   }
   if (circumstances.stage === 'lookup') {

@@ -104,6 +104,7 @@ export const kcatHints: Record<string, string> = {
   '-m': 'The wait for metadata is -X max.block.ms=MS.',
   '-q': 'Only warnings and a summary are printed. Send standard output to /dev/null to drop the summary.',
   '-E': '--on-error skip goes on after a bad line, and --follow waits for brokers that are away.',
+  '-e': 'Leave it out: without --follow, millrace ends when its input does.',
   '-V': 'millrace --version prints the version.',
   '-d': SEE_DOCTOR,
   '-v': SEE_DOCTOR,

@@ -26,7 +26,7 @@ export function senderFlags(nodeOptions: string): string[] {
   });
   if (!process.permission) return flags;
   // Node has warned about these flags once already.
-  flags.push('--disable-warning=ExperimentalWarning');
+  flags.push('--disable-warning=ExperimentalWarning', '--disable-warning=SecurityWarning');
   if (flags.some((flag) => PERMISSION.test(flag))) return flags;
   // The permissions come from a configuration file. Node tells which scopes are granted, but lists no paths.
   const granted = Object.entries(GRANTS).filter(([scope]) => process.permission.has(scope));

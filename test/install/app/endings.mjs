@@ -1,0 +1,20 @@
+// Ends in the way that it is told to, while a record lingers in the buffer.
+import { createProducer } from 'millrace';
+
+const [brokers, topic, ending] = process.argv.slice(2);
+const producer = createProducer({ brokers, lingerMs: ending === 'return' ? 100 : 60_000 });
+await producer.connect();
+producer.topic(topic).tryAppend({ value: ending });
+
+if (ending === 'exit') process.exit();
+if (ending === 'throw, handled') {
+  process.on('uncaughtException', (error) => {
+    console.error(error);
+    process.exit(1);
+  });
+}
+if (ending.startsWith('throw')) {
+  setTimeout(() => {
+    throw new Error('Thrown on purpose.');
+  });
+}
