@@ -37,7 +37,7 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
     const rejectsOfInputs = plan.inputs.map((input) =>
       input.rejects ? rejects.open(input.rejects) : undefined,
     );
-    destination = kafka && (await Destination.open(kafka, plan, run));
+    destination = kafka && (await Destination.open(kafka, plan, run, rejects));
     stopMetrics = await startMetrics(plan, run, () => ({
       hasWaitingText: pipelines.some((pipeline) => pipeline.hasWaitingText) || !!transactional?.pending.bytes,
       lines: run.totals.lines,
@@ -45,7 +45,11 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
     }));
     pool = await startPool(plan, destination, workerUrl, run);
 
-    const flush = async () => void (await Promise.all([destination?.flush(), store && rejects.sync()]));
+    const flush = async () => {
+      // In this order, because a record that a broker refuses may go to the rejects.
+      await destination?.flush();
+      if (store) await rejects.sync();
+    };
     if (plan.exactlyOnce && destination)
       transactional = new TransactionalCheckpointer(plan, checkpoint, destination, () => rejects.sync(), run);
     const checkpointer =

@@ -3,6 +3,7 @@ import {
   closeSync,
   copyFileSync,
   openSync,
+  readFileSync,
   renameSync,
   rmSync,
   truncateSync,
@@ -10,7 +11,7 @@ import {
 } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { startBroker } from 'millrace/testing';
-import { expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { eventually, scratch } from '../../cli/test/support';
 import { asText, follow, logsBroker, numbered, startShipper } from './support';
 
@@ -160,4 +161,47 @@ it('sits out an outage that begins in mid-run, with a full buffer, and says so',
   await eventually(() => expect(broker.stats().appendedRecords).toBe(20_000));
   expect((await shipper.stop()).summary).toMatchObject({ outcome: 'finished', delivered: 20_000 });
   expect(values()).toEqual(numbered(0, 20_000));
+});
+
+describe('a record that the broker refuses', () => {
+  const LONG = 'x'.repeat(3000);
+
+  async function refusing() {
+    const { write, path } = scratch();
+    const logs = await logsBroker({ maxMessageBytes: 2000, partitions: 1 });
+    const log = write('a.log', asText(['a', LONG, 'b']));
+    return { ...logs, path, log, args: [...logs.to, '--follow', '--checkpoint', path('c'), log] };
+  }
+
+  it.each(['1', '2'])('is a bad line that the checkpoint passes, with --threads %s', async (threads) => {
+    const { args, values, path, log } = await refusing();
+    args.push('--rejects', path('bad'), '--threads', threads);
+    const first = startShipper(args);
+    await eventually(() => expect([values(), first.totals.badLines]).toEqual([['a', 'b'], 1]));
+    appendFileSync(log, 'c\n');
+    await eventually(() => expect(values()).toEqual(['a', 'b', 'c']));
+    const { summary, warnings } = await first.stop();
+    expect(summary).toMatchObject({ delivered: 3, failed: 1, error: '1 record could not be delivered.' });
+    expect(warnings).toEqual([expect.stringMatching(/skipped as a bad line.*"logs".*MESSAGE_TOO_LARGE/)]);
+
+    appendFileSync(log, 'd\n');
+    startShipper(args);
+    await eventually(() => expect(values()).toEqual(['a', 'b', 'c', 'd']));
+    expect(readFileSync(path('bad'), 'utf8')).toBe(`${LONG}\n`);
+  });
+
+  it('ends a run that does not skip bad lines', async () => {
+    const { summary } = await startShipper((await refusing()).args).done;
+    expect(summary).toMatchObject({ badLines: 0, error: expect.stringContaining('MESSAGE_TOO_LARGE') });
+  });
+
+  it('ends the run before its line if the fault is not its own', async () => {
+    const { args, values, broker } = await refusing();
+    args.push('--on-error', 'skip');
+    broker.faults.failProduce({ error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+    expect((await startShipper(args).done).summary.error).toContain('TOPIC_AUTHORIZATION_FAILED');
+    broker.faults.clear();
+    startShipper(args);
+    await eventually(() => expect(values()).toEqual(['a', 'b']));
+  });
 });

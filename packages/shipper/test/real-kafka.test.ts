@@ -13,7 +13,7 @@ import { expect, it } from 'vitest';
 import { describeKafka } from '../../../test/support/kafka/describe.js';
 import { eventually, runCli, scratch, startCli } from '../../cli/test/support';
 import { readCheckpoint } from '../src/checkpoint/read';
-import { asText } from './support';
+import { asText, startShipper } from './support';
 
 const MIB = 2 ** 20;
 /** What docs/shipper.md says that a crash may repeat. */
@@ -153,4 +153,25 @@ describeKafka('the shipper', (kafka) => {
     expect([...new Set(await arrived())].sort()).toEqual(linesUpTo(20).sort());
     expect(stdout).toContain(`Delivered ${(20_000 - acknowledged).toLocaleString('en-US')} records`);
   }, 120_000);
+
+  it('skips only the records that the topic refuses for their size or time, and follows on', async () => {
+    const config = { 'max.message.bytes': '2000', 'message.timestamp.after.max.ms': '3600000' };
+    const topic = await kafka.createTopic({ config });
+    const { write, path } = scratch();
+    const now = new Date().toISOString();
+    const lines = [
+      [now, 'a'],
+      [now, 'x'.repeat(3000)],
+      [now, 'b'],
+      ['2200-01-01T00:00:00Z', 'early'],
+      [now, 'c'],
+    ];
+    const log = write('0.log', asText(lines.map(([time, text]) => `${time} stdout F ${text}`)));
+    const flags = ['--follow', '--format', 'cri', '--rejects', path('bad'), '--checkpoint', path('c')];
+    const { totals, stop } = startShipper(['-b', kafka.brokers, '-t', topic, ...flags, log]);
+    await eventually(() => expect(totals.badLines).toBe(2));
+    expect((await stop()).summary).toMatchObject({ delivered: 3, failed: 2 });
+    expect((await kafka.read(topic)).map(({ value }) => String(value))).toEqual(['a', 'b', 'c']);
+    expect(readCheckpoint(path('c'), () => {}).files[0].lines).toBe(5);
+  }, 90_000);
 });

@@ -4,6 +4,8 @@ import { TransactionalProducer } from '../exactly-once/transactional-producer';
 import { WaitReporter } from '../monitoring/wait-reporter';
 import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
+import { isFaultOfRecord, Refusals } from './refusals';
+import type { RejectsFiles } from './rejects';
 
 const RETRY_MS = 1000;
 
@@ -20,19 +22,29 @@ export class Destination {
     readonly producer: Producer,
     /** If set, this writes the records, and `producer` only looks topics up. */
     readonly transactional: TransactionalProducer | undefined,
+    private readonly refusals: Refusals | undefined,
     private readonly plan: Plan,
     private readonly run: Run,
   ) {
     this.waits = new WaitReporter(transactional ?? producer, run);
   }
 
-  static async open(options: ProducerOptions, plan: Plan, run: Run): Promise<Destination> {
+  static async open(
+    options: ProducerOptions,
+    plan: Plan,
+    run: Run,
+    rejects: RejectsFiles,
+  ): Promise<Destination> {
     const { createProducer } = await import('millrace');
     // `flush` reports failures. At a second signal the process must not wait.
     const all = { ...options, flushOnExitMs: 0, onError() {} };
     const transactional =
       plan.exactlyOnce && new TransactionalProducer(createProducer, all, plan.exactlyOnce.id);
-    return new Destination(createProducer(all), transactional, plan, run);
+    // A transaction in which a record failed cannot commit, so nothing is skipped there.
+    const skips = plan.follow && !transactional && plan.inputs.some(({ recipe }) => recipe.skipBadLines);
+    const refusals = skips ? new Refusals(plan.inputs, rejects, run) : undefined;
+    const producer = createProducer({ ...all, onError: refusals?.take ?? all.onError });
+    return new Destination(producer, transactional, refusals, plan, run);
   }
 
   stats(): Stats {
@@ -64,10 +76,16 @@ export class Destination {
   }
 
   async flush(): Promise<void> {
-    await this.producer.flush();
+    const { refusals } = this;
+    // A flush waits for all of its records, also if one of them fails.
+    await this.producer.flush().catch((error) => {
+      if (!refusals || !isFaultOfRecord(error)) throw error;
+    });
     // The flush does not tell of records that other threads appended, and that failed, before it began.
     const { records, lastError } = this.producer.stats();
-    if (records.failed + records.unknown > 0) throw new Error(lastError?.message ?? 'Some records failed.');
+    const failed = records.failed + records.unknown;
+    if (refusals) await refusals.account(failed);
+    else if (failed > 0) throw new Error(lastError?.message ?? 'Some records failed.');
   }
 
   /** Fails whatever has not been acknowledged, which ends every wait for the brokers. */

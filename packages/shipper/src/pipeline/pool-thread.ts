@@ -10,8 +10,8 @@ const report = (message: Report) => parentPort?.postMessage(message);
 
 async function join(handle: NonNullable<Job['handle']>) {
   const { attach } = await import('millrace');
-  // The main thread's flush reports failed deliveries, so this thread need not.
-  return attach(handle, { onError() {} });
+  // With no `onError` here, failed records are reported to the main thread.
+  return attach(handle);
 }
 
 /** Sets a pool thread up. Resolves to a shipper for each input, and rejects if a transform cannot be loaded. */
