@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { tryLock } from '@millrace/atomics-lock';
-import { Arena, Deque, dequesInUse, SENDER_TAG } from '@millrace/shared-memory';
+import { Arena, Deque, forEachDeque, SENDER_TAG } from '@millrace/shared-memory';
 import { attach } from 'millrace';
 import { describe, expect, it } from 'vitest';
 import { brokerForTest, eventually, setUp, startWorker, TOPIC } from './support';
@@ -43,7 +43,7 @@ describe('when the sender is killed', () => {
   it('holding the locks, a writer that waits for one gets SENDER_DIED', async () => {
     const { producer, sender, start } = await setUpWithSender();
     const { words } = new Arena(producer.handle.millrace.buffer);
-    for (const deque of dequesInUse(words)) tryLock(words, deque + Deque.lock, SENDER_TAG);
+    forEachDeque(words, (deque) => tryLock(words, deque + Deque.lock, SENDER_TAG));
     const outcome = nextMessage(start('blockInAppend'));
     await eventually(() => expect(producer.stats().locks.acquisitions).toBe(1));
     await sender.terminate();
