@@ -32,7 +32,9 @@ function convert(original: Message, nowMs: number): ConvertedMessage | null {
   const { key, value, timestamp } = original;
   const headers = original.headers ? convertHeaders(original.headers) : undefined;
   if (headers === null || !isBytes(value) || !(key === undefined || isBytes(key))) return null;
-  return { key, value, headers, timestamp: timestamp ? Number(timestamp) : nowMs, original };
+  // A consumer gives -1 for a record that has no timestamp, and programs pass its messages on.
+  const timestampMs = timestamp && Number(timestamp) !== -1 ? Number(timestamp) : nowMs;
+  return { key, value, headers, timestamp: timestampMs, original };
 }
 
 function refuse(message: Message, topic: string, index: number): never {

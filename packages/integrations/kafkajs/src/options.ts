@@ -16,6 +16,16 @@ export function toMilliseconds(given: unknown, leastMs: number): number | undefi
   return Number.isNaN(ms) ? undefined : Math.min(Math.max(Math.ceil(ms), leastMs), LONGEST_TIMER_MS);
 }
 
+/** Takes text from the environment too. Null or empty text must not pass for 0, which awaits no acknowledgement. */
+export function toAcks(given: unknown): number {
+  const text = `${given ?? -1}`;
+  if (/^(-1|0|1)$/.test(text)) return Number(text);
+  if (text === 'all') return -1;
+  throw new KafkaJSNonRetriableError(
+    `acks must be -1 (all replicas), 1 or 0, but is ${JSON.stringify(text)}.`,
+  );
+}
+
 function requestTimeoutOf({ requestTimeout, enforceRequestTimeout }: KafkaConfig): number {
   const givenMs = toMilliseconds(requestTimeout, 0) || DEFAULT_REQUEST_TIMEOUT_MS;
   return enforceRequestTimeout === false ? Math.max(givenMs, DEFAULT_REQUEST_TIMEOUT_MS) : givenMs;

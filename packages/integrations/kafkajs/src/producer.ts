@@ -5,7 +5,7 @@ import { KafkaJSError, KafkaJSNonRetriableError, KafkaJSNumberOfRetriesExceeded 
 import { events, Instrumentation } from './events';
 import type { Logger } from './logger';
 import { convertBatch } from './messages';
-import { toMilliseconds, toProducerOptions } from './options';
+import { toAcks, toMilliseconds, toProducerOptions } from './options';
 import { choosePartitioner } from './partitioners';
 import { ProducerSet } from './producer-set';
 import { retrySchedule } from './retry-schedule';
@@ -90,7 +90,8 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
     needsAllAcks: boolean,
     senderFor: (producers: ProducerSet, acks: number) => BatchSender,
   ) {
-    async function sendBatch({ topicMessages = [], acks = -1, compression }: ProducerBatch) {
+    async function sendBatch({ topicMessages = [], acks: givenAcks, compression }: ProducerBatch) {
+      const acks = toAcks(givenAcks);
       if (needsAllAcks && acks !== -1) {
         throw new KafkaJSNonRetriableError(
           'An idempotent producer or a transaction needs acks: -1, the default.',
@@ -98,7 +99,7 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
       }
       const byTopic = convertBatch(topicMessages);
       const current = connected();
-      const send = () => senderFor(current, Number(acks)).send(byTopic, compression ?? undefined);
+      const send = () => senderFor(current, acks).send(byTopic, compression ?? undefined);
       const results = await instrumentation.observe(current.origin, () => translated(send));
       return acks === 0 ? [] : results;
     }

@@ -67,6 +67,26 @@ it('keeps calls that are not awaited in order and single through a lost reply, u
   expect(await sends).toHaveLength(500);
 });
 
+it('takes acks as text, and never takes an unset one for 0', async () => {
+  const { producer, send, values } = await setUp();
+  await producer.connect();
+  for (const [offset, acks] of [null, 'all', '-1', '1'].entries()) {
+    expect(await send('kept', { acks })).toMatchObject([{ baseOffset: `${offset}` }]);
+  }
+  for (const acks of ['', false, 2])
+    await expect(send('refused', { acks })).rejects.toThrow(/^acks must be -1/);
+  expect(values()).toEqual(Array(4).fill('kept'));
+  expect(await send('unacknowledged', { acks: '0' })).toEqual([]);
+});
+
+it("gives the present time to a consumed message's timestamp of -1", async () => {
+  const { broker, producer } = await setUp();
+  await producer.connect();
+  const beforeMs = Date.now();
+  await producer.send({ topic: 't', messages: [{ value: 'old', timestamp: '-1' }] });
+  expect(broker.records('t')[0].timestamp).toBeGreaterThanOrEqual(beforeMs);
+});
+
 it('compresses the calls that ask for it, with no codec to register', async () => {
   const { broker, producer, send, values } = await setUp();
   await producer.connect();
