@@ -148,12 +148,9 @@ function possibleFates(record) {
   if (error && outcome?.threw && record.method !== 'appendSync') return ['refused'];
   if (error) return outcome && !outcome.waited ? ['failed', 'refused'] : ['failed'];
   if (record.copies.length > 0) return ['delivered', 'unknown'];
-  return [
-    'failed',
-    'unknown',
-    ...(outcome || record.isAccepted ? [] : ['refused']),
-    ...(record.isCutShort ? [null] : []),
-  ];
+  // A `sendBatch` that ends by its deadline does not say which of its records it had refused.
+  const mayBeRefused = outcome ? record.method === 'sendBatch' && record.flaw : !record.isAccepted;
+  return ['failed', 'unknown', ...(mayBeRefused ? ['refused'] : []), ...(record.isCutShort ? [null] : [])];
 }
 
 function* counted({ records, all }) {
