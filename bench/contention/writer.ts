@@ -1,6 +1,7 @@
 import { MessageChannel } from 'node:worker_threads';
 import { Arena, dequeAt, MAX_TOPICS, Slot, slotAt } from '@millrace/shared-memory';
 import { checkProducerOptions } from '../../packages/producer/src/options/producer-options';
+import { tryAppendMany } from '../../packages/producer/src/send/append-many';
 import { NoTransaction } from '../../packages/producer/src/send/failures';
 import { Scope } from '../../packages/producer/src/send/scope';
 import { MessageSource } from '../../packages/producer/src/send/sources';
@@ -54,7 +55,7 @@ export class Writer {
   /** Returns how many were written before the trial ended. */
   writeMany(messages: Message[]): number {
     let next = 0;
-    do next = this.#sender.tryAppendMany(() => new MessageSource(messages, next), undefined);
+    do next = tryAppendMany(this.#sender, () => new MessageSource(messages, next), undefined);
     while (next < messages.length && this.waitForRoom());
     this.#noteLockWait();
     return next;

@@ -1,4 +1,5 @@
 import { type PartitionInfo, toError } from '@millrace/contract';
+import { tryAppendMany } from '../send/append-many';
 import { sendBatch } from '../send/batch-call';
 import { noMetadata } from '../send/failures';
 import { MessageSource, SliceSource } from '../send/sources';
@@ -29,11 +30,11 @@ export class PublicTopic<V, K> implements Topic<V, K> {
   }
 
   tryAppendMany(messages: readonly Message<V, K>[], from?: number, onOutcome?: OnOutcome): number {
-    return this.#sender.tryAppendMany(() => new MessageSource(messages, from), onOutcome);
+    return tryAppendMany(this.#sender, () => new MessageSource(messages, from), onOutcome);
   }
 
   tryAppendSlices(slices: Slices, from?: number, to?: number): number {
-    return this.#sender.tryAppendMany(() => new SliceSource(slices, from, to), undefined);
+    return tryAppendMany(this.#sender, () => new SliceSource(slices, from, to), undefined);
   }
 
   appendSync(message: Message<V, K>): void {
@@ -41,7 +42,7 @@ export class PublicTopic<V, K> implements Topic<V, K> {
   }
 
   ready(options?: Deadline): Promise<void> {
-    return this.#sender.ready(options);
+    return this.#sender.readiness.ready(options);
   }
 
   logStartOffset(partition: number): number | null {

@@ -1,17 +1,17 @@
 import { refusal, toError } from '@millrace/contract';
-import { bodyEncoder, MAX_RUN } from '@millrace/shared-memory';
+import { bodyEncoder } from '@millrace/shared-memory';
 import { show } from '../options/rules';
-import { type GiveUp, type Settle, within } from '../thread/deadline';
+import type { GiveUp } from '../thread/deadline';
 import type { Session } from '../thread/session';
 import type { Deadline, Delivery, OnOutcome, ProducerError, TopicOptions } from '../types';
 import { WaitReason } from './appender';
 import { noSuchPartition, tooManyPending, tooManyWaiting, waitedTooLong } from './failures';
 import type { AnyMessage } from './fields';
 import type { Listener, Partner, Reject, Resolve } from './listeners';
-import { PendingSend, pending } from './pending';
+import { type PendingSend, pending } from './pending';
+import { Readiness } from './readiness';
 import { RecordSerializer } from './record-serializer';
 import type { Scope } from './scope';
-import type { RecordSource } from './sources';
 import type { TopicState, WaitingSend } from './topic-state';
 import { waitingBytesOf } from './waiting-sends';
 
@@ -26,7 +26,7 @@ function keepSettlers(resolve: Resolve, reject: Reject): void {
 }
 
 /** What a call does with a record that cannot enter the arena now. */
-enum WhenFull {
+export enum WhenFull {
   returnFalse,
   wait,
   block,
@@ -34,6 +34,7 @@ enum WhenFull {
 
 /**
  * Takes one topic's messages to the arena: serialize, append, and if there is no room, wait or say so.
+ * `append-many.ts` and `batch-call.ts` take the same steps for many records at a time.
  *
  * No function is called between an append and the return to the user. So if a call throws, even on a stack
  * overflow, its record was not accepted.
@@ -41,10 +42,8 @@ enum WhenFull {
 export class TopicSender {
   readonly topic: TopicState;
   readonly serializer: RecordSerializer;
+  readonly readiness: Readiness;
   readonly #session: Session;
-  /** The size and partition of the record that was last handed back, for `ready()`. */
-  #handedBack: PendingSend | null = null;
-  #handedBackNeedsTicket = false;
 
   constructor(
     readonly scope: Scope,
@@ -54,6 +53,7 @@ export class TopicSender {
     const { session } = scope;
     this.#session = session;
     this.topic = session.topicOf(name);
+    this.readiness = new Readiness(scope, this.topic);
     this.serializer = new RecordSerializer(
       this.topic,
       session.writer.clock,
@@ -64,7 +64,7 @@ export class TopicSender {
   }
 
   tryAppend(message: AnyMessage, onOutcome: OnOutcome | undefined): boolean {
-    const listener = onOutcome === undefined ? null : this.#checkCallback(onOutcome);
+    const listener = onOutcome === undefined ? null : this.checkCallback(onOutcome);
     if (this.#submit(message, listener, null, WhenFull.returnFalse) === true) return true;
     this.#session.unreadOutcomes.afterHandBack();
     return false;
@@ -109,9 +109,9 @@ export class TopicSender {
       if (needsTicket) session.unreadOutcomes.beforeSend(whenFull === WhenFull.wait);
       this.serializer.read(record, message);
       scope.checkOpen();
-      if (needsTicket && !this.#issueTicket(record, listener, partner, whenFull)) return false;
+      if (needsTicket && !this.issueTicket(record, listener, partner, whenFull)) return false;
       if (session.appender.append(topic, scope.transaction, record, 1, null) === 1) return true;
-      return whenFull === WhenFull.returnFalse ? this.#handBack(record) : this.#wait(record, whenFull);
+      return whenFull === WhenFull.returnFalse ? this.handBack(record) : this.#wait(record, whenFull);
     } catch (error) {
       throw this.refuse(record, error);
     } finally {
@@ -120,93 +120,15 @@ export class TopicSender {
     }
   }
 
-  /**
-   * Appends a source's records, a run at a time. Returns the index of the first that was not taken. No callback
-   * runs between the runs: one that sent more would begin at an index that its program has not yet advanced.
-   */
-  tryAppendMany(open: () => RecordSource, onOutcome: OnOutcome | undefined): number {
-    const listener = onOutcome === undefined ? null : this.#checkCallback(onOutcome);
-    const below = pending.top;
-    let source: RecordSource | undefined;
-    let from = 0;
-    try {
-      source = open();
-      for (from = source.next; source.next < source.end; pending.top = below)
-        this.#submitRun(source, listener);
-    } catch (error) {
-      // A later record's fault only ends this call. The next call begins with that record, and throws.
-      if (source === undefined || source.next === from) throw this.scope.refuse(error);
-    } finally {
-      pending.top = below;
-    }
-    if (source.next === from) this.#session.unreadOutcomes.afterHandBack();
-    return source.next;
-  }
-
-  /** Does for up to `MAX_RUN` records what `#submit` does for one. If one is not taken, the source ends there. */
-  #submitRun(source: RecordSource, listener: Listener | null): void {
-    const { appender } = this.#session;
-    let record = pending.push();
-    let left = 0;
-    try {
-      left = this.#readRun(source, record, listener);
-      while (left > 0) {
-        const taken = appender.append(this.topic, this.scope.transaction, record, left, null);
-        if (taken === 0) break;
-        source.next += taken;
-        // Step past the pending records that are done. One with slices is done, however many of them were taken.
-        for (const rest = record.slices === null ? left - taken : left - 1; left > rest; ) {
-          record.long = record.slices = record.interception = null;
-          if (--left > 0) record = record.next as PendingSend;
-        }
-      }
-      if (left === 0) return;
-      source.end = source.next;
-      this.#handBack(record);
-    } catch (error) {
-      this.#abandon(record, error as ProducerError);
-      throw error;
-    } finally {
-      for (; left > 1; left--) {
-        record = record.next as PendingSend;
-        this.#abandon(record, null);
-      }
-    }
-  }
-
-  /** Reads records onto the stack from `first` on, and returns how many. It throws only if `first` is bad. */
-  #readRun(source: RecordSource, first: PendingSend, listener: Listener | null): number {
-    const needsTicket = listener !== null || this.serializer.hearsOutcomes;
-    const most = Math.min(MAX_RUN, source.end - source.next);
-    let record = first;
-    let count = 0;
-    this.#session.catchUp();
-    try {
-      for (;;) {
-        source.read(this.serializer, record, source.next + count);
-        this.scope.checkOpen();
-        if (needsTicket && !this.#issueTicket(record, listener, null, WhenFull.returnFalse)) break;
-        // Reading the next message could overwrite a caller's buffer to which this record still refers.
-        if (++count === most || record.long !== null) return count;
-        record = pending.push();
-      }
-    } catch (error) {
-      if (count === 0) throw error;
-      this.#abandon(record, error as ProducerError);
-    }
-    source.end = source.next + count;
-    return count;
-  }
-
   /** Gives up a record whose caller gets this error, and returns the error. */
   refuse(record: PendingSend, error: unknown): ProducerError {
     const refused = this.scope.refuse(error);
-    this.#abandon(record, refused);
+    this.abandon(record, refused);
     return refused;
   }
 
   /** Undoes the reading of a record. A null error means that the record only found no room. */
-  #abandon(record: PendingSend, error: ProducerError | null): void {
+  abandon(record: PendingSend, error: ProducerError | null): void {
     const { interception } = record;
     this.#session.tickets.cancel(record);
     record.long = record.slices = record.interception = record.choosePartition = null;
@@ -217,19 +139,14 @@ export class TopicSender {
   }
 
   /** Hands a record that cannot enter now back to its caller, who may await `ready()` and try again. */
-  #handBack(record: PendingSend): false {
+  handBack(record: PendingSend): false {
     const { reason } = this.#session.appender.wait;
     const isUnknown = reason === WaitReason.unknownPartition;
     if (isUnknown || reason === WaitReason.metadata) this.#session.waiting.requests.refresh(this.topic);
     if (isUnknown) throw toError(noSuchPartition(this.topic, record.partition));
-    this.#noteHandedBack(record, false);
+    this.readiness.awaitRoomFor(record);
+    this.abandon(record, null);
     return false;
-  }
-
-  #noteHandedBack(record: PendingSend, needsTicket: boolean): void {
-    this.#handedBack = copyPlacement(record, this.#handedBack ?? new PendingSend());
-    this.#handedBackNeedsTicket = needsTicket;
-    this.#abandon(record, null);
   }
 
   #wait(record: PendingSend, whenFull: WhenFull): WaitingSend {
@@ -245,12 +162,7 @@ export class TopicSender {
   }
 
   /** Returns false if the record is handed back, because too many sends are pending. */
-  #issueTicket(
-    record: PendingSend,
-    listener: Listener | null,
-    partner: Partner,
-    whenFull: WhenFull,
-  ): boolean {
+  issueTicket(record: PendingSend, listener: Listener | null, partner: Partner, whenFull: WhenFull): boolean {
     const { limits, tickets } = this.#session;
     if (!limits.allowsTicket(this.topic, record) && !this.#awaitTicket(record, whenFull)) return false;
     tickets.issue(record, this.topic, listener, partner);
@@ -263,7 +175,8 @@ export class TopicSender {
     const { limits, settings } = session;
     session.appender.checkOpen(this.topic, this.scope.transaction, false);
     if (whenFull === WhenFull.returnFalse) {
-      this.#noteHandedBack(record, true);
+      this.readiness.awaitTicketFor(record);
+      this.abandon(record, null);
       return false;
     }
     // Callbacks run while the thread blocks, and may reuse the caller's buffer.
@@ -295,25 +208,7 @@ export class TopicSender {
     return (error) => typeof send !== 'boolean' && this.#session.waiting.withdraw([send], error);
   }
 
-  ready(deadline: Deadline | undefined): Promise<void> {
-    const { scope, topic } = this;
-    const { link, appender, waiting, limits, settings } = this.#session;
-    const needsTicket = this.#handedBackNeedsTicket;
-    const limit = needsTicket
-      ? { timeoutMs: settings.maxBlockMs, reason: tooManyPending(limits.maxPendingSends) }
-      : undefined;
-    const start = (settle: Settle<void>): GiveUp => {
-      appender.checkOpen(topic, scope.transaction, false);
-      scope.checkOpen();
-      const record = this.#handedBack && copyPlacement(this.#handedBack, new PendingSend());
-      if (record === null) settle(null);
-      else if (needsTicket) return limits.whenTicketIsAllowed(topic, record, settle);
-      return this.#withdrawer(record !== null && waiting.addProbe(topic, scope.transaction, record, settle));
-    };
-    return within(link, deadline, start, limit);
-  }
-
-  #checkCallback(onOutcome: OnOutcome | null): OnOutcome | null {
+  checkCallback(onOutcome: OnOutcome | null): OnOutcome | null {
     if (onOutcome === null || typeof onOutcome === 'function') return onOutcome;
     throw this.scope.refuse(
       refusal(
@@ -322,8 +217,4 @@ export class TopicSender {
       ),
     );
   }
-}
-
-function copyPlacement({ partition, keyHash, bodyBytes }: PendingSend, target: PendingSend): PendingSend {
-  return Object.assign(target, { partition, keyHash, bodyBytes });
 }
