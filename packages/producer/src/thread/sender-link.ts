@@ -16,6 +16,8 @@ import { outsideCallersContext } from '../send/listeners';
 const LOOK_UP_EVERY_MS = 50;
 /** Fewer outcomes than this are handled before the sender can post the next. */
 const MANY_OUTCOMES = 64;
+/** A longer message of outcomes is handled in slices of this many. */
+const OUTCOMES_PER_SLICE = 256;
 
 export type OnReply = (failure: Failure | null, transactionNumber?: number, offsets?: GroupOffset[]) => void;
 
@@ -123,7 +125,7 @@ export class SenderLink {
 
   /** A sender that stops in good order sets the last state first, so any other end is a death. */
   end(): void {
-    this.#handlePostponed();
+    while (this.#handleNextPostponed());
     if (this.ended) return;
     if (this.writer.arena.state < State.closed) this.writer.arena.advance(State.failed);
     const reason = whyStopped(this.writer.arena);
@@ -142,12 +144,22 @@ export class SenderLink {
    */
   #onArrival(message: SenderMessage): void {
     const isLong = message.kind === 'delivered' && message.receipts.length >= MANY_OUTCOMES * Receipt.size;
-    if (!isLong && this.#postponed.length === 0) this.#onMessage(message);
-    else if (this.#postponed.push(message) === 1) setImmediate(() => this.#handlePostponed());
+    if (isLong) for (const receipts of slicesOf(message.receipts)) this.#postpone({ ...message, receipts });
+    else if (this.#postponed.length > 0) this.#postpone(message);
+    else this.#onMessage(message);
   }
 
-  #handlePostponed(): void {
-    for (let next = this.#postponed.shift(); next; next = this.#postponed.shift()) this.#onMessage(next);
+  /** Each has an immediate of its own, so the code that awaits its promises runs while they are still in the cache. */
+  #postpone(message: SenderMessage): void {
+    this.#postponed.push(message);
+    setImmediate(() => this.#handleNextPostponed());
+  }
+
+  /** Returns false if there was none. */
+  #handleNextPostponed(): boolean {
+    const next = this.#postponed.shift();
+    if (next) this.#onMessage(next);
+    return next !== undefined;
   }
 
   #onMessage(message: SenderMessage): void {
@@ -166,4 +178,10 @@ export class SenderLink {
     this.#questions.delete(id);
     onReply?.(...reply);
   }
+}
+
+function* slicesOf(receipts: Float64Array | number[]): Generator<Float64Array> {
+  const all = receipts instanceof Float64Array ? receipts : Float64Array.from(receipts);
+  const length = OUTCOMES_PER_SLICE * Receipt.size;
+  for (let at = 0; at < all.length; at += length) yield all.subarray(at, at + length);
 }
