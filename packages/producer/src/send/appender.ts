@@ -106,8 +106,8 @@ export class Appender {
   }
 
   /** Call this only once the topic's metadata is known. */
-  partitionOf(topic: TopicState, { partition, keyHash }: PendingRecord): number {
-    if (partition === Partitioning.byHash) return partitionOfHash(keyHash, topic.deques.length);
+  partitionOf(topic: TopicState, record: PendingRecord): number {
+    const partition = namedPartition(record, topic.deques.length);
     return partition === Partitioning.sticky ? this.#sticky.partitionOf(topic) : partition;
   }
 
@@ -185,15 +185,16 @@ const isSticky = (record: PendingRecord): boolean =>
 function runLength({ deques }: TopicState, first: PendingRecord, most: number): number {
   if (first.placement !== Placement.decided) return 1;
   if (first.slices !== null) return first.slices.count;
-  const partitionOf = ({ partition, keyHash }: PendingRecord): number =>
-    partition === Partitioning.byHash ? partitionOfHash(keyHash, deques.length) : partition;
-  const partition = partitionOf(first);
   let count = 1;
-  for (
-    let next = first.next;
-    count < most && next !== null && partitionOf(next) === partition;
-    next = next.next
-  )
-    count++;
+  for (let next = first.next; count < most && next !== null; next = next.next, count++) {
+    // Comparing first spares records of one key a division each.
+    const isAlike = next.partition === first.partition && next.keyHash === first.keyHash;
+    if (!isAlike && namedPartition(next, deques.length) !== namedPartition(first, deques.length)) break;
+  }
   return count;
+}
+
+/** The partition that a record names or that its key decides. A keyless record gives `Partitioning.sticky`. */
+function namedPartition({ partition, keyHash }: PendingRecord, partitionCount: number): number {
+  return partition === Partitioning.byHash ? partitionOfHash(keyHash, partitionCount) : partition;
 }
