@@ -3,7 +3,7 @@ import { Clock } from './append/clock';
 import { StickyPartitioner } from './append/sticky';
 import type { Arena } from './arena';
 import { WakeReason, wakeSender } from './drain/wake-up';
-import { Control, Deque, Slot, State, slotAt } from './layout';
+import { Control, Deque, QuotaId, Slot, State, slotAt } from './layout';
 import { Locker } from './locker';
 import { TopicRegistry } from './metadata/topic-table';
 
@@ -58,6 +58,11 @@ export class Writer {
     return this.#words[deque + Deque.stalled] !== 0;
   }
 
+  /** Whether the cluster has said that the topic of this staging deque does not exist. */
+  isMissing(stagingDeque: number): boolean {
+    return this.quotaOf(stagingDeque) === QuotaId.missing;
+  }
+
   /** A close or a commit that finds sends waiting does not go ahead without them. */
   addWaitingSends(change: number, isBlocking: boolean): void {
     if (isBlocking && change > 0) Atomics.add(this.#words, this.#slot + Slot.blockedSends, change);
@@ -90,6 +95,12 @@ export class Writer {
     if (transaction !== this.openTransaction) return;
     Atomics.store(this.#words, Control.endingTransaction, transaction);
     this.arena.raiseGeneration();
+  }
+
+  /** Whether the transaction is open, and neither its commit nor its abort has been called. */
+  takesRecords(transaction: number): boolean {
+    const isEnding = Atomics.load(this.#words, Control.endingTransaction) === transaction;
+    return transaction > 0 && transaction === this.openTransaction && !isEnding;
   }
 
   /** While a thread is joined to a transaction, its death makes the commit fail. */

@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import { describe, expect, it } from 'vitest';
 import { errorOf, fill, KIB, SMALL_BUFFER, setUp, until } from './fixture';
 
@@ -36,6 +37,51 @@ describe('maxPendingSends', () => {
     expect(taken).toBeGreaterThanOrEqual(70);
     expect(await logs.send({ value: 'a' })).toMatchObject({ offset: 0 });
   });
+
+  async function setUpTenants() {
+    const options = { maxPendingSends: 80, onError() {} };
+    const parts = await setUp(options, { topics: ['logs', 'new'], autoCreateTopics: false });
+    await parts.logs.partitions();
+    return parts;
+  }
+
+  it('keeps a part from any number of missing topics, and lets a new topic in once it is found', async () => {
+    const { producer, logs } = await setUpTenants();
+    for (let tenant = 0; tenant < 20; tenant++) {
+      const typo = producer.topic(`typo-${tenant}`);
+      while (typo.tryAppend({ value: '' }, ignore));
+    }
+    expect(await logs.send({ value: 'a' })).toMatchObject({ offset: 0 });
+    const fresh = producer.topic('new');
+    expect(fresh.tryAppend({ value: 'b' }, ignore)).toBe(false);
+    await fresh.ready();
+    expect(await fresh.send({ value: 'b' })).toMatchObject({ offset: 0 });
+  });
+
+  it('keeps a part from one large sendBatch to a missing topic', async () => {
+    const { producer, logs } = await setUpTenants();
+    const typo = producer.topic('typo');
+    typo.tryAppend({ value: '' });
+    await until(() => expect(producer.stats().lastError?.message).toMatch('typo'));
+    const refused = errorOf(typo.sendBatch(Array(100).fill({ value: '' })));
+    expect(await logs.send({ value: 'a' })).toMatchObject({ offset: 0 });
+    expect(await refused).toMatchObject(FULL);
+  });
+});
+
+it('adds one listener to a signal that many calls share, and ends them all by it', async () => {
+  const { faults, producer, logs } = await setUp();
+  const controller = new AbortController();
+  const { signal } = controller;
+  const sendMany = () => Array.from({ length: 100 }, () => logs.send({ value: '' }, { signal }));
+  await Promise.all(sendMany());
+  expect(getEventListeners(signal, 'abort')).toHaveLength(0);
+  faults.pause();
+  const calls = [...sendMany(), producer.flush({ signal })];
+  expect(getEventListeners(signal, 'abort')).toHaveLength(1);
+  controller.abort();
+  for (const error of await Promise.all(calls.map(errorOf))) expect(error.code).toBe('ABORTED');
+  expect(getEventListeners(signal, 'abort')).toHaveLength(0);
 });
 
 describe("a topic's waiting sends", () => {

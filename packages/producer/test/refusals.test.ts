@@ -55,6 +55,24 @@ describe('a transaction', () => {
     expect(broker.committedRecords('logs')).toHaveLength(end === 'commit' ? 1 : 0);
   });
 
+  it('commits although the sender meets a late sendBatch that is still reading its records', async () => {
+    const { broker, producer } = await setUp({ transactionalId: 'ledger' });
+    const transaction = await producer.beginTransaction();
+    await transaction.send({ topic: 'logs', value: 'in time' });
+    const committed = transaction.commit();
+    const slow = {
+      topic: 'logs',
+      get value() {
+        // The sender answers this only after it has begun the commit.
+        producer.flushSync();
+        return 'late';
+      },
+    };
+    expect((await errorOf(transaction.sendBatch([slow]))).code).toBe('TRANSACTION_STATE');
+    await committed;
+    expect(broker.committedRecords('logs')).toHaveLength(1);
+  });
+
   it('cannot commit without a send that failed while it waited', async () => {
     const { broker, faults, producer } = await setUp({
       transactionalId: 'ledger',

@@ -63,7 +63,8 @@ class BatchCall implements OutcomeList {
   start(messages: readonly AnyMessage[], senderOf: SenderOf): GiveUp {
     const { writer } = this.#session;
     // While this counts as a waiting send, a commit on another thread cannot take only a part of the call.
-    const guards = this.scope.transaction > 0 ? 1 : 0;
+    // A call that comes after the commit will be refused, and must not make the commit fail.
+    const guards = writer.takesRecords(this.scope.transaction) ? 1 : 0;
     const below = pending.top;
     if (this.#left === 0) this.settle(null, []);
     this.#session.catchUp();
@@ -120,7 +121,11 @@ class BatchCall implements OutcomeList {
     } catch (error) {
       return error as ProducerError;
     }
-    if (!records.every((record, at) => limits.allowsTicket(senders[at].topic, record))) {
+    const denied = records.findIndex(
+      (record, at) => !limits.allowsTicketInBatch(senders[at].topic, record, at),
+    );
+    if (denied >= 0) {
+      waiting.requests.askForMetadata(senders[denied].topic);
       return toError(tooManyPending(limits.maxPendingSends));
     }
     if (read.waitingBytes <= waiting.bytesLeft) return null;

@@ -15,7 +15,7 @@ import { type TopicState, UNPARTITIONED } from './topic-state';
 
 /** A send that waits takes about 1 KiB of heap, with its caller's promises, and the program needs the rest. */
 const HEAP_BYTES_PER_PENDING_SEND = 4096;
-/** This part of `maxPendingSends` is kept from any one topic, and from stalled brokers. */
+/** This part of `maxPendingSends` is kept from any one topic, from missing topics and from stalled brokers. */
 const RESERVED_FRACTION = 1 / 8;
 
 /** Says whether a record could go ahead, without trying it. These are hints, and they take no lock. */
@@ -40,10 +40,29 @@ export class Limits {
 
   /** Whether one more promise or callback may await a record like this one. */
   allowsTicket(topic: TopicState, record: PendingRecord): boolean {
+    return this.tickets.count < this.crowdedFrom || this.#mayUseReserve(topic, record);
+  }
+
+  /** The same for a record of a `sendBatch`. Such a call may go beyond the limit, but not with records that would stay. */
+  allowsTicketInBatch(topic: TopicState, record: PendingRecord, recordsBefore: number): boolean {
+    const reachesReserve = this.hasSeveralTopics && this.tickets.count + recordsBefore >= this.crowdedFrom;
+    return this.allowsTicket(topic, record) && !(reachesReserve && this.#wouldStay(topic, record));
+  }
+
+  #mayUseReserve(topic: TopicState, record: PendingRecord): boolean {
     const left = this.maxPendingSends - this.tickets.count;
-    if (this.tickets.count < this.crowdedFrom) return true;
-    if (left <= 0 || this.isStalled(topic, record)) return false;
-    return !this.hasSeveralTopics || topic.pendingSends * RESERVED_FRACTION < left;
+    if (left <= 0 || this.#wouldStay(topic, record)) return false;
+    if (!this.hasSeveralTopics) return true;
+    // Any number of new topics may yet turn out to be missing, so together they get half of the reserve.
+    if (topic.deques.length === 0 && 2 * left <= this.maxPendingSends - this.crowdedFrom) return false;
+    return topic.pendingSends * RESERVED_FRACTION < left;
+  }
+
+  /** Whether the record's topic is known to be missing, or its broker to be stalled. */
+  #wouldStay(topic: TopicState, record: PendingRecord): boolean {
+    if (topic.isStale) topic.sync();
+    if (topic.deques.length > 0) return this.isStalled(topic, record);
+    return topic.index !== NO_TOPIC && this.writer.isMissing(topic.stagingDeque);
   }
 
   /** Settles once `allowsTicket` holds. Returns a way to give up. */

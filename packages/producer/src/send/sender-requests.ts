@@ -31,6 +31,11 @@ export class SenderRequests {
     this.link.post({ kind: 'stopWaiting' });
   }
 
+  /** A topic whose records are all turned away has none that would make the sender look it up. */
+  askForMetadata(topic: TopicState): void {
+    if (topic.deques.length === 0) this.refresh(topic);
+  }
+
   /** Asks for fresh metadata, unless that is under way. */
   refresh(topic: TopicState): void {
     if (this.#refreshes.has(topic) || this.link.ended) return;

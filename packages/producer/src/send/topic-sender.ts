@@ -174,6 +174,7 @@ export class TopicSender {
     const session = this.#session;
     const { limits, settings } = session;
     session.appender.checkOpen(this.topic, this.scope.transaction, false);
+    session.waiting.requests.askForMetadata(this.topic);
     if (whenFull === WhenFull.returnFalse) {
       this.readiness.awaitTicketFor(record);
       this.abandon(record, null);

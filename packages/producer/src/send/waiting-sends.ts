@@ -157,6 +157,7 @@ export class WaitingSends {
         this.#leave(send, error);
       }
     }
+    this.#watches.countOff(this.#untold);
     this.#untold = [];
     this.#untoldSends = 0;
     return records;
@@ -176,6 +177,7 @@ export class WaitingSends {
       else this.#advance(queue);
     }
     this.#tellCallers();
+    this.parts.limits.wakeTicketWaiters();
   }
 
   #advanceAll(): void {

@@ -3,6 +3,7 @@ import { checkDeadline } from '../options/thread-options';
 import { withLikelyCause } from '../send/failures';
 import type { Deadline, ProducerError } from '../types';
 import type { SenderLink } from './sender-link';
+import { whenAborted } from './signals';
 
 export type Settle<T> = (error: ProducerError | null, result?: T) => void;
 /** Stops the work. If nothing of it was accepted, it settles with this error, which says `written: 'no'`. */
@@ -69,10 +70,11 @@ export function withinChecked<T>(
   try {
     let isSettled = false;
     let timer: NodeJS.Timeout | undefined;
+    let stopListening: (() => void) | undefined;
     const settle: Settle<T> = (error, result) => {
       isSettled = true;
       clearTimeout(timer);
-      signal?.removeEventListener('abort', onAbort);
+      stopListening?.();
       if (error) reject(error);
       else resolve(result as T);
     };
@@ -88,7 +90,7 @@ export function withinChecked<T>(
     // The user's code that ran in `start` may have aborted the signal, which then fires no more.
     if (!isSettled && signal?.aborted) onAbort();
     if (isSettled) return promise;
-    signal?.addEventListener('abort', onAbort);
+    stopListening = signal && whenAborted(signal, onAbort);
     const limit = timeoutMs === undefined ? fallback : { timeoutMs, reason: timedOut(timeoutMs) };
     if (limit)
       timer = startTimer(
