@@ -48,6 +48,10 @@ describe('1,000 seeds of the sender against a faulty cluster', () => {
   });
 });
 
+it('lets go of an expired batch that a socket still holds when the producer has closed', () => {
+  expect([14_618, 16_706, 24_729].map((seed) => simulate(seed)).filter(Boolean)).toEqual([]);
+});
+
 it('replays a seed event for event', () => {
   function traceOf(seed) {
     const lines = [];

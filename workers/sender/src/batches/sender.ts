@@ -272,6 +272,8 @@ export class Sender {
     for (const link of threads.all) threads.reports.postOverflow(link);
     this.arena.advance(state);
     for (const link of threads.all) link.hangUp();
+    // The socket of a stalled broker may still hold a batch that has expired.
+    if (state === State.closed) this.core.cluster.disconnectAll();
     this.surroundings.exit();
   }
 }
