@@ -3,7 +3,15 @@ import { open } from 'node:fs/promises';
 import { isMainThread } from 'node:worker_threads';
 
 const { line, when, nth } = Object.fromEntries(new URL(import.meta.url).searchParams);
-const SIGN = { pending: '"pending":{', committed: '"pending":null' }[line];
+let isPending = false;
+
+function kindOf(text: Buffer) {
+  const state = String(text).startsWith('{"generation"') && JSON.parse(String(text)).exactlyOnce;
+  if (!state) return undefined;
+  const wasPending = isPending;
+  isPending = state.pending !== null;
+  return isPending ? 'pending' : wasPending && 'committed';
+}
 
 if (isMainThread) {
   const handle = await open(process.execPath);
@@ -12,8 +20,7 @@ if (isMainThread) {
   const { writeFile } = prototype;
   let left = Number(nth);
   prototype.writeFile = async function (text) {
-    const isSave = String(text).startsWith('{"generation"') && text.includes(SIGN);
-    if (!isSave || --left > 0) return writeFile.call(this, text);
+    if (kindOf(text) !== line || --left > 0) return writeFile.call(this, text);
     const share = { before: 0, inside: 0.5, after: 1 }[when];
     await writeFile.call(this, text.subarray(0, text.length * share));
     process.kill(process.pid, 'SIGKILL');

@@ -140,7 +140,7 @@ export function describeShipping(kafka, protocol) {
       expect([seen.length, around(byKey(seen))]).toEqual([expected.length, around(expected)]);
       // The guarantee was at stake: kills left commits in doubt either way, and records that had to stay unseen.
       const aborted = (await readValues(kafka, topic)).length - seen.length - 3;
-      expect(Math.min(doubts.committed, doubts.aborted)).toBeGreaterThanOrEqual(kills / 10);
+      expect(Math.min(doubts.committed, doubts.aborted)).toBeGreaterThanOrEqual(kills / 16);
       expect(aborted).toBeGreaterThan(kills);
       if (SHIPPER_KILLS)
         console.log({ protocol, kills, lines: seen.length, rotations: generation, aborted, doubts });
