@@ -3,7 +3,7 @@ import { appendFileSync, copyFileSync, renameSync, rmSync, truncateSync } from '
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InitProducerId, OffsetFetch } from '@millrace/protocol';
 import fc from 'fast-check';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { eventually, runCli, scratch, startCli } from '../../packages/cli/test/support';
 import { readCheckpoint } from '../../packages/shipper/src/checkpoint/read';
 import { isInDoubt } from '../../packages/shipper/src/checkpoint/saved';
@@ -15,28 +15,28 @@ const { SHIPPER_KILLS, SHIPPER_SEED = '1' } = process.env;
 const KEYS = 7;
 const numberOf = (line) => Number(line.split(' ')[1]);
 
-export function describeShipping(kafka, protocol) {
-  async function setUp(partitions = 1) {
-    const files = scratch();
-    const [topic, id] = [await kafka.createTopic({ partitions }), randomUUID()];
-    const log = files.write('app.log', '');
-    let count = 0;
-    const visible = () => readValues(kafka, topic, { readCommitted: true });
-    return {
-      ...{ ...files, topic, id, log },
-      args: (checkpoint = 'checkpoint') => [
-        ...['produce', '-b', kafka.brokers, '-t', topic],
-        ...['--checkpoint', files.path(checkpoint), '--exactly-once', id],
-      ],
-      add(lines) {
-        appendFileSync(log, asText(numbered(count, count + lines)));
-        count += lines;
-      },
-      all: () => numbered(0, count),
-      arrived: () => expect.poll(visible, PATIENCE).toEqual(numbered(0, count)),
-    };
-  }
+export async function setUpShipping(kafka, partitions = 1) {
+  const files = scratch();
+  const [topic, id] = [await kafka.createTopic({ partitions }), randomUUID()];
+  const log = files.write('app.log', '');
+  let count = 0;
+  const visible = () => readValues(kafka, topic, { readCommitted: true });
+  return {
+    ...{ ...files, topic, id, log },
+    args: (checkpoint = 'checkpoint') => [
+      ...['produce', '-b', kafka.brokers, '-t', topic],
+      ...['--checkpoint', files.path(checkpoint), '--exactly-once', id],
+    ],
+    add(lines) {
+      appendFileSync(log, asText(numbered(count, count + lines)));
+      count += lines;
+    },
+    all: () => numbered(0, count),
+    arrived: () => expect.poll(visible, PATIENCE).toEqual(numbered(0, count)),
+  };
+}
 
+export function describeShipping(kafka, protocol) {
   describe('exactly-once shipping', () => {
     const points = killPoints(protocol);
     const kills = Number(SHIPPER_KILLS ?? points.length);
@@ -44,7 +44,7 @@ export function describeShipping(kafka, protocol) {
     it(`shows each line once and in order after ${kills} kills`, {
       timeout: 60_000 + kills * 20_000,
     }, async () => {
-      const { path, write, topic, id, log, args, add, all } = await setUp(3);
+      const { path, write, topic, id, log, args, add, all } = await setUpShipping(kafka, 3);
       const relay = await startKillingRelay(kafka.brokers);
       const addresses = `${kafka.brokers}=${relay.address}`;
       const transform = write(
@@ -147,7 +147,7 @@ export function describeShipping(kafka, protocol) {
     });
 
     it('outlasts the timeout of a transaction, with lines whose file was deleted meanwhile', async () => {
-      const { args, write, path, topic, log, add, all } = await setUp();
+      const { args, write, path, topic, log, add, all } = await setUpShipping(kafka);
       // The transaction stays open at the second line until the outage is over.
       const transform = write(
         'hold.mjs',
@@ -181,37 +181,10 @@ export function describeShipping(kafka, protocol) {
       expect(await committedValues(kafka, topic)).toEqual(all());
     });
 
-    it.runIf(SHIPPER_KILLS)('goes on when the broker is killed under it', { timeout: 480_000 }, async () => {
-      const { args, log, add, arrived } = await setUp();
-      const { child, exited } = startCli([
-        ...args(),
-        '--follow',
-        '--threads',
-        '2',
-        '-X',
-        'transaction.timeout.ms=2000',
-        log,
-      ]);
-      const writer = setInterval(() => add(20), 25);
-      onTestFinished(() => clearInterval(writer));
-      for (const runMs of [3000, 3100, 3150, 3200]) {
-        await sleep(runMs);
-        await kafka.nodes[0].kill();
-        await kafka.nodes[0].start();
-      }
-      clearInterval(writer);
-      await Promise.race([arrived(), exited]);
-      child.kill('SIGTERM');
-      expect(await exited).toMatchObject({
-        code: 0,
-        stderr: expect.stringContaining('outlived its timeout'),
-      });
-    });
-
     it.each(['at its next line', 'after a timeout'])(
       'is fenced by a second shipper, and stops %s',
       async (when) => {
-        const { args, path, id, log, add, arrived } = await setUp();
+        const { args, path, id, log, add, arrived } = await setUpShipping(kafka);
         const isLate = when === 'after a timeout';
         const timeout = isLate ? ['-X', 'transaction.timeout.ms=1000'] : [];
         const first = startCli([...args(), ...timeout, '--follow', log]);
