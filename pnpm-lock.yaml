@@ -128,6 +128,8 @@ importers:
 
   packages/contract: {}
 
+  packages/file-lock: {}
+
   packages/integrations: {}
 
   packages/producer: {}
@@ -135,6 +137,8 @@ importers:
   packages/protocol: {}
 
   packages/shipper: {}
+
+  packages/spool: {}
 
   shared-memory: {}
 

@@ -13,6 +13,7 @@ export const commands: Record<string, Command> = {
     summary: 'millrace agent beside rsyslog and the OpenTelemetry Collector',
     load: () => import('./agent'),
   },
+  spool: { summary: 'the disk spool, beside the disk and two other queues', load: () => import('./spool') },
   sweep: { summary: "find each peer's best settings", load: () => import('./producers/sweep') },
   ingest: { summary: 'the HTTP ingestion example beside a peer', load: () => import('./ingest') },
   avro: { summary: 'objects to Avro records, beside two peers', load: () => import('./avro') },

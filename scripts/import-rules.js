@@ -9,6 +9,8 @@ const contract = 'packages/contract';
 const codecs = 'packages/codecs';
 const shipper = 'packages/shipper';
 const connection = 'packages/connection';
+const fileLock = 'packages/file-lock';
+const spool = 'packages/spool';
 
 /** What each folder may import. Any other folder is an integration or an example, and has only the public API. */
 const MAY_IMPORT = {
@@ -16,14 +18,16 @@ const MAY_IMPORT = {
   [protocol]: [],
   [contract]: [],
   [codecs]: [],
+  [fileLock]: [],
+  [spool]: [protocol, fileLock],
   [connection]: [protocol, contract],
   'shared-memory': ['packages/atomics-lock', protocol],
-  'workers/sender': ['shared-memory', protocol, contract, codecs, connection],
+  'workers/sender': ['shared-memory', protocol, contract, codecs, connection, spool],
   'packages/producer': ['shared-memory', protocol, contract],
   'packages/broker': [protocol, codecs],
-  [shipper]: [PUBLIC, contract, 'packages/integrations'],
+  [shipper]: [PUBLIC, contract, fileLock, 'packages/integrations'],
   'workers/ship': [PUBLIC, shipper],
-  'packages/cli': [PUBLIC, connection, protocol, contract, shipper],
+  'packages/cli': [PUBLIC, connection, protocol, contract, shipper, spool],
 };
 
 const CORE = 'workers/sender/src/core/';

@@ -4,7 +4,7 @@
  */
 
 /** Threads that share a producer must agree on this. Raise it with any change to this file. */
-export const LAYOUT_VERSION = 5;
+export const LAYOUT_VERSION = 6;
 
 /** Each partition with a record holds a block, so blocks are small enough for tens of thousands of partitions. */
 export const BLOCK_BYTES = 512;
@@ -90,7 +90,14 @@ export enum Gauge {
   waiters,
   /** Adding this to a time on the sender's clock gives milliseconds since 1970. */
   clockOffsetMs,
-  size = 16,
+  /** This is 0 without a spool. The creating thread sets it. */
+  spoolMaxBytes,
+  /** Records in the spool that have no outcome yet. They are not among `heldRecords`. */
+  spooledRecords,
+  spoolBytes,
+  damagedFrames,
+  possibleDuplicates,
+  size = 32,
 }
 
 /** One attached thread. It writes its own, unless stated. */

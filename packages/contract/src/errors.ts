@@ -22,6 +22,9 @@ export type ErrorCode =
   | 'FENCED'
   | 'ABORTED'
   | 'CLOSED'
+  | 'SPOOLED'
+  | 'SPOOL_REFUSED'
+  | 'SPOOL_DAMAGED'
   | 'SENDER_DIED';
 
 export type Written = 'no' | 'maybe';

@@ -31,6 +31,7 @@ export type Request =
   | { kind: 'connect' }
   | { kind: 'describe'; topic: number; name: string }
   | { kind: 'flush'; failuresAtCall: number }
+  | { kind: 'persist'; failuresAtCall: number }
   /** An exiting thread asks for the failures that other threads have not read. */
   | { kind: 'collectUnread' }
   | { kind: 'committedOffsets'; wanted: GroupPartitions }
@@ -88,6 +89,7 @@ export type SenderMessage =
   | { kind: 'report'; report: FailureReport; serial: number }
   /** Another thread has left its reports unread, and this one has no `onError` to take them. */
   | { kind: 'reportsUnread' }
+  | { kind: 'warning'; code: string; message: string }
   | { kind: 'ping' }
   | { kind: 'room'; quota: number }
   /** Comes again, with `isAwaited`, once a connection cannot go on without the answer. */

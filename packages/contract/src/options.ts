@@ -49,6 +49,15 @@ export interface BrokerAddress {
 /** Where to connect instead of an address, by that address's `addressKey`. */
 export type AddressMap = Record<string, BrokerAddress>;
 
+export interface SpoolSettings {
+  /** An absolute path. */
+  directory: string;
+  maxBytes: number;
+  sync: boolean;
+  /** How much of the backlog the sender reads into its own memory. */
+  memoryBytes: number;
+}
+
 /** The checked options that every thread may see. No secret belongs here: it travels in the handle. */
 export interface Settings {
   brokers: BrokerAddress[];
@@ -74,4 +83,5 @@ export interface Settings {
   rack: string | null;
   transactionalId: string | null;
   transactionTimeoutMs: number;
+  spool: SpoolSettings | null;
 }

@@ -105,6 +105,14 @@ export interface ThreadOptions {
   onError?: (error: ProducerError, records: FailedRecord[]) => void;
 }
 
+export interface SpoolOptions {
+  /** It is created if need be. One producer uses it at a time. */
+  directory: string;
+  maxBytes?: number;
+  /** With false, the spool survives `kill -9` but not a power cut. */
+  sync?: boolean;
+}
+
 export interface ProducerOptions extends ThreadOptions {
   brokers: string | readonly string[];
   clientId?: string;
@@ -135,6 +143,8 @@ export interface ProducerOptions extends ThreadOptions {
   sasl?: SaslOptions;
   transactionalId?: string;
   transactionTimeoutMs?: number;
+  /** Keeps batches on disk until they are acknowledged. */
+  spool?: SpoolOptions;
   /** Receives the sender's log, on the creating thread. */
   logger?: (entry: LogEntry) => void;
 }
@@ -180,6 +190,8 @@ export interface RecordCounts {
   failed: number;
   /** Failed and maybe written. */
   unknown: number;
+  /** Left in the spool. Only `close` gives this, and only with a spool. */
+  spooled?: number;
 }
 
 /** The whole process's figures. Counts run from the producer's creation. */
@@ -196,6 +208,14 @@ export interface Stats {
   locks: { acquisitions: number; contended: number; waitMs: number; recovered: number };
   brokers: BrokerStatus[];
   lastError: { code: string; message: string; atMs: number } | null;
+  /** Present only with a spool. Its `records` are among the pending ones, and include those of earlier runs. */
+  spool?: {
+    records: number;
+    bytes: number;
+    maxBytes: number;
+    damagedFrames: number;
+    possibleDuplicates: number;
+  };
   /** Present only if asked for. */
   topics?: TopicStats[];
 }
@@ -232,6 +252,8 @@ export interface Producer extends Sending, AsyncDisposable {
   /** Optional: fails early on a wrong address or login. */
   connect(options?: Deadline): Promise<void>;
   flush(options?: Deadline): Promise<void>;
+  /** As `flush`, but a record in the spool need not be acknowledged yet. */
+  persist(options?: Deadline): Promise<void>;
   /** Also works in an `exit` handler. */
   flushSync(options?: { timeoutMs?: number }): void;
   /** Commits when `work` returns, and aborts if it throws. */

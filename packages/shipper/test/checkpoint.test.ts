@@ -8,9 +8,9 @@ import {
   rmSync,
 } from 'node:fs';
 import { gzipSync } from 'node:zlib';
+import { lock } from '@millrace/file-lock';
 import { describe, expect, it } from 'vitest';
 import { eventually, scratch } from '../../cli/test/support';
-import { lock } from '../src/checkpoint/lock';
 import { asText, numbered, shipNow, startShipper, withCheckpoint } from './support';
 
 it('sends only what is new, and keeps to one topic', async () => {

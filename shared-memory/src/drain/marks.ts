@@ -43,8 +43,11 @@ export class Marks {
 
   /** Gives the next record of a new batch the writer and ticket that it had in its old one. */
   inherit(record: number, source: Marks, sourceMark: number): void {
-    const writer = source.writer(sourceMark);
-    const ticket = source.ticket(sourceMark);
+    this.add(record, source.writer(sourceMark), source.ticket(sourceMark));
+  }
+
+  /** Marks the next record of a new batch. */
+  add(record: number, writer: number, ticket: number): void {
     const last = this.length - 1;
     if (ticket === 0 && last >= 0 && this.ticket(last) === 0 && this.writer(last) === writer) return;
     this.fields.push(record, writer, ticket, Placement.decided);

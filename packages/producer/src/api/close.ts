@@ -6,12 +6,16 @@ import type { Session } from '../thread/session';
 import type { Deadline, RecordCounts } from '../types';
 import { countsOf } from './stats';
 
+/** Spooled records never expire by default, and they are safe, so a close in an outage ends after this long. */
+const SPOOLED_CLOSE_MS = 120_000;
+
 /** The creator's `close`. A later call may bring the deadline forward. */
 export function closerOf(session: Session, sender: Worker): (options?: Deadline) => Promise<RecordCounts> {
   const { arena, link, writer } = session;
   const ended = new Promise<void>((resolve) => session.endListeners.add(resolve));
   return async (options) => {
-    const { timeoutMs = Infinity, signal } = checkDeadline(options);
+    const { timeoutMs = session.settings.spool ? SPOOLED_CLOSE_MS : Infinity, signal } =
+      checkDeadline(options);
     if (link.ended) return countsOf(arena);
     const timers: (NodeJS.Timeout | undefined)[] = [];
     const killIfSilent = (signalSeen?: number): void => {

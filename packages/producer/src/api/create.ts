@@ -1,6 +1,6 @@
 import { MessageChannel } from 'node:worker_threads';
 import { CREATOR, readNetworkDefaults, type SenderMessage } from '@millrace/contract';
-import { Arena } from '@millrace/shared-memory';
+import { Arena, Gauge } from '@millrace/shared-memory';
 import { type CheckedOptions, checkProducerOptions } from '../options/producer-options';
 import { NoTransaction } from '../send/failures';
 import { Scope } from '../send/scope';
@@ -8,7 +8,7 @@ import { Providers } from '../sender/providers';
 import { startSender } from '../sender/start-sender';
 import { guardExit } from '../thread/exit';
 import { Session } from '../thread/session';
-import { throwLater } from '../thread/warnings';
+import { throwLater, warn } from '../thread/warnings';
 import type { Producer, ProducerOptions } from '../types';
 import { closerOf } from './close';
 import { openers } from './handle';
@@ -17,6 +17,7 @@ import { openerOf, Reference } from './producer';
 /** The sender cannot call the user's functions, so it asks the thread that has them. */
 function serveSender(providers: Providers, { options }: CheckedOptions, message: SenderMessage): void {
   if (message.kind === 'askSecret') providers.ask(message.option, message.id, message.isAwaited);
+  else if (message.kind === 'warning') warn(message.code, message.message);
   else if (message.kind === 'log') {
     try {
       options.logger?.(message.entry);
@@ -33,6 +34,7 @@ export function createProducer(options: ProducerOptions): Producer {
   const ssl = security.sslProvider ? 'provided' : security.ssl;
   const { partitioner, interceptors, onError, logger, compressionLevel } = checked.options;
   const arena = Arena.create(settings.bufferBytes);
+  arena.setGauge(Gauge.spoolMaxBytes, settings.spool?.maxBytes ?? 0);
   const { port1, port2 } = new MessageChannel();
   const sender = startSender({
     buffer: arena.buffer,

@@ -84,6 +84,11 @@ export class Reference implements Producer {
     return within<void>(session.link, options, (settle) => session.flush(settle));
   }
 
+  persist(options?: Deadline): Promise<void> {
+    const { session } = this.#scope;
+    return within<void>(session.link, options, (settle) => session.persist(settle));
+  }
+
   flushSync(options?: { timeoutMs?: number }): void {
     const { session } = this.#scope;
     const { deliveryTimeoutMs } = session.settings;

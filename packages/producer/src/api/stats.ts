@@ -22,7 +22,7 @@ const STATE_NAMES: Record<State, Stats['state']> = {
 };
 
 /** Records that a stopped sender left behind have an unknown fate. */
-export function countsOf(arena: Arena): RecordCounts {
+function outcomesOf(arena: Arena): RecordCounts {
   return {
     delivered: arena.gauge(Gauge.delivered),
     failed:
@@ -32,6 +32,22 @@ export function countsOf(arena: Arena): RecordCounts {
     unknown: arena.gauge(Gauge.unknown) + (arena.state >= State.closed ? pendingRecords(arena) : 0),
   };
 }
+
+const hasSpool = (arena: Arena): boolean => arena.gauge(Gauge.spoolMaxBytes) > 0;
+
+/** What `close` returns. */
+export const countsOf = (arena: Arena): RecordCounts => ({
+  ...outcomesOf(arena),
+  ...(hasSpool(arena) && { spooled: arena.gauge(Gauge.spooledRecords) }),
+});
+
+const spoolOf = (arena: Arena): Stats['spool'] => ({
+  records: arena.gauge(Gauge.spooledRecords),
+  bytes: arena.gauge(Gauge.spoolBytes),
+  maxBytes: arena.gauge(Gauge.spoolMaxBytes),
+  damagedFrames: arena.gauge(Gauge.damagedFrames),
+  possibleDuplicates: arena.gauge(Gauge.possibleDuplicates),
+});
 
 function latencyOf(arena: Arena): Stats['latencyMs'] {
   const sorted = latencySamples(arena).sort();
@@ -75,8 +91,8 @@ export function statsOf(arena: Arena, withTopics: boolean): Stats {
       oldestRecordAgeMs: oldestAtMs === 0 ? 0 : ageOf(oldestAtMs),
     },
     records: {
-      ...countsOf(arena),
-      pending: state >= State.closed ? 0 : pendingRecords(arena),
+      ...outcomesOf(arena),
+      pending: state >= State.closed ? 0 : pendingRecords(arena) + arena.gauge(Gauge.spooledRecords),
       refused,
     },
     batches: {
@@ -88,6 +104,7 @@ export function statsOf(arena: Arena, withTopics: boolean): Stats {
     locks: { ...locks, recovered: arena.gauge(Gauge.recoveredLocks) },
     brokers,
     lastError,
+    ...(hasSpool(arena) && { spool: spoolOf(arena) }),
     ...(withTopics && { topics: topicsOf(arena) }),
   };
 }

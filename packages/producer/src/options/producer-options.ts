@@ -23,6 +23,7 @@ import {
   text,
   whole,
 } from './rules';
+import { checkSpoolCombination, spoolBatchBytesOf, spoolSettingsOf } from './spool-options';
 import { CODECS, THREAD_RULES } from './thread-options';
 
 const KIB = 1024;
@@ -69,6 +70,7 @@ const RULES: Record<keyof ProducerOptions, Rule> = {
   compressionLevel: checkedElsewhere,
   transactionalId: text(1, MAX_KAFKA_STRING_BYTES),
   transactionTimeoutMs: whole(1, MAX_INT32),
+  spool: checkedElsewhere,
   logger: aFunction,
 };
 
@@ -95,6 +97,7 @@ export interface CheckedOptions {
 export function checkProducerOptions(given: ProducerOptions): CheckedOptions {
   const options = checkOptions('createProducer', given, RULES, REMEDIES);
   const settings = settingsOf(options);
+  checkSpoolCombination(settings);
   checkCombination(settings);
   checkCompressionLevel(options);
   return {
@@ -119,7 +122,8 @@ function checkCompressionLevel({ compression = 'none', compressionLevel }: Produ
 
 function settingsOf(options: ProducerOptions): Settings {
   const { acks = 'all', partitioner = 'murmur2', bufferBytes = 32 * MIB, maxRequestBytes = MIB } = options;
-  const { deliveryTimeoutMs = 120_000 } = options;
+  const spool = spoolSettingsOf(options.spool, bufferBytes, maxRequestBytes);
+  const { deliveryTimeoutMs = spool ? Infinity : 120_000 } = options;
   const { batchBytes = acks === 0 ? DEFAULT_BATCH_BYTES_WITHOUT_ACKS : DEFAULT_BATCH_BYTES } = options;
   return {
     brokers: parseBrokers(options.brokers),
@@ -129,7 +133,12 @@ function settingsOf(options: ProducerOptions): Settings {
     lingerMs: options.lingerMs ?? 5,
     bufferBytes,
     // A full batch must fit a request, and leave room to fill the next while it travels.
-    batchBytes: Math.min(batchBytes, maxRequestBytes - LONE_RECORD_OVERHEAD_BYTES, bufferBytes >> 2),
+    batchBytes: Math.min(
+      batchBytes,
+      maxRequestBytes - LONE_RECORD_OVERHEAD_BYTES,
+      bufferBytes >> 2,
+      spoolBatchBytesOf(spool),
+    ),
     maxRequestBytes,
     maxWaitingBytes: options.maxWaitingBytes ?? 64 * MIB,
     maxPendingSends: options.maxPendingSends ?? null,
@@ -145,6 +154,7 @@ function settingsOf(options: ProducerOptions): Settings {
     rack: options.rack ?? null,
     transactionalId: options.transactionalId ?? null,
     transactionTimeoutMs: options.transactionTimeoutMs ?? 60_000,
+    spool,
   };
 }
 

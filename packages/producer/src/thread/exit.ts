@@ -18,12 +18,12 @@ const sessions = new Set<Session>();
 /** The sender ends with the main thread and with its creator. Any other thread's records outlive it. */
 const endsSender = (session: Session): boolean => isMainThread || session.isCreator;
 
-/** The event loop has run dry. A flush gives it work again, until the records have their outcomes. */
+/** The event loop has run dry. A flush gives it work again, until the records have their outcomes or are spooled. */
 function beforeExit(): void {
   for (const session of sessions) {
     session.writer.leaveAll();
     // Failures reach the user through onError or a warning.
-    if (endsSender(session) && hasPendingRecords(session.arena)) session.flush(() => {});
+    if (endsSender(session) && hasPendingRecords(session.arena)) session.persist(() => {});
     else session.link.drain();
   }
 }
@@ -50,13 +50,17 @@ function watchWaitingSends({ arena }: Session): () => boolean {
   };
 }
 
+/** The spool keeps the records, so an exit does not wait for brokers that are known to be down. */
+const isSpoolingOutage = ({ settings, arena }: Session): boolean =>
+  settings.spool !== null && statusOf(arena).lastError?.code === 'CONNECTION_FAILED';
+
 function flushBeforeEnd(session: Session, timeoutMs: number): void {
   const { arena, waiting, link, tickets } = session;
   const deadlineMs = performance.now() + timeoutMs;
   const isLast = endsSender(session);
   // Connections that have logged in already may still deliver their part.
   const isFutile = (): boolean =>
-    session.deadlock !== null &&
+    (session.deadlock !== null || (waiting.count === 0 && isSpoolingOutage(session))) &&
     !statusOf(arena).brokers.some(({ state }) => state === 'ready' || state === 'throttled');
   const blockUntil = (isDone: () => boolean): boolean =>
     session.blockUntil(() => isDone() || link.ended !== null || isFutile(), deadlineMs - performance.now());
@@ -67,7 +71,7 @@ function flushBeforeEnd(session: Session, timeoutMs: number): void {
   // A frozen thread's sends may use up all the time, so what is accepted must not linger behind them.
   if (isLast && hasPendingRecords(arena)) session.flush(() => {});
   blockUntil(isLast ? watchWaitingSends(session) : () => waiting.count === 0);
-  if (isLast && (hasPendingRecords(arena) || waiting.count > 0)) {
+  if (isLast && (session.hasUndelivered || waiting.count > 0)) {
     let isFlushed = false;
     session.flush(() => {
       isFlushed = true;
@@ -101,7 +105,7 @@ function awaitSender({ link, writer }: Session, isDone: () => boolean): void {
   }
 }
 
-/** Gives `onError` all that would end with this thread, promises' records included. */
+/** Gives `onError` all that would end with this thread, promises' records included. A spool takes what it can first. */
 function abandonRecords(session: Session): void {
   const { arena, link, reports, waiting } = session;
   const unsent = waiting.takeAll(EXITED_WHILE_WAITING);
@@ -131,8 +135,10 @@ function afterExitListeners(): void {
   for (const session of [...sessions]) {
     session.link.drain();
     const left = countLeft(session);
-    if (left > 0) warnOfRecordsLeft(session, left);
-    if (left > 0 && session.reports.hasHandler) abandonRecords(session);
+    // A spool is closed even when it is empty, or the next run would have to send its last batches again.
+    const closesSpool = session.settings.spool !== null && endsSender(session) && !session.link.ended;
+    if (left > 0 && !closesSpool) warnOfRecordsLeft(session, left);
+    if (closesSpool || (left > 0 && session.reports.hasHandler)) abandonRecords(session);
     else if (endsSender(session)) collectUnread(session);
   }
 }

@@ -52,7 +52,7 @@ export class Reports {
     const fate = reason.written === 'no' ? 'not delivered' : 'not acknowledged';
     const summary = `${count} ${count === 1 ? 'record was' : 'records were'} ${fate}. ${reason.message}`;
     if (!onError) {
-      warn(reason.code, `${summary} Pass onError to receive such records.`);
+      warn(reason.code, count === 0 ? reason.message : `${summary} Pass onError to receive such records.`);
       return;
     }
     try {

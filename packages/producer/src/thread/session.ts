@@ -107,12 +107,21 @@ export class Session {
 
   /** Waits for this thread's waiting sends, then for everything in the arena. Returns a way to stop. */
   flush(done: (error: ProducerError | null) => void): () => void {
+    return this.#awaitRecords('flush', done);
+  }
+
+  /** As `flush`, but with a spool it waits only until the records are on disk. */
+  persist(done: (error: ProducerError | null) => void): () => void {
+    return this.#awaitRecords(this.settings.spool ? 'persist' : 'flush', done);
+  }
+
+  #awaitRecords(kind: 'flush' | 'persist', done: (error: ProducerError | null) => void): () => void {
     const { arena } = this;
     const failuresAtCall = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown);
     let withdraw: (() => void) | undefined;
     const unwatch = this.waiting.watch((waitError) => {
-      withdraw = this.link.ask({ kind: 'flush', failuresAtCall }, (failure) =>
-        done(waitError ?? this.#flushError(failure, failuresAtCall)),
+      withdraw = this.link.ask({ kind, failuresAtCall }, (failure) =>
+        done(waitError ?? this.#flushError(kind, failure, failuresAtCall)),
       );
     });
     return () => {
@@ -124,7 +133,12 @@ export class Session {
   /** Why records cannot be delivered until this thread stops blocking. */
   get deadlock(): Failure | null {
     const reason = this.start.providers?.deadlock;
-    return reason && (this.waiting.count > 0 || hasPendingRecords(this.arena)) ? reason : null;
+    return reason && (this.waiting.count > 0 || this.hasUndelivered) ? reason : null;
+  }
+
+  /** Whether any accepted record, in the arena or in the spool, has no outcome. */
+  get hasUndelivered(): boolean {
+    return hasPendingRecords(this.arena) || this.arena.gauge(Gauge.spooledRecords) > 0;
   }
 
   /** Blocks the thread, but keeps placing its waiting sends. False if the time ran out. */
@@ -141,11 +155,16 @@ export class Session {
   }
 
   /** A flush that meets a closed producer has succeeded if closing delivered everything. */
-  #flushError(failure: Failure | null, failuresAtCall: number): ProducerError | null {
+  #flushError(
+    kind: 'flush' | 'persist',
+    failure: Failure | null,
+    failuresAtCall: number,
+  ): ProducerError | null {
     const { arena } = this;
     if (failure === null || failure !== this.link.ended) return failure && toError(failure);
     const hasFailures = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) !== failuresAtCall;
-    const isClean = arena.state === State.closed && !hasFailures && pendingRecords(arena) === 0;
+    const left = pendingRecords(arena) + (kind === 'flush' ? arena.gauge(Gauge.spooledRecords) : 0);
+    const isClean = arena.state === State.closed && !hasFailures && left === 0;
     return isClean ? null : toError({ ...failure, written: 'maybe' });
   }
 

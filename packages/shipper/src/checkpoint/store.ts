@@ -1,7 +1,7 @@
 import { copyFile, rm } from 'node:fs/promises';
+import { lock } from '@millrace/file-lock';
 import { appendDurably, replaceDurably } from './durable-file';
 import { formatChanges, formatState } from './format';
-import { lock } from './lock';
 import type { Places } from './places';
 import { checkpointFiles, type Loaded } from './read';
 import type { ExactlyOnceState } from './saved';

@@ -3,6 +3,7 @@ import { type BufferWaiters, GRANT_LIFETIME_MS, type SenderArena, State } from '
 import type { SenderCore } from '../core/sender-core';
 import type { Flushes } from './flushes';
 import type { IncompleteBatches } from './incomplete-batches';
+import type { Spool } from './spool/spool';
 import type { ThreadLink } from './thread-link';
 import type { Threads } from './threads';
 import type { TransactionBarrier } from './transaction-barrier';
@@ -21,10 +22,12 @@ interface Parts {
   threads: Threads;
   waiters: BufferWaiters;
   transaction: TransactionBarrier | null;
+  spool: Spool | null;
 }
 
 /**
  * Closes in three phases. The deadline ends the first, and fails all records in the second.
+ * With a spool, the deadline only ends the sending: records that can still be written stay on disk.
  *
  * 1. `admitting`: accepted records get their outcomes, while waiting sends and dead letters may still enter.
  * 2. `draining`: the deques are sealed, and all that entered gets its outcome.
@@ -64,7 +67,9 @@ export class Closing {
   /** Returns when it must be called again at the latest. */
   poll(nowMs: number): number {
     const isLate = nowMs >= this.#deadlineMs;
-    this.parts.core.endLinger(nowMs);
+    const { core, spool } = this.parts;
+    core.endLinger(nowMs);
+    spool?.intake.endLinger();
     if (this.#phase === 'admitting') {
       const askAtMs = this.#awaitThreads(nowMs, (link) => this.#mayStillAppend(link));
       if (!isLate && (askAtMs !== null || !this.#isFlushed))
@@ -74,6 +79,7 @@ export class Closing {
     if (isLate && !this.veto) this.#failTheRest(nowMs);
     if (this.#phase === 'draining') {
       if (!this.#isDrained(nowMs)) return isLate ? nowMs + GRACE_MS : this.#deadlineMs;
+      if (spool && !spool.close()) return isLate ? Infinity : this.#deadlineMs;
       this.#phase = 'telling';
       this.#tellingSinceMs = nowMs;
     }
@@ -105,12 +111,13 @@ export class Closing {
   }
 
   #failTheRest(nowMs: number): void {
-    const { core } = this.parts;
+    const { core, spool } = this.parts;
     this.#vetoedAtMs = nowMs;
     this.veto = failure(
       'CLOSED',
       'The producer was closed before this record was acknowledged. Give close() more time.',
     );
+    spool?.onDeadline();
     core.context.fatal = this.veto;
     core.shutDown(this.veto);
   }

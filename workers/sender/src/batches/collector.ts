@@ -1,12 +1,16 @@
 import type { SenderArena, SenderDeques } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
+import type { Partition } from '../core/topic';
 import type { IncompleteBatches } from './incomplete-batches';
 import { BatchPayload, type PayloadServices } from './payload';
+import type { Intake } from './spool/intake';
 import type { TopicDeque, TopicState, Topics } from './topics';
 
 interface Parts {
   arena: SenderArena;
   core: SenderCore;
+  /** With a spool, every batch goes here in place of the core. */
+  intake: Intake | null;
   topics: Topics;
   incomplete: IncompleteBatches;
   services: PayloadServices<BatchPayload>;
@@ -16,7 +20,7 @@ interface Parts {
   onQuotasMoved(): void;
 }
 
-/** Moves batches from the deques to the core: full ones at once, and open ones when they are asked for. */
+/** Moves batches from the deques to the core or the spool: full ones at once, and open ones when they are asked for. */
 export class Collector {
   /** The earliest that a batch noticed now can have been opened, as far as lingering goes. */
   noticedAtMs = 0;
@@ -51,6 +55,13 @@ export class Collector {
     this.#deques.detach(deque, true);
   }
 
+  /** Hands on a batch that no staged record has to precede. */
+  pass(payload: BatchPayload): void {
+    const { core, intake } = this.parts;
+    if (intake) intake.add(payload);
+    else core.enqueue(payload.destination.partition as Partition, payload);
+  }
+
   /** Empties every deque. A barrier also passes through the locks of those that are empty already. */
   sweep(isBarrier: boolean): void {
     const deques = this.#deques;
@@ -69,13 +80,13 @@ export class Collector {
   }
 
   #onBatches(deque: number, batches: number[], emptied: boolean): void {
-    const { arena, core, topics, incomplete, services, onQuotasMoved } = this.parts;
+    const { arena, intake, topics, incomplete, services, onQuotasMoved } = this.parts;
     const source = topics.dequeAt(deque);
     if (emptied) this.#unswept.delete(deque);
     if (!source) return;
     const { state, partition } = source;
     topics.noteUse(state);
-    let openSinceMs = partition ? partition.openSinceMs : state.stagingOpenSinceMs;
+    let openSinceMs = this.#openSinceMs(source);
     for (const batch of batches) {
       // The deque's quota may have changed since the batch got its blocks.
       if (arena.batches.chargeTo(batch, this.#deques.quota(deque))) onQuotasMoved();
@@ -89,25 +100,33 @@ export class Collector {
         null,
       );
       openSinceMs = Infinity;
-      if (!partition) state.staged.push(payload);
-      else if (state.phase === 'direct') core.enqueue(partition, payload);
-      else state.behindStaged.push(payload);
+      if (partition && state.phase !== 'direct') state.behindStaged.push(payload);
+      else if (partition || intake) this.pass(payload);
+      else state.staged.push(payload);
     }
     this.#noteOpenBatch(source, emptied, openSinceMs);
   }
 
-  /** `knownSinceMs` is when the deque's open batch was first noticed, or Infinity. */
-  #noteOpenBatch(
-    { state, partition, deque }: TopicDeque,
-    emptied: boolean,
-    knownSinceMs = partition ? partition.openSinceMs : state.stagingOpenSinceMs,
-  ): void {
+  /** When the deque's open batch was first noticed, or Infinity. */
+  #openSinceMs({ state, partition, deque }: TopicDeque): number {
+    return (
+      this.parts.intake?.openSinceMs(deque) ?? (partition ? partition.openSinceMs : state.stagingOpenSinceMs)
+    );
+  }
+
+  #noteOpenBatch(source: TopicDeque, emptied: boolean, knownSinceMs = this.#openSinceMs(source)): void {
+    const { core, intake } = this.parts;
+    const { state, partition, deque } = source;
     const sinceMs = this.#deques.isEmpty(deque) ? Infinity : Math.min(knownSinceMs, this.noticedAtMs);
-    if (partition) this.parts.core.setOpenSince(partition, sinceMs);
-    else {
+    if (intake) intake.setOpenSince(source, sinceMs);
+    else if (partition) core.setOpenSince(partition, sinceMs);
+    if (!partition) {
       state.stagingOpenSinceMs = sinceMs;
       this.parts.onStaged(state, emptied);
     }
-    this.#deques.setOldest(deque, partition ? partition.oldestAtMs : state.oldestStagedAtMs);
+    this.#deques.setOldest(
+      deque,
+      partition ? Math.min(partition.oldestAtMs, sinceMs) : state.oldestUnplacedAtMs,
+    );
   }
 }

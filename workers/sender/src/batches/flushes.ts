@@ -1,6 +1,7 @@
 import type { Failure } from '@millrace/contract';
 import type { Collector } from './collector';
 import type { IncompleteBatches } from './incomplete-batches';
+import type { Spool } from './spool/spool';
 
 type Done = (failure: Failure | null) => void;
 
@@ -9,6 +10,10 @@ interface Flush {
   sweep: number;
   /** The last batch that it waits for. It is known once the sweep has ended. */
   lastSerial: number;
+  /** It ends once its records are in the spool. */
+  isPersist: boolean;
+  /** The spool's records before this offset are its own. It is known once they have all left the arena. */
+  endOffset: number;
   failure: Failure | null;
   done: Done;
 }
@@ -17,15 +22,17 @@ interface Flush {
 export class Flushes {
   readonly #sweeping = new Set<Flush>();
   readonly #waiting = new Set<Flush>();
+  readonly #spooled = new Set<Flush>();
   #wanted: 'nothing' | 'sweep' | 'barrier' = 'nothing';
 
   constructor(
     private readonly collector: Collector,
     private readonly incomplete: IncompleteBatches,
+    private readonly spool: Spool | null,
   ) {}
 
   get count(): number {
-    return this.#sweeping.size + this.#waiting.size;
+    return this.#sweeping.size + this.#waiting.size + this.#spooled.size;
   }
 
   get needsSweep(): boolean {
@@ -36,12 +43,14 @@ export class Flushes {
    * Calls back once every record whose append has returned has its outcome, with a failure if there was one.
    * Returns a way to withdraw, after which nothing of the flush is kept.
    */
-  flush(done: Done): () => void {
+  flush(done: Done, isPersist = false): () => void {
     this.#noteFailure();
-    const flush: Flush = { sweep: this.collector.lastSweep + 1, lastSerial: Infinity, failure: null, done };
+    const sweep = this.collector.lastSweep + 1;
+    const flush: Flush = { sweep, lastSerial: Infinity, isPersist, endOffset: Infinity, failure: null, done };
     this.#sweeping.add(flush);
     if (this.#wanted === 'nothing') this.#wanted = 'sweep';
-    return () => void (this.#sweeping.delete(flush) || this.#waiting.delete(flush));
+    return () =>
+      void (this.#sweeping.delete(flush) || this.#waiting.delete(flush) || this.#spooled.delete(flush));
   }
 
   /**
@@ -67,10 +76,24 @@ export class Flushes {
     this.#noteFailure();
     if (this.count === 0) return;
     this.#noteEndedSweeps();
+    const { spool } = this;
     for (const flush of this.#waiting) {
-      if (flush.lastSerial >= this.incomplete.oldestSerial) return;
+      if (flush.lastSerial >= this.incomplete.oldestSerial || spool?.isOpening) break;
       this.#waiting.delete(flush);
-      flush.done(flush.failure);
+      if (spool && !flush.isPersist) {
+        flush.endOffset = spool.endOffset;
+        this.#spooled.add(flush);
+      } else flush.done(spool?.refusal ?? flush.failure);
+    }
+    if (spool) this.#finishSpooled(spool);
+  }
+
+  #finishSpooled({ firstOffset, refusal, halt }: Spool): void {
+    for (const flush of this.#spooled) {
+      const hasRecordsLeft = firstOffset < flush.endOffset;
+      if (hasRecordsLeft && !halt) return;
+      this.#spooled.delete(flush);
+      flush.done(refusal ?? flush.failure ?? (hasRecordsLeft ? halt : null));
     }
   }
 
@@ -85,6 +108,11 @@ export class Flushes {
   }
 
   #noteFailure(): void {
+    const spooled = this.spool?.takeOldestFailed();
+    if (spooled) {
+      for (const flush of [...this.#spooled, ...this.#waiting, ...this.#sweeping])
+        if (!flush.isPersist && spooled.offset < flush.endOffset) flush.failure ??= spooled.failure;
+    }
     const failed = this.incomplete.takeOldestFailed();
     if (!failed) return;
     for (const flush of [...this.#waiting, ...this.#sweeping]) {

@@ -1,6 +1,13 @@
 import type { Failure } from '@millrace/contract';
 import type { Crc32c } from '@millrace/protocol';
-import { type BufferWaiters, type DetachedBatches, Gauge, type SenderArena } from '@millrace/shared-memory';
+import {
+  type BufferWaiters,
+  type DetachedBatches,
+  Gauge,
+  NO_TOPIC,
+  NONE,
+  type SenderArena,
+} from '@millrace/shared-memory';
 import type { IncompleteBatches, Lease } from './incomplete-batches';
 import { type BatchPayload, copyGroups, type PayloadServices } from './payload';
 import type { Compressor, Surroundings } from './surroundings';
@@ -15,6 +22,12 @@ interface Parts {
   surroundings: Surroundings;
   onFailure(topicIndex: number, failure: Failure): void;
 }
+
+/** A batch in the arena, or one from the spool. A spooled topic that no thread uses has no index and no deque. */
+export type EndedBatch = Pick<
+  BatchPayload,
+  'destination' | 'recordCount' | 'byteLength' | 'createdAtMs' | 'baseTimestamp' | 'marks' | 'read'
+>;
 
 /** Those of a failed batch's records that one thread wrote, either with listeners or without. */
 interface FailedGroup {
@@ -35,6 +48,9 @@ export class Outcomes implements PayloadServices<BatchPayload> {
   promiseFreeFailures = 0;
   lastPromiseFreeFailure: Failure | null = null;
   lastFailure: Failure | null = null;
+  /** The batches that failed in the arena, and so never reached a spool. */
+  unspooledFailures = 0;
+  lastUnspooledFailure: Failure | null = null;
   /** The time of the current step. */
   nowMs = 0;
   readonly batches: DetachedBatches;
@@ -67,7 +83,32 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     appendTimeMs: number,
     logStartOffset: number,
   ): void {
-    const { arena, incomplete, threads, waiters } = this.parts;
+    this.tellDelivered(payload, baseOffset, appendTimeMs, logStartOffset);
+    this.onLeavingArena(payload);
+    this.#count(payload, -1);
+    this.parts.incomplete.settle(payload.lease, null);
+  }
+
+  /** The batch has been acknowledged or spooled, so the other blocks of its quota will probably follow. */
+  onLeavingArena({ destination }: BatchPayload): void {
+    const { arena, waiters } = this.parts;
+    waiters.onAcknowledged(arena.deques.quota(destination.deque), this.nowMs);
+  }
+
+  onFailed(payload: BatchPayload, failure: Failure): void {
+    this.unspooledFailures++;
+    this.lastUnspooledFailure = failure;
+    this.#count(payload, -1);
+    this.tellFailed(payload, failure, () => this.parts.incomplete.settle(payload.lease, failure));
+  }
+
+  tellDelivered(
+    payload: EndedBatch,
+    baseOffset: number | null,
+    appendTimeMs: number,
+    logStartOffset: number,
+  ): void {
+    const { arena, threads } = this.parts;
     const { destination } = payload;
     const marks = payload.marks();
     const partition = destination.partition?.index as number;
@@ -79,16 +120,15 @@ export class Outcomes implements PayloadServices<BatchPayload> {
       const offset = baseOffset === null ? -1 : baseOffset + marks.firstRecord(mark);
       link?.addReceipt(Math.abs(ticket), partition, offset, appendTimeMs);
     }
-    arena.deques.setLogStartOffset(destination.deque, logStartOffset);
     arena.countDeliveredBatch(payload.recordCount, payload.byteLength, this.nowMs - payload.createdAtMs);
-    arena.topics.counters.addDelivered(destination.topicIndex, payload.recordCount);
-    waiters.onAcknowledged(arena.deques.quota(destination.deque), this.nowMs);
-    this.#count(payload, -1);
-    incomplete.settle(payload.lease, null);
+    if (destination.deque !== NONE) arena.deques.setLogStartOffset(destination.deque, logStartOffset);
+    if (destination.topicIndex !== NO_TOPIC)
+      arena.topics.counters.addDelivered(destination.topicIndex, payload.recordCount);
   }
 
-  onFailed(payload: BatchPayload, failure: Failure): void {
-    const { arena, incomplete, threads, onFailure } = this.parts;
+  /** Calls back once the reports have been posted or queued. */
+  tellFailed(payload: EndedBatch, failure: Failure, onTold: () => void): void {
+    const { threads } = this.parts;
     const marks = payload.marks();
     const tickets = new Map<number, number[]>();
     const promiseFree = new Map<number, number[]>();
@@ -105,15 +145,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
       const end = marks.endRecord(mark, payload.recordCount);
       for (let record = marks.firstRecord(mark); record < end; record++) records.push(record);
     }
-    arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, payload.recordCount);
-    arena.topics.counters.addFailed(
-      payload.destination.topicIndex,
-      payload.recordCount,
-      failure.written !== 'no',
-    );
-    this.#count(payload, -1);
-    this.lastFailure = failure;
-    onFailure(payload.destination.topicIndex, failure);
+    this.#countFailed(payload.destination.topicIndex, payload.recordCount, failure);
     const groups: FailedGroup[] = [...promiseFree].map(([writer, indexes]) => ({ writer, indexes }));
     for (const [writer, owned] of tickets) {
       const author = threads.of(writer) as ThreadLink;
@@ -121,12 +153,29 @@ export class Outcomes implements PayloadServices<BatchPayload> {
       const indexes = awaited.get(writer);
       if (indexes) groups.push({ writer, indexes, rejection: { author, serial } });
     }
-    if (groups.length === 0) incomplete.settle(payload.lease, failure);
-    else this.#report(payload, groups, failure);
+    if (groups.length === 0) onTold();
+    else this.#report(payload, groups, failure, onTold);
   }
 
-  #report(payload: BatchPayload, groups: FailedGroup[], failure: Failure): void {
-    const { incomplete, threads } = this.parts;
+  /** For spooled records of which nothing is left but their number. */
+  tellLost(topicIndex: number, records: number, failure: Failure): void {
+    this.#countFailed(topicIndex, records, failure);
+    this.promiseFreeFailures += records;
+    this.lastPromiseFreeFailure = failure;
+    this.parts.threads.reports.reportCount(records, failure);
+  }
+
+  #countFailed(topicIndex: number, records: number, failure: Failure): void {
+    const { arena, onFailure } = this.parts;
+    arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, records);
+    if (topicIndex !== NO_TOPIC)
+      arena.topics.counters.addFailed(topicIndex, records, failure.written !== 'no');
+    this.lastFailure = failure;
+    onFailure(topicIndex, failure);
+  }
+
+  #report(payload: EndedBatch, groups: FailedGroup[], failure: Failure, onTold: () => void): void {
+    const { threads } = this.parts;
     const { topic, partition } = payload.destination;
     payload.read((plain) => {
       const { recordCount, baseTimestamp } = payload;
@@ -159,7 +208,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
           this.lastPromiseFreeFailure = failure;
         }
       }
-      incomplete.settle(payload.lease, failure);
+      onTold();
     });
   }
 

@@ -53,17 +53,50 @@ export function copyGroups(plain: Buffer, baseTimestamp: number, groups: number[
   return copies;
 }
 
+/** What a batch's header says of its records. */
+export interface BatchBody {
+  readonly recordCount: number;
+  readonly codec: number;
+  readonly isCompressed: boolean;
+  readonly baseTimestamp: number;
+  readonly maxTimestamp: number;
+}
+
+/** Puts a header in front of the chunks. Each attempt gets a new one, because a socket may still hold the last. */
+export function withHeader(
+  body: BatchBody,
+  chunks: Buffer[],
+  sequence: BatchSequence,
+  crc: Crc32c,
+): Buffer[] {
+  const header = Buffer.allocUnsafe(BATCH_HEADER_BYTES);
+  const fields = {
+    recordCount: body.recordCount,
+    recordBytes: lengthOf(chunks),
+    attributes:
+      (body.isCompressed ? body.codec : 0) | (sequence.transactional ? BatchAttribute.TRANSACTIONAL : 0),
+    baseTimestamp: body.baseTimestamp,
+    maxTimestamp: body.maxTimestamp,
+    producerId: sequence.producerId,
+    producerEpoch: sequence.epoch,
+    baseSequence: sequence.sequence,
+  };
+  writeBatchHeader(header, fields, chunks, crc);
+  chunks.unshift(header);
+  return chunks;
+}
+
 /** The records of one batch. They lie in the arena, or in a private copy if they were taken out of other batches. */
-export class BatchPayload implements Payload {
+export class BatchPayload implements Payload, BatchBody {
   ready = false;
   defect: Failure | null = null;
   byteLength = 0;
   baseTimestamp = 0;
-  #maxTimestamp = 0;
+  maxTimestamp = 0;
+  isCompressed = false;
   #copy: Buffer | null = null;
   /** Set while the records wait for the batch that they come from to be decompressed. */
   #whenFilled: (() => void)[] | null = null;
-  #isCompressed = false;
   #hasEnded = false;
 
   /** A payload with marks of its own is a copy, and gets its records through `fill`. */
@@ -87,6 +120,10 @@ export class BatchPayload implements Payload {
 
   get createdAtMs(): number {
     return this.lease.createdAtMs;
+  }
+
+  get codec(): number {
+    return this.lease.codec;
   }
 
   marks(): Marks {
@@ -115,30 +152,13 @@ export class BatchPayload implements Payload {
     }
     const chunks = this.chunks();
     const bytes = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
-    if (this.#isCompressed) this.services.compressor.decompress(this.lease.codec, bytes, then);
+    if (this.isCompressed) this.services.compressor.decompress(this.lease.codec, bytes, then);
     else then(bytes);
   }
 
   lend(sequence: BatchSequence): Uint8Array[] {
-    const chunks = this.chunks();
-    // Each attempt gets a new header, because a socket may still hold the last one.
-    const header = Buffer.allocUnsafe(BATCH_HEADER_BYTES);
-    const fields = {
-      recordCount: this.recordCount,
-      recordBytes: this.byteLength,
-      attributes:
-        (this.#isCompressed ? this.lease.codec : 0) |
-        (sequence.transactional ? BatchAttribute.TRANSACTIONAL : 0),
-      baseTimestamp: this.baseTimestamp,
-      maxTimestamp: this.#maxTimestamp,
-      producerId: sequence.producerId,
-      producerEpoch: sequence.epoch,
-      baseSequence: sequence.sequence,
-    };
-    writeBatchHeader(header, fields, chunks, this.services.crc);
     this.lease.hold();
-    chunks.unshift(header);
-    return chunks;
+    return withHeader(this, this.chunks(), sequence, this.services.crc);
   }
 
   giveBack(): void {
@@ -166,7 +186,7 @@ export class BatchPayload implements Payload {
     return pieces;
   }
 
-  /** Ends a payload whose records have all passed to others. */
+  /** Ends a payload whose records have all passed to others, or to the spool. */
   dissolve(): void {
     this.#hasEnded = true;
     this.services.onDivided(this);
@@ -185,7 +205,7 @@ export class BatchPayload implements Payload {
   #begin(byteLength: number, baseTimestamp: number, maxTimestamp: number): void {
     this.byteLength = byteLength;
     this.baseTimestamp = baseTimestamp;
-    this.#maxTimestamp = maxTimestamp;
+    this.maxTimestamp = maxTimestamp;
     if (this.lease.codec === 0 || this.destination.partition === null) this.ready = true;
     else this.#compress();
   }
@@ -221,6 +241,6 @@ export class BatchPayload implements Payload {
     }
     this.byteLength = lengthOf(compressed);
     this.#copy &&= this.#copy.subarray(0, this.byteLength);
-    this.#isCompressed = true;
+    this.isCompressed = true;
   }
 }

@@ -1,7 +1,8 @@
 import { RecordCopier, RecordCursor } from '@millrace/protocol';
-import { Marks, Partitioning, Placement, partitionOfKey } from '@millrace/shared-memory';
+import { Marks } from '@millrace/shared-memory';
 import type { IncompleteBatches, Lease } from './incomplete-batches';
 import { BatchPayload, type Destination, type PayloadServices } from './payload';
+import { partitionsOf, stagedRunsOf } from './staged-partitions';
 import type { TopicState } from './topics';
 
 /** After reading this much, a placement pauses, so that other topics' batches keep moving. */
@@ -77,7 +78,8 @@ export class StagedPlacement {
   #measure(batch: BatchPayload): Int32Array | null {
     const bytes = this.#bytesOf(batch);
     const marks = batch.marks();
-    const partitions = this.#partitionsOf(batch, bytes, marks);
+    const keyless = this.#ledPartitions[this.#keylessTurn++ % this.#ledPartitions.length];
+    const partitions = partitionsOf(batch, bytes, stagedRunsOf(marks), this.#partitionCount, keyless);
     if (partitions.every((partition) => partition === partitions[0])) {
       this.#addPiece(partitions[0], batch, false);
       return null;
@@ -91,22 +93,6 @@ export class StagedPlacement {
       const { copier, marks: pieceMarks } = this.#pieces[piece];
       pieceMarks?.inherit((copier as RecordCopier).recordCount - 1, marks, mark);
       return piece;
-    });
-  }
-
-  /** Every partition that does not exist is given as the first such one. */
-  #partitionsOf({ recordCount, baseTimestamp }: BatchPayload, bytes: Buffer, marks: Marks): Int32Array {
-    const count = this.#partitionCount;
-    const keyless = this.#ledPartitions[this.#keylessTurn++ % this.#ledPartitions.length];
-    const record = new RecordCursor(bytes, baseTimestamp);
-    let mark = 0;
-    return new Int32Array(recordCount).map((_, index) => {
-      record.next();
-      mark = marks.covering(index, mark);
-      const placement = marks.placement(mark);
-      if (placement >= 0) return Math.min(placement, count);
-      const partition = partitionOfKey(record.key, placement === Placement.crc32, count);
-      return partition === Partitioning.sticky ? keyless : partition;
     });
   }
 

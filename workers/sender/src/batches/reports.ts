@@ -89,8 +89,8 @@ export class Reports {
     this.#forward(link, [...link.unreadReports.takeAfter(0), ...link.unreadRejections.takeAfter(0)]);
   }
 
-  /** Waiting sends are in their thread's own heap, so only their number can be told. */
-  reportWaitingSends(count: number, reason: Failure): void {
+  /** For records of which only the number can be told, such as waiting sends, which are in their thread's heap. */
+  reportCount(count: number, reason: Failure): void {
     const records = new Uint8Array();
     this.#post(this.fallback, {
       failure: reason,

@@ -4,6 +4,7 @@ import type { SenderCore } from '../core/sender-core';
 import type { Flushes } from './flushes';
 import type { IdleTopics } from './idle-topics';
 import type { Outcomes } from './outcomes';
+import type { Spool } from './spool/spool';
 import type { ThreadLink } from './thread-link';
 import type { Threads } from './threads';
 import type { Topics } from './topics';
@@ -21,6 +22,7 @@ interface Parts {
   outcomes: Outcomes;
   threads: Threads;
   transaction: TransactionBarrier | null;
+  spool: Spool | null;
   /** Makes what a reply announces visible first. */
   beforeReply(): void;
   nowMs(): number;
@@ -39,7 +41,7 @@ export class Requests {
       beforeReply();
       link.post({ kind: 'reply', id, failure: error, transactionNumber: number, offsets });
     };
-    if (request.kind === 'connect') link.questions.set(id, core.metadata.describe(null, reply));
+    if (request.kind === 'connect') link.questions.set(id, this.#connect(reply));
     else if (request.kind === 'describe') this.#describe(link, request, reply);
     else if (request.kind === 'flush')
       link.questions.set(id, this.#flush(link, request.failuresAtCall, reply));
@@ -48,6 +50,7 @@ export class Requests {
         id,
         core.offsets.read(request.wanted, (error, offsets) => reply(error, undefined, offsets)),
       );
+    else if (request.kind === 'persist') link.questions.set(id, this.#persist(link, reply));
     else if (request.kind === 'collectUnread') {
       threads.reports.fallback = link;
       threads.collectUnread();
@@ -70,6 +73,16 @@ export class Requests {
   withdraw(link: ThreadLink, id: number): void {
     link.questions.get(id)?.();
     link.questions.delete(id);
+  }
+
+  /** Returns a way to withdraw. A spool that cannot be used outranks any other failure. */
+  #connect(reply: Reply): () => void {
+    const { core, spool } = this.parts;
+    if (!spool) return core.metadata.describe(null, reply);
+    let withdraw = core.metadata.describe(null, (error) => {
+      withdraw = spool.onceChecked(() => reply(spool.refusal ?? error));
+    });
+    return () => withdraw();
   }
 
   /** A reply with no failure tells the thread to look at the table again, where it may have to register anew. */
@@ -108,5 +121,16 @@ export class Requests {
       const cause = awaited ?? early ?? (unseen > 0 ? outcomes.lastPromiseFreeFailure : null);
       reply(cause && { ...cause, message: `Not every record was delivered. ${cause.message}` });
     });
+  }
+
+  /** Returns a way to withdraw. What a broker later says of spooled records is no concern of this call. */
+  #persist(link: ThreadLink, reply: Reply): () => void {
+    const { flushes, outcomes } = this.parts;
+    return flushes.flush((awaited) => {
+      const hasUnseen = outcomes.unspooledFailures > link.unspooledFailuresSeen;
+      link.unspooledFailuresSeen = outcomes.unspooledFailures;
+      const cause = awaited ?? (hasUnseen ? outcomes.lastUnspooledFailure : null);
+      reply(cause && { ...cause, message: `Not every record reached the spool. ${cause.message}` });
+    }, true);
   }
 }

@@ -1,5 +1,5 @@
 import type { Failure, SenderMessage, Settings, ThreadMessage } from '@millrace/contract';
-import { type BufferWaiters, Gauge, type SenderArena, State } from '@millrace/shared-memory';
+import { type BufferWaiters, Gauge, NO_TOPIC, type SenderArena, State } from '@millrace/shared-memory';
 import type { Host } from '../core/host';
 import { SenderCore } from '../core/sender-core';
 import { Closing } from './closing';
@@ -8,7 +8,9 @@ import { Flushes } from './flushes';
 import { IdleTopics } from './idle-topics';
 import { IncompleteBatches } from './incomplete-batches';
 import { Outcomes } from './outcomes';
+import type { BatchPayload } from './payload';
 import { Requests } from './requests';
+import { Spool } from './spool/spool';
 import { Staging } from './staging';
 import type { Port, Surroundings } from './surroundings';
 import type { ThreadLink } from './thread-link';
@@ -30,6 +32,7 @@ export class Sender {
   readonly #idleTopics: IdleTopics;
   readonly #collector: Collector;
   readonly #staging: Staging;
+  readonly #spool: Spool | null;
   readonly #flushes: Flushes;
   readonly #transaction: TransactionBarrier | null;
   readonly #requests: Requests;
@@ -43,11 +46,12 @@ export class Sender {
     creatorPort: Port,
     private readonly surroundings: Surroundings,
   ) {
-    const { wake, nowMs, dateMs, random, status } = surroundings;
+    const { wake, nowMs, dateMs, random, status, disk } = surroundings;
     const core = new SenderCore(settings, this.#host());
     const threads = new Threads(arena, creatorPort, settings.bufferBytes, nowMs, {
       onJoin: (link) => {
         link.promiseFreeFailuresSeen = this.#outcomes.promiseFreeFailures;
+        link.unspooledFailuresSeen = this.#outcomes.unspooledFailures;
       },
       onMessage: (link, message) => this.#defer(() => this.#onMessage(link, message)),
       onDeath: (link) => this.#defer(() => this.#onDeath(link)),
@@ -60,13 +64,16 @@ export class Sender {
     const onProblem = (topicIndex: number, { code, message }: Failure): void =>
       arena.topics.counters.setLastError(topicIndex, { code, message, atMs: dateMs() });
     const onFailure = (topicIndex: number, failure: Failure): void => {
-      onProblem(topicIndex, failure);
+      if (topicIndex !== NO_TOPIC) onProblem(topicIndex, failure);
       status.note(failure, 'error');
       this.#transaction?.onRecordFailed(failure);
     };
     const outcomes = new Outcomes({ arena, incomplete, threads, waiters, surroundings, onFailure });
     const topics = new Topics(arena, core, {
       onProblem,
+      isSpooled: (topic) => this.#spool?.holds(topic) ?? false,
+      batchesOf: ({ queue }, deque) =>
+        this.#spool?.intake.batchesOf(deque) ?? queue.map(({ payload }) => payload as BatchPayload),
       onQuotaChanged: (deque) => {
         // Only a detached batch can change its quota.
         if (!arena.deques.isEmpty(deque)) this.#collector.takeAll(deque);
@@ -75,11 +82,15 @@ export class Sender {
     });
     const idleTopics = new IdleTopics(arena, topics);
     const common = { arena, core, topics, incomplete, services: outcomes, onQuotasMoved, onProblem };
+    const takeAll = (deque: number): void => this.#collector.takeAll(deque);
+    const spool =
+      disk && new Spool({ arena, core, topics, outcomes, threads, surroundings, onProblem, takeAll }, disk);
     const collector = new Collector({
       ...common,
+      intake: spool?.intake ?? null,
       onStaged: (state, emptied) => this.#staging.onStaged(state, emptied),
     });
-    const flushes = new Flushes(collector, incomplete);
+    const flushes = new Flushes(collector, incomplete, spool);
     const later = (action: () => void): void => surroundings.afterPendingEvents(() => this.#defer(action));
     const transaction =
       core.transactions && new TransactionBarrier(arena, core.transactions, flushes, threads, later);
@@ -93,6 +104,7 @@ export class Sender {
     this.topics = topics;
     this.#collector = collector;
     this.#staging = new Staging({ ...common, collector, batchBytes: settings.batchBytes, random, wake });
+    this.#spool = spool;
     this.#flushes = flushes;
     this.#transaction = transaction;
     this.#requests = new Requests({
@@ -104,6 +116,7 @@ export class Sender {
       outcomes,
       threads,
       transaction,
+      spool,
       beforeReply,
       nowMs,
     });
@@ -135,6 +148,7 @@ export class Sender {
     const { arena, core } = this;
     const collector = this.#collector;
     const waiters = this.#waiters;
+    const spool = this.#spool;
     const nowMs = this.surroundings.nowMs();
     const tickAtMs = arena.ticker.poll(nowMs);
     this.#outcomes.nowMs = nowMs;
@@ -143,13 +157,18 @@ export class Sender {
     collector.noticedAtMs = nowMs;
     this.#repairInterruptedAppends();
     if (this.#events.length > 0) for (const event of this.#events.splice(0)) event();
-    if (arena.takeStarved() || waiters.threadCount > 0) core.endLinger(nowMs);
+    if (arena.takeStarved() || waiters.threadCount > 0) {
+      core.endLinger(nowMs);
+      spool?.intake.endLinger();
+    }
 
     this.#idleTopics.poll(nowMs);
     const closeAtMs = this.#closing?.poll(nowMs) ?? Infinity;
     this.#flushes.sweep();
     const stagedAtMs = this.#staging.poll(nowMs, core.context.fatal ?? core.transactions?.refusal ?? null);
+    spool?.pollBacklog(nowMs);
     const coreAtMs = core.poll(nowMs);
+    const spoolAtMs = spool?.pollDisk(nowMs) ?? Infinity;
     const waitersAtMs = waiters.serve(nowMs);
     const reportsAtMs = this.#threads.reports.poll(nowMs);
 
@@ -160,7 +179,7 @@ export class Sender {
     if (this.#flushes.needsSweep) this.surroundings.wake();
     if (this.#closing?.isOver) this.#stop(State.closed);
 
-    const nextMs = Math.min(tickAtMs, closeAtMs, stagedAtMs, coreAtMs, waitersAtMs, reportsAtMs);
+    const nextMs = Math.min(tickAtMs, closeAtMs, stagedAtMs, coreAtMs, spoolAtMs, waitersAtMs, reportsAtMs);
     const isSoon = nextMs - nowMs <= Math.min(MAX_DOZE_MS, core.context.settings.lingerMs);
     this.#dozingSinceMs = isSoon && waiters.threadCount === 0 ? nowMs : Infinity;
     return nextMs;
@@ -176,12 +195,16 @@ export class Sender {
         if (partition.openSinceMs !== Infinity)
           this.#collector.takeAll(this.topics.dequeOf(partition) as number);
       },
+      maySend: (partition, batch) => this.#spool?.maySend(partition, batch) ?? true,
       onTopicChanged: (topic) => {
         this.#idleTopics.beforePublishing(nowMs(), topic);
         const state = this.topics.publish(topic);
         if (state) this.#staging.onPublished(state);
       },
-      onHealthChanged: (partition) => this.topics.steer(partition),
+      onHealthChanged: (partition) => {
+        this.topics.steer(partition);
+        this.#spool?.onHealthChanged(partition);
+      },
       onRetry: () => this.arena.addToGauge(Gauge.retries, 1),
       onProblem: (failure) => status.note(failure, 'warn'),
       log: (level, message) => status.log(level, message),
@@ -196,12 +219,16 @@ export class Sender {
   #publishStatus(): void {
     const { arena, core } = this;
     const { dateMs, nowMs, status } = this.surroundings;
-    const oldestAtMs = Math.min(core.oldestAtMs, this.#staging.oldestAtMs);
+    const oldestAtMs = Math.min(
+      core.oldestAtMs,
+      this.#staging.oldestAtMs,
+      this.#spool?.oldestAtMs ?? Infinity,
+    );
     const clockOffsetMs = dateMs() - nowMs();
     arena.setGauge(Gauge.clockOffsetMs, clockOffsetMs);
     arena.setGauge(Gauge.oldestAtMs, oldestAtMs === Infinity ? 0 : oldestAtMs + clockOffsetMs);
     arena.setGauge(Gauge.waiters, this.#waiters.threadCount);
-    status.publish(core, this.#closing?.veto ? null : core.context.fatal);
+    status.publish(core, this.#spool?.refusal ?? (this.#closing?.veto ? null : core.context.fatal));
   }
 
   #offerRoom(slot: number, quota: number): void {
@@ -256,6 +283,7 @@ export class Sender {
       threads: this.#threads,
       waiters: this.#waiters,
       transaction: this.#transaction,
+      spool: this.#spool,
     };
     this.#closing ??= new Closing(parts);
     this.#closing.endBy(nowMs + timeoutMs);

@@ -98,7 +98,7 @@ export class Staging {
     const { arena, core, topics, onProblem } = this.parts;
     const { deliveryTimeoutMs, allowAutoTopicCreation } = core.context.settings;
     this.#expire(state, nowMs);
-    arena.deques.setOldest(state.stagingDeque.deque, state.oldestStagedAtMs);
+    arena.deques.setOldest(state.stagingDeque.deque, state.oldestUnplacedAtMs);
     if (state.oldestStagedAtMs === Infinity) {
       this.#endWait(state);
       return Infinity;
@@ -169,7 +169,7 @@ export class Staging {
   }
 
   #goDirect(state: TopicState, placed: BatchPayload[]): void {
-    const { arena, core, onQuotasMoved } = this.parts;
+    const { arena, collector, onQuotasMoved } = this.parts;
     this.#placements.delete(state);
     state.phase = 'direct';
     arena.deques.setOldest(state.stagingDeque.deque, Infinity);
@@ -177,7 +177,7 @@ export class Staging {
       const { partition, deque } = payload.destination;
       if (partition) {
         payload.lease.chargeTo(arena.deques.quota(deque));
-        core.enqueue(partition, payload);
+        collector.pass(payload);
         arena.deques.setOldest(deque, partition.oldestAtMs);
       } else {
         const message = `Topic "${state.topic.name}" has partitions 0 to ${state.publishedPartitions - 1}, and a record named another. Use one of those, or leave partition out.`;

@@ -1,5 +1,6 @@
 import type { Failure, LogEntry, SenderMessage, ThreadMessage } from '@millrace/contract';
 import type { Crc32c } from '@millrace/protocol';
+import type { Disk } from '@millrace/spool';
 import type { Host } from '../core/host';
 import type { SenderCore } from '../core/sender-core';
 
@@ -38,6 +39,8 @@ export interface Surroundings {
   readonly crc: Crc32c;
   readonly compressor: Compressor;
   readonly status: StatusSink;
+  /** The spool's directory, if there is a spool. */
+  readonly disk: Disk | null;
   readonly connect: Host['connect'];
   /** A clock that never goes back. */
   nowMs(): number;

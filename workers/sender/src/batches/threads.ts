@@ -40,6 +40,11 @@ export class Threads {
     return this.#byWriter.get(writer);
   }
 
+  /** The spool does not keep who wrote a record. Its failure goes to the fallback, unless only others have `onError`. */
+  get readerOfSpooled(): ThreadLink {
+    return [this.reports.fallback, ...this.all].find(({ slot }) => slot.hasOnError) ?? this.reports.fallback;
+  }
+
   inSlot(slot: number): ThreadLink | undefined {
     return this.#bySlot[slot];
   }
@@ -69,7 +74,7 @@ export class Threads {
     this.reports.onDeath(link);
     const { promisedSends } = link.slot;
     this.arena.addToGauge(Gauge.failed, promisedSends);
-    if (promisedSends > 0) this.reports.reportWaitingSends(promisedSends, DIED_WHILE_WAITING);
+    if (promisedSends > 0) this.reports.reportCount(promisedSends, DIED_WHILE_WAITING);
     link.slot.clear();
     this.#byWriter.delete(link.writer);
     this.#bySlot[link.slot.number] = undefined;
@@ -87,7 +92,7 @@ export class Threads {
   reportAbandonedSends(): void {
     let count = 0;
     for (const link of this.all) if (link !== this.reports.fallback) count += link.slot.waitingSends;
-    if (count > 0) this.reports.reportWaitingSends(count, IDLE_WHILE_WAITING);
+    if (count > 0) this.reports.reportCount(count, IDLE_WHILE_WAITING);
   }
 
   #link(port: Port): ThreadLink {

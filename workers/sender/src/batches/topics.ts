@@ -40,6 +40,8 @@ export class TopicState {
   readonly questions = new Set<() => void>();
   /** Orders the topics by when they were last used. */
   lastUse = 0;
+  /** When the oldest of its staged records in the spool was accepted. */
+  oldestSpooledAtMs = Infinity;
 
   constructor(
     readonly topic: Topic,
@@ -52,9 +54,17 @@ export class TopicState {
   get oldestStagedAtMs(): number {
     return this.staged[0]?.createdAtMs ?? this.stagingOpenSinceMs;
   }
+
+  get oldestUnplacedAtMs(): number {
+    return Math.min(this.oldestStagedAtMs, this.oldestSpooledAtMs);
+  }
 }
 
 interface TopicEvents {
+  /** Whether the spool has records of the topic, and so needs what the core knows of it. */
+  isSpooled(topic: Topic): boolean;
+  /** The batches that have left a deque and still lie in the arena. */
+  batchesOf(partition: Partition, deque: number): BatchPayload[];
   /** A deque's new blocks now count against another quota. */
   onQuotaChanged(deque: number): void;
   onProblem(topicIndex: number, problem: Failure): void;
@@ -86,6 +96,10 @@ export class Topics {
     return this.#byDeque.get(deque) ?? this.#adopt(this.arena.topics.topicOfStagingDeque(deque));
   }
 
+  stateOf(topic: Topic): TopicState | undefined {
+    return this.#byTopic.get(topic);
+  }
+
   stateAt(index: number): TopicState | undefined {
     return this.dequeAt(this.arena.topics.stagingDequeOf(index))?.state;
   }
@@ -105,6 +119,7 @@ export class Topics {
     const { topic, index, deques, stagingDeque } = state;
     if (state.phase === 'sealing' || state.phase === 'placing' || arena.topics.counters.holdsRecords(index))
       return false;
+    if (this.events.isSpooled(topic)) return false;
     const addresses = deques.map(({ deque }) => deque);
     const mayRelease = (): boolean => {
       // A question about a missing topic may never end. A thread that still needs the answer asks again.
@@ -163,7 +178,7 @@ export class Topics {
       this.events.onProblem(this.#byDeque.get(deque)?.topicIndex as number, partition.lastError);
     const quota = isTroubled ? QuotaId.troubled : this.#quotaOf(partition.leaderId);
     if (!deques.setQuota(deque, quota)) return;
-    for (const { payload } of partition.queue) (payload as BatchPayload).lease.chargeTo(quota);
+    for (const { lease } of this.events.batchesOf(partition, deque)) lease.chargeTo(quota);
     this.events.onQuotaChanged(deque);
   }
 

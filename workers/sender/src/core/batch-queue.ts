@@ -6,7 +6,7 @@ import type { BrokerConnection } from './environment';
 import type { BatchSequence, Payload, ProducerIdAndEpoch } from './payload';
 
 export const MAX_EPOCH = 32767;
-const NO_SEQUENCE = -1;
+export const NO_SEQUENCE = -1;
 /** A broker forgets a producer that is quiet for long, and then takes any sequence as the first. */
 const PIPELINING_LAPSES_MS = 10_000;
 
@@ -24,6 +24,8 @@ export interface Batch {
   sequence: number;
   /** Some attempt had an unknown fate. Nothing but a success overrides that. */
   maybeWritten: boolean;
+  /** It may be written, and goes again under new numbers. Only a spool allows that, since it must lose nothing. */
+  mayRepeat: boolean;
   inFlight: boolean;
   /** Records were taken out of it, so the numbers after its last will stay unused. */
   leavesGap: boolean;
@@ -102,10 +104,30 @@ export class BatchQueue {
       payload,
       sequence: NO_SEQUENCE,
       maybeWritten: false,
+      mayRepeat: false,
       inFlight: false,
       leavesGap: false,
       acknowledgement: null,
     });
+  }
+
+  /** Gives the batches of the queue the numbers under which an earlier process may have sent them. */
+  restore(producer: ProducerIdAndEpoch, sequences: number[]): void {
+    this.producer = producer;
+    this.epoch = producer.epoch;
+    for (const [index, sequence] of sequences.entries()) {
+      const batch = this.queue[index];
+      const next = sequences[index + 1] ?? NO_SEQUENCE;
+      batch.sequence = sequence;
+      batch.maybeWritten = sequence !== NO_SEQUENCE;
+      batch.leavesGap = next !== NO_SEQUENCE && next !== sequenceAfter(sequence, batch.payload.recordCount);
+    }
+  }
+
+  /** Damage to the spool has taken some of a payload's records. The rest keep its first sequence number. */
+  onRecordsLost(payload: Payload): void {
+    const batch = this.queue.find((each) => each.payload === payload);
+    if (batch) batch.leavesGap = batch.sequence !== NO_SEQUENCE;
   }
 
   /** Whether another batch may go to `node` now. */
@@ -122,10 +144,14 @@ export class BatchQueue {
     if (this.inFlight === 0) this.#prepareSequences(source);
     const batch = this.nextBatch;
     if (!batch || !this.producer) return null;
-    if (batch.sequence === NO_SEQUENCE) {
-      batch.sequence = this.nextSequence;
-      this.nextSequence = sequenceAfter(batch.sequence, batch.payload.recordCount);
+    // A broker drops a batch whose numbers it has seen, so nothing new is numbered under a recovered producer id.
+    if (this.producer === source.producer) {
+      this.#number(batch);
+      // One sync then puts the numbers of a whole pipeline on disk.
+      if (this.context.settings.spool)
+        for (const later of this.queue.slice(0, MAX_IN_FLIGHT)) this.#number(later);
     }
+    if (batch.sequence === NO_SEQUENCE) return null;
     const transactional = this.context.settings.transactionalId !== null;
     return {
       producerId: this.producer.producerId,
@@ -168,10 +194,12 @@ export class BatchQueue {
 
   /**
    * Arranges to renumber the oldest batch, whose sequence the broker does not expect.
-   * Returns false if that could duplicate or reorder it.
+   * Returns false if that could reorder it or, without a spool, duplicate it.
    */
   resequence(): boolean {
-    if (this.#isOvertaken() || (this.queue[0].maybeWritten && this.#gap < Gap.certain)) return false;
+    const mayRepeat = this.queue[0].maybeWritten && this.#gap < Gap.certain;
+    if (this.#isOvertaken() || (mayRepeat && !this.context.settings.spool)) return false;
+    if (mayRepeat) for (const batch of this.queue) batch.mayRepeat ||= batch.maybeWritten;
     this.#gap = Gap.confirmed;
     return true;
   }
@@ -227,6 +255,12 @@ export class BatchQueue {
     let index = this.inFlight === 0 ? 0 : this.#cursor;
     while (index < this.queue.length && this.queue[index].acknowledgement) index++;
     return index;
+  }
+
+  #number(batch: Batch): void {
+    if (batch.sequence !== NO_SEQUENCE) return;
+    batch.sequence = this.nextSequence;
+    this.nextSequence = sequenceAfter(batch.sequence, batch.payload.recordCount);
   }
 
   /** Renumbers if there is a gap that no retry can fill, and takes up a new producer id when it can. */

@@ -73,7 +73,8 @@ export class Drainer {
       }
       this.schedule.suspend(partition);
       const sequence = settings.idempotent ? partition.assignSequence(this.producerIds) : NO_SEQUENCE;
-      if (sequence) batches.push({ partition, batch, sequence });
+      if (sequence && this.context.host.maySend(partition, batch))
+        batches.push({ partition, batch, sequence });
       if (batches.length === MAX_BATCHES_PER_REQUEST) break;
     }
     if (batches.length === 0) return;

@@ -22,6 +22,8 @@ export class Expiry {
         `${partition.label} is gone: the topic was created again with ${topic.partitionCount} partitions. Send the records again.`,
       );
     }
+    // A spool keeps its records through a wrong password or a missing right, which concern no batch in particular.
+    if (this.context.settings.spool) return partition.refusal;
     return (
       partition.refusal ??
       this.context.fatal ??

@@ -39,6 +39,8 @@ interface MetadataEvents {
 
 /** Fetches metadata when it is needed, and only for the topics that need it, so an idle producer is silent. */
 export class MetadataUpdater {
+  /** This is undefined until the cluster has answered, and null if it has no id. */
+  clusterId: string | null | undefined;
   readonly #topics = new Map<string, Topic>();
   /** The topics that are stale or awaited, by the time at which they may next be asked for. */
   readonly #wanted = new Heap<Topic>();
@@ -46,7 +48,6 @@ export class MetadataUpdater {
   readonly #waiters = new Map<Topic | null, Set<Waiter>>();
   #newWaiters: Waiter[] = [];
   readonly #request: AnyBrokerRequest<typeof Metadata>;
-  #clusterId: string | null = null;
 
   constructor(
     private readonly context: Context,
@@ -179,8 +180,8 @@ export class MetadataUpdater {
     }
     backoff.reset();
     this.cluster.replaceBrokers(response.brokers);
-    if (this.#clusterId !== null && response.clusterId !== this.#clusterId) this.events.onNewCluster();
-    this.#clusterId = response.clusterId;
+    if (this.clusterId && response.clusterId !== this.clusterId) this.events.onNewCluster();
+    this.clusterId = response.clusterId;
 
     const entries = new Map(response.topics.map((entry) => [entry.name, entry]));
     // A topic may have been forgotten while the request was under way.
@@ -225,6 +226,7 @@ export class MetadataUpdater {
   }
 }
 
-function isFinal({ kafkaCode }: Failure): boolean {
+/** Whether asking again for a topic is pointless after this error. */
+export function isFinal({ kafkaCode }: Failure): boolean {
   return FINAL_ERRORS.includes(kafkaCode as number);
 }

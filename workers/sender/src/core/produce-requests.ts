@@ -151,8 +151,10 @@ export class ProduceRequests {
       case 'resequence':
         return idempotent && this.#resequence(partition, answer);
       case 'fatal':
-        if (idempotent) context.fatal ??= error;
-        return false;
+        // These errors concern the producer and not the batch, so a spool keeps it until they are mended.
+        if (context.settings.spool) this.#retry(partition, false);
+        else if (idempotent) context.fatal ??= error;
+        return Boolean(context.settings.spool);
       case 'fail':
         return transactionalId === null && this.#retryValidRecords(partition, batch, answer, error);
     }

@@ -70,6 +70,11 @@ export class SenderCore {
     this.#onRecords(partition);
   }
 
+  /** Has a partition looked at again, because something outside the core held it back. */
+  resume(partition: Partition): void {
+    this.#onRecords(partition);
+  }
+
   /** Says when threads began the batch that they are filling. Infinity says that there is none. */
   setOpenSince(partition: Partition, sinceMs: number): void {
     partition.openSinceMs = sinceMs;

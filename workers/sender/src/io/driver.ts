@@ -2,6 +2,7 @@ import type { Codecs } from '@millrace/codecs';
 import type { SenderData } from '@millrace/contract';
 import type { Crc32c } from '@millrace/protocol';
 import { SenderArena } from '@millrace/shared-memory';
+import { NodeDisk } from '@millrace/spool';
 import { Sender } from '../batches/sender';
 import { CodecPool } from './compressor';
 import { Network } from './network';
@@ -14,6 +15,7 @@ export function startSender(
   libraries: { crc: Crc32c; codecs: Codecs },
   exit: () => void,
 ): Sender {
+  const { spool } = data.settings;
   const arena = new SenderArena(data.buffer);
   const scheduler = new Scheduler(() => {
     scheduler.by(sender.step(), performance.now());
@@ -28,6 +30,7 @@ export function startSender(
     crc: libraries.crc,
     compressor: new CodecPool(libraries.codecs, scheduler.soon),
     status,
+    disk: spool && new NodeDisk(spool.directory, spool.sync),
     connect: (address, events) => network.connect(address, events),
     nowMs: () => performance.now(),
     dateMs: Date.now,

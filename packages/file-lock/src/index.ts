@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { readdirSync, rmSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
 import { basename, dirname, join } from 'node:path';
+import { isMainThread } from 'node:worker_threads';
 
-/** Slow to load, so only a run with a checkpoint does. */
+/** Slow to load, so only a run that takes a lock does. */
 const loadCrypto = () => process.getBuiltinModule('node:crypto');
 
 const digest = (text: string) => loadCrypto().createHash('sha256').update(text).digest('hex').slice(0, 12);
@@ -27,7 +28,7 @@ export async function lock(path: string): Promise<(() => void) | undefined> {
   };
   // Each contender listens before it looks for others. So of two, at least one sees the other.
   await once(
-    inFolder(folder, () => server.listen(own)),
+    inFolder(folder, (within) => server.listen(within + own)),
     'listening',
   );
   for (const name of readdirSync(folder)) {
@@ -52,7 +53,7 @@ async function lockWithPipe(server: Server, path: string): Promise<(() => void) 
 }
 
 async function isHeld(folder: string, name: string): Promise<boolean> {
-  const socket = inFolder(folder, () => connect({ path: name }));
+  const socket = inFolder(folder, (within) => connect({ path: within + name }));
   try {
     await once(socket, 'connect');
     return true;
@@ -63,12 +64,24 @@ async function isHeld(folder: string, name: string): Promise<boolean> {
   }
 }
 
-/** A socket's path may have only about 100 bytes, so it is named from within its folder. */
-function inFolder<T>(folder: string, open: () => T): T {
+/**
+ * A socket's path may have only about 100 bytes, so `open` gets a short prefix that leads into the folder.
+ * Only the main thread may change the working directory.
+ */
+function inFolder<T>(folder: string, open: (prefix: string) => T): T {
+  if (!isMainThread && process.platform === 'linux') {
+    const descriptor = openSync(folder, 'r');
+    try {
+      return open(`/proc/self/fd/${descriptor}/`);
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+  if (!isMainThread) return open(`${folder}/`);
   const previous = process.cwd();
   process.chdir(folder);
   try {
-    return open();
+    return open('');
   } finally {
     process.chdir(previous);
   }

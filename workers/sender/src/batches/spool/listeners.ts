@@ -1,0 +1,55 @@
+import type { Failure } from '@millrace/contract';
+import { Marks } from '@millrace/shared-memory';
+import type { Threads } from '../threads';
+import { offsetAt, type Records } from './records';
+
+interface Listener {
+  writer: number;
+  ticket: number;
+}
+
+/** The promises and callbacks that await a topic's spooled records. Each thread's `maxPendingSends` bounds them. */
+export class Listeners {
+  /** By the record's offset in the spool, in rising order. */
+  readonly #byOffset = new Map<number, Listener>();
+
+  constructor(private readonly threads: Threads) {}
+
+  add(offset: number, marks: Marks): void {
+    for (let mark = 0; mark < marks.length; mark++) {
+      const ticket = marks.ticket(mark);
+      if (ticket !== 0)
+        this.#byOffset.set(offset + marks.firstRecord(mark), { writer: marks.writer(mark), ticket });
+    }
+  }
+
+  /** Removes the listeners of these records. The other records are marked as written by `reader`. */
+  take(records: Records, reader: number): Marks {
+    const marks = new Marks();
+    if (this.#byOffset.size === 0) marks.add(0, reader, 0);
+    else {
+      for (let index = 0; index < records.recordCount; index++) {
+        const offset = offsetAt(records, index);
+        const listener = this.#byOffset.get(offset);
+        this.#byOffset.delete(offset);
+        marks.add(index, listener?.writer ?? reader, listener?.ticket ?? 0);
+      }
+    }
+    return marks;
+  }
+
+  /** Fails the listeners of the records before `endOffset`, and nothing else. */
+  failBefore(endOffset: number, reason: Failure): void {
+    const ticketsByWriter = new Map<number, number[]>();
+    for (const [offset, { writer, ticket }] of this.#byOffset) {
+      if (offset >= endOffset) break;
+      this.#byOffset.delete(offset);
+      if (!ticketsByWriter.get(writer)?.push(Math.abs(ticket)))
+        ticketsByWriter.set(writer, [Math.abs(ticket)]);
+    }
+    for (const [writer, tickets] of ticketsByWriter) {
+      const author = this.threads.of(writer);
+      if (author && !author.isExiting) author.postFailed(tickets, reason);
+    }
+  }
+}

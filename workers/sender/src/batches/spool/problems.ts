@@ -1,0 +1,65 @@
+import { type Failure, failure } from '@millrace/contract';
+import { codeOf, type DamageReport, NewerFormatError } from '@millrace/spool';
+
+/** These may pass by themselves, so a spool that meets one as it opens tries again. */
+const PASSING_CODES = ['ENOSPC', 'EDQUOT', 'EIO', 'EMFILE', 'ENFILE', 'ENOMEM'];
+
+export const mayPass = (error: Error): boolean => PASSING_CODES.includes(codeOf(error) ?? '');
+
+export const SPOOLED = failure(
+  'SPOOLED',
+  'The producer ended before this record was acknowledged. It is in the spool, and the next producer with this ' +
+    'directory, or "millrace spool drain", delivers it. Do not send it again.',
+  'maybe',
+);
+
+export const NOT_SPOOLED = failure('CLOSED', 'The producer was closed before this record was in the spool.');
+
+const refused = (directory: string, why: string): Failure =>
+  failure('SPOOL_REFUSED', `The spool in "${directory}" cannot be used. ${why}`);
+
+export const locked = (directory: string): Failure =>
+  refused(
+    directory,
+    'Another producer is using it. Stop that one, or give each producer a directory of its own.',
+  );
+
+export const unusable = (directory: string, error: Error): Failure =>
+  refused(
+    directory,
+    error instanceof NewerFormatError
+      ? `${error.message} Upgrade millrace, or drain the spool with the release that wrote it.`
+      : `${error.message}. Name a directory that this user may create and write.`,
+  );
+
+export const ofOtherCluster = (directory: string, own: string, met: string | null): Failure =>
+  refused(
+    directory,
+    `It holds records for cluster ${own}, but the brokers belong to cluster ${met}. Check the brokers. If that ` +
+      'cluster is gone for good, "millrace spool drain --any-cluster" delivers the records to this one.',
+  );
+
+export const diskProblem = (directory: string, error: Error): Failure =>
+  failure(
+    'BUFFER_FULL',
+    `The spool in "${directory}" waits for its disk, and sends will wait once the buffer is full: ${error.message}.`,
+  );
+
+export const spoolFull = (directory: string, isAtMaxBytes: boolean): Failure =>
+  failure(
+    'BUFFER_FULL',
+    `The spool in "${directory}" is full, and sends will wait once the buffer is too. Check the brokers, or ` +
+      (isAtMaxBytes ? 'raise spool.maxBytes.' : 'free some space on its disk.'),
+  );
+
+export const damaged = (directory: string, { segment, start, end, keptIn }: DamageReport): Failure =>
+  failure(
+    'SPOOL_DAMAGED',
+    `The spool in "${directory}" has ${end - start} damaged bytes at byte ${start} of ${segment}. ` +
+      `${keptIn ? `A copy is in ${keptIn}` : 'No copy could be kept'}. The other records are delivered. Check the disk.`,
+    'maybe',
+  );
+
+export const mayRepeat = (topic: string, records: number): string =>
+  `Topic "${topic}": ${records} spooled ${records === 1 ? 'record is' : 'records are'} sent again and may be stored ` +
+  'twice, because the broker may have forgotten the earlier attempt, or the spool has lost track of it.';
