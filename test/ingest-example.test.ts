@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { startBroker } from 'millrace/testing';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { setUp as setUpSpool } from './spool/support';
 import { describeKafka } from './support/kafka/describe.js';
 
 const server = fileURLToPath(new URL('../examples/ingest/server.js', import.meta.url));
@@ -115,4 +116,20 @@ it('answers the requests that it has taken before it exits on SIGTERM', async ()
   expect(await reply).toMatchObject({ status: 200, acknowledged: 100 });
   expect(await exited).toEqual([0, null]);
   expect(broker.records('events')).toHaveLength(100);
+});
+
+it('with a spool, answers 202 while Kafka is down, and delivers after kill -9', async () => {
+  const { address, directory, startKafka } = await setUpSpool();
+  const env = { BROKERS: address, TOPIC: 'events', SPOOL: directory };
+  const first = await startService(env);
+  expect(await first.post('{"id":1}\n{"id":2}')).toMatchObject({ status: 202, persisted: 2 });
+  expect(await first.post('{"id":')).toMatchObject({ status: 400 });
+  expect(await first.healthStatus()).toBe(200);
+  first.child.kill('SIGKILL');
+  await once(first.child, 'close');
+
+  const { values } = await startKafka();
+  await (await startService(env)).post('{"id":3}');
+  await until(() => values('events').length >= 3);
+  expect(values('events')).toEqual(['{"id":1}', '{"id":2}', '{"id":3}']);
 });

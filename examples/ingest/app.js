@@ -43,6 +43,7 @@ export async function serve(pool, stats, isHealthy) {
     // An idle connection that is kept alive would hold the shutdown up.
     if (draining) reply.header('connection', 'close');
     if ('acknowledged' in result) return result;
+    if ('persisted' in result) return reply.code(202).send(result);
     const status = statusOf(result, stats);
     if (status === 429 || status === 503) reply.header('retry-after', '1');
     return reply.code(status).send(result);

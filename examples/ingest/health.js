@@ -4,13 +4,14 @@ const PROBE_TIMEOUT_MS = 2000;
 export function healthCheckOf(producer) {
   let deliveredBefore = 0;
   return async function isHealthy() {
-    const { state, records } = producer.stats();
+    const { state, records, spool } = producer.stats();
     const isDelivering = records.delivered > deliveredBefore;
     deliveredBefore = records.delivered;
     if (state !== 'running') return false;
     if (isDelivering) return true;
     try {
-      await producer.connect({ timeoutMs: PROBE_TIMEOUT_MS });
+      // With a spool the service works for as long as the disk takes records, whether Kafka is up or not.
+      await producer[spool ? 'persist' : 'connect']({ timeoutMs: PROBE_TIMEOUT_MS });
       return true;
     } catch {
       return false;

@@ -15,7 +15,10 @@ const producer = createProducer({
   maxWaitingBytes: 0,
   maxBlockMs: settings.timeoutMs / 4,
   requestTimeoutMs: settings.timeoutMs / 2,
-  deliveryTimeoutMs: settings.timeoutMs,
+  // With a spool, a client waits only for the disk, and its records outlast any outage.
+  ...(settings.spoolDirectory
+    ? { spool: { directory: settings.spoolDirectory } }
+    : { deliveryTimeoutMs: settings.timeoutMs }),
   logger: ({ level, message }) => level !== 'debug' && console.error(`${level}: ${message}`),
 });
 

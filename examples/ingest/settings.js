@@ -13,5 +13,6 @@ export const settings = {
   port: integer('PORT', 3000, 0),
   threads: integer('THREADS', availableParallelism(), 1),
   bufferBytes: integer('BUFFER_MIB', 16, 8) * 2 ** 20,
+  spoolDirectory: process.env.SPOOL || null,
   timeoutMs: integer('TIMEOUT_SECONDS', 10, 1) * 1000,
 };

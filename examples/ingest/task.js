@@ -3,12 +3,32 @@ import { poolProducer } from 'millrace/piscina';
 import { parseEvents } from './parse.js';
 import { settings } from './settings.js';
 
-const events = (await poolProducer()).topic(settings.topic);
+const producer = await poolProducer();
+const events = producer.topic(settings.topic);
+
+/** Resolves once the messages are on disk. */
+async function persist(messages) {
+  let next = 0;
+  try {
+    for (
+      next = events.tryAppendMany(messages);
+      next < messages.length;
+      next = events.tryAppendMany(messages, next)
+    )
+      await events.ready();
+    await producer.persist({ timeoutMs: settings.timeoutMs });
+    return { persisted: messages.length };
+  } catch (error) {
+    throw Object.assign(error, { written: next === 0 ? 'no' : 'maybe' });
+  }
+}
 
 /** Returns a failure as plain data, because an error that crosses threads loses its `code`. */
 export default async function ingest(body) {
   try {
-    const deliveries = await events.sendBatch(parseEvents(body));
+    const messages = parseEvents(body);
+    if (settings.spoolDirectory) return await persist(messages);
+    const deliveries = await events.sendBatch(messages);
     return { acknowledged: deliveries.length };
   } catch (error) {
     if (!error.outcomes)

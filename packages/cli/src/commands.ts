@@ -10,5 +10,6 @@ export const commands: Record<string, Entry> = {
   agent: { summary: 'Follow several inputs into several topics', load: () => import('./agent') },
   perf: { summary: 'Load a cluster, and report rate and latency', load: () => import('./perf') },
   doctor: { summary: 'Find which step of connecting fails, and why', load: () => import('./doctor') },
+  spool: { summary: "Show or deliver what a producer's spool holds", load: () => import('./spool') },
   broker: { summary: 'Run the embedded broker, on loopback', load: () => import('./broker') },
 };

@@ -8,8 +8,8 @@ import type { SpoolState } from './state';
 import type { Task } from './task';
 
 const DRAFT = 'compacting.draft';
-/** A segment is written again only if that frees at least this share of it. */
-const WORTHWHILE_SHARE = 1 / 4;
+/** A segment is written again only if at most this share of it is needed. */
+const CANDIDATE_SHARE = 1 / 2;
 /** A compacted segment below this share of the usual size takes in the next one, so that files stay few. */
 const SMALL_SHARE = 1 / 16;
 
@@ -52,17 +52,18 @@ export class Cleaner {
    */
   *compactOne(keptOffset: number, ifUnknown: boolean): Task<boolean> {
     const { disk, segments, segmentBytes } = this.parts;
-    const at = segments.findIndex(
-      ({ baseOffset, records, settledRecords }) =>
-        baseOffset < keptOffset && (records === null ? ifUnknown : 2 * settledRecords >= records),
+    const shares = segments.map(({ baseOffset, liveShare }) =>
+      baseOffset < keptOffset ? (liveShare ?? (ifUnknown ? CANDIDATE_SHARE : 1)) : 1,
     );
-    if (at < 0) return false;
+    const leastShare = shares.reduce((least, share) => Math.min(least, share), 1);
+    if (leastShare > CANDIDATE_SHARE) return false;
+    // Progress fills the newest segments, and removing one of those needs no space.
+    const at = shares.lastIndexOf(leastShare);
     const segment = segments[at];
     const live = yield* this.#liveFramesOf(segment, segments[at + 1].baseOffset);
     const isSmall = (each?: Segment): boolean => each !== undefined && each.size < SMALL_SHARE * segmentBytes;
     if (live.records === 0) yield* this.#remove(segment);
-    else if (byteLengthOf(live.frames) > (1 - WORTHWHILE_SHARE) * segment.size)
-      segment.records = live.records;
+    else if (byteLengthOf(live.frames) > CANDIDATE_SHARE * segment.size) return true;
     else if (!isSmall(segments[at - 1])) yield* this.#replace(segment, live);
     else {
       const before = yield* this.#liveFramesOf(segments[at - 1], segment.baseOffset);
@@ -89,13 +90,15 @@ export class Cleaner {
         live.records += frame.batch.recordCount;
       }
     });
+    segment.records = live.records;
+    segment.batchBytes = byteLengthOf(live.frames);
     for (const each of damages) yield* damage.keep(each);
     return live;
   }
 
   *#replace(segment: Segment, { frames, records }: LiveFrames): Task<void> {
     const { disk, segments } = this.parts;
-    // If the rewrite fails, the segment is looked at again.
+    // A rewrite that fails, as on a full disk, must not keep segments that need none from their turn.
     segment.records = null;
     this.#mayHaveDraft = true;
     yield* disk.writeFile(DRAFT, frames);
@@ -103,6 +106,7 @@ export class Cleaner {
     this.#mayHaveDraft = false;
     const compacted = new Segment(segment.baseOffset, byteLengthOf(frames));
     compacted.records = records;
+    compacted.batchBytes = compacted.size;
     compacted.settledRecords = segment.settledRecords + segment.settlingRecords;
     segments[segments.indexOf(segment)] = compacted;
   }

@@ -14,8 +14,9 @@ import type { Task } from './task';
 const MAX_SEGMENT_BYTES = 16 * 1024 * 1024;
 const MIN_SEGMENT_BYTES = 512;
 const SEGMENTS_PER_SPOOL = 32;
-/** Draining writes progress and compacts, so the batches leave this many segments' worth of the disk free. */
-const SPARE_SEGMENTS = 2;
+/** Draining writes progress and compacts, so batches leave this share of the space free, up to this much. */
+const SPARE_SHARE = 1 / 4;
+const MAX_SPARE_BYTES = 8 * MAX_SEGMENT_BYTES;
 
 /** A batch to append. The log sets its `offset`. */
 export interface NewBatch {
@@ -85,7 +86,8 @@ export class SpoolLog {
 
   /** What the segments may grow to: `maxBytes`, or less if the disk is short of space. */
   get capacityBytes(): number {
-    return Math.min(this.maxBytes, this.bytes + this.freeBytes - SPARE_SEGMENTS * this.segmentBytes);
+    const spaceBytes = this.bytes + this.freeBytes;
+    return Math.min(this.maxBytes, spaceBytes - Math.min(MAX_SPARE_BYTES, SPARE_SHARE * spaceBytes));
   }
 
   /** Appends the progress and then the batches, with one sync. After an error, none of it counts as written. */
@@ -104,6 +106,7 @@ export class SpoolLog {
         parts.push(...frame, ...frame);
       }
       let size = segment.size + byteLengthOf(parts);
+      const batchesStart = size;
       const places = batches.map(({ head, records }) => {
         const place = { offset: this.#nextOffset, byte: size };
         head.offset = this.#nextOffset;
@@ -124,6 +127,7 @@ export class SpoolLog {
       this.#bytesSinceSnapshot += size - segment.size - snapshotBytes;
       this.freeBytes -= size - segment.size;
       segment.size = size;
+      segment.batchBytes += size - batchesStart;
       for (const place of places) segment.index(place);
       if (progress) state.update(progress);
       for (const { head } of batches) state.addBatch(head);

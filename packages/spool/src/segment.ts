@@ -15,6 +15,8 @@ export class Segment {
   /** How many records it holds, if that is known, and how many of them have had their outcomes since. */
   records: number | null = null;
   settledRecords = 0;
+  /** The size of the frames that hold those records. */
+  batchBytes = 0;
   /** The same, before the progress that says so is on disk. */
   settlingRecords = 0;
   #index: Place[];
@@ -28,6 +30,13 @@ export class Segment {
     this.name = `${String(baseOffset).padStart(20, '0')}.spool`;
     this.#latest = { offset: baseOffset, byte: 0 };
     this.#index = [this.#latest];
+  }
+
+  /** About what share of its bytes is still needed, or null if that is unknown. */
+  get liveShare(): number | null {
+    const { records, settledRecords, batchBytes, size } = this;
+    if (records === null) return null;
+    return settledRecords >= records ? 0 : ((1 - settledRecords / records) * batchBytes) / size;
   }
 
   /** The last known place from which reading finds the batch that holds this offset. */

@@ -48,7 +48,8 @@ export class CoreRig {
         random: () => 0.5,
         onProblem: ({ message }) => this.problems.push(message),
         ...Object.fromEntries(
-          ['takeOpenBatch', 'onTopicChanged', 'onHealthChanged', 'onRetry', 'log'].map((name) => [
+          ['takeOpenBatch', 'maySend: () => true,
+onTopicChanged', 'onHealthChanged', 'onRetry', 'log'].map((name) => [
             name,
             () => {},
           ]),

@@ -2,6 +2,8 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { HARSH_INCIDENTS, PASSING_INCIDENTS } from './simulation/incidents';
 import { PRODUCE_ERRORS } from './simulation/produce-model';
 import { simulate } from './simulation/simulate';
+import { SPOOL_INCIDENTS } from './simulation/spool/service';
+import { DISK_WEATHER, simulateSpool } from './simulation/spool/simulate';
 import { HARSH_WEATHER, PASSING_WEATHER } from './simulation/weather';
 
 describe('1,000 seeds of the sender against a faulty cluster', () => {
@@ -60,4 +62,33 @@ it('replays a seed event for event', () => {
   }
   for (let seed = 1; seed <= 20; seed++) expect(traceOf(seed)).toEqual(traceOf(seed));
   expect(traceOf(1)).not.toEqual(traceOf(2));
+});
+
+describe('250 seeds with a spool, a faulty disk and restarts', () => {
+  const tally = new Map();
+  let violations: string[];
+  beforeAll(() => {
+    violations = Array.from({ length: 250 }, (_, index) => simulateSpool(index + 1, { tally })).filter(
+      Boolean,
+    );
+  });
+
+  it('break no promise', () => {
+    expect(violations).toEqual([]);
+  });
+
+  it('meet every fault', () => {
+    const situations = [
+      ...Object.keys({ ...SPOOL_INCIDENTS, ...DISK_WEATHER }),
+      'damage reported',
+      'delivered across a restart',
+      'directory change lost',
+      'possible duplicates counted',
+      'restart with a batch in doubt',
+      'segment compacted',
+      'unsynced write torn',
+      'write met a full disk',
+    ];
+    expect(situations.filter((situation) => !tally.has(situation))).toEqual([]);
+  });
 });

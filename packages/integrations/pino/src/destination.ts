@@ -14,7 +14,7 @@ export interface Destination {
   /** Lines that the producer did not take: no room, too large, or closed. */
   readonly dropped: number;
   write(line: string): void;
-  /** Calls back once Kafka has acknowledged the lines so far. */
+  /** Calls back once Kafka has acknowledged the lines so far, or they are in the producer's spool. */
   flush(done?: (error?: Error) => void): void;
   /** Pino calls this after each `fatal` line. */
   flushSync(): void;
@@ -75,7 +75,7 @@ class TopicDestination implements Destination {
 
   flush(done?: (error?: Error) => void): void {
     // A failed line has already gone to the producer's onError, so without a callback it is not silent.
-    this.#producer.flush().then(
+    this.#producer.persist().then(
       () => done?.(),
       (error) => done?.(error),
     );

@@ -9,13 +9,20 @@ const MAX_DOZE_MS = 5;
 /** The application's threads, and the truth about every record that they have appended. */
 export class Application {
   records = [];
+  threads = [];
   /** The number of the open transaction, or 0. */
   transaction = 0;
   #lastDeliveredIds = new Map();
 
   constructor(world) {
     this.world = world;
-    this.creator = new SimulatedThread(world);
+  }
+
+  /** A new process begins. The threads of the last one hear nothing more. */
+  start() {
+    for (const thread of this.threads) thread.isDead = thread.isGone = true;
+    this.#lastDeliveredIds.clear();
+    this.creator = new SimulatedThread(this.world);
     this.creator.attach({ slot: CREATOR, writer: CREATOR });
     this.threads = [this.creator];
   }
@@ -54,6 +61,9 @@ export class Application {
       loans: 0,
       copies: [],
       outcome: null,
+      /** With a spool: its outcomes in the processes that have ended, and whether a `persist` has covered it. */
+      outcomes: [],
+      isPersisted: false,
       deservesFailure: false,
       isUnguarded: false,
     };

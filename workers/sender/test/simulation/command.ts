@@ -1,12 +1,20 @@
 import { parseArgs } from 'node:util';
-import { simulate } from './simulate';
+import { simulate as simulateInMemory } from './simulate';
+import { simulateSpool } from './spool/simulate';
 
 const MAX_REPORTS = 20;
-const USAGE = 'Usage: npm run simulate -- [--seeds COUNT] [--from FIRST], or --seed N to trace one run.';
+const USAGE =
+  'Usage: npm run simulate -- [--spool] [--seeds COUNT] [--from FIRST], or --seed N to trace one run.';
 
 function readFlags() {
-  const options = { seed: { type: 'string' }, seeds: { type: 'string' }, from: { type: 'string' } };
+  const options = {
+    seed: { type: 'string' },
+    seeds: { type: 'string' },
+    from: { type: 'string' },
+    spool: { type: 'boolean' },
+  };
   const flags = Object.entries(parseArgs({ options }).values).map(([name, text]) => {
+    if (text === true) return [name, true];
     if (!/^[1-9]\d{0,8}$/.test(text))
       throw new Error(`--${name} takes a whole number from 1, not "${text}".`);
     return [name, Number(text)];
@@ -14,13 +22,13 @@ function readFlags() {
   return Object.fromEntries(flags);
 }
 
-function replay(seed) {
+function replay(simulate, seed) {
   const violation = simulate(seed, { onTrace: console.log });
   console.log(violation ?? `Seed ${seed} passed.`);
   return violation ? 1 : 0;
 }
 
-function search(from, seeds) {
+function search(simulate, from, seeds) {
   const tally = new Map();
   let failures = 0;
   for (let seed = from; seed < from + seeds; seed++) {
@@ -34,8 +42,9 @@ function search(from, seeds) {
 }
 
 try {
-  const { seed, seeds = 100_000, from = 1 } = readFlags();
-  process.exitCode = seed ? replay(seed) : search(from, seeds);
+  const { seed, seeds = 100_000, from = 1, spool } = readFlags();
+  const simulate = spool ? simulateSpool : simulateInMemory;
+  process.exitCode = seed ? replay(simulate, seed) : search(simulate, from, seeds);
 } catch (error) {
   console.error(`${error.message}\n${USAGE}`);
   process.exitCode = 2;

@@ -10,8 +10,11 @@ export class Program {
     this.world = world;
   }
 
+  /** The steps end with their process. */
   start(steps) {
+    const { restarts } = this.world;
     const resume = (value) => {
+      if (restarts !== this.world.restarts) return;
       const { done, value: wait } = steps.next(value);
       if (done) this.isFinished = true;
       else wait((result) => this.world.clock.after(0, () => resume(result)));
@@ -26,12 +29,12 @@ export class Program {
     while (clock.nowMs < plan.stormMs && mayGoOn()) {
       yield* this.pause(dice.next() * dice.pick([5, (4 * plan.stormMs) / plan.burstCount]));
       if (core.transactions) yield* this.transact(() => this.#mixedWork(), dice.chance(0.8));
-      else yield* this.#burst();
+      else yield* this.burst();
     }
     yield* this.pause(plan.stormMs + 1 - clock.nowMs);
     yield* this.flush();
     const deadlineMs = clock.nowMs + plan.recoveryMs;
-    while (mayGoOn() && !(yield* this.#probe())) {
+    while (mayGoOn() && !(yield* this.probe())) {
       this.world.require(clock.nowMs < deadlineMs, 'The producer did not recover after the faults ended');
       yield* this.pause(PROBE_PAUSE_MS);
     }
@@ -82,7 +85,7 @@ export class Program {
     const { application, dice } = this.world;
     const transaction = this.transactions.at(-1);
     for (let bursts = dice.between(0, 2); bursts > 0; bursts--) {
-      yield* this.#burst();
+      yield* this.burst();
       yield* this.pause(dice.spread(100));
     }
     if (!dice.chance(0.3)) return;
@@ -107,7 +110,7 @@ export class Program {
     }
   }
 
-  *#burst() {
+  *burst() {
     const { application, dice, plan } = this.world;
     const { name, partitionCount } = dice.pick(plan.topics);
     for (let left = dice.spread(24); left > 0 && application.isRunning; left--) {
@@ -120,11 +123,11 @@ export class Program {
       });
       if (dice.chance(0.15)) yield* this.pause(plan.latencyMs);
     }
-    if (dice.chance(0.1)) yield* this.flush();
+    if (dice.chance(0.1) && !this.world.disk) yield* this.flush();
   }
 
   /** Whether a record for each partition that exists was delivered, and is there for a consumer. */
-  *#probe() {
+  *probe() {
     const { application, cluster, core } = this.world;
     const { creator } = application;
     for (const { name, logs } of cluster.topics.values()) {

@@ -13,6 +13,8 @@ export const idOf = ({ value }) => value.readUInt16LE(0);
 /** An application thread. It appends through the real writer, and talks to the sender through a model of a port. */
 export class SimulatedThread {
   isDead = false;
+  /** Its whole process has ended. */
+  isGone = false;
   /** Null until the sender has welcomed it. */
   writer = null;
   /** The deque whose lock it holds while it is paused. */
@@ -21,7 +23,7 @@ export class SimulatedThread {
   #topics = new Map();
   #questions = new Map();
   #lastQuestion = 0;
-  #onRoom = null;
+  #waitingForRoom = [];
   #senderListeners = {};
 
   /** The sender's end of its port. */
@@ -73,7 +75,7 @@ export class SimulatedThread {
   }
 
   waitForRoom({ quota, blocks }, resume) {
-    this.#onRoom = resume;
+    this.#waitingForRoom.push(resume);
     this.post({ kind: 'wait', quota, blocks });
   }
 
@@ -93,7 +95,7 @@ export class SimulatedThread {
   /** The thread stops where it is, perhaps under a lock, and the sender hears of it a moment later. */
   die() {
     this.isDead = true;
-    this.#onRoom?.();
+    this.#onRoom();
     this.world.clock.after(1, () => this.#senderListeners.close());
   }
 
@@ -112,8 +114,9 @@ export class SimulatedThread {
   /** Receipts count even after its death, so that the checks know what the sender decided. */
   #onMessage(message) {
     const { application } = this.world;
+    if (this.isGone) return;
     if (message.kind === 'welcome') this.attach(message);
-    else if (message.kind === 'room') this.#takeOnRoom()?.();
+    else if (message.kind === 'room') this.#onRoom();
     else if (message.kind === 'reply') this.#answer(message.id, message);
     else if (message.kind === 'report') this.#onReport(message);
     else if (message.kind === 'failed') this.#onFailed(message);
@@ -144,6 +147,10 @@ export class SimulatedThread {
 
   #settleReported({ records, baseTimestamp, count, failure }) {
     const { application } = this.world;
+    if (failure.code === 'SPOOL_DAMAGED') {
+      this.world.disk.onDamageReported(count);
+      return;
+    }
     const reported = application.identify(decodeRecords(Buffer.from(records)), baseTimestamp);
     this.world.require(reported.length === count, 'A report miscounts its records');
     this.world.count('failure reported');
@@ -151,15 +158,14 @@ export class SimulatedThread {
   }
 
   #onEnd() {
-    this.#takeOnRoom()?.();
+    if (this.isGone) return;
+    this.#onRoom();
     for (const id of [...this.#questions.keys()])
       this.#answer(id, { failure: { code: 'CLOSED' }, hasEnded: true });
   }
 
-  #takeOnRoom() {
-    const onRoom = this.#onRoom;
-    this.#onRoom = null;
-    return onRoom;
+  #onRoom() {
+    for (const resume of this.#waitingForRoom.splice(0)) resume();
   }
 
   #answer(id, reply) {

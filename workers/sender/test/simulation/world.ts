@@ -1,3 +1,4 @@
+import { crc32cOfParts } from '@millrace/protocol';
 import { Arena, Control, SenderArena, WakeReason } from '@millrace/shared-memory';
 import { Sender } from '../../src/batches/sender';
 import { Application } from './application';
@@ -25,10 +26,14 @@ export class World {
   lanes = new Map();
   /** For each topic that was created again, the fewest partitions that it has had. */
   fewestPartitions = new Map();
+  /** The connections of the running process. */
+  links = new Set();
+  /** Counts the processes that have ended. What an earlier one has left on the clock does nothing. */
+  restarts = 0;
   #isAwake = false;
   #timerAtMs = Infinity;
 
-  constructor(plan, dice, { tally = new Map(), onTrace } = {}) {
+  constructor(plan, dice, { tally = new Map(), onTrace, createDisk } = {}) {
     this.plan = plan;
     this.dice = dice;
     this.tally = tally;
@@ -47,27 +52,49 @@ export class World {
       SEED_HOST,
     ];
     this.settings = { ...plan.settings, brokers: hosts.map((host) => ({ host, port: 9092 })) };
-    this.arena = Arena.create(plan.arenaBytes);
     this.codec = new SimulatedCodec(this);
     this.application = new Application(this);
+    this.disk = createDisk?.(this) ?? null;
+    this.#startProcess();
+  }
+
+  /** The process ends where it is, and another starts with nothing but the disk. */
+  restart() {
+    this.restarts++;
+    for (const link of this.links) link.destroy();
+    this.links.clear();
+    this.hasExited = false;
+    this.#timerAtMs = Infinity;
+    this.#startProcess();
+  }
+
+  #startProcess() {
+    const { plan, dice, restarts } = this;
+    this.arena = Arena.create(plan.arenaBytes);
+    this.application.start();
     const { port } = this.application.creator;
     this.senderArena = new SenderArena(this.arena.buffer);
     this.sender = new Sender(this.senderArena, this.settings, port, {
-      crc: () => 0,
+      crc: this.disk ? crc32cOfParts : () => 0,
+      disk: this.disk,
       compressor: this.codec,
       status: {
         note: ({ message }) => this.trace?.(`problem: ${message}`),
         log: (_level, message) => this.trace?.(message),
         publish() {},
       },
-      connect: (address, events) => new SimulatedLink(this, address, events),
+      connect: (address, events) => {
+        const link = new SimulatedLink(this, address, events);
+        this.links.add(link);
+        return link;
+      },
       nowMs: () => this.clock.nowMs,
       dateMs: () => EPOCH_MS + this.clock.nowMs,
       random: () => dice.next(),
       wake: () => this.wake(),
       afterPendingEvents: (action) => this.clock.after(0, action),
       exit: () => {
-        this.hasExited = true;
+        this.hasExited ||= restarts === this.restarts;
       },
     });
     this.core = this.sender.core;

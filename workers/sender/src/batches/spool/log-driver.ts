@@ -95,7 +95,7 @@ export class LogDriver {
     if (reader.isBusy) return Infinity;
     if (nowMs < reader.retryAtMs) return reader.retryAtMs;
     const isFull = this.intake.isBlocked || this.writer.problem !== null;
-    const pauseMs = isFull && this.#mayNeedCleaning ? 0 : CLEAN_EVERY_MS;
+    const pauseMs = (isFull || log.bytes > log.capacityBytes) && this.#mayNeedCleaning ? 0 : CLEAN_EVERY_MS;
     // Only a look at a full disk shows that somebody else has freed space on it.
     const cleanAtMs = isFull || this.#mayNeedCleaning ? this.#cleanedAtMs + pauseMs : Infinity;
     const chosen =

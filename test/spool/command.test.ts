@@ -1,0 +1,84 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { crc32cOfParts } from '@millrace/protocol';
+import { NodeDisk, SpoolLog, toPromise } from '@millrace/spool';
+import { expect, it } from 'vitest';
+import { runCli } from '../../packages/cli/test/support';
+import { append, digestOf, persistEach, segmentsIn, setUp, upTo } from './support';
+
+async function withBacklog() {
+  const parts = await setUp();
+  const producer = parts.open();
+  await persistEach(producer, ['first', 'é ✓']);
+  await append(producer, upTo(1000), { topic: 'other' });
+  await producer.close({ timeoutMs: 0 });
+  const drain = (...flags) => runCli(['spool', 'drain', '-b', parts.address, parts.directory, ...flags]);
+  const status = (...flags) => runCli(['spool', 'status', parts.directory, ...flags]);
+  return { ...parts, drain, status };
+}
+
+it('status shows what a directory holds, and its damage, and changes nothing', async () => {
+  const { status, directory } = await withBacklog();
+  expect(await status()).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^1,002 records to deliver.*\n {2}logs: 2 records\n/),
+  });
+  const [path] = segmentsIn(directory);
+  writeFileSync(path, readFileSync(path, 'latin1').replace('first', 'FIRST'), 'latin1');
+  const before = digestOf(directory);
+  const { code, stdout } = await status('--json');
+  expect(code).toBe(1);
+  expect(JSON.parse(stdout)).toMatchObject({ formatVersion: 1, damage: [{ segment: path.slice(-26) }] });
+  expect(digestOf(directory)).toEqual(before);
+});
+
+it('drain fails while Kafka is down, then delivers, and keeps what Kafka refuses as text', async () => {
+  const { drain, startKafka, directory } = await withBacklog();
+  expect(await drain()).toMatchObject({ code: 1, stdout: '' });
+  const { faults, values } = await startKafka();
+  faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
+  expect(await drain()).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^Delivered 1,000 records. Kafka refused 2 records.*empty/),
+  });
+  expect(values('other')).toEqual(upTo(1000));
+  const refused = readFileSync(join(directory, 'refused.jsonl'), 'utf8').trim().split('\n');
+  expect(refused.map((line) => JSON.parse(line))).toMatchObject([
+    { value: 'first' },
+    { value: 'é ✓', topic: 'logs' },
+  ]);
+  expect(await drain()).toMatchObject({ code: 0, stdout: 'Delivered 0 records. The spool is empty.\n' });
+});
+
+it('a spool of another cluster is refused untouched, until drain is told to take any', async () => {
+  const { drain, startKafka, directory, open } = await withBacklog();
+  const disk = new NodeDisk(directory, false);
+  const log = await toPromise(SpoolLog.open(disk, crc32cOfParts, Infinity));
+  await toPromise(log.commit({ clusterId: 'elsewhere', topics: [] }, []));
+  await toPromise(disk.close());
+  const before = digestOf(directory);
+  const { values } = await startKafka();
+
+  const producer = open();
+  await expect(producer.connect()).rejects.toMatchObject({ code: 'SPOOL_REFUSED' });
+  await expect(producer.send({ topic: 'logs', value: 'new' })).rejects.toMatchObject({
+    code: 'SPOOL_REFUSED',
+  });
+  await producer.close();
+  expect(await drain()).toMatchObject({ code: 1, stderr: expect.stringContaining('for cluster elsewhere') });
+  expect([digestOf(directory), values()]).toEqual([before, []]);
+
+  expect(await drain('--any-cluster')).toMatchObject({ code: 0 });
+  expect(values()).toEqual(['first', 'é ✓']);
+});
+
+it.each([
+  [[], 'Say "spool status" or "spool drain"'],
+  [['status'], "Name the spool's directory"],
+  [['drain', '-b', '127.0.0.1:1', 'no-such-spool'], 'is not a directory'],
+])('spool %j is wrong usage', async (args, message) => {
+  expect(await runCli(['spool', ...args])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(message),
+  });
+});

@@ -1,0 +1,100 @@
+import { Gauge, hasPendingRecords } from '@millrace/shared-memory';
+import { checkPool } from '../../../../../shared-memory/test/rig';
+
+/** A frame holds one batch, and a record takes at least ten bytes of it. */
+const mostRecordsPerFrame = ({ settings }) => Math.ceil(settings.batchBytes / 10);
+
+/** Throws at the first promise that a finished run with a spool has broken. */
+export function checkSpool(world, service) {
+  const { arena, application, disk } = world;
+  world.require(world.hasExited, 'The close never ended');
+  world.require(service.program.isFinished, 'A call never returned');
+  service.endProcess();
+  checkPool(arena);
+  world.require(
+    !hasPendingRecords(arena) && arena.gauge(Gauge.spooledRecords) === 0,
+    'Records still count as pending',
+  );
+  world.require(
+    ![...disk.files.keys()].some((name) => name.endsWith('.spool')),
+    'An empty spool kept its segments',
+  );
+  const mayBeDamaged = service.flippedBytes > 0 || service.hasLostPower;
+  world.require(disk.damageReports === 0 || mayBeDamaged, 'An intact spool was reported as damaged');
+  for (const record of application.records) if (record.outcome) record.outcomes.push(record.outcome);
+  checkNoLoss(world, service);
+  checkOnceInOrder(world, service);
+}
+
+const failureOf = ({ outcomes }) => outcomes.find(({ error }) => error && error.code !== 'SPOOLED')?.error;
+
+function checkNoLoss(world, service) {
+  const lost = [];
+  for (const record of world.application.records) {
+    const { id, outcomes, copies, isPersisted, thread } = record;
+    const error = failureOf(record);
+    if (copies.length > 0)
+      world.count(isPersisted && thread.isGone ? 'delivered across a restart' : 'delivered');
+    else if (!error && (isPersisted || !thread.isGone)) lost.push(id);
+    for (const { offset } of outcomes.filter((outcome) => !outcome.error && outcome.offset !== null))
+      world.require(
+        copies.some((copy) => copy.offset === offset),
+        `Record ${id} is not stored at offset ${offset}`,
+      );
+    if (!error) continue;
+    world.count(`failed, written: ${error.written}`);
+    const isTold = outcomes.length === 1 && !thread.isGone;
+    world.require(
+      !isTold || error.written !== 'no' || copies.length === 0,
+      `Record ${id} is "not written", yet stored`,
+    );
+    world.require(
+      world.plan.isHarsh || hasReasonToFail(world, record, error),
+      `Record ${id} failed for no reason: ${error.message}`,
+    );
+  }
+  world.require(
+    lost.length <= service.flippedBytes * mostRecordsPerFrame(world),
+    `Records ${lost} were lost`,
+  );
+}
+
+function hasReasonToFail(world, { deservesFailure, lane }, { code }) {
+  const isGone = lane.index >= (world.fewestPartitions.get(lane.topic) ?? Infinity);
+  // A broker whose metadata lags may not know of a partition that a staged record names.
+  const mayBeUnknown = lane.index >= world.plan.topics.find(({ name }) => name === lane.topic).partitionCount;
+  return (
+    deservesFailure ||
+    isGone ||
+    lane.hasLostState ||
+    code === 'CLOSED' ||
+    (code === 'INVALID_PARTITION' && mayBeUnknown)
+  );
+}
+
+/** A record is stored twice only where it was counted as a possible duplicate, or a broker lost its state unseen. */
+function checkOnceInOrder(world, service) {
+  const repeated = new Set();
+  for (const log of world.cluster.logs) {
+    const seen = new Set();
+    let lastId = -1;
+    for (const { record } of log.entries) {
+      world.require(record.lane === log.lane, `Record ${record.id} is in the wrong partition`);
+      if (record.isUnguarded) continue;
+      if (seen.has(record)) repeated.add(record);
+      else if (!failureOf(record)) {
+        world.require(record.id > lastId, `Record ${record.id} is stored after ${lastId}`);
+        lastId = record.id;
+      }
+      seen.add(record);
+    }
+  }
+  const ids = [...repeated].map(({ id }) => id);
+  if (service.possibleDuplicates > 0) world.count('possible duplicates counted');
+  world.require(
+    repeated.size <= service.possibleDuplicates,
+    `Records ${ids} are stored twice, and were not counted`,
+  );
+  const hasExcuse = ({ lane }) => world.plan.isHarsh || lane.hasLostState || world.disk.damageReports > 0;
+  world.require([...repeated].every(hasExcuse), `Records ${ids} are stored twice`);
+}
