@@ -106,7 +106,7 @@ describeKafka('a spool on real Kafka', { proxied: true }, (kafka) => {
       await restarting?.stopped;
       const restartsNow = kill % RESTART_BROKER_EVERY === 4;
       const stopped = restartsNow && node.stop();
-      await sleep(dice.between(0, point === 'replay' ? 400 : 100));
+      await sleep(dice.between(0, 400));
       await writer.kill();
       if (existsSync(directory) && (await contentsOf(directory)).recordsInDoubt > 0) inDoubt++;
       if (restarting) await node.start();

@@ -46,10 +46,10 @@ export class CoreRig {
           this.#isAwake = true;
         },
         random: () => 0.5,
+        maySend: () => true,
         onProblem: ({ message }) => this.problems.push(message),
         ...Object.fromEntries(
-          ['takeOpenBatch', 'maySend: () => true,
-onTopicChanged', 'onHealthChanged', 'onRetry', 'log'].map((name) => [
+          ['takeOpenBatch', 'onTopicChanged', 'onHealthChanged', 'onRetry', 'log'].map((name) => [
             name,
             () => {},
           ]),

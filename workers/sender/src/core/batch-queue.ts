@@ -270,10 +270,13 @@ export class BatchQueue {
     // A batch of unknown fate goes again unchanged: only the broker's answer can tell whether it has it.
     const mustProbe = oldest.sequence !== NO_SEQUENCE && oldest.maybeWritten && this.#gap !== Gap.confirmed;
     if (this.hasGap && !mustProbe && !this.#isOvertaken()) this.#renumber(source);
-    if (oldest.sequence !== NO_SEQUENCE || this.producer === source.producer) return;
+    if (oldest.sequence !== NO_SEQUENCE || this.producer === source.producer || !source.producer) return;
+    // A rebuilt cluster may give out the id that a spool has just used, and would take new batches for repeats.
+    const isSameId = source.producer.producerId === this.producer?.producerId;
+    const mustAdvance = isSameId && Boolean(this.context.settings.spool) && this.epoch < MAX_EPOCH;
+    this.epoch = Math.max(source.firstEpoch, mustAdvance ? this.epoch + 1 : -1);
     this.producer = source.producer;
     this.#pipelinedOn = null;
-    this.epoch = source.firstEpoch;
     this.nextSequence = 0;
   }
 

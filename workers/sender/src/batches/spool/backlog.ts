@@ -23,6 +23,7 @@ export class Backlog implements TopicEvents {
   #isHalted = false;
   readonly #topics = new Map<string, TopicBacklog>();
   readonly #unwritten = new Set<TopicBacklog>();
+  readonly #grown = new Set<PartitionBacklog>();
   readonly #changed = new Set<PartitionBacklog>();
   readonly #topicOf = new WeakMap<PartitionBacklog, TopicBacklog>();
   /** How many of each topic's partitions have records. Those are the ones in `#byFirstOffset`. */
@@ -82,8 +83,15 @@ export class Backlog implements TopicEvents {
     const topic =
       this.#topics.get(name) ??
       this.#addTopic({ name, id: null, records: 0, plainBytes: 0, stagedRanges: [], partitions: [] });
-    topic.add(head, marks);
+    this.#grown.add(topic.add(head, marks));
     if (this.#isHalted) topic.halt();
+  }
+
+  /** Has the progress of the partitions that got frames written, so that a restart knows of a frame that is damaged. */
+  confirmFrames(): void {
+    for (const backlog of this.#grown)
+      if (!backlog.isFinished) this.#topicOf.get(backlog)?.onProgress(backlog, true);
+    this.#grown.clear();
   }
 
   onRead(reading: Reading, chosen: PartitionBacklog): void {

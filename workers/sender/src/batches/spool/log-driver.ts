@@ -21,8 +21,8 @@ export class LogDriver {
   readonly reader: DiskWorker;
   #fullness: Failure | null = null;
   #progressSinceMs = Infinity;
-  /** The log ends in a batch. Until another frame follows, damage to that one would pass for a torn tail. */
-  #endsInBatch = false;
+  /** When the oldest batch that no progress names was written. Damage to it might pass for a torn tail. */
+  #unconfirmedSinceMs = Infinity;
   #mayNeedCleaning = false;
   #cleanedAtMs = -Infinity;
   #hasJustCleaned = false;
@@ -61,22 +61,26 @@ export class LogDriver {
       isEmpty: log.state.isEmpty,
     });
     this.#noteFullness(capacityBytes);
-    const hasProgress = backlog.hasUnwrittenProgress || this.#endsInBatch;
+    if (nowMs >= this.#unconfirmedSinceMs + PROGRESS_DELAY_MS) {
+      backlog.confirmFrames();
+      this.#unconfirmedSinceMs = Infinity;
+    }
     const isUrgent = backlog.isProgressAwaited || (intake.isBlocked && backlog.hasUnwrittenProgress);
-    this.#progressSinceMs = hasProgress ? Math.min(this.#progressSinceMs, nowMs) : Infinity;
+    this.#progressSinceMs = backlog.hasUnwrittenProgress ? Math.min(this.#progressSinceMs, nowMs) : Infinity;
     const progressAtMs = this.#progressSinceMs + (isUrgent ? 0 : PROGRESS_DELAY_MS);
-    if (payloads.length === 0 && nowMs < progressAtMs) return progressAtMs;
+    if (payloads.length === 0 && nowMs < progressAtMs)
+      return Math.min(progressAtMs, this.#unconfirmedSinceMs + PROGRESS_DELAY_MS);
 
     const frames = payloads.map((payload) => intake.frameOf(payload));
     const { topics, onEnded } = backlog.takeProgress();
-    const hasNews = topics.length > 0 || frames.length === 0 || clusterId !== log.state.clusterId;
+    const hasNews = topics.length > 0 || clusterId !== log.state.clusterId;
     const onWritten = (): void => {
       onEnded(true);
       for (const [index, payload] of payloads.entries()) {
         backlog.add(frames[index].head, payload.marks());
         intake.onWritten(payload);
       }
-      this.#endsInBatch = frames.length > 0;
+      if (frames.length > 0) this.#unconfirmedSinceMs = Math.min(this.#unconfirmedSinceMs, nowMs);
       this.#mayNeedCleaning = true;
     };
     this.#progressSinceMs = Infinity;
@@ -116,8 +120,9 @@ export class LogDriver {
   /** Writes the last progress. If that fails, the next run resends a few batches, and the broker knows them. */
   *finish(clusterId: string | null): Task<void> {
     const { log } = this;
+    this.backlog.confirmFrames();
     const { topics } = this.backlog.takeProgress();
-    if (topics.length > 0 || this.#endsInBatch) yield* log.commit({ clusterId, topics }, []);
+    if (topics.length > 0) yield* log.commit({ clusterId, topics }, []);
     yield* log.removeIfEmpty();
   }
 

@@ -49,7 +49,7 @@ export class PartitionBacklog implements PayloadOwner {
   doubtfulBatches = 0;
   /** Records from this offset on belong to this run, so there is no doubt about them. */
   doubtfulEndOffset = 0;
-  /** Its topic was created again, so no broker would recognise a repeat of what was sent before. */
+  /** Its topic was created again since the run that left its batches. */
   isForgotten = false;
   /** Nothing more gets an outcome, and its progress stays as it is. */
   isHalted = false;
@@ -141,8 +141,10 @@ export class PartitionBacklog implements PayloadOwner {
     const sequences = this.batches.map(({ form }) => form.sequence);
     this.partition = partition;
     for (const payload of this.batches) this.parts.core.enqueue(partition, payload);
-    if (sequences.some((sequence) => sequence !== NO_SEQUENCE))
-      partition.restore({ producerId, epoch }, sequences);
+    const inDoubt = this.batches.filter(({ form }) => form.sequence !== NO_SEQUENCE);
+    // A topic that was created again knows no old numbers, and a rebuilt cluster may have given their id to another.
+    if (this.isForgotten) for (const payload of inDoubt) this.#countAsRepeat(payload);
+    else if (inDoubt.length > 0) partition.restore({ producerId, epoch }, sequences);
   }
 
   /** Fails its oldest batch while the core does not know the partition. */
@@ -306,12 +308,11 @@ export class PartitionBacklog implements PayloadOwner {
   #countRepeats(): void {
     const inDoubt = this.partition?.queue.filter(({ maybeWritten }) => maybeWritten) ?? [];
     const forgottenBefore = this.parts.surroundings.dateMs() - FORGOTTEN_AFTER_MS;
-    const mayBeForgotten =
-      this.isForgotten ||
-      inDoubt.some(({ payload }) => (payload as StoredPayload).form.maxTimestamp < forgottenBefore);
+    const mayBeForgotten = inDoubt.some(
+      ({ payload }) => (payload as StoredPayload).form.maxTimestamp < forgottenBefore,
+    );
     for (const { payload, mayRepeat } of inDoubt)
       if (mayBeForgotten || mayRepeat) this.#countAsRepeat(payload as StoredPayload);
-    if (this.partition) this.isForgotten = false;
   }
 
   #countAsRepeat(payload: StoredPayload): void {

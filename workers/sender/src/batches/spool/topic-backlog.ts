@@ -72,12 +72,12 @@ export class TopicBacklog implements PartitionEvents {
   }
 
   /** Says that a batch is on disk. */
-  add(head: BatchHead, marks: Marks): void {
+  add(head: BatchHead, marks: Marks): PartitionBacklog {
     this.#count(head.recordCount, head.plainBytes);
     this.listeners.add(head.offset, marks);
     const isStaged = head.partition === NoPartition.staged;
     const fromOffset = isStaged ? head.offset : Math.min(head.offset, this.firstUnplacedOffset());
-    this.#extend(head.partition, fromOffset, endOffsetOf(head));
+    return this.#extend(head.partition, fromOffset, endOffsetOf(head));
   }
 
   firstUnplacedOffset(backlog?: PartitionBacklog): number {
