@@ -32,6 +32,13 @@ function forEachTopic(
   };
 }
 
+/** A figure that only a producer with a spool has. */
+const ofSpool = (name: string, field: keyof NonNullable<Stats['spool']>, help: string): MetricDefinition => ({
+  name: `millrace_spool_${name}`,
+  help,
+  read: ({ spool }) => (spool ? spool[field] : []),
+});
+
 export const definitions: MetricDefinition[] = [
   {
     name: 'millrace_running',
@@ -72,6 +79,11 @@ export const definitions: MetricDefinition[] = [
         records[outcome],
       ]),
   },
+  ofSpool('records', 'records', 'Records in the spool that have no outcome yet.'),
+  ofSpool('bytes', 'bytes', "Size of the spool's segments."),
+  ofSpool('max_bytes', 'maxBytes', "The most that the spool's segments may take."),
+  ofSpool('damaged_frames_total', 'damagedFrames', 'Pieces of damage found in the spool.'),
+  ofSpool('possible_duplicates_total', 'possibleDuplicates', 'Spooled records that may be stored twice.'),
   { name: 'millrace_batches_total', help: 'Batches delivered.', read: ({ batches }) => batches.delivered },
   {
     name: 'millrace_batch_bytes_total',
