@@ -328,3 +328,16 @@ it('persist is flush without a spool', async () => {
   expect(values('logs')).toEqual(['acknowledged']);
   expect(producer.stats()).not.toHaveProperty('spool');
 });
+
+it('keeps large batches intact while their memory is reused and replies are lost', async () => {
+  const { open, startKafka } = await setUp();
+  const { faults, values } = await startKafka();
+  const producer = open({ batchBytes: 100 * KIB, spool: { sync: false } });
+  const sent = upTo(400).map((value) => value.padEnd(20 * KIB, ` ${value}`));
+  for (let from = 0; from < sent.length; from += 100) {
+    faults.dropReplies();
+    await append(producer, sent.slice(from, from + 100));
+    await producer.flush();
+  }
+  expect(values().join() === sent.join()).toBe(true);
+});

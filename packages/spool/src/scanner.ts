@@ -13,7 +13,8 @@ import { decodeProgress, type Progress } from './progress';
 import type { Segment } from './segment';
 import type { Task } from './task';
 
-const CHUNK_BYTES = 1024 * 1024;
+/** Two full batches of the default size fit, with their frames and some progress. */
+const CHUNK_BYTES = 1040 * 1024;
 
 /** `bytes` is the whole frame, header included. */
 export type Frame = { bytes: Buffer } & (

@@ -27,6 +27,7 @@ import type { Providers } from '../sender/providers';
 import type { ProducerError } from '../types';
 import { Reports } from './reports';
 import { SenderLink } from './sender-link';
+import { SharedCalls } from './shared-calls';
 import { warn } from './warnings';
 
 const REPORTS_UNREAD =
@@ -62,6 +63,7 @@ export class Session {
   /** The thread is exiting and has given up its records, which go to `onError` and not to their listeners. */
   isAbandoned = false;
   readonly #topics = new Map<string, WeakRef<TopicState>>();
+  readonly #persists = new SharedCalls((done) => this.#awaitRecords('persist', done));
   #pruneTopicsAt = MAX_TOPICS;
 
   constructor(private readonly start: SessionStart) {
@@ -112,7 +114,7 @@ export class Session {
 
   /** As `flush`, but with a spool it waits only until the records are on disk. */
   persist(done: (error: ProducerError | null) => void): () => void {
-    return this.#awaitRecords(this.settings.spool ? 'persist' : 'flush', done);
+    return this.settings.spool ? this.#persists.join(done) : this.flush(done);
   }
 
   #awaitRecords(kind: 'flush' | 'persist', done: (error: ProducerError | null) => void): () => void {

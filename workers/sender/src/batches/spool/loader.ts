@@ -83,7 +83,11 @@ export class Loader {
       );
       if (range && batch.partition === NoPartition.staged)
         divideStaged(batch, range.partitionCount, readerOf);
-      else readerOf(batch.partition)?.load({ ...recordsOf(batch), bytes: Buffer.from(batch.records) });
+      else
+        readerOf(batch.partition)?.load({
+          ...recordsOf(batch),
+          bytes: this.parts.buffers.copy(batch.records),
+        });
     }
     for (const backlog of readers) backlog.onRead(reading.toOffset);
   }

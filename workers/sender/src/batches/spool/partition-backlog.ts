@@ -6,6 +6,7 @@ import { MAX_IN_FLIGHT } from '../../core/broker-node';
 import { HeapEntry } from '../../core/heap';
 import type { Partition } from '../../core/topic';
 import type { Compressor } from '../surroundings';
+import type { FrameBuffers } from './frame-buffers';
 import type { SpoolParts } from './parts';
 import { decompressAll, type Records } from './records';
 import { type PayloadOwner, StoredPayload } from './stored-payload';
@@ -38,6 +39,7 @@ export class PartitionBacklog implements PayloadOwner {
   readonly index: number;
   readonly crc: Crc32c;
   readonly compressor: Compressor;
+  readonly buffers: FrameBuffers;
   partition: Partition | null = null;
   batches: StoredPayload[];
   /** Its records from here on are in no batch yet, and it has none from `endOffset` on. */
@@ -72,6 +74,7 @@ export class PartitionBacklog implements PayloadOwner {
     this.index = progress.partition;
     this.crc = parts.surroundings.crc;
     this.compressor = parts.surroundings.compressor;
+    this.buffers = parts.buffers;
     this.batches = progress.batches.map((form) => this.#payloadOf(form));
     this.nextOffset = progress.nextOffset;
     this.endOffset = progress.endOffset;

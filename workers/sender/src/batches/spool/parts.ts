@@ -5,6 +5,7 @@ import type { Outcomes } from '../outcomes';
 import type { Surroundings } from '../surroundings';
 import type { Threads } from '../threads';
 import type { Topics } from '../topics';
+import type { FrameBuffers } from './frame-buffers';
 
 /** What the spool needs of the rest of the sender. */
 export interface SpoolParts {
@@ -14,6 +15,7 @@ export interface SpoolParts {
   outcomes: Outcomes;
   threads: Threads;
   surroundings: Surroundings;
+  buffers: FrameBuffers;
   onProblem(topicIndex: number, problem: Failure): void;
   /** Asks for all of a deque's batches. They arrive at the intake, at once or later. */
   takeAll(deque: number): void;

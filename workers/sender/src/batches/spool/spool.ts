@@ -5,6 +5,7 @@ import type { Partition, Topic } from '../../core/topic';
 import type { TopicDeque } from '../topics';
 import type { FailedRecords } from './backlog';
 import { DiskWorker } from './disk-worker';
+import { FrameBuffers } from './frame-buffers';
 import { Intake } from './intake';
 import { LogDriver } from './log-driver';
 import type { SpoolParts } from './parts';
@@ -23,6 +24,7 @@ export class Spool {
   refusal: Failure | null = null;
   /** Set once nothing more is sent. It is what the records left in the spool are told. */
   halt: Failure | null = null;
+  private readonly parts: SpoolParts;
   readonly #settings: SpoolSettings;
   readonly #writer: DiskWorker;
   #driver: LogDriver | null = null;
@@ -34,10 +36,12 @@ export class Spool {
   #closing: 'no' | 'wanted' | 'begun' | 'done' = 'no';
 
   constructor(
-    private readonly parts: SpoolParts,
+    given: Omit<SpoolParts, 'buffers'>,
     private readonly disk: Disk,
   ) {
-    this.#settings = parts.core.context.settings.spool as SpoolSettings;
+    this.#settings = given.core.context.settings.spool as SpoolSettings;
+    const parts = { ...given, buffers: new FrameBuffers(this.#settings.memoryBytes) };
+    this.parts = parts;
     this.#writer = new DiskWorker(parts.surroundings, this.#settings.directory);
     this.intake = new Intake(parts, (source) => this.#hasBacklog(source));
   }

@@ -5,6 +5,7 @@ import type { Acknowledgement } from '../../core/batch-queue';
 import type { BatchSequence, Payload } from '../../core/payload';
 import { withHeader } from '../payload';
 import type { Compressor } from '../surroundings';
+import type { FrameBuffers } from './frame-buffers';
 import { compress, decompressAll, offsetAt, type Records, regroup } from './records';
 
 const ALL_LOST = failure('SPOOL_DAMAGED', 'Damage to the spool has taken all the records of a batch.');
@@ -12,6 +13,7 @@ const ALL_LOST = failure('SPOOL_DAMAGED', 'Damage to the spool has taken all the
 export interface PayloadOwner {
   readonly crc: Crc32c;
   readonly compressor: Compressor;
+  readonly buffers: FrameBuffers;
   /** The payload has got its records, or has failed. */
   onChanged(): void;
   onRecordsLost(payload: StoredPayload): void;
@@ -35,6 +37,8 @@ export class StoredPayload implements Payload {
   /** The numbers that are on disk for it. It may be sent only under these. */
   recorded: Omit<BatchSequence, 'transactional'> | null = null;
   isCountedAsRepeat = false;
+  /** How many requests still hold its bytes. */
+  #loans = 0;
 
   constructor(
     private readonly owner: PayloadOwner,
@@ -77,11 +81,13 @@ export class StoredPayload implements Payload {
 
   lend(sequence: BatchSequence): Uint8Array[] {
     const records = this.records as Records;
+    this.#loans++;
     return withHeader(records, [records.bytes], sequence, this.owner.crc);
   }
 
-  /** Its bytes are never reused, so a socket may hold them for as long as it likes. */
-  giveBack(): void {}
+  giveBack(): void {
+    this.#loans--;
+  }
 
   divide(groups: number[][]): StoredPayload[] {
     const records = this.records as Records;
@@ -105,6 +111,8 @@ export class StoredPayload implements Payload {
 
   deliver(baseOffset: number | null, appendTimeMs: number, logStartOffset: number): void {
     this.owner.onDelivered(this, { baseOffset, appendTimeMs, logStartOffset });
+    // A socket of an earlier attempt may still hold the bytes, and they must not change under it.
+    if (this.records && this.#loans === 0) this.owner.buffers.giveBack(this.records.bytes);
   }
 
   fail(reason: Failure): void {
