@@ -18,7 +18,7 @@ export async function run(args: string[]): Promise<void> {
       peers: { type: 'string' },
       runs: { type: 'string', default: '3' },
       gigabytes: { type: 'string', default: '5' },
-      lines: { type: 'string', default: '1000000' },
+      lines: { type: 'string', default: '2000000' },
       publish: { type: 'boolean', default: false },
     },
   });

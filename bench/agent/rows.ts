@@ -4,7 +4,7 @@ import { figure, table, withSpread } from '../lib/format';
 import type { Sink } from '../lib/sink';
 import { interleave, percentile, summarize, summarizeRatios } from '../lib/statistics';
 import { Pods } from './pods';
-import { forgetOffsets, Running } from './running';
+import { type Delivered, forgetOffsets, maxOpenFiles, Running } from './running';
 import { millrace, millraceOnce, millracePlain, rsyslog, type Shipper } from './shippers';
 
 export interface Setting {
@@ -46,8 +46,9 @@ function oneLineFiles(): Pods {
   return pods;
 }
 
-/** rsyslog keeps every file open, so beside many files it is not held to the limit. */
-const limitOf = (shipper: Shipper) => (shipper === rsyslog ? 4 * FILES : OPEN_FILES);
+/** rsyslog keeps every file and folder open, so beside many files it is not held to the limit. */
+const neededBy = (shipper: Shipper) => (shipper === rsyslog ? 4 * FILES : OPEN_FILES);
+const limitOf = (shipper: Shipper) => Math.min(neededBy(shipper), maxOpenFiles);
 
 /** The first line of each of many files, and then the cost of following them while nothing happens. */
 export async function files(setting: Setting): Promise<string> {
@@ -58,11 +59,15 @@ export async function files(setting: Setting): Promise<string> {
       limit,
       idlePercent: Number.NaN,
       peak: Number.NaN,
+      shortfall: undefined as Delivered | undefined,
     })),
   );
   const samples = await interleave(entrants, setting.runs, async (entrant) => {
+    // Each run that falls short ends in a long wait, so there is only one.
+    if (entrant.shortfall) return entrant.shortfall;
     const running = await startAfresh(entrant.shipper, setting, pods, entrant.limit);
     const sample = await running.delivered(FILES);
+    if (sample.records < FILES) entrant.shortfall = sample;
     if (entrant.shipper !== millraceOnce && sample.records >= FILES && Number.isNaN(entrant.idlePercent)) {
       await sleep(SETTLE_MS);
       const before = running.cpuSeconds;
@@ -114,7 +119,8 @@ export async function latency(setting: Setting): Promise<string> {
   const pods = oneLineFiles();
   const busy = pods.files.filter((_, index) => index % (FILES / BUSY_FILES) === 1);
   pods.fill(pods.files[FILES / 2], 100_000, setting.backlogBytes);
-  const shippers = [millrace, ...setting.peers];
+  const leftOut = setting.peers.filter((peer) => neededBy(peer) > maxOpenFiles);
+  const shippers = [millrace, ...setting.peers.filter((peer) => !leftOut.includes(peer))];
   const samples = await interleave(shippers, setting.runs, async (shipper) => {
     for (const file of busy) {
       truncateSync(file);
@@ -150,7 +156,12 @@ export async function latency(setting: Setting): Promise<string> {
       return median === Infinity ? `over ${figure(GRACE_MS)}` : figure(median);
     }),
   ]);
-  return table(['Shipper', 'Arrived, %', 'Median, ms', '99th percentile, ms', 'All lines/s meanwhile'], rows);
+  const notes = leftOut.map(
+    ({ title }) =>
+      `${title} is left out: it needs more descriptors for these files than the ${maxOpenFiles} that the machine allows.`,
+  );
+  const header = ['Shipper', 'Arrived, %', 'Median, ms', '99th percentile, ms', 'All lines/s meanwhile'];
+  return [table(header, rows), ...notes].join('\n\n');
 }
 
 /** The processor time that it takes to turn CRI lines into JSON with Kubernetes names, start-up included. */

@@ -15,9 +15,19 @@ const PATIENCE_MS = 10_000;
 
 const state = join(scratchDirectory, 'agent-state');
 
+/** The most that `ulimit -n` can be raised to. */
+export const maxOpenFiles = Number(
+  /^Max open files +\d+ +(\d+)/m.exec(readFileSync('/proc/self/limits', 'latin1'))?.[1],
+);
+
 export function forgetOffsets(): void {
   rmSync(state, { recursive: true, force: true });
   mkdirSync(state, { recursive: true });
+}
+
+export interface Delivered {
+  records: number;
+  seconds: number;
 }
 
 /** A shipper's process, and what Linux says of it. */
@@ -35,7 +45,7 @@ export class Running {
     openFiles?: number,
   ) {
     const command = shipper.command({ ...job, state, brokers: sink.address });
-    const script = `${openFiles ? `ulimit -n ${openFiles}; ` : ''}exec "$@"`;
+    const script = `${openFiles ? `ulimit -n ${openFiles} && ` : ''}exec "$@"`;
     this.child = spawn('sh', ['-c', script, 'sh', ...command], { stdio: ['ignore', 'ignore', 'pipe'] });
     this.child.stderr?.on('data', (text) => {
       this.errors = (this.errors + text).slice(-2000);
@@ -45,7 +55,7 @@ export class Running {
   }
 
   /** Waits until the sink has this many records, or no more come. Returns how many it has, and when the last came. */
-  async delivered(wanted: number): Promise<{ records: number; seconds: number }> {
+  async delivered(wanted: number): Promise<Delivered> {
     let latest = { records: 0, atMs: performance.now() };
     while (latest.records < wanted && performance.now() - latest.atMs < PATIENCE_MS) {
       await sleep(POLL_MS);

@@ -53,9 +53,10 @@ export function refuseGarbage(sample: Buffer): void {
       `this looks like ${wide} without a byte order mark. If so, pass --encoding ${wide}.`,
     );
   }
+  if (isText(sample)) return;
   // Not counted: NUL (a crash leaves runs of them), field separators, white space and ESC.
   const controls = sample.filter((byte) => (byte > 1 && byte < 7) || (byte > 13 && byte < 27)).length;
-  if (controls > 2 && controls > sample.length / 50 && !isText(sample)) {
+  if (controls > 2 && controls > sample.length / 50) {
     throw new InputError(`this looks like binary data, not lines of text. ${AS_IT_IS}`);
   }
 }
@@ -76,6 +77,7 @@ function isText(sample: Buffer): boolean {
 
 /** In UTF-16 and UTF-32, ASCII characters put NULs at some places of every four bytes and not at others. */
 function wideEncoding(sample: Buffer): string | undefined {
+  if (!sample.includes(0)) return undefined;
   const nuls = [0, 0, 0, 0];
   for (let at = sample.indexOf(0); at >= 0; at = sample.indexOf(0, at + 1)) nuls[at % 4]++;
   const pattern = nuls.map((count) => (count > sample.length / 8 ? '0' : 'x')).join('');
