@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 import { chosen, positiveInteger } from '../lib/arguments';
 import { describeMachine, publish } from '../lib/publish';
 import { startSink } from '../lib/sink';
-import { removePods } from './pods';
+import { removeLogs } from './pods';
 import { cri, files, latency, restart } from './rows';
 import { collector, describePeers, millrace, rsyslog } from './shippers';
 import { verify } from './verify';
@@ -32,7 +32,7 @@ export async function run(args: string[]): Promise<void> {
   const runs = positiveInteger('runs', values.runs);
   const backlogBytes = positiveInteger('gigabytes', values.gigabytes) * 1e9;
   const lines = positiveInteger('lines', values.lines);
-  process.once('exit', removePods);
+  process.once('exit', removeLogs);
   for (const shipper of [millrace, ...peers]) await verify(shipper);
   for (const name of names) {
     const sink = await startSink();

@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, linkSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { scratchDirectory } from '../lib/paths';
 import { Random } from '../producers/data';
@@ -6,7 +6,16 @@ import { event } from '../ship/log';
 
 const folder = join(scratchDirectory, 'pods');
 
-export const removePods = () => rmSync(folder, { recursive: true, force: true });
+/** A second name for the large file, which takes long to write and so serves every row. */
+const backlogPath = join(scratchDirectory, 'backlog.log');
+let backlogLines: number | undefined;
+
+const removePods = () => rmSync(folder, { recursive: true, force: true });
+
+export function removeLogs(): void {
+  removePods();
+  rmSync(backlogPath, { force: true });
+}
 
 /** A tree of container logs as the kubelet lays it out. */
 export class Pods {
@@ -45,6 +54,18 @@ export class Pods {
     const fraction = `.${String(this.nanoseconds % 1e9).padStart(9, '0')}`.replace(/\.?0*$/, '');
     const stream = random.below(20) === 0 ? 'stderr' : 'stdout';
     return `${second}${fraction}Z ${stream} F ${prefix}${random.pick(this.contents)}\n`;
+  }
+
+  /** Replaces a file by the large one. */
+  addBacklog(file: string, minBytes: number): void {
+    if (backlogLines === undefined) {
+      const before = this.lines;
+      writeFileSync(backlogPath, '');
+      this.fill(backlogPath, 100_000, minBytes);
+      backlogLines = this.lines - before;
+    } else this.lines += backlogLines;
+    rmSync(file);
+    linkSync(backlogPath, file);
   }
 
   /** Adds lines to a file. With `minBytes`, they are repeated until it has that size. */

@@ -118,7 +118,7 @@ async function writeSteadily(pods: Pods, files: string[]): Promise<number> {
 export async function latency(setting: Setting): Promise<string> {
   const pods = oneLineFiles();
   const busy = pods.files.filter((_, index) => index % (FILES / BUSY_FILES) === 1);
-  pods.fill(pods.files[FILES / 2], 100_000, setting.backlogBytes);
+  pods.addBacklog(pods.files[FILES / 2], setting.backlogBytes);
   const leftOut = setting.peers.filter((peer) => neededBy(peer) > maxOpenFiles);
   const shippers = [millrace, ...setting.peers.filter((peer) => !leftOut.includes(peer))];
   const samples = await interleave(shippers, setting.runs, async (shipper) => {
@@ -193,7 +193,7 @@ export async function cri(setting: Setting): Promise<string> {
 /** What a restart reads before it ships the next line of a large file. The peers would need minutes to get there. */
 export async function restart(setting: Setting): Promise<string> {
   const pods = new Pods(1);
-  pods.fill(pods.files[0], 100_000, setting.backlogBytes);
+  pods.addBacklog(pods.files[0], setting.backlogBytes);
   const first = await startAfresh(millracePlain, setting, pods);
   await first.deliveredAll(pods.lines);
   await first.stop('SIGTERM');
