@@ -3,7 +3,9 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
+import { declarations } from '../../../../scripts/declarations.js';
 import { root } from '../../../../scripts/files.js';
+import { tsc } from '../../../../scripts/tsc.js';
 import { describeKafka } from '../../../../test/support/kafka/describe.js';
 import { installPackages } from '../../../../test/support/packages.js';
 
@@ -29,16 +31,37 @@ const APPLICATION = `
   await lastValueFrom(client.emitBatch(topic, { messages: [{ value: 1 }, { value: 'two' }] }));
   await app.close();`;
 
+/** Writes `recipe.mjs`, and resolves to what strict TypeScript has against the recipe. */
+async function compileRecipe(folder) {
+  for (const [name, text] of Object.entries(await declarations()))
+    writeFileSync(join(folder, `${name}.d.ts`), text);
+  const compilerOptions = {
+    strict: true,
+    skipLibCheck: true,
+    module: 'nodenext',
+    target: 'es2022',
+    typeRoots: [join(root, 'node_modules/@types')],
+    types: ['node'],
+    paths: { millrace: ['./index.d.ts'], 'millrace/*': ['./*.d.ts'] },
+  };
+  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ files: ['recipe.mts'], compilerOptions }));
+  const compiling = promisify(execFile)(process.execPath, [tsc], { cwd: folder });
+  return (await compiling.catch((error) => ({ stdout: error.stdout || error.message }))).stdout;
+}
+
 describeKafka('NestJS', (kafka) => {
-  it("emits by the manual's recipe", { timeout: 300_000 }, async ({ onTestFinished }) => {
+  it("emits by the manual's recipe, which strict TypeScript compiles", { timeout: 300_000 }, async ({
+    onTestFinished,
+  }) => {
     const installed = dirname(dirname((await installPackages(NEST)).resolve('reflect-metadata')));
     const folder = mkdtempSync(join(installed, '../app-'));
     onTestFinished(() => rmSync(folder, { recursive: true }));
     mkdirSync(join(folder, 'node_modules'));
     symlinkSync(root, join(folder, 'node_modules/millrace'));
     const page = readFileSync(join(root, 'docs/kafkajs.md'), 'utf8');
-    const [, recipe] = /```js run-by-test\n(.*?)```/s.exec(page);
-    writeFileSync(join(folder, 'recipe.mjs'), recipe.replace('localhost:9092', kafka.brokers));
+    const [, recipe] = /```ts run-by-test\n(.*?)```/s.exec(page);
+    writeFileSync(join(folder, 'recipe.mts'), recipe.replace('localhost:9092', kafka.brokers));
+    expect(await compileRecipe(folder)).toBe('');
     writeFileSync(join(folder, 'app.mjs'), APPLICATION);
 
     const topic = await kafka.createTopic();
