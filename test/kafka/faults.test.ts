@@ -95,6 +95,17 @@ describeKafka('three nodes, 3 replicas, 2 in sync', { nodes: 3, proxied: true },
     return { ...watch(kafka, topic, producer), finish };
   }
 
+  it("keep keyless records in the producer's rack", { timeout: 120_000 }, async () => {
+    const topic = await kafka.createTopic({ partitions: 6, replicas: 1 });
+    const ledInRack = (await kafka.describeTopic(topic)).filter(({ leader }) => leader === 2);
+    const writer = producerFor(kafka, { rack: 'rack-2', batchBytes: 4096 }).topic(topic);
+    const messages = Array.from({ length: 30 }, () => ({ value: 'x'.repeat(100) }));
+    for (let call = 0; call < 20; call++) await writer.sendBatch(messages);
+    const used = new Set((await kafka.read(topic)).map(({ partition }) => partition));
+    expect(used.size).toBeGreaterThan(0);
+    expect(ledInRack.map(({ id }) => id)).toEqual(expect.arrayContaining([...used]));
+  });
+
   it('lose, repeat and reorder nothing while brokers fail', { timeout: MAX_SECONDS * 1000 }, async () => {
     const reporting = ['send', 'sendBatch', 'tryAppendWithCallback'];
     // The patient producer must outlast every fault. The hasty one gives up, and must say truly what became of each record.

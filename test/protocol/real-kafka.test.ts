@@ -60,3 +60,19 @@ describeKafka('batches written to real Kafka and read by its Java consumer', (ka
     expect(records.map(({ value }, i) => String(value) === expected[i])).toEqual(expected.map(() => true));
   });
 });
+
+describeKafka("real Kafka's metadata", (kafka) => {
+  it('is read in every version, down to those at which hosted brokers stop', async () => {
+    const name = await kafka.createTopic({ partitions: 2 });
+    const client = rawClient(kafka.brokers);
+    const partition = { errorCode: 0, leaderId: 1, isrNodes: [1] };
+    for (const version of versionsOf(Metadata)) {
+      expect(await client.ask(Metadata, version, { topics: [{ name }] }), `version ${version}`).toMatchObject(
+        {
+          brokers: [{ nodeId: 1, port: Number(kafka.brokers.split(':')[1]), rack: 'rack-1' }],
+          topics: [{ errorCode: 0, name, partitions: [partition, partition] }],
+        },
+      );
+    }
+  });
+});

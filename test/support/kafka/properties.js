@@ -25,6 +25,7 @@ export function serverProperties(plan, plans, options) {
   const properties = {
     'process.roles': 'broker,controller',
     'node.id': plan.id,
+    'broker.rack': `rack-${plan.id}`,
     'log.dirs': plan.logDirectory,
     'controller.quorum.voters': plans
       .map((other) => `${other.id}@127.0.0.1:${other.controllerPort}`)
