@@ -207,3 +207,14 @@ it('names each input that cannot be used at the start, goes on with the others, 
     stderr: expect.stringContaining('4 files could not be read'),
   });
 });
+
+it("names the module's line when a promise that a transform did not await ends the run", async () => {
+  const { write } = scratch();
+  write('a.log', 'a\n');
+  write('t.mjs', 'export default (line) => {\n  Promise.reject(new Error("oops"));\n  return line;\n};');
+  const file = write('agent.yaml', '{ dry-run: true, inputs: [{ paths: a.log, transform: t.mjs }] }');
+  expect(await runCli(['agent', file])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('oops (at t.mjs:2)'),
+  });
+});

@@ -2,6 +2,7 @@ import { UsageError } from '@millrace/contract';
 import type { Piscina } from 'piscina';
 import type { Run } from '../run';
 import { beatIntervalMs, type CallId, Heartbeat } from '../transform/heartbeat';
+import { placeIn } from '../transform/stack';
 import type { Chunk, ChunkResult, Job, Report, Retry } from './task';
 
 /** A thread that stands still outside any call has no timeout of its own, and may only be short of a core. */
@@ -40,7 +41,7 @@ export class Threads {
     private readonly job: Job,
     private readonly output: Run,
   ) {
-    piscina.on('error', (error) => output.fail(`A thread died: ${error}`));
+    piscina.on('error', (error) => output.fail(`A thread died: ${this.withPlace(error)}`));
     piscina.on('message', (report: Report) => this.take(report));
     const timeoutsMs = job.inputs.flatMap(({ recipe }) => recipe.transform?.timeoutMs ?? []);
     const intervalMs = beatIntervalMs(timeoutsMs);
@@ -91,7 +92,7 @@ export class Threads {
         try {
           return await this.piscina.run(attempt);
         } catch (error) {
-          if (this.hangs.size === 0 || (error as Error)?.message !== TERMINATED) throw error;
+          if (this.hangs.size === 0 || (error as Error)?.message !== TERMINATED) throw this.withPlace(error);
         }
         if (retry.progress?.isFinished) return retry.progress.result;
         if (retry.hungLines.length > knownHangs) unexplained = 0;
@@ -110,6 +111,13 @@ export class Threads {
     clearInterval(this.watchdog);
     this.closed ??= this.piscina.destroy();
     return this.closed;
+  }
+
+  /** An error that ends a thread usually comes from a transform's timer, or from a promise that it did not await. */
+  private withPlace(error: unknown): unknown {
+    const url = this.job.inputs.find(({ recipe }) => recipe.transform)?.recipe.transform?.url;
+    const place = url && placeIn(url, error);
+    return place ? new Error(`${(error as Error).message} (at ${place})`, { cause: error }) : error;
   }
 
   private take(report: Report): void {
