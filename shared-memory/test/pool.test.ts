@@ -79,19 +79,19 @@ function fill(rig, quota) {
 
 it('a stalled broker stops at seven eighths of the buffer, and a second still leaves some', () => {
   const rig = new Rig({ blocks: 800 });
-  expect(fill(rig, QuotaId.firstBroker)).toBe(701);
+  expect(fill(rig, QuotaId.firstBroker)).toBe(700);
   expect(fill(rig, QuotaId.firstBroker + 1)).toBe(87);
   expect(fill(rig, QuotaId.firstBroker + 2)).toBeGreaterThan(0);
 });
 
 it('a new topic stages as much as a broker takes, and all of them together leave a sixteenth', () => {
   const rig = new Rig({ blocks: 800 });
-  expect([0, 1, 2].map((topic) => fill(rig, stagingQuotaOf(topic)))).toEqual([701, 50, 0]);
+  expect([0, 1, 2].map((topic) => fill(rig, stagingQuotaOf(topic)))).toEqual([700, 50, 0]);
   expect(fill(rig, QuotaId.firstBroker)).toBeGreaterThan(40);
 });
 
 it('missing topics stop at a quarter of the buffer', () => {
-  expect(fill(new Rig({ blocks: 800 }), QuotaId.missing)).toBe(201);
+  expect(fill(new Rig({ blocks: 800 }), QuotaId.missing)).toBe(200);
 });
 
 it('a batch starts with as much memory as the last one had, and no more', () => {

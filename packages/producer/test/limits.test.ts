@@ -69,6 +69,22 @@ describe('maxPendingSends', () => {
   });
 });
 
+it('keeps room for a healthy broker although large records wait for two stalled ones', async () => {
+  const { faults, logs } = await setUp(
+    { bufferBytes: 8 * SMALL_BUFFER, onError() {} },
+    { brokers: 3, partitions: 3 },
+  );
+  const [healthy, ...stalled] = await logs.partitions();
+  for (const { id, leader } of stalled) {
+    await logs.send({ value: '', partition: id });
+    faults.pause(leader);
+  }
+  // Each takes a sixteenth of the buffer, so the last that a quota admits could take all that is free.
+  const value = 'x'.repeat(SMALL_BUFFER / 2 - 100);
+  for (const { id } of stalled) while (logs.tryAppend({ value, partition: id }));
+  expect(logs.tryAppend({ value: KIB, partition: healthy.id })).toBe(true);
+});
+
 it('adds one listener to a signal that many calls share, and ends them all by it', async () => {
   const { faults, producer, logs } = await setUp();
   const controller = new AbortController();

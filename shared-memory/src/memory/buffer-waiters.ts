@@ -89,8 +89,9 @@ export class BufferWaiters {
     for (const waiter of this.#waiters.values()) {
       const unreserved = Math.max(0, free - reserved);
       const hasTurn = !isCollecting && !queuedQuotas.has(waiter.quota);
-      if (hasTurn && quotaMayGrow(words, waiter.quota, unreserved)) {
-        if (waiter.blocks <= unreserved) {
+      const fits = waiter.blocks <= unreserved;
+      if (hasTurn && quotaMayGrow(words, waiter.quota, unreserved, fits ? waiter.blocks : 0)) {
+        if (fits) {
           reserved += waiter.blocks;
           granted.push(waiter);
           continue;

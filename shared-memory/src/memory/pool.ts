@@ -31,13 +31,19 @@ const SCARCE_FRACTION = 1 / 4;
 export const usedBlocksOf = (words: Int32Array, quota: number): number =>
   Atomics.load(words, quotaAt(quota) + Quota.usedBlocks);
 
-export function quotaMayGrow(words: Int32Array, quota: number, freeBlocks: number): boolean {
-  const ratio = quota === QuotaId.missing ? Ratio.missing : Ratio.ordinary;
-  if (usedBlocksOf(words, quota) > freeBlocks * ratio) return false;
+/**
+ * Whether the quota would be within its share after taking this many of the free blocks, so that a large record
+ * cannot take what was left for the others. A quota that holds nothing may take any one record.
+ */
+export function quotaMayGrow(words: Int32Array, quota: number, freeBlocks: number, blocks: number): boolean {
+  const isWithin = (used: number, ratio: number): boolean =>
+    used === 0 || used + blocks <= (freeBlocks - blocks) * ratio;
+  if (!isWithin(usedBlocksOf(words, quota), quota === QuotaId.missing ? Ratio.missing : Ratio.ordinary))
+    return false;
   if (quota === QuotaId.troubled || quota >= QuotaId.firstBroker) return true;
   let staged = 0;
   for (let each = QuotaId.missing; each < QuotaId.firstBroker; each++) staged += usedBlocksOf(words, each);
-  return staged <= freeBlocks * Ratio.allStaged;
+  return isWithin(staged, Ratio.allStaged);
 }
 
 /** Safe without the pool lock for the sender alone, which is also the only thread that recounts. */
@@ -96,7 +102,7 @@ export class Pool {
     if (Atomics.load(words, this.#grants + quota) >= blocks) return free >= blocks;
     const unreserved = free - Atomics.load(words, Control.reservedBlocks);
     if (unreserved < blocks || Atomics.load(words, quotaAt(quota) + Quota.queued) !== 0) return false;
-    return quotaMayGrow(words, quota, unreserved);
+    return quotaMayGrow(words, quota, unreserved, blocks);
   }
 
   /** A chain of at least `needed` blocks, tagged with this writer, or `NONE`. */
