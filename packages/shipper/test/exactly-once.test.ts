@@ -120,6 +120,15 @@ describe('a run', () => {
     expect((await shipper.stop()).summary).toMatchObject({ outcome: 'finished', delivered: 0 });
   });
 
+  it("says so if it is stopped while its lines wait for the marker's topic", async () => {
+    const { checkpoint, log } = await setUp();
+    const { to } = await logsBroker({ topics: ['logs'], autoCreateTopics: false });
+    const flags = ['--checkpoint', checkpoint, '--exactly-once', 'one', '--marker-topic', 'missing'];
+    const shipper = startShipper([...to, ...flags, log]);
+    await eventually(() => expect(shipper.warnings.join()).toContain('"missing" has not been found'));
+    expect((await shipper.stop()).summary.error).toContain('before its first transaction');
+  });
+
   it('serves the agent, with the host in the id and a topic for the marker', async () => {
     const { broker, write } = await setUp();
     const agent = write(

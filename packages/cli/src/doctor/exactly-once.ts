@@ -1,7 +1,7 @@
-import { AddOffsetsToTxn, FindCoordinator, KafkaError, Metadata, OffsetFetch } from '@millrace/protocol';
+import { AddOffsetsToTxn, FindCoordinator, KafkaError, OffsetFetch } from '@millrace/protocol';
 import type { Probe } from './probe';
 import { caution, type Finding, fault, ok } from './report';
-import { explainTopicError, OPERATIONS_UNKNOWN } from './topic';
+import { describeTopic, explainTopicError, OPERATIONS_UNKNOWN } from './topic';
 
 const READ_BIT = 1 << 3;
 const GROUP_KEY = 0;
@@ -48,13 +48,7 @@ async function isGroupHidden(probe: Probe, key: string): Promise<boolean> {
 
 async function checkMarkerTopic(probe: Probe, name: string): Promise<Finding> {
   const step = 'marker topic';
-  const request = {
-    topics: [{ name }],
-    allowAutoTopicCreation: false,
-    includeTopicAuthorizedOperations: true,
-  };
-  const [topic] = (await probe.ask(Metadata, request)).topics;
-  const errorCode = topic?.errorCode ?? KafkaError.UNKNOWN_TOPIC_OR_PARTITION;
+  const { topic, errorCode } = await describeTopic(probe, name);
   if (errorCode === KafkaError.NONE) {
     const allowed = topic.topicAuthorizedOperations;
     if (allowed === OPERATIONS_UNKNOWN)

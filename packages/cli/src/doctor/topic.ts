@@ -13,15 +13,19 @@ const MAX_LISTED_PARTITIONS = 10;
 const grant = (name: string) =>
   `Grant Write on it: kafka-acls.sh --add --allow-principal User:NAME --producer --topic ${name}`;
 
-/** Asks about the topic without creating it or writing to it. */
-export async function examineTopic(probe: Probe, name: string, isIdempotent: boolean): Promise<Finding[]> {
+export async function describeTopic(probe: Probe, name: string) {
   const request = {
     topics: [{ name }],
     allowAutoTopicCreation: false,
     includeTopicAuthorizedOperations: true,
   };
   const [topic] = (await probe.ask(Metadata, request)).topics;
-  const errorCode = topic?.errorCode ?? KafkaError.UNKNOWN_TOPIC_OR_PARTITION;
+  return { topic, errorCode: topic?.errorCode ?? KafkaError.UNKNOWN_TOPIC_OR_PARTITION };
+}
+
+/** Asks about the topic without creating it or writing to it. */
+export async function examineTopic(probe: Probe, name: string, isIdempotent: boolean): Promise<Finding[]> {
+  const { topic, errorCode } = await describeTopic(probe, name);
   if (errorCode !== KafkaError.NONE) return [explainTopicError(errorCode, name)];
   const rights = checkWriteRight(topic, name);
   const findings = [ok('exists', counted(topic.partitions.length, 'partition')), checkLeaders(topic), rights];
