@@ -19,13 +19,17 @@ export interface Acknowledgement {
   logStartOffset: number;
 }
 
+const WRITTEN_EARLIER: Acknowledgement = { baseOffset: null, appendTimeMs: -1, logStartOffset: -1 };
+
 export interface Batch {
   readonly payload: Payload;
   sequence: number;
   /** Some attempt had an unknown fate. Nothing but a success overrides that. */
   maybeWritten: boolean;
-  /** It may be written, and goes again under new numbers. Only a spool allows that, since it must lose nothing. */
+  /** It may be written, and goes again although the broker may not recognise it. Only a spool allows that, since it must lose nothing. */
   mayRepeat: boolean;
+  /** The broker did not recognise it, so a later batch is sent to learn whether it is written. See `passOver`. */
+  isPassedOver: boolean;
   inFlight: boolean;
   /** Records were taken out of it, so the numbers after its last will stay unused. */
   leavesGap: boolean;
@@ -105,6 +109,7 @@ export class BatchQueue {
       sequence: NO_SEQUENCE,
       maybeWritten: false,
       mayRepeat: false,
+      isPassedOver: false,
       inFlight: false,
       leavesGap: false,
       acknowledgement: null,
@@ -174,7 +179,9 @@ export class BatchQueue {
     const connection = this.inFlightTo?.connection ?? null;
     this.#endAttempt(batch);
     batch.acknowledgement = acknowledgement;
-    if (batch !== this.queue[0]) return;
+    if (!this.#isFirstInTurn(batch)) return;
+    for (let index = 0; this.queue[index] !== batch; index++)
+      this.queue[index].acknowledgement = WRITTEN_EARLIER;
     this.#pipelinedOn = connection;
     this.#acknowledgedAtMs = this.context.nowMs;
     this.lastError = null;
@@ -182,14 +189,28 @@ export class BatchQueue {
     this.#deliverAcknowledged();
   }
 
-  /** Returns whether it is the oldest batch. A later one may have failed only because of that one, so it just waits. */
+  /** Returns whether it is the oldest batch, or stands in for that. A later one may have failed only because of that one, so it just waits. */
   onAttemptFailed(batch: Batch, error: Failure, unknown: boolean): boolean {
     this.#endAttempt(batch);
     batch.maybeWritten ||= unknown;
     this.#pipelinedOn = null;
-    if (batch !== this.queue[0]) return false;
+    if (!this.#isFirstInTurn(batch)) return false;
     this.lastError = error;
     return true;
+  }
+
+  /**
+   * A restarted broker remembers only a producer's last batch, and refuses a repeat of an earlier one as out of
+   * order. It takes no batch behind a gap, so if it acknowledges a later one, those passed over are written.
+   * Returns false, and takes back all passing over, if no later batch can show that.
+   */
+  passOver(batch: Batch): boolean {
+    const index = this.queue.indexOf(batch) + 1;
+    const isInDoubt = batch.maybeWritten && !batch.mayRepeat && !batch.leavesGap && this.#gap < Gap.certain;
+    const next = index < MAX_IN_FLIGHT ? this.queue[index] : undefined;
+    batch.isPassedOver = isInDoubt && Boolean(next?.maybeWritten && !next.acknowledgement);
+    if (!batch.isPassedOver) for (const earlier of this.queue) earlier.isPassedOver = false;
+    return batch.isPassedOver;
   }
 
   /**
@@ -253,8 +274,13 @@ export class BatchQueue {
 
   get #nextIndex(): number {
     let index = this.inFlight === 0 ? 0 : this.#cursor;
-    while (index < this.queue.length && this.queue[index].acknowledgement) index++;
+    while (index < this.queue.length && (this.queue[index].acknowledgement || this.queue[index].isPassedOver))
+      index++;
     return index;
+  }
+
+  #isFirstInTurn(batch: Batch): boolean {
+    return batch === this.queue[0] || batch === this.queue.find(({ isPassedOver }) => !isPassedOver);
   }
 
   #number(batch: Batch): void {
@@ -289,6 +315,7 @@ export class BatchQueue {
     for (const batch of this.queue) {
       batch.sequence = NO_SEQUENCE;
       batch.leavesGap = false;
+      batch.isPassedOver = false;
     }
     this.#gap = Gap.none;
     this.#pipelinedOn = null;

@@ -128,8 +128,20 @@ export class ProduceRequests {
       recordErrors[0]?.batchIndexErrorMessage ?? errorMessage,
     );
     if (!partition.onAttemptFailed(batch, error, produceRule(errorCode).unknown)) return;
+    if (this.context.settings.spool && this.#probesFurther(partition, batch, errorCode)) return;
     if (errorCode !== KafkaError.MESSAGE_TOO_LARGE) this.context.host.onProblem(error);
     if (!this.#recover(partition, batch, answer, error)) partition.failOldest(error);
+  }
+
+  /** Returns whether the search for a batch that the broker recognises has dealt with the error. */
+  #probesFurther(partition: Partition, batch: Batch, errorCode: number): boolean {
+    if (batch === partition.queue[0])
+      return errorCode === KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER && partition.passOver(batch);
+    const { action } = produceRule(errorCode);
+    if (action === 'retry' || action === 'refreshAndRetry' || action === 'fatal') return false;
+    if (!partition.passOver(batch) && !partition.resequence())
+      partition.failOldest(partition.lastError as Failure);
+    return true;
   }
 
   /** Acts on an error of the partition's oldest batch. Returns false if the batch must fail. */

@@ -42,7 +42,9 @@ export class Weather {
     const { dice } = this.world;
     if (this.strikes('passing error')) return dice.pick(PRODUCE_ERRORS.passing);
     if (this.strikes('refusing error')) return dice.pick(PRODUCE_ERRORS.refusing);
-    if (this.strikes('sequence error')) return dice.pick(PRODUCE_ERRORS.sequence);
+    // A spool takes OUT_OF_ORDER_SEQUENCE_NUMBER to mean that the broker knows the producer, so it is never made up.
+    if (this.strikes('sequence error'))
+      return dice.pick(PRODUCE_ERRORS.sequence.slice(this.world.disk ? 1 : 0));
     return this.strikes('fatal error') ? dice.pick(PRODUCE_ERRORS.fatal) : 0;
   }
 

@@ -133,9 +133,10 @@ export class Loader {
   }
 }
 
-const isStarved = ({ batches }: PartitionBacklog): boolean =>
+const isStarved = ({ batches, partition }: PartitionBacklog): boolean =>
   batches.length === 0 ||
-  batches[0].needsRecords ||
+  (batches[partition?.queue.findIndex(({ isPassedOver }) => !isPassedOver) ?? 0] ?? batches[0])
+    .needsRecords ||
   batches.some((each) => each.needsRecords && each.failure);
 
 function divideStaged(

@@ -130,7 +130,10 @@ export class PartitionBacklog implements PayloadOwner {
 
   /** Drops what it has in memory, except for the batches in flight. It will read that again. */
   evict(): void {
-    const inFlight = this.partition?.queue.filter((batch) => batch.inFlight || batch.acknowledgement) ?? [];
+    const inFlight =
+      this.partition?.queue.filter(
+        (batch) => batch.inFlight || batch.acknowledgement || batch.isPassedOver,
+      ) ?? [];
     for (const payload of this.batches)
       if (!inFlight.some((batch) => batch.payload === payload)) payload.records = null;
     this.#loaded = [];
@@ -314,8 +317,10 @@ export class PartitionBacklog implements PayloadOwner {
     const mayBeForgotten = inDoubt.some(
       ({ payload }) => (payload as StoredPayload).form.maxTimestamp < forgottenBefore,
     );
-    for (const { payload, mayRepeat } of inDoubt)
-      if (mayBeForgotten || mayRepeat) this.#countAsRepeat(payload as StoredPayload);
+    for (const batch of inDoubt) {
+      batch.mayRepeat ||= mayBeForgotten;
+      if (batch.mayRepeat) this.#countAsRepeat(batch.payload as StoredPayload);
+    }
   }
 
   #countAsRepeat(payload: StoredPayload): void {

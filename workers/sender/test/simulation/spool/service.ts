@@ -19,6 +19,12 @@ export const SPOOL_INCIDENTS = {
       disk.foreignBytes = 0;
     });
   },
+  'broker restarted with replies on their way'({ world }) {
+    for (const { links } of world.cluster.brokers) for (const link of [...links]) link.cut();
+    // Kafka's snapshot of a producer holds only its last batch.
+    for (const { producers } of world.cluster.logs)
+      for (const state of producers.values()) state.batches = state.batches.slice(-1);
+  },
   'byte flipped'(service) {
     if (!service.world.plan.isHarsh || !service.world.disk.flipByte()) return;
     service.flippedBytes++;
