@@ -2,7 +2,7 @@ import { byteLengthOf, type Crc32c } from '@millrace/protocol';
 import { type BatchHead, encodeBatch, endOffsetOf, type StoredBatch } from './batch';
 import { Cleaner } from './cleaner';
 import { DamageKeeper } from './damage';
-import type { Disk, FileEntry } from './disk';
+import { codeOf, type Disk, type FileEntry } from './disk';
 import { encodeFrame, FrameKind } from './frame';
 import { encodeProgress, type Progress } from './progress';
 import { type Recovery, recover } from './recovery';
@@ -46,6 +46,8 @@ export class SpoolLog {
   /** The base offsets of the last two segments with snapshots. If one is damaged, recovery needs the other. */
   #snapshotOffsets: [number, number];
   #bytesSinceSnapshot = 0;
+  /** The last commit found the disk full. Even the spare snapshot then goes, since nothing drains without space. */
+  #isOutOfSpace = false;
   readonly #settling = new Set<Segment>();
 
   static *open(disk: Disk, crc: Crc32c, maxBytes: number): Task<SpoolLog> {
@@ -122,6 +124,7 @@ export class SpoolLog {
       yield* disk.sync(segment.name);
       if (isNew) yield* disk.syncDirectory();
       this.#untrimmed = null;
+      this.#isOutOfSpace = false;
 
       if (isNew) this.#snapshotOffsets = [this.#snapshotOffsets[1], segment.baseOffset];
       this.#bytesSinceSnapshot += size - segment.size - snapshotBytes;
@@ -133,6 +136,7 @@ export class SpoolLog {
       for (const { head } of batches) state.addBatch(head);
       segment.records = batches.reduce((sum, { head }) => sum + head.recordCount, segment.records ?? 0);
     } catch (error) {
+      this.#isOutOfSpace = ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '');
       for (const [segment, records] of settling) this.#addSettling(segment, records);
       throw error;
     }
@@ -187,7 +191,7 @@ export class SpoolLog {
 
   /** Frees space, and returns whether another call could free more. `isFull` says that batches wait for space. */
   *clean(isFull: boolean): Task<boolean> {
-    const [keptOffset] = this.#snapshotOffsets;
+    const keptOffset = this.#snapshotOffsets[this.#isOutOfSpace ? 1 : 0];
     yield* this.#keepRecoveredDamage();
     yield* this.#cleaner.removeFinished(keptOffset);
     const isShort = isFull || 2 * this.bytes > this.capacityBytes;

@@ -23,10 +23,16 @@ const KEPT_SNAPSHOTS = 2;
 
 /** Replays the frames from the latest snapshot on, so its time does not grow with the backlog. It writes nothing. */
 export function* recover(scanner: Scanner, segments: Segment[]): Task<Recovery> {
-  let first = segments.length - 1;
-  while (first >= 0 && !(yield* hasSnapshot(scanner, segments[first]))) first--;
+  for (let first = segments.length - 1; first > 0; first--) {
+    const recovery =
+      (yield* hasSnapshot(scanner, segments[first])) && (yield* replay(scanner, segments.slice(first)));
+    if (recovery && recovery.snapshotOffset > 0) return recovery;
+  }
+  return yield* replay(scanner, segments);
+}
+
+function* replay(scanner: Scanner, replayed: Segment[]): Task<Recovery> {
   const state = new SpoolState();
-  const replayed = segments.slice(Math.max(0, first));
   const damages: Damage[] = [];
   const doubtful = new Set<PartitionProgress>();
   let hasSeenSnapshot = false;
@@ -54,13 +60,13 @@ export function* recover(scanner: Scanner, segments: Segment[]): Task<Recovery> 
     });
   }
   const tornTail =
-    unconfirmed.length > 0 ? { ...unconfirmed[0], end: (segments.at(-1) as Segment).size } : null;
+    unconfirmed.length > 0 ? { ...unconfirmed[0], end: (replayed.at(-1) as Segment).size } : null;
   const written = replayed.filter(
     ({ name, size }) => (tornTail?.segment === name ? tornTail.start : size) > 0,
   );
   return {
     state,
-    snapshotOffset: first < 0 ? 0 : segments[first].baseOffset,
+    snapshotOffset: hasSeenSnapshot ? replayed[0].baseOffset : 0,
     damages,
     tornTail,
     doubtful,

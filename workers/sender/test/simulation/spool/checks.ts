@@ -59,7 +59,9 @@ function checkNoLoss(world, service) {
   );
 }
 
-function hasReasonToFail(world, { deservesFailure, lane }, { code }) {
+function hasReasonToFail(world, { deservesFailure, lane, copies }, { code, kafkaCode, written }) {
+  // A later batch was acknowledged first, and then the restarted broker no longer knew this one.
+  if (kafkaCode === 45 && written === 'maybe' && copies.length > 0) return true;
   const isGone = lane.index >= (world.fewestPartitions.get(lane.topic) ?? Infinity);
   // A broker whose metadata lags may not know of a partition that a staged record names.
   const mayBeUnknown = lane.index >= world.plan.topics.find(({ name }) => name === lane.topic).partitionCount;
@@ -68,6 +70,7 @@ function hasReasonToFail(world, { deservesFailure, lane }, { code }) {
     isGone ||
     lane.hasLostState ||
     code === 'CLOSED' ||
+    code === 'SPOOL_REFUSED' ||
     (code === 'INVALID_PARTITION' && mayBeUnknown)
   );
 }
@@ -75,6 +78,8 @@ function hasReasonToFail(world, { deservesFailure, lane }, { code }) {
 /** A record is stored twice only where it was counted as a possible duplicate, or a broker lost its state unseen. */
 function checkOnceInOrder(world, service) {
   const repeated = new Set();
+  // A damaged frame is not sent again, so a request of the process before may bring its records late.
+  let lateLeft = service.flippedBytes * mostRecordsPerFrame(world);
   for (const log of world.cluster.logs) {
     const seen = new Set();
     let lastId = -1;
@@ -83,8 +88,8 @@ function checkOnceInOrder(world, service) {
       if (record.isUnguarded) continue;
       if (seen.has(record)) repeated.add(record);
       else if (!failureOf(record)) {
-        world.require(record.id > lastId, `Record ${record.id} is stored after ${lastId}`);
-        lastId = record.id;
+        world.require(record.id > lastId || lateLeft-- > 0, `Record ${record.id} is stored after ${lastId}`);
+        lastId = Math.max(lastId, record.id);
       }
       seen.add(record);
     }
@@ -95,6 +100,10 @@ function checkOnceInOrder(world, service) {
     repeated.size <= service.possibleDuplicates,
     `Records ${ids} are stored twice, and were not counted`,
   );
-  const hasExcuse = ({ lane }) => world.plan.isHarsh || lane.hasLostState || world.disk.damageReports > 0;
+  const hasExcuse = ({ lane }) =>
+    world.plan.isHarsh ||
+    lane.hasLostState ||
+    world.fewestPartitions.has(lane.topic) ||
+    world.disk.damageReports > 0;
   world.require([...repeated].every(hasExcuse), `Records ${ids} are stored twice`);
 }

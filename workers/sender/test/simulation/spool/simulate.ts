@@ -14,8 +14,10 @@ const LEFT_OUT = ['closed with a deadline', 'sequences near their end', 'flush a
 
 function spoolPlan(dice) {
   const plan = randomPlan(dice);
-  // Without topic ids, a stale broker hides for ever that a partition is gone, and only a timeout ends its records.
-  const leftOut = plan.release.isAncient ? [...LEFT_OUT, 'broker stale for good'] : LEFT_OUT;
+  // A broker that is stale for good can hide for ever that a topic was created again, and no timeout ends the wait.
+  const leftOut = plan.incidents.includes('topic created again')
+    ? [...LEFT_OUT, 'broker stale for good']
+    : LEFT_OUT;
   const kinds = Object.keys(SPOOL_INCIDENTS).filter(() => dice.chance(0.6));
   for (const [fault, likelihood] of Object.entries(DISK_WEATHER))
     if (dice.chance(0.3)) plan.weather.set(fault, likelihood * dice.next());
