@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32cOfParts } from '@millrace/protocol';
 import { NodeDisk, SpoolLog, toPromise } from '@millrace/spool';
@@ -48,6 +48,29 @@ it('drain fails while Kafka is down, then delivers, and keeps what Kafka refuses
     { value: 'é ✓', topic: 'logs' },
   ]);
   expect(await drain()).toMatchObject({ code: 0, stdout: 'Delivered 0 records. The spool is empty.\n' });
+});
+
+it('status notices a segment that was removed', async () => {
+  const { status, directory, open } = await withBacklog();
+  const second = open();
+  await persistEach(second, ['later']);
+  await second.close({ timeoutMs: 0 });
+  rmSync(segmentsIn(directory)[0]);
+  const { code, stdout } = await status();
+  expect([code, stdout]).toEqual([1, expect.stringContaining('Missing: at least 1,002 records.')]);
+  expect(stdout).not.toContain('intact');
+});
+
+it('drain prints the refused records that it cannot keep in their file', async () => {
+  const { drain, startKafka, directory } = await withBacklog();
+  const { faults } = await startKafka();
+  faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
+  mkdirSync(join(directory, 'refused.jsonl'));
+  expect(await drain()).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('"value":"first"'),
+    stderr: expect.stringContaining('EISDIR'),
+  });
 });
 
 it('a spool of another cluster is refused untouched, until drain is told to take any', async () => {

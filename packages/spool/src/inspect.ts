@@ -16,6 +16,8 @@ export interface SpoolContents {
   records: number;
   /** Records that have sequence numbers, and so may be in Kafka already. */
   recordsInDoubt: number;
+  /** At least so many of `records` are in no intact frame, because of damage or a segment that was removed. */
+  recordsMissing: number;
   oldestAtMs: number | null;
   topics: { name: string; records: number; partitions: number[] }[];
   tornTailBytes: number;
@@ -33,23 +35,24 @@ export function* inspect(disk: Disk, crc: Crc32c): Task<SpoolContents> {
   const { clusterId, topics } = state.snapshot();
   const damageFiles = files.filter(isDamageFile).map(({ name }) => name);
   const damages: Damage[] = [];
+  const foundByTopic = new Map<string, number>();
   let oldestAtMs = Infinity;
   for (const segment of segments) {
     if (segment.name === tornTail?.segment) segment.size = tornTail.start;
     yield* scanner.scanAll(segment, ({ frames, damage }) => {
       if (damage) damages.push(damage);
-      for (const frame of frames)
-        if (
-          frame.kind === FrameKind.batch &&
-          frame.batch.acceptedAtMs < oldestAtMs &&
-          state.needs(frame.batch)
-        )
-          oldestAtMs = frame.batch.acceptedAtMs;
+      for (const frame of frames) {
+        if (frame.kind !== FrameKind.batch || !state.needs(frame.batch)) continue;
+        const { topic, recordCount, acceptedAtMs } = frame.batch;
+        foundByTopic.set(topic, (foundByTopic.get(topic) ?? 0) + recordCount);
+        oldestAtMs = Math.min(oldestAtMs, acceptedAtMs);
+      }
     });
   }
   // A running producer may have removed or compacted a segment meanwhile, which is no damage.
   const sizes = new Map((yield* disk.list()).map(({ name, size }) => [name, size]));
   const changed = segments.filter(({ name, size }) => (sizes.get(name) ?? 0) < size).map(({ name }) => name);
+  const missing = topics.map(({ name, records }) => Math.max(0, records - (foundByTopic.get(name) ?? 0)));
   const batches = topics.flatMap(({ partitions }) => partitions.flatMap((partition) => partition.batches));
   return {
     formatVersion: FORMAT_VERSION,
@@ -61,6 +64,7 @@ export function* inspect(disk: Disk, crc: Crc32c): Task<SpoolContents> {
       (sum, { sequence, recordCount }) => sum + (sequence < 0 ? 0 : recordCount),
       0,
     ),
+    recordsMissing: changed.length > 0 ? 0 : missing.reduce((sum, records) => sum + records, 0),
     oldestAtMs: oldestAtMs === Infinity ? null : oldestAtMs,
     topics: topics.map(({ name, records, partitions }) => ({
       name,

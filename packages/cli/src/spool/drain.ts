@@ -21,12 +21,7 @@ const textOrBase64 = (bytes: Uint8Array | null): string | { base64: string } | n
   bytes &&
   (isUtf8(bytes) ? Buffer.from(bytes).toString() : { base64: Buffer.from(bytes).toString('base64') });
 
-/** A refused record leaves the spool, and there is no application to take it. */
-function keepRefused(
-  path: string,
-  { code, kafkaError, message, written }: ProducerError,
-  records: FailedRecord[],
-): void {
+function linesOf({ code, kafkaError, message, written }: ProducerError, records: FailedRecord[]): string {
   const lines = records.map(({ key, value, headers, ...rest }) => {
     const record = {
       ...rest,
@@ -37,7 +32,19 @@ function keepRefused(
     };
     return `${JSON.stringify(record)}\n`;
   });
-  if (lines.length > 0) appendFileSync(path, lines.join(''), { mode: 0o600, flush: true });
+  return lines.join('');
+}
+
+/** A refused record leaves the spool, and no application takes it. Returns false if it had to be printed instead. */
+function keepRefused(path: string, lines: string): boolean {
+  try {
+    appendFileSync(path, lines, { mode: 0o600, flush: true });
+    return true;
+  } catch (error) {
+    warn(`Refused records go to standard output, and the drain stops: ${(error as Error).message}.`);
+    process.stdout.write(lines);
+    return false;
+  }
 }
 
 async function connected(options: ProducerOptions, signal: AbortSignal): Promise<Producer> {
@@ -52,7 +59,8 @@ async function connected(options: ProducerOptions, signal: AbortSignal): Promise
 }
 
 export async function drain(directory: string, given: ProducerOptions, anyCluster: boolean): Promise<number> {
-  const signal = stopSignal();
+  const unwritable = new AbortController();
+  const signal = AbortSignal.any([stopSignal(), unwritable.signal]);
   const refusedPath = join(directory, REFUSED_FILE);
   let refused = 0;
   const options: ProducerOptions = {
@@ -62,7 +70,7 @@ export async function drain(directory: string, given: ProducerOptions, anyCluste
     deliveryTimeoutMs: Infinity,
     logger: ({ level, message }) => level !== 'debug' && !isRefusal(message) && warn(message),
     onError(error, records) {
-      keepRefused(refusedPath, error, records);
+      if (records.length > 0 && !keepRefused(refusedPath, linesOf(error, records))) unwritable.abort();
       refused += records.length;
     },
   };
@@ -76,10 +84,11 @@ export async function drain(directory: string, given: ProducerOptions, anyCluste
   const { delivered, failed, unknown, spooled = 0 } = await producer.close({ timeoutMs: 0 });
   const { possibleDuplicates = 0, damagedFrames = 0 } = producer.stats().spool ?? {};
   const lost = failed + unknown - refused;
+  const keptIn = unwritable.signal.aborted ? `above or in ${refusedPath}` : `in ${refusedPath}`;
   const sentences = [
     `Delivered ${counted(delivered, 'record')}.`,
     possibleDuplicates > 0 && `Kafka may have stored ${counted(possibleDuplicates, 'record')} twice.`,
-    refused > 0 && `Kafka refused ${counted(refused, 'record')}, now in ${refusedPath}.`,
+    refused > 0 && `Kafka refused ${counted(refused, 'record')}, now ${keptIn}.`,
     lost > 0 && `Lost ${counted(lost, 'record')}.`,
     spooled > 0 ? `The spool still holds ${counted(spooled, 'record')}.` : 'The spool is empty.',
   ];

@@ -6,6 +6,8 @@ import { printable } from '../terminal';
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 
+const isIntact = ({ damage, recordsMissing }: SpoolContents): boolean => damage.length + recordsMissing === 0;
+
 function linesOf(contents: SpoolContents): string[] {
   const { records, recordsInDoubt, bytes, segments, clusterId, oldestAtMs, tornTailBytes } = contents;
   const keptElsewhere = contents.damageFiles.filter(
@@ -17,7 +19,7 @@ function linesOf(contents: SpoolContents): string[] {
     oldestAtMs !== null && `The oldest was accepted at ${new Date(oldestAtMs).toISOString()}.`,
     records > 0 && clusterId !== null && `They are for cluster ${clusterId}.`,
     recordsInDoubt > 0 &&
-      `Kafka may have ${counted(recordsInDoubt, 'record')} already, and will recognise a repeat.`,
+      `Kafka may have ${counted(recordsInDoubt, 'record')} already. They go again under the same numbers.`,
     tornTailBytes > 0 &&
       `The last write, of ${counted(tornTailBytes, 'byte')}, is unfinished. That is normal after a kill.`,
     ...contents.damage.map(
@@ -25,7 +27,9 @@ function linesOf(contents: SpoolContents): string[] {
         `Damage: ${counted(length, 'byte')} at byte ${start} of ${segment}.${keptIn ? ` A copy is in ${keptIn}.` : ''}`,
     ),
     ...keptElsewhere.map((name) => `Earlier damage is kept in ${name}.`),
-    contents.damage.length === 0 && 'Every frame is intact.',
+    contents.recordsMissing > 0 &&
+      `Missing: at least ${counted(contents.recordsMissing, 'record')}. If a segment was moved away, put it back before the next start.`,
+    isIntact(contents) && 'Every frame is intact.',
   ].filter((line) => line !== false);
 }
 
@@ -34,7 +38,7 @@ export async function printStatus(directory: string, asJson: boolean): Promise<n
   try {
     const contents = await toPromise(inspect(disk, crc32cOfParts));
     console.log(asJson ? JSON.stringify(contents) : linesOf(contents).map(printable).join('\n'));
-    return contents.damage.length === 0 ? EXIT_OK : EXIT_FAILED;
+    return isIntact(contents) ? EXIT_OK : EXIT_FAILED;
   } catch (error) {
     if (!(error instanceof NewerFormatError)) throw error;
     throw new Error(`The spool in "${directory}" cannot be read. ${error.message} Upgrade millrace.`);
