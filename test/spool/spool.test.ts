@@ -1,6 +1,15 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
-import { crc32c } from '@millrace/protocol';
+import { crc32c, crc32cOfParts } from '@millrace/protocol';
+import { NodeDisk, SpoolLog, toPromise } from '@millrace/spool';
 import { createProducer } from 'millrace';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { brokerAndProducer } from '../support/broker-and-producer';
@@ -164,6 +173,37 @@ describe('in an outage', () => {
     expect(failed + spooled).toBe(1000);
   });
 
+  it.each(['none', 'gzip'])(
+    'keeps failed records on disk while onError is behind (%s)',
+    async (compression) => {
+      const { open, errors } = await setUp();
+      const first = open({ bufferBytes: 64 * KIB, compression });
+      await append(first, padded(upTo(3000)));
+      await first.close({ timeoutMs: 0 });
+      const second = open({ bufferBytes: 64 * KIB, deliveryTimeoutMs: 1000 });
+      const pause = new Int32Array(new SharedArrayBuffer(4));
+      await second.persist();
+      while (second.stats().records.failed === 0 && errors.length === 0) Atomics.wait(pause, 0, 0, 10);
+      Atomics.wait(pause, 0, 0, 500);
+      await expect(second.flush()).rejects.toMatchObject({ code: 'METADATA_TIMEOUT' });
+      await second.close();
+      expect(errors.flatMap(({ values }) => values.map(Number))).toEqual(upTo(3000).map(Number));
+    },
+  );
+
+  it('joins compressed frames in a run that has no compression', async () => {
+    const { open, startKafka } = await setUp();
+    const { faults, values } = await startKafka();
+    const first = open({ compression: 'lz4', spool: { sync: false } });
+    await first.send({ topic: 'logs', value: 'first' });
+    faults.moveLeader('logs', 0, null);
+    await persistEach(first, padded(upTo(30)));
+    await first.close({ timeoutMs: 0 });
+    faults.moveLeader('logs', 0, 1);
+    await open({ compression: 'none' }).flush();
+    expect(values()).toEqual(['first', ...padded(upTo(30))]);
+  });
+
   it('expires spooled records if deliveryTimeoutMs is set', async () => {
     const { open, errors } = await setUp();
     const producer = open({ deliveryTimeoutMs: 1000 });
@@ -292,6 +332,40 @@ describe('a directory', () => {
     const { open, directory } = await setUp();
     writeFileSync(directory, '');
     await expectRefusal(open(), 'EEXIST');
+  });
+
+  it('that loses the segment being written persists later records in another', async () => {
+    const { open, directory, startKafka } = await setUp();
+    const first = open();
+    await persistEach(first, ['removed']);
+    rmSync(segmentsIn(directory)[0]);
+    await persistEach(first, ['kept']);
+    const { unknown } = await first.close({ timeoutMs: 0 });
+    const { values } = await startKafka();
+    const second = open();
+    await second.flush().catch(() => {});
+    expect(values()).toEqual(['kept']);
+    // The first run finds the loss unless it had read the record already.
+    expect(unknown + (await second.close()).unknown).toBe(1);
+  });
+
+  it('whose files have a size limit goes on in a new segment', async () => {
+    const { directory } = await setUp();
+    mkdirSync(directory);
+    class LimitedDisk extends NodeDisk {
+      *append(name, position, parts) {
+        yield* super.append(name, position, parts);
+        if (position > 0) throw Object.assign(new Error('file too large'), { code: 'EFBIG' });
+      }
+    }
+    const disk = new LimitedDisk(directory, false);
+    onTestFinished(() => toPromise(disk.close()));
+    const log = await toPromise(SpoolLog.open(disk, crc32cOfParts, Infinity));
+    const commit = (clusterId) => toPromise(log.commit({ clusterId, topics: [] }, []));
+    await commit('first');
+    await expect(commit('second')).rejects.toMatchObject({ code: 'EFBIG' });
+    await commit('second');
+    expect(await contentsOf(directory)).toMatchObject({ clusterId: 'second', segments: 2, bytes: log.bytes });
   });
 
   it('that loses a segment while it is in use reports the records as lost', async () => {

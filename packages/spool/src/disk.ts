@@ -15,7 +15,7 @@ export interface Disk {
   freeBytes(): Task<number>;
   /** Returns how many bytes were read, which is fewer than `into` holds only at the file's end. */
   read(name: string, position: number, into: Buffer): Task<number>;
-  /** These three create the file if it is missing, and keep it open. */
+  /** These three create the file if it is missing, and keep it open. `append` fails if it is removed while open. */
   append(name: string, position: number, parts: Uint8Array[]): Task<void>;
   truncate(name: string, size: number): Task<void>;
   sync(name: string): Task<void>;

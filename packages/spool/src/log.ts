@@ -138,6 +138,7 @@ export class SpoolLog {
     } catch (error) {
       this.#isOutOfSpace = ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '');
       for (const [segment, records] of settling) this.#addSettling(segment, records);
+      this.#leaveUselessSegment(codeOf(error));
       throw error;
     }
     for (const [segment, records] of settling) segment.settledRecords += records;
@@ -216,6 +217,12 @@ export class SpoolLog {
   /** Opening writes nothing, so the damage that it found is kept later. */
   *#keepRecoveredDamage(): Task<void> {
     for (const damage of this.recovery.damages.splice(0)) yield* this.damage.keep(damage);
+  }
+
+  /** A segment that was removed, or has reached the limit on a file's size, takes no more commits. */
+  #leaveUselessSegment(code: string | undefined): void {
+    if (code === 'ENOENT') this.#untrimmed = null;
+    if ((code === 'ENOENT' || code === 'EFBIG') && this.#active?.size !== 0) this.#active = null;
   }
 
   #segmentToWrite(): Segment {

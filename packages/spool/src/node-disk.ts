@@ -1,4 +1,4 @@
-import { constants } from 'node:fs';
+import { constants, fstatSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { lock } from '@millrace/file-lock';
@@ -95,7 +95,12 @@ export class NodeDisk implements Disk {
   }
 
   *append(name: string, position: number, parts: Uint8Array[]): Task<void> {
-    yield* awaiting(writeAll(yield* this.#forWriting(name), parts, position));
+    const file = yield* this.#forWriting(name);
+    yield* awaiting(writeAll(file, parts, position));
+    // An open file that somebody has removed still takes writes. Its link count is in memory, so this does not wait.
+    if (fstatSync(file.fd).nlink > 0) return;
+    yield* awaiting(this.#writing.close());
+    yield* awaiting(stat(this.#pathOf(name)));
   }
 
   *truncate(name: string, size: number): Task<void> {

@@ -22,7 +22,7 @@ export class Reports {
   constructor(
     /** This is the creating thread, until a thread whose exit ends the producer takes its place. */
     public fallback: ThreadLink,
-    bufferBytes: number,
+    private readonly bufferBytes: number,
     private readonly nowMs: () => number,
   ) {
     this.maxUnreadBytes = bufferBytes;
@@ -30,9 +30,14 @@ export class Reports {
 
   /** For records that have no promise or callback, or whose thread is gone. */
   report(author: ThreadLink | undefined, report: FailureReport): void {
-    const reader = author?.slot.hasOnError && !this.#away.has(author) ? author : this.fallback;
+    const reader = this.#readerFor(author);
     if (this.#isFull(reader.unreadReports)) reader.overflow = countOnly(report, reader.overflow);
     else this.#post(reader, report);
+  }
+
+  /** Whether a report would keep its records, and the unread ones would stay within their bound, closing or not. */
+  hasRoomFor(author: ThreadLink): boolean {
+    return this.#readerFor(author).unreadReports.bytes < this.bufferBytes;
   }
 
   /** Keeps the records of a `failed` message, in case their thread never reads it. */
@@ -113,6 +118,10 @@ export class Reports {
       if (isFull) this.fallback.overflow = countOnly(report, this.fallback.overflow);
       else this.#post(this.fallback, report);
     }
+  }
+
+  #readerFor(author: ThreadLink | undefined): ThreadLink {
+    return author?.slot.hasOnError && !this.#away.has(author) ? author : this.fallback;
   }
 
   #isFull({ bytes }: UnreadFailures): boolean {

@@ -9,6 +9,8 @@ import type { PartitionBacklog } from './partition-backlog';
 import type { SpoolParts } from './parts';
 import { LOST, TopicBacklog, type TopicEvents } from './topic-backlog';
 
+const RECHECK_ON_ERROR_MS = 20;
+
 export interface FailedRecords {
   offset: number;
   failure: Failure;
@@ -199,8 +201,9 @@ export class Backlog implements TopicEvents {
     backlog.advance();
     const findAtMs = backlog.partition || backlog.isFinished ? Infinity : topic.findPartition(backlog, nowMs);
     const loadAtMs = this.loader.review(backlog, this.#byFirstOffset.size, nowMs);
+    const reportAtMs = backlog.awaitsOnError ? nowMs + RECHECK_ON_ERROR_MS : Infinity;
     const oldest = backlog.partition ? undefined : backlog.batches[0];
-    setOrDelete(this.#timers, backlog.timer, Math.min(findAtMs, loadAtMs));
+    setOrDelete(this.#timers, backlog.timer, Math.min(findAtMs, loadAtMs, reportAtMs));
     setOrDelete(this.#byAge, backlog.age, oldest?.createdAtMs ?? Infinity);
   }
 

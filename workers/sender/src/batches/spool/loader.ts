@@ -8,6 +8,8 @@ import type { TopicBacklog } from './topic-backlog';
 
 /** What is read at once may take the memory this far beyond its bound. */
 const MAX_READING_BYTES = 2 * 1024 * 1024;
+/** About what the objects of one loaded frame take. For a frame of one small record, that is most of its memory. */
+const FRAME_OBJECT_BYTES = 320;
 /** A stalled partition whose batches are not in memory is looked at this often. */
 const RECHECK_STALLED_MS = 500;
 
@@ -17,6 +19,7 @@ const RECHECK_STALLED_MS = 500;
  */
 export class Loader {
   #heldBytes = 0;
+  #loadedFrames = 0;
   /** The partitions that want records, by their places. Stalled ones take every other turn, in order of arrival. */
   readonly #flowing = new Heap<PartitionBacklog>();
   readonly #stalled = new Heap<PartitionBacklog>();
@@ -40,8 +43,8 @@ export class Loader {
     else this.#evictable.delete(backlog);
     const lacksOldest = batches.length === 0 || batches.some((each) => each.needsRecords && each.failure);
     const isLacking = batches.some(({ needsRecords }) => needsRecords);
-    const hasRoom = heldBytes < this.memoryBytes / partitionCount || 2 * this.#heldBytes < this.memoryBytes;
-    const wantsRecords = lacksOldest || (isLacking && this.#canSend(backlog)) || (isFlowing && hasRoom);
+    const readsAhead = isFlowing && this.#hasRoomFor(backlog, partitionCount);
+    const wantsRecords = lacksOldest || (isLacking && this.#canSend(backlog)) || readsAhead;
     if (!wantsRecords || backlog.readOffset >= backlog.readLimit) turn.heap?.delete(turn);
     else if (isFlowing || batches.length === 0) this.#flowing.set(turn, backlog.readOffset);
     else this.#stalled.set(turn, 0);
@@ -92,6 +95,13 @@ export class Loader {
     for (const backlog of readers) backlog.onRead(reading.toOffset);
   }
 
+  /** Objects count only against reading ahead, since a batch that is filled again needs all its frames at once. */
+  #hasRoomFor({ heldBytes, loadedFrames }: PartitionBacklog, partitionCount: number): boolean {
+    const ownBytes = heldBytes + FRAME_OBJECT_BYTES * loadedFrames;
+    const allBytes = this.#heldBytes + FRAME_OBJECT_BYTES * this.#loadedFrames;
+    return ownBytes < this.memoryBytes / partitionCount || 2 * allBytes < this.memoryBytes;
+  }
+
   #readersOf({ fromOffset, toOffset }: Reading, chosen: PartitionBacklog): Set<PartitionBacklog> {
     const candidates = [chosen];
     const flowing = this.#flowing;
@@ -127,9 +137,11 @@ export class Loader {
   }
 
   #recount(backlog: PartitionBacklog): void {
-    const { heldBytes } = backlog;
+    const { heldBytes, loadedFrames } = backlog;
     this.#heldBytes += heldBytes - backlog.countedBytes;
+    this.#loadedFrames += loadedFrames - backlog.countedFrames;
     backlog.countedBytes = heldBytes;
+    backlog.countedFrames = loadedFrames;
   }
 }
 

@@ -61,6 +61,7 @@ export class PartitionBacklog implements PayloadOwner {
   readonly timer: HeapEntry<PartitionBacklog> = new HeapEntry(this);
   readonly turn: HeapEntry<PartitionBacklog> = new HeapEntry(this);
   countedBytes = 0;
+  countedFrames = 0;
   #loaded: Records[] = [];
   #loadedBytes = 0;
   #isReporting = false;
@@ -106,6 +107,17 @@ export class PartitionBacklog implements PayloadOwner {
 
   get hasFailedBatch(): boolean {
     return this.batches.some(({ failure }) => failure !== null);
+  }
+
+  /** Failed records stay on disk while `onError` is behind, because a report would then give only their number. */
+  get awaitsOnError(): boolean {
+    const { threads } = this.parts;
+    return this.hasFailedBatch && !threads.reports.hasRoomFor(threads.readerOfSpooled);
+  }
+
+  /** The frames, or shares of frames, that it has read and not yet put into a batch. */
+  get loadedFrames(): number {
+    return this.#loaded.length;
   }
 
   /** Says that the log may have records of it from `fromOffset` up to `toOffset`. */
@@ -333,11 +345,13 @@ export class PartitionBacklog implements PayloadOwner {
     const payload = this.batches.find(({ failure }) => failure !== null);
     if (!payload || this.#isReporting) return;
     if (payload.recordCount === 0) this.#remove(payload);
-    if (!payload.records) return;
+    if (!payload.records || this.awaitsOnError) return;
     this.#isReporting = true;
     decompressAll([payload.records], this.compressor, ([plain]) => {
       this.#isReporting = false;
       if (this.isHalted || !this.batches.includes(payload)) return;
+      // Other partitions may have taken the room meanwhile.
+      if (this.awaitsOnError) return this.onChanged();
       this.events.onFailed(this, payload, plain);
       this.#remove(payload);
     });
