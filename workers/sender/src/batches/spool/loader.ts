@@ -26,7 +26,7 @@ export class Loader {
   #isTurnOfStalled = false;
   /** The partitions that hold memory and are not flowing. */
   readonly #evictable = new Set<PartitionBacklog>();
-  /** While memory is full, only this one reads, until it has a whole batch. Half-read batches would free nothing. */
+  /** While memory is full, the log is read for this one, until it has a whole batch. Half-read batches would free nothing. */
   #favoured: PartitionBacklog | undefined;
 
   constructor(
@@ -102,18 +102,25 @@ export class Loader {
     return ownBytes < this.memoryBytes / partitionCount || 2 * allBytes < this.memoryBytes;
   }
 
+  /**
+   * While memory is full, a read also serves the partitions that have no batch: what they get can be sent as it
+   * is. If each had to search the log alone, a slow broker would have it read once for every partition.
+   */
   #readersOf({ fromOffset, toOffset }: Reading, chosen: PartitionBacklog): Set<PartitionBacklog> {
     const candidates = [chosen];
     const flowing = this.#flowing;
+    const isFull = this.#heldBytes >= this.memoryBytes;
     chosen.turn.heap?.delete(chosen.turn);
-    if (this.#heldBytes < this.memoryBytes) {
-      for (let next = flowing.firstBy(toOffset - 1); next; next = flowing.firstBy(toOffset - 1)) {
-        flowing.delete(next.turn);
-        candidates.push(next);
-      }
+    for (let next = flowing.firstBy(toOffset - 1); next; next = flowing.firstBy(toOffset - 1)) {
+      flowing.delete(next.turn);
+      candidates.push(next);
     }
     for (const backlog of candidates) backlog.onChanged();
-    return new Set(candidates.filter(({ readOffset }) => readOffset >= fromOffset && readOffset < toOffset));
+    return new Set(
+      candidates
+        .filter((backlog) => !isFull || backlog === chosen || backlog.batches.length === 0)
+        .filter(({ readOffset }) => readOffset >= fromOffset && readOffset < toOffset),
+    );
   }
 
   /** The core dials a broker only for a batch that is in memory, so this does it for one that is not. */
