@@ -78,6 +78,8 @@ export class BatchQueue {
   /** The connection on which several batches may be in flight. */
   #pipelinedOn: BrokerConnection | null = null;
   #acknowledgedAtMs = 0;
+  #passedOverOn: BrokerConnection | null = null;
+  #passedOverAtMs = 0;
   #lastOffset = -1;
 
   constructor(private readonly context: Context) {
@@ -205,12 +207,28 @@ export class BatchQueue {
    * Returns false, and takes back all passing over, if no later batch can show that.
    */
   passOver(batch: Batch): boolean {
+    this.#passedOverOn = this.inFlightTo?.connection ?? null;
+    this.#passedOverAtMs = this.context.nowMs;
     const index = this.queue.indexOf(batch) + 1;
     const isInDoubt = batch.maybeWritten && !batch.mayRepeat && !batch.leavesGap && this.#gap < Gap.certain;
     const next = index < MAX_IN_FLIGHT ? this.queue[index] : undefined;
-    batch.isPassedOver = isInDoubt && Boolean(next?.maybeWritten && !next.acknowledgement);
-    if (!batch.isPassedOver) for (const earlier of this.queue) earlier.isPassedOver = false;
+    batch.isPassedOver =
+      isInDoubt && Boolean(next?.maybeWritten && !next.acknowledgement && !next.payload.defect);
+    if (!batch.isPassedOver) this.endPassingOver();
     return batch.isPassedOver;
+  }
+
+  /** A broker that has lost its state takes any batch, so the refusals count only on their own connection, and briefly. */
+  reviewPassingOver(leader: BrokerNode | undefined): void {
+    if (this.inFlight > 0 || this.queue.length === 0 || !this.queue[0].isPassedOver) return;
+    const isFresh =
+      leader?.connection === this.#passedOverOn &&
+      this.context.nowMs - this.#passedOverAtMs < PIPELINING_LAPSES_MS;
+    if (!isFresh || this.nextBatch?.payload.defect) this.endPassingOver();
+  }
+
+  endPassingOver(): void {
+    for (const batch of this.queue) batch.isPassedOver = false;
   }
 
   /**

@@ -84,6 +84,7 @@ export class Drainer {
 
   /** Returns true if the partition's next batch can go as it is. Otherwise the partition is scheduled again. */
   #prepare(partition: Partition, leader: BrokerNode): boolean {
+    partition.reviewPassingOver(leader);
     // Without a producer id the batch could not go, so it stays open for more records.
     if (!partition.nextBatch && (this.producerIds.producer || !this.context.settings.idempotent)) {
       this.context.host.takeOpenBatch(partition);

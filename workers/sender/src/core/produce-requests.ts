@@ -138,7 +138,10 @@ export class ProduceRequests {
     if (batch === partition.queue[0])
       return errorCode === KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER && partition.passOver(batch);
     const { action } = produceRule(errorCode);
-    if (action === 'retry' || action === 'refreshAndRetry' || action === 'fatal') return false;
+    if (action === 'retry' || action === 'refreshAndRetry' || action === 'fatal') {
+      partition.endPassingOver();
+      return false;
+    }
     if (!partition.passOver(batch) && !partition.resequence())
       partition.failOldest(partition.lastError as Failure);
     return true;

@@ -175,6 +175,7 @@ export class SenderCore {
     // The host may have handed over a batch when it heard of the partition's health.
     const hasRecords = partition.oldestAtMs < Infinity;
     if (hasRecords) this.#checkLeader(partition, leader);
+    partition.reviewPassingOver(leader);
     if (!hasRecords) schedule.suspend(partition);
     else if (this.#expiry.failureOf(partition, leader)) schedule.failing.set(partition.turn, 0);
     else if (!leader || this.#expiry.refusalOf(partition, leader)) schedule.suspend(partition);

@@ -38,8 +38,12 @@ export class PartitionLog {
           : { errorCode: KafkaError.NONE, baseOffset: twin.baseOffset };
       }
       const errorCode = this.#checkSequence(state, epoch, sequence, mustStartAtZero);
-      if (errorCode !== KafkaError.NONE) return { errorCode };
-      if (!state && this.lane.hasLostState) this.#excuseLeap(records[0]);
+      if (errorCode !== KafkaError.NONE) {
+        for (const record of records) record.refusedAtMs = world.clock.nowMs;
+        return { errorCode };
+      }
+      if (!state && (this.lane.hasLostState || world.fewestPartitions.has(this.topic.name)))
+        this.#excuseLeap(records[0]);
       if (state?.epoch !== epoch) state = { epoch, batches: [] };
       if (!this.producers.has(producerId) && this.producers.size > 0) world.count('producer id replaced');
       if (next < sequence) world.count('sequence wrapped');
@@ -96,6 +100,10 @@ export class PartitionLog {
     const unsettled = this.lane.records.filter((record) => !record.outcome);
     if (!unsettled.some((record) => record.id < first.id)) return;
     this.world.count('batch let past a gap');
-    for (const record of unsettled) record.isUnguarded ||= record.attempts > 0;
+    for (const record of unsettled) {
+      record.isUnguarded ||= record.attempts > 0;
+      // The state was lost between a spool's refused batch and the next one, which then vouches for it wrongly.
+      record.isVouchedFor ||= this.world.clock.nowMs - record.refusedAtMs < 10_000;
+    }
   }
 }

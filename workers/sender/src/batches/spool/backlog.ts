@@ -116,7 +116,7 @@ export class Backlog implements TopicEvents {
     }
     for (const topic of touched) {
       if (this.#unfinishedCounts.get(topic) === 0) topic.onFinished();
-      if (this.hasDamage) topic.listeners.failBefore(this.firstOffset, LOST);
+      if (this.hasDamage && topic.listeners.failBefore(this.firstOffset, LOST)) this.onSettled(0, 0, LOST);
       topic.publish();
     }
   }

@@ -38,8 +38,8 @@ export class Listeners {
     return marks;
   }
 
-  /** Fails the listeners of the records before `endOffset`, and nothing else. */
-  failBefore(endOffset: number, reason: Failure): void {
+  /** Fails the listeners of the records before `endOffset`, and nothing else. Returns whether there were any. */
+  failBefore(endOffset: number, reason: Failure): boolean {
     const ticketsByWriter = new Map<number, number[]>();
     for (const [offset, { writer, ticket }] of this.#byOffset) {
       if (offset >= endOffset) break;
@@ -51,5 +51,6 @@ export class Listeners {
       const author = this.threads.of(writer);
       if (author && !author.isExiting) author.postFailed(tickets, reason);
     }
+    return ticketsByWriter.size > 0;
   }
 }

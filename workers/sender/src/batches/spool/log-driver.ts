@@ -134,6 +134,8 @@ export class LogDriver {
     for (const damage of log.damage.takeReports()) {
       const reason = damaged(this.settings.directory, damage);
       backlog.hasDamage = true;
+      // What the damage has taken is known only later, so no flush that is under way may succeed.
+      backlog.onSettled(0, 0, reason);
       arena.addToGauge(Gauge.damagedFrames, 1);
       surroundings.status.note(reason, 'error');
       threads.reports.reportCount(0, reason);

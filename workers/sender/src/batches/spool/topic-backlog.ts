@@ -114,7 +114,7 @@ export class TopicBacklog implements PartitionEvents {
   onFinished(): void {
     const lost = this.#records;
     this.#count(-lost, -this.#plainBytes);
-    this.listeners.failBefore(Infinity, LOST);
+    if (this.listeners.failBefore(Infinity, LOST)) this.events.onSettled(0, 0, LOST);
     if (lost === 0) return;
     const reason = {
       ...LOST,
