@@ -30,7 +30,7 @@ export interface SenderData {
 export type Request =
   | { kind: 'connect' }
   | { kind: 'describe'; topic: number; name: string }
-  | { kind: 'flush'; failuresAtCall: number }
+  | { kind: 'flush'; failuresAtCall: number; topic?: string }
   | { kind: 'persist'; failuresAtCall: number }
   /** An exiting thread asks for the failures that other threads have not read. */
   | { kind: 'collectUnread' }

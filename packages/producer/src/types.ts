@@ -174,6 +174,8 @@ export interface Topic<V = Bytes, K = Bytes> {
   appendSync(message: Message<V, K>): void;
   /** Resolves when the message last refused is worth trying again. */
   ready(options?: Deadline): Promise<void>;
+  /** As the producer's `flush`, for this topic alone. Another that stalls or fails does not affect it. */
+  flush(options?: Deadline): Promise<void>;
   partitions(options?: Deadline): Promise<readonly PartitionInfo[]>;
   /** The partition's first offset, as the broker gave it in its latest acknowledgement. Null before the first. */
   logStartOffset(partition: number): number | null;

@@ -45,6 +45,12 @@ export class PublicTopic<V, K> implements Topic<V, K> {
     return this.#sender.readiness.ready(options);
   }
 
+  flush(options?: Deadline): Promise<void> {
+    const { topic, scope } = this.#sender;
+    const { session } = scope;
+    return within<void>(session.link, options, (settle) => session.flush(settle, topic));
+  }
+
   logStartOffset(partition: number): number | null {
     return this.#sender.topic.logStartOffset(partition);
   }

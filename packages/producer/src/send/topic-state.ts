@@ -1,6 +1,7 @@
 import { TopicView } from '@millrace/shared-memory';
 import type { ProducerError } from '../types';
 import type { PendingSend } from './pending';
+import type { Watches } from './watches';
 
 /** The key of the queue for records that have no partition yet. All later records of the topic stay behind them. */
 export const UNPARTITIONED = -1;
@@ -20,6 +21,10 @@ export class TopicState extends TopicView {
   refreshes = 0;
   /** How many of this thread's records to the topic have a promise or a callback that is not settled. */
   pendingSends = 0;
+  /** How many of this thread's sends to the topic wait, or have left without their callers being told yet. */
+  waitingSends = 0;
+  /** The flushes of this topic that wait for those. It is made by the first. */
+  watches: Watches | null = null;
 
   override sync(): void {
     // What was admitted under the old generation must not pass under the new one.
@@ -30,6 +35,7 @@ export class TopicState extends TopicView {
 
 /** A record that waits for room or metadata. */
 export interface WaitingSend {
+  readonly topic: TopicState;
   readonly record: PendingSend;
   readonly transaction: number;
   /** It only holds a place for `ready()`, and leaves when a record of its size could enter. */

@@ -75,6 +75,7 @@ export class WaitingSends {
     record.ticket = 0;
     this.bytesLeft -= send.bytes;
     this.count++;
+    topic.waitingSends++;
     send.isBlocking = isBlocking;
     this.parts.writer.addWaitingSends(1, isBlocking);
     return send;
@@ -101,8 +102,10 @@ export class WaitingSends {
   }
 
   /** Calls back once the sends that wait now have left, with the first failure. Returns a way to stop. */
-  watch(done: OnLeave): () => void {
-    return this.#watches.add(this.#lastSerial, this.count + this.#untoldSends, done);
+  watch(done: OnLeave, topic?: TopicState): () => void {
+    if (!topic) return this.#watches.add(this.#lastSerial, this.count + this.#untoldSends, done);
+    topic.watches ??= new Watches();
+    return topic.watches.add(this.#lastSerial, topic.waitingSends, done);
   }
 
   /** Appends what can be appended, fails what has waited too long, and tells the callers. */
@@ -273,6 +276,7 @@ export class WaitingSends {
     isProbe: boolean,
   ): WaitingSend {
     const send: WaitingSend = {
+      topic,
       record,
       transaction,
       isProbe,
@@ -347,7 +351,7 @@ export class WaitingSends {
     if (sends.length === 0) return;
     this.#untold = [];
     this.#untoldSends = 0;
-    const endings = this.#watches.countOff(sends);
+    const endings = this.#watches.countOff(sends).concat(countOffByTopic(sends));
     outsideCallersContext(() => {
       for (const { record, error, onLeave } of sends) {
         if (error && record.ticket !== 0)
@@ -358,6 +362,20 @@ export class WaitingSends {
     });
     this.parts.limits.wakeTicketWaiters();
   }
+}
+
+/** Returns the calls to the topics' own watches that are now over. */
+function countOffByTopic(sends: readonly WaitingSend[]): (() => void)[] {
+  const watched = new Map<Watches, WaitingSend[]>();
+  for (const send of sends) {
+    const { topic } = send;
+    if (send.isProbe) continue;
+    topic.waitingSends--;
+    if (!topic.watches) continue;
+    if (!watched.has(topic.watches)) watched.set(topic.watches, []);
+    watched.get(topic.watches)?.push(send);
+  }
+  return [...watched].flatMap(([watches, own]) => watches.countOff(own));
 }
 
 /** The user's function may itself send or close, so the caller looks at its queue again afterwards. */

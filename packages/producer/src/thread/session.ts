@@ -107,9 +107,9 @@ export class Session {
     if (this.waiting.queues.size > 0) this.waiting.retryIfMemoryMoved();
   }
 
-  /** Waits for this thread's waiting sends, then for everything in the arena. Returns a way to stop. */
-  flush(done: (error: ProducerError | null) => void): () => void {
-    return this.#awaitRecords('flush', done);
+  /** Waits for this thread's waiting sends, then for the arena's records: all, or one topic's. Returns a way to stop. */
+  flush(done: (error: ProducerError | null) => void, topic?: TopicState): () => void {
+    return this.#awaitRecords('flush', done, topic);
   }
 
   /** As `flush`, but with a spool it waits only until the records are on disk. */
@@ -117,15 +117,19 @@ export class Session {
     return this.settings.spool ? this.#persists.join(done) : this.flush(done);
   }
 
-  #awaitRecords(kind: 'flush' | 'persist', done: (error: ProducerError | null) => void): () => void {
+  #awaitRecords(
+    kind: 'flush' | 'persist',
+    done: (error: ProducerError | null) => void,
+    topic?: TopicState,
+  ): () => void {
     const { arena } = this;
     const failuresAtCall = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown);
     let withdraw: (() => void) | undefined;
     const unwatch = this.waiting.watch((waitError) => {
-      withdraw = this.link.ask({ kind, failuresAtCall }, (failure) =>
+      withdraw = this.link.ask({ kind, failuresAtCall, topic: topic?.name }, (failure) =>
         done(waitError ?? this.#flushError(kind, failure, failuresAtCall)),
       );
-    });
+    }, topic);
     return () => {
       unwatch();
       withdraw?.();

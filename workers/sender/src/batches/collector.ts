@@ -90,7 +90,7 @@ export class Collector {
     for (const batch of batches) {
       // The deque's quota may have changed since the batch got its blocks.
       if (arena.batches.chargeTo(batch, this.#deques.quota(deque))) onQuotasMoved();
-      const lease = incomplete.add(batch, Math.min(openSinceMs, this.noticedAtMs));
+      const lease = incomplete.add(batch, state.topic.name, Math.min(openSinceMs, this.noticedAtMs));
       const payload = new BatchPayload(
         services,
         lease,

@@ -10,6 +10,8 @@ interface Flush {
   sweep: number;
   /** The last batch that it waits for. It is known once the sweep has ended. */
   lastSerial: number;
+  /** If set, it waits only for this topic's records, and leaves their failures to its caller. */
+  topic: string | undefined;
   /** It ends once its records are in the spool. */
   isPersist: boolean;
   /** The spool's records before this offset are its own. It is known once they have all left the arena. */
@@ -18,11 +20,35 @@ interface Flush {
   done: Done;
 }
 
+/** Flushes of the same topic end in order, and so do those of all topics. No queue waits for another. */
+class FlushQueues {
+  readonly byTopic = new Map<string | undefined, Set<Flush>>();
+  size = 0;
+
+  /** Those that cover every topic. */
+  get whole(): Iterable<Flush> {
+    return this.byTopic.get(undefined) ?? [];
+  }
+
+  add(flush: Flush): void {
+    this.byTopic.set(flush.topic, (this.byTopic.get(flush.topic) ?? new Set<Flush>()).add(flush));
+    this.size++;
+  }
+
+  delete(flush: Flush): boolean {
+    const queue = this.byTopic.get(flush.topic);
+    if (!queue?.delete(flush)) return false;
+    if (queue.size === 0) this.byTopic.delete(flush.topic);
+    this.size--;
+    return true;
+  }
+}
+
 /** The flushes under way, oldest first. Those that arrive in one step share one sweep of the deques. */
 export class Flushes {
   readonly #sweeping = new Set<Flush>();
-  readonly #waiting = new Set<Flush>();
-  readonly #spooled = new Set<Flush>();
+  readonly #waiting = new FlushQueues();
+  readonly #spooled = new FlushQueues();
   #wanted: 'nothing' | 'sweep' | 'barrier' = 'nothing';
 
   constructor(
@@ -43,10 +69,18 @@ export class Flushes {
    * Calls back once every record whose append has returned has its outcome, with a failure if there was one.
    * Returns a way to withdraw, after which nothing of the flush is kept.
    */
-  flush(done: Done, isPersist = false): () => void {
+  flush(done: Done, isPersist = false, topic?: string): () => void {
     this.#noteFailure();
     const sweep = this.collector.lastSweep + 1;
-    const flush: Flush = { sweep, lastSerial: Infinity, isPersist, endOffset: Infinity, failure: null, done };
+    const flush: Flush = {
+      sweep,
+      lastSerial: Infinity,
+      topic,
+      isPersist,
+      endOffset: Infinity,
+      failure: null,
+      done,
+    };
     this.#sweeping.add(flush);
     if (this.#wanted === 'nothing') this.#wanted = 'sweep';
     return () =>
@@ -77,19 +111,27 @@ export class Flushes {
     if (this.count === 0) return;
     this.#noteEndedSweeps();
     const { spool } = this;
-    for (const flush of this.#waiting) {
-      if (flush.lastSerial >= this.incomplete.oldestSerial || spool?.isOpening) break;
+    for (const [topic, queue] of this.#waiting.byTopic) this.#finishWaiting(topic, queue);
+    if (spool) for (const [topic, queue] of this.#spooled.byTopic) this.#finishSpooled(spool, topic, queue);
+  }
+
+  #finishWaiting(topic: string | undefined, queue: Set<Flush>): void {
+    const { incomplete, spool } = this;
+    for (const flush of queue) {
+      const oldestSerial = topic === undefined ? incomplete.oldestSerial : incomplete.oldestSerialOf(topic);
+      if (flush.lastSerial >= oldestSerial || spool?.isOpening) break;
       this.#waiting.delete(flush);
       if (spool && !flush.isPersist) {
         flush.endOffset = spool.endOffset;
         this.#spooled.add(flush);
       } else flush.done(spool?.refusal ?? flush.failure);
     }
-    if (spool) this.#finishSpooled(spool);
   }
 
-  #finishSpooled({ firstOffset, refusal, halt }: Spool): void {
-    for (const flush of this.#spooled) {
+  #finishSpooled(spool: Spool, topic: string | undefined, queue: Set<Flush>): void {
+    const { refusal, halt } = spool;
+    const firstOffset = topic === undefined ? spool.firstOffset : spool.firstOffsetOf(topic);
+    for (const flush of queue) {
       const hasRecordsLeft = firstOffset < flush.endOffset;
       if (hasRecordsLeft && !halt) return;
       this.#spooled.delete(flush);
@@ -110,13 +152,14 @@ export class Flushes {
   #noteFailure(): void {
     const spooled = this.spool?.takeOldestFailed();
     if (spooled) {
-      for (const flush of [...this.#spooled, ...this.#waiting, ...this.#sweeping])
-        if (!flush.isPersist && spooled.offset < flush.endOffset) flush.failure ??= spooled.failure;
+      for (const flush of [...this.#spooled.whole, ...this.#waiting.whole, ...this.#sweeping])
+        if (flush.topic === undefined && !flush.isPersist && spooled.offset < flush.endOffset)
+          flush.failure ??= spooled.failure;
     }
     const failed = this.incomplete.takeOldestFailed();
     if (!failed) return;
-    for (const flush of [...this.#waiting, ...this.#sweeping]) {
-      if (failed.serial <= flush.lastSerial) flush.failure ??= failed.failure;
+    for (const flush of [...this.#waiting.whole, ...this.#sweeping]) {
+      if (flush.topic === undefined && failed.serial <= flush.lastSerial) flush.failure ??= failed.failure;
     }
   }
 }

@@ -20,6 +20,7 @@ export class Lease {
     private readonly batches: DetachedBatches,
     /** Its address in the arena, or null for a copy. */
     readonly batch: number | null,
+    readonly topic: string,
     /** Rises in the order in which batches left their deques. */
     readonly serial: number,
     readonly createdAtMs: number,
@@ -58,6 +59,8 @@ export class IncompleteBatches {
   #oldest: Lease | null = null;
   #newest: Lease | null = null;
   #oldestFailed: FailedBatch | null = null;
+  /** For each topic, how many of the batches have each serial, lowest first. A copy shares its source's. */
+  readonly #serialsByTopic = new Map<string, Map<number, number>>();
 
   constructor(
     private readonly batches: DetachedBatches,
@@ -69,17 +72,32 @@ export class IncompleteBatches {
     return this.#oldest?.serial ?? Infinity;
   }
 
-  add(batch: number, createdAtMs: number): Lease {
+  oldestSerialOf(topic: string): number {
+    return this.#serialsByTopic.get(topic)?.keys().next().value ?? Infinity;
+  }
+
+  add(batch: number, topic: string, createdAtMs: number): Lease {
     const { batches } = this;
-    const lease = new Lease(batches, batch, ++this.lastSerial, createdAtMs, batches.codec(batch), NO_LEASES);
+    const lease = new Lease(
+      batches,
+      batch,
+      topic,
+      ++this.lastSerial,
+      createdAtMs,
+      batches.codec(batch),
+      NO_LEASES,
+    );
     return this.#insertAfter(this.#newest, lease);
   }
 
   /** Adds a copy whose first record comes from `source`. It takes that batch's age and place in the order. */
   addCopy(source: Lease, backing: readonly Lease[]): Lease {
     for (const lease of backing) lease.hold();
-    const { serial, createdAtMs, codec } = source;
-    return this.#insertAfter(source, new Lease(this.batches, null, serial, createdAtMs, codec, backing));
+    const { topic, serial, createdAtMs, codec } = source;
+    return this.#insertAfter(
+      source,
+      new Lease(this.batches, null, topic, serial, createdAtMs, codec, backing),
+    );
   }
 
   /** One of the lease's payloads has ended, and its outcome has been posted or queued. */
@@ -93,6 +111,7 @@ export class IncompleteBatches {
     if (next) next.previous = previous;
     else this.#newest = previous;
     lease.previous = lease.next = null;
+    this.#count(lease, -1);
     this.release(lease);
   }
 
@@ -114,6 +133,16 @@ export class IncompleteBatches {
     else this.#oldest = lease;
     if (lease.next) lease.next.previous = lease;
     else this.#newest = lease;
+    this.#count(lease, 1);
     return lease;
+  }
+
+  #count({ topic, serial }: Lease, change: 1 | -1): void {
+    const serials = this.#serialsByTopic.get(topic) ?? new Map<number, number>();
+    if (serials.size === 0) this.#serialsByTopic.set(topic, serials);
+    const count = (serials.get(serial) ?? 0) + change;
+    if (count > 0) serials.set(serial, count);
+    else serials.delete(serial);
+    if (serials.size === 0) this.#serialsByTopic.delete(topic);
   }
 }

@@ -9,10 +9,11 @@ import {
   type SenderArena,
 } from '@millrace/shared-memory';
 import type { IncompleteBatches, Lease } from './incomplete-batches';
-import { type BatchPayload, copyGroups, type PayloadServices } from './payload';
+import { type BatchPayload, copyGroups, type Destination, type PayloadServices } from './payload';
 import type { Compressor, Surroundings } from './surroundings';
 import type { ThreadLink } from './thread-link';
 import type { Threads } from './threads';
+import { TopicFailures } from './topic-failures';
 
 interface Parts {
   arena: SenderArena;
@@ -48,6 +49,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
   promiseFreeFailures = 0;
   lastPromiseFreeFailure: Failure | null = null;
   lastFailure: Failure | null = null;
+  readonly topicFailures = new TopicFailures();
   /** The batches that failed in the arena, and so never reached a spool. */
   unspooledFailures = 0;
   lastUnspooledFailure: Failure | null = null;
@@ -145,7 +147,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
       const end = marks.endRecord(mark, payload.recordCount);
       for (let record = marks.firstRecord(mark); record < end; record++) records.push(record);
     }
-    this.#countFailed(payload.destination.topicIndex, payload.recordCount, failure);
+    this.#countFailed(payload.destination, payload.recordCount, failure);
     const groups: FailedGroup[] = [...promiseFree].map(([writer, indexes]) => ({ writer, indexes }));
     for (const [writer, owned] of tickets) {
       const author = threads.of(writer) as ThreadLink;
@@ -158,19 +160,25 @@ export class Outcomes implements PayloadServices<BatchPayload> {
   }
 
   /** For spooled records of which nothing is left but their number. */
-  tellLost(topicIndex: number, records: number, failure: Failure): void {
-    this.#countFailed(topicIndex, records, failure);
-    this.promiseFreeFailures += records;
-    this.lastPromiseFreeFailure = failure;
+  tellLost(destination: Destination, records: number, failure: Failure): void {
+    this.#countFailed(destination, records, failure);
+    this.#countPromiseFree(destination.topic.name, records, failure);
     this.parts.threads.reports.reportCount(records, failure);
   }
 
-  #countFailed(topicIndex: number, records: number, failure: Failure): void {
+  #countPromiseFree(topic: string, records: number, failure: Failure): void {
+    this.promiseFreeFailures += records;
+    this.lastPromiseFreeFailure = failure;
+    this.topicFailures.notePromiseFree(topic, this.promiseFreeFailures);
+  }
+
+  #countFailed({ topic, topicIndex }: Destination, records: number, failure: Failure): void {
     const { arena, onFailure } = this.parts;
     arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, records);
     if (topicIndex !== NO_TOPIC)
       arena.topics.counters.addFailed(topicIndex, records, failure.written !== 'no');
     this.lastFailure = failure;
+    this.topicFailures.note(topic.name, failure, arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown));
     onFailure(topicIndex, failure);
   }
 
@@ -204,8 +212,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
         // The thread may have died while its batch was being decompressed.
         else if (!rejection || rejection.serial > rejection.author.unreadRejections.read) {
           threads.reports.report(author, report);
-          this.promiseFreeFailures += copy.recordCount;
-          this.lastPromiseFreeFailure = failure;
+          this.#countPromiseFree(topic.name, copy.recordCount, failure);
         }
       }
       onTold();

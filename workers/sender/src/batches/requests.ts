@@ -11,6 +11,7 @@ import type { Topics } from './topics';
 import type { TransactionBarrier } from './transaction-barrier';
 
 type Describe = Extract<Request, { kind: 'describe' }> & { id: number };
+type Flush = Extract<Request, { kind: 'flush' }>;
 type Reply = (failure: Failure | null, transaction?: number, offsets?: GroupOffset[]) => void;
 
 interface Parts {
@@ -43,8 +44,7 @@ export class Requests {
     };
     if (request.kind === 'connect') link.questions.set(id, this.#connect(reply));
     else if (request.kind === 'describe') this.#describe(link, request, reply);
-    else if (request.kind === 'flush')
-      link.questions.set(id, this.#flush(link, request.failuresAtCall, reply));
+    else if (request.kind === 'flush') link.questions.set(id, this.#flush(link, request, reply));
     else if (request.kind === 'committedOffsets')
       link.questions.set(
         id,
@@ -110,17 +110,23 @@ export class Requests {
   }
 
   /** Returns a way to withdraw. A flush that nobody awaits any more must leave a failure for the next one to report. */
-  #flush(link: ThreadLink, failuresAtCall: number, reply: Reply): () => void {
+  #flush(link: ThreadLink, { failuresAtCall, topic }: Flush, reply: Reply): () => void {
     const { arena, flushes, outcomes, threads } = this.parts;
     const failedMeanwhile = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) !== failuresAtCall;
     const early = failedMeanwhile ? outcomes.lastFailure : null;
-    return flushes.flush((awaited) => {
+    const takeFailure = (): Failure | null => {
+      if (topic !== undefined) return outcomes.topicFailures.take(link, topic, failuresAtCall);
       const unseen = outcomes.promiseFreeFailures - link.promiseFreeFailuresSeen;
       link.promiseFreeFailuresSeen = outcomes.promiseFreeFailures;
+      return early ?? (unseen > 0 ? outcomes.lastPromiseFreeFailure : null);
+    };
+    const done = (awaited: Failure | null): void => {
+      const other = takeFailure();
+      const cause = awaited ?? other;
       threads.reports.postOverflow(link);
-      const cause = awaited ?? early ?? (unseen > 0 ? outcomes.lastPromiseFreeFailure : null);
       reply(cause && { ...cause, message: `Not every record was delivered. ${cause.message}` });
-    });
+    };
+    return flushes.flush(done, false, topic);
   }
 
   /** Returns a way to withdraw. What a broker later says of spooled records is no concern of this call. */

@@ -71,6 +71,14 @@ export class Backlog implements TopicEvents {
     return this.#unwritten.size > 0;
   }
 
+  /** As `firstOffset`. A partition that has just finished still counts, because the next poll may find records lost. */
+  firstOffsetOf(topic: string): number {
+    let first = Infinity;
+    for (const backlog of this.#topics.get(topic)?.partitions.values() ?? [])
+      if (backlog.order.heap) first = Math.min(first, backlog.isFinished ? 0 : backlog.firstOffset);
+    return first;
+  }
+
   topic(name: string): TopicBacklog | undefined {
     return this.#topics.get(name);
   }

@@ -55,6 +55,10 @@ export class Spool {
     return this.#driver?.backlog.firstOffset ?? Infinity;
   }
 
+  firstOffsetOf(topic: string): number {
+    return this.#driver?.backlog.firstOffsetOf(topic) ?? Infinity;
+  }
+
   get endOffset(): number {
     return this.#driver?.log.state.endOffset ?? 0;
   }

@@ -120,7 +120,7 @@ export class TopicBacklog implements PartitionEvents {
       ...LOST,
       message: `Topic "${this.topic.name}" lost ${lost} spooled records. ${LOST.message}`,
     };
-    this.parts.outcomes.tellLost(this.#destinationOf(null).topicIndex, lost, reason);
+    this.parts.outcomes.tellLost(this.#destinationOf(null), lost, reason);
     this.events.onSettled(0, 0, reason);
   }
 
