@@ -26,6 +26,9 @@ export interface Plan {
   rescanMs?: number;
 }
 
+/** Whether each input is acknowledged apart from the others. A transaction holds the records of all. */
+export const hasSeparateInputs = ({ inputs, exactlyOnce }: Plan) => inputs.length > 1 && !exactlyOnce;
+
 export interface ExactlyOnce {
   /** The transactional id, and the group whose offset holds the marker. */
   id: string;

@@ -3,12 +3,14 @@ import { Destination } from './append/destination';
 import { RejectsFiles } from './append/rejects';
 import { Checkpointer } from './checkpoint/checkpointer';
 import { type Checkpoint, openCheckpoint } from './checkpoint/open';
+import { separateCheckpointers } from './checkpoint/separate';
 import { TransactionalCheckpointer } from './exactly-once/transactional-checkpointer';
 import { readInputs } from './input/read-inputs';
 import type { Activity } from './monitoring/health';
+import { InputWaits } from './monitoring/input-waits';
 import { Pipeline } from './pipeline/pipeline';
 import { type Pool, startPool } from './pipeline/pool';
-import type { Plan } from './plan';
+import { hasSeparateInputs, type Plan } from './plan';
 import type { Run } from './run';
 import { limitStop } from './stop-timeout';
 import { type Summary, summarize } from './summary';
@@ -22,6 +24,7 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
   let destination: Destination | undefined;
   let pool: Pool | undefined;
   let transactional: TransactionalCheckpointer | undefined;
+  let waits: InputWaits | undefined;
   let pipelines: Pipeline[] = [];
   let stopMetrics: (() => void) | undefined;
   let counts: RecordCounts | undefined;
@@ -42,34 +45,45 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
       hasWaitingText: pipelines.some((pipeline) => pipeline.hasWaitingText) || !!transactional?.pending.bytes,
       lines: run.totals.lines,
       stats: destination?.stats(),
+      inputProblems: [...run.inputFailures, ...(waits?.problems() ?? [])],
     }));
     pool = await startPool(plan, destination, workerUrl, run);
 
+    const syncRejects = async () => store && rejects.sync();
     const flush = async () => {
       // In this order, because a record that a broker refuses may go to the rejects.
       await destination?.flush();
-      if (store) await rejects.sync();
+      await syncRejects();
     };
     if (plan.exactlyOnce && destination)
       transactional = new TransactionalCheckpointer(plan, checkpoint, destination, () => rejects.sync(), run);
-    const checkpointer =
-      transactional ?? new Checkpointer(plan, checkpoint, flush, (error) => run.fail(error.message));
+    let checkpointers: Checkpointer[];
+    if (destination && hasSeparateInputs(plan)) {
+      waits = new InputWaits(destination.producer, run);
+      checkpointers = separateCheckpointers({ plan, checkpoint, destination, syncRejects, waits, run });
+    } else {
+      checkpointers = [
+        transactional ?? new Checkpointer(plan, checkpoint, flush, (error) => run.fail(error.message)),
+      ];
+    }
     const partitionCounts = plan.inputs.map(
       (input) => destination?.partitionCount(input) ?? Promise.resolve(0),
     );
     pipelines = pool.workers.map((workers, index) => {
       const input = { ...plan.inputs[index], chunkBytes: plan.chunkBytes };
+      const checkpointer = checkpointers[index] ?? checkpointers[0];
       return new Pipeline(input, run, workers, checkpointer, rejectsOfInputs[index], partitionCounts[index]);
     });
 
     const mayRead = !transactional || (await transactional.isReady());
-    isComplete = mayRead ? await readInputs(plan, run, checkpointer, pipelines) : plan.follow;
+    isComplete = mayRead ? await readInputs(plan, run, checkpoint.places, pipelines) : plan.follow;
     await Promise.all(pipelines.map((pipeline) => pipeline.drained()));
     // Even with nothing to send, a wrong address is worth knowing of.
     if ((await Promise.all(partitionCounts)).includes(undefined) && !plan.follow) isComplete = false;
-    await checkpointer.close();
+    await Promise.all(checkpointers.map((checkpointer) => checkpointer.close()));
   } finally {
     stopMetrics?.();
+    waits?.close();
     // The producer first: a thread that ends is work for the sender.
     counts = await destination?.close();
     cancelStopTimeout();

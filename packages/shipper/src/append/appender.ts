@@ -136,6 +136,7 @@ export class Appender {
     outgoing.key = key;
     outgoing.headers = headers;
     outgoing.timestamp = timestamp ?? now;
+    if (isElsewhere) this.progress.result.otherTopics.add(topic);
     const sink = isElsewhere ? topics.writer(topic) : this.sink;
     if (sink.tryAppend(topics ? outgoing : { ...outgoing, topic })) return true;
     this.fullSink = sink;

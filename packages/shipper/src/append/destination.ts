@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Producer, ProducerError, ProducerOptions, RecordCounts, Stats } from 'millrace';
 import { TransactionalProducer } from '../exactly-once/transactional-producer';
 import { WaitReporter } from '../monitoring/wait-reporter';
-import type { InputPlan, Plan } from '../plan';
+import { hasSeparateInputs, type InputPlan, type Plan } from '../plan';
 import type { Run } from '../run';
 import { isFaultOfRecord, Refusals } from './refusals';
 import type { RejectsFiles } from './rejects';
@@ -42,7 +42,7 @@ export class Destination {
       plan.exactlyOnce && new TransactionalProducer(createProducer, all, plan.exactlyOnce.id);
     // A transaction in which a record failed cannot commit, so nothing is skipped there.
     const skips = plan.follow && !transactional && plan.inputs.some(({ recipe }) => recipe.skipBadLines);
-    const refusals = skips ? new Refusals(plan.inputs, rejects, run) : undefined;
+    const refusals = skips || hasSeparateInputs(plan) ? new Refusals(plan.inputs, rejects, run) : undefined;
     const producer = createProducer({ ...all, onError: refusals?.take ?? all.onError });
     return new Destination(producer, transactional, refusals, plan, run);
   }
@@ -86,6 +86,27 @@ export class Destination {
     const failed = records.failed + records.unknown;
     if (refusals) await refusals.account(failed);
     else if (failed > 0) throw new Error(lastError?.message ?? 'Some records failed.');
+  }
+
+  /**
+   * Waits for one topic's records. A record does not say which input made it, so this rejects with a `TopicRefusal`
+   * if any was refused since `sinceMs`. Only for a plan with separate inputs.
+   */
+  async flushTopic(topic: string, sinceMs: number): Promise<void> {
+    const refusals = this.refusals as Refusals;
+    const error = await this.producer
+      .topic(topic)
+      .flush()
+      .then(
+        () => undefined,
+        (error: ProducerError) => error,
+      );
+    const { state, records } = this.producer.stats();
+    if (error && state !== 'running') throw error;
+    await refusals.account(records.failed + records.unknown);
+    const refusal = refusals.byTopic.get(topic);
+    if (refusal && refusal.atMs >= sinceMs) throw refusal;
+    if (error && !refusal && !isFaultOfRecord(error)) throw error;
   }
 
   /** Fails whatever has not been acknowledged, which ends every wait for the brokers. */

@@ -1,16 +1,32 @@
 import type { Journal } from '../exactly-once/journal';
 import type { Plan } from '../plan';
+import { Advances } from './advances';
 import type { Checkpoint } from './open';
 import type { Places } from './places';
 
 /** The most text that may be on its way but not in the checkpoint: what a crash can make the next run repeat. */
 const WINDOW_BYTES = 8 * 1024 * 1024;
 
+/** Inputs that are acknowledged apart divide the window, but a smaller part than this would slow a backlog down. */
+const MIN_PART_BYTES = 1024 * 1024;
+
+export const windowOfEach = (inputs: number) => Math.max(MIN_PART_BYTES, Math.floor(WINDOW_BYTES / inputs));
+
+/** What has been appended and is to be made safe. */
+export interface Appended {
+  /** The topics that transforms named. */
+  otherTopics: ReadonlySet<string>;
+  /** None of the text was admitted before this time. It is Infinity if there is no text. */
+  sinceMs: number;
+}
+
 const COMMIT_INTERVAL_MS = 200;
 
-/** Turns what was appended into what is acknowledged, and saves only that. */
+/** Turns what was appended into what is acknowledged, and saves only that. It serves one input, or all. */
 export class Checkpointer {
   readonly places: Places;
+  readonly advances = new Advances(() => this.advanced());
+  private otherTopics = new Set<string>();
   /** Set if records go into transactions. */
   readonly journal?: Journal;
   private readonly store: Checkpoint['store'];
@@ -35,7 +51,7 @@ export class Checkpointer {
     plan: Pick<Plan, 'follow' | 'windowBytes'>,
     { places, store }: Checkpoint,
     /** Resolves once everything appended so far is safe, and rejects if any of it never will be. */
-    private readonly flush: () => Promise<void>,
+    private readonly flush: (appended: Appended) => Promise<void>,
     private readonly onFailure: (error: Error) => void,
   ) {
     this.places = places;
@@ -43,7 +59,7 @@ export class Checkpointer {
     // When following, the window also keeps a backlog from filling the producer's buffer ahead of new lines.
     this.windowBytes = store || plan.follow ? (plan.windowBytes ?? WINDOW_BYTES) : Number.POSITIVE_INFINITY;
     this.earlyCommitBytes = this.windowBytes / 4;
-    places.onAdvance = () => this.advanced();
+    // A save writes the changes of every input, so any one checkpointer can see to it.
     places.onChange = () => this.saveSoon();
   }
 
@@ -53,8 +69,8 @@ export class Checkpointer {
     return { bytes: this.admittedBytes - this.savedBytes, ms: oldest ? performance.now() - oldest.atMs : 0 };
   }
 
-  /** Waits until this much more fits into the window. */
-  async admit(bytes: number, stop: AbortSignal): Promise<void> {
+  /** Waits until this much more fits into the window. False if it must not be sent, because a commit has failed. */
+  async admit(bytes: number, stop: AbortSignal): Promise<boolean> {
     while (!this.hasFailed && !stop.aborted && !this.tryAdmit(bytes)) {
       await new Promise<void>((resolve) => this.waitingReaders.push(resolve));
     }
@@ -63,6 +79,12 @@ export class Checkpointer {
     const atMs = performance.now();
     if (last && atMs - last.atMs < COMMIT_INTERVAL_MS) last.endBytes = this.admittedBytes;
     else this.admissions.push({ atMs, endBytes: this.admittedBytes });
+    return !this.hasFailed;
+  }
+
+  /** Call before a place passes the lines whose records went there. */
+  noteTopics(topics: Iterable<string>): void {
+    for (const topic of topics) this.otherTopics.add(topic);
   }
 
   /** Call once admitted bytes have been appended. */
@@ -86,9 +108,10 @@ export class Checkpointer {
 
   /** Acknowledges what has been appended, once it is safe. Resolves to how many bytes that is. */
   protected async confirm(): Promise<number> {
-    const { appendedBytes } = this;
-    const snapshot = this.places.snapshot();
-    await this.flush();
+    const { appendedBytes, otherTopics } = this;
+    const snapshot = this.advances.take();
+    this.otherTopics = new Set();
+    await this.flush({ otherTopics, sinceMs: this.admissions[0]?.atMs ?? Infinity });
     this.places.acknowledge(snapshot);
     return appendedBytes;
   }

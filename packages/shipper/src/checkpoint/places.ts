@@ -16,12 +16,9 @@ export class Places {
   readonly all = new Set<Place>();
   /** Called when a place has been added, changed or removed. That can be saved without waiting for the brokers. */
   onChange = () => {};
-  /** Called when a place has progress that is not acknowledged. */
-  onAdvance = () => {};
 
   private nextId = 0;
   private readonly byId = new Map<number, Place>();
-  private readonly unacknowledged = new Set<Place>();
   private readonly unsaved = new Map<Place, 'progress' | 'everything'>();
   private readonly forgotten: number[] = [];
 
@@ -54,19 +51,6 @@ export class Places {
     this.unsaved.delete(place);
     this.forgotten.push(place.id);
     this.onChange();
-  }
-
-  advance(place: Place, progress: Progress): void {
-    place.appended = progress;
-    this.unacknowledged.add(place);
-    this.onAdvance();
-  }
-
-  /** The progress that has been made since the last call. */
-  snapshot(): SavedProgress[] {
-    const snapshot = [...this.unacknowledged].map(({ id, appended }) => ({ id, progress: appended }));
-    this.unacknowledged.clear();
-    return snapshot;
   }
 
   /** Call once the snapshot's records are safe. It may be an earlier run's. */

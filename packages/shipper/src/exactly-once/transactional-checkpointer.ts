@@ -118,7 +118,7 @@ export class TransactionalCheckpointer extends Checkpointer {
     // Progress that has no records needs no transaction.
     if (this.journal.isEmpty) return super.confirm();
     const { appendedBytes } = this;
-    await this.transact(this.committer.commit(this.places.snapshot()));
+    await this.transact(this.committer.commit(this.advances.take()));
     return appendedBytes;
   }
 

@@ -1,3 +1,4 @@
+import type { Advances } from '../checkpoint/advances';
 import type { Places } from '../checkpoint/places';
 import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
@@ -11,6 +12,7 @@ export interface Context {
   input: InputPlan;
   run: Run;
   feeder: Feeder;
+  advances: Advances;
   /** Whether the file at this absolute path is this input's to ship. */
   covers(path: string): boolean;
   /** These three are shared by all inputs. */

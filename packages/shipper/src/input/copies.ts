@@ -145,7 +145,7 @@ export class Copies {
 
   private takeOver(lost: TrackedFile, { path, stats, end }: Found & Comparison, loss: Loss): void {
     const { tracker } = this;
-    const { places, run } = this.context;
+    const { advances, run } = this.context;
     const { place, leftover } = lost;
     const other = tracker.files.withIdentity(stats, path);
     // Another text has taken the file while it was being compared.
@@ -160,7 +160,7 @@ export class Copies {
       );
     }
     if (leftover && leftover.readOffset <= end.offset) lost.leftover = undefined;
-    if (end.offset <= place.appended.offset) places.advance(place, { ...end, lines: place.appended.lines });
+    if (end.offset <= place.appended.offset) advances.add(place, { ...end, lines: place.appended.lines });
     tracker.moveTo(
       lost,
       { path, stats },

@@ -1,4 +1,5 @@
-import type { Place, Places } from '../checkpoint/places';
+import type { Advances } from '../checkpoint/advances';
+import type { Place } from '../checkpoint/places';
 import { extendSamples, NO_PROGRESS, type Progress, type Sample } from '../checkpoint/progress';
 import { type Chunker, createChunker } from '../format/chunker';
 import type { Source } from '../pipeline/source';
@@ -29,7 +30,7 @@ export class Input implements Source {
     origin: Origin,
     recipe: Recipe,
     read: (onSampled: (samples: Sample[]) => void) => Blocks,
-    readonly stored?: { file: LogFile; place: Place; places: Places },
+    readonly stored?: { file: LogFile; place: Place; advances: Advances },
   ) {
     this.name = origin.name;
     this.index = origin.index;
@@ -71,6 +72,6 @@ export class Input implements Source {
 
   private moveTo(progress: Progress): void {
     this.passed = progress;
-    this.stored?.places.advance(this.stored.place, progress);
+    this.stored?.advances.add(this.stored.place, progress);
   }
 }

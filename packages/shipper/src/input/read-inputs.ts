@@ -1,4 +1,4 @@
-import type { Checkpointer } from '../checkpoint/checkpointer';
+import type { Places } from '../checkpoint/places';
 import type { Pipeline } from '../pipeline/pipeline';
 import type { Plan } from '../plan';
 import type { InputState, Run } from '../run';
@@ -16,11 +16,10 @@ const HELD_CHECK_MS = 1000;
 export async function readInputs(
   plan: Plan,
   run: Run,
-  checkpointer: Checkpointer,
+  places: Places,
   /** One for each of the plan's inputs. */
   pipelines: Pipeline[],
 ): Promise<boolean> {
-  const { places } = checkpointer;
   const shared = {
     ...{ plan, run, places },
     unclaimed: new UnclaimedPlaces(places),
@@ -33,10 +32,12 @@ export async function readInputs(
       .filter(({ topic }) => topic !== undefined && topic === input.topic);
     const covers = (path: string) =>
       input.operands.covers(path) && !rivals.some(({ operands }) => operands.covers(path));
-    return { ...shared, input, covers, feeder: new Feeder(run, pipelines[index], plan.follow) };
+    const pipeline = pipelines[index];
+    const { advances } = pipeline.checkpointer;
+    return { ...shared, input, covers, advances, feeder: new Feeder(run, pipeline, plan.follow) };
   });
   const trackers = contexts.map((context) => new Tracker(context));
-  run.inputState = () => stateOf(trackers, shared.openFiles, checkpointer);
+  run.inputState = () => stateOf(trackers, shared.openFiles, pipelines);
   const held = new HeldFiles(run.warn);
   const heldTimer = setInterval(() => {
     for (const tracked of held.check([...shared.openFiles.all.keys()].filter(isHeld), Date.now())) {
@@ -63,7 +64,10 @@ export async function readInputs(
   return !areComplete.includes(false);
 }
 
-function stateOf(trackers: Tracker[], openFiles: OpenFiles, { pending }: Checkpointer): InputState {
+function stateOf(trackers: Tracker[], openFiles: OpenFiles, pipelines: Pipeline[]): InputState {
+  const pending = [...new Set(pipelines.map(({ checkpointer }) => checkpointer))].map(
+    ({ pending }) => pending,
+  );
   const files = trackers.flatMap(({ files }) => [...files.all]).filter(({ loss }) => !loss);
   const held = files.filter(isHeld);
   const nowMs = Date.now();
@@ -72,10 +76,13 @@ function stateOf(trackers: Tracker[], openFiles: OpenFiles, { pending }: Checkpo
     openFiles: openFiles.all.size,
     heldFiles: held.length,
     heldBytes: bytesOf(held),
-    lagBytes: files.reduce((sum, { unreadBytes }) => sum + unreadBytes, pending.bytes),
+    lagBytes: files.reduce(
+      (sum, { unreadBytes }) => sum + unreadBytes,
+      pending.reduce((sum, { bytes }) => sum + bytes, 0),
+    ),
     lagMs: files.reduce(
       (most, { unreadSinceMs = nowMs }) => Math.max(most, nowMs - unreadSinceMs),
-      pending.ms,
+      Math.max(...pending.map(({ ms }) => ms)),
     ),
   };
 }

@@ -165,7 +165,7 @@ export class Tracker {
 
   /** The file's reading, from its place. All that an earlier reading submitted must have been appended. */
   read(tracked: TrackedFile): Input | undefined {
-    const { plan, input, places, feeder } = this.context;
+    const { plan, input, advances, feeder } = this.context;
     const { place, name, index } = tracked;
     const file = this.open(tracked);
     if (!file || tracked.input) return tracked.input;
@@ -175,7 +175,7 @@ export class Tracker {
       { name, index },
       input.recipe,
       (onSampled) => textAfter(file, shipped, feeder.borrow, onSampled),
-      { file, place, places },
+      { file, place, advances },
     );
     return tracked.input;
   }

@@ -2,7 +2,7 @@ import type { Stats } from 'millrace';
 import { brokerTroubles } from './wait-reporter';
 
 /** The shipper is unhealthy when lines have waited for this long and none has moved. */
-const UNHEALTHY_AFTER_MS = 10_000;
+export const UNHEALTHY_AFTER_MS = 10_000;
 
 export interface Activity {
   /** Whether text has been read that is not yet in the producer. */
@@ -10,6 +10,8 @@ export interface Activity {
   lines: number;
   /** Absent in a dry run. */
   stats?: Stats;
+  /** What holds up single inputs, however well the others do. */
+  inputProblems?: string[];
 }
 
 /** Judges health from regular samples. A shipper with nothing to do is healthy, also while the brokers are away. */
@@ -32,12 +34,14 @@ export class Health {
 
   /** Undefined while all is well. */
   get problem(): string | undefined {
-    if (this.stalledMs < UNHEALTHY_AFTER_MS) return undefined;
+    const inputProblems = this.latest?.inputProblems ?? [];
+    if (this.stalledMs < UNHEALTHY_AFTER_MS) return inputProblems.join(' ') || undefined;
     const stats = this.latest?.stats;
     const troubles = stats ? brokerTroubles(stats, this.stalledMs) : [];
     return [
       `Lines are waiting, and none has been acknowledged for ${Math.floor(this.stalledMs / 1000)} s.`,
       ...troubles,
+      ...inputProblems,
     ].join(' ');
   }
 }

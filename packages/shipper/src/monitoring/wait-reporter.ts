@@ -1,10 +1,10 @@
 import type { BrokerStatus, Stats } from 'millrace';
 import type { Run } from '../run';
 
-const LOOK_MS = 1000;
+export const LOOK_MS = 1000;
 
 /** How long something may wait before the user is told why. */
-const STALL_MS = 5000;
+export const STALL_MS = 5000;
 
 /** While the wait lasts, a new reason is told at most this often, and the same one is repeated this often. */
 const NEW_REASON_MS = 20_000;

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { Rejects } from '../append/rejects';
 import type { Checkpointer } from '../checkpoint/checkpointer';
 import { type KeptChunk, Replayer } from '../exactly-once/replayer';
@@ -52,7 +53,7 @@ export class Pipeline {
     private readonly plan: InputPlan & Pick<Plan, 'chunkBytes'>,
     private readonly run: Run,
     private readonly workers: Workers,
-    private readonly checkpointer: Checkpointer,
+    readonly checkpointer: Checkpointer,
     private readonly rejects: Rejects | undefined,
     private readonly partitionCount: Promise<number | undefined>,
   ) {
@@ -116,8 +117,11 @@ export class Pipeline {
     this.waitingChunks++;
     const partitionCount = await this.partitionCount;
     if (this.outstanding.length >= this.workers.capacity) await this.outstanding.shift();
-    if (partitionCount !== undefined) await this.checkpointer.admit(length, this.run.failed);
-    if (partitionCount === undefined || this.run.failed.aborted) {
+    const { failed, stopped } = this.run;
+    const isAdmitted = partitionCount !== undefined && (await this.checkpointer.admit(length, failed));
+    // An input that has failed alone reads no further, so its files keep their lines for the next run.
+    if (!isAdmitted && !stopped.aborted) await once(stopped, 'abort');
+    if (!isAdmitted || failed.aborted) {
       void this.enqueue(() => {
         this.hasGap = true;
         this.waitingChunks--;
@@ -188,6 +192,7 @@ export class Pipeline {
     }
     const done = text.subarray(0, result.doneBytes);
     this.replayer?.add({ ...chunk, text: done }, source.appendedLines(), result);
+    this.checkpointer.noteTopics(result.otherTopics);
     source.advance(done, result.lines, true);
     if (done.length < text.length) this.halt(result.failure ?? 'The run was cut short.');
     this.resize(text.length, result.prepareMs);

@@ -92,6 +92,8 @@ export interface ChunkResult extends LineCounts {
   doneBytes: number;
   badLines: BadLine[];
   notices: Notice[];
+  /** The topics beside the input's own that got records. */
+  otherTopics: Set<string>;
   /** Why the run must stop, unless it is for a bad line. */
   failure?: string;
   /** Set if the chunk's transaction did not take all of the records. */
@@ -106,5 +108,13 @@ export function noLines(): LineCounts {
 }
 
 export function emptyResult(): ChunkResult {
-  return { ...noLines(), doneBytes: 0, badLines: [], notices: [], printed: [], prepareMs: 0 };
+  return {
+    ...noLines(),
+    doneBytes: 0,
+    badLines: [],
+    notices: [],
+    otherTopics: new Set(),
+    printed: [],
+    prepareMs: 0,
+  };
 }

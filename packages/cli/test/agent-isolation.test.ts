@@ -1,0 +1,125 @@
+import { appendFileSync, readFileSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { parseCheckpoint } from '../../shipper/src/checkpoint/format';
+import { asText, logsBroker, numbered } from '../../shipper/test/support';
+import { eventually, scratch, startCli } from './support';
+
+/** 10 MB, which is more than the window of all inputs together. */
+const BACKLOG = numbered(0, 2000, 'x'.repeat(5000));
+
+/** Each input follows NAME.log, which has the line "first". Resolves once the checkpoint has all of those. */
+async function startAgent(inputs, top = '') {
+  const topics = ['good', 'bad', 'gone', 'routed'];
+  const { broker } = await logsBroker({ topics, partitions: 1, autoCreateTopics: false });
+  const { write, path } = scratch();
+  write('route.mjs', "export default (value) => ({ value, topic: value === 'first' ? undefined : 'bad' });");
+  const entries = Object.entries(inputs).map(([name, keys]) => {
+    write(`${name}.log`, 'first\n');
+    return `{ paths: ${name}.log, ${keys} }`;
+  });
+  const file = write(
+    'agent.yaml',
+    `{ brokers: '${broker.address}', checkpoint: checkpoint, metrics: 0, ${top} inputs: [${entries}] }`,
+  );
+  const agent = startCli(['agent', file]);
+  const savedLines = () =>
+    Object.fromEntries(
+      parseCheckpoint(readFileSync(path('checkpoint'), 'utf8')).files.map(({ path, lines }) => [
+        /(\w+)\.log$/.exec(path)[1],
+        lines,
+      ]),
+    );
+  await eventually(() => expect(Object.values(savedLines())).toEqual(entries.map(() => 1)));
+  return {
+    ...agent,
+    broker,
+    file,
+    savedLines,
+    append: (name, lines) => appendFileSync(path(`${name}.log`), asText(lines)),
+    values: (topic) => broker.records(topic).map(({ value }) => String(value)),
+    async health() {
+      const port = /on port (\d+)/.exec(agent.output.stderr)[1];
+      const response = await fetch(`http://127.0.0.1:${port}/healthz`);
+      return `${response.status} ${await response.text()}`;
+    },
+  };
+}
+
+it('goes on beside inputs whose topics stall, names them, and resumes them', async () => {
+  const { broker, append, savedLines, values, output, health, child, exited } = await startAgent(
+    {
+      bad: 'topic: bad',
+      gone: 'topic: gone',
+      routed: 'topic: routed, transform: route.mjs',
+      good: 'topic: good',
+    },
+    // The windows of the stalled inputs are larger than this buffer.
+    'property: { queue.buffering.max.kbytes: 2048 },',
+  );
+  broker.faults.moveLeader('bad', 0, null);
+  broker.faults.deleteTopic('gone');
+  append('gone', ['second']);
+  append('routed', ['routed']);
+  append('bad', BACKLOG);
+  await eventually(() => expect(output.stderr).toMatch(/Input 1 waits for the topic "bad"\. .*leader/i));
+  append('good', BACKLOG);
+  await eventually(() => expect(savedLines()).toEqual({ bad: 1, gone: 1, routed: 1, good: 2001 }));
+  await eventually(() =>
+    expect(output.stderr).toMatch(/Input 2 waits for the topic "gone"\. .*UNKNOWN_TOPIC/),
+  );
+  await eventually(async () => expect(await health()).toMatch(/^503 .*Input 3 waits for the topic "bad"/));
+
+  broker.faults.moveLeader('bad', 0, 1);
+  broker.createTopic('gone');
+  await eventually(() => expect(savedLines()).toEqual({ bad: 2001, gone: 2, routed: 2, good: 2001 }));
+  expect(values('bad').filter((value) => value !== 'routed')).toEqual(['first', ...BACKLOG]);
+  expect(values('bad')).toContain('routed');
+  expect(values('gone')).toEqual(['second']);
+  expect(output.stderr).toContain('Input 1 no longer waits for the topic "bad".');
+  await eventually(async () => expect(await health()).toBe('200 ok\n'));
+  child.kill('SIGTERM');
+  expect(await exited).toMatchObject({ code: 0 });
+});
+
+it('stops only the inputs whose records are refused, and resumes them at the next start', async () => {
+  const { broker, append, savedLines, values, output, health, child, exited, file } = await startAgent({
+    bad: 'topic: bad',
+    routed: 'topic: routed, transform: route.mjs',
+    idle: 'topic: bad',
+    good: 'topic: good',
+  });
+  broker.faults.failProduce({ topic: 'bad', error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+  append('bad', ['refused']);
+  append('routed', ['routed']);
+  for (const input of [1, 2])
+    await eventually(() =>
+      expect(output.stderr).toMatch(RegExp(`Input ${input} has stopped.*AUTHORIZATION`)),
+    );
+  broker.faults.clear();
+  append('bad', ['later']);
+  append('idle', ['idle']);
+  append('good', ['second']);
+  await eventually(() => expect(savedLines()).toEqual({ bad: 1, routed: 1, idle: 2, good: 2 }));
+  await eventually(async () => expect(await health()).toMatch(/^503 .*Input 1 has stopped/));
+  child.kill('SIGTERM');
+  const { code, stderr } = await exited;
+  expect(code).toBe(1);
+  expect(stderr).not.toContain('stop timeout');
+  expect(values('bad')).toEqual(['first', 'first', 'idle']);
+
+  startCli(['agent', file]);
+  await eventually(() => expect(savedLines()).toEqual({ bad: 3, routed: 2, idle: 2, good: 2 }));
+  expect(values('bad').slice(3).sort()).toEqual(['later', 'refused', 'routed']);
+  expect(values('good')).toEqual(['first', 'second']);
+});
+
+it.each([
+  ['every input has stopped', '', ['a', 'b']],
+  ['one input is refused, and all share a transaction', 'exactly-once: agent,', ['a']],
+])('ends when %s', async (_, top, names) => {
+  const { broker, append, savedLines, exited } = await startAgent({ a: 'topic: bad', b: 'topic: good' }, top);
+  broker.faults.failProduce({ error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+  for (const name of names) append(name, ['refused']);
+  expect(await exited).toMatchObject({ code: 1, stderr: expect.stringContaining('AUTHORIZATION') });
+  expect(savedLines()).toEqual({ a: 1, b: 1 });
+});
