@@ -34,6 +34,7 @@ async function startAgent(inputs, top = '') {
     ...agent,
     broker,
     file,
+    write,
     savedLines,
     append: (name, lines) => appendFileSync(path(`${name}.log`), asText(lines)),
     values: (topic) => broker.records(topic).map(({ value }) => String(value)),
@@ -111,6 +112,17 @@ it('stops only the inputs whose records are refused, and resumes them at the nex
   await eventually(() => expect(savedLines()).toEqual({ bad: 3, routed: 2, idle: 2, good: 2 }));
   expect(values('bad').slice(3).sort()).toEqual(['later', 'refused', 'routed']);
   expect(values('good')).toEqual(['first', 'second']);
+});
+
+it('warns when refused lines vanish from the file of a stopped input', async () => {
+  const { broker, append, write, output } = await startAgent({ bad: 'topic: bad', good: 'topic: good' });
+  broker.faults.failProduce({ topic: 'bad', error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+  append('bad', ['refused']);
+  await eventually(() => expect(output.stderr).toContain('Input 1 has stopped'));
+  write('bad.log', '');
+  await eventually(() =>
+    expect(output.stderr).toMatch(/bad.log is gone while its input is stopped, with 8 /),
+  );
 });
 
 it.each([

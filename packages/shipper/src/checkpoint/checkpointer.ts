@@ -40,7 +40,8 @@ export class Checkpointer {
   /** When text was admitted, for as long as it is not saved. One entry stands for a commit interval. */
   private readonly admissions: { atMs: number; endBytes: number }[] = [];
   protected isDirty = false;
-  protected hasFailed = false;
+  /** Once set, nothing more is acknowledged. */
+  hasFailed = false;
   protected isClosed = false;
   private commitTimer?: NodeJS.Timeout;
   private saveTimer?: NodeJS.Timeout;

@@ -64,10 +64,17 @@ export class Copies {
 
   /** Forgets a lost file that has no copy, and says what that means for its lines. */
   giveUp(lost: TrackedFile): void {
-    const { run, plan } = this.context;
+    const { run, plan, feeder } = this.context;
     const { name, place, lastPath } = lost;
     const { cause, isFromBefore, unreadBytes, mayHaveGrown } = lost.loss as Loss;
     this.tracker.forget(lost);
+    const unacknowledgedBytes = place.appended.offset - place.acknowledged.offset;
+    if (feeder.pipeline.checkpointer.hasFailed && unacknowledgedBytes > 0) {
+      run.abandonedBytes += unacknowledgedBytes;
+      run.warn(
+        `${name} is gone while its input is stopped, with ${size(unacknowledgedBytes)} unacknowledged.`,
+      );
+    }
     if (place.copyOf !== null || lost.failure) return;
     run.abandonedBytes += unreadBytes;
     const unread = unreadBytes > 0 ? ` Its last ${size(unreadBytes)} were not shipped.` : '';
