@@ -107,7 +107,7 @@ describe('a frozen thread holds up', () => {
   it('neither other writers nor close, even from the head of the queue for room', async () => {
     const { broker, producer, start } = await setUp(SMALL);
     broker.faults.pause();
-    await once(start('sendAndFreeze', { count: 5000 }), 'message');
+    await once(start('fillAndFreeze', { count: 5000 }), 'message');
     await eventually(() => expect(producer.stats().buffer.waiters).toBe(1));
     const other = exitOf(start('append', { writer: 2, count: 5000 }));
     broker.faults.resume();

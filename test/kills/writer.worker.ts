@@ -51,6 +51,13 @@ const jobs = {
     freeze();
   },
 
+  /** The records are of one size. A smaller one could be granted room, which would take the thread off the queue. */
+  fillAndFreeze() {
+    for (let sent = 0; sent < count; sent++) topic.send({ partition: 0, value: Buffer.alloc(100) });
+    tell('freezing');
+    freeze();
+  },
+
   sendAndExit() {
     sendAll();
     process.exit();
