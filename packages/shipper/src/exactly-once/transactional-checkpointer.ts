@@ -80,10 +80,11 @@ export class TransactionalCheckpointer extends Checkpointer {
     return !this.wasInDoubt || ((await this.endsBeforeStop()) && !this.hasFailed);
   }
 
-  override async admit(bytes: number, stop: AbortSignal): Promise<void> {
-    await super.admit(bytes, stop);
+  override async admit(bytes: number, stop: AbortSignal): Promise<boolean> {
+    const isAdmitted = await super.admit(bytes, stop);
     // A stop that ends the start is no failure, unless a line was waiting for it.
     if (this.hasFailed) this.run.fail('The run was stopped before its first transaction. Nothing was sent.');
+    return isAdmitted;
   }
 
   override advanced(bytes = 0): void {
