@@ -5,7 +5,7 @@ import { tryAppendMany } from '../../packages/producer/src/send/append-many';
 import { NoTransaction } from '../../packages/producer/src/send/failures';
 import { Scope } from '../../packages/producer/src/send/scope';
 import { MessageSource } from '../../packages/producer/src/send/sources';
-import { TopicSender } from '../../packages/producer/src/send/topic-sender';
+import { createTopicSender, type TopicSender } from '../../packages/producer/src/send/topic-sender';
 import { Session } from '../../packages/producer/src/thread/session';
 import type { Message } from '../../packages/producer/src/types';
 import { Phase, Steering, type Task, type TaskResult } from './scenario';
@@ -35,7 +35,7 @@ export class Writer {
     this.words = arena.words;
     this.slot = slot;
     this.steering = steering;
-    this.#sender = new TopicSender(new Scope(this.session, {}, NoTransaction.needed), 'trial', {});
+    this.#sender = createTopicSender(new Scope(this.session, {}, NoTransaction.needed), 'trial', {});
     this.#sender.topic.deques = Int32Array.from({ length: partitions }, (_, partition) => dequeOf(partition));
     this.#counters = arena.floats.subarray(slotAt(slot) / 2, (slotAt(slot) + Slot.grants) / 2);
     for (const field of [Slot.acquisitions, Slot.contended, Slot.waitMs]) this.#counters[field / 2] = 0;

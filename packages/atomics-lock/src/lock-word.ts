@@ -44,7 +44,10 @@ export function waitForLock(words: Int32Array, index: number, owner: number, tim
 /** Unlocks, unless a request is pending: then the caller still owns the lock, serves it and calls `unlock`. */
 export function unlockUnlessRequested(words: Int32Array, index: number, owner: number): boolean {
   const seen = Atomics.compareExchange(words, index, owner, 0);
-  if (seen === owner) return true;
+  return seen === owner || unlockContended(words, index, seen);
+}
+
+function unlockContended(words: Int32Array, index: number, seen: number): boolean {
   // Bits are only ever added while we own the word, so a second miss can only be a request.
   if (seen & Bit.requested || Atomics.compareExchange(words, index, seen, 0) !== seen) return false;
   Atomics.notify(words, index, 1);

@@ -5,7 +5,7 @@ import {
   Copy,
   copyBeyond,
   copyInto,
-  NULL_LENGTH,
+  Varint,
   varintBytes,
   varlongBytes,
   writeVarint,
@@ -202,7 +202,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
   ): void {
     const from = slices.starts[index];
     const length = (slices.ends[index] - from) | 0;
-    view.setUint8(bodyAt, NULL_LENGTH);
+    view.setUint8(bodyAt, Varint.nullLength);
     const at = writeVarint(view, bodyAt + 1, length);
     if (length < Copy.longBytes && from + length <= slices.overreadsFrom)
       copyBeyond(slices.view, from, view, at, length);

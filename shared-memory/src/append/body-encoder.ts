@@ -1,5 +1,5 @@
 import type { ByteView } from '../arena';
-import { Copy, copyBeyond, NULL_LENGTH, varintBytes, viewOf, writeVarint } from './encoding';
+import { Copy, copyBeyond, Varint, varintBytes, viewOf, writeVarint } from './encoding';
 import { hashKey, isHashed, Partitioning } from './partitioner';
 import type { PendingRecord, SliceRun } from './pending-record';
 
@@ -32,7 +32,7 @@ function createBodyEncoder() {
     record.long = null;
     record.longBytes = 0;
     let at = record.start + 1;
-    if (key === null) scratch[record.start] = NULL_LENGTH;
+    if (key === null) scratch[record.start] = Varint.nullLength;
     else at = putKey(record, key);
     at = putField(record, at, value);
     if (fields === 0) scratch[at++] = 0;
@@ -99,7 +99,7 @@ function createBodyEncoder() {
     if (typeof field === 'string') return putText(record, at, field);
     if (field !== null) return putBytes(record, at, field);
     if (at >= Scratch.usableBytes) return putField(record, makeRoom(record, at), null);
-    scratch[at] = NULL_LENGTH;
+    scratch[at] = Varint.nullLength;
     return at + 1;
   }
 

@@ -1,7 +1,9 @@
 /** Varints and copies, as a record's bytes need them. */
 
-/** The varint -1, which is the length of a null field. */
-export const NULL_LENGTH = 1;
+export enum Varint {
+  /** This is -1, the length of a null field. */
+  nullLength = 1,
+}
 
 export enum Copy {
   /** `copyBeyond` moves this much at a time. */

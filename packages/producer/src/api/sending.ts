@@ -3,7 +3,7 @@ import { checkTopicOptions } from '../options/thread-options';
 import { sendBatch } from '../send/batch-call';
 import { type AnyMessage, checkMessage } from '../send/fields';
 import type { Scope } from '../send/scope';
-import { TopicSender } from '../send/topic-sender';
+import { createTopicSender, type TopicSender } from '../send/topic-sender';
 import type { Deadline, Delivery, ProducerRecord, Topic, TopicOptions } from '../types';
 import { PublicTopic } from './topic';
 
@@ -15,7 +15,7 @@ export class Sending {
   constructor(private readonly scope: Scope) {}
 
   topic<V, K>(name: string, options?: TopicOptions<V, K>): Topic<V, K> {
-    return new PublicTopic(new TopicSender(this.scope, name, checkTopicOptions(options)));
+    return new PublicTopic(createTopicSender(this.scope, name, checkTopicOptions(options)));
   }
 
   send(record: ProducerRecord, deadline?: Deadline): Promise<Delivery> {
@@ -38,7 +38,7 @@ export class Sending {
     if (this.#last !== null && this.#last.topic.name === topic) return this.#last;
     let sender = this.#senders.get(topic);
     if (!sender) {
-      sender = new TopicSender(this.scope, topic, {});
+      sender = createTopicSender(this.scope, topic, {});
       // Topics come and go, and no more than this many can be in use at once.
       if (this.#senders.size >= MAX_TOPICS) this.#senders.clear();
       this.#senders.set(topic, sender);

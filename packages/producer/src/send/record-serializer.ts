@@ -3,14 +3,7 @@ import { bodyEncoder, type Clock, type Field, Partitioning, type TopicView } fro
 import { maxBodyBytesOf } from '../options/producer-options';
 import { isWhole, show } from '../options/rules';
 import { CODECS } from '../options/thread-options';
-import type {
-  Bytes,
-  Interceptor,
-  PartitionFunction,
-  Serializer,
-  ThreadOptions,
-  TopicOptions,
-} from '../types';
+import type { Bytes, PartitionFunction, ThreadOptions, TopicOptions } from '../types';
 import { tooLarge } from './failures';
 import {
   type AnyMessage,
@@ -32,111 +25,105 @@ const missingPartitioner: PartitionFunction = () => {
   );
 };
 
-/** Reads one topic's messages into pending records. The user's code runs here, once, and before any lock. */
-export class RecordSerializer {
-  /** Whether the user's code runs for each record, and so may overwrite a buffer that it gave for the last. */
-  readonly runsUserCode: boolean;
-  /** Whether an interceptor awaits each record's outcome. */
-  readonly hearsOutcomes: boolean;
-  readonly maxBodyBytes: number;
-  readonly #interceptors: readonly Interceptor[] | null;
-  readonly #keySerializer: Serializer<never> | null;
-  readonly #valueSerializer: Serializer<never> | null;
-  readonly #partitioner: PartitionFunction | null;
-  readonly #useCrc32: boolean;
-  readonly #tag: number;
+export type RecordSerializer = ReturnType<typeof createRecordSerializer>;
 
-  constructor(
-    private readonly topic: TopicView,
-    private readonly clock: Clock,
-    private readonly settings: Settings,
-    { partitioner: threadPartitioner, interceptors = [] }: ThreadOptions,
-    options: TopicOptions<never, never>,
-  ) {
-    const partitioner = options.partitioner ?? threadPartitioner ?? settings.partitioner;
-    const custom = partitioner === 'function' ? missingPartitioner : partitioner;
-    this.#interceptors = interceptors.length > 0 ? [...interceptors] : null;
-    this.#keySerializer = options.keySerializer ?? null;
-    this.#valueSerializer = options.valueSerializer ?? null;
-    this.#partitioner = typeof custom === 'function' ? custom : null;
-    this.#useCrc32 = partitioner === 'crc32';
-    this.#tag = CODECS.indexOf(options.compression ?? settings.compression) + 1;
-    this.maxBodyBytes = maxBodyBytesOf(settings);
-    this.hearsOutcomes = interceptors.some((interceptor) => interceptor.onOutcome);
-    this.runsUserCode =
-      (this.#interceptors ?? this.#keySerializer ?? this.#valueSerializer ?? this.#partitioner) !== null;
-  }
+/**
+ * Reads one topic's messages into pending records. The user's code runs here, once, and before any lock. It is a
+ * closure for the reason that the encoder is.
+ */
+export function createRecordSerializer(
+  topic: TopicView,
+  clock: Clock,
+  settings: Settings,
+  threadOptions: ThreadOptions,
+  options: TopicOptions<never, never>,
+) {
+  const { encode } = bodyEncoder;
+  const interceptors = [...(threadOptions.interceptors ?? [])];
+  const hasInterceptors = interceptors.length > 0;
+  const keySerializer = options.keySerializer ?? null;
+  const valueSerializer = options.valueSerializer ?? null;
+  const chosen = options.partitioner ?? threadOptions.partitioner ?? settings.partitioner;
+  const custom = chosen === 'function' ? missingPartitioner : chosen;
+  const partitioner = typeof custom === 'function' ? custom : null;
+  const useCrc32 = chosen === 'crc32';
+  const tag = CODECS.indexOf(options.compression ?? settings.compression) + 1;
+  const maxBodyBytes = maxBodyBytesOf(settings);
+  /** Whether an interceptor awaits each record's outcome. */
+  const hearsOutcomes = interceptors.some((interceptor) => interceptor.onOutcome);
+  /** Whether the user's code runs for each record, and so may overwrite a buffer that it gave for the last. */
+  const runsUserCode = hasInterceptors || (keySerializer ?? valueSerializer ?? partitioner) !== null;
 
   /** Checks, serializes and encodes a message. */
-  read(record: PendingSend, given: AnyMessage): void {
+  function read(record: PendingSend, given: AnyMessage): void {
     checkMessage(given);
-    const message = this.#interceptors === null ? given : this.#intercept(record, given);
+    const message = hasInterceptors ? passInterceptors(record, given) : given;
     const { key: givenKey, value: givenValue, headers: givenHeaders, partition, timestamp } = message;
     const { headers } = record;
     const fields =
       givenHeaders === undefined || givenHeaders === null ? 0 : readHeaders(givenHeaders, headers);
-    const key = givenKey === undefined ? null : this.#keyOf(givenKey);
-    const value = fieldOf('value', givenValue, this.#valueSerializer);
+    const key = givenKey === undefined ? null : keyOf(givenKey);
+    const value = fieldOf('value', givenValue, valueSerializer);
 
     if (timestamp === undefined || timestamp === null) {
-      this.clock.update();
-      record.timestamp = this.clock.nowMs;
+      clock.update();
+      record.timestamp = clock.nowMs;
     } else record.timestamp = checkTimestamp(timestamp);
     if (partition !== undefined && partition !== null) record.partition = checkPartition(partition);
-    else if (this.#partitioner === null) record.partition = Partitioning.sticky;
-    else record.partition = this.#askPartitioner(record, key, value, message);
-    record.useCrc32 = this.#useCrc32;
-    record.tag = this.#tag;
+    else if (partitioner === null) record.partition = Partitioning.sticky;
+    else record.partition = askPartitioner(record, key, value, message);
+    record.useCrc32 = useCrc32;
+    record.tag = tag;
 
-    bodyEncoder.encode(record, key, value, headers, fields);
-    if (record.bodyBytes > this.maxBodyBytes) throw this.#tooLarge(record.bodyBytes);
+    encode(record, key, value, headers, fields);
+    if (record.bodyBytes > maxBodyBytes) throw tooLargeError(record.bodyBytes);
   }
 
-  #intercept(record: PendingSend, message: AnyMessage): AnyMessage {
-    const interceptors = this.#interceptors as readonly Interceptor[];
-    if (this.hearsOutcomes) record.interception = new Interception(interceptors);
-    return intercept(interceptors, this.topic.name, message, record.interception?.seen);
+  function passInterceptors(record: PendingSend, message: AnyMessage): AnyMessage {
+    if (hearsOutcomes) record.interception = new Interception(interceptors);
+    return intercept(interceptors, topic.name, message, record.interception?.seen);
   }
 
   /** The two serializers may share one buffer, so the key's bytes are copied before the value's are made. */
-  #keyOf(given: unknown): Field {
-    const key = fieldOf('key', given, this.#keySerializer);
-    return this.#keySerializer !== null && this.#valueSerializer !== null ? copyOf(key) : key;
+  function keyOf(given: unknown): Field {
+    const key = fieldOf('key', given, keySerializer);
+    return keySerializer !== null && valueSerializer !== null ? copyOf(key) : key;
   }
 
-  #askPartitioner(record: PendingSend, key: Field, value: Field, message: AnyMessage): number {
-    const { topic } = this;
+  function askPartitioner(record: PendingSend, key: Field, value: Field, message: AnyMessage): number {
     if (topic.partitions.length === 0 || topic.isStale) topic.sync();
-    if (topic.partitions.length > 0) return this.#choose(key, value, message);
-    record.choosePartition = this.#deferPartitioner(key, value, message);
+    if (topic.partitions.length > 0) return choose(key, value, message);
+    record.choosePartition = deferPartitioner(key, value, message);
     return Partitioning.deferred;
   }
 
   /** The function will see copies, because the caller may reuse its buffers as soon as the call returns. */
-  #deferPartitioner(key: Field, value: Field, message: AnyMessage): () => number {
+  function deferPartitioner(key: Field, value: Field, message: AnyMessage): () => number {
     const [keptKey, keptValue] = [copyOf(key), copyOf(value)];
     const kept = { ...message };
     if (kept.key === key) kept.key = keptKey;
     if (kept.value === value) kept.value = keptValue;
-    return () => this.#choose(keptKey, keptValue, kept);
+    return () => choose(keptKey, keptValue, kept);
   }
 
-  #choose(key: Bytes, value: Bytes, message: AnyMessage): number {
-    const { name: topic, partitions } = this.topic;
+  function choose(key: Bytes, value: Bytes, message: AnyMessage): number {
+    const { name, partitions } = topic;
     let partition: unknown;
     try {
-      partition = this.#partitioner?.({ topic, key, value, message, partitions });
+      partition = partitioner?.({ topic: name, key, value, message, partitions });
     } catch (error) {
       throw refusal('INVALID_PARTITION', `The partitioner failed: ${reasonOf(error)}`, error);
     }
     if (isWhole(partition, 0, partitions.length - 1)) return partition | 0;
     throw refusal(
       'INVALID_PARTITION',
-      `The partitioner must return one of the partitions of "${topic}", 0 to ${partitions.length - 1}, but gave ${show(partition)}.`,
+      `The partitioner must return one of the partitions of "${name}", 0 to ${partitions.length - 1}, but gave ${show(partition)}.`,
     );
   }
 
-  #tooLarge(bodyBytes: number): Error {
-    return toError(tooLarge(this.topic, bodyBytes, this.maxBodyBytes, this.settings));
+  function tooLargeError(bodyBytes: number): Error {
+    return toError(tooLarge(topic, bodyBytes, maxBodyBytes, settings));
   }
+
+  return { read, maxBodyBytes, hearsOutcomes, runsUserCode };
 }

@@ -17,7 +17,7 @@ import {
   Writer,
   type WriterIdentity,
 } from '@millrace/shared-memory';
-import { Appender } from '../send/appender';
+import { type Appender, createAppender } from '../send/appender';
 import { Limits } from '../send/limits';
 import { Tickets } from '../send/tickets';
 import { TopicState } from '../send/topic-state';
@@ -74,7 +74,7 @@ export class Session {
       onEnd: (reason) => this.#onEnd(reason),
     });
     const tickets = new Tickets(link);
-    const appender = new Appender(writer);
+    const appender = createAppender(writer);
     const limits = new Limits(settings, writer, appender, tickets);
     this.arena = arena;
     this.settings = settings;

@@ -1,7 +1,7 @@
 import { Receipt } from '@millrace/contract';
 import { decodeRecords } from '@millrace/protocol';
 import { Arena, blocksNeededBy, bodyEncoder, PendingRecord, Writer } from '@millrace/shared-memory';
-import { Appender, WaitReason } from '../../../../packages/producer/src/send/appender';
+import { createAppender, WaitReason } from '../../../../packages/producer/src/send/appender';
 import { TopicState } from '../../../../packages/producer/src/send/topic-state';
 
 export const EPOCH_MS = 1_800_000_000_000;
@@ -42,7 +42,7 @@ export class SimulatedThread {
   attach(identity) {
     const { arena, settings } = this.world;
     this.writer = new Writer(new Arena(arena.buffer), identity, settings.batchBytes);
-    this.#appender = new Appender(this.writer);
+    this.#appender = createAppender(this.writer);
     if (identity.writer % 2 === 0) this.writer.markHasOnError();
   }
 
