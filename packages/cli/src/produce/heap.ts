@@ -20,7 +20,11 @@ export function collectAloneIfCrowded({ threads, follow }: Plan): void {
   if (follow || threads >= availableParallelism()) setFlagsFromString('--no-parallel-scavenge');
 }
 
-/** V8 lets garbage grow to several times the live heap. With thousands of files that is most of a follower's memory. */
+/**
+ * V8 lets garbage grow to several times the live heap, and seldom compacts it. With thousands of files that is
+ * most of a follower's memory.
+ */
 export function collectOldGarbageSooner(): void {
   setFlagsFromString('--heap-growing-percent=25');
+  setFlagsFromString('--optimize-for-size');
 }

@@ -17,6 +17,7 @@ const FORMAT = 'millrace-checkpoint';
 const VERSION = 2;
 const EXACTLY_ONCE = 'exactly-once';
 const CHECKSUM_KEY = ',"checksum":';
+const MAX_ENDING_BYTES = `${CHECKSUM_KEY}${2 ** 32}}\n`.length;
 
 interface Heading extends Saved {
   format: string;
@@ -45,8 +46,12 @@ export function formatChanges(generation: number, changes: Changes): Buffer {
 }
 
 function formatLine(fields: object): Buffer {
-  const body = Buffer.from(JSON.stringify(fields)).subarray(0, -1);
-  return Buffer.concat([body, Buffer.from(`${CHECKSUM_KEY}${crc32(body)}}\n`)]);
+  const json = JSON.stringify(fields);
+  // The line may be megabytes long, so it is encoded where it stays.
+  const line = Buffer.allocUnsafe(Buffer.byteLength(json) + MAX_ENDING_BYTES);
+  const bodyBytes = line.write(json) - 1;
+  const ending = `${CHECKSUM_KEY}${crc32(line.subarray(0, bodyBytes))}}\n`;
+  return line.subarray(0, bodyBytes + line.write(ending, bodyBytes));
 }
 
 function parseJson<T>(text: string): T | undefined {

@@ -43,7 +43,8 @@ export function extendSamples(samples: readonly Sample[], offset: number, text: 
     result.push([start, length + part.length, crc32(part, sum)]);
     at += part.length;
   }
-  return result.filter(([start], index) => start < HEAD_BYTES || index >= result.length - 2);
+  // Every file keeps such a list, and a slice has none of the spare room that a filtered one has.
+  return result.filter(([start], index) => start < HEAD_BYTES || index >= result.length - 2).slice();
 }
 
 /** Where a sample that begins at `start` is full. The first line's sample never grows. */
