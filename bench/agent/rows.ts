@@ -58,7 +58,7 @@ export async function files(setting: Setting): Promise<string> {
       shipper,
       limit,
       idlePercent: Number.NaN,
-      peak: Number.NaN,
+      peaks: [] as number[],
       shortfall: undefined as Delivered | undefined,
     })),
   );
@@ -68,24 +68,26 @@ export async function files(setting: Setting): Promise<string> {
     const running = await startAfresh(entrant.shipper, setting, pods, entrant.limit);
     const sample = await running.delivered(FILES);
     if (sample.records < FILES) entrant.shortfall = sample;
-    if (entrant.shipper !== millraceOnce && sample.records >= FILES && Number.isNaN(entrant.idlePercent)) {
+    if (entrant.shipper !== millraceOnce && sample.records >= FILES) {
       await sleep(SETTLE_MS);
-      const before = running.cpuSeconds;
-      await sleep(IDLE_MS);
-      entrant.idlePercent = (100 * (running.cpuSeconds - before)) / (IDLE_MS / 1000);
-      entrant.peak = running.peakMegabytes;
+      if (Number.isNaN(entrant.idlePercent)) {
+        const before = running.cpuSeconds;
+        await sleep(IDLE_MS);
+        entrant.idlePercent = (100 * (running.cpuSeconds - before)) / (IDLE_MS / 1000);
+      }
+      entrant.peaks.push(running.peakMegabytes);
     }
     await running.stop();
     return sample;
   });
   const secondsOf = (index: number) => samples[index].map(({ seconds }) => seconds);
-  const rows = entrants.map(({ shipper, limit, idlePercent, peak }, index) => {
+  const rows = entrants.map(({ shipper, limit, idlePercent, peaks }, index) => {
     const records = summarize(samples[index].map((sample) => sample.records)).median;
     const times =
       records < FILES
         ? ['', '']
         : [median(secondsOf(index)), withSpread(summarizeRatios(secondsOf(index), secondsOf(0)))];
-    const idle = Number.isNaN(peak) ? ['', ''] : [figure(peak), figure(idlePercent)];
+    const idle = peaks.length === 0 ? ['', ''] : [withSpread(summarize(peaks)), figure(idlePercent)];
     return [shipper.title, `${limit}`, `${records}`, ...times, ...idle];
   });
   const header = [

@@ -134,6 +134,7 @@ const millrace: Shipper = {
 };
 
 const LINES_MS = 4000;
+const FILE_LINES = 10_000_000;
 
 /** Counts from a shipper's first delivery, so that its start is left out, until the file or the time ends. */
 async function linesPerSecond(sink: Sink, shipper: Shipper, glob: string, lines: number): Promise<number> {
@@ -161,7 +162,7 @@ export async function queues(sink: Sink, runs: number): Promise<string> {
   const file = freshPath('lines.log');
   const blockLines = block.split('\n').length - 1;
   let lines = 0;
-  for (; lines < RECORDS; lines += blockLines) appendFileSync(file, block, { flush: true });
+  for (; lines < FILE_LINES; lines += blockLines) appendFileSync(file, block, { flush: true });
   const shippers = [millrace, ...peers];
   const rates = await interleave(shippers, runs, (shipper) => linesPerSecond(sink, shipper, file, lines));
   const rows = shippers.map(({ title }, index) => [
