@@ -8,9 +8,9 @@ import { eventually, scratch, startCli } from './support';
 const BACKLOG = numbered(0, 2000, 'x'.repeat(5000));
 
 /** Each input follows NAME.log, which has the line "first". Resolves once the checkpoint has all of those. */
-async function startAgent(inputs, top = '') {
+async function startAgent(inputs, top = '', partitions = 1) {
   const topics = ['good', 'bad', 'gone', 'routed'];
-  const { broker } = await logsBroker({ topics, partitions: 1, autoCreateTopics: false });
+  const { broker } = await logsBroker({ topics, partitions, autoCreateTopics: false });
   const { write, path } = scratch();
   write('route.mjs', "export default (value) => ({ value, topic: value === 'first' ? undefined : 'bad' });");
   const entries = Object.entries(inputs).map(([name, keys]) => {
@@ -134,4 +134,28 @@ it.each([
   for (const name of names) append(name, ['refused']);
   expect(await exited).toMatchObject({ code: 1, stderr: expect.stringContaining('AUTHORIZATION') });
   expect(savedLines()).toEqual({ a: 1, b: 1 });
+});
+
+it('skips no line when a topic is created again with fewer partitions', async () => {
+  const { broker, append, savedLines, values } = await startAgent(
+    {
+      plain: 'topic: gone',
+      routed: 'topic: routed, transform: route.mjs',
+    },
+    '',
+    3,
+  );
+  append('routed', ['routed']);
+  await eventually(() => expect(savedLines().routed).toBe(2));
+  for (const topic of ['gone', 'bad']) {
+    broker.faults.deleteTopic(topic);
+    broker.createTopic(topic, { partitions: 1 });
+  }
+  // These go to partition 0, and the producer then knows the new topics.
+  for (const name of ['plain', 'routed']) append(name, ['probe']);
+  await eventually(() => expect(savedLines()).toEqual({ plain: 2, routed: 3 }));
+  const lines = numbered(0, 3000);
+  for (const name of ['plain', 'routed']) append(name, lines);
+  await eventually(() => expect(savedLines()).toEqual({ plain: 3002, routed: 3003 }));
+  for (const topic of ['gone', 'bad']) expect(values(topic)).toEqual(['probe', ...lines]);
 });

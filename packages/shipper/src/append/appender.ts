@@ -22,6 +22,8 @@ export class Appender {
   private readonly sink: Sink;
   /** The sink that last had no room. */
   private fullSink: Sink;
+  /** Set if a topic's partitions must be counted again before the next append. */
+  private shrunkTopic?: string;
   /** The producer copies a message at once, so one object serves for all. */
   private readonly outgoing: OwnMessage;
   private readonly linesBefore: number;
@@ -57,13 +59,16 @@ export class Appender {
         this.finish(spans);
       } catch (error) {
         this.takeError(error as ProducerError);
+        if (this.shrunkTopic !== undefined) return;
       }
     }
   }
 
   async waitForRoom(): Promise<void> {
+    const { shrunkTopic } = this;
+    this.shrunkTopic = undefined;
     try {
-      await this.fullSink.ready();
+      await (shrunkTopic === undefined ? this.fullSink.ready() : this.topics?.recount(shrunkTopic));
     } catch (error) {
       this.takeError(error as ProducerError);
     }
@@ -84,7 +89,7 @@ export class Appender {
       while (to < runEnd && ends[to] - starts[to] <= recipe.maxLineBytes && !badLines?.has(firstLines[to]))
         to++;
       if (to === from) throw new LineError(tooLong(recipe.maxLineBytes));
-      const partition = recipe.partition ?? this.keylessPartition(this.chunk.partitionCount);
+      const partition = recipe.partition ?? this.keylessPartition();
       progress.index = this.sink.tryAppendSlices(
         { source, starts, ends, headers, partition, timestamp },
         from,
@@ -128,9 +133,7 @@ export class Appender {
     const isElsewhere = topic !== undefined && topics !== undefined && topic !== topics.own.name;
     outgoing.partition = partition ?? (isElsewhere ? undefined : this.recipe.partition);
     if (key === undefined || key === null || (key.length === 0 && this.recipe.keylessHash !== undefined)) {
-      outgoing.partition ??= this.keylessPartition(
-        isElsewhere ? topics.partitionCount(topic) : this.chunk.partitionCount,
-      );
+      outgoing.partition ??= this.keylessPartition(isElsewhere ? topic : undefined);
     }
     outgoing.value = value;
     outgoing.key = key;
@@ -165,8 +168,13 @@ export class Appender {
   }
 
   /** Follows from the line's number, and so not from threads, chunks, line ends or compression. */
-  private keylessPartition(partitionCount: number): number | undefined {
-    if (this.isDryRun) return undefined;
+  private keylessPartition(otherTopic?: string): number | undefined {
+    const { topics } = this;
+    if (this.isDryRun || !topics) return undefined;
+    const partitionCount =
+      otherTopic === undefined
+        ? topics.partitionCount(topics.own.name, this.chunk.partitionCount)
+        : topics.partitionCount(otherTopic);
     if (this.recipe.keylessHash !== undefined) return this.recipe.keylessHash % partitionCount;
     const { fileIndex, sequence } = this.chunk;
     // Out of order, no chunk knows the number of its first line.
@@ -186,12 +194,28 @@ export class Appender {
     return end;
   }
 
+  private get currentMessage(): OwnMessage | undefined {
+    const messages = this.prepared?.[this.progress.index];
+    return typeof messages === 'string' ? undefined : messages?.[this.progress.part];
+  }
+
   /** Only a fault of the current line is a bad line. An error of the shipper's own is thrown on. */
   private takeError(error: ProducerError): void {
     const { progress, spans } = this;
     const { code, message, written } = error;
+    const isMisplaced = code === 'INVALID_PARTITION' && this.currentMessage?.partition === undefined;
+    if (isMisplaced) {
+      const ownTopic = this.topics?.own.name;
+      const topic = this.currentMessage?.topic ?? ownTopic;
+      // The topic has been created again with fewer partitions. Only one that the user fixed cannot be chosen anew.
+      if (this.recipe.partition === undefined || topic !== ownTopic) {
+        this.shrunkTopic = topic;
+        return;
+      }
+    }
     // Once a line's first message is sent, skipping the line would hide that it was sent in part.
-    const isBadLine = error instanceof LineError || (RECORD_FAULTS.has(code) && progress.part === 0);
+    const isBadLine =
+      error instanceof LineError || (RECORD_FAULTS.has(code) && !isMisplaced && progress.part === 0);
     if (isBadLine) {
       const { index } = progress;
       progress.result.badLines.push({

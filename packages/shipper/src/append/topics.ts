@@ -26,6 +26,8 @@ export class Topics {
   readonly own: TopicWriter;
   private readonly writers = new Map<string, TopicWriter>();
   private readonly known = new Map<string, Known>();
+  /** The partition counts of topics that were created again with fewer than they had. */
+  private readonly shrunk = new Map<string, number>();
 
   constructor(
     private readonly producer: { topic(name: string): TopicWriter },
@@ -44,9 +46,14 @@ export class Topics {
     return writer;
   }
 
-  /** For a topic that `check` has passed. */
-  partitionCount(name: string): number {
-    return this.known.get(name)?.partitions as number;
+  /** For a topic that `check` has passed, or whose count at the start is given. */
+  partitionCount(name: string, atStart?: number): number {
+    return this.shrunk.get(name) ?? atStart ?? (this.known.get(name)?.partitions as number);
+  }
+
+  /** Call when the topic lacks a partition that its count promised. */
+  async recount(name: string): Promise<void> {
+    this.shrunk.set(name, (await this.writer(name).partitions()).length);
   }
 
   /**
