@@ -13,6 +13,15 @@ async function startAgent(inputs, top = '', partitions = 1) {
   const { broker } = await logsBroker({ topics, partitions, autoCreateTopics: false });
   const { write, path } = scratch();
   write('route.mjs', "export default (value) => ({ value, topic: value === 'first' ? undefined : 'bad' });");
+  write(
+    'stray.mjs',
+    `export default (value) => {
+      if (value === 'timer') setTimeout(() => { throw new Error('stray'); });
+      if (value === 'promise') Promise.reject(new Error('stray'));
+      if (value === 'untraced') Promise.reject('stray');
+      return value;
+    };`,
+  );
   const entries = Object.entries(inputs).map(([name, keys]) => {
     write(`${name}.log`, 'first\n');
     return `{ paths: ${name}.log, ${keys} }`;
@@ -158,4 +167,55 @@ it('skips no line when a topic is created again with fewer partitions', async ()
   for (const name of ['plain', 'routed']) append(name, lines);
   await eventually(() => expect(savedLines()).toEqual({ plain: 3002, routed: 3003 }));
   for (const topic of ['gone', 'bad']) expect(values(topic)).toEqual(['probe', ...lines]);
+});
+
+it.each(['timer', 'promise'])('stops only the input whose transform throws in a %s', async (line) => {
+  const { append, write, savedLines, values, output, health, child, exited, file } = await startAgent({
+    routed: 'topic: routed, transform: route.mjs',
+    stray: 'topic: gone, transform: stray.mjs',
+    good: 'topic: good',
+  });
+  append('stray', [line, ...BACKLOG]);
+  await eventually(() => expect(output.stderr).toMatch(/Input 2 has stopped.* stray \(at stray.mjs:[23]\)/));
+  append('stray', ['later']);
+  for (const name of ['routed', 'good']) append(name, ['second']);
+  await eventually(() => expect(savedLines()).toMatchObject({ routed: 2, good: 2 }));
+  await eventually(async () => expect(await health()).toMatch(/^503 .*Input 2 has stopped/));
+  child.kill('SIGTERM');
+  expect(await exited).toMatchObject({
+    code: 1,
+    stderr: expect.not.stringMatching(/stop timeout|cut short/),
+  });
+  expect(values('gone')).not.toContain('later');
+
+  write('stray.mjs', 'export default (value) => value;');
+  startCli(['agent', file]);
+  await eventually(() => expect(savedLines().stray).toBe(2003));
+  expect(values('gone')).toEqual(['first', line, ...BACKLOG, 'later']);
+});
+
+it('ends at an uncaught error that cannot be traced to a transform', async () => {
+  const { append, exited } = await startAgent({
+    stray: 'topic: gone, transform: stray.mjs',
+    good: 'topic: good',
+  });
+  append('stray', ['untraced']);
+  expect(await exited).toMatchObject({ code: 1, stderr: expect.stringMatching(/A thread died.*stray/) });
+});
+
+it('counts the vanished lines that a stopped input had read and not appended', async () => {
+  const { broker, append, write, output, savedLines } = await startAgent({
+    bad: 'topic: bad',
+    good: 'topic: good',
+  });
+  broker.faults.failProduce({ topic: 'bad', error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+  append('bad', ['refused']);
+  await eventually(() => expect(output.stderr).toContain('Input 1 has stopped'));
+  // By the time that the later line is saved, the earlier one has been read.
+  append('bad', ['read']);
+  append('good', ['second']);
+  await eventually(() => expect(savedLines().good).toBe(2));
+  write('bad.log', '');
+  await eventually(() => expect(output.stderr).toContain('while its input is stopped'));
+  expect(output.stderr).toContain('is stopped, with 13 ');
 });

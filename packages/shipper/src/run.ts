@@ -36,8 +36,8 @@ export class Run {
   readonly reading: { bytes: () => number; total?: number } = { bytes: () => this.totals.bytes };
   /** The first reason for which the run failed. */
   failure?: string;
-  /** Why each input that has failed alone did so. The run goes on, but cannot succeed. */
-  readonly inputFailures: string[] = [];
+  /** Why each input that has failed alone did so, by its index. The run goes on, but cannot succeed. */
+  readonly inputFailures = new Map<number, string>();
   /** Aborts at a signal or a failure: nothing more is read. */
   readonly stopped: AbortSignal;
   /** Aborts at a failure: nothing more is sent. */

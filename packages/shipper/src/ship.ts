@@ -3,7 +3,7 @@ import { Destination } from './append/destination';
 import { RejectsFiles } from './append/rejects';
 import { Checkpointer } from './checkpoint/checkpointer';
 import { type Checkpoint, openCheckpoint } from './checkpoint/open';
-import { separateCheckpointers } from './checkpoint/separate';
+import { reportStoppedInput, separateCheckpointers } from './checkpoint/separate';
 import { TransactionalCheckpointer } from './exactly-once/transactional-checkpointer';
 import { readInputs } from './input/read-inputs';
 import type { Activity } from './monitoring/health';
@@ -45,7 +45,7 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
       hasWaitingText: pipelines.some((pipeline) => pipeline.hasWaitingText) || !!transactional?.pending.bytes,
       lines: run.totals.lines,
       stats: destination?.stats(),
-      inputProblems: [...run.inputFailures, ...(waits?.problems() ?? [])],
+      inputProblems: [...run.inputFailures.values(), ...(waits?.problems() ?? [])],
     }));
     pool = await startPool(plan, destination, workerUrl, run);
 
@@ -73,6 +73,11 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
       const input = { ...plan.inputs[index], chunkBytes: plan.chunkBytes };
       const checkpointer = checkpointers[index] ?? checkpointers[0];
       return new Pipeline(input, run, workers, checkpointer, rejectsOfInputs[index], partitionCounts[index]);
+    });
+
+    pool.onTransformError((index, cause) => {
+      pipelines[index].stop();
+      reportStoppedInput(plan, run, index, cause);
     });
 
     const mayRead = !transactional || (await transactional.isReady());

@@ -29,7 +29,7 @@ export function summarize(
   const { failedFiles } = run.totals;
   const error =
     run.failure ??
-    run.inputFailures.at(0) ??
+    [...run.inputFailures.values()].at(0) ??
     (failed + unknown > 0 ? `${counted(failed + unknown, 'record')} could not be delivered.` : null) ??
     (failedFiles > 0 ? `${counted(failedFiles, 'file')} could not be read.` : null);
   const outcome = error ? 'failed' : isComplete ? 'finished' : 'interrupted';

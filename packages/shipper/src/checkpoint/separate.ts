@@ -33,18 +33,22 @@ export function separateCheckpointers(parts: Parts): Checkpointer[] {
     }
 
     function onFailure(error: Error): void {
-      if (!(error instanceof TopicRefusal)) {
-        run.fail(error.message);
-        return;
-      }
-      const remedy = checkpoint.store
-        ? 'Once that is mended, restart the agent, and the input goes on from its last acknowledged line.'
-        : 'There is no checkpoint, so a restart cannot go on from its last acknowledged line.';
-      const reason = `${name} has stopped. ${error.message} ${remedy}`;
-      if (run.inputFailures.push(reason) === inputs.length) run.fail(reason);
-      else run.warn(`${reason} The other inputs go on.`);
+      if (error instanceof TopicRefusal) reportStoppedInput(plan, run, index, error.message);
+      else run.fail(error.message);
     }
 
     return new Checkpointer({ follow, windowBytes }, checkpoint, flush, onFailure);
   });
+}
+
+/** Names an input once, however many causes it meets. The run ends with its last input. */
+export function reportStoppedInput(plan: Plan, run: Run, index: number, cause: string): void {
+  const { inputFailures } = run;
+  if (inputFailures.has(index)) return;
+  const remedy = plan.checkpoint
+    ? 'Once that is mended, restart the agent, and the input goes on from its last acknowledged line.'
+    : 'There is no checkpoint, so a restart cannot go on from its last acknowledged line.';
+  const reason = `Input ${index + 1} has stopped. ${cause} ${remedy}`;
+  if (inputFailures.set(index, reason).size === plan.inputs.length) run.fail(reason);
+  else run.warn(`${reason} The other inputs go on.`);
 }

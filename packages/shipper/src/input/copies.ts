@@ -68,8 +68,10 @@ export class Copies {
     const { name, place, lastPath } = lost;
     const { cause, isFromBefore, unreadBytes, mayHaveGrown } = lost.loss as Loss;
     this.tracker.forget(lost);
-    const unacknowledgedBytes = place.appended.offset - place.acknowledged.offset;
-    if (feeder.pipeline.checkpointer.hasFailed && unacknowledgedBytes > 0) {
+    // A stopped input may have read a block that it never appended.
+    const readOffset = Math.max(place.appended.offset, lost.leftover?.readOffset ?? 0);
+    const unacknowledgedBytes = readOffset - place.acknowledged.offset;
+    if (feeder.pipeline.hasStopped && unacknowledgedBytes > 0) {
       run.abandonedBytes += unacknowledgedBytes;
       run.warn(
         `${name} is gone while its input is stopped, with ${size(unacknowledgedBytes)} unacknowledged.`,

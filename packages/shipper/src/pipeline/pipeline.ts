@@ -41,6 +41,7 @@ export class Pipeline {
   private last: Promise<void> = Promise.resolve();
   /** After a chunk that is not wholly done, no place may advance. */
   private hasGap = false;
+  private isStoppedAlone = false;
   private readonly overlongOf = new WeakMap<Source, OverlongSoFar>();
   private readonly origins = new WeakMap<Source, Origin>();
   private readonly toldNotices = new Set<string>();
@@ -72,6 +73,17 @@ export class Pipeline {
 
   get hasWaitingText(): boolean {
     return this.waitingChunks > 0;
+  }
+
+  /** Whether the input sends nothing more, even if the run goes on. */
+  get hasStopped(): boolean {
+    return this.isStoppedAlone || this.checkpointer.hasFailed;
+  }
+
+  /** Appends no further chunk. What has been appended is still acknowledged and saved. */
+  stop(): void {
+    this.isStoppedAlone = true;
+    this.workers.sequencer.close();
   }
 
   async submit(source: Source, pieces: readonly Piece[]): Promise<void> {
@@ -118,7 +130,8 @@ export class Pipeline {
     const partitionCount = await this.partitionCount;
     if (this.outstanding.length >= this.workers.capacity) await this.outstanding.shift();
     const { failed, stopped } = this.run;
-    const isAdmitted = partitionCount !== undefined && (await this.checkpointer.admit(length, failed));
+    const isAdmitted =
+      partitionCount !== undefined && (await this.checkpointer.admit(length, failed)) && !this.isStoppedAlone;
     // An input that has failed alone reads no further, so its files keep their lines for the next run.
     if (!isAdmitted && !stopped.aborted) await once(stopped, 'abort');
     if (!isAdmitted || failed.aborted) {
@@ -194,7 +207,10 @@ export class Pipeline {
     this.replayer?.add({ ...chunk, text: done }, source.appendedLines(), result);
     this.checkpointer.noteTopics(result.otherTopics);
     source.advance(done, result.lines, true);
-    if (done.length < text.length) this.halt(result.failure ?? 'The run was cut short.');
+    if (done.length < text.length) {
+      if (this.isStoppedAlone && !result.failure) this.hasGap = true;
+      else this.halt(result.failure ?? 'The run was cut short.');
+    }
     this.resize(text.length, result.prepareMs);
   }
 

@@ -2,6 +2,7 @@ import { parentPort, threadId } from 'node:worker_threads';
 import { Sequencer } from '../append/sequencer';
 import { Calls } from '../transform/calls';
 import { beatIntervalMs, Heartbeat } from '../transform/heartbeat';
+import { comesFrom, placeIn } from '../transform/stack';
 import { loadTransform } from '../transform/transform';
 import { ChunkShipper, type Supervision } from './chunk-shipper';
 import type { Job, Report } from './task';
@@ -14,8 +15,31 @@ async function join(handle: NonNullable<Job['handle']>) {
   return attach(handle);
 }
 
+/** The thread serves other inputs too, so it outlives an uncaught error that can be traced to a transform. */
+function containTransformErrors(inputs: Job['inputs']): void {
+  process.on('uncaughtException', function contain(error) {
+    // A transform that has a listener of its own has chosen to go on.
+    if (process.listenerCount('uncaughtException') > 1) return;
+    let isTraced = false;
+    for (const [input, { recipe }] of inputs.entries()) {
+      const url = recipe.transform?.url;
+      if (!url || !comesFrom(url, error)) continue;
+      isTraced = true;
+      const cause = `Its transform threw outside a call: ${error.message} (at ${placeIn(url, error)}).`;
+      report({ kind: 'transformError', input, cause });
+    }
+    if (isTraced) return;
+    process.off('uncaughtException', contain);
+    process.nextTick(() => {
+      throw error;
+    });
+  });
+}
+
 /** Sets a pool thread up. Resolves to a shipper for each input, and rejects if a transform cannot be loaded. */
-export async function startPoolThread({ handle, isTransactional, inputs }: Job): Promise<ChunkShipper[]> {
+export async function startPoolThread(job: Job): Promise<ChunkShipper[]> {
+  const { handle, isTransactional, inputs } = job;
+  if (job.hasSeparateInputs) containTransformErrors(inputs);
   const [producer, transforms] = await Promise.all([
     handle && join(handle),
     Promise.all(inputs.map(({ recipe }) => recipe.transform && loadTransform(recipe.transform.url))),

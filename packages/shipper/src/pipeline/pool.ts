@@ -1,6 +1,6 @@
 import type { Destination } from '../append/destination';
 import { Sequencer } from '../append/sequencer';
-import type { Plan } from '../plan';
+import { hasSeparateInputs, type Plan } from '../plan';
 import { isPlain, type Recipe } from '../recipe';
 import type { Run } from '../run';
 import { ChunkShipper } from './chunk-shipper';
@@ -20,6 +20,8 @@ export interface Workers {
 export interface Pool {
   /** For each of the plan's inputs. */
   readonly workers: Workers[];
+  /** The listener also hears of errors from before the call. */
+  onTransformError(listener: (input: number, cause: string) => void): void;
   close(): Promise<void>;
 }
 
@@ -47,6 +49,7 @@ export async function startPool(
   const isTransactional = plan.exactlyOnce !== undefined;
   const job = {
     isTransactional,
+    hasSeparateInputs: destination !== undefined && hasSeparateInputs(plan),
     handle: destination?.producer.handle ?? null,
     inputs: inputs.map(({ recipe, topic }, index) => ({ recipe, topic, sequencer: sequencers[index].word })),
   };
@@ -70,5 +73,9 @@ export async function startPool(
     const shipper = new ChunkShipper(recipe, sequencer, target);
     return { capacity: 1, isThisThread: true, sequencer, run: (chunk) => shipper.ship({ ...chunk, input }) };
   });
-  return { workers, close: async () => threads?.close() };
+  return {
+    workers,
+    onTransformError: (listener) => threads?.onTransformError(listener),
+    close: async () => threads?.close(),
+  };
 }

@@ -8,6 +8,8 @@ export interface Job {
   handle: { readonly millrace: unknown } | null;
   /** If so, `handle` serves only to look topics up, and each chunk names its transaction. */
   isTransactional: boolean;
+  /** If so, an error that a transform throws outside its calls stops only the inputs that use it. */
+  hasSeparateInputs: boolean;
   inputs: { recipe: Recipe; topic?: string; sequencer: BigInt64Array }[];
 }
 
@@ -63,6 +65,7 @@ export interface Progress {
 /** What a pool thread tells the main thread beside its tasks' results. */
 export type Report =
   | { kind: 'heartbeat'; threadId: number; memory: SharedArrayBuffer }
+  | { kind: 'transformError'; input: number; cause: string }
   | { kind: 'progress'; input: number; sequence: number; progress: Progress };
 
 export interface BadLine {

@@ -35,6 +35,9 @@ export class Threads {
   private closed?: Promise<void>;
   /** The hangs whose threads are being ended. */
   private readonly hangs = new Set<{ isExplained: boolean }>();
+  /** The first error of each input whose transform has thrown outside its calls. */
+  private readonly transformErrors = new Map<number, string>();
+  private tellTransformError?: (input: number, cause: string) => void;
 
   private constructor(
     private readonly piscina: Piscina,
@@ -107,6 +110,11 @@ export class Threads {
     }
   }
 
+  onTransformError(listener: (input: number, cause: string) => void): void {
+    this.tellTransformError = listener;
+    for (const [input, cause] of this.transformErrors) listener(input, cause);
+  }
+
   close(): Promise<void> {
     clearInterval(this.watchdog);
     this.closed ??= this.piscina.destroy();
@@ -123,6 +131,12 @@ export class Threads {
   private take(report: Report): void {
     if (report.kind === 'heartbeat') {
       this.watched.set(report.threadId, { heartbeat: new Heartbeat(report.memory), pulse: 0, stillMs: 0 });
+      return;
+    }
+    if (report.kind === 'transformError') {
+      if (this.transformErrors.has(report.input)) return;
+      this.transformErrors.set(report.input, report.cause);
+      this.tellTransformError?.(report.input, report.cause);
       return;
     }
     const retry = this.retries.get(keyOf(report));

@@ -16,6 +16,13 @@ export function placeIn(url: string, error: unknown): string | undefined {
   return undefined;
 }
 
+/** Whether an error came through a line of this very module. */
+export function comesFrom(url: string, error: unknown): error is Error {
+  if (!(error instanceof Error) || typeof error.stack !== 'string') return false;
+  const names = [url, fileURLToPath(url)];
+  return [...error.stack.matchAll(FRAME)].some(([, location]) => names.includes(location));
+}
+
 /** Node keeps the place of a module's syntax error to itself, unless it is asked to check the file. */
 async function placeOfSyntaxError(path: string): Promise<string | undefined> {
   // Loaded only now, because every run would pay for it.
