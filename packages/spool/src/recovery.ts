@@ -18,7 +18,7 @@ export interface Recovery {
   hasLostProgress: boolean;
 }
 
-/** The last two snapshots are always kept, and so is all that follows them. */
+/** The last two snapshots are kept, and so is all that follows them, unless the disk has been full. */
 const KEPT_SNAPSHOTS = 2;
 
 /** Replays the frames from the latest snapshot on, so its time does not grow with the backlog. It writes nothing. */
@@ -35,6 +35,8 @@ function* replay(scanner: Scanner, replayed: Segment[]): Task<Recovery> {
   const state = new SpoolState();
   const damages: Damage[] = [];
   const doubtful = new Set<PartitionProgress>();
+  /** Each segment skips one offset. A wider gap may be a segment that was removed, with the progress in it. */
+  const afterGaps = new Set<Segment>();
   let hasSeenSnapshot = false;
   /** Damage is known not to be a torn tail once a valid frame or another segment follows it. */
   let unconfirmed: Damage[] = [];
@@ -47,6 +49,7 @@ function* replay(scanner: Scanner, replayed: Segment[]): Task<Recovery> {
   };
   for (const segment of replayed) {
     confirmDamage();
+    if (hasSeenSnapshot && segment.baseOffset > state.endOffset + 1) afterGaps.add(segment);
     state.endOffset = Math.max(state.endOffset, segment.baseOffset);
     yield* scanner.scanAll(segment, ({ frames, damage }) => {
       if (damage) unconfirmed.push(damage);
@@ -70,7 +73,8 @@ function* replay(scanner: Scanner, replayed: Segment[]): Task<Recovery> {
     damages,
     tornTail,
     doubtful,
-    hasLostProgress: !hasSeenSnapshot || written.length > KEPT_SNAPSHOTS,
+    hasLostProgress:
+      !hasSeenSnapshot || written.length > KEPT_SNAPSHOTS || written.some((each) => afterGaps.has(each)),
   };
 }
 

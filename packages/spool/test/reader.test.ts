@@ -160,6 +160,15 @@ it('says that progress is lost once both of the last snapshots are', () => {
   expect([hasLostProgress(1), hasLostProgress(2)]).toEqual([false, true]);
 });
 
+it('says that progress is lost if the last snapshot is damaged, and the one before was removed for space', () => {
+  const { files } = sample(40);
+  const [spare, last] = [...files.keys()].slice(-2);
+  files.delete(spare);
+  expect(open(memoryDisk(new Map(files))).recovery.hasLostProgress).toBe(false);
+  files.get(last).fill(0, 0, 4);
+  expect(open(memoryDisk(files)).recovery.hasLostProgress).toBe(true);
+});
+
 it('removes the segments that no partition needs, but keeps the last two', () => {
   const disk = memoryDisk(sample(40).files);
   const log = open(disk);
