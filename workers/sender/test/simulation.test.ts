@@ -77,6 +77,14 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     expect(violations).toEqual([]);
   });
 
+  it.each([
+    ['damage after a full disk has taken the spare snapshot', 61_884],
+    ['a broker that doubts its own state while a later batch is probed', 78_641],
+    ['a batch that was too large, before one that a forgetful broker took', 84_234],
+  ])('nor does the rare seed with %s', (_, seed) => {
+    expect(simulateSpool(seed)).toBeFalsy();
+  });
+
   it('meet every fault', () => {
     const situations = [
       ...Object.keys({ ...SPOOL_INCIDENTS, ...DISK_WEATHER }),

@@ -28,6 +28,8 @@ export interface Batch {
   maybeWritten: boolean;
   /** It may be written, and goes again although the broker may not recognise it. Only a spool allows that, since it must lose nothing. */
   mayRepeat: boolean;
+  /** It is half of a batch that the broker found too large, and no attempt of its own had an unknown fate. */
+  wasTooLarge: boolean;
   /** The broker did not recognise it, so a later batch is sent to learn whether it is written. See `passOver`. */
   isPassedOver: boolean;
   inFlight: boolean;
@@ -111,6 +113,7 @@ export class BatchQueue {
       sequence: NO_SEQUENCE,
       maybeWritten: false,
       mayRepeat: false,
+      wasTooLarge: false,
       isPassedOver: false,
       inFlight: false,
       leavesGap: false,
@@ -195,6 +198,7 @@ export class BatchQueue {
   onAttemptFailed(batch: Batch, error: Failure, unknown: boolean): boolean {
     this.#endAttempt(batch);
     batch.maybeWritten ||= unknown;
+    batch.wasTooLarge &&= !unknown;
     this.#pipelinedOn = null;
     if (!this.#isFirstInTurn(batch)) return false;
     this.lastError = error;
@@ -210,7 +214,9 @@ export class BatchQueue {
     this.#passedOverOn = this.inFlightTo?.connection ?? null;
     this.#passedOverAtMs = this.context.nowMs;
     const index = this.queue.indexOf(batch) + 1;
-    const isInDoubt = batch.maybeWritten && !batch.mayRepeat && !batch.leavesGap && this.#gap < Gap.certain;
+    // What is too large now was probably refused before, and a broker that had lost our state took the next batch.
+    const mayBeStored = batch.maybeWritten && !batch.wasTooLarge;
+    const isInDoubt = mayBeStored && !batch.mayRepeat && !batch.leavesGap && this.#gap < Gap.certain;
     const next = index < MAX_IN_FLIGHT ? this.queue[index] : undefined;
     batch.isPassedOver =
       isInDoubt && Boolean(next?.maybeWritten && !next.acknowledgement && !next.payload.defect);
@@ -272,8 +278,8 @@ export class BatchQueue {
     this.queue.splice(
       this.queue.indexOf(batch),
       1,
-      { ...batch, payload: first, leavesGap: false },
-      { ...batch, payload: second, sequence: secondSequence },
+      { ...batch, payload: first, wasTooLarge: true, leavesGap: false },
+      { ...batch, payload: second, wasTooLarge: true, sequence: secondSequence },
     );
   }
 

@@ -128,17 +128,23 @@ export class ProduceRequests {
       recordErrors[0]?.batchIndexErrorMessage ?? errorMessage,
     );
     if (!partition.onAttemptFailed(batch, error, produceRule(errorCode).unknown)) return;
-    if (this.context.settings.spool && this.#probesFurther(partition, batch, errorCode)) return;
+    if (this.context.settings.spool && this.#probesFurther(partition, batch, answer)) return;
     if (errorCode !== KafkaError.MESSAGE_TOO_LARGE) this.context.host.onProblem(error);
     if (!this.#recover(partition, batch, answer, error)) partition.failOldest(error);
   }
 
   /** Returns whether the search for a batch that the broker recognises has dealt with the error. */
-  #probesFurther(partition: Partition, batch: Batch, errorCode: number): boolean {
+  #probesFurther(partition: Partition, batch: Batch, answer: PartitionResponse): boolean {
+    const { errorCode } = answer;
     if (batch === partition.queue[0])
       return errorCode === KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER && partition.passOver(batch);
     const { action } = produceRule(errorCode);
-    if (action === 'retry' || action === 'refreshAndRetry' || action === 'fatal') {
+    if (
+      action === 'retry' ||
+      action === 'refreshAndRetry' ||
+      action === 'fatal' ||
+      leavesStateInDoubt(answer)
+    ) {
       partition.endPassingOver();
       return false;
     }
@@ -175,11 +181,11 @@ export class ProduceRequests {
     }
   }
 
-  #resequence(partition: Partition, { errorCode, logStartOffset }: PartitionResponse): boolean {
+  #resequence(partition: Partition, answer: PartitionResponse): boolean {
+    const { errorCode, logStartOffset } = answer;
     const isForgotten = errorCode === KafkaError.UNKNOWN_PRODUCER_ID;
     const wasExpected = partition.hasGap;
-    // With no log start offset, the broker could not tell whether it has really lost our state.
-    const isUnsure = isForgotten && logStartOffset === -1;
+    const isUnsure = leavesStateInDoubt(answer);
     const mayRenumber =
       this.context.settings.transactionalId === null ||
       (isForgotten && partition.isTrimmedBy(logStartOffset));
@@ -209,4 +215,9 @@ export class ProduceRequests {
     partition.setLeader(leaderId, leaderEpoch);
     partition.backoff.reset();
   }
+}
+
+/** With no log start offset, the broker could not tell whether it has really lost our state. */
+function leavesStateInDoubt({ errorCode, logStartOffset }: PartitionResponse): boolean {
+  return errorCode === KafkaError.UNKNOWN_PRODUCER_ID && logStartOffset === -1;
 }
