@@ -81,6 +81,7 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     ['damage after a full disk has taken the spare snapshot', 61_884],
     ['a broker that doubts its own state while a later batch is probed', 78_641],
     ['a batch that was too large, before one that a forgetful broker took', 84_234],
+    ['a renumbered batch in doubt at a restart of its broker', 85_886],
   ])('nor does the rare seed with %s', (_, seed) => {
     expect(simulateSpool(seed)).toBeFalsy();
   });

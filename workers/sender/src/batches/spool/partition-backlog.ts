@@ -330,8 +330,9 @@ export class PartitionBacklog implements PayloadOwner {
       ({ payload }) => (payload as StoredPayload).form.maxTimestamp < forgottenBefore,
     );
     for (const batch of inDoubt) {
-      batch.mayRepeat ||= mayBeForgotten;
-      if (batch.mayRepeat) this.#countAsRepeat(batch.payload as StoredPayload);
+      if (batch.mayRepeat || mayBeForgotten) this.#countAsRepeat(batch.payload as StoredPayload);
+      // A renumbered batch is counted once. Under its new numbers the broker recognises it like any other.
+      batch.mayRepeat = mayBeForgotten;
     }
   }
 
