@@ -9,7 +9,7 @@ import {
   sealOpenBatch,
   WakeReason,
 } from '@millrace/shared-memory';
-import type { Task } from './scenario';
+import type { Task, TaskResult } from './scenario';
 import { Writer } from './writer';
 
 /** The trial's one topic is registered before it starts, so this word is free. */
@@ -17,10 +17,20 @@ export const GLOBAL_LOCK = Control.topicLock;
 
 /** The product's path, batches and pool, with the accumulator's locking replaced by a coarser one. */
 abstract class CoarseWriter extends Writer {
+  #hasAppended = false;
+
   constructor(task: Task) {
     super(task);
-    this.session.writer.accumulator.append = (deque, _generation, record, _count, memory) =>
-      this.append(deque, record, memory);
+    this.session.writer.accumulator.append = (deque, _generation, record, _count, memory) => {
+      this.#hasAppended = true;
+      return this.append(deque, record, memory);
+    };
+  }
+
+  override finish(records: number): TaskResult {
+    if (records > 0 && !this.#hasAppended)
+      throw new Error("The records bypassed this design's locking, so the trial measured the product's own.");
+    return super.finish(records);
   }
 
   /** As `Accumulator.append`, for one record. */

@@ -39,8 +39,7 @@ export type Appender = ReturnType<typeof createAppender>;
  * for the reason that the encoder is.
  */
 export function createAppender(writer: Writer) {
-  const { sticky } = writer;
-  const { append: appendToDeque } = writer.accumulator;
+  const { accumulator, sticky } = writer;
   /** Describes the record for which `append` last returned 0. */
   const wait: Wait = { reason: WaitReason.room, queueKey: 0, deque: NONE };
   const appender = {
@@ -80,7 +79,7 @@ export function createAppender(writer: Writer) {
     memory: Memory,
   ): number {
     const count = most === 1 && record.slices === null ? 1 : runLength(topic, record, most);
-    const written = appendToDeque(deque, topic.generation, record, count, memory);
+    const written = accumulator.append(deque, topic.generation, record, count, memory);
     if (written > 0 && record.partition === Partitioning.sticky)
       topic.stickyBytes += written * record.bodyBytes;
     return written;
