@@ -20,8 +20,11 @@ const FILES = 10_000;
 const OPEN_FILES = 1024;
 const SETTLE_MS = 2000;
 
-/** Long enough to include a round of every shipper's slowest timer. */
-const IDLE_MS = 10_000;
+/** By this time a runtime has collected the garbage of the start. */
+const IDLE_FROM_MS = 40_000;
+
+/** Long enough to include a round of every shipper's slowest timer, which is millrace's rescan. */
+const IDLE_MS = 65_000;
 
 const BUSY_FILES = 100;
 const LINES_PER_SECOND = 10_000;
@@ -71,6 +74,7 @@ export async function files(setting: Setting): Promise<string> {
     if (entrant.shipper !== millraceOnce && sample.records >= FILES) {
       await sleep(SETTLE_MS);
       if (Number.isNaN(entrant.idlePercent)) {
+        await sleep(IDLE_FROM_MS - SETTLE_MS);
         const before = running.cpuSeconds;
         await sleep(IDLE_MS);
         entrant.idlePercent = (100 * (running.cpuSeconds - before)) / (IDLE_MS / 1000);
