@@ -1,5 +1,11 @@
 import type { ProducerError } from '../types';
-import type { WaitingSend } from './topic-state';
+
+/** A send that has stopped waiting. */
+interface LeftSend {
+  readonly serial: number;
+  readonly isProbe: boolean;
+  readonly error: ProducerError | null;
+}
 
 interface Watch {
   readonly lastSerial: number;
@@ -41,7 +47,7 @@ export class Watches {
   }
 
   /** Counts these sends off. Returns the calls to the watches that are now over. */
-  countOff(sends: readonly WaitingSend[]): (() => void)[] {
+  countOff(sends: readonly LeftSend[]): (() => void)[] {
     if (this.#active === 0) return [];
     for (const send of sends) if (!send.isProbe) this.#countOffOne(send);
     const endings: (() => void)[] = [];
@@ -55,7 +61,7 @@ export class Watches {
     return endings;
   }
 
-  #countOffOne({ serial, error }: WaitingSend): void {
+  #countOffOne({ serial, error }: LeftSend): void {
     let low = this.#first;
     for (let high = this.#watches.length; low < high; ) {
       const middle = (low + high) >> 1;
