@@ -183,3 +183,11 @@ describe('onError', () => {
     expect(result).toMatchObject({ stdout: '', stderr: '', stored: [COUNT] });
   });
 });
+
+it('delivers the dead letters for failures that an exit takes from other threads', async () => {
+  const broker = await brokerForTest();
+  broker.faults.failProduce({ topic: 'exit', error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+  const steps = ['connect', 'startWritersWithOnErrorThatFreeze', 'flushAndIgnoreFailures', 'exit'];
+  const { code } = await start(broker, steps, { sendsDeadLetters: true }).ended;
+  expect([code, broker.records('dead').length]).toEqual([7, 2 * COUNT]);
+});

@@ -12,12 +12,16 @@ const {
   handle,
   accepted = counters(4),
 } = workerData ?? JSON.parse(process.argv[2]);
-const { printsFailures, ...settings } = options ?? {};
+const { printsFailures, sendsDeadLetters, ...settings } = options ?? {};
 const onError = ({ code, written }, records) =>
   print({ code, written, keys: records.map(({ key }) => Buffer.from(key).toString()) });
+function sendDeadLetters(_, records) {
+  for (const { key } of records) producer.topic('dead').tryAppend({ key, value: null });
+}
+const creatorsOnError = sendsDeadLetters ? sendDeadLetters : printsFailures && onError;
 const producer = handle
   ? await attach(handle, printsFailures ? { onError } : {})
-  : createProducer({ ...settings, onError: printsFailures ? onError : undefined });
+  : createProducer({ ...settings, onError: creatorsOnError });
 const topic = producer.topic('exit');
 
 /** The pipe to the parent may take only a part of a long line, or for a moment nothing. */
@@ -66,6 +70,7 @@ const actions = {
   },
   flushInExitListener: async () => void process.on('exit', () => producer.flushSync()),
   startWritersWithOnErrorThatFreeze: () => startWriters(['append', 'freeze'], { printsFailures: true }),
+  flushAndIgnoreFailures: () => producer.flush().catch(() => {}),
   printAccepted: () => print([...accepted]),
   printSignalListeners: () =>
     print(['SIGTERM', 'SIGINT', 'SIGHUP'].flatMap((name) => process.listeners(name))),

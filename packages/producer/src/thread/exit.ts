@@ -14,6 +14,10 @@ const EXITED_WHILE_WAITING = failure(
 );
 
 const sessions = new Set<Session>();
+let exitStartMs = 0;
+
+const flushMsLeft = ({ settings }: Session): number =>
+  settings.flushOnExitMs - (performance.now() - exitStartMs);
 
 /** The sender ends with the main thread and with its creator. Any other thread's records outlive it. */
 const endsSender = (session: Session): boolean => isMainThread || session.isCreator;
@@ -30,10 +34,8 @@ function beforeExit(): void {
 
 function onExit(): void {
   noteExit();
-  const startMs = performance.now();
-  for (const session of sessions) {
-    flushBeforeEnd(session, session.settings.flushOnExitMs - (performance.now() - startMs));
-  }
+  exitStartMs = performance.now();
+  for (const session of sessions) flushBeforeEnd(session, flushMsLeft(session));
 }
 
 function warnOfFailedSend(error: ProducerError | null): void {
@@ -134,12 +136,17 @@ function collectUnread(session: Session): void {
 function afterExitListeners(): void {
   for (const session of [...sessions]) {
     session.link.drain();
-    const left = countLeft(session);
     // A spool is closed even when it is empty, or the next run would have to send its last batches again.
     const closesSpool = session.settings.spool !== null && endsSender(session) && !session.link.ended;
+    if (endsSender(session) && !closesSpool && countLeft(session) === 0) {
+      collectUnread(session);
+      // The handler that got those failures may have sent dead letters.
+      if (countLeft(session) > 0) flushBeforeEnd(session, flushMsLeft(session));
+    }
+    const left = countLeft(session);
     if (left > 0 && !closesSpool) warnOfRecordsLeft(session, left);
     if (closesSpool || (left > 0 && session.reports.hasHandler)) abandonRecords(session);
-    else if (endsSender(session)) collectUnread(session);
+    else if (left > 0 && endsSender(session)) collectUnread(session);
   }
 }
 
