@@ -3,12 +3,12 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { startBroker } from 'millrace/testing';
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { setUp as setUpSpool } from './spool/support';
+import { eventually } from './support/eventually';
 import { describeKafka } from './support/kafka/describe.js';
 
 const server = fileURLToPath(new URL('../examples/ingest/server.js', import.meta.url));
-const until = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 20 });
 const events = (count, padding = 0) => `${JSON.stringify({ padding: 'x'.repeat(padding) })}\n`.repeat(count);
 
 async function startService(env) {
@@ -78,7 +78,7 @@ it('answers 429 when full, and 200 only for what Kafka then has', async () => {
   broker.faults.pause();
   const replies = [];
   const posts = Array.from({ length: 40 }, async () => replies.push(await post(events(500, 1000))));
-  await until(() => replies.length > 0);
+  await eventually(() => replies.length > 0);
   expect(replies.filter(({ status }) => status !== 429)).toEqual([]);
   expect(replies[0]).toMatchObject({ code: 'BUFFER_FULL', written: 'no', retryAfter: '1' });
 
@@ -91,7 +91,7 @@ it('answers 429 when full, and 200 only for what Kafka then has', async () => {
 
 it('answers 503 while Kafka is down, and recovers', async () => {
   const { broker, post, healthStatus } = await onEmbeddedBroker({ TIMEOUT_SECONDS: '2' });
-  await until(async () => (await post(events(1))).status === 200);
+  await eventually(async () => (await post(events(1))).status === 200);
   expect(await healthStatus()).toBe(200);
   await broker.close();
   expect(await post(events(1))).toMatchObject({ status: 503, retryAfter: '1' });
@@ -99,7 +99,7 @@ it('answers 503 while Kafka is down, and recovers', async () => {
 
   const restarted = await startBroker({ port: Number(broker.address.split(':')[1]) });
   onTestFinished(() => restarted.close());
-  await until(async () => (await post('{"id":"back"}')).status === 200);
+  await eventually(async () => (await post('{"id":"back"}')).status === 200);
   expect(`${restarted.records('events').at(-1).key}`).toBe('back');
   expect(await healthStatus()).toBe(200);
 });
@@ -108,7 +108,7 @@ it('answers the requests that it has taken before it exits on SIGTERM', async ()
   const { broker, child, post, health, nextLine } = await onEmbeddedBroker();
   broker.faults.pause();
   const reply = post(events(100));
-  await until(async () => (await health()).records.pending === 100);
+  await eventually(async () => (await health()).records.pending === 100);
   const exited = once(child, 'exit');
   child.kill('SIGTERM');
   expect(await nextLine()).toBe('Draining');
@@ -130,6 +130,6 @@ it('with a spool, answers 202 while Kafka is down, and delivers after kill -9', 
 
   const { values } = await startKafka();
   await (await startService(env)).post('{"id":3}');
-  await until(() => values('events').length >= 3);
+  await eventually(() => values('events').length >= 3);
   expect(values('events')).toEqual(['{"id":1}', '{"id":2}', '{"id":3}']);
 });

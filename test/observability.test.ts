@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { brokerAndProducer } from './support/broker-and-producer';
+import { eventually } from './support/eventually';
 import { workerFile } from './support/worker-file';
-
-const until = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });
 
 it('stats() shows a stall and its cause to a thread that never yields', async () => {
   const { broker, producer } = await brokerAndProducer({ bufferBytes: 2 ** 18, onError() {} });
@@ -16,7 +15,7 @@ it('stats() shows a stall and its cause to a thread that never yields', async ()
     await worker.terminate();
     await producer.close({ timeoutMs: 0 });
   });
-  await until(() => producer.stats().buffer.waiters === 1);
+  await eventually(() => producer.stats().buffer.waiters === 1);
   const reported = once(worker, 'message');
   await broker.close();
 
@@ -43,7 +42,7 @@ it('the logger hears why a broker was lost, and nothing of the records', async (
   const { broker, producer, values } = await brokerAndProducer({ logger });
   broker.faults.dropReplies();
   await producer.send({ topic: 't', key: 'private key', value: 'private value' });
-  await until(() => entries.some(({ level }) => level === 'warn'));
+  await eventually(() => entries.some(({ level }) => level === 'warn'));
   expect(entries).toContainEqual({ level: 'warn', message: expect.stringContaining(broker.address) });
   expect(JSON.stringify(entries)).not.toContain('private');
   expect(values('t')).toEqual(['private value']);

@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { countNumbered } from '../kills/numbered';
-import { eventually, setUp, TOPIC } from '../kills/support';
+import { setUp, TOPIC } from '../kills/support';
+import { eventually } from '../support/eventually';
 import { workerFile } from '../support/worker-file';
 
 /** Two threads that send more than the buffer holds. `outcomes` has a list for each, by record. */

@@ -4,7 +4,7 @@ import { Worker } from 'node:worker_threads';
 import { createProducer } from 'millrace';
 import { startBroker } from 'millrace/testing';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { eventually } from '../kills/support';
+import { eventually } from '../support/eventually';
 import { workerFile } from '../support/worker-file';
 
 const SMALL = { bufferBytes: 64 * 1024 };

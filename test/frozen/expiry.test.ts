@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { eventually, expectWholePool, setUp, TOPIC } from '../kills/support';
+import { expectWholePool, setUp, TOPIC } from '../kills/support';
+import { eventually } from '../support/eventually';
 
 const MIB = 1024 * 1024;
 /** More than the kernel buffers for one connection, so the socket must keep the rest. */

@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { countNumbered } from '../kills/numbered';
-import { brokerForTest, eventually } from '../kills/support';
+import { brokerForTest } from '../kills/support';
+import { eventually } from '../support/eventually';
 import { workerFile } from '../support/worker-file';
 
 const MIB = 1024 * 1024;

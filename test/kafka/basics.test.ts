@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { eventually } from '../support/eventually';
 import { describeKafka } from '../support/kafka/describe.js';
 import { LATEST_VERSION, OLDER_VERSION } from '../support/kafka/index.js';
 import { expectStored } from './expect-stored';
@@ -8,7 +9,6 @@ import { producerFor } from './producer-for';
 import { hexValues, numbered } from './workload';
 
 const bytes = (text) => Buffer.from(text);
-const eventually = (read) => expect.poll(read, { timeout: 30_000 });
 
 /** The codec's number in the attributes of the first batch on the broker's disk. */
 function storedCodec(kafka, topic) {
@@ -84,7 +84,7 @@ for (const version of [LATEST_VERSION, OLDER_VERSION]) {
       expect(deliveries.map(({ offset }) => offset)).toEqual(
         records.map((_, index) => (acks === 0 ? null : index)),
       );
-      await eventually(async () => hexValues(await read())).toEqual(hexValues(records));
+      await eventually(async () => expect(hexValues(await read())).toEqual(hexValues(records)));
     });
 
     it('loses nothing with acks 0 to a topic with a low max.message.bytes', async () => {
@@ -95,7 +95,7 @@ for (const version of [LATEST_VERSION, OLDER_VERSION]) {
       const records = Array.from({ length: 20_000 }, (_, index) => ({ value: String(index).padEnd(100) }));
       for (const record of records) while (!topic.tryAppend(record)) await topic.ready();
       await producer.flush();
-      await eventually(async () => (await read()).length).toBe(records.length);
+      await eventually(async () => expect((await read()).length).toBe(records.length));
       expect(hexValues(await read())).toEqual(hexValues(records));
     });
 
@@ -177,8 +177,8 @@ for (const version of [LATEST_VERSION, OLDER_VERSION]) {
         const more = numbered(1000, records.length);
         records.push(...more);
         deliveries.push(...(await topic.sendBatch(more)));
-        return producer.stats().brokers[0]?.state;
-      }).toBe('throttled');
+        expect(producer.stats().brokers[0]?.state).toBe('throttled');
+      });
       const last = numbered(1, records.length);
       deliveries.push(...(await topic.sendBatch(last)));
       await expectStored(kafka, topic.name, [...records, ...last], deliveries);
@@ -199,7 +199,7 @@ for (const version of [LATEST_VERSION, OLDER_VERSION]) {
       await kafka.addPartitions(topic.name, 4);
       const partitionsUsed = async () =>
         new Set((await topic.sendBatch(numbered(100))).map(({ partition }) => partition)).size;
-      await eventually(partitionsUsed).toBe(4);
+      await eventually(async () => expect(await partitionsUsed()).toBe(4));
     });
 
     it('creates a missing topic on first use', async () => {

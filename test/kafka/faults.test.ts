@@ -1,4 +1,5 @@
 import { expect, it, onTestFailed } from 'vitest';
+import { eventually } from '../support/eventually';
 import { describeKafka } from '../support/kafka/describe.js';
 import { audit } from './audit';
 import { producerFor } from './producer-for';
@@ -9,14 +10,13 @@ const SECONDS = Number(process.env.FAULT_SECONDS ?? 0);
 const MAX_SECONDS = SECONDS + 600;
 const RECORDS_PER_SECOND = 1000;
 
-const soon = (read, what) => expect.poll(read, { timeout: 150_000, interval: 200, message: what });
-const until = (condition, what) => soon(condition, what).toBe(true);
+const PATIENCE = { timeout: 150_000, interval: 200 };
 
 /** Each fault strikes a node and repairs it. `cluster` waits for the cluster and the writers to react. */
 const FAULTS = {
   async 'cut connections'(node, cluster) {
     for (let cuts = 0; cuts < 5; cuts++) {
-      await until(() => node.cutConnections() > 0, 'a connection to cut');
+      await eventually(() => node.cutConnections() > 0, PATIENCE);
       await cluster.progress();
     }
   },
@@ -46,10 +46,13 @@ const FAULTS = {
 function watch(kafka, topic, producer) {
   const partitions = () => kafka.describeTopic(topic);
   const untilNoPartition = (what, isSo) =>
-    soon(async () => (await partitions()).filter(isSo), `partitions ${what}`).toEqual([]);
+    eventually(
+      async () => expect((await partitions()).filter(isSo), `partitions ${what}`).toEqual([]),
+      PATIENCE,
+    );
   const rises = async (read, what) => {
     const before = read(producer.stats());
-    await until(() => read(producer.stats()) > before, what);
+    await eventually(() => expect(read(producer.stats()), what).toBeGreaterThan(before), PATIENCE);
   };
   const progress = () => rises((stats) => stats.records.delivered, 'a delivery');
   return {

@@ -3,7 +3,8 @@ import { tryLock } from '@millrace/atomics-lock';
 import { Arena, Deque, forEachDeque, SENDER_TAG } from '@millrace/shared-memory';
 import { attach } from 'millrace';
 import { describe, expect, it } from 'vitest';
-import { brokerForTest, eventually, setUp, startWorker, TOPIC } from './support';
+import { eventually } from '../support/eventually';
+import { brokerForTest, setUp, startWorker, TOPIC } from './support';
 
 const SMALL = { bufferBytes: 128 * 1024 };
 const nextMessage = async (worker) => (await once(worker, 'message'))[0];

@@ -2,13 +2,13 @@ import { Worker } from 'node:worker_threads';
 import { Arena } from '@millrace/shared-memory';
 import { createProducer } from 'millrace';
 import { startBroker } from 'millrace/testing';
-import { expect, onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { checkPool } from '../../shared-memory/test/rig';
+import { eventually } from '../support/eventually';
 import { workerFile } from '../support/worker-file';
 import { counters, countNumbered } from './numbered';
 
 export const TOPIC = 'numbered';
-export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 5 });
 
 export async function brokerForTest(options = {}) {
   const broker = await startBroker({ partitions: 4, ...options });

@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { Arena, Gauge } from '@millrace/shared-memory';
 import { Piscina } from 'piscina';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { eventually } from '../support/eventually';
 import { workerFile } from '../support/worker-file';
 import { countNumbered, numbered } from './numbered';
-import { eventually, expectAllAccepted, expectWholePool, setUp, TOPIC } from './support';
+import { expectAllAccepted, expectWholePool, setUp, TOPIC } from './support';
 
 const SMALL = { bufferBytes: 128 * 1024 };
 const exitOf = (worker) => new Promise((resolve) => worker.once('exit', resolve));

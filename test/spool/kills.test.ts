@@ -8,9 +8,10 @@ import { forgetCluster, NodeDisk, toPromise } from '@millrace/spool';
 import { expect, it, onTestFinished } from 'vitest';
 import { runCli } from '../../packages/cli/test/support';
 import { Dice } from '../../workers/sender/test/simulation/dice';
+import { eventually } from '../support/eventually';
 import { describeKafka } from '../support/kafka/describe.js';
 import { workerFile } from '../support/worker-file';
-import { contentsOf, eventually, spoolDirectory } from './support';
+import { contentsOf, spoolDirectory } from './support';
 
 const KILLS = Number(process.env.SPOOL_KILLS ?? 12);
 const SEED = Number(process.env.SPOOL_SEED ?? 1);

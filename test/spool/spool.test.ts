@@ -13,7 +13,8 @@ import { NodeDisk, SpoolLog, toPromise } from '@millrace/spool';
 import { createProducer } from 'millrace';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { brokerAndProducer } from '../support/broker-and-producer';
-import { append, contentsOf, digestOf, eventually, persistEach, segmentsIn, setUp, upTo } from './support';
+import { eventually } from '../support/eventually';
+import { append, contentsOf, digestOf, persistEach, segmentsIn, setUp, upTo } from './support';
 
 const KIB = 1024;
 const padded = (values) => values.map((value) => value.padEnd(200));

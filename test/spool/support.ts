@@ -6,11 +6,10 @@ import { crc32cOfParts } from '@millrace/protocol';
 import { inspect, NodeDisk, toPromise } from '@millrace/spool';
 import { createProducer } from 'millrace';
 import { startBroker } from 'millrace/testing';
-import { onTestFinished, vi } from 'vitest';
+import { onTestFinished } from 'vitest';
 import { freePort } from '../support/kafka/ports.js';
 
 export const upTo = (count, from = 0) => Array.from({ length: count }, (_, index) => String(from + index));
-export const eventually = (check) => vi.waitFor(check, { timeout: 45_000, interval: 10 });
 
 /** The path of a directory that does not exist yet, and is removed when the test ends. */
 export function spoolDirectory() {

@@ -4,10 +4,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { InitProducerId, OffsetFetch } from '@millrace/protocol';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { eventually, runCli, scratch, startCli } from '../../packages/cli/test/support';
+import { runCli, scratch, startCli } from '../../packages/cli/test/support';
 import { readCheckpoint } from '../../packages/shipper/src/checkpoint/read';
 import { isInDoubt } from '../../packages/shipper/src/checkpoint/saved';
 import { asText, numbered, startShipper } from '../../packages/shipper/test/support';
+import { eventually } from '../support/eventually';
 import { killAtSave, killPoints, startKillingRelay } from './kill-points';
 import { committedValues, PATIENCE, readValues } from './support';
 

@@ -1,8 +1,9 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { eventually } from '../../../test/support/eventually';
 import { parseCheckpoint } from '../../shipper/src/checkpoint/format';
 import { asText, logsBroker, numbered } from '../../shipper/test/support';
-import { eventually, scratch, startCli } from './support';
+import { scratch, startCli } from './support';
 
 /** 10 MB, which is more than the window of all inputs together. */
 const BACKLOG = numbered(0, 2000, 'x'.repeat(5000));

@@ -9,11 +9,12 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { eventually } from '../../../test/support/eventually';
 import { logsBroker } from '../../shipper/test/support';
 import { makeAgentPlan } from '../src/agent/plan';
 import { readSettings } from '../src/agent/settings';
 import { UsageError } from '../src/command';
-import { eventually, runCli, scratch, startCli } from './support';
+import { runCli, scratch, startCli } from './support';
 
 async function planOf(text) {
   return makeAgentPlan(readSettings(scratch().write('agent.yaml', text)), () => {});

@@ -1,10 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { version } from '../../../package.json';
+import { eventually } from '../../../test/support/eventually';
 import { commands } from '../src/commands';
 import { parseFlags } from '../src/flags';
 import { commandHelp } from '../src/help';
 import { printable } from '../src/terminal';
-import { eventually, runCli, startCli } from './support';
+import { runCli, startCli } from './support';
 
 describe('flags', () => {
   const flags = {

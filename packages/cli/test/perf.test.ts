@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
+import { eventually } from '../../../test/support/eventually';
 import { describeKafka } from '../../../test/support/kafka/describe.js';
 import { logsBroker } from '../../shipper/test/support';
-import { eventually, runCli, startCli } from './support';
+import { runCli, startCli } from './support';
 
 const words = (text) => text.split(' ');
 

@@ -2,10 +2,11 @@ import { once } from 'node:events';
 import { readFileSync, truncateSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
+import { eventually } from '../../../test/support/eventually';
 import { asText, logsBroker, numbered, shipNow } from '../../shipper/test/support';
 import { UsageError } from '../src/command';
 import { progressLine, showProgress } from '../src/produce/progress';
-import { eventually, runCli, scratch, startCli } from './support';
+import { runCli, scratch, startCli } from './support';
 
 it('sends keys and headers to the partition asked for, and prints only a summary', async () => {
   const { broker, to } = await logsBroker({ partitions: 3 });

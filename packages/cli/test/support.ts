@@ -3,7 +3,7 @@ import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { onTestFinished, vi } from 'vitest';
+import { onTestFinished } from 'vitest';
 
 const cli = fileURLToPath(new URL('../../../dist/cli.js', import.meta.url));
 
@@ -44,6 +44,3 @@ export function scratch() {
   };
   return { folder, path, write };
 }
-
-/** Waits until the assertions in `check` hold. */
-export const eventually = (check) => vi.waitFor(check, { timeout: 45_000, interval: 10 });

@@ -1,15 +1,17 @@
 import { expect, it } from 'vitest';
+import { eventually } from '../../../test/support/eventually';
 import { KIB, setUp } from './fixture';
 
-const eventually = (read) => expect.poll(read, { timeout: 30_000 });
 const noTopics = { autoCreateTopics: false };
 
 it('names a missing topic in lastError and the log while its records still wait', async () => {
   const entries = [];
   const { broker, producer, logs } = await setUp({ logger: (entry) => entries.push(entry) }, noTopics);
   const sending = logs.send({ value: 'patient' });
-  await eventually(() => entries).toContainEqual({ level: 'warn', message: expect.stringMatching(/"logs"/) });
-  await eventually(() => producer.stats().lastError?.message).toMatch(/"logs".*Create the topic/);
+  await eventually(() =>
+    expect(entries).toContainEqual({ level: 'warn', message: expect.stringMatching(/"logs"/) }),
+  );
+  await eventually(() => expect(producer.stats().lastError?.message).toMatch(/"logs".*Create the topic/));
   broker.createTopic('logs');
   expect(await sending).toMatchObject({ offset: 0 });
 });
@@ -42,8 +44,8 @@ it('shows the requests that a stalled broker holds, and none once it has answere
   await logs.send({ value: 'first' });
   faults.pause();
   const sending = logs.send({ value: 'second' });
-  await eventually(inFlight).toBeGreaterThan(0);
+  await eventually(() => expect(inFlight()).toBeGreaterThan(0));
   faults.resume();
   await sending;
-  await eventually(inFlight).toBe(0);
+  await eventually(() => expect(inFlight()).toBe(0));
 });

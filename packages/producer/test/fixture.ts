@@ -60,5 +60,3 @@ export async function errorOf(call) {
   }
   throw new Error('The call succeeded.');
 }
-
-export const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 5 });

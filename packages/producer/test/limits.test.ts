@@ -1,6 +1,7 @@
 import { getEventListeners } from 'node:events';
 import { describe, expect, it } from 'vitest';
-import { errorOf, fill, KIB, SMALL_BUFFER, setUp, until } from './fixture';
+import { eventually } from '../../../test/support/eventually';
+import { errorOf, fill, KIB, SMALL_BUFFER, setUp } from './fixture';
 
 const FULL = { code: 'BUFFER_FULL', written: 'no' };
 const ignore = () => {};
@@ -62,7 +63,7 @@ describe('maxPendingSends', () => {
     const { producer, logs } = await setUpTenants();
     const typo = producer.topic('typo');
     typo.tryAppend({ value: '' });
-    await until(() => expect(producer.stats().lastError?.message).toMatch('typo'));
+    await eventually(() => expect(producer.stats().lastError?.message).toMatch('typo'));
     const refused = errorOf(typo.sendBatch(Array(100).fill({ value: '' })));
     expect(await logs.send({ value: 'a' })).toMatchObject({ offset: 0 });
     expect(await refused).toMatchObject(FULL);
@@ -123,7 +124,7 @@ describe("a topic's waiting sends", () => {
 
   it('give way, if the topic is missing, to those of a healthy one', async () => {
     const { logs, errors } = await setUpCrowded();
-    await until(async () => {
+    await eventually(async () => {
       fill(logs);
       await logs.sendBatch(Array(20).fill({ value: KIB }));
       expect(errors.at(-1)).toMatchObject({ ...FULL, message: expect.stringMatching(/"typo" is missing/) });

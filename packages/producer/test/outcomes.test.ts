@@ -1,6 +1,7 @@
 import { attach } from 'millrace';
 import { describe, expect, it, vi } from 'vitest';
-import { errorOf, setUp, setUpFull, until } from './fixture';
+import { eventually } from '../../../test/support/eventually';
+import { errorOf, setUp, setUpFull } from './fixture';
 
 const DENIED = { error: 'TOPIC_AUTHORIZATION_FAILED' };
 const denied = { code: 'BROKER_ERROR', kafkaError: DENIED.error, kafkaCode: 29, written: 'no' };
@@ -27,7 +28,7 @@ describe('outcomes', () => {
     faults.failProduce(DENIED);
     const value = 'b'.repeat(500);
     logs.tryAppend({ key: 'a', value, headers: { c: null }, timestamp: 9 });
-    await until(() => expect(onError).toHaveBeenCalledOnce());
+    await eventually(() => expect(onError).toHaveBeenCalledOnce());
     expect(onError.mock.calls[0]).toMatchObject([
       denied,
       [
@@ -50,7 +51,7 @@ describe('outcomes', () => {
     const { faults, logs, warnings } = await setUp();
     faults.failProduce(DENIED);
     logs.tryAppend({ value: 'a' });
-    await until(() =>
+    await eventually(() =>
       expect(warnings()).toEqual([expect.stringMatching(/^1 record was not delivered.*onError/)]),
     );
   });

@@ -1,6 +1,7 @@
 import { attach } from 'millrace';
 import { describe, expect, it } from 'vitest';
-import { errorOf, KIB, setUp, setUpStalled, until } from './fixture';
+import { eventually } from '../../../test/support/eventually';
+import { errorOf, KIB, setUp, setUpStalled } from './fixture';
 
 const partitionsOf = (deliveries) => deliveries.map(({ partition }) => partition);
 
@@ -78,7 +79,7 @@ describe('partitioning', () => {
     faults.addPartitions('logs', 1);
     expect(await logs.send({ value: '', partition: 1 })).toMatchObject({ partition: 1 });
     faults.addPartitions('logs', 1);
-    await until(() => expect(logs.tryAppend({ value: '', partition: 2 }, () => {})).toBe(true));
+    await eventually(() => expect(logs.tryAppend({ value: '', partition: 2 }, () => {})).toBe(true));
     expect(await logs.partitions()).toEqual(
       [0, 1, 2].map((id) => ({ id, leader: 1, replicas: [1], inSyncReplicas: [1] })),
     );

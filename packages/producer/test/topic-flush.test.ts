@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { errorOf, fill, KIB, SMALL_BUFFER, setUp, until } from './fixture';
+import { eventually } from '../../../test/support/eventually';
+import { errorOf, fill, KIB, SMALL_BUFFER, setUp } from './fixture';
 
 function spoolOptions() {
   const directory = mkdtempSync(join(tmpdir(), 'millrace-'));
@@ -45,7 +46,7 @@ describe.each([
     faults.failProduce({ topic: 'other', error: 'INVALID_RECORD', times: Infinity });
     const refused = { kafkaError: 'INVALID_RECORD' };
     other.tryAppend({ value: 'fails before the call' });
-    await until(() => expect(producer.stats().records.failed).toBe(1));
+    await eventually(() => expect(producer.stats().records.failed).toBe(1));
     await logs.flush();
     expect(await errorOf(other.flush())).toMatchObject(refused);
     await other.flush();

@@ -1,6 +1,7 @@
 import { Arena, Locker, MAX_THREADS, MAX_TOPICS, TopicRegistry } from '@millrace/shared-memory';
 import { describe, expect, it, vi } from 'vitest';
-import { errorOf, fill, KIB, SMALL_BUFFER, setUp, setUpStalled, until } from './fixture';
+import { eventually } from '../../../test/support/eventually';
+import { errorOf, fill, KIB, SMALL_BUFFER, setUp, setUpStalled } from './fixture';
 
 const MIB = 1024 * 1024;
 const NO_AUTO_CREATION = { allowAutoTopicCreation: false, onError() {} };
@@ -28,14 +29,14 @@ describe('a topic whose metadata has not come', () => {
     );
     const typo = producer.topic('lgos');
     typo.tryAppend({ value: 'first' });
-    await until(() => expect(topicStats(producer, 'lgos').lastError?.message).toContain('lgos'));
+    await eventually(() => expect(topicStats(producer, 'lgos').lastError?.message).toContain('lgos'));
     fill(typo);
     expect(producer.stats().buffer.usedBytes).toBeLessThan(0.3 * MIB);
     faults.pause();
     const accepted = fill(logs);
     expect(producer.stats().buffer.usedBytes).toBeGreaterThan(0.85 * MIB);
     faults.resume();
-    await until(() => expect(values()).toHaveLength(accepted));
+    await eventually(() => expect(values()).toHaveLength(accepted));
   });
 
   it('leaves room for another new topic, even before the cluster has answered', async () => {
@@ -69,7 +70,7 @@ describe('a topic whose metadata has not come', () => {
         if (value % 3 === 0) expect(deliveries[value]).toMatchObject({ partition, offset });
       }
     }
-    await until(() => expect(producer.stats().buffer.usedBytes).toBe(0));
+    await eventually(() => expect(producer.stats().buffer.usedBytes).toBe(0));
   });
 });
 
@@ -163,7 +164,7 @@ describe('stats({ topics: true })', () => {
     for (const partition of [0, 1, 1]) logs.tryAppend({ partition, value: KIB });
     producer.topic('staged').tryAppend({ value: KIB });
     for (const name of ['logs', 'staged'])
-      await until(() => expect(topicStats(producer, name).oldestRecordAgeMs).toBeGreaterThan(20));
+      await eventually(() => expect(topicStats(producer, name).oldestRecordAgeMs).toBeGreaterThan(20));
     expect(topicStats(producer, 'logs')).toMatchObject({
       records: { pending: 3, delivered: 1 },
       lastError: null,

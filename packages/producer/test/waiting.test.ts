@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { errorOf, fill, KIB, SMALL_BUFFER, setUp, setUpFull, setUpStalled, until } from './fixture';
+import { eventually } from '../../../test/support/eventually';
+import { errorOf, fill, KIB, SMALL_BUFFER, setUp, setUpFull, setUpStalled } from './fixture';
 
 const kibs = (count) => Array(count).fill({ value: KIB });
 
@@ -10,7 +11,7 @@ describe('a full buffer', () => {
     const sends = [logs.send({ value: reused }), logs.sendBatch([{ value: reused.fill('b') }])];
     reused.fill('!');
     expect(logs.tryAppend({ value: '' })).toBe(false);
-    await until(() => expect(producer.stats().buffer.waiters).toBe(1));
+    await eventually(() => expect(producer.stats().buffer.waiters).toBe(1));
     faults.resume();
     while (!logs.tryAppend({ value: 'c' })) await logs.ready();
     await Promise.all([...sends, producer.flush()]);
@@ -43,7 +44,7 @@ describe('a full buffer', () => {
     const records = broker.records('logs').map(({ partition, value }) => [partition, Number(String(value))]);
     expect(new Set(records.map(([, n]) => n)).size).toBe(count);
     expect(records).toEqual(records.toSorted((a, b) => a[0] - b[0] || a[1] - b[1]));
-    await until(() => expect(producer.stats().buffer.usedBytes).toBe(0));
+    await eventually(() => expect(producer.stats().buffer.usedBytes).toBe(0));
   });
 
   it('lets records pass those that wait for a stalled broker', async () => {
@@ -62,8 +63,8 @@ describe('a full buffer', () => {
     // A block each, which takes the share past seven eighths of the buffer.
     for (const { id } of partitions) expect(wide.tryAppend({ value: '', partition: id })).toBe(true);
     for (const { id } of partitions) faults.moveLeader('wide', id, null);
-    await until(async () => expect((await wide.partitions()).at(-1).leader).toBe(null));
-    await until(() => expect(logs.tryAppend({ value: '' })).toBe(true));
+    await eventually(async () => expect((await wide.partitions()).at(-1).leader).toBe(null));
+    await eventually(() => expect(logs.tryAppend({ value: '' })).toBe(true));
   });
 
   it('ends every kind of wait at maxBlockMs, with nothing written', async () => {

@@ -10,7 +10,8 @@ import {
 import { gzipSync } from 'node:zlib';
 import { lock } from '@millrace/file-lock';
 import { describe, expect, it } from 'vitest';
-import { eventually, scratch } from '../../cli/test/support';
+import { eventually } from '../../../test/support/eventually';
+import { scratch } from '../../cli/test/support';
 import { asText, numbered, shipNow, startShipper, withCheckpoint } from './support';
 
 it('sends only what is new, and keeps to one topic', async () => {

@@ -2,7 +2,8 @@ import { appendFileSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { eventually, scratch } from '../../cli/test/support';
+import { eventually } from '../../../test/support/eventually';
+import { scratch } from '../../cli/test/support';
 import { createChunker } from '../src/format/chunker';
 import { asText, dryRun, logsBroker, shipNow, startShipper } from './support';
 

@@ -2,7 +2,8 @@ import { appendFileSync, copyFileSync, readFileSync, rmSync, writeFileSync } fro
 import { hostname } from 'node:os';
 import { createProducer } from 'millrace';
 import { describe, expect, it } from 'vitest';
-import { eventually, startCli } from '../../cli/test/support';
+import { eventually } from '../../../test/support/eventually';
+import { startCli } from '../../cli/test/support';
 import { formatState, parseCheckpoint } from '../src/checkpoint/format';
 import { asText, logsBroker, numbered, shipNow, startShipper, withCheckpoint } from './support';
 

@@ -12,7 +12,8 @@ import {
 import { gzipSync } from 'node:zlib';
 import { startBroker } from 'millrace/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { eventually, scratch } from '../../cli/test/support';
+import { eventually } from '../../../test/support/eventually';
+import { scratch } from '../../cli/test/support';
 import { asText, follow, logsBroker, numbered, startShipper } from './support';
 
 it('picks up new and very short files, and waits for the end of a line', async () => {

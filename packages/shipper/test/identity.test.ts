@@ -10,7 +10,8 @@ import {
 } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { eventually, scratch } from '../../cli/test/support';
+import { eventually } from '../../../test/support/eventually';
+import { scratch } from '../../cli/test/support';
 import { asText, dryRun, follow, numbered, withCheckpoint } from './support';
 
 describe('links', () => {

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, chmodSync, mkdirSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
 import { describeWith } from '../../../test/support/describe-with.js';
-import { eventually } from '../../cli/test/support';
+import { eventually } from '../../../test/support/eventually';
 import { asText, numbered, startShipper, withCheckpoint } from './support';
 
 const MODES = [

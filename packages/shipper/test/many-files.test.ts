@@ -10,7 +10,8 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { eventually, scratch, startCli } from '../../cli/test/support';
+import { eventually } from '../../../test/support/eventually';
+import { scratch, startCli } from '../../cli/test/support';
 import { statOf } from '../src/input/folder';
 import { HeldFiles } from '../src/input/held-files';
 import { asText, dryRun, follow, logsBroker, numbered, startShipper, withCheckpoint } from './support';

@@ -10,8 +10,9 @@ import {
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { eventually } from '../../../test/support/eventually';
 import { describeKafka } from '../../../test/support/kafka/describe.js';
-import { eventually, runCli, scratch, startCli } from '../../cli/test/support';
+import { runCli, scratch, startCli } from '../../cli/test/support';
 import { readCheckpoint } from '../src/checkpoint/read';
 import { asText, startShipper } from './support';
 

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { startBroker } from 'millrace/testing';
 import { expect, onTestFinished } from 'vitest';
+import { eventually } from '../../../test/support/eventually';
 import { parseFlags } from '../../cli/src/flags';
 import { produceFlags } from '../../cli/src/produce/flags';
 import { makePlan } from '../../cli/src/produce/plan';
-import { eventually, scratch } from '../../cli/test/support';
+import { scratch } from '../../cli/test/support';
 import { parseCheckpoint } from '../src/checkpoint/format';
 import { Run } from '../src/run';
 import { ship } from '../src/ship';

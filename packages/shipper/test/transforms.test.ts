@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { eventually, scratch } from '../../cli/test/support';
+import { eventually } from '../../../test/support/eventually';
+import { scratch } from '../../cli/test/support';
 import { Sequencer } from '../src/append/sequencer';
 import { ChunkShipper } from '../src/pipeline/chunk-shipper';
 import { asText, dryRun, logsBroker, numbered, shipNow, startShipper } from './support';

@@ -1,11 +1,11 @@
 import { poolProducer, withProducer } from 'millrace/piscina';
 import { Piscina } from 'piscina';
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
+import { eventually } from '../../../../test/support/eventually';
 import { workerFile } from '../../../../test/support/worker-file';
 
 const filename = workerFile(import.meta.url, 'task');
-const until = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });
 const appendedBy = (...prefixes) =>
   prefixes.flatMap((prefix) => Array.from({ length: 500 }, (_, i) => `${prefix}-${i}`));
 
@@ -37,7 +37,7 @@ it("gives a default pool's tasks the producer, and keeps the user's workerData",
 it('delivers while the thread that appended sleeps between tasks', async () => {
   const { broker, append } = await setUp();
   await append('a');
-  await until(() => broker.records('t').length >= 500);
+  await eventually(() => broker.records('t').length >= 500);
   expect(broker.records('t')).toHaveLength(500);
 });
 
@@ -46,7 +46,7 @@ it('keeps the records of an aborted task, and the pool works on', async () => {
   broker.faults.pause();
   const [appended, controller] = [counter(), new AbortController()];
   const task = append('aborted', appended, controller.signal);
-  await until(() => Atomics.load(appended, 0) === 1);
+  await eventually(() => Atomics.load(appended, 0) === 1);
   controller.abort();
   await expect(task).rejects.toMatchObject({ name: 'AbortError' });
   await append('next');
@@ -58,7 +58,7 @@ it('keeps the records of threads that time out when idle', async () => {
   broker.faults.pause();
   for (const prefix of ['a', 'b']) {
     await append(prefix);
-    await until(() => pool.threads.length === 0 && producer.stats().threads === 1);
+    await eventually(() => pool.threads.length === 0 && producer.stats().threads === 1);
   }
   expect(await resumeAndRead()).toEqual(appendedBy('a', 'b'));
 });
@@ -68,7 +68,7 @@ it('keeps the records of running tasks through pool.destroy()', async () => {
   broker.faults.pause();
   const appended = counter();
   const tasks = Promise.allSettled([append('a', appended), append('b', appended)]);
-  await until(() => Atomics.load(appended, 0) === 2);
+  await eventually(() => Atomics.load(appended, 0) === 2);
   await pool.destroy();
   await tasks;
   expect((await resumeAndRead()).sort()).toEqual(appendedBy('a', 'b').sort());

@@ -5,9 +5,9 @@ import { json } from 'millrace/serializers';
 import { createWriteStream } from 'millrace/stream';
 import { expect, it, vi } from 'vitest';
 import { brokerAndProducer } from '../../../../test/support/broker-and-producer';
+import { eventually } from '../../../../test/support/eventually';
 
 const SMALL = { bufferBytes: 4 * 2 ** 20 };
-const until = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });
 const numbered = (index) => String(index).padEnd(1000);
 
 function source(count) {
@@ -23,7 +23,7 @@ it('holds its source back while the buffer is full, and then delivers everything
   broker.faults.pause();
   const [readable, progress] = source(12_000);
   const finished = pipeline(readable, createWriteStream(producer.topic('t')));
-  await until(() => producer.stats().buffer.waiters > 0);
+  await eventually(() => producer.stats().buffer.waiters > 0);
   expect(progress.pulled * 1000).toBeLessThan(SMALL.bufferBytes + 50_000);
   broker.faults.resume();
   await finished;
@@ -36,7 +36,7 @@ it('finishes only once the last record is acknowledged', async () => {
   broker.faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
   const stream = createWriteStream(topic, { toMessage: (order) => ({ key: order.id, value: order }) });
   stream.end({ id: 'a' });
-  await until(() => producer.stats().batches.retries > 0);
+  await eventually(() => producer.stats().batches.retries > 0);
   expect(stream.writableFinished).toBe(false);
   broker.faults.clear();
   await once(stream, 'finish');
@@ -80,10 +80,10 @@ it('stops waiting for room when aborted, and warns of a record that fails afterw
   const controller = new AbortController();
   const stream = createWriteStream(producer.topic('t'), { signal: controller.signal });
   const finished = pipeline(source(12_000)[0], stream);
-  await until(() => producer.stats().buffer.waiters > 0);
+  await eventually(() => producer.stats().buffer.waiters > 0);
   controller.abort();
   await expect(finished).rejects.toMatchObject({ name: 'AbortError' });
-  await until(() => producer.stats().buffer.waiters === 0);
+  await eventually(() => producer.stats().buffer.waiters === 0);
   await producer.close({ timeoutMs: 0 });
   expect(warn.mock.calls).toMatchObject([[{ code: 'CLOSED' }]]);
   warn.mockRestore();
@@ -100,7 +100,7 @@ it('appends corked chunks as one run, through a full buffer and up to a bad one'
   for (let index = 0; index < 6000; index++) stream.write({ value: index === 5990 ? 5 : numbered(index) });
   stream.uncork();
   expect(runs.mock.calls[0][0]).toHaveLength(6000);
-  await until(() => producer.stats().buffer.waiters > 0);
+  await eventually(() => producer.stats().buffer.waiters > 0);
   broker.faults.resume();
   expect(await failed).toMatchObject([{ code: 'INVALID_RECORD' }]);
   await producer.flush();
