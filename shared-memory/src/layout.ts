@@ -4,7 +4,7 @@
  */
 
 /** Threads that share a producer must agree on this. Raise it with any change to this file. */
-export const LAYOUT_VERSION = 6;
+export const LAYOUT_VERSION = 7;
 
 /** Each partition with a record holds a block, so blocks are small enough for tens of thousands of partitions. */
 export const BLOCK_BYTES = 512;
@@ -166,6 +166,8 @@ export enum Deque {
   lastBytes,
   /** The batches that an unlocking writer gave up on request. The sender's once the request bit is clear. */
   handedOver,
+  /** Set without the lock, at the end of a turn that appended an awaited record. The sender clears it. */
+  awaited,
   /** The sender writes these at any time. The count of unsettled batches and the two flags steer keyless records. */
   quota = 16,
   backlog,

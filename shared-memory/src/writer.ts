@@ -1,4 +1,5 @@
 import { type Accumulator, createAccumulator } from './append/accumulator';
+import { AwaitedDeques } from './append/awaited-deques';
 import { Clock } from './append/clock';
 import { StickyPartitioner } from './append/sticky';
 import type { Arena } from './arena';
@@ -19,6 +20,7 @@ export class Writer {
   readonly locker: Locker;
   readonly accumulator: Accumulator;
   readonly sticky: StickyPartitioner;
+  readonly awaitedDeques: AwaitedDeques;
   readonly clock: Clock;
   readonly topics: TopicRegistry;
   readonly #words: Int32Array;
@@ -33,6 +35,7 @@ export class Writer {
     this.locker = new Locker(arena, slot);
     this.accumulator = createAccumulator(arena, this.locker, writer, batchBytes);
     this.sticky = new StickyPartitioner(arena.words, this.accumulator.pool, writer, batchBytes);
+    this.awaitedDeques = new AwaitedDeques(arena.words);
     this.clock = new Clock(arena.words);
     this.topics = new TopicRegistry(arena, this.locker);
     this.#words = arena.words;

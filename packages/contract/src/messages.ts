@@ -31,7 +31,7 @@ export type Request =
   | { kind: 'connect' }
   | { kind: 'describe'; topic: number; name: string }
   | { kind: 'flush'; failuresAtCall: number; topic?: string }
-  | { kind: 'persist'; failuresAtCall: number }
+  | { kind: 'persist'; failuresAtCall: number; topic?: string }
   /** An exiting thread asks for the failures that other threads have not read. */
   | { kind: 'collectUnread' }
   | { kind: 'committedOffsets'; wanted: GroupPartitions }
@@ -47,6 +47,8 @@ export type ThreadMessage =
   | { kind: 'reportRead' }
   | { kind: 'secret'; option: SecretOption; id: number; secret?: Secret; error?: string }
   | { kind: 'failedRead' }
+  /** Answers a message that had a `refusal`, once its handlers have finished. `isTaken` says that all succeeded. */
+  | { kind: 'handled'; refusal: number; isTaken: boolean }
   | { kind: 'pong' }
   | { kind: 'close'; timeoutMs: number; isExiting?: boolean };
 
@@ -84,9 +86,10 @@ export type SenderMessage =
       offsets?: GroupOffset[];
     }
   | { kind: 'delivered'; receipts: Float64Array | number[] }
-  | { kind: 'failed'; tickets: number[]; failure: Failure }
+  /** With a `refusal`, here and in a report, the records stay in the spool until the thread answers `handled`. */
+  | { kind: 'failed'; tickets: number[]; failure: Failure; refusal?: number }
   /** The thread handles it only if it can take `serial`: the sender may have recalled the report. */
-  | { kind: 'report'; report: FailureReport; serial: number }
+  | { kind: 'report'; report: FailureReport; serial: number; refusal?: number }
   /** Another thread has left its reports unread, and this one has no `onError` to take them. */
   | { kind: 'reportsUnread' }
   | { kind: 'warning'; code: string; message: string }

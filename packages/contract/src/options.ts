@@ -65,6 +65,8 @@ export interface Settings {
   acks: 0 | 1 | -1;
   idempotent: boolean;
   lingerMs: number;
+  /** `lingerMs` was not given, so a batch that somebody awaits lingers only while its broker has a request in flight. */
+  lingersAdaptively: boolean;
   bufferBytes: number;
   batchBytes: number;
   maxRequestBytes: number;

@@ -39,6 +39,11 @@ export class SenderDeques {
     takeReadyDeques(this.#words, visit);
   }
 
+  /** Whether a turn has ended, since the last call, in which a thread appended a record here that it awaits. */
+  takeAwaited(deque: number): boolean {
+    return Atomics.exchange(this.#words, deque + Deque.awaited, 0) !== 0;
+  }
+
   /** True only if the deque holds no record whose append has returned. */
   isEmpty(deque: number): boolean {
     return !this.#detacher.isAwaited(deque) && isEmpty(this.#words, deque);

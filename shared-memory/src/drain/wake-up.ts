@@ -15,9 +15,13 @@ export function wakeSender(words: Int32Array, reason: WakeReason): void {
 
 /** A writer that dies before this is covered: the sender looks at every deque after a death. */
 export function announce(words: Int32Array, deque: number, reason: WakeReason): void {
+  markReady(words, deque);
+  wakeSender(words, reason);
+}
+
+export function markReady(words: Int32Array, deque: number): void {
   const index = dequeIndexOf(deque);
   Atomics.or(words, Area.readyDeques + (index >> 5), 1 << (index & 31));
-  wakeSender(words, reason);
 }
 
 function visitReady(

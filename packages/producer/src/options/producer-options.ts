@@ -131,6 +131,7 @@ function settingsOf(options: ProducerOptions): Settings {
     acks: acks === 'all' ? -1 : acks,
     idempotent: options.idempotent ?? (acks === 'all' || acks === -1),
     lingerMs: options.lingerMs ?? 5,
+    lingersAdaptively: options.lingerMs === undefined,
     bufferBytes,
     // A full batch must fit a request, and leave room to fill the next while it travels.
     batchBytes: Math.min(

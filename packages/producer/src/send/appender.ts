@@ -38,8 +38,9 @@ export type Appender = ReturnType<typeof createAppender>;
  * Chooses a record's deque, and appends it there. It never waits, and runs none of the user's code. It is a closure
  * for the reason that the encoder is.
  */
-export function createAppender(writer: Writer) {
+export function createAppender(writer: Writer, lingersAdaptively: boolean) {
   const { accumulator, sticky } = writer;
+  const awaitedDeques = lingersAdaptively ? writer.awaitedDeques : null;
   /** Describes the record for which `append` last returned 0. */
   const wait: Wait = { reason: WaitReason.room, queueKey: 0, deque: NONE };
   const appender = {
@@ -79,6 +80,7 @@ export function createAppender(writer: Writer) {
     memory: Memory,
   ): number {
     const count = most === 1 && record.slices === null ? 1 : runLength(topic, record, most);
+    if (record.ticket > 0) awaitedDeques?.note(deque);
     const written = accumulator.append(deque, topic.generation, record, count, memory);
     if (written > 0 && record.partition === Partitioning.sticky)
       topic.stickyBytes += written * record.bodyBytes;

@@ -2,6 +2,7 @@ import { type Failure, failure, refusal, toError } from '@millrace/contract';
 import { BLOCK_BYTES, bodyEncoder, MAX_RUN, RecordSize } from '@millrace/shared-memory';
 import { show } from '../options/rules';
 import type { GiveUp, Settle } from '../thread/deadline';
+import { Told } from '../thread/handlings';
 import type { Session } from '../thread/session';
 import type { Deadline, Delivery, ProducerError } from '../types';
 import { tooManyPending, tooManyWaiting } from './failures';
@@ -174,10 +175,10 @@ class BatchCall implements OutcomeList {
 
   readonly #giveUp: GiveUp = (error) => this.#session.waiting.withdraw(this.#waiting, error);
 
-  set(index: number, error: ProducerError | null, delivery?: Delivery): void {
+  set(index: number, error: ProducerError | null, delivery?: Delivery): unknown {
     if (error) this.#errors.push(error);
     this.#outcomes[index] = error ?? (delivery as Delivery);
-    if (--this.#left === 0) this.settle(this.#error(), this.#outcomes as Delivery[]);
+    return --this.#left === 0 ? this.settle(this.#error(), this.#outcomes as Delivery[]) : Told.nobody;
   }
 
   #error(): ProducerError | null {

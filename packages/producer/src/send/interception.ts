@@ -47,9 +47,9 @@ export class Interception implements OutcomeList {
 
   constructor(private readonly interceptors: readonly Interceptor[]) {}
 
-  set(_: number, error: ProducerError | null, delivery?: Delivery): void {
+  set(_: number, error: ProducerError | null, delivery?: Delivery): unknown {
     this.tellInterceptors(error, delivery);
-    if (this.listener !== null) tell(this.listener, this.partner, error, delivery);
+    return this.listener && tell(this.listener, this.partner, error, delivery);
   }
 
   tellInterceptors(error: ProducerError | null, delivery?: Delivery): void {

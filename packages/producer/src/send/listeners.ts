@@ -1,9 +1,10 @@
 import { AsyncResource } from 'node:async_hooks';
+import { Told } from '../thread/handlings';
 import { throwLater } from '../thread/warnings';
 import type { Delivery, OnOutcome, ProducerError } from '../types';
 
 export interface OutcomeList {
-  set(index: number, error: ProducerError | null, delivery?: Delivery): void;
+  set(index: number, error: ProducerError | null, delivery?: Delivery): unknown;
 }
 
 export type Resolve = (delivery: Delivery) => void;
@@ -16,23 +17,30 @@ export type Reject = (error: ProducerError) => void;
 export type Listener = OnOutcome | Resolve | OutcomeList;
 export type Partner = Reject | number | null;
 
+/** Returns a `Told`, or what the user's callback returned. */
 export function tell(
   listener: Listener,
   partner: Partner,
   error: ProducerError | null,
   delivery?: Delivery,
-): void {
-  if (typeof partner === 'number') (listener as OutcomeList).set(partner, error, delivery);
-  else if (partner === null) callBack(listener as OnOutcome, error, delivery);
-  else if (error) partner(error);
+): unknown {
+  if (typeof partner === 'number') return (listener as OutcomeList).set(partner, error, delivery);
+  if (partner === null) return callBack(listener as OnOutcome, error, delivery);
+  if (error) partner(error);
   else (listener as Resolve)(delivery as Delivery);
+  return Told.promise;
 }
 
-function callBack(onOutcome: OnOutcome, error: ProducerError | null, delivery: Delivery | undefined): void {
+function callBack(
+  onOutcome: OnOutcome,
+  error: ProducerError | null,
+  delivery: Delivery | undefined,
+): unknown {
   try {
-    onOutcome(error, delivery);
+    return onOutcome(error, delivery);
   } catch (thrown) {
     throwLater(thrown);
+    return Told.nobody;
   }
 }
 

@@ -1,4 +1,5 @@
 import { Receipt } from '@millrace/contract';
+import { Told } from '../thread/handlings';
 import type { SenderLink } from '../thread/sender-link';
 import type { Delivery, ProducerError } from '../types';
 import { type Listener, type Partner, tell } from './listeners';
@@ -86,22 +87,23 @@ export class Tickets {
     }
   }
 
-  fail(tickets: number[], error: ProducerError): void {
+  /** Returns what came of telling each listener. */
+  fail(tickets: number[], error: ProducerError): unknown[] {
     this.outcomesRead = (this.outcomesRead + tickets.length) | 0;
     this.lastError = error;
-    for (const ticket of tickets) this.settle(ticket, error, undefined);
+    return tickets.map((ticket) => this.settle(ticket, error, undefined));
   }
 
   failAll(error: ProducerError): void {
     for (let ticket = 1; ticket < this.#timestamps.length; ticket++) this.settle(ticket, error, undefined);
   }
 
-  settle(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): void {
+  settle(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): unknown {
     const listener = this.#table[ticket * Entry.size + Entry.listener] as Listener | null;
-    if (!listener) return;
+    if (!listener) return Told.nobody;
     const partner = this.#table[ticket * Entry.size + Entry.partner] as Partner;
     this.#remove(ticket);
-    tell(listener, partner, error, delivery);
+    return tell(listener, partner, error, delivery);
   }
 
   #remove(ticket: number): void {

@@ -2,10 +2,11 @@ import { type Failure, failure, MAX_TIMER_MS, toError } from '@millrace/contract
 import { checkDeadline } from '../options/thread-options';
 import { withLikelyCause } from '../send/failures';
 import type { Deadline, ProducerError } from '../types';
+import { Told } from './handlings';
 import type { SenderLink } from './sender-link';
 import { whenAborted } from './signals';
 
-export type Settle<T> = (error: ProducerError | null, result?: T) => void;
+export type Settle<T> = (error: ProducerError | null, result?: T) => unknown;
 /** Stops the work. If nothing of it was accepted, it settles with this error, which says `written: 'no'`. */
 export type GiveUp = (error: ProducerError) => void;
 
@@ -72,11 +73,13 @@ export function withinChecked<T>(
     let timer: NodeJS.Timeout | undefined;
     let stopListening: (() => void) | undefined;
     const settle: Settle<T> = (error, result) => {
+      if (isSettled) return Told.nobody;
       isSettled = true;
       clearTimeout(timer);
       stopListening?.();
       if (error) reject(error);
       else resolve(result as T);
+      return Told.promise;
     };
     const end = (reason: Failure, cause?: unknown): void => {
       // The thread may have been busy while the outcome arrived, and timers run before ports are read.

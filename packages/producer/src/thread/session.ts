@@ -25,6 +25,7 @@ import { UnreadOutcomes } from '../send/unread-outcomes';
 import { WaitingSends } from '../send/waiting-sends';
 import type { Providers } from '../sender/providers';
 import type { ProducerError } from '../types';
+import { Told } from './handlings';
 import { Reports } from './reports';
 import { SenderLink } from './sender-link';
 import { SharedCalls } from './shared-calls';
@@ -74,7 +75,7 @@ export class Session {
       onEnd: (reason) => this.#onEnd(reason),
     });
     const tickets = new Tickets(link);
-    const appender = createAppender(writer);
+    const appender = createAppender(writer, settings.lingersAdaptively);
     const limits = new Limits(settings, writer, appender, tickets);
     this.arena = arena;
     this.settings = settings;
@@ -177,7 +178,8 @@ export class Session {
   #onMessage(message: SenderMessage): void {
     if (message.kind === 'delivered') this.tickets.deliver(message.receipts);
     else if (message.kind === 'failed') {
-      this.tickets.fail(message.tickets, toError(message.failure));
+      const results = this.tickets.fail(message.tickets, toError(message.failure));
+      if (message.refusal !== undefined) this.link.handlings.answerAfter(message.refusal, results);
       this.link.post({ kind: 'failedRead' });
     } else if (message.kind === 'room') this.#onRoom(message.quota);
     else if (message.kind === 'report') this.#onReport(message);
@@ -188,12 +190,14 @@ export class Session {
   }
 
   /** The confirmation comes last: `close` then knows that the handler's dead letters are in, or are waiting. */
-  #onReport({ report, serial }: Extract<SenderMessage, { kind: 'report' }>): void {
+  #onReport({ report, serial, refusal }: Extract<SenderMessage, { kind: 'report' }>): void {
     const { appender } = this;
     const before = appender.admitsWhileClosing;
     appender.admitsWhileClosing = report.allowsDeadLetters && !this.isAbandoned;
-    if (this.writer.takeReport(serial)) this.reports.onReport(report);
+    const isKept = refusal !== undefined;
+    const result = this.writer.takeReport(serial) ? this.reports.onReport(report, isKept) : Told.nobody;
     appender.admitsWhileClosing = before;
+    if (isKept) this.link.handlings.answerAfter(refusal, [result]);
     this.link.post({ kind: 'reportRead' });
   }
 

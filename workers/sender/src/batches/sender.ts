@@ -248,7 +248,7 @@ export class Sender {
     else if (message.kind === 'failedRead') link.unreadRejections.onRead();
     else if (message.kind === 'secret') this.surroundings.onSecret(message);
     else if (message.kind === 'close') this.#close(link, message.timeoutMs, message.isExiting);
-    else if (message.kind !== 'pong') this.#requests.answer(link, message);
+    else if (message.kind !== 'pong' && message.kind !== 'handled') this.#requests.answer(link, message);
   }
 
   /** A stack overflow leaves an append as a death would, but the thread lives on. */

@@ -21,6 +21,7 @@ export function calmPlan(changes = {}) {
       acks: -1,
       idempotent: true,
       lingerMs: 5,
+      lingersAdaptively: false,
       batchBytes: 1000,
       // The sender uses this only as the cap on unread reports, and the checks need every report whole.
       bufferBytes: Infinity,
