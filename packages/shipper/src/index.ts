@@ -1,11 +1,11 @@
 export { checkpointFiles } from './checkpoint/read';
 export { counted, grouped, size } from './figures';
 export { hostName } from './format/origin';
-export { isUtf8Name } from './input/decode';
-export { statOf } from './input/folder';
-export { Operands } from './input/operands';
+export { statOf } from './inputs/files/folder';
+export { Operands } from './inputs/files/operands';
 export type { InputPlan, Plan } from './plan';
 export { isPlain, type KeyRule, type Recipe } from './recipe';
 export { Run } from './run';
-export { checkTransforms, ship } from './ship';
+export { checkTransforms, checkTransforms as checkStart, ship } from './ship';
 export type { Summary } from './summary';
+export { isUtf8Name } from './text/decode';

@@ -1,5 +1,5 @@
 import type { ProducerOptions } from 'millrace';
-import type { Operands } from './input/operands';
+import type { Operands } from './inputs/files/operands';
 import type { Recipe } from './recipe';
 
 /** What a run is to do, checked. */

@@ -38,6 +38,10 @@ export class Run {
   failure?: string;
   /** Why each input that has failed alone did so, by its index. The run goes on, but cannot succeed. */
   readonly inputFailures = new Map<number, string>();
+  /** What fails /healthz for as long as it is here. Each key belongs to whoever set it. */
+  readonly problems = new Map<unknown, string>();
+  /** The absolute paths under which the files that are not done with were found. A follower replaces it. */
+  followedPaths = (): string[] => [];
   /** Aborts at a signal or a failure: nothing more is read. */
   readonly stopped: AbortSignal;
   /** Aborts at a failure: nothing more is sent. */

@@ -5,7 +5,7 @@ import { Checkpointer } from './checkpoint/checkpointer';
 import { type Checkpoint, openCheckpoint } from './checkpoint/open';
 import { reportStoppedInput, separateCheckpointers } from './checkpoint/separate';
 import { TransactionalCheckpointer } from './exactly-once/transactional-checkpointer';
-import { readInputs } from './input/read-inputs';
+import { readInputs } from './inputs/read-inputs';
 import type { Activity } from './monitoring/health';
 import { InputWaits } from './monitoring/input-waits';
 import { Pipeline } from './pipeline/pipeline';
@@ -45,7 +45,7 @@ export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Sum
       hasWaitingText: pipelines.some((pipeline) => pipeline.hasWaitingText) || !!transactional?.pending.bytes,
       lines: run.totals.lines,
       stats: destination?.stats(),
-      inputProblems: [...run.inputFailures.values(), ...(waits?.problems() ?? [])],
+      inputProblems: [...run.inputFailures.values(), ...run.problems.values(), ...(waits?.problems() ?? [])],
     }));
     pool = await startPool(plan, destination, workerUrl, run);
 

@@ -4,7 +4,7 @@ import iconv from 'iconv-lite';
 import { expect, it } from 'vitest';
 import { scratch } from '../../cli/test/support';
 import { createChunker } from '../src/format/chunker';
-import { decode } from '../src/input/decode';
+import { decode } from '../src/text/decode';
 import { asText, dryRun, logsBroker, numbered, shipNow } from './support';
 
 const seed = 6;

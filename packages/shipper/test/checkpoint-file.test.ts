@@ -9,7 +9,7 @@ import { eventually } from '../../../test/support/eventually';
 import { runCli, scratch } from '../../cli/test/support';
 import { formatState, parseCheckpoint } from '../src/checkpoint/format';
 import { extendSamples, SampleCheck } from '../src/checkpoint/progress';
-import { identityOf, stampOf, statOf } from '../src/input/folder';
+import { identityOf, stampOf, statOf } from '../src/inputs/files/folder';
 import { asText, dryRun, numbered, startShipper, withCheckpoint } from './support';
 
 vi.mock('node:fs/promises', async (original) => {

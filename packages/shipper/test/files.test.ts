@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import iconv from 'iconv-lite';
 import { describe, expect, it } from 'vitest';
 import { runCli, scratch } from '../../cli/test/support';
-import { decode } from '../src/input/decode';
+import { decode } from '../src/text/decode';
 import { asText, dryRun, numbered } from './support';
 
 const noise = Buffer.concat(numbered(0, 100).map((text) => createHash('sha256').update(text).digest()));

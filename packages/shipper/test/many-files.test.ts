@@ -12,8 +12,8 @@ import {
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { scratch, startCli } from '../../cli/test/support';
-import { statOf } from '../src/input/folder';
-import { HeldFiles } from '../src/input/held-files';
+import { statOf } from '../src/inputs/files/folder';
+import { HeldFiles } from '../src/inputs/files/held-files';
 import { asText, dryRun, follow, logsBroker, numbered, startShipper, withCheckpoint } from './support';
 
 const isLinux = process.platform === 'linux';

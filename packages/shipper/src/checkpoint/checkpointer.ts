@@ -1,4 +1,4 @@
-import type { Journal } from '../exactly-once/journal';
+import type { Journal } from '../exactly-once/transaction-text';
 import type { Plan } from '../plan';
 import { Advances } from './advances';
 import type { Checkpoint } from './open';

@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { LF } from '../format/lines';
-import type { Stamp } from '../input/folder';
+import type { Stamp } from '../inputs/files/folder';
 
 /** The CRC-32 of one stretch of a file's text. */
 export type Sample = readonly [start: number, length: number, crc32: number];

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { followLink } from '../input/folder';
+import { followLink } from '../inputs/files/folder';
 import { NewerCheckpoint, type Parsed, parseCheckpoint } from './format';
 import { DamagedCheckpoint } from './saved';
 

@@ -1,4 +1,4 @@
-import type { Identity, Stamp } from '../input/folder';
+import type { Identity, Stamp } from '../inputs/files/folder';
 import type { Progress, Sample } from './progress';
 
 /** Which file a place belongs to, and where that is. */

@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import type { Identity, Stamp } from '../input/folder';
+import type { Identity, Stamp } from '../inputs/files/folder';
 import {
   DamagedCheckpoint,
   isSavedFile,

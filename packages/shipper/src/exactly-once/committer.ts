@@ -5,9 +5,9 @@ import type { CheckpointStore } from '../checkpoint/store';
 import { hostName } from '../format/origin';
 import type { Cause } from '../pipeline/task';
 import type { ExactlyOnce } from '../plan';
-import type { Journal } from './journal';
 import { judge, markerAfter } from './marker';
 import { resumeFrom, settleDoubt } from './resume';
+import type { Journal } from './transaction-text';
 import type { TransactionalProducer } from './transactional-producer';
 
 /** Kafka's answers after which the same records may well commit in another transaction. */

@@ -8,7 +8,7 @@ import type { CheckpointStore } from '../checkpoint/store';
 import type { ExactlyOnce, Plan } from '../plan';
 import type { Run } from '../run';
 import { Committer } from './committer';
-import { Journal } from './journal';
+import { Journal } from './transaction-text';
 import { explainRights, type TransactionalProducer } from './transactional-producer';
 
 /** Nothing is appended during a commit, so a backfill makes few. Its text stays in memory until then. */

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Pipeline } from '../pipeline/pipeline';
 import type { Run } from '../run';
-import { BLOCK_BYTES, BUSY, PAUSE, TextChanged } from './blocks';
+import { BLOCK_BYTES, BUSY, PAUSE, TextChanged } from '../text/blocks';
 import type { Input } from './input';
 
 /**

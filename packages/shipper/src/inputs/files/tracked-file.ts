@@ -1,7 +1,7 @@
-import type { Place } from '../checkpoint/places';
-import type { Sample } from '../checkpoint/progress';
+import type { Place } from '../../checkpoint/places';
+import type { Sample } from '../../checkpoint/progress';
+import type { Input } from '../input';
 import { type Stamp, sameStamp } from './folder';
-import type { Input } from './input';
 import type { LogFile } from './log-file';
 
 /** How a text came to be without a file. */

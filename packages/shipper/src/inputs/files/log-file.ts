@@ -1,7 +1,7 @@
 import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
-import { type Blocks, PAUSE, TextChanged } from './blocks';
-import { isStoredAsText, SAMPLE_BYTES } from './decode';
-import { isGzip } from './gunzip';
+import { type Blocks, PAUSE, TextChanged } from '../../text/blocks';
+import { isStoredAsText, SAMPLE_BYTES } from '../../text/decode';
+import { isGzip } from '../../text/gunzip';
 
 const MARK_BYTES = 1024;
 

@@ -1,7 +1,7 @@
 import { constants, createReadStream, openSync, statSync } from 'node:fs';
 import { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
-import { BLOCK_BYTES, type Blocks, PAUSE } from './blocks';
+import { BLOCK_BYTES, type Blocks, PAUSE } from '../text/blocks';
 
 /** A pipe gives 64 KiB at a time. Gathering for this long makes chunks that are worth a pool task. */
 const GATHER_MS = 5;

@@ -1,8 +1,8 @@
-import { InputError } from './blocks';
+import { InputError } from '../../text/blocks';
+import type { FeedResult } from '../feeder';
+import type { Input } from '../input';
 import type { Context } from './context';
-import type { FeedResult } from './feeder';
 import { sameStamp, stampOf } from './folder';
-import type { Input } from './input';
 import type { LogFile } from './log-file';
 import { Timers } from './timers';
 import type { TrackedFile } from './tracked-file';

@@ -1,8 +1,9 @@
 import type { BigIntStats } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import type { Place } from '../checkpoint/places';
-import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../checkpoint/progress';
-import type { Whereabouts } from '../checkpoint/saved';
+import type { Place } from '../../checkpoint/places';
+import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../../checkpoint/progress';
+import type { Whereabouts } from '../../checkpoint/saved';
+import { Input } from '../input';
 import type { Context } from './context';
 import { FileIndex, isFileOf } from './file-index';
 import { canSeek, hasSamples, previewOf, seekPast, textAfter } from './file-text';
@@ -17,7 +18,6 @@ import {
   stampOf,
   statOf,
 } from './folder';
-import { Input } from './input';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, livePathOf, stemOf } from './rotated-names';
 import { type Loss, TrackedFile } from './tracked-file';

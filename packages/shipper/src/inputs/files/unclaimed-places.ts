@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { Place, Places } from '../checkpoint/places';
+import type { Place, Places } from '../../checkpoint/places';
 import { type Identity, Listings, sameIdentity } from './folder';
 import { possibleCopies } from './rotated-names';
 

@@ -1,6 +1,6 @@
 import { statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { counted, size } from '../figures';
+import { counted, size } from '../../figures';
 import { statOf } from './folder';
 import type { TrackedFile } from './tracked-file';
 

@@ -1,14 +1,14 @@
 import { resolve } from 'node:path';
-import { InputError } from './blocks';
+import { InputError } from '../../text/blocks';
+import { decode } from '../../text/decode';
+import type { FeedResult } from '../feeder';
+import { Input } from '../input';
+import { openStream, streamBlocks } from '../stream';
 import type { Context } from './context';
 import { Copies } from './copies';
-import { decode } from './decode';
-import type { FeedResult } from './feeder';
 import { Listings, statOf } from './folder';
 import { Identifier } from './identify';
-import { Input } from './input';
 import { directoryAdvice, isStream, type NamedPath, NOT_A_FILE } from './operands';
-import { openStream, streamBlocks } from './stream';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 

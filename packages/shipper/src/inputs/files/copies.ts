@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path';
-import { HEAD_BYTES, reachOf } from '../checkpoint/progress';
-import { size } from '../figures';
-import { InputError } from './blocks';
+import { HEAD_BYTES, reachOf } from '../../checkpoint/progress';
+import { size } from '../../figures';
+import { InputError } from '../../text/blocks';
 import type { Context } from './context';
 import { type Comparison, compare } from './file-text';
 import { type Found, followLink, identityOf, isMissing, type Listings, sameIdentity, statOf } from './folder';

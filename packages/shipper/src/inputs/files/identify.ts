@@ -1,15 +1,15 @@
 import { basename } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../checkpoint/progress';
-import { InputError, TextChanged } from './blocks';
+import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../../checkpoint/progress';
+import { InputError, TextChanged } from '../../text/blocks';
+import { TruncatedGzip } from '../../text/gunzip';
+import { refuseArchive, refuseGarbage } from '../../text/sniff';
 import type { Context } from './context';
 import type { Copies } from './copies';
 import { compare, headOf, previewOf, progressAtEnd } from './file-text';
 import { followLink } from './folder';
-import { TruncatedGzip } from './gunzip';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, liveNameOf, livePathOf } from './rotated-names';
-import { refuseArchive, refuseGarbage } from './sniff';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 

@@ -2,13 +2,13 @@ import type { Places } from '../checkpoint/places';
 import type { Pipeline } from '../pipeline/pipeline';
 import type { Plan } from '../plan';
 import type { InputState, Run } from '../run';
-import { Backfill } from './backfill';
 import { Feeder } from './feeder';
-import { Follower } from './follower';
-import { bytesOf, HeldFiles, isHeld } from './held-files';
-import { OpenFiles } from './open-files';
-import { Tracker } from './tracker';
-import { UnclaimedPlaces } from './unclaimed-places';
+import { Backfill } from './files/backfill';
+import { Follower } from './files/follower';
+import { bytesOf, HeldFiles, isHeld } from './files/held-files';
+import { OpenFiles } from './files/open-files';
+import { Tracker } from './files/tracker';
+import { UnclaimedPlaces } from './files/unclaimed-places';
 
 const HELD_CHECK_MS = 1000;
 
@@ -38,6 +38,7 @@ export async function readInputs(
   });
   const trackers = contexts.map((context) => new Tracker(context));
   run.inputState = () => stateOf(trackers, shared.openFiles, pipelines);
+  run.followedPaths = () => trackers.flatMap(({ files }) => [...files.all].map(({ place }) => place.path));
   const held = new HeldFiles(run.warn);
   const heldTimer = setInterval(() => {
     for (const tracked of held.check([...shared.openFiles.all.keys()].filter(isHeld), Date.now())) {

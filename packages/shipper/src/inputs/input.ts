@@ -4,9 +4,9 @@ import { extendSamples, NO_PROGRESS, type Progress, type Sample } from '../check
 import { type Chunker, createChunker } from '../format/chunker';
 import type { Source } from '../pipeline/source';
 import type { Recipe } from '../recipe';
-import type { Blocks } from './blocks';
-import { stampOf } from './folder';
-import type { LogFile } from './log-file';
+import type { Blocks } from '../text/blocks';
+import { stampOf } from './files/folder';
+import type { LogFile } from './files/log-file';
 
 export interface Origin {
   name: string;

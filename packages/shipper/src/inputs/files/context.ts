@@ -1,8 +1,8 @@
-import type { Advances } from '../checkpoint/advances';
-import type { Places } from '../checkpoint/places';
-import type { InputPlan, Plan } from '../plan';
-import type { Run } from '../run';
-import type { Feeder } from './feeder';
+import type { Advances } from '../../checkpoint/advances';
+import type { Places } from '../../checkpoint/places';
+import type { InputPlan, Plan } from '../../plan';
+import type { Run } from '../../run';
+import type { Feeder } from '../feeder';
 import type { OpenFiles } from './open-files';
 import type { UnclaimedPlaces } from './unclaimed-places';
 

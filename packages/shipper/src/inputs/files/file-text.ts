@@ -9,12 +9,12 @@ import {
   type Sample,
   SampleCheck,
   TAIL_SAMPLE_BYTES,
-} from '../checkpoint/progress';
-import { LF } from '../format/lines';
-import { type Blocks, BUSY, InputError, PAUSE, prepend, TextChanged } from './blocks';
-import { decode, SAMPLE_BYTES } from './decode';
+} from '../../checkpoint/progress';
+import { LF } from '../../format/lines';
+import { type Blocks, BUSY, InputError, PAUSE, prepend, TextChanged } from '../../text/blocks';
+import { decode, SAMPLE_BYTES } from '../../text/decode';
+import { checkGzip } from '../../text/gunzip';
 import { stampOf } from './folder';
-import { checkGzip } from './gunzip';
 import type { LogFile } from './log-file';
 
 /** Only a sample from a version 1 checkpoint is longer than the tail's. */

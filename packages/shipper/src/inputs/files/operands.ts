@@ -33,8 +33,13 @@ export class Operands {
   private readonly areRelative: boolean;
 
   /** `ownFiles` are those that the shipper writes, and so must never read. */
-  constructor(texts: readonly string[], ownFiles: readonly string[], excludes: readonly string[] = []) {
-    this.operands = (texts.length > 0 ? texts : ['-']).map((text) => ({
+  constructor(
+    texts: readonly string[],
+    ownFiles: readonly string[],
+    excludes: readonly string[] = [],
+    byDefault = ['-'],
+  ) {
+    this.operands = (texts.length > 0 ? texts : byDefault).map((text) => ({
       text: text === '/dev/stdin' ? '-' : text,
       // A file may well be called `app[1].log`.
       glob: text !== '-' && !statOf(text) && isGlob(text) ? new Glob(text) : undefined,
@@ -50,6 +55,11 @@ export class Operands {
     this.exclusions = excludes.map(exclusion);
     this.ownFiles = ownFiles.map(realPathOf);
     this.areRelative = !this.operands.some(({ text }) => isAbsolute(text));
+  }
+
+  /** For an input that reads no files. */
+  static none(): Operands {
+    return new Operands([], [], [], []);
   }
 
   /** Standard input, pipes and devices. */
