@@ -15,6 +15,8 @@ export interface Plan {
   checkpoint?: string;
   /** Absent in a dry run. Needs a checkpoint. */
   exactlyOnce?: ExactlyOnce;
+  /** If set, the run reads the checkpoint's rejected lines instead of the inputs. */
+  shipsRejects?: boolean;
   metrics?: { host: string; port: number };
   /** How long the run may go on after a signal or a failure. */
   stopTimeoutMs?: number;
@@ -40,6 +42,8 @@ export interface ExactlyOnce {
 /** Some files, how their lines become records, and where those go. */
 export interface InputPlan {
   operands: Operands;
+  /** If set, the input is systemd's journal, and has no operands. Without a folder it is the machine's own. */
+  journal?: { directory?: string; units: string[] };
   /** A dry run may have none. */
   topic?: string;
   recipe: Recipe;
