@@ -24,6 +24,14 @@ export interface Recipe {
   /** The producer is certain to take a record of this size. */
   safeRecordBytes: number;
   skipBadLines: boolean;
+  /** Set in the agent without `on-error`: a line that does not parse goes on as text, and a bad one is kept. */
+  keepsLines: boolean;
+  /** Set if the input's topic is a template. Every message then names its own topic. */
+  routes?: boolean;
+  /** Set if that template reads the line's own fields, so that a missing topic is not waited for. */
+  topicFromFields?: boolean;
+  /** For a line whose topic is missing, or is no legal name. */
+  fallbackTopic?: string;
   ordered: boolean;
 }
 

@@ -25,7 +25,9 @@ export async function makeAgentPlan(
   const plans: InputPlan[] = [];
   for (const input of inputs) {
     const own = { ...input.given, 'on-error': input.given['on-error'] ?? 'skip' };
-    plans.push(await within(input, () => makeInputPlan(own, input.paths, surroundings)));
+    const plan = await within(input, () => makeInputPlan(own, input.paths, surroundings));
+    plan.recipe.keepsLines = input.given['on-error'] === undefined;
+    plans.push(plan);
   }
   const plan = await within(top, () => wholePlan(given, surroundings.options, plans));
   if (!given.checkpoint && !given['dry-run']) {

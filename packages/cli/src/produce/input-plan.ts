@@ -66,6 +66,7 @@ export async function makeInputPlan(
     safeRecordBytes: Math.min(maxLineBytes - BATCH_OVERHEAD_BYTES, (options.bufferBytes ?? BUFFER_BYTES) / 2),
     legacyEncoding: await legacyEncoding(encoding),
     skipBadLines: (given['on-error'] ?? (rejects ? 'skip' : 'fail')) === 'skip',
+    keepsLines: false,
     ordered: !given.unordered,
   };
   const operands = checkedOperands(given, paths, recipe.skipBadLines, surroundings);

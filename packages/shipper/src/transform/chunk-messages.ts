@@ -20,6 +20,8 @@ const PARTIAL =
 /** The steps before and after the transform, for the lines of one chunk. Both throw a `LineError` at a bad line. */
 export class ChunkMessages {
   readonly notices: Notice[] = [];
+  /** The lines that did not parse, and go on as text. */
+  unparsedLines = 0;
   /** Release it once the messages have been appended. */
   readonly json = new JsonWriter();
   private readonly addSource?: AddSource;
