@@ -24,14 +24,18 @@ export interface Job {
   transactionMs?: number;
   /** Send this many records a second, those due each millisecond together, and time each one. */
   rate?: number;
-  /** Node only: call the client once for each record, and await its promise. */
-  promises?: boolean;
+  /** Node only: this many callers each await one call after another. */
+  callers?: number;
+  /** Node only: what such a call is. The default is a send of one record. A transaction also has one. */
+  awaited?: 'batch' | 'transaction';
+  /** Node only: the callers are the handlers of an HTTP server, whose port `open` answers with. */
+  http?: boolean;
   /** Node only: send from this many worker threads. */
   threads?: number;
   /** millrace only: the trace id is bytes, or every record has the header `source: checkout` in its place. */
   header?: 'bytes' | 'constant';
-  /** millrace only: the call that takes the records. The default is `tryAppend`, or `topic.send` for promises. */
-  call?: 'tryAppendMany' | 'callback' | 'sendBatch' | 'producer.send' | 'kafkajs';
+  /** millrace only: the call that takes the records. The default is `tryAppend`, or `producer.send` if it is awaited. */
+  call?: 'tryAppendMany' | 'callback' | 'sendBatch' | 'kafkajs';
   /** millrace only: a function of the user's that runs for each record, and does as little as it can. */
   hook?: 'serializer' | 'interceptor' | 'partitioner';
   /** millrace only: the folder of the built checkout to load. The default is this one. */

@@ -10,6 +10,8 @@ export interface Received {
   /** Of record batches as they came, after any compression. */
   bytes?: number;
   batches?: number;
+  /** Produce requests that named the topic. */
+  requests?: number;
   /** How many connections have carried records. */
   connections?: number;
   /** Batches that were not numbered as an idempotent producer must. */
@@ -38,8 +40,12 @@ export interface Sink extends Receiver {
 }
 
 /** Starts a process that acknowledges and counts records, and keeps none. Any topic exists, with 12 partitions. */
-export async function startSink({ tls = false } = {}): Promise<Sink> {
-  const sink = new LineProcess('the sink', [goProgram('sink'), `-tls=${tls}`]);
+export async function startSink({ tls = false, roundTripMs = 0 } = {}): Promise<Sink> {
+  const sink = new LineProcess('the sink', [
+    goProgram('sink'),
+    `-tls=${tls}`,
+    `-round-trip-ms=${roundTripMs}`,
+  ]);
   const { address, certificate } = await sink.ask<{ address: string; certificate: string }>('describe');
   const caFile = tls ? join(scratchDirectory, `${randomUUID()}.pem`) : undefined;
   if (caFile) {

@@ -1,9 +1,11 @@
 import { clients } from '../clients/clients';
-import { formatCommand, type Limit, type Run, type Settings } from '../clients/protocol';
+import { formatCommand, type Job, type Limit, type Run, type Settings } from '../clients/protocol';
 import { LineProcess } from '../lib/line-process';
 import type { Received, Receiver } from '../lib/sink';
 import { percentile } from '../lib/statistics';
 import { dataFile } from './data';
+import { firstSend } from './first-send';
+import { postUntil } from './http-load';
 import { receiverFor } from './receivers';
 import type { Entrant } from './rows';
 
@@ -20,6 +22,9 @@ export interface Sample {
   loopDelayMs?: number;
   /** Bytes of keys and values for each byte of batches sent. */
   compressionRatio?: number;
+  requestsPerSecond?: number;
+  /** Of batches as they were sent, after any compression. */
+  bytesPerRecord?: number;
   batchKilobytes?: number;
   connections?: number;
 }
@@ -28,7 +33,7 @@ export interface Sample {
 const JAVA_WARM_UP_MS = 4000;
 const WARM_UP_MS = 1200;
 
-const COUNTS_OF_A_TOPIC = ['records', 'bytes', 'batches', 'outOfSequence'] as const;
+const COUNTS_OF_A_TOPIC = ['records', 'bytes', 'batches', 'requests', 'outOfSequence'] as const;
 
 /** Throws unless the receiver got exactly what the client says was acknowledged. */
 export function toSample(run: Run, before: Received, after: Received, meanBytes?: number): Sample {
@@ -52,6 +57,8 @@ export function toSample(run: Run, before: Received, after: Received, meanBytes?
     }),
     ...(after.bytes !== undefined && {
       receiverCpuPercent: (100 * gained('cpuSeconds')) / run.seconds,
+      requestsPerSecond: gained('requests') / run.seconds,
+      bytesPerRecord: gained('bytes') / run.acknowledged,
       batchKilobytes: gained('bytes') / gained('batches') / 1e3,
       connections: after.openConnections,
       compressionRatio: meanBytes && (meanBytes * run.acknowledged) / gained('bytes'),
@@ -63,6 +70,8 @@ export function toSample(run: Run, before: Received, after: Received, meanBytes?
 export class Contestant {
   version = '';
   #topics: string[] = [];
+  #job!: Job;
+  #httpPort?: number;
 
   private constructor(
     readonly entrant: Entrant,
@@ -82,15 +91,17 @@ export class Contestant {
     const { address: brokers, caFile } = this.receiver;
     this.#topics = [];
     while (this.#topics.length < topics) this.#topics.push(await this.receiver.createTopic(partitions));
-    const fields = {
+    this.#job = {
       brokers,
       caFile,
       topic: this.#topics.join(','),
       data: dataFile(data).file,
       ...job,
-      ...settings,
     };
-    this.version = (await this.child.ask<{ version: string }>(formatCommand('open', fields))).version;
+    const command = formatCommand('open', { ...this.#job, ...settings });
+    const opened = await this.child.ask<{ version: string; port?: number }>(command);
+    this.version = opened.version;
+    this.#httpPort = opened.port;
   }
 
   async warmUp(): Promise<void> {
@@ -106,13 +117,22 @@ export class Contestant {
       const received = await this.receiver.received(topic);
       for (const name of COUNTS_OF_A_TOPIC) total[name] = (total[name] ?? 0) + (received[name] ?? 0);
     }
+    const { receiver, job } = this.entrant.workload;
+    // In Kafka each transaction's marker takes an offset too, and the last may not be written yet.
+    if (receiver === 'kafka' && job?.awaited === 'transaction') total.records = Math.ceil(total.records / 2);
     return total;
+  }
+
+  async #send(limit: Limit): Promise<Run> {
+    if (this.entrant.workload.coldStart) return firstSend(this.entrant.client, this.#job);
+    const reply = this.child.ask<Run>(formatCommand('run', limit), limit.ms);
+    return (await Promise.all([reply, this.#httpPort && postUntil(this.#httpPort, limit.ms)]))[0];
   }
 
   async run(limit: Limit): Promise<Sample> {
     const { data, job } = this.entrant.workload;
     const before = await this.#received();
-    const run = await this.child.ask<Run>(formatCommand('run', limit), limit.ms);
+    const run = await this.#send(limit);
     const after = await this.#received();
     const sample = toSample(run, before, after, job?.compression && dataFile(data).meanBytes);
     return { ...sample, peakMegabytes: this.child.peakBytes() / 1e6 };

@@ -25,8 +25,8 @@ export class Random {
 
 type Fields = [key: string, traceId: string, value: string];
 
-/** A JSON string of 200 characters, with a key and a trace id of the size that W3C Trace Context gives. */
-function order(random: Random, address = {}): Fields {
+/** A JSON string of `length` characters, with a key and a trace id of the size that W3C Trace Context gives. */
+function order(random: Random, address = {}, length = 200): Fields {
   const event = {
     order: random.hex(24),
     customer: random.below(1e7),
@@ -36,7 +36,7 @@ function order(random: Random, address = {}): Fields {
     ...address,
     note: '',
   };
-  event.note = random.hex(200 - JSON.stringify(event).length);
+  event.note = random.hex(length - JSON.stringify(event).length);
   return [random.hex(16), random.hex(32), JSON.stringify(event)];
 }
 
@@ -64,12 +64,14 @@ interface DataSet {
   make(random: Random, index: number): Fields;
 }
 
-/** Each is far longer than lz4's window of 64 KiB, so going round again does not help compression. */
+/** Each is longer than a batch, so going round again does not help compression. */
 const dataSets = {
   bytes100: { count: 16_384, make: (random) => ['', '', random.hex(100)] },
   bytes1024: { count: 2048, make: (random) => ['', '', random.hex(1024)] },
   bytes16384: { count: 128, make: (random) => ['', '', random.hex(16_384)] },
   orders: { count: 16_384, make: (random) => order(random) },
+  /** Few, so that they hardly count in a process's memory. */
+  fewOrders: { count: 2048, make: (random) => order(random, {}, 190) },
   foreignOrders: { count: 16_384, make: (random) => order(random, { city: random.pick(CITIES) }) },
   /** Enough keys to reach all of 10,000 partitions. */
   manyOrders: { count: 131_072, make: (random) => order(random) },

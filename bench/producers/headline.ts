@@ -5,7 +5,7 @@ import type { Result } from './measure';
 import { summaryOf } from './report';
 import { rows } from './rows';
 
-const ROWS = ['keyed', 'kafka-keyed', 'lz4', '1kib', 'promises'];
+const ROWS = ['await-1', 'keyed', 'kafka-keyed', 'lz4', '1kib'];
 const COLUMNS: Record<string, ClientName[]> = {
   millrace: ['millrace'],
   Java: ['java'],

@@ -61,8 +61,8 @@ async function startWarmKafka(): Promise<Receiver> {
 let kafka: Promise<Receiver> | undefined;
 
 /** Each client gets a sink of its own, so that the connections are its own. All share one warm Kafka. */
-export async function receiverFor({ receiver }: Workload): Promise<Receiver> {
-  if (receiver !== 'kafka') return startSink({ tls: receiver === 'tls' });
+export async function receiverFor({ receiver, roundTripMs }: Workload): Promise<Receiver> {
+  if (receiver !== 'kafka') return startSink({ tls: receiver === 'tls', roundTripMs });
   kafka ??= startWarmKafka();
   return { ...(await kafka), stop: async () => {} };
 }

@@ -17,16 +17,20 @@ const titles: Record<Metric, string> = {
   peakMegabytes: 'Peak memory, MB',
   loopDelayMs: 'Loop delay, ms',
   compressionRatio: 'Compression',
+  requestsPerSecond: 'Requests/s',
+  bytesPerRecord: 'Bytes per record',
   batchKilobytes: 'Batch, kB',
   connections: 'Connections',
   receiverCpuPercent: 'Sink CPU, %',
 };
 
 /** These explain a rate to someone who tunes millrace, so the terminal has them and the manual does not. */
-const DIAGNOSTICS: Metric[] = ['batchKilobytes', 'receiverCpuPercent'];
+const DIAGNOSTICS: Metric[] = ['requestsPerSecond', 'batchKilobytes', 'receiverCpuPercent'];
 
 /** The first is the one by which entrants are compared. */
-function metricsOf({ workload: { job } }: Entrant): Metric[] {
+function metricsOf({ workload: { job, coldStart, roundTripMs } }: Entrant): Metric[] {
+  if (coldStart) return ['latencyP50Ms'];
+  if (roundTripMs) return ['latencyP50Ms', 'latencyP99Ms', 'cpuPercent', 'bytesPerRecord'];
   if (job?.rate === 0) return ['cpuPercent', 'peakMegabytes'];
   if (job?.rate) return ['latencyP50Ms', 'latencyP99Ms', 'cpuPercent', 'peakMegabytes'];
   const special: Metric[] = job?.compression ? ['compressionRatio'] : job?.threads ? ['connections'] : [];

@@ -11,6 +11,10 @@ export interface Workload {
   partitions?: number;
   /** The default is 1. */
   topics?: number;
+  /** The sink stands behind a proxy that adds this. */
+  roundTripMs?: number;
+  /** Each run is a new process that sends one record. */
+  coldStart?: boolean;
 }
 
 export interface Entrant {
@@ -58,7 +62,45 @@ function singlyAndTogether(peers: ClientName[], workload: Workload): Entrant[] {
   return beside(peers, workload).toSpliced(1, 0, together);
 }
 
+const everyday: Workload = { data: 'fewOrders', job: { text: true } };
+const count = (number: number): string => number.toLocaleString('en-US');
+
+const everydayWorkloads: [id: string, title: string, Workload][] = [
+  ['await-1', '1 caller awaits each send', withJob(everyday, { callers: 1 })],
+  ...[16, 256, 4096].map((callers): [string, string, Workload] => [
+    `await-${callers}`,
+    `${count(callers)} callers`,
+    withJob(everyday, { callers }),
+  ]),
+  ['batch-10', '1 caller awaits batches of 10', withJob(everyday, { callers: 1, awaited: 'batch' })],
+  ['transaction', 'A transaction for each record', withJob(everyday, { callers: 1, awaited: 'transaction' })],
+  ['http', 'An HTTP handler, 32 connections', withJob(everyday, { http: true })],
+  ['paced-200', '200 sends/s', withJob(everyday, { rate: 200 })],
+  ['paced-2000', '2,000 sends/s', withJob(everyday, { rate: 2000 })],
+  ['start', 'Process start to first acknowledgement', { ...everyday, coldStart: true }],
+];
+
+/** Each is measured on the sink, and as `kafka-ID` on real Kafka. */
+const everydayRows = everydayWorkloads.flatMap(([id, title, workload]): [string, Row][] => [
+  [id, { title, entrants: beside(nodePeers, workload) }],
+  [`kafka-${id}`, { title, entrants: beside(nodePeers, { ...workload, receiver: 'kafka' }), tunedAs: id }],
+]);
+
+function lingerRow(roundTripMs: number): Row {
+  const workload = { ...withJob(everyday, { rate: 20_000, compression: 'zstd' }), roundTripMs };
+  const fixed = [0, 5].map((ms) =>
+    variant(`${ms}`, `\`lingerMs: ${ms}\``, workload, { 'option.lingerMs': ms }),
+  );
+  return {
+    title: `A round trip of ${roundTripMs} ms`,
+    entrants: [variant('default', 'The default', workload), ...fixed],
+  };
+}
+
 export const rows: Record<string, Row> = {
+  ...Object.fromEntries(everydayRows),
+  'linger-2': lingerRow(2),
+  'linger-30': lingerRow(30),
   keyed: { title: 'Keyed JSON with a trace id', entrants: singlyAndTogether(allPeers, keyed) },
   bytes: { title: '100-byte Buffers, keyless', entrants: singlyAndTogether(allPeers, bytes) },
   lz4: {
@@ -80,11 +122,7 @@ export const rows: Record<string, Row> = {
       variant('topics', 'To 20 topics in turn', { ...base, topics: 20 }),
       variant('callback', 'With a callback', withJob(base, { call: 'callback' })),
       variant('send-batch', 'By `sendBatch`', withJob(base, { call: 'sendBatch' })),
-      variant(
-        'send',
-        'By `producer.send`, with a header that varies',
-        withJob(keyed, { call: 'producer.send', promises: true }),
-      ),
+      variant('send', 'By `producer.send`, with a header that varies', withJob(keyed, { callers: 5000 })),
       variant(
         'kafkajs',
         'By `millrace/kafkajs`, with a header that varies',
@@ -103,12 +141,8 @@ export const rows: Record<string, Row> = {
     ),
   },
   latency: {
-    title: 'Latency at 10,000 records/s, linger 0',
+    title: 'Latency at 10,000 records/s',
     entrants: beside([...nativePeers, 'confluent'], withJob(bytes, { rate: 10_000 })),
-  },
-  promises: {
-    title: 'One promise per record, 100 bytes',
-    entrants: beside(nodePeers, withJob(bytes, { promises: true })),
   },
   codecs: {
     title: 'Each codec, on the log lines',

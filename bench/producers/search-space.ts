@@ -13,7 +13,6 @@ const LARGEST_BATCH = 1_000_000;
 const each = (name: string, ...values: Settings[string][]): Settings[] =>
   values.map((value) => ({ [name]: value }));
 
-const windows = each('window', 100, 1000, 5000, 30_000);
 const arrays: SearchSpace = {
   start: { arrayLength: 1000, lanes: 1 },
   changes: [...each('arrayLength', 300, 4000), ...each('lanes', 2)],
@@ -81,15 +80,13 @@ function forThroughput({ client, workload }: Entrant): SearchSpace {
   }
 }
 
-/** How many promises the caller keeps outstanding is no option of a client, so it is swept for millrace too. */
-function forPromises({ client }: Entrant): SearchSpace {
-  if (client === 'millrace') return { start: { window: 10_000 }, changes: windows };
-  // These two make a request of each call, so a wide window only queues.
-  if (client !== 'confluent') return { start: { window: 100 }, changes: each('window', 1, 10, 1000) };
-  return {
-    start: { window: 10_000, style: 'promises', 'linger.ms': 5 },
-    changes: [{ style: 'reports' }, ...each('linger.ms', 1), ...windows],
-  };
+/** KafkaJS and @platformatic/kafka make a request of each call, and have no setting that changes it. */
+function forAwaitedCalls({ client, workload: { job } }: Entrant): SearchSpace {
+  if (client !== 'confluent') return { start: {}, changes: [] };
+  const lingers = each('linger.ms', 1, 5);
+  // Only the API that follows KafkaJS has a promise for an array or a transaction.
+  if (job?.awaited) return { start: { 'linger.ms': 0, style: 'promises' }, changes: lingers };
+  return { start: { 'linger.ms': 0, style: 'reports' }, changes: [{ style: 'promises' }, ...lingers] };
 }
 
 function forLatency(entrant: Entrant): SearchSpace {
@@ -101,7 +98,7 @@ function forLatency(entrant: Entrant): SearchSpace {
     case 'librdkafka':
       return { start: { 'linger.ms': 0 }, changes: [] };
     case 'confluent':
-      return { start: { 'linger.ms': 0, style: 'promises' }, changes: [{ style: 'reports' }] };
+      return forAwaitedCalls(entrant);
     default:
       return { start: {}, changes: [] };
   }
@@ -120,7 +117,8 @@ function forLargeRecords(entrant: Entrant): SearchSpace {
 
 export function searchSpace(entrant: Entrant): SearchSpace {
   const { data, job } = entrant.workload;
+  if (entrant.workload.coldStart) return { start: {}, changes: [] };
   if (data === 'bytes16384') return forLargeRecords(entrant);
   if (job?.rate !== undefined) return forLatency(entrant);
-  return job?.promises ? forPromises(entrant) : forThroughput(entrant);
+  return job?.callers || job?.http ? forAwaitedCalls(entrant) : forThroughput(entrant);
 }

@@ -48,6 +48,7 @@ type topic struct {
 	nextOffsets                   []int64
 	nextSequences                 map[stream]uint32
 	bytes, batches, outOfSequence int64
+	requests                      int64
 	writers                       map[net.Conn]bool
 	isTimed                       bool
 	delays                        []int64
@@ -160,6 +161,7 @@ func (b *broker) produce(connection net.Conn, request *kmsg.ProduceRequest) kmsg
 	for _, sent := range request.Topics {
 		topic := b.topic(sent.Topic)
 		topic.writers[connection] = true
+		topic.requests++
 		outcomes := make([]kmsg.ProduceResponseTopicPartition, len(sent.Partitions))
 		for i, batch := range sent.Partitions {
 			outcomes[i].Default()

@@ -52,6 +52,7 @@ func cpuSeconds() float64 {
 
 func main() {
 	useTLS := flag.Bool("tls", false, "speak TLS, with a new self-signed certificate")
+	roundTripMs := flag.Int("round-trip-ms", 0, "stand behind a proxy that adds this round trip")
 	flag.Parse()
 
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -59,7 +60,12 @@ func main() {
 	if *useTLS {
 		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
 	}
-	broker := &broker{port: int32(listener.Addr().(*net.TCPAddr).Port), topics: map[string]*topic{}}
+	front := listener
+	if *roundTripMs > 0 {
+		front = must(net.Listen("tcp", "127.0.0.1:0"))
+		go proxy(front, listener.Addr().String(), time.Duration(*roundTripMs)*time.Millisecond)
+	}
+	broker := &broker{port: int32(front.Addr().(*net.TCPAddr).Port), topics: map[string]*topic{}}
 	go func() {
 		for {
 			go broker.serve(must(listener.Accept()))
@@ -71,7 +77,7 @@ func main() {
 		broker.Lock()
 		switch words := strings.Fields(commands.Text()); words[0] {
 		case "describe":
-			replies.Encode(map[string]any{"address": listener.Addr().String(), "certificate": certificateText})
+			replies.Encode(map[string]any{"address": front.Addr().String(), "certificate": certificateText})
 		case "create":
 			broker.topics[words[1]] = newTopic(must(strconv.Atoi(words[2])))
 			replies.Encode(true)
@@ -86,6 +92,7 @@ func main() {
 				"records":         topic.records(),
 				"bytes":           topic.bytes,
 				"batches":         topic.batches,
+				"requests":        topic.requests,
 				"connections":     len(topic.writers),
 				"outOfSequence":   topic.outOfSequence,
 				"openConnections": broker.openConnections.Load(),

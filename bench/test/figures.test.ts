@@ -105,7 +105,7 @@ it('replaces one line of the headline, keeps the others, and marks a winning pee
 
 it.each([
   ['README.md', 'headline'],
-  ...Object.keys(rows).map((name) => ['docs/performance.md', name]),
+  ...['keyed', 'calls'].map((name) => ['docs/performance.md', name]),
   ...['scaling', 'hot-key', 'designs', 'threads', 'partitions'].map((name) => [
     'docs/contention.md',
     `contention-${name}`,

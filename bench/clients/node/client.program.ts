@@ -6,7 +6,7 @@ import { programFile } from '../../lib/paths';
 import { sum } from '../../lib/statistics';
 import { type Limit, parseField, type Run } from '../protocol';
 import { type Driver, type OpenDriver, type Options, Records } from './driver';
-import { type Sent, sendUntil } from './sending';
+import { type Sent, type Session, sendUntil } from './sending';
 
 const drivers: Record<string, () => Promise<{ open: OpenDriver }>> = {
   millrace: () => import('./millrace'),
@@ -15,12 +15,6 @@ const drivers: Record<string, () => Promise<{ open: OpenDriver }>> = {
   kafkajs: () => import('./kafkajs'),
 };
 
-interface Session {
-  version: string;
-  send(limit: Limit): Promise<Sent>;
-  close(): Promise<unknown>;
-}
-
 async function openDriver(client: string, options: Options, handle?: unknown): Promise<Driver> {
   const { open } = await (options.call === 'kafkajs' ? import('./millrace-kafkajs') : drivers[client]());
   return open(options, new Records(options), handle);
@@ -28,6 +22,7 @@ async function openDriver(client: string, options: Options, handle?: unknown): P
 
 async function onThisThread(client: string, options: Options, handle?: unknown): Promise<Session> {
   const driver = await openDriver(client, options, handle);
+  if (options.http) return (await import('./http-handler')).behindHttp(driver);
   return { ...driver, send: (limit) => sendUntil(driver, options, limit) };
 }
 
@@ -80,7 +75,7 @@ async function serveCommands(client: string): Promise<void> {
       session = await (options.threads
         ? onWorkers(client, options, options.threads)
         : onThisThread(client, options));
-      console.log(JSON.stringify({ version: session.version }));
+      console.log(JSON.stringify({ version: session.version, port: session.port }));
     } else if (session) {
       console.log(JSON.stringify(await timed(session, fields as Limit)));
     }

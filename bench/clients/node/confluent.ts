@@ -1,7 +1,14 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { confluentAddon, pinned } from '../../lib/peers';
-import { CHUNK, type Message, type OpenDriver, type Options, streamArrays } from './driver';
+import {
+  CHUNK,
+  kafkaJsCalls,
+  type Message,
+  type OpenDriver,
+  type Options,
+  transactionalIdOf,
+} from './driver';
 
 const PACKAGE = '@confluentinc/kafka-javascript';
 const FLUSH_TIMEOUT_MS = 60_000;
@@ -21,16 +28,14 @@ function configuration(options: Options): object {
 /** The API that follows KafkaJS. */
 const openPromised: OpenDriver = async (options, records) => {
   const { Kafka } = confluentAddon()(PACKAGE).KafkaJS;
-  const producer = new Kafka().producer({ ...configuration(options), log_level: 3 });
+  const transactionalId = transactionalIdOf(options);
+  const producer = new Kafka().producer({
+    ...configuration(options),
+    ...(transactionalId && { 'transactional.id': transactionalId }),
+    log_level: 3,
+  });
   await producer.connect();
-  const { topic } = options;
-  const send = (messages: Message[]): Promise<unknown> => producer.send({ topic, messages });
-  return {
-    version: pinned[PACKAGE],
-    stream: (quota) => streamArrays(options, quota, () => records.next(), send),
-    send: () => send([records.next()]),
-    close: () => producer.disconnect(),
-  };
+  return { version: pinned[PACKAGE], ...kafkaJsCalls(producer, options, records) };
 };
 
 /** The API that follows node-rdkafka, with a report for every record or, as `tryAppend`, for failures only. */

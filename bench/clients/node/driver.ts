@@ -12,6 +12,10 @@ export interface Driver {
   stream(quota: Quota): Promise<void>;
   /** Sends one record, and resolves when it is acknowledged. */
   send(): Promise<unknown>;
+  /** Sends this many records in one call, and resolves when all are acknowledged. */
+  sendBatch?(count: number): Promise<unknown>;
+  /** Sends one record in a transaction of its own, and commits. */
+  transact?(): Promise<unknown>;
   close(): Promise<unknown>;
 }
 
@@ -86,6 +90,37 @@ export class Records {
     const headers = this.#constantHeader ? CONSTANT_HEADERS : { 'trace-id': this.#traceIds[index] };
     return { key: this.#keys[index], value, headers };
   }
+}
+
+/** For the clients whose producer has the methods of KafkaJS. */
+export function kafkaJsCalls(
+  // biome-ignore lint/suspicious/noExplicitAny: The peers are installed without their types.
+  producer: any,
+  options: Options,
+  records: Records,
+  compression?: number,
+): Omit<Driver, 'version'> {
+  const { topic } = options;
+  const next = (): Message => records.next();
+  const request = (messages: Message[]): object =>
+    compression ? { topic, compression, messages } : { topic, messages };
+  const send = (messages: Message[]): Promise<unknown> => producer.send(request(messages));
+  return {
+    stream: (quota) => streamArrays(options, quota, next, send),
+    send: () => send([next()]),
+    sendBatch: (count) => send(arrayOf(count, next)),
+    async transact() {
+      const transaction = await producer.transaction();
+      await transaction.send(request([next()]));
+      await transaction.commit();
+    },
+    close: () => producer.disconnect(),
+  };
+}
+
+/** A new id if the job has transactions. */
+export function transactionalIdOf({ transactionMs, awaited }: Options): string | undefined {
+  return transactionMs || awaited === 'transaction' ? `bench-${process.pid}-${Date.now()}` : undefined;
 }
 
 export function arrayOf<T>(length: number, next: () => T): T[] {

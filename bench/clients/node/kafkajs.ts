@@ -1,5 +1,5 @@
 import { npmPeers, pinned } from '../../lib/peers';
-import { type Message, type OpenDriver, streamArrays } from './driver';
+import { kafkaJsCalls, type OpenDriver, transactionalIdOf } from './driver';
 
 export const open: OpenDriver = async (options, records) => {
   const load = npmPeers();
@@ -10,17 +10,12 @@ export const open: OpenDriver = async (options, records) => {
     return { compress: (encoder: { buffer: Buffer }) => compressFrame(encoder.buffer) };
   };
   const kafka = new Kafka({ brokers: options.brokers.split(','), logLevel: logLevel.ERROR });
-  const producer = kafka.producer({ idempotent: true, createPartitioner: Partitioners.DefaultPartitioner });
+  const producer = kafka.producer({
+    idempotent: true,
+    transactionalId: transactionalIdOf(options),
+    createPartitioner: Partitioners.DefaultPartitioner,
+  });
   await producer.connect();
-
-  const { topic } = options;
-  const compression = options.compression ? CompressionTypes.LZ4 : CompressionTypes.None;
-  const send = (messages: Message[]): Promise<unknown> =>
-    producer.send({ topic, acks: -1, compression, messages });
-  return {
-    version: pinned.kafkajs,
-    stream: (quota) => streamArrays(options, quota, () => records.next(), send),
-    send: () => send([records.next()]),
-    close: () => producer.disconnect(),
-  };
+  const compression = options.compression && CompressionTypes.LZ4;
+  return { version: pinned.kafkajs, ...kafkaJsCalls(producer, options, records, compression) };
 };

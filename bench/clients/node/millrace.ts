@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Partitioner, ProducerHandle, ProducerOptions, Topic } from 'millrace';
@@ -12,6 +11,7 @@ import {
   type Quota,
   type Records,
   streamArrays,
+  transactionalIdOf,
 } from './driver';
 
 /** Spreads the keys evenly by their first two characters, which costs next to nothing. */
@@ -22,12 +22,12 @@ const byKeyPrefix: Partitioner = ({ message, partitions }) => {
 
 /** The defaults, but for what the workload itself calls for and any `option.NAME` setting. */
 function producerOptions(options: Options): ProducerOptions {
+  const transactionalId = transactionalIdOf(options);
   return {
     brokers: options.brokers,
     ...(options.compression && { compression: options.compression }),
     ...(options.caFile && { ssl: { ca: readFileSync(options.caFile, 'utf8') } }),
-    ...(options.transactionMs && { transactionalId: randomUUID() }),
-    ...(options.rate && { lingerMs: 0 }),
+    ...(transactionalId && { transactionalId }),
     ...(options.hook === 'interceptor' && { interceptors: [{ onSend() {} }] }),
     ...(options.hook === 'partitioner' && { partitioner: byKeyPrefix }),
     ...chosenOptions(options),
@@ -104,16 +104,18 @@ export const open: OpenDriver = async (options, records, handle) => {
     while (options.call === 'callback' && outcomes < quota.taken) await nextTurn();
   }
 
-  function sendByProducer(): Promise<unknown> {
+  function addressed() {
     const { key, value, headers } = records.next();
-    return producer.send({ topic: options.topic, key, value, headers });
+    return { topic: options.topic, key, value, headers };
   }
 
   return {
     version: versionOf(options),
     handle: producer.handle,
     stream,
-    send: options.call === 'producer.send' ? sendByProducer : () => topic.send(records.next()),
+    send: () => producer.send(addressed()),
+    sendBatch: (count) => producer.sendBatch(arrayOf(count, addressed)),
+    transact: () => producer.transaction((transaction) => transaction.send(addressed())),
     close: () => producer.close(),
   };
 };

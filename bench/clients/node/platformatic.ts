@@ -1,5 +1,5 @@
 import { npmPeers, pinned } from '../../lib/peers';
-import { type OpenDriver, streamArrays } from './driver';
+import { arrayOf, type OpenDriver, streamArrays, transactionalIdOf } from './driver';
 
 export const open: OpenDriver = async (options, records) => {
   const { Producer, ProduceAcks, stringSerializers } = npmPeers()('@platformatic/kafka');
@@ -8,11 +8,12 @@ export const open: OpenDriver = async (options, records) => {
     clientId: 'bench',
     bootstrapBrokers: options.brokers.split(','),
     idempotent: true,
+    transactionalId: transactionalIdOf(options),
     acks: ProduceAcks.ALL,
     ...(options.compression && { compression: options.compression }),
     ...(options.text && { serializers: stringSerializers }),
   });
-  await producer.initIdempotentProducer({});
+  if (options.awaited !== 'transaction') await producer.initIdempotentProducer({});
 
   function next(): object {
     const { key, value, headers } = records.next();
@@ -23,6 +24,12 @@ export const open: OpenDriver = async (options, records) => {
     version: pinned['@platformatic/kafka'],
     stream: (quota) => streamArrays(options, quota, next, (messages) => producer.send({ messages })),
     send: () => producer.send({ messages: [next()] }),
+    sendBatch: (count) => producer.send({ messages: arrayOf(count, next) }),
+    async transact() {
+      const transaction = await producer.beginTransaction();
+      await transaction.send({ messages: [next()] });
+      await transaction.commit();
+    },
     close: () => producer.close(),
   };
 };

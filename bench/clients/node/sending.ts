@@ -5,20 +5,37 @@ import { type Driver, inParallel, type Options, Quota } from './driver';
 
 export type Sent = Omit<Run, 'seconds' | 'cpuSeconds'>;
 
-const LOOP_SAMPLE_MS = 5;
-const SENDS_PER_CLOCK_READ = 100;
+/** An open producer, and the way in which a job uses it. */
+export interface Session {
+  version: string;
+  port?: number;
+  send(limit: Limit): Promise<Sent>;
+  close(): Promise<unknown>;
+}
 
-/** Keeps `window` promises outstanding. */
-function awaitEach(driver: Driver, quota: Quota, window: number): Promise<void> {
+const LOOP_SAMPLE_MS = 5;
+const CALLS_PER_CLOCK_READ = 20;
+const BATCH_RECORDS = 10;
+
+function awaitedCall({ send, sendBatch, transact }: Driver, { awaited }: Options): () => Promise<unknown> {
+  if (!awaited) return send;
+  if (!sendBatch || !transact) throw new Error(`This style of the client has no ${awaited}.`);
+  return awaited === 'batch' ? () => sendBatch(BATCH_RECORDS) : transact;
+}
+
+/** Each caller awaits one call after another. */
+function awaitEach(driver: Driver, options: Options, quota: Quota, callers: number): Promise<void> {
+  const call = awaitedCall(driver, options);
+  const recordsPerCall = options.awaited === 'batch' ? BATCH_RECORDS : 1;
   let granted = 0;
-  return inParallel(window, async () => {
+  return inParallel(callers, async () => {
     for (;;) {
       if (granted === 0) {
-        if (!quota.take(SENDS_PER_CLOCK_READ)) return;
-        granted = SENDS_PER_CLOCK_READ;
+        if (!quota.take(CALLS_PER_CLOCK_READ * recordsPerCall)) return;
+        granted = CALLS_PER_CLOCK_READ;
       }
       granted--;
-      await driver.send();
+      await call();
     }
   });
 }
@@ -27,7 +44,8 @@ async function paced(driver: Driver, rate: number, ms: number): Promise<Sent> {
   const total = Math.floor((rate * ms) / 1000);
   const latenciesMs: number[] = [];
   const startMs = performance.now();
-  for (let sent = 0; sent < total; await sleep(1)) {
+  const tickMs = Math.max(1, 1000 / rate);
+  for (let sent = 0; sent < total; await sleep(tickMs)) {
     const due = Math.min(total, ((performance.now() - startMs) * rate) / 1000);
     for (; sent < due; sent++) {
       const calledMs = performance.now();
@@ -40,8 +58,14 @@ async function paced(driver: Driver, rate: number, ms: number): Promise<Sent> {
 
 async function flood(driver: Driver, options: Options, limit: Limit): Promise<Sent> {
   const quota = new Quota(limit);
-  await (options.promises ? awaitEach(driver, quota, Number(options.window)) : driver.stream(quota));
-  return { acknowledged: quota.taken };
+  const delays = monitorEventLoopDelay({ resolution: LOOP_SAMPLE_MS });
+  delays.enable();
+  await (options.callers ? awaitEach(driver, options, quota, options.callers) : driver.stream(quota));
+  delays.disable();
+  return {
+    acknowledged: quota.taken,
+    loopDelayMs: Math.max(0, delays.percentile(99) / 1e6 - LOOP_SAMPLE_MS),
+  };
 }
 
 /** One thread's part of a run. */
@@ -52,9 +76,5 @@ export async function sendUntil(driver: Driver, options: Options, limit: Limit):
     else await sleep(limit.ms);
     return { acknowledged: limit.records ? 1 : 0 };
   }
-  const delays = monitorEventLoopDelay({ resolution: LOOP_SAMPLE_MS });
-  delays.enable();
-  const sent = await (options.rate ? paced(driver, options.rate, limit.ms) : flood(driver, options, limit));
-  delays.disable();
-  return { ...sent, loopDelayMs: Math.max(0, delays.percentile(99) / 1e6 - LOOP_SAMPLE_MS) };
+  return options.rate ? paced(driver, options.rate, limit.ms) : flood(driver, options, limit);
 }
