@@ -1,5 +1,15 @@
-import { closeSync, fsyncSync, linkSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  rmSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { scratchDirectory } from '../lib/paths';
 import { Random } from '../producers/data';
 import { event } from '../ship/log';
@@ -28,16 +38,17 @@ export class Pods {
     // rsyslog cannot join pieces, so no line is long enough to be split.
     .filter((line) => Buffer.byteLength(line) < 16_000);
   private nanoseconds = 0;
+  private turn = 0;
 
-  /** Makes empty files, two to a pod. */
-  constructor(count: number) {
+  /** Makes empty files, one for each container of a pod. */
+  constructor(count: number, containers = ['app', 'proxy']) {
     removePods();
-    const pods = Array.from({ length: Math.ceil(count / 2) }, (_, index) => {
+    const pods = Array.from({ length: Math.ceil(count / containers.length) }, (_, index) => {
       const uid = [8, 4, 4, 4, 12].map((digits) => this.random.hex(digits)).join('-');
       return `team-${index % 20}_web-${this.random.hex(10)}-${index}_${uid}`;
     });
     this.files = pods
-      .flatMap((pod) => ['app', 'proxy'].map((name) => join(folder, pod, name, '0.log')))
+      .flatMap((pod) => containers.map((name) => join(folder, pod, name, '0.log')))
       .slice(0, count);
     for (const file of this.files) {
       mkdirSync(dirname(file), { recursive: true });
@@ -54,6 +65,20 @@ export class Pods {
     const fraction = `.${String(this.nanoseconds % 1e9).padStart(9, '0')}`.replace(/\.?0*$/, '');
     const stream = random.below(20) === 0 ? 'stderr' : 'stdout';
     return `${second}${fraction}Z ${stream} F ${prefix}${random.pick(this.contents)}\n`;
+  }
+
+  /** Writes lines that are marked with their time to the files in turn, at a steady rate. Returns how many. */
+  async writeSteadily(files: string[], linesPerSecond: number, ms: number): Promise<number> {
+    const fds = files.map((file) => openSync(file, 'a'));
+    const startedMs = performance.now();
+    const total = (linesPerSecond * ms) / 1000;
+    for (let written = 0; written < total; await sleep(1)) {
+      const due = Math.min(total, ((performance.now() - startedMs) * linesPerSecond) / 1000);
+      for (; written < due; written++)
+        writeSync(fds[this.turn++ % fds.length], this.line(`@written=${Date.now()} `));
+    }
+    fds.forEach(closeSync);
+    return total;
   }
 
   /** Replaces a file by the large one. */

@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, openSync, truncateSync, writeSync } from 'node:fs';
+import { appendFileSync, truncateSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { figure, table, withSpread } from '../lib/format';
 import type { Sink } from '../lib/sink';
@@ -13,9 +13,10 @@ export interface Setting {
   runs: number;
   backlogBytes: number;
   lines: number;
+  seconds: number;
 }
 
-const PARTITIONS = 12;
+export const PARTITIONS = 12;
 const FILES = 10_000;
 const OPEN_FILES = 1024;
 const SETTLE_MS = 2000;
@@ -31,7 +32,7 @@ const LINES_PER_SECOND = 10_000;
 const WRITE_MS = 5000;
 const GRACE_MS = 3000;
 
-const median = (values: number[]) => figure(summarize(values).median);
+export const median = (values: number[]) => figure(summarize(values).median);
 
 async function startAfresh(
   shipper: Shipper,
@@ -106,20 +107,6 @@ export async function files(setting: Setting): Promise<string> {
   return table(header, rows);
 }
 
-/** Writes marked lines to the files in turn, at a steady rate. Returns how many. */
-async function writeSteadily(pods: Pods, files: string[]): Promise<number> {
-  const fds = files.map((file) => openSync(file, 'a'));
-  const startedMs = performance.now();
-  const total = (LINES_PER_SECOND * WRITE_MS) / 1000;
-  for (let written = 0; written < total; await sleep(1)) {
-    const due = Math.min(total, ((performance.now() - startedMs) * LINES_PER_SECOND) / 1000);
-    for (; written < due; written++)
-      writeSync(fds[written % fds.length], pods.line(`@written=${Date.now()} `));
-  }
-  fds.forEach(closeSync);
-  return total;
-}
-
 /** The time from a line's write to its acknowledgement, while a large backlog goes to the same topic. */
 export async function latency(setting: Setting): Promise<string> {
   const pods = oneLineFiles();
@@ -139,7 +126,7 @@ export async function latency(setting: Setting): Promise<string> {
     await running.delivered(2 * FILES);
     await sleep(SETTLE_MS);
     const before = await setting.sink.received(topic);
-    const written = await writeSteadily(pods, busy);
+    const written = await pods.writeSteadily(busy, LINES_PER_SECOND, WRITE_MS);
     const after = await setting.sink.received(topic);
     if (after.records >= pods.lines)
       throw new Error(`${shipper.title} finished the backlog. Raise --gigabytes.`);

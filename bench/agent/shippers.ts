@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { benchDirectory, root } from '../lib/paths';
 import { execute, goProgram } from '../lib/peers';
+import { syslogNgCommand } from './syslog-ng';
 
 export interface Job {
   glob: string;
@@ -24,7 +25,8 @@ function configure(name: string, job: Job): string {
   const path = join(job.state, basename(name));
   // rsyslog finds the names in a path by counting its slashes.
   const podField = job.glob.split('/').indexOf('*') + 1;
-  const fields = { ...job, podField, containerField: podField + 1 };
+  const base = job.glob.slice(0, job.glob.indexOf('/*'));
+  const fields = { ...job, base, podField, containerField: podField + 1 };
   writeFileSync(
     path,
     template.replace(/@(\w+)@/g, (_, field: keyof typeof fields) => `${fields[field]}`),
@@ -89,6 +91,16 @@ export const collectorWith = (configuration: string): Shipper => ({
   ],
 });
 
+export const syslogNgWith = (configuration: string): Shipper => ({
+  title: 'syslog-ng',
+  command: (job) => [
+    ...syslogNgCommand(),
+    ...['--foreground', '--stderr', '--no-caps', '--cfgfile', configure(configuration, job)],
+    ...['persist-file', 'pidfile', 'control'].map((name) => `--${name}=${join(job.state, name)}`),
+  ],
+});
+
+export const syslogNg = syslogNgWith('agent/syslog-ng.conf');
 export const rsyslog = rsyslogWith('agent/rsyslog.conf');
 export const collector = collectorWith('agent/collector.yaml');
 
@@ -96,9 +108,13 @@ export const collector = collectorWith('agent/collector.yaml');
 export function describePeers(peers: Shipper[]): string {
   const versions = peers.map((peer) => {
     if (peer.title === rsyslog.title) return `rsyslog ${/\d[\d.]+/.exec(execute('rsyslogd', ['-v']))}`;
+    if (peer.title === syslogNg.title) {
+      const [program, ...args] = syslogNgCommand();
+      return `syslog-ng ${/\d+\.[\d.]+/.exec(execute(program, [...args, '--version']))}`;
+    }
     goProgram('agent/collector');
     const modules = readFileSync(join(benchDirectory, 'agent/collector/go.mod'), 'utf8');
     return `${peer.title} ${/otelcol v(\S+)/.exec(modules)?.[1]}`;
   });
-  return versions.length > 0 ? ` Peers: ${versions.join(' and ')}.` : '';
+  return versions.length > 0 ? ` Peers: ${versions.join(', ')}.` : '';
 }
