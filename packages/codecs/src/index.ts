@@ -1,5 +1,9 @@
-import { Gatherer } from './gatherer';
+import { BufferPool } from './buffer-pool';
 import { type Library, loaders, type Require } from './libraries';
+
+export { BufferPool };
+
+const MAX_IDLE_BYTES = 8 * 1024 * 1024;
 
 /** A codec's place in this list is its number in a batch's attributes. */
 export const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
@@ -32,7 +36,8 @@ function free({ buffer, length }: Buffer): void {
 /** `require` must resolve from millrace's own directory, where its optional dependencies are. */
 export function createCodecs(require: Require, levels: Partial<Record<string, number>> = {}): Codecs {
   const libraries: Partial<Record<Codec, Library>> = {};
-  const gatherer = new Gatherer();
+  // The libraries need one run of bytes that holds still.
+  const copies = new BufferPool(MAX_IDLE_BYTES);
 
   function load(codec: Codec): Library {
     libraries[codec] ??= loaders[codec](require, levels[codec]);
@@ -43,15 +48,18 @@ export function createCodecs(require: Require, levels: Partial<Record<string, nu
     load,
     async compress(codec, chunks, use) {
       const { compress, frame } = load(codec);
-      return gatherer.lend(chunks, async (plain) => {
-        const output = await compress(plain);
-        const result = use(frame?.(plain, output) ?? [output]);
-        free(output);
-        return result;
-      });
+      const plain = copies.copy(chunks);
+      const output = await compress(plain);
+      const result = use(frame?.(plain, output) ?? [output]);
+      free(output);
+      copies.giveBack(plain);
+      return result;
     },
     async decompress(codec, bytes) {
-      return gatherer.lend([bytes], load(codec).decompress);
+      const copy = copies.copy([bytes]);
+      const plain = await load(codec).decompress(copy);
+      copies.giveBack(copy);
+      return plain;
     },
     decompressSync(codec, bytes) {
       return load(codec).decompressSync(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
