@@ -39,6 +39,15 @@ describe('connecting', () => {
     expect(peer.requests.map(({ version }) => version)).toEqual([ApiVersions.maxVersion, expected]);
   });
 
+  it("asks again at version 0 after a refusal in the layout of librdkafka's mock cluster", async () => {
+    const refusal = Buffer.from('000000110000000100230100120000000200000000', 'hex');
+    const peer = await startMockPeer({
+      ApiVersions: ({ version, socket }) => (version > 2 ? void socket.write(refusal) : offering()),
+    });
+    await connect(peer).ready;
+    expect(peer.requests.map(({ version }) => version)).toEqual([ApiVersions.maxVersion, 0]);
+  });
+
   it('tries every address of a name', async () => {
     const { port } = await startMockPeer();
     vi.mocked(lookup).mockResolvedValueOnce([{ address: '::1' }, { address: '127.0.0.1' }]);

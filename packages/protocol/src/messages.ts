@@ -67,12 +67,24 @@ export function readCorrelationId(responseFrame: Buffer): number {
 
 /** Bytes after the last known field are ignored, as Kafka's own client ignores them. */
 export function decodeResponse<A extends Api>(api: A, version: number, frame: Buffer): ResponseOf<A> {
-  let dialect = dialectOf(api, version);
+  const dialect = dialectOf(api, version);
   const reader = new Reader(frame);
   reader.int32();
   if (hasResponseTags(api)) HeaderTags.read(reader, dialect);
-  else if (new Reader(frame.subarray(4)).int16() === KafkaError.UNSUPPORTED_VERSION) dialect = CLASSIC;
+  else if (new Reader(frame.subarray(4)).int16() === KafkaError.UNSUPPORTED_VERSION) {
+    return readVersionRefusal(reader) as ResponseOf<A>;
+  }
   return api.response.read(reader, dialect) as ResponseOf<A>;
+}
+
+/** Kafka refuses in the layout of version 0. librdkafka's mock cluster does not, and then only the code counts. */
+function readVersionRefusal(reader: Reader): ResponseOf<typeof ApiVersions> {
+  try {
+    return ApiVersions.response.read(reader, CLASSIC);
+  } catch (error) {
+    if (!(error instanceof MalformedError)) throw error;
+    return { ...ApiVersions.response.zero(), errorCode: KafkaError.UNSUPPORTED_VERSION };
+  }
 }
 
 export function decodeRequestHeader(frame: Buffer): RequestHeader {
