@@ -9,6 +9,7 @@ const contract = 'packages/contract';
 const codecs = 'packages/codecs';
 const shipper = 'packages/shipper';
 const connection = 'packages/connection';
+const contention = 'packages/contention';
 const fileLock = 'packages/file-lock';
 const spool = 'packages/spool';
 
@@ -27,7 +28,8 @@ const MAY_IMPORT = {
   'packages/broker': [protocol, codecs],
   [shipper]: [PUBLIC, contract, fileLock, 'packages/integrations'],
   'workers/ship': [PUBLIC, shipper],
-  'packages/cli': [PUBLIC, connection, protocol, contract, shipper, spool],
+  [contention]: ['packages/producer', 'shared-memory'],
+  'packages/cli': [PUBLIC, contention, connection, protocol, contract, shipper, spool],
 };
 
 const CORE = 'workers/sender/src/core/';
