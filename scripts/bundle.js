@@ -48,18 +48,24 @@ export const common = {
   ],
 };
 
+/** The sender as one script, and the files that it was made from. */
+export async function bundleSender() {
+  const entryPoints = ['workers/sender/src/main.ts'];
+  // Evaluated code resolves packages from the working directory, so the sender may need none.
+  const options = { ...common, external: [], entryPoints, format: 'cjs', write: false, metafile: true };
+  const { outputFiles, metafile } = await build({ ...options, plugins: [watForEsbuild] });
+  return { text: outputFiles[0].text, inputs: Object.keys(metafile.inputs) };
+}
+
 /** The sender ships as a string, so that it survives a user's own bundler. */
 export const senderSource = {
   name: 'sender-source',
   setup(bundler) {
     bundler.onResolve({ filter: /^millrace:sender-source$/ }, ({ path }) => ({ path, namespace: 'sender' }));
-    bundler.onLoad({ filter: /./, namespace: 'sender' }, async () => {
-      const entryPoints = ['workers/sender/src/main.ts'];
-      // Evaluated code resolves packages from the working directory, so the sender may need none.
-      const options = { ...common, external: [], entryPoints, format: 'cjs', write: false };
-      const { outputFiles } = await build({ ...options, plugins: [watForEsbuild] });
-      return { contents: outputFiles[0].text, loader: 'text' };
-    });
+    bundler.onLoad({ filter: /./, namespace: 'sender' }, async () => ({
+      contents: (await bundleSender()).text,
+      loader: 'text',
+    }));
   },
 };
 
