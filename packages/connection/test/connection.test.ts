@@ -48,6 +48,18 @@ describe('connecting', () => {
     expect(peer.requests.map(({ version }) => version)).toEqual([ApiVersions.maxVersion, 0]);
   });
 
+  it("takes the old Metadata of librdkafka 2.0's mock cluster", async () => {
+    const apiKeys = [
+      { apiKey: 0, minVersion: 0, maxVersion: 7 },
+      { apiKey: Metadata.key, minVersion: 0, maxVersion: 2 },
+    ];
+    const { connection, ready } = connect(
+      await startMockPeer({ ApiVersions: () => ({ errorCode: 0, apiKeys }) }),
+    );
+    await ready;
+    expect(connection.versions.get(Metadata.key)).toBe(2);
+  });
+
   it('tries every address of a name', async () => {
     const { port } = await startMockPeer();
     vi.mocked(lookup).mockResolvedValueOnce([{ address: '::1' }, { address: '127.0.0.1' }]);

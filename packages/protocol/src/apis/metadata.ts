@@ -6,7 +6,8 @@ export const Metadata = defineApi({
   key: 3,
   name: 'Metadata',
   oldestVersion: 1,
-  minVersion: 4,
+  // Kafka 2.1 has version 7, but the mock cluster of librdkafka 2.0 stops here.
+  minVersion: 2,
   maxVersion: 13,
   flexibleFrom: 9,
   request: {
