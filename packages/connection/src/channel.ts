@@ -48,6 +48,7 @@ export interface ChannelEvents {
 
 /** Requests and their replies on an open socket. */
 export class Channel {
+  receivedBytes = 0;
   readonly #socket: Socket;
   readonly #clientId: string;
   readonly #events: ChannelEvents;
@@ -65,7 +66,7 @@ export class Channel {
     this.#socket = socket;
     this.#clientId = clientId;
     this.#events = events;
-    socket.on('data', (chunk: Buffer) => this.#receive(chunk));
+    socket.on('data', (chunk: Buffer) => this.receive(chunk));
     // Only now has the system let go of a write that was under way.
     socket.once('close', () => {
       for (const handlers of this.#writing.splice(0)) handlers.onReleased?.(false);
@@ -98,10 +99,10 @@ export class Channel {
     this.#writing.push(handlers);
 
     const last = chunks.length - 1;
-    this.#socket.cork();
+    if (last > 0) this.#socket.cork();
     for (let i = 0; i < last; i++) this.#socket.write(chunks[i]);
     this.#socket.write(chunks[last], this.#afterWrite);
-    this.#socket.uncork();
+    if (last > 0) this.#socket.uncork();
   }
 
   /** A destroyed socket may report a cancelled write as a success, so its writes wait for `close`. */
@@ -109,7 +110,9 @@ export class Channel {
     if (!error && !this.#socket.destroyed) this.#writing.shift()?.onReleased?.(true);
   };
 
-  #receive(chunk: Buffer): void {
+  /** Takes bytes from the peer, and keeps views of them. */
+  receive(chunk: Buffer): void {
+    this.receivedBytes += chunk.length;
     if (this.#greeting && !this.#checkGreeting(this.#greeting, chunk)) return;
     let frames: Buffer[];
     try {
@@ -118,7 +121,7 @@ export class Channel {
       this.#refuse('a reply is oversized or garbage', error);
       return;
     }
-    for (const frame of frames) if (!this.#socket.destroyed) this.#dispatch(frame);
+    for (let i = 0; i < frames.length && !this.#socket.destroyed; i++) this.#dispatch(frames[i]);
     if (this.#frames.bufferedBytes > 0 && !this.#socket.destroyed) this.#events.onReceiving();
   }
 

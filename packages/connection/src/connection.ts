@@ -70,6 +70,7 @@ export class Connection implements Capabilities {
   readonly #openingVersions = [...OPENING_VERSIONS];
   #socket: Socket | undefined;
   #channel: Channel | undefined;
+  #handshakeBytes = 0;
   #deadline: NodeJS.Timeout | undefined;
   /** Requests that wait for a login to finish. Undefined while they may go straight out. */
   #held: HeldRequest[] | undefined = [];
@@ -125,10 +126,12 @@ export class Connection implements Capabilities {
     if (!this.#deadline) this.#startDeadline();
     const addresses = await addressBook.lookUp(this.#address);
     this.#enter('tcp');
-    this.#socket = await openTcp(addresses, connectTimeoutMs, signal, (address) => {
+    const onDial = (address: BrokerAddress): void => {
       this.#blameAddress();
       this.#dialled = address;
-    });
+    };
+    const onData = this.#tls ? undefined : (chunk: Buffer) => this.#channel?.receive(chunk);
+    this.#socket = await openTcp(addresses, connectTimeoutMs, signal, onDial, onData);
     if (this.#tls) {
       this.#enter('tls');
       this.#socket = await startTls(this.#socket, this.#address.host, this.#tls.options, signal);
@@ -142,7 +145,7 @@ export class Connection implements Capabilities {
     if (sasl) await this.#logIn(sasl);
     channel.allowLargeReplies();
     this.#stage = 'firstRequest';
-    this.#socket.once('data', () => this.#establish());
+    this.#handshakeBytes = channel.receivedBytes;
   }
 
   /** Starts again, within the same deadline, at the name's next address and with an older ApiVersions. */
@@ -213,10 +216,6 @@ export class Connection implements Capabilities {
     this.#events.onStep?.(step, this.#socket);
   }
 
-  #establish(): void {
-    if (this.#stage === 'firstRequest') this.#stage = 'established';
-  }
-
   #startDeadline(): void {
     const { connectTimeoutMs } = this.#options;
     const expire = () => this.#fail(explainSilence(this.#circumstances(), connectTimeoutMs));
@@ -225,8 +224,9 @@ export class Connection implements Capabilities {
 
   #circumstances(): Circumstances {
     const tls = this.#tls?.options;
+    const isAnswered = this.#channel?.receivedBytes !== this.#handshakeBytes;
     return {
-      stage: this.#stage,
+      stage: this.#stage === 'firstRequest' && isAnswered ? 'established' : this.#stage,
       usesTls: tls !== undefined,
       hasClientCertificate: Boolean(tls?.cert ?? tls?.pfx),
       usesSasl: this.#options.sasl !== undefined,

@@ -1,16 +1,36 @@
 import { once } from 'node:events';
-import { connect, isIP, type Socket } from 'node:net';
+import { connect, isIP, type OnReadOpts, type Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
 import type { BrokerAddress, TlsOptions } from '@millrace/contract';
 
 const KEEP_ALIVE_IDLE_MS = 30_000;
 
-/** Tries each address in turn. They share the time, so a silent one cannot use it all. */
+/** Every socket of the thread reads into this, and its bytes are copied out at once. */
+const readBuffer = Buffer.allocUnsafeSlow(64 * 1024);
+
+/** A stream's `data` events cost a buffer and several calls for each read: a quarter of a small round trip. */
+function readingInto(onData: (chunk: Buffer) => void): OnReadOpts {
+  return {
+    buffer: readBuffer,
+    callback(length) {
+      const chunk = Buffer.allocUnsafe(length);
+      chunk.set(new Uint8Array(readBuffer.buffer, readBuffer.byteOffset, length));
+      onData(chunk);
+      return true;
+    },
+  };
+}
+
+/**
+ * Tries each address in turn. They share the time, so a silent one cannot use it all.
+ * `onData` takes the place of the socket's `data` events. Leave it out if TLS is to take the socket over.
+ */
 export async function openTcp(
   addresses: readonly BrokerAddress[],
   timeoutMs: number,
   signal: AbortSignal,
   onDial: (address: BrokerAddress) => void,
+  onData?: (chunk: Buffer) => void,
 ): Promise<Socket> {
   let refusal: unknown;
   for (const [index, address] of addresses.entries()) {
@@ -18,6 +38,7 @@ export async function openTcp(
     onDial(address);
     const socket = connect({
       ...address,
+      onread: onData && readingInto(onData),
       noDelay: true,
       keepAlive: true,
       keepAliveInitialDelay: KEEP_ALIVE_IDLE_MS,

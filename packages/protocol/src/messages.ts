@@ -19,6 +19,7 @@ export type RequestHeader = ReturnType<typeof RequestHeader.read>;
 const CLASSIC: Dialect = { version: 0, flexible: false };
 /** In flexible versions, a header ends with tagged fields. We know none of them. */
 const HeaderTags = struct({});
+const NO_TAGS = 0;
 
 function dialectOf(api: Api, version: number): Dialect {
   if (!(version >= api.oldestVersion && version <= api.maxVersion)) {
@@ -55,7 +56,7 @@ export function encodeRequest<A extends Api>(
   const dialect = dialectOf(api, version);
   const writer = startFrame();
   RequestHeader.write(writer, { apiKey: api.key, apiVersion: version, correlationId, clientId }, CLASSIC);
-  HeaderTags.write(writer, {}, dialect);
+  if (dialect.flexible) writer.int8(NO_TAGS);
   api.request.write(writer, body, dialect);
   return finishFrame(writer);
 }
@@ -110,7 +111,7 @@ export function encodeResponse<A extends Api>(
   const dialect = dialectOf(api, version);
   const writer = startFrame();
   writer.int32(correlationId);
-  if (hasResponseTags(api)) HeaderTags.write(writer, {}, dialect);
+  if (dialect.flexible && hasResponseTags(api)) writer.int8(NO_TAGS);
   api.response.write(writer, body, dialect);
   return finishFrame(writer);
 }

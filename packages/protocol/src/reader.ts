@@ -9,7 +9,7 @@ export class MalformedError extends Error {
  */
 const MAX_ELEMENTS = 2_000_000;
 
-/** A cursor that checks every read against the end of its bytes. */
+/** A cursor that checks every read against the end of its bytes, once: Buffer's methods would check again. */
 export class Reader {
   private position = 0;
   private elements = 0;
@@ -23,10 +23,10 @@ export class Reader {
   /** Steps over `length` bytes and returns where they start. */
   skip(length: number): number {
     const start = this.position;
-    if (length < 0 || length > this.remaining) {
+    if (length < 0 || start + length > this.source.length) {
       throw new MalformedError(`A field at byte ${start} claims ${length} bytes; ${this.remaining} remain.`);
     }
-    this.position += length;
+    this.position = start + length;
     return start;
   }
 
@@ -39,15 +39,19 @@ export class Reader {
   }
 
   int8(): number {
-    return this.source.readInt8(this.skip(1));
+    return (this.source[this.skip(1)] << 24) >> 24;
   }
 
   int16(): number {
-    return this.source.readInt16BE(this.skip(2));
+    const { source } = this;
+    const at = this.skip(2);
+    return ((source[at] << 24) >> 16) | source[at + 1];
   }
 
   int32(): number {
-    return this.source.readInt32BE(this.skip(4));
+    const { source } = this;
+    const at = this.skip(4);
+    return (source[at] << 24) | (source[at + 1] << 16) | (source[at + 2] << 8) | source[at + 3];
   }
 
   /** Exact up to 2^53, and rounded beyond. */

@@ -35,9 +35,9 @@ export type StructInput<S extends Shape> = Flat<
   }
 >;
 
-interface Member {
+/** One field in one version. All have the same properties, so that the loops below see one kind of object. */
+interface Member extends WireType<unknown> {
   name: string;
-  type: WireType<unknown>;
   tag: number | undefined;
   /** Whether the field stands in the fixed part of this version. */
   isInline: boolean;
@@ -49,18 +49,16 @@ function membersAt(shape: Shape, version: number): Member[] {
     const { since = 0, until = Infinity, tag } = (type as Partial<Field<unknown, never>>).presence ?? {};
     const isPresent = since <= version && version <= until;
     const isTagged = isPresent && tag !== undefined;
-    return { name, type: type as WireType<unknown>, tag, isInline: isPresent && !isTagged, isTagged };
+    const { read, write, zero } = type as WireType<unknown>;
+    return { name, read, write, zero, tag, isInline: isPresent && !isTagged, isTagged };
   });
 }
 
 type Values = Record<string, unknown>;
 
+/** A quiet service runs this in the interpreter, where `for…of` costs more than reading a field. */
 export function struct<S extends Shape>(shape: S): WireType<StructValue<S>, StructInput<S>> {
   const byVersion: Member[][] = [];
-  const membersOf = ({ version }: Dialect): Member[] => {
-    byVersion[version] ??= membersAt(shape, version);
-    return byVersion[version];
-  };
 
   return {
     zero() {
@@ -69,22 +67,27 @@ export function struct<S extends Shape>(shape: S): WireType<StructValue<S>, Stru
       return value as StructValue<S>;
     },
     read(reader, dialect) {
-      const members = membersOf(dialect);
+      byVersion[dialect.version] ??= membersAt(shape, dialect.version);
+      const members = byVersion[dialect.version];
       const value: Values = {};
-      for (const { name, type, isInline } of members) {
-        value[name] = isInline ? type.read(reader, dialect) : type.zero();
+      for (let i = 0; i < members.length; i++) {
+        const member = members[i];
+        value[member.name] = member.isInline ? member.read(reader, dialect) : member.zero();
       }
-      if (dialect.flexible) readTags(reader, members, value, dialect);
+      const tagCount = dialect.flexible ? reader.unsignedVarint() : 0;
+      if (tagCount > 0) readTags(reader, tagCount, members, value, dialect);
       return value as StructValue<S>;
     },
     write(writer, input, dialect) {
-      const members = membersOf(dialect);
+      byVersion[dialect.version] ??= membersAt(shape, dialect.version);
+      const members = byVersion[dialect.version];
       const values = input as Values;
       let tagCount = 0;
-      for (const { name, type, isInline, isTagged } of members) {
-        const value = values[name];
-        if (isInline) type.write(writer, value === undefined ? type.zero() : value, dialect);
-        else if (isTagged && value !== undefined) tagCount++;
+      for (let i = 0; i < members.length; i++) {
+        const member = members[i];
+        const value = values[member.name];
+        if (member.isInline) member.write(writer, value === undefined ? member.zero() : value, dialect);
+        else if (member.isTagged && value !== undefined) tagCount++;
       }
       if (dialect.flexible) writer.unsignedVarint(tagCount);
       if (tagCount > 0) writeTags(writer, members, values, dialect);
@@ -96,21 +99,21 @@ export function arrayOf<S extends Shape>(shape: S) {
   return array(struct(shape));
 }
 
-function readTags(reader: Reader, members: Member[], value: Values, dialect: Dialect): void {
-  for (let count = reader.unsignedVarint(); count > 0; count--) {
+function readTags(reader: Reader, count: number, members: Member[], value: Values, dialect: Dialect): void {
+  for (let i = 0; i < count; i++) {
     const tag = reader.unsignedVarint();
     const length = reader.unsignedVarint();
     const member = members.find((candidate) => candidate.isTagged && candidate.tag === tag);
-    if (member) value[member.name] = member.type.read(new Reader(reader.bytes(length)), dialect);
+    if (member) value[member.name] = member.read(new Reader(reader.bytes(length)), dialect);
     else reader.skip(length);
   }
 }
 
 function writeTags(writer: Writer, members: Member[], values: Values, dialect: Dialect): void {
-  for (const { name, type, tag, isTagged } of members) {
+  for (const { name, write, tag, isTagged } of members) {
     if (!isTagged || values[name] === undefined) continue;
     const content = new Writer();
-    type.write(content, values[name], dialect);
+    write(content, values[name], dialect);
     const chunks = content.finish();
     writer.unsignedVarint(tag as number);
     writer.unsignedVarint(byteLengthOf(chunks));

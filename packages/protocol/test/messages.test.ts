@@ -12,6 +12,7 @@ import {
   Produce,
   readCorrelationId,
   SaslAuthenticate,
+  Writer,
 } from '@millrace/protocol';
 import { expect, it } from 'vitest';
 import { allApis, versionsOf } from './all-apis';
@@ -55,6 +56,30 @@ it('copies a field that is larger than any slab', () => {
   const authBytes = Buffer.alloc(200_000, 'token');
   const frame = unframe(encodeRequest(SaslAuthenticate, 2, 1, null, { authBytes }));
   expect(decodeRequest(SaslAuthenticate, 2, frame).authBytes.equals(authBytes)).toBe(true);
+});
+
+it('never changes a finished chunk, though writers follow and interrupt each other in one slab', () => {
+  const written = Array.from({ length: 5000 }, (_, number) => {
+    const outer = new Writer();
+    outer.int32(number);
+    const inner = new Writer();
+    inner.int32(-number - 1);
+    const innerChunks = inner.finish();
+    outer.int32(number + 1);
+    return [...outer.finish(), ...innerChunks];
+  });
+  const numbersIn = (bytes) => [0, 4, 8].map((at) => bytes.readInt32BE(at));
+  expect(written.map((chunks) => numbersIn(Buffer.concat(chunks)))).toEqual(
+    written.map((_, number) => [number, number + 1, -number - 1]),
+  );
+});
+
+it.each([
+  ['int8', 128],
+  ['int16', -32_769],
+  ['int32', 2 ** 31],
+])('refuses an %s of %i', (type, value) => {
+  expect(() => new Writer()[type](value)).toThrow(RangeError);
 });
 
 it('ignores the fields that a version lacks, and decodes them to their defaults', () => {
