@@ -25,4 +25,5 @@ export * from './metadata/topic-counters';
 export * from './metadata/topic-table';
 export * from './metadata/topic-view';
 export * from './statistics';
+export * from './ticket';
 export * from './writer';

@@ -144,7 +144,9 @@ export enum QuotaId {
   missing,
   /** The first of the quotas among which other topics' staged records are spread. */
   staging,
-  firstBroker = staging + 16,
+  /** It never grows. The sender puts a deque here whose topic has used its share of the spool. */
+  closed = staging + 16,
+  firstBroker,
 }
 
 /** One partition's batches, or a topic's staged ones. Guarded by `lock`, unless stated. */
@@ -160,6 +162,8 @@ export enum Deque {
   limit,
   /** The writer of the tail's last record, or 0 if the next one needs a mark anyway. */
   lastWriter,
+  /** The `Mark.placement` of the tail's last record. */
+  lastPlacement,
   /** Records in the batches before the tail. Also read without the lock, as a hint. */
   sealedRecords,
   /** How large the last batch grew, so that the next starts with an extent to match. */
@@ -221,18 +225,20 @@ export enum Batch {
 export enum Mark {
   record,
   writer,
-  /** The writer's number for the promise or callback that awaits the record, or 0. Negative if a failure is also reported. */
+  /** See `TicketKind`. */
   ticket,
-  /** In staging only: a partition, or a `Placement`. */
+  /** The first record's place in the call that has the ticket. Those of the later records follow it. */
+  index,
+  /** The partition that the caller or its partitioner named, or else a `Placement`. */
   placement,
   size,
 }
 
 export enum Placement {
-  /** The record is not staged. */
+  /** The record is not staged. Its key or its thread chose its partition. */
   decided = -3,
+  /** The record is staged, and the sender chooses its partition by this hash of its key. */
   murmur2,
-  /** From here on, each record needs a mark of its own. One mark covers a writer's run of the two above. */
   crc32,
 }
 
@@ -288,7 +294,7 @@ export enum Area {
 export const slotAt = (slot: number): number => Area.slots + slot * Slot.size;
 export const quotaAt = (quota: number): number => Area.quotas + quota * Quota.size;
 export const stagingQuotaOf = (topic: number): number =>
-  QuotaId.staging + (topic % (QuotaId.firstBroker - QuotaId.staging));
+  QuotaId.staging + (topic % (QuotaId.closed - QuotaId.staging));
 export const dequeAt = (index: number): number => Area.deques + index * Deque.size;
 export const dequeIndexOf = (deque: number): number => (deque - Area.deques) / Deque.size;
 export const topicAt = (topic: number): number => Area.topics + topic * TopicField.size;

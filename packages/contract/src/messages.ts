@@ -52,9 +52,19 @@ export type ThreadMessage =
   | { kind: 'pong' }
   | { kind: 'close'; timeoutMs: number; isExiting?: boolean };
 
-/** The fields of one record in a `delivered` message. */
+/** A `failed` message lists these: `count` records of a ticket's call, from the one at `index` on. */
+export enum FailedRun {
+  ticket,
+  index,
+  count,
+  size,
+}
+
+/** A `delivered` message lists these. They begin as a `FailedRun` does, and the records' offsets follow one another. */
 export enum Receipt {
   ticket,
+  index,
+  count,
   partition,
   /** Both -1 if the broker gave none. */
   offset,
@@ -73,6 +83,8 @@ export interface FailureReport {
   count: number;
   /** Whether `onError` may send in response, even if the producer is closing. */
   allowsDeadLetters: boolean;
+  /** If set, the records stay in the spool until the thread answers `handled`. */
+  refusal?: number;
 }
 
 export type SenderMessage =
@@ -86,10 +98,10 @@ export type SenderMessage =
       offsets?: GroupOffset[];
     }
   | { kind: 'delivered'; receipts: Float64Array | number[] }
-  /** With a `refusal`, here and in a report, the records stay in the spool until the thread answers `handled`. */
-  | { kind: 'failed'; tickets: number[]; failure: Failure; refusal?: number }
+  /** `refusal` is as in a report. For unhurried tickets, `contents` has the runs' records in order. */
+  | { kind: 'failed'; runs: number[]; failure: Failure; refusal?: number; contents?: FailureReport }
   /** The thread handles it only if it can take `serial`: the sender may have recalled the report. */
-  | { kind: 'report'; report: FailureReport; serial: number; refusal?: number }
+  | { kind: 'report'; report: FailureReport; serial: number }
   /** Another thread has left its reports unread, and this one has no `onError` to take them. */
   | { kind: 'reportsUnread' }
   | { kind: 'warning'; code: string; message: string }

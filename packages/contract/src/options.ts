@@ -56,6 +56,8 @@ export interface SpoolSettings {
   sync: boolean;
   /** How much of the backlog the sender reads into its own memory. */
   memoryBytes: number;
+  /** How long spooled records wait for a topic that does not exist. */
+  unknownTopicTimeoutMs: number;
 }
 
 /** The checked options that every thread may see. No secret belongs here: it travels in the handle. */

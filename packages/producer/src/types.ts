@@ -53,8 +53,31 @@ export interface ProducerError extends Error {
   /** Kafka's own name and number for the error, if a broker gave one. */
   kafkaError?: string;
   kafkaCode?: number;
-  /** On `PARTIAL_FAILURE`: one for each record of the call, in order. */
+  /** From `sendBatch`: one for each record of the call, in order. */
   outcomes?: (Delivery | ProducerError)[];
+  /** From `persistBatch`: the records that failed. All others are safe. */
+  failures?: RecordFailure[];
+}
+
+export interface RecordFailure {
+  /** The record's place among the call's messages or slices. */
+  index: number;
+  error: ProducerError;
+  /** Only in a `RunReceipt`. It is missing if the sender has stopped, or holds `bufferBytes` of unread failures. */
+  record?: FailedRecord;
+}
+
+/** The fate of the records that one call took, which are those from `from` up to `to`. */
+export interface RunReceipt {
+  from: number;
+  to: number;
+  /** In the order of their indexes. All other records were acknowledged. */
+  failures: RecordFailure[];
+}
+
+export interface ReceiptOptions {
+  /** Runs once for a call that took any record, when all have their outcome. Its failures do not reach `onError`. */
+  onSettled(receipt: RunReceipt): unknown;
 }
 
 export type OnOutcome = (error: ProducerError | null, delivery?: Delivery) => void;
@@ -88,7 +111,8 @@ export interface Interceptor {
   onSend?(record: ProducerRecord<unknown, unknown>): ProducerRecord<unknown, unknown> | undefined;
   /**
    * Runs once for each `onSend`, with the record as this interceptor left it.
-   * A `tryAppend` that returns false counts as a `BUFFER_FULL` error.
+   * A `tryAppend` that returns false counts as a `BUFFER_FULL` error. A record that `persistBatch` has spooled has
+   * neither an error nor a delivery.
    */
   onOutcome?(outcome: {
     record: ProducerRecord<unknown, unknown>;
@@ -161,21 +185,29 @@ export interface Topic<V = Bytes, K = Bytes> {
   readonly name: string;
   send(message: Message<V, K>, options?: Deadline): Promise<Delivery>;
   sendBatch(messages: readonly Message<V, K>[], options?: Deadline): Promise<Delivery[]>;
+  /** As `sendBatch`, but resolves once these records are in the spool, or with no spool are acknowledged. */
+  persistBatch(messages: readonly Message<V, K>[], options?: Deadline): Promise<void>;
   /** True: the record is in shared memory. False: it was not taken, so wait for `ready()` and try again. */
   tryAppend(message: Message<V, K>, onOutcome?: OnOutcome): boolean;
   /**
    * Appends in order from index `from`, and returns the index of the first message that was not taken. It stops
-   * before a bad message, and throws only if that is the first. `onOutcome` runs for each accepted record.
+   * before a bad message, and throws only if that is the first. A function as `listener` runs for each accepted record.
    */
-  tryAppendMany(messages: readonly Message<V, K>[], from?: number, onOutcome?: OnOutcome): number;
+  tryAppendMany(
+    messages: readonly Message<V, K>[],
+    from?: number,
+    listener?: OnOutcome | ReceiptOptions,
+  ): number;
   /** As `tryAppendMany`, up to index `to`, with no object and only one copy for each record. */
-  tryAppendSlices(slices: Slices, from?: number, to?: number): number;
+  tryAppendSlices(slices: Slices, from?: number, to?: number, listener?: OnOutcome | ReceiptOptions): number;
   /** Blocks for room, up to `maxBlockMs`. For threads that never yield. */
   appendSync(message: Message<V, K>): void;
   /** Resolves when the message last refused is worth trying again. */
   ready(options?: Deadline): Promise<void>;
   /** As the producer's `flush`, for this topic alone. Another that stalls or fails does not affect it. */
   flush(options?: Deadline): Promise<void>;
+  /** As the producer's `persist`, for this topic alone. */
+  persist(options?: Deadline): Promise<void>;
   partitions(options?: Deadline): Promise<readonly PartitionInfo[]>;
   /** The partition's first offset, as the broker gave it in its latest acknowledgement. Null before the first. */
   logStartOffset(partition: number): number | null;
@@ -201,8 +233,11 @@ export interface Stats {
   state: 'running' | 'closing' | 'closed' | 'failed';
   threads: number;
   buffer: { capacityBytes: number; usedBytes: number; waiters: number; oldestRecordAgeMs: number };
-  /** `refused` counts the records that got an error at the call. They are in no other count. */
-  records: RecordCounts & { pending: number; refused: number };
+  /**
+   * `refused` counts the records that got an error at the call. They are in no other count.
+   * `possibleDuplicates` counts those that were sent again to a broker which had forgotten this producer.
+   */
+  records: RecordCounts & { pending: number; refused: number; possibleDuplicates: number };
   batches: { delivered: number; bytes: number; retries: number };
   /** From a batch's first record to its acknowledgement, over the latest 1,024 batches. */
   latencyMs: { p50: number; p99: number; max: number };
@@ -256,6 +291,8 @@ export interface Producer extends Sending, AsyncDisposable {
   flush(options?: Deadline): Promise<void>;
   /** As `flush`, but a record in the spool need not be acknowledged yet. */
   persist(options?: Deadline): Promise<void>;
+  /** As `sendBatch`, but resolves once these records are in the spool, or with no spool are acknowledged. */
+  persistBatch(records: readonly ProducerRecord[], options?: Deadline): Promise<void>;
   /** Also works in an `exit` handler. */
   flushSync(options?: { timeoutMs?: number }): void;
   /** Commits when `work` returns, and aborts if it throws. */

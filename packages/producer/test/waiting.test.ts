@@ -83,7 +83,7 @@ describe('a full buffer', () => {
   });
 
   it('refuses at once beyond maxWaitingBytes, and takes a batch whole or not at all', async () => {
-    const { faults, logs, values, filled } = await setUpFull({ maxWaitingBytes: 7000 });
+    const { faults, logs, values, filled } = await setUpFull({ maxWaitingBytes: 6000 });
     const first = logs.sendBatch(kibs(3));
     expect(await errorOf(logs.sendBatch(kibs(2)))).toMatchObject({ code: 'BUFFER_FULL', written: 'no' });
     expect(await errorOf(logs.sendBatch(kibs(40)))).toMatchObject({ code: 'BATCH_TOO_LARGE', written: 'no' });

@@ -27,7 +27,7 @@ it('ends a watch when the sends before it have left, with their first failure', 
         const [serial] = waiting.splice(pick % waiting.length, 1);
         const error = action === 'fail' ? `error ${serial}` : null;
         for (const watch of all) if (watch.awaited.delete(serial)) watch.error ??= error;
-        for (const end of watches.countOff([{ serial, error, isProbe: false }])) end();
+        for (const end of watches.countOff([{ serial, error, records: 1 }])) end();
       }
       expect(all.map(({ heard }) => heard)).toEqual(
         all.map(({ awaited, error }) => (awaited.size === 0 ? [error] : [])),
@@ -50,7 +50,7 @@ it('does not visit every watch for each send that leaves', () => {
         return number;
       },
     };
-    for (const end of watches.countOff([{ serial, error: null, isProbe: false }])) end();
+    for (const end of watches.countOff([{ serial, error: null, records: 1 }])) end();
   }
   expect(ended).toBe(count);
   expect(comparisons).toBeLessThan(20 * count);

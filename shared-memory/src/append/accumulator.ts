@@ -24,6 +24,8 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
   const pool = new Pool(arena, locker);
   const batchWriter = createBatchWriter(arena, writer, batchBytes);
   const { progress, write, writeInNewMemory } = batchWriter;
+  /** `millrace contention` replaces these, to compare other ways of locking on the same append. */
+  const locks = { lock: lockDeque, unlock: unlockDeque };
 
   /**
    * Appends up to `count` records under one lock, from `first` on. Returns how many, or the `Append` that says why
@@ -54,11 +56,11 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
   }
 
   function appendRun(deque: number, generation: number, first: PendingRecord, count: number): number {
-    lockDeque(deque);
+    locks.lock(deque);
     const result =
       words[Control.generation] === generation ? write(deque, first, count, Memory.asItIs) : Append.stale;
     const hasSealed = result === Append.needsBatch && sealOpenBatch(words, deque);
-    unlockDeque(deque);
+    locks.unlock(deque);
     if (hasSealed) announce(words, deque, WakeReason.urgent);
     return result;
   }
@@ -67,14 +69,14 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
   function appendWithMemory(deque: number, generation: number, record: PendingRecord): number {
     const chain = takeMemory(deque, record);
     if (chain === NONE) return Append.noRoom;
-    lockDeque(deque);
+    locks.lock(deque);
     // Another thread may have made room since the first try.
     const need =
       words[Control.generation] === generation ? write(deque, record, 1, Memory.asItIs) : Append.stale;
     const needsMemory = need === Append.needsBatch || need === Append.needsExtent;
     const hasSealed = need === Append.needsBatch && sealOpenBatch(words, deque);
     if (needsMemory) writeInNewMemory(deque, record, chain, need);
-    unlockDeque(deque);
+    locks.unlock(deque);
     if (need === Append.needsBatch) announce(words, deque, hasSealed ? WakeReason.urgent : WakeReason.opened);
     if (needsMemory) return 1;
     pool.giveBack(chain);
@@ -122,5 +124,5 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
     announce(words, deque, WakeReason.urgent);
   }
 
-  return { append, pool, batchWriter, takeMemory, lockDeque, unlockDeque };
+  return { append, pool, locks };
 }

@@ -1,5 +1,5 @@
 import type { Arena } from '../arena';
-import { Batch, Deque, Extent, Mark, NONE, Owner, Placement } from '../layout';
+import { Batch, Deque, Extent, Mark, NONE, Owner } from '../layout';
 import { bodyEncoder } from './body-encoder';
 import {
   Copy,
@@ -59,7 +59,10 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     let batchSize = words[batch + Batch.bytes];
     let at = words[deque + Deque.cursor];
     let limit = words[deque + Deque.limit];
-    let needsMark = words[deque + Deque.lastWriter] !== writer || first.placement >= Placement.crc32;
+    let needsMark =
+      words[deque + Deque.lastWriter] !== writer ||
+      first.ticket !== 0 ||
+      words[deque + Deque.lastPlacement] !== first.placement;
     let count = countBefore;
 
     // Each `| 0` saves a check for overflow.
@@ -83,8 +86,8 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
       view.setUint8(at, 0);
       at = nearDelta >= 0 ? writeVarint(view, at + 1, nearDelta) : writeVarlong(view, at + 1, delta) | 0;
       at = writeVarint(view, at, count);
-      if (needsMark || record.ticket !== 0) {
-        needsMark = !mark(deque, record, count);
+      if (needsMark) {
+        mark(deque, record, count);
         limit = words[deque + Deque.limit];
       }
       if (!fits) at = copyAcrossExtents(deque, record, at) | 0;
@@ -97,6 +100,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
       if (timestamp > maxTimestamp) maxTimestamp = timestamp;
       count = (count + 1) | 0;
       if (count === countAtMost) break;
+      needsMark = slices === null && !sharesMark(record, record.next as PendingRecord);
       if (slices === null) record = record.next as PendingRecord;
     }
 
@@ -153,18 +157,18 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     words[deque + Deque.limit] = words[extent + Extent.marks];
   }
 
-  /** Returns whether the mark also covers the writer's later records. One whose record is never committed is ignored. */
-  function mark(deque: number, { ticket, placement }: PendingRecord, index: number): boolean {
+  /** A mark whose record is never committed is ignored. */
+  function mark(deque: number, { ticket, index, placement }: PendingRecord, record: number): void {
     const at = words[deque + Deque.limit] - RecordSize.markBytes;
-    words[(at >> 2) + Mark.record] = index;
+    words[(at >> 2) + Mark.record] = record;
     words[(at >> 2) + Mark.writer] = writer;
     words[(at >> 2) + Mark.ticket] = ticket;
+    words[(at >> 2) + Mark.index] = index;
     words[(at >> 2) + Mark.placement] = placement;
     words[words[deque + Deque.extent] + Extent.marks] = at;
     words[deque + Deque.limit] = at;
-    const coversLaterRecords = ticket === 0 && placement < Placement.crc32;
-    words[deque + Deque.lastWriter] = coversLaterRecords ? writer : 0;
-    return coversLaterRecords;
+    words[deque + Deque.lastWriter] = ticket === 0 ? writer : 0;
+    words[deque + Deque.lastPlacement] = placement;
   }
 
   /** Like each of the copies below, it may write up to `Copy.strideBytes` beyond the body's end. */
@@ -235,6 +239,11 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
 
   return { progress, write, writeInNewMemory };
 }
+
+const sharesMark = (record: PendingRecord, next: PendingRecord): boolean =>
+  next.ticket === record.ticket &&
+  next.placement === record.placement &&
+  (next.ticket === 0 || next.index === record.index + 1);
 
 function sliceBodyBytes({ longAt, end }: PendingRecord, { starts, ends }: SliceRun, index: number): number {
   const length = (ends[index] - starts[index]) | 0;

@@ -176,15 +176,19 @@ function createBodyEncoder() {
 
   /** Copies the body to the start of `target`, which then stands for the whole of it. */
   function moveOut(record: PendingRecord, target: Uint8Array): void {
-    let at = 0;
-    for (const part of partsOf(record)) {
-      target.set(part, at);
-      at += part.length;
-    }
+    copyBody(record, target, 0);
     record.long = target;
     record.longFrom = 0;
     record.longBytes = target.length;
     record.longAt = record.end = record.start;
+  }
+
+  function copyBody(record: PendingRecord, target: Uint8Array, start: number): void {
+    let at = start;
+    for (const part of partsOf(record)) {
+      target.set(part, at);
+      at += part.length;
+    }
   }
 
   function partsOf({ start, end, long, longAt, longFrom, longBytes }: PendingRecord): Uint8Array[] {
@@ -205,7 +209,7 @@ function createBodyEncoder() {
       long === null ? hashKey(view, start, length, useCrc32) : hashKey(viewOf(long), 0, length, useCrc32);
   }
 
-  return { scratch, view, encode, attachSlices, moveOut, partsOf };
+  return { scratch, view, encode, attachSlices, moveOut, copyBody, partsOf };
 }
 
 /** Encodes bodies into the thread's private scratch buffer, before any lock is taken. */

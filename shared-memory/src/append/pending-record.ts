@@ -5,7 +5,7 @@ export enum RecordSize {
   /** The most that a batch's first record needs for its length, attributes and two deltas. */
   maxPrefixBytes = 16,
   /** This is `Mark.size` words. The bundler inlines only a number that it can work out within one file. */
-  markBytes = 4 * 4,
+  markBytes = 5 * 4,
   /** The most that any record needs besides its body. Its timestamp delta may take 8 bytes. */
   maxOverheadBytes = maxPrefixBytes + 4 + markBytes,
 }
@@ -46,9 +46,10 @@ export class PendingRecord {
   partition: number = Partitioning.sticky;
   keyHash = 0;
   useCrc32 = false;
-  /** These become `Batch.tag`, `Mark.ticket` and `Mark.placement`. */
+  /** These become `Batch.tag`, `Mark.ticket`, `Mark.index` and `Mark.placement`. */
   tag = 1;
   ticket = 0;
+  index = 0;
   placement: number = Placement.decided;
   /** The record after this one in a run. */
   next: this | null = null;

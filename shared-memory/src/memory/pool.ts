@@ -36,13 +36,14 @@ export const usedBlocksOf = (words: Int32Array, quota: number): number =>
  * cannot take what was left for the others. A quota that holds nothing may take any one record.
  */
 export function quotaMayGrow(words: Int32Array, quota: number, freeBlocks: number, blocks: number): boolean {
+  if (quota === QuotaId.closed) return false;
   const isWithin = (used: number, ratio: number): boolean =>
     used === 0 || used + blocks <= (freeBlocks - blocks) * ratio;
   if (!isWithin(usedBlocksOf(words, quota), quota === QuotaId.missing ? Ratio.missing : Ratio.ordinary))
     return false;
   if (quota === QuotaId.troubled || quota >= QuotaId.firstBroker) return true;
   let staged = 0;
-  for (let each = QuotaId.missing; each < QuotaId.firstBroker; each++) staged += usedBlocksOf(words, each);
+  for (let each = QuotaId.missing; each < QuotaId.closed; each++) staged += usedBlocksOf(words, each);
   return isWithin(staged, Ratio.allStaged);
 }
 

@@ -75,6 +75,10 @@ export class Reference implements Producer {
     return this.#sending.sendBatch(records, options);
   }
 
+  persistBatch(records: readonly ProducerRecord[], options?: Deadline): Promise<void> {
+    return this.#sending.persistBatch(records, options);
+  }
+
   topic<V = Bytes, K = Bytes>(name: string, options?: TopicOptions<V, K>): Topic<V, K> {
     return this.#sending.topic(name, options);
   }

@@ -1,9 +1,9 @@
 import { MAX_TOPICS } from '@millrace/shared-memory';
 import { checkTopicOptions } from '../options/thread-options';
-import { sendBatch } from '../send/batch-call';
+import { persistBatch, sendBatch } from '../send/batch-call';
 import { type AnyMessage, checkMessage } from '../send/fields';
 import type { Scope } from '../send/scope';
-import { createTopicSender, type TopicSender } from '../send/topic-sender';
+import { TopicSender } from '../send/topic-sender';
 import type { Deadline, Delivery, ProducerRecord, Topic, TopicOptions } from '../types';
 import { PublicTopic } from './topic';
 
@@ -15,7 +15,7 @@ export class Sending {
   constructor(private readonly scope: Scope) {}
 
   topic<V, K>(name: string, options?: TopicOptions<V, K>): Topic<V, K> {
-    return new PublicTopic(createTopicSender(this.scope, name, checkTopicOptions(options)));
+    return new PublicTopic(new TopicSender(this.scope, name, checkTopicOptions(options)));
   }
 
   send(record: ProducerRecord, deadline?: Deadline): Promise<Delivery> {
@@ -29,7 +29,11 @@ export class Sending {
   }
 
   sendBatch(records: readonly ProducerRecord[], deadline?: Deadline): Promise<Delivery[]> {
-    return sendBatch(this.scope, records, this.#senderOf, deadline);
+    return sendBatch({ scope: this.scope, messages: records, senderOf: this.#senderOf }, deadline);
+  }
+
+  persistBatch(records: readonly ProducerRecord[], deadline?: Deadline): Promise<void> {
+    return persistBatch({ scope: this.scope, messages: records, senderOf: this.#senderOf }, deadline);
   }
 
   readonly #senderOf = (record: AnyMessage): TopicSender => {
@@ -38,7 +42,7 @@ export class Sending {
     if (this.#last !== null && this.#last.topic.name === topic) return this.#last;
     let sender = this.#senders.get(topic);
     if (!sender) {
-      sender = createTopicSender(this.scope, topic, {});
+      sender = new TopicSender(this.scope, topic, {});
       // Topics come and go, and no more than this many can be in use at once.
       if (this.#senders.size >= MAX_TOPICS) this.#senders.clear();
       this.#senders.set(topic, sender);

@@ -94,6 +94,7 @@ export function statsOf(arena: Arena, withTopics: boolean): Stats {
       ...outcomesOf(arena),
       pending: state >= State.closed ? 0 : pendingRecords(arena) + arena.gauge(Gauge.spooledRecords),
       refused,
+      possibleDuplicates: arena.gauge(Gauge.possibleDuplicates),
     },
     batches: {
       delivered: arena.gauge(Gauge.batches),

@@ -1,11 +1,11 @@
 import { type PartitionInfo, toError } from '@millrace/contract';
 import { tryAppendMany } from '../send/append-many';
-import { sendBatch } from '../send/batch-call';
+import { persistBatch, sendBatch } from '../send/batch-call';
 import { noMetadata } from '../send/failures';
 import { MessageSource, SliceSource } from '../send/sources';
 import type { TopicSender } from '../send/topic-sender';
 import { within } from '../thread/deadline';
-import type { Deadline, Delivery, Message, OnOutcome, Slices, Topic } from '../types';
+import type { Deadline, Delivery, Message, OnOutcome, ReceiptOptions, Slices, Topic } from '../types';
 
 /** What users hold of a topic. It shows none of the internals. */
 export class PublicTopic<V, K> implements Topic<V, K> {
@@ -22,19 +22,27 @@ export class PublicTopic<V, K> implements Topic<V, K> {
   }
 
   sendBatch(messages: readonly Message<V, K>[], options?: Deadline): Promise<Delivery[]> {
-    return sendBatch(this.#sender.scope, messages, () => this.#sender, options);
+    return sendBatch({ scope: this.#sender.scope, messages, senderOf: () => this.#sender }, options);
+  }
+
+  persistBatch(messages: readonly Message<V, K>[], options?: Deadline): Promise<void> {
+    return persistBatch({ scope: this.#sender.scope, messages, senderOf: () => this.#sender }, options);
   }
 
   tryAppend(message: Message<V, K>, onOutcome?: OnOutcome): boolean {
     return this.#sender.tryAppend(message, onOutcome);
   }
 
-  tryAppendMany(messages: readonly Message<V, K>[], from?: number, onOutcome?: OnOutcome): number {
-    return tryAppendMany(this.#sender, () => new MessageSource(messages, from), onOutcome);
+  tryAppendMany(
+    messages: readonly Message<V, K>[],
+    from?: number,
+    listener?: OnOutcome | ReceiptOptions,
+  ): number {
+    return tryAppendMany(this.#sender, () => new MessageSource(messages, from), listener);
   }
 
-  tryAppendSlices(slices: Slices, from?: number, to?: number): number {
-    return tryAppendMany(this.#sender, () => new SliceSource(slices, from, to), undefined);
+  tryAppendSlices(slices: Slices, from?: number, to?: number, listener?: OnOutcome | ReceiptOptions): number {
+    return tryAppendMany(this.#sender, () => new SliceSource(slices, from, to), listener);
   }
 
   appendSync(message: Message<V, K>): void {
@@ -46,9 +54,13 @@ export class PublicTopic<V, K> implements Topic<V, K> {
   }
 
   flush(options?: Deadline): Promise<void> {
-    const { topic, scope } = this.#sender;
-    const { session } = scope;
+    const { topic, session } = this.#sender;
     return within<void>(session.link, options, (settle) => session.flush(settle, topic));
+  }
+
+  persist(options?: Deadline): Promise<void> {
+    const { topic, session } = this.#sender;
+    return within<void>(session.link, options, (settle) => session.persist(settle, topic));
   }
 
   logStartOffset(partition: number): number | null {

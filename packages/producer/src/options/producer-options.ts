@@ -122,7 +122,7 @@ function checkCompressionLevel({ compression = 'none', compressionLevel }: Produ
 
 function settingsOf(options: ProducerOptions): Settings {
   const { acks = 'all', partitioner = 'murmur2', bufferBytes = 32 * MIB, maxRequestBytes = MIB } = options;
-  const spool = spoolSettingsOf(options.spool, bufferBytes, maxRequestBytes);
+  const spool = spoolSettingsOf(options.spool, bufferBytes, maxRequestBytes, options.unknownTopicTimeoutMs);
   const { deliveryTimeoutMs = spool ? Infinity : 120_000 } = options;
   const { batchBytes = acks === 0 ? DEFAULT_BATCH_BYTES_WITHOUT_ACKS : DEFAULT_BATCH_BYTES } = options;
   return {

@@ -19,13 +19,14 @@ export function spoolSettingsOf(
   given: SpoolOptions | undefined,
   bufferBytes: number,
   maxRequestBytes: number,
+  unknownTopicTimeoutMs = Infinity,
 ): SpoolSettings | null {
   if (given === undefined) return null;
   const { directory, maxBytes = 1024 * MIB, sync = true } = checkOptions('spool', given, RULES);
   if (directory === undefined)
     throw refusal('INVALID_OPTION', 'spool needs a directory, as in { directory: "/var/spool/orders" }.');
   const memoryBytes = Math.max(Math.min(bufferBytes, MAX_MEMORY_BYTES), 2 * maxRequestBytes);
-  return { directory: resolve(directory), maxBytes, sync, memoryBytes };
+  return { directory: resolve(directory), maxBytes, sync, memoryBytes, unknownTopicTimeoutMs };
 }
 
 /** The largest batch that suits the spool. */

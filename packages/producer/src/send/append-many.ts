@@ -1,95 +1,86 @@
-import { MAX_RUN } from '@millrace/shared-memory';
-import type { OnOutcome, ProducerError } from '../types';
-import type { Listener } from './listeners';
+import { refusal } from '@millrace/contract';
+import { MAX_RUN, TicketKind } from '@millrace/shared-memory';
+import { show } from '../options/rules';
+import type { OnOutcome, ReceiptOptions } from '../types';
+import { WhenFull } from './admission';
+import { callBack, outsideCallersContext } from './listeners';
 import { type PendingSend, pending } from './pending';
+import { Run } from './run';
+import type { Scope } from './scope';
 import type { RecordSource } from './sources';
-import { type TopicSender, WhenFull } from './topic-sender';
+import { eachRecordTo, type TopicSender } from './topic-sender';
 
 /**
- * Appends a source's records, a run at a time. Returns the index of the first that was not taken. No callback
- * runs between the runs: one that sent more would begin at an index that its program has not yet advanced.
+ * Appends a source's records, some at a time. Returns the index of the first that was not taken. No callback
+ * runs in between: one that sent more would begin at an index that its program has not yet advanced.
  */
 export function tryAppendMany(
   sender: TopicSender,
   open: () => RecordSource,
-  onOutcome: OnOutcome | undefined,
+  listener: OnOutcome | ReceiptOptions | undefined,
 ): number {
-  const listener = onOutcome === undefined ? null : sender.checkCallback(onOutcome);
+  const { session, scope } = sender;
   const below = pending.top;
-  let source: RecordSource | undefined;
-  let from = 0;
+  let run: Run | undefined;
   try {
-    source = open();
-    for (from = source.next; source.next < source.end; pending.top = below)
-      submitRun(sender, source, listener);
+    const source = open();
+    run = runFor(scope, source.from, listener);
+    for (let goesOn = true; goesOn && run.from + run.taken < source.end; pending.top = below)
+      goesOn = submitSome(sender, source, run);
   } catch (error) {
     // A later record's fault only ends this call. The next call begins with that record, and throws.
-    if (source === undefined || source.next === from) throw sender.scope.refuse(error);
+    if (run === undefined || run.taken === 0) throw scope.refuse(error);
   } finally {
     pending.top = below;
   }
-  if (source.next === from) sender.scope.session.unreadOutcomes.afterHandBack();
-  return source.next;
+  run.isOpen = false;
+  if (run.taken === 0) session.unreadOutcomes.afterHandBack();
+  // The user's code may have flushed during the call.
+  else if (run.left === 0) endLater(run);
+  return run.from + run.taken;
 }
 
-/** Reads and appends up to `MAX_RUN` records. If one is not taken, the source ends there. */
-function submitRun(sender: TopicSender, source: RecordSource, listener: Listener | null): void {
-  const { topic, scope } = sender;
-  const { appender } = scope.session;
-  let record = pending.push();
-  let left = 0;
-  try {
-    left = readRun(sender, source, record, listener);
-    while (left > 0) {
-      const taken = appender.append(topic, scope.transaction, record, left, null);
-      if (taken === 0) break;
-      source.next += taken;
-      // Step past the pending records that are done. One with slices is done, however many of them were taken.
-      for (const rest = record.slices === null ? left - taken : left - 1; left > rest; ) {
-        record.long = record.slices = record.interception = null;
-        if (--left > 0) record = record.next as PendingSend;
-      }
-    }
-    if (left === 0) return;
-    source.end = source.next;
-    sender.handBack(record);
-  } catch (error) {
-    sender.abandon(record, error as ProducerError);
-    throw error;
-  } finally {
-    for (; left > 1; left--) {
-      record = record.next as PendingSend;
-      sender.abandon(record, null);
-    }
-  }
+function endLater(run: Run): void {
+  queueMicrotask(() => outsideCallersContext(() => run.endIfSettled()));
 }
 
-/** Reads records onto the stack from `first` on, and returns how many. It throws only if `first` is bad. */
-function readRun(
-  sender: TopicSender,
-  source: RecordSource,
-  first: PendingSend,
-  listener: Listener | null,
-): number {
-  const { serializer, scope } = sender;
-  const needsTicket = listener !== null || serializer.hearsOutcomes;
-  const most = Math.min(MAX_RUN, source.end - source.next);
-  let record = first;
+/** Reads and appends up to `MAX_RUN` pending records. Returns false if one was bad or was handed back. */
+function submitSome(sender: TopicSender, source: RecordSource, run: Run): boolean {
+  const from = run.from + run.taken;
+  const most = Math.min(MAX_RUN, source.end - from);
+  const below = pending.top;
   let count = 0;
-  scope.session.catchUp();
+  let isSound = true;
+  sender.session.catchUp();
   try {
-    for (;;) {
-      source.read(serializer, record, source.next + count);
-      scope.checkOpen();
-      if (needsTicket && !sender.issueTicket(record, listener, null, WhenFull.returnFalse)) break;
-      // Reading the next message could overwrite a caller's buffer to which this record still refers.
-      if (++count === most || record.long !== null) return count;
-      record = pending.push();
-    }
+    // Reading the next message could overwrite a caller's buffer to which a record still refers.
+    for (let refers = false; count < most && !refers; count++)
+      refers = source.read(sender, from + count, run.isDetailed).long !== null;
   } catch (error) {
     if (count === 0) throw error;
-    sender.abandon(record, error as ProducerError);
+    isSound = false;
   }
-  source.end = source.next + count;
-  return count;
+  const first = below.next as PendingSend;
+  return sender.session.admit(sender, first, count, run, null, null, WhenFull.handBack) === true && isSound;
+}
+
+function runFor(scope: Scope, from: number, given: OnOutcome | ReceiptOptions | undefined): Run {
+  if (given === undefined || given === null) return new Run(from, null, scope.hearsOutcomes);
+  if (typeof given === 'function') return new Run(from, eachRecordTo(given, null), scope.hearsOutcomes);
+  const { onSettled } = given;
+  if (typeof onSettled !== 'function') {
+    throw refusal(
+      'INVALID_OPTION',
+      `The last argument must be a callback for each record, { onSettled } or nothing, but is ${show(given)}.`,
+    );
+  }
+  const run: Run = new Run(
+    from,
+    {
+      kind: TicketKind.unhurried,
+      onEnd: (failures) => callBack(onSettled, { from, to: from + run.taken, failures }, undefined),
+    },
+    scope.hearsOutcomes,
+  );
+  return run;
 }

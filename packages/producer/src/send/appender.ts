@@ -2,6 +2,7 @@ import { toError } from '@millrace/contract';
 import {
   Append,
   blocksNeededBy,
+  isAwaited,
   Memory,
   NO_TOPIC,
   NONE,
@@ -80,7 +81,7 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
     memory: Memory,
   ): number {
     const count = most === 1 && record.slices === null ? 1 : runLength(topic, record, most);
-    if (record.ticket > 0) awaitedDeques?.note(deque);
+    if (isAwaited(record.ticket)) awaitedDeques?.note(deque);
     const written = accumulator.append(deque, topic.generation, record, count, memory);
     if (written > 0 && record.partition === Partitioning.sticky)
       topic.stickyBytes += written * record.bodyBytes;
@@ -102,7 +103,7 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
     while (result < 0) {
       if (result === Append.noRoom && !findsRoomElsewhere(topic, deque, record)) return 0;
       // A keyless record whose batch is full moves on to another partition.
-      const movesOn = result === Append.needsBatch && isSticky(record) && sticky.moveOn(topic);
+      const movesOn = result === Append.needsBatch && isSticky(topic, record) && sticky.moveOn(topic);
       if (result === Append.stale || result === Append.noRoom || movesOn) {
         deque = admit(topic, transaction, record, waiting);
         if (deque === NONE) return 0;
@@ -126,8 +127,8 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
 
   /** Call this when a deque has no room. Returns whether a keyless record has moved to a better partition. */
   function findsRoomElsewhere(topic: TopicState, deque: number, record: PendingRecord): boolean {
-    if (isSticky(record) && sticky.escape(topic, blocksNeededBy(record))) return true;
-    if (record.placement !== Placement.decided) mustWait(WaitReason.stagingRoom, UNPARTITIONED, deque);
+    if (isSticky(topic, record) && sticky.escape(topic, blocksNeededBy(record))) return true;
+    if (isStaged(topic)) mustWait(WaitReason.stagingRoom, UNPARTITIONED, deque);
     else mustWait(WaitReason.room, queueKeyOf(topic, record), deque);
     return false;
   }
@@ -142,9 +143,9 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
     record: PendingRecord,
     waiting: WaitingSend | null,
   ): number {
-    checkOpen(topic, transaction, waiting?.isProbe === false);
+    checkOpen(topic, transaction, waiting?.call.onProbed === null);
     const { deques, queues } = topic;
-    record.placement = Placement.decided;
+    if (record.placement < 0) record.placement = Placement.decided;
     if (waiting === null && queues.has(UNPARTITIONED)) return mustWait(WaitReason.earlierSends);
     if (record.partition === Partitioning.deferred) return mustWait(WaitReason.metadata);
     if (deques.length === 0) {
@@ -165,7 +166,7 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
       }
       const queue = queues.get(partition);
       if (queue === undefined || queue === waiting?.queue) return deques[partition];
-      if (!isSticky(record) || !sticky.escape(topic, blocksNeededBy(record))) {
+      if (!isSticky(topic, record) || !sticky.escape(topic, blocksNeededBy(record))) {
         return mustWait(WaitReason.earlierSends, queueKeyOf(topic, record));
       }
     }
@@ -198,12 +199,14 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
   return appender;
 }
 
-const isSticky = (record: PendingRecord): boolean =>
-  record.partition === Partitioning.sticky && record.placement === Placement.decided;
+const isStaged = (topic: TopicState): boolean => topic.deques.length === 0;
+
+const isSticky = (topic: TopicState, record: PendingRecord): boolean =>
+  record.partition === Partitioning.sticky && !isStaged(topic);
 
 /** Counts the records, from `first` on, that go to the same partition. Staged records go one at a time. */
 function runLength({ deques }: TopicState, first: PendingRecord, most: number): number {
-  if (first.placement !== Placement.decided) return 1;
+  if (deques.length === 0) return 1;
   if (first.slices !== null) return first.slices.count;
   let count = 1;
   for (let next = first.next; count < most && next !== null; next = next.next, count++) {

@@ -1,5 +1,13 @@
 import { becauseOf, type Failure, failure, type SenderStatus, type Settings } from '@millrace/contract';
 import { type Arena, readEntry, STATUS_ENTRY, State, type TopicView } from '@millrace/shared-memory';
+import type { ProducerError } from '../types';
+import { invalid, reasonOf } from './fields';
+
+/** A message's getter may throw anything, but each refusal needs a code, and must say that nothing was written. */
+export function asRefusal(thrown: unknown): ProducerError {
+  if ((thrown as Error | null)?.name === 'ProducerError') return thrown as ProducerError;
+  return invalid(`A record could not be read: ${reasonOf(thrown)}`, thrown);
+}
 
 export const statusOf = (arena: Arena): SenderStatus =>
   readEntry<SenderStatus>(arena, STATUS_ENTRY) ?? { brokers: [], lastError: null, fatal: null };

@@ -1,7 +1,6 @@
 import { warn } from '../thread/warnings';
 import type { Delivery, Interceptor, ProducerError, ProducerRecord } from '../types';
 import { type AnyMessage, invalid, reasonOf } from './fields';
-import { type Listener, type OutcomeList, type Partner, tell } from './listeners';
 
 type AnyRecord = ProducerRecord<unknown, unknown>;
 
@@ -39,20 +38,13 @@ function addInheritedFields(record: AnyRecord, message: AnyMessage): void {
   }
 }
 
-/** Tells each interceptor that saw a record of its outcome, once, and then the record's caller. */
-export class Interception implements OutcomeList {
+/** Tells each interceptor that saw a record of its outcome, once. */
+export class Interception {
   readonly seen: AnyRecord[] = [];
-  listener: Listener | null = null;
-  partner: Partner = null;
 
   constructor(private readonly interceptors: readonly Interceptor[]) {}
 
-  set(_: number, error: ProducerError | null, delivery?: Delivery): unknown {
-    this.tellInterceptors(error, delivery);
-    return this.listener && tell(this.listener, this.partner, error, delivery);
-  }
-
-  tellInterceptors(error: ProducerError | null, delivery?: Delivery): void {
+  tell(error: ProducerError | null, delivery?: Delivery): void {
     for (const [index, record] of this.seen.splice(0).entries()) {
       try {
         this.interceptors[index].onOutcome?.({ record, error, delivery });

@@ -1,15 +1,9 @@
 import { getHeapStatistics } from 'node:v8';
 import type { Settings } from '@millrace/contract';
-import {
-  blocksNeededBy,
-  NO_TOPIC,
-  NONE,
-  Partitioning,
-  type PendingRecord,
-  type Writer,
-} from '@millrace/shared-memory';
+import { NO_TOPIC, NONE, type PendingRecord, type Writer } from '@millrace/shared-memory';
 import type { GiveUp, Settle } from '../thread/deadline';
 import type { Appender } from './appender';
+import type { Run } from './run';
 import type { Tickets } from './tickets';
 import { type TopicState, UNPARTITIONED } from './topic-state';
 
@@ -24,6 +18,8 @@ export class Limits {
   /** Below this many tickets, every record may have one. */
   readonly crowdedFrom: number;
   hasSeveralTopics = false;
+  /** The last call that went beyond the limit, and how much of it counts. */
+  #overdrawn: { run: WeakRef<Run>; room: number } | null = null;
   readonly #ticketWaiters = new Set<() => unknown>();
 
   constructor(
@@ -38,24 +34,50 @@ export class Limits {
     this.crowdedFrom = Math.ceil(this.maxPendingSends * (1 - RESERVED_FRACTION));
   }
 
-  /** Whether one more promise or callback may await a record like this one. */
-  allowsTicket(topic: TopicState, record: PendingRecord): boolean {
-    return this.tickets.count < this.crowdedFrom || this.#mayUseReserve(topic, record);
+  /** Whether this many more records may be awaited, whatever their topics. */
+  hasRoomFor(records: number): boolean {
+    return this.tickets.count + records <= this.crowdedFrom;
   }
 
-  /** The same for a record of a `sendBatch`. Such a call may go beyond the limit, but not with records that would stay. */
-  allowsTicketInBatch(topic: TopicState, record: PendingRecord, recordsBefore: number): boolean {
-    const reachesReserve = this.hasSeveralTopics && this.tickets.count + recordsBefore >= this.crowdedFrom;
-    return this.allowsTicket(topic, record) && !(reachesReserve && this.#wouldStay(topic, record));
-  }
-
-  #mayUseReserve(topic: TopicState, record: PendingRecord): boolean {
-    const left = this.maxPendingSends - this.tickets.count;
+  /** Whether a promise or a callback may await a record like this one, once `before` more count. */
+  allowsTicket(topic: TopicState, record: PendingRecord, before = 0): boolean {
+    const counted = this.tickets.count - this.#overdraft + before;
+    if (counted < this.crowdedFrom) return true;
+    const left = this.maxPendingSends - counted;
     if (left <= 0 || this.#wouldStay(topic, record)) return false;
     if (!this.hasSeveralTopics) return true;
     // Any number of new topics may yet turn out to be missing, so together they get half of the reserve.
     if (topic.deques.length === 0 && 2 * left <= this.maxPendingSends - this.crowdedFrom) return false;
-    return topic.pendingSends * RESERVED_FRACTION < left;
+    return (topic.pendingSends + before) * RESERVED_FRACTION < left;
+  }
+
+  /**
+   * Returns the first of these records that may not be awaited, or null. One call at a time may overdraw the limit,
+   * unless with records that would stay. What it takes of the reserve, and beyond, is not counted.
+   */
+  firstDenied(
+    usualTopic: TopicState,
+    first: PendingRecord,
+    count: number,
+    run: Run | null,
+    mayOverdraw: boolean,
+  ): PendingRecord | null {
+    const overdraws = mayOverdraw && this.#overdraft === 0;
+    const room = Math.max(0, this.crowdedFrom - this.tickets.count);
+    for (let record = first, at = 0; at < count; at++, record = record.next as PendingRecord) {
+      const topic = run?.topicAt(record.index, usualTopic) ?? usualTopic;
+      const before = at * (run?.recordWeight ?? 1);
+      if (!this.allowsTicket(topic, record, overdraws ? 0 : before)) return record;
+      if (overdraws && before >= room && this.hasSeveralTopics && this.#wouldStay(topic, record))
+        return record;
+    }
+    if (overdraws) this.#overdrawn = { run: new WeakRef(run as Run), room };
+    return null;
+  }
+
+  get #overdraft(): number {
+    const run = this.#overdrawn?.run.deref();
+    return run ? Math.max(0, run.left * run.recordWeight - (this.#overdrawn?.room ?? 0)) : 0;
   }
 
   /** Whether the record's topic is known to be missing, or its broker to be stalled. */
@@ -77,7 +99,9 @@ export class Limits {
 
   /** Call this after tickets have been settled. */
   wakeTicketWaiters(): void {
-    if (this.tickets.count < this.maxPendingSends) for (const check of this.#ticketWaiters) check();
+    if (this.#ticketWaiters.size === 0 || this.tickets.count - this.#overdraft >= this.maxPendingSends)
+      return;
+    for (const check of this.#ticketWaiters) check();
   }
 
   isHealthy(topic: TopicState, record: PendingRecord): boolean {
@@ -88,16 +112,6 @@ export class Limits {
   isStalled(topic: TopicState, record: PendingRecord): boolean {
     const deque = topic.deques[this.#partitionOf(topic, record)] ?? NONE;
     return deque !== NONE && this.writer.isStalled(deque);
-  }
-
-  /** Whether the record would now have to wait, whatever the rest of the buffer holds. */
-  mustWait(topic: TopicState, record: PendingRecord): boolean {
-    if (topic.isStale) topic.sync();
-    if (topic.index === NO_TOPIC) return true;
-    const partition = this.#partitionOf(topic, record);
-    if (topic.queues.has(UNPARTITIONED) || topic.queues.has(partition)) return true;
-    if (record.partition === Partitioning.deferred) return true;
-    return !this.writer.hasRoom(topic.deques[partition] ?? topic.stagingDeque, blocksNeededBy(record));
   }
 
   #partitionOf(topic: TopicState, record: PendingRecord): number {

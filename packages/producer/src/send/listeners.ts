@@ -3,19 +3,15 @@ import { Told } from '../thread/handlings';
 import { throwLater } from '../thread/warnings';
 import type { Delivery, OnOutcome, ProducerError } from '../types';
 
-export interface OutcomeList {
-  set(index: number, error: ProducerError | null, delivery?: Delivery): unknown;
-}
-
 export type Resolve = (delivery: Delivery) => void;
 export type Reject = (error: ProducerError) => void;
 
 /**
- * Whoever awaits a record is a pair of values, because a closure for each record would cost more: a callback
- * and null, a promise's `resolve` and `reject`, or a list and an index in it.
+ * Whoever awaits a single record is a pair of values, because an object for each record would cost more: a
+ * callback and null, or a promise's `resolve` and `reject`.
  */
-export type Listener = OnOutcome | Resolve | OutcomeList;
-export type Partner = Reject | number | null;
+export type Listener = OnOutcome | Resolve;
+export type Partner = Reject | null;
 
 /** Returns a `Told`, or what the user's callback returned. */
 export function tell(
@@ -24,20 +20,16 @@ export function tell(
   error: ProducerError | null,
   delivery?: Delivery,
 ): unknown {
-  if (typeof partner === 'number') return (listener as OutcomeList).set(partner, error, delivery);
   if (partner === null) return callBack(listener as OnOutcome, error, delivery);
   if (error) partner(error);
   else (listener as Resolve)(delivery as Delivery);
   return Told.promise;
 }
 
-function callBack(
-  onOutcome: OnOutcome,
-  error: ProducerError | null,
-  delivery: Delivery | undefined,
-): unknown {
+/** Returns what the callback returned, or `Told.nobody` if it threw. */
+export function callBack<A, B>(callback: (first: A, second: B) => unknown, first: A, second: B): unknown {
   try {
-    return onOutcome(error, delivery);
+    return callback(first, second);
   } catch (thrown) {
     throwLater(thrown);
     return Told.nobody;

@@ -1,4 +1,4 @@
-import { type Field, PendingRecord, Placement } from '@millrace/shared-memory';
+import { type Field, PendingRecord } from '@millrace/shared-memory';
 import type { Interception } from './interception';
 
 /** A record from the call that sends it until it is in the arena. */
@@ -9,6 +9,11 @@ export class PendingSend extends PendingRecord {
   interception: Interception | null = null;
   /** Runs the user's partitioner, for a record that came before its topic's metadata. */
   choosePartition: (() => number) | null = null;
+
+  /** Lets go of all that belongs to the caller. */
+  clear(): void {
+    this.long = this.slices = this.interception = this.choosePartition = null;
+  }
 }
 
 /** A large `sendBatch` leaves this many records for the next one. */
@@ -22,13 +27,14 @@ const MAX_SPARE_RECORDS = 4096;
 class PendingStack {
   top = new PendingSend();
 
-  push(): PendingSend {
+  /** `index` is the record's place in its call. */
+  push(index: number): PendingSend {
     const below = this.top;
     below.next ??= new PendingSend();
     const record = below.next;
     record.start = record.end = below.end;
     record.ticket = 0;
-    record.placement = Placement.decided;
+    record.index = index;
     this.top = record;
     return record;
   }

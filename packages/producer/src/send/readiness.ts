@@ -43,7 +43,7 @@ export class Readiness {
       const record = copyPlacement(this.#handedBack, new PendingSend());
       if (lacksTicket) return limits.whenTicketIsAllowed(topic, record, settle);
       const probe = waiting.addProbe(topic, scope.transaction, record, settle);
-      return (error) => waiting.withdraw([probe], error);
+      return (error) => waiting.withdraw(probe, error);
     };
     return within(link, deadline, start, limit);
   }

@@ -1,5 +1,12 @@
 import { refusal, type Settings, toError } from '@millrace/contract';
-import { bodyEncoder, type Clock, type Field, Partitioning, type TopicView } from '@millrace/shared-memory';
+import {
+  bodyEncoder,
+  type Clock,
+  type Field,
+  Partitioning,
+  Placement,
+  type TopicView,
+} from '@millrace/shared-memory';
 import { maxBodyBytesOf } from '../options/producer-options';
 import { isWhole, show } from '../options/rules';
 import { CODECS } from '../options/thread-options';
@@ -72,6 +79,7 @@ export function createRecordSerializer(
     if (partition !== undefined && partition !== null) record.partition = checkPartition(partition);
     else if (partitioner === null) record.partition = Partitioning.sticky;
     else record.partition = askPartitioner(record, key, value, message);
+    record.placement = record.partition >= 0 ? record.partition : Placement.decided;
     record.useCrc32 = useCrc32;
     record.tag = tag;
 
@@ -125,5 +133,5 @@ export function createRecordSerializer(
     return toError(tooLarge(topic, bodyBytes, maxBodyBytes, settings));
   }
 
-  return { read, maxBodyBytes, hearsOutcomes, runsUserCode };
+  return { read, maxBodyBytes, runsUserCode };
 }

@@ -4,18 +4,19 @@ import { bodyEncoder, Copy, MAX_RUN, type SliceRun, viewOf } from '@millrace/sha
 import { isWhole, show } from '../options/rules';
 import type { Slices } from '../types';
 import { type AnyMessage, invalid } from './fields';
-import type { PendingSend } from './pending';
-import type { RecordSerializer } from './record-serializer';
+import { type PendingSend, pending } from './pending';
+import type { TopicSender } from './topic-sender';
 
 /** A slice takes about a quarter of a message's time under the lock. */
 const MAX_SLICE_RUN = 4 * MAX_RUN;
 const MAX_LENGTH_BYTES = 5;
 
-/** The records of one call that appends many. Those from `next` up to `end` are still to be taken. */
+/** The records of one call that appends many. They are those from `from` up to `end`. */
 export interface RecordSource {
-  next: number;
-  end: number;
-  read(serializer: RecordSerializer, record: PendingSend, index: number): void;
+  readonly from: number;
+  readonly end: number;
+  /** Reads onto the stack of pending records. Unless `isAlone`, the result may stand for later records too. */
+  read(sender: TopicSender, index: number, isAlone: boolean): PendingSend;
 }
 
 function checkIndex(name: string, index: number, least: number, most: number): number {
@@ -27,8 +28,8 @@ function checkIndex(name: string, index: number, least: number, most: number): n
 }
 
 export class MessageSource implements RecordSource {
-  next: number;
-  end: number;
+  readonly from: number;
+  readonly end: number;
 
   constructor(
     private readonly messages: readonly AnyMessage[],
@@ -37,17 +38,17 @@ export class MessageSource implements RecordSource {
     if (!Array.isArray(messages))
       throw invalid(`tryAppendMany takes an array of messages, but got ${show(messages)}.`);
     this.end = messages.length;
-    this.next = checkIndex('from', from, 0, this.end);
+    this.from = checkIndex('from', from, 0, this.end);
   }
 
-  read(serializer: RecordSerializer, record: PendingSend, index: number): void {
-    serializer.read(record, this.messages[index]);
+  read(sender: TopicSender, index: number): PendingSend {
+    return sender.read(this.messages[index], index);
   }
 }
 
 export class SliceSource implements RecordSource {
-  next: number;
-  end: number;
+  readonly from: number;
+  readonly end: number;
   readonly #source: Uint8Array;
   readonly #run: SliceRun;
   /** This has the fields that all the records share. */
@@ -66,7 +67,7 @@ export class SliceSource implements RecordSource {
       );
     }
     this.end = checkIndex('to', to ?? starts.length, 0, starts.length);
-    this.next = checkIndex('from', from, 0, this.end);
+    this.from = checkIndex('from', from, 0, this.end);
     this.#source = source;
     this.#run = {
       view: viewOf(source),
@@ -80,16 +81,22 @@ export class SliceSource implements RecordSource {
   }
 
   /** Unless the user's code must see each value, one pending record stands for a whole run of slices. */
-  read(serializer: RecordSerializer, record: PendingSend, index: number): void {
+  read(sender: TopicSender, index: number, isAlone: boolean): PendingSend {
+    const { serializer } = sender;
     const run = this.#run;
-    if (!serializer.runsUserCode) {
-      serializer.read(record, this.#message);
+    if (!isAlone && !serializer.runsUserCode) {
+      const below = pending.top;
+      const record = sender.read(this.#message, index);
       const maxValueBytes = serializer.maxBodyBytes - record.bodyBytes - MAX_LENGTH_BYTES;
       run.from = index;
       run.count = record.long === null ? this.#countSound(index, MAX_SLICE_RUN, maxValueBytes) : 0;
+      if (run.count > 0) {
+        bodyEncoder.attachSlices(record, this.#source, run);
+        return record;
+      }
+      pending.top = below;
     }
-    if (run.count > 0) bodyEncoder.attachSlices(record, this.#source, run);
-    else serializer.read(record, { ...this.#message, value: this.#valueAt(index) });
+    return sender.read({ ...this.#message, value: this.#valueAt(index) }, index);
   }
 
   /** Counts the slices from `from` on that lie within the source and are surely not too large. */

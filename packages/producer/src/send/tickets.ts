@@ -1,9 +1,11 @@
-import { Receipt } from '@millrace/contract';
+import { FailedRun, Receipt } from '@millrace/contract';
+import { numberOfTicket, TicketKind, ticketOf } from '@millrace/shared-memory';
 import { Told } from '../thread/handlings';
 import type { SenderLink } from '../thread/sender-link';
-import type { Delivery, ProducerError } from '../types';
+import type { Delivery, FailedRecord, ProducerError } from '../types';
 import { type Listener, type Partner, tell } from './listeners';
 import type { PendingSend } from './pending';
+import { Run } from './run';
 import type { TopicState } from './topic-state';
 
 const FIRST_CAPACITY = 256;
@@ -12,6 +14,7 @@ const KEPT_CAPACITY = 131_072;
 
 /** What the table holds for each ticket. They lie side by side, so that a ticket costs one cache miss. */
 enum Entry {
+  /** A `Listener`, or a `Run`. */
   listener,
   partner,
   topic,
@@ -20,11 +23,15 @@ enum Entry {
 
 const emptyTable = (capacity: number): unknown[] => new Array(capacity * Entry.size).fill(null);
 
+/** A detailed run counts for its records alone. */
+const ownWeightOf = (run: Run): number => (run.isDetailed ? 0 : 1);
+
 /**
- * The promises and callbacks that await this thread's records. A record carries its ticket's number. Tickets
+ * The promises and callbacks that await this thread's records. A record carries its call's ticket. Tickets
  * are issued in turn round a table that is at most half full, so a search for a free one is short.
  */
 export class Tickets {
+  /** What the pending records count for against `maxPendingSends`. */
   count = 0;
   /** This counts modulo 2^32, as the sender's count of posted outcomes does. */
   outcomesRead = 0;
@@ -32,86 +39,176 @@ export class Tickets {
   lastError: ProducerError | null = null;
   #table = emptyTable(FIRST_CAPACITY);
   #timestamps = new Float64Array(FIRST_CAPACITY);
-  #lastTicket = 0;
+  #issued = 0;
+  #lastNumber = 0;
   #isHolding = false;
 
   constructor(private readonly link: SenderLink) {}
 
   /** Call this before the append: after it, a stack overflow would leave a record that nobody awaits. */
-  issue(record: PendingSend, topic: TopicState, listener: Listener | null, partner: Partner): void {
-    if (!this.#isHolding) this.#hold();
-    if (2 * this.count >= this.#timestamps.length) this.#grow();
-    const table = this.#table;
-    let ticket = this.#lastTicket;
-    // Ticket 0 is never issued: it means that nothing awaits a record.
-    do ticket = ticket + 1 < this.#timestamps.length ? ticket + 1 : 1;
-    while (table[ticket * Entry.size + Entry.topic] !== null);
-    const { interception } = record;
-    if (interception !== null) {
-      interception.listener = listener;
-      interception.partner = partner;
-    }
-    table[ticket * Entry.size + Entry.listener] = interception ?? listener;
-    table[ticket * Entry.size + Entry.partner] = interception === null ? partner : 0;
-    table[ticket * Entry.size + Entry.topic] = topic;
-    this.#lastTicket = ticket;
-    this.#timestamps[ticket] = record.timestamp;
-    this.count++;
-    topic.pendingSends++;
-    // The sign tells the sender that only interceptors listen, so a failure must reach `onError` too.
-    record.ticket = listener === null ? -ticket : ticket;
+  issue(record: PendingSend, topic: TopicState, listener: Listener, partner: Partner): void {
+    const number = this.#add(topic, listener, partner, 1);
+    this.#timestamps[number] = record.timestamp;
+    record.ticket = ticketOf(number, TicketKind.awaited);
   }
 
-  /** Takes back the ticket of a record that was not accepted, if it has one. Nobody is told. */
-  cancel(record: PendingSend): void {
-    const { ticket } = record;
-    record.ticket = 0;
-    if (ticket !== 0) this.#remove(Math.abs(ticket));
+  /** Gives `count` more records the run's ticket. They count once the caller has added them to `run.left`. */
+  issueForRun(run: Run, topic: TopicState, first: PendingSend, count: number): void {
+    if (run.ticket === 0) run.ticket = ticketOf(this.#add(topic, run, null, ownWeightOf(run)), run.kind);
+    for (let record = first, left = count; left > 0; left--, record = record.next as PendingSend) {
+      record.ticket = run.ticket;
+      if (run.isDetailed) run.describe(record);
+    }
+  }
+
+  /** Takes back the ticket of a record that was not accepted, unless others have it too. Nobody is told. */
+  cancel({ ticket }: PendingSend, run: Run | null): void {
+    if (run === null && ticket !== 0) this.#remove(numberOfTicket(ticket), 1);
+    else if (run?.left === 0 && run.ticket !== 0) this.#removeRun(run);
   }
 
   deliver(receipts: ArrayLike<number>): void {
     this.outcomesRead = (this.outcomesRead + receipts.length / Receipt.size) | 0;
     for (let at = 0; at < receipts.length; at += Receipt.size) {
-      const ticket = receipts[at + Receipt.ticket] | 0;
-      const topic = this.#table[ticket * Entry.size + Entry.topic] as TopicState | null;
-      if (!topic) continue;
-      const offset = receipts[at + Receipt.offset];
-      const appendTimeMs = receipts[at + Receipt.appendTimeMs];
-      // With a literal, V8 would see a burst of these survive, and from then on make them all in the old heap.
-      const delivery = {} as { -readonly [Name in keyof Delivery]: Delivery[Name] };
-      delivery.topic = topic.name;
-      delivery.partition = receipts[at + Receipt.partition] | 0;
-      delivery.offset = offset < 0 ? null : offset;
-      delivery.timestamp = appendTimeMs < 0 ? this.#timestamps[ticket] : appendTimeMs;
-      this.settle(ticket, null, delivery);
+      const number = numberOfTicket(receipts[at + Receipt.ticket]);
+      const listener = this.#table[number * Entry.size + Entry.listener];
+      const topic = this.#table[number * Entry.size + Entry.topic] as TopicState;
+      if (typeof listener === 'function')
+        this.#settleOne(number, null, deliveryOf(receipts, at, 0, topic, this.#timestamps[number]));
+      else if (listener) this.#deliverRun(listener as Run, topic, receipts, at);
     }
   }
 
-  /** Returns what came of telling each listener. */
-  fail(tickets: number[], error: ProducerError): unknown[] {
-    this.outcomesRead = (this.outcomesRead + tickets.length) | 0;
+  /** Takes the sender's `FailedRun` structs, and their records if it gave them. Returns what came of telling each listener. */
+  onFailed(runs: number[], error: ProducerError, records: FailedRecord[]): unknown[] {
+    const results: unknown[] = [];
+    this.outcomesRead = (this.outcomesRead + runs.length / FailedRun.size) | 0;
     this.lastError = error;
-    return tickets.map((ticket) => this.settle(ticket, error, undefined));
+    for (let at = 0, recordsEnd = 0; at < runs.length; at += FailedRun.size) {
+      const count = runs[at + FailedRun.count];
+      recordsEnd += count;
+      const own = records.slice(recordsEnd - count, recordsEnd);
+      this.fail(runs[at + FailedRun.ticket], runs[at + FailedRun.index], count, error, own, results);
+    }
+    // A run that tells at its end has told of these records only if this message has ended it.
+    return results.map((result) => (result instanceof Run ? result.told : result));
+  }
+
+  /** Fails `count` records of a ticket, from `index` on. */
+  fail(
+    ticket: number,
+    index: number,
+    count: number,
+    error: ProducerError,
+    records?: FailedRecord[],
+    results?: unknown[],
+  ): void {
+    const number = numberOfTicket(ticket);
+    const listener = this.#table[number * Entry.size + Entry.listener];
+    if (!(listener instanceof Run)) {
+      const result = listener ? this.#settleOne(number, error, undefined) : Told.nobody;
+      results?.push(result);
+      return;
+    }
+    const topic = this.#table[number * Entry.size + Entry.topic] as TopicState;
+    let isLast = false;
+    listener.noteFailed(index, count, error, records);
+    for (let each = index; each < index + count; each++) {
+      isLast = this.#countOff(listener, listener.topicAt(each, topic), 1);
+      const result = listener.tellRecord(each, error);
+      results?.push(listener.tellsAtEnd ? listener : result);
+    }
+    if (isLast) listener.endIfSettled();
   }
 
   failAll(error: ProducerError): void {
-    for (let ticket = 1; ticket < this.#timestamps.length; ticket++) this.settle(ticket, error, undefined);
+    for (let number = 1; number < this.#timestamps.length; number++) {
+      const listener = this.#table[number * Entry.size + Entry.listener];
+      if (listener instanceof Run)
+        for (const [index, count] of listener.pendingRanges())
+          this.fail(listener.ticket, index, count, error);
+      else if (listener) this.#settleOne(number, error, undefined);
+    }
   }
 
-  settle(ticket: number, error: ProducerError | null, delivery: Delivery | undefined): unknown {
-    const listener = this.#table[ticket * Entry.size + Entry.listener] as Listener | null;
-    if (!listener) return Told.nobody;
-    const partner = this.#table[ticket * Entry.size + Entry.partner] as Partner;
-    this.#remove(ticket);
+  /** How many records have a ticket. This visits the whole table. */
+  countRecords(): number {
+    let records = 0;
+    for (let at = Entry.listener; at < this.#table.length; at += Entry.size) {
+      const listener = this.#table[at];
+      if (listener) records += listener instanceof Run ? listener.left : 1;
+    }
+    return records;
+  }
+
+  #settleOne(number: number, error: ProducerError | null, delivery: Delivery | undefined): unknown {
+    const listener = this.#table[number * Entry.size + Entry.listener] as Listener;
+    const partner = this.#table[number * Entry.size + Entry.partner] as Partner;
+    this.#remove(number, 1);
     return tell(listener, partner, error, delivery);
   }
 
-  #remove(ticket: number): void {
+  #deliverRun(run: Run, usualTopic: TopicState, receipts: ArrayLike<number>, at: number): void {
+    const index = receipts[at + Receipt.index] | 0;
+    const count = receipts[at + Receipt.count] | 0;
+    const topic = run.topicAt(index, usualTopic);
+    let isLast = false;
+    run.noteSettled(index, count);
+    if (!run.isDetailed) isLast = this.#countOff(run, topic, count);
+    else {
+      const isAcknowledged = run.kind !== TicketKind.persisted;
+      for (let step = 0; step < count; step++) {
+        const timestamp = run.timestampAt(index + step);
+        isLast = this.#countOff(run, topic, 1);
+        run.tellRecord(
+          index + step,
+          null,
+          isAcknowledged ? deliveryOf(receipts, at, step, topic, timestamp) : undefined,
+        );
+      }
+    }
+    if (isLast) run.endIfSettled();
+  }
+
+  /** Returns whether these were the run's last pending records. */
+  #countOff(run: Run, topic: TopicState, records: number): boolean {
+    this.count -= records * run.recordWeight;
+    topic.pendingSends -= records * run.recordWeight;
+    run.left -= records;
+    if (run.left > 0) return false;
+    this.#removeRun(run);
+    return true;
+  }
+
+  #add(topic: TopicState, listener: Listener | Run, partner: Partner, weight: number): number {
+    if (!this.#isHolding) this.#hold();
+    if (2 * this.#issued >= this.#timestamps.length) this.#grow();
     const table = this.#table;
-    const at = ticket * Entry.size;
-    (table[at + Entry.topic] as TopicState).pendingSends--;
+    let number = this.#lastNumber;
+    do number = number + 1 < this.#timestamps.length ? number + 1 : 1;
+    while (table[number * Entry.size + Entry.topic] !== null);
+    table[number * Entry.size + Entry.listener] = listener;
+    table[number * Entry.size + Entry.partner] = partner;
+    table[number * Entry.size + Entry.topic] = topic;
+    this.#lastNumber = number;
+    this.#issued++;
+    this.count += weight;
+    topic.pendingSends += weight;
+    return number;
+  }
+
+  #removeRun(run: Run): void {
+    this.#remove(numberOfTicket(run.ticket), ownWeightOf(run));
+    run.ticket = 0;
+  }
+
+  #remove(number: number, weight: number): void {
+    const table = this.#table;
+    const at = number * Entry.size;
+    (table[at + Entry.topic] as TopicState).pendingSends -= weight;
+    this.count -= weight;
     table[at + Entry.listener] = table[at + Entry.partner] = table[at + Entry.topic] = null;
-    if (--this.count === 0) this.#release();
+    if (--this.#issued === 0) this.#release();
   }
 
   #hold(): void {
@@ -133,6 +230,25 @@ export class Tickets {
     timestamps.set(this.#timestamps);
     this.#table = this.#table.concat(emptyTable(capacity));
     this.#timestamps = timestamps;
-    this.#lastTicket = capacity - 1;
+    this.#lastNumber = capacity - 1;
   }
+}
+
+/** The delivery of the record that is `step` places after the first of the receipt at `at`. */
+function deliveryOf(
+  receipts: ArrayLike<number>,
+  at: number,
+  step: number,
+  topic: TopicState,
+  timestamp: number,
+): Delivery {
+  const offset = receipts[at + Receipt.offset];
+  const appendTimeMs = receipts[at + Receipt.appendTimeMs];
+  // With a literal, V8 would see a burst of these survive, and from then on make them all in the old heap.
+  const delivery = {} as Delivery;
+  delivery.topic = topic.name;
+  delivery.partition = receipts[at + Receipt.partition] | 0;
+  delivery.offset = offset < 0 ? null : offset + step;
+  delivery.timestamp = appendTimeMs < 0 ? timestamp : appendTimeMs;
+  return delivery;
 }

@@ -1,6 +1,6 @@
 import { TopicView } from '@millrace/shared-memory';
 import type { ProducerError } from '../types';
-import type { PendingSend } from './pending';
+import type { WaitingRecords } from './waiting-records';
 import type { Watches } from './watches';
 
 /** The key of the queue for records that have no partition yet. All later records of the topic stay behind them. */
@@ -19,9 +19,9 @@ export class TopicState extends TopicView {
   readonly queues = new Map<number, WaitQueue>();
   /** How often the sender has answered this thread's request for fresh metadata. */
   refreshes = 0;
-  /** How many of this thread's records to the topic have a promise or a callback that is not settled. */
+  /** What this thread's pending records to the topic count for against `maxPendingSends`. */
   pendingSends = 0;
-  /** How many of this thread's sends to the topic wait, or have left without their callers being told yet. */
+  /** How many of this thread's records to the topic wait, or have left without their callers being told yet. */
   waitingSends = 0;
   /** The flushes of this topic that wait for those. It is made by the first. */
   watches: Watches | null = null;
@@ -33,25 +33,32 @@ export class TopicState extends TopicView {
   }
 }
 
-/** A record that waits for room or metadata. */
-export interface WaitingSend {
-  readonly topic: TopicState;
-  readonly record: PendingSend;
+/** A call of which some records wait for room or metadata. */
+export interface WaitingCall {
   readonly transaction: number;
-  /** It only holds a place for `ready()`, and leaves when a record of its size could enter. */
-  readonly isProbe: boolean;
   /** Its caller is blocked in `appendSync`. */
-  isBlocking: boolean;
-  /** What it counts for against `maxWaitingBytes`. */
-  readonly bytes: number;
+  readonly isBlocking: boolean;
   readonly serial: number;
   readonly sinceMs: number;
+  /** Set if it only holds a place for `ready()`. It leaves, and calls this, when a record of its size could enter. */
+  readonly onProbed: ((error: ProducerError | null) => void) | null;
+  readonly sends: WaitingSend[];
+  /** How many of its records still wait, and why the first that failed did. */
+  left: number;
+  error: ProducerError | null;
+}
+
+/** Records of one call that wait, one behind another, in one queue. */
+export interface WaitingSend {
+  readonly call: WaitingCall;
+  readonly topic: TopicState;
+  readonly records: WaitingRecords;
+  /** What it counts for against `maxWaitingBytes`, until its last record has left. */
+  bytes: number;
   /** The topic's `refreshes` when the wait began. */
   readonly refreshesSeen: number;
-  onLeave: ((error: ProducerError | null) => void) | null;
-  /** This is null once the send has left, and `error` then says whether it failed. */
+  /** This is null once its last record has left. */
   queue: WaitQueue | null;
-  error: ProducerError | null;
   previous: WaitingSend | null;
   next: WaitingSend | null;
 }

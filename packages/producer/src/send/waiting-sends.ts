@@ -7,15 +7,21 @@ import { type Appender, WaitReason } from './appender';
 import { displaced, waitedTooLong, withLikelyCause } from './failures';
 import type { Limits } from './limits';
 import { outsideCallersContext } from './listeners';
-import { PendingSend } from './pending';
+import type { PendingSend } from './pending';
 import { refuse } from './refusal';
 import { SenderRequests } from './sender-requests';
 import type { Tickets } from './tickets';
-import { ADMITS_NONE, type TopicState, UNPARTITIONED, type WaitingSend, WaitQueue } from './topic-state';
+import {
+  ADMITS_NONE,
+  type TopicState,
+  UNPARTITIONED,
+  type WaitingCall,
+  type WaitingSend,
+  WaitQueue,
+} from './topic-state';
+import { WAITING_SEND_BYTES, WaitingRecords, waitingBytesOf } from './waiting-records';
 import { Watches } from './watches';
 
-/** A waiting send counts for this much besides its bytes, which is roughly the objects that hold it. */
-const OVERHEAD_BYTES = 512;
 /** Waits are checked this often for their end, and keyless records for a better partition. */
 const REVIEW_EVERY_MS = 50;
 /** A topic that has had no metadata for this long is taken to be missing rather than new. */
@@ -23,9 +29,14 @@ const MISSING_AFTER_MS = 1000;
 
 type OnLeave = (error: ProducerError | null) => void;
 
-/** What a record counts for while it waits. An interceptor or a partitioner keeps the caller's message too. */
-export function waitingBytesOf({ bodyBytes, interception, choosePartition }: PendingSend): number {
-  return OVERHEAD_BYTES + bodyBytes * (1 + (interception ? 1 : 0) + (choosePartition ? 2 : 0));
+/** Records of one send that have left it in the same way. If they failed, their indexes follow one another. */
+interface Departure {
+  readonly send: WaitingSend;
+  readonly serial: number;
+  readonly index: number;
+  /** This is 0 for a probe. */
+  records: number;
+  readonly error: ProducerError | null;
 }
 
 export interface WaitingParts {
@@ -44,13 +55,14 @@ export interface WaitingParts {
 export class WaitingSends {
   readonly maxBytes: number;
   bytesLeft: number;
+  /** How many records wait. */
   count = 0;
   /** The queue that has gone longest without progress is first. */
   readonly queues = new Set<WaitQueue>();
   readonly requests: SenderRequests;
   readonly #watches = new Watches();
   /** These have left their queues, and their callers have not been told yet. */
-  #untold: WaitingSend[] = [];
+  #untold: Departure[] = [];
   #untoldSends = 0;
   #lastSerial = 0;
   #freeBlocksSeen = -1;
@@ -64,38 +76,45 @@ export class WaitingSends {
     this.requests = new SenderRequests(parts.link, (topic, failure) => this.#onRefreshed(topic, failure));
   }
 
+  beginCall(transaction: number, isBlocking: boolean, onProbed: OnLeave | null = null): WaitingCall {
+    const serial = ++this.#lastSerial;
+    return {
+      transaction,
+      isBlocking,
+      serial,
+      sinceMs: performance.now(),
+      onProbed,
+      sends: [],
+      left: 0,
+      error: null,
+    };
+  }
+
   /** Takes over a record for which `Appender.append` has just returned 0. It keeps a copy, with the ticket. */
-  add(topic: TopicState, transaction: number, record: PendingSend, isBlocking = false): WaitingSend {
-    const copy = Object.assign(new PendingSend(), record);
-    copy.next = null;
-    // A slice of Node's pool of buffers would keep all 8 KiB of it alive.
-    bodyEncoder.moveOut(copy, new Uint8Array(record.bodyBytes));
-    this.#askSender(topic, copy);
-    const send = this.#enqueue(topic, transaction, copy, this.parts.appender.wait.queueKey, false);
-    record.ticket = 0;
-    this.bytesLeft -= send.bytes;
+  add(call: WaitingCall, topic: TopicState, record: PendingSend): WaitingCall {
+    this.#askSender(topic, record);
+    this.#enqueue(call, topic, record, this.parts.appender.wait.queueKey, topic.refreshes);
+    call.left++;
     this.count++;
     topic.waitingSends++;
-    send.isBlocking = isBlocking;
-    this.parts.writer.addWaitingSends(1, isBlocking);
-    return send;
+    this.parts.writer.addWaitingSends(1, call.isBlocking);
+    return call;
   }
 
   /** Holds a place for a record like this one, which was refused some time ago. */
-  addProbe(topic: TopicState, transaction: number, record: PendingSend, onLeave: OnLeave): WaitingSend {
-    const probe = this.#enqueue(topic, transaction, record, UNPARTITIONED, true);
-    probe.onLeave = onLeave;
-    this.#advance(probe.queue as WaitQueue);
+  addProbe(topic: TopicState, transaction: number, record: PendingSend, onProbed: OnLeave): WaitingCall {
+    const probe = this.beginCall(transaction, false, onProbed);
+    this.#advance(this.#enqueue(probe, topic, record, UNPARTITIONED, topic.refreshes));
     this.#tellCallers();
     return probe;
   }
 
-  /** Fails those of the sends that still wait. */
-  withdraw(sends: readonly WaitingSend[], error: ProducerError): void {
+  /** Fails those of the call's records that still wait. */
+  withdraw({ sends }: WaitingCall, error: ProducerError): void {
     const uncovered = new Set<WaitQueue>();
     for (const send of sends) {
       if (send.queue?.head === send) uncovered.add(send.queue);
-      this.#leave(send, error);
+      this.#fail(send, error);
     }
     for (const queue of uncovered) this.#advance(queue);
     this.#tellCallers();
@@ -135,7 +154,7 @@ export class WaitingSends {
       if (this.bytesLeft >= wanted) break;
       if (!this.#isStuck(queue)) continue;
       const error = toError(displaced(queue.topic));
-      while (queue.tail && this.bytesLeft < wanted) this.#leave(queue.tail, error);
+      while (queue.tail && this.bytesLeft < wanted) this.#fail(queue.tail, error);
     }
     this.#mayFindStuck = this.bytesLeft >= wanted;
     this.#tellCallersLater();
@@ -154,9 +173,11 @@ export class WaitingSends {
     const records: FailedRecord[] = [];
     for (const queue of this.queues) {
       for (let send = queue.head; send; send = queue.head) {
-        const { long, partition, timestamp } = send.record;
+        const { first } = send.records;
+        const { partition, timestamp } = first;
         const place = { topic: queue.topic.name, partition: partition < 0 ? null : partition, timestamp };
-        if (!send.isProbe) records.push({ ...place, ...decodeRecordBody(long as Uint8Array) });
+        if (!send.call.onProbed)
+          records.push({ ...place, ...decodeRecordBody(Buffer.concat(bodyEncoder.partsOf(first))) });
         this.#leave(send, error);
       }
     }
@@ -167,9 +188,9 @@ export class WaitingSends {
   }
 
   #isStuck({ topic, head }: WaitQueue): boolean {
-    const { record, sinceMs } = head as WaitingSend;
-    if (topic.deques.length > 0) return this.parts.limits.isStalled(topic, record);
-    return performance.now() - sinceMs >= MISSING_AFTER_MS;
+    const { records, call } = head as WaitingSend;
+    if (topic.deques.length > 0) return this.parts.limits.isStalled(topic, records.first);
+    return performance.now() - call.sinceMs >= MISSING_AFTER_MS;
   }
 
   #onRefreshed(topic: TopicState, failure: Failure | null): void {
@@ -193,33 +214,37 @@ export class WaitingSends {
     for (const queue of [...this.queues]) {
       const deque = queue.topic.deques[queue.key] ?? NONE;
       const quota = deque === NONE ? -1 : writer.quotaOf(deque);
-      if (queue.head && blocksNeededBy(queue.head.record) < (refusedBlocks.get(quota) ?? Infinity)) {
+      if (queue.head && blocksNeededBy(queue.head.records.first) < (refusedBlocks.get(quota) ?? Infinity)) {
         this.#advance(queue);
         const lacksRoom =
-          queue.head && deque !== NONE && !queue.head.isProbe && appender.wait.reason === WaitReason.room;
-        if (lacksRoom) refusedBlocks.set(quota, blocksNeededBy((queue.head as WaitingSend).record));
+          queue.head &&
+          deque !== NONE &&
+          !queue.head.call.onProbed &&
+          appender.wait.reason === WaitReason.room;
+        if (lacksRoom) refusedBlocks.set(quota, blocksNeededBy((queue.head as WaitingSend).records.first));
       }
-      if (queue.head && queue.head.sinceMs <= expiredUntilMs) this.#expire(queue, expiredUntilMs);
+      if (queue.head && queue.head.call.sinceMs <= expiredUntilMs) this.#expire(queue, expiredUntilMs);
     }
   }
 
   #advance(queue: WaitQueue): void {
-    const first = queue.head;
-    while (queue.head && this.#tryHead(queue, queue.head));
-    if (queue.head !== first && this.queues.delete(queue)) this.queues.add(queue);
+    let hasMoved = false;
+    while (queue.head && this.#tryHead(queue, queue.head)) hasMoved = true;
+    if (hasMoved && this.queues.delete(queue)) this.queues.add(queue);
   }
 
-  /** Returns false if the send stays where it is. */
+  /** Returns false if the send's first record stays where it is. */
   #tryHead(queue: WaitQueue, send: WaitingSend): boolean {
     const { appender } = this.parts;
     const { topic } = queue;
-    const { record } = send;
+    const { call } = send;
+    const record = send.records.first;
     try {
-      if (record.choosePartition && topic.deques.length > 0) return choosePartition(record);
+      if (record.choosePartition && topic.deques.length > 0) return this.#choosePartition(send);
       if (
-        send.isProbe
+        call.onProbed
           ? this.#couldEnter(topic, send)
-          : appender.append(topic, send.transaction, record, 1, send)
+          : appender.append(topic, call.transaction, record, 1, send)
       ) {
         this.#leave(send, null);
         return true;
@@ -231,15 +256,26 @@ export class WaitingSends {
     const { queueKey } = appender.wait;
     this.#askSender(topic, record);
     if (queueKey === queue.key) return false;
-    const next = this.#queueOf(topic, queueKey);
-    this.#unlink(send);
-    next.push(send);
+    this.#enqueue(call, topic, record, queueKey, send.refreshesSeen);
+    this.#shift(send);
+    return true;
+  }
+
+  /** The user's function may itself send or close, so the caller looks at its queue again afterwards. */
+  #choosePartition(send: WaitingSend): true {
+    const { first } = send.records;
+    const { index } = first;
+    const choose = first.choosePartition as () => number;
+    first.choosePartition = null;
+    const partition = outsideCallersContext(choose);
+    if (first.index === index) first.partition = first.placement = partition;
     return true;
   }
 
   #couldEnter(topic: TopicState, probe: WaitingSend): boolean {
     const { appender, writer } = this.parts;
-    const { record, transaction } = probe;
+    const { transaction } = probe.call;
+    const record = probe.records.first;
     for (;;) {
       // The probe of a partitioner's record cannot know its partition, so any will do.
       if (record.partition === Partitioning.deferred && topic.deques.length > 0)
@@ -265,34 +301,30 @@ export class WaitingSends {
   }
 
   #failQueue(queue: WaitQueue, error: ProducerError, untilMs: number): void {
-    while (queue.head && queue.head.sinceMs <= untilMs) this.#leave(queue.head, error);
+    while (queue.head && queue.head.call.sinceMs <= untilMs) this.#fail(queue.head, error);
   }
 
+  /** Puts a copy of the record at the end of one of its topic's queues, and returns that. */
   #enqueue(
+    call: WaitingCall,
     topic: TopicState,
-    transaction: number,
     record: PendingSend,
     key: number,
-    isProbe: boolean,
-  ): WaitingSend {
-    const send: WaitingSend = {
-      topic,
-      record,
-      transaction,
-      isProbe,
-      isBlocking: false,
-      bytes: waitingBytesOf(record),
-      serial: ++this.#lastSerial,
-      sinceMs: performance.now(),
-      refreshesSeen: topic.refreshes,
-      onLeave: null,
-      queue: null,
-      error: null,
-      previous: null,
-      next: null,
-    };
-    this.#queueOf(topic, key).push(send);
-    return send;
+    refreshesSeen: number,
+  ): WaitQueue {
+    const queue = this.#queueOf(topic, key);
+    const isProbe = call.onProbed !== null;
+    let bytes = isProbe ? 0 : waitingBytesOf(record);
+    if (queue.tail?.call !== call || !queue.tail.records.push(record)) {
+      const records = new WaitingRecords(record, !isProbe);
+      const send = { call, topic, records, bytes: 0, refreshesSeen, queue: null, previous: null, next: null };
+      if (!isProbe) bytes += WAITING_SEND_BYTES;
+      call.sends.push(send);
+      queue.push(send);
+    }
+    (queue.tail as WaitingSend).bytes += bytes;
+    this.bytesLeft -= bytes;
+    return queue;
   }
 
   #queueOf(topic: TopicState, key: number): WaitQueue {
@@ -311,9 +343,12 @@ export class WaitingSends {
     this.retry();
   }
 
-  #unlink(send: WaitingSend): void {
+  /** Takes the first record out of a send, and with its last the send out of its queue. */
+  #shift(send: WaitingSend): void {
+    if (send.records.shift()) return;
     const queue = send.queue as WaitQueue;
     queue.remove(send);
+    this.bytesLeft += send.bytes;
     if (queue.head) return;
     queue.topic.queues.delete(queue.key);
     this.queues.delete(queue);
@@ -325,20 +360,30 @@ export class WaitingSends {
     this.requests.withdrawFromRoom();
   }
 
+  #fail(send: WaitingSend, error: ProducerError): void {
+    while (send.queue !== null) this.#leave(send, error);
+  }
+
+  /** The send's first record has entered the arena, or has failed. */
   #leave(send: WaitingSend, error: ProducerError | null): void {
     if (send.queue === null) return;
     const { writer } = this.parts;
-    this.#unlink(send);
-    send.error = error;
-    send.record.long = null;
-    this.#untold.push(send);
-    if (send.isProbe) return;
+    const { call } = send;
+    const { index } = send.records.first;
+    const last = this.#untold.at(-1);
+    const records = call.onProbed ? 0 : 1;
+    this.#shift(send);
+    if (last?.send === send && last.error === error && (!error || last.index + last.records === index))
+      last.records++;
+    else this.#untold.push({ send, serial: call.serial, index, records, error });
+    if (call.onProbed) return;
     // This comes before the count falls, because a commit looks at the count first.
-    if (error) refuse(writer, send.transaction, error, 'after waiting');
-    this.bytesLeft += send.bytes;
+    if (error) refuse(writer, call.transaction, error, 'after waiting');
+    call.error ??= error;
+    call.left--;
     this.count--;
     this.#untoldSends++;
-    writer.addWaitingSends(-1, send.isBlocking);
+    writer.addWaitingSends(-1, call.isBlocking);
   }
 
   /** The call that is under way has a message or a record of its own, which others' callbacks must not disturb. */
@@ -353,10 +398,10 @@ export class WaitingSends {
     this.#untoldSends = 0;
     const endings = this.#watches.countOff(sends).concat(countOffByTopic(sends));
     outsideCallersContext(() => {
-      for (const { record, error, onLeave } of sends) {
-        if (error && record.ticket !== 0)
-          this.parts.tickets.settle(Math.abs(record.ticket), error, undefined);
-        onLeave?.(error);
+      for (const { send, index, records, error } of sends) {
+        const { ticket } = send.records.first;
+        if (error && ticket !== 0) this.parts.tickets.fail(ticket, index, records, error);
+        send.call.onProbed?.(error);
       }
       for (const end of endings) end();
     });
@@ -365,23 +410,14 @@ export class WaitingSends {
 }
 
 /** Returns the calls to the topics' own watches that are now over. */
-function countOffByTopic(sends: readonly WaitingSend[]): (() => void)[] {
-  const watched = new Map<Watches, WaitingSend[]>();
+function countOffByTopic(sends: readonly Departure[]): (() => void)[] {
+  const watched = new Map<Watches, Departure[]>();
   for (const send of sends) {
-    const { topic } = send;
-    if (send.isProbe) continue;
-    topic.waitingSends--;
+    const { topic } = send.send;
+    topic.waitingSends -= send.records;
     if (!topic.watches) continue;
     if (!watched.has(topic.watches)) watched.set(topic.watches, []);
     watched.get(topic.watches)?.push(send);
   }
   return [...watched].flatMap(([watches, own]) => watches.countOff(own));
-}
-
-/** The user's function may itself send or close, so the caller looks at its queue again afterwards. */
-function choosePartition(record: PendingSend): true {
-  const choose = record.choosePartition as () => number;
-  record.choosePartition = null;
-  record.partition = outsideCallersContext(choose);
-  return true;
 }

@@ -1,9 +1,9 @@
 import type { ProducerError } from '../types';
 
-/** A send that has stopped waiting. */
+/** Records of one call that have stopped waiting. */
 interface LeftSend {
   readonly serial: number;
-  readonly isProbe: boolean;
+  readonly records: number;
   readonly error: ProducerError | null;
 }
 
@@ -49,7 +49,7 @@ export class Watches {
   /** Counts these sends off. Returns the calls to the watches that are now over. */
   countOff(sends: readonly LeftSend[]): (() => void)[] {
     if (this.#active === 0) return [];
-    for (const send of sends) if (!send.isProbe) this.#countOffOne(send);
+    for (const send of sends) if (send.records > 0) this.#countOffOne(send);
     const endings: (() => void)[] = [];
     while (this.#watches[this.#first]?.left === 0) {
       const watch = this.#watches[this.#first++];
@@ -61,7 +61,7 @@ export class Watches {
     return endings;
   }
 
-  #countOffOne({ serial, error }: LeftSend): void {
+  #countOffOne({ serial, records, error }: LeftSend): void {
     let low = this.#first;
     for (let high = this.#watches.length; low < high; ) {
       const middle = (low + high) >> 1;
@@ -69,8 +69,8 @@ export class Watches {
       else high = middle;
     }
     if (low === this.#watches.length) return;
-    this.#watches[low].left--;
-    this.#sendsCounted--;
+    this.#watches[low].left -= records;
+    this.#sendsCounted -= records;
     while (error && (this.#withoutError.at(-1)?.lastSerial ?? 0) >= serial)
       (this.#withoutError.pop() as Watch).error = error;
   }

@@ -7,7 +7,7 @@ import { throwLater, warn } from './warnings';
 
 type OnError = NonNullable<ThreadOptions['onError']>;
 
-function recordsOf({ records, topic, partition, baseTimestamp }: FailureReport): FailedRecord[] {
+export function recordsOf({ records, topic, partition, baseTimestamp }: FailureReport): FailedRecord[] {
   const bytes = Buffer.from(records.buffer, records.byteOffset, records.length);
   return decodeRecords(bytes).map(({ key, value, headers, timestampDelta }) => ({
     topic,

@@ -147,7 +147,7 @@ export class SenderLink {
    * thread that handled them here would keep its timers and sockets waiting for a thousand messages.
    */
   #onArrival(message: SenderMessage): void {
-    const isLong = message.kind === 'delivered' && message.receipts.length >= MANY_OUTCOMES * Receipt.size;
+    const isLong = message.kind === 'delivered' && hasManyRecords(message.receipts);
     if (isLong) for (const receipts of slicesOf(message.receipts)) this.#postpone({ ...message, receipts });
     else if (this.#postponed.length > 0) this.#postpone(message);
     else this.#onMessage(message);
@@ -182,6 +182,13 @@ export class SenderLink {
     this.#questions.delete(id);
     onReply?.(...reply);
   }
+}
+
+function hasManyRecords(receipts: ArrayLike<number>): boolean {
+  let records = 0;
+  for (let at = 0; at < receipts.length && records < MANY_OUTCOMES; at += Receipt.size)
+    records += receipts[at + Receipt.count];
+  return records >= MANY_OUTCOMES;
 }
 
 function* slicesOf(receipts: Float64Array | number[]): Generator<Float64Array> {

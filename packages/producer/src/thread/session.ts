@@ -17,6 +17,7 @@ import {
   Writer,
   type WriterIdentity,
 } from '@millrace/shared-memory';
+import { type Admit, createAdmission } from '../send/admission';
 import { type Appender, createAppender } from '../send/appender';
 import { Limits } from '../send/limits';
 import { Tickets } from '../send/tickets';
@@ -26,9 +27,8 @@ import { WaitingSends } from '../send/waiting-sends';
 import type { Providers } from '../sender/providers';
 import type { ProducerError } from '../types';
 import { Told } from './handlings';
-import { Reports } from './reports';
+import { Reports, recordsOf } from './reports';
 import { SenderLink } from './sender-link';
-import { SharedCalls } from './shared-calls';
 import { warn } from './warnings';
 
 const REPORTS_UNREAD =
@@ -58,13 +58,13 @@ export class Session {
   readonly appender: Appender;
   readonly limits: Limits;
   readonly waiting: WaitingSends;
+  readonly admit: Admit;
   readonly unreadOutcomes: UnreadOutcomes;
   readonly reports: Reports;
   readonly endListeners = new Set<() => void>();
   /** The thread is exiting and has given up its records, which go to `onError` and not to their listeners. */
   isAbandoned = false;
   readonly #topics = new Map<string, WeakRef<TopicState>>();
-  readonly #persists = new SharedCalls((done) => this.#awaitRecords('persist', done));
   #pruneTopicsAt = MAX_TOPICS;
 
   constructor(private readonly start: SessionStart) {
@@ -86,7 +86,9 @@ export class Session {
     this.tickets = tickets;
     this.appender = appender;
     this.limits = limits;
-    this.waiting = new WaitingSends({ settings, writer, link, appender, tickets, limits });
+    const parts = { settings, writer, link, appender, tickets, limits };
+    this.waiting = new WaitingSends(parts);
+    this.admit = createAdmission({ ...parts, waiting: this.waiting, blockUntil: this.blockUntil.bind(this) });
     this.reports = new Reports(writer);
     this.unreadOutcomes = new UnreadOutcomes(link, tickets, limits);
   }
@@ -114,8 +116,8 @@ export class Session {
   }
 
   /** As `flush`, but with a spool it waits only until the records are on disk. */
-  persist(done: (error: ProducerError | null) => void): () => void {
-    return this.settings.spool ? this.#persists.join(done) : this.flush(done);
+  persist(done: (error: ProducerError | null) => void, topic?: TopicState): () => void {
+    return this.#awaitRecords(this.settings.spool ? 'persist' : 'flush', done, topic);
   }
 
   #awaitRecords(
@@ -178,7 +180,8 @@ export class Session {
   #onMessage(message: SenderMessage): void {
     if (message.kind === 'delivered') this.tickets.deliver(message.receipts);
     else if (message.kind === 'failed') {
-      const results = this.tickets.fail(message.tickets, toError(message.failure));
+      const records = message.contents ? recordsOf(message.contents) : [];
+      const results = this.tickets.onFailed(message.runs, toError(message.failure), records);
       if (message.refusal !== undefined) this.link.handlings.answerAfter(message.refusal, results);
       this.link.post({ kind: 'failedRead' });
     } else if (message.kind === 'room') this.#onRoom(message.quota);
@@ -190,10 +193,11 @@ export class Session {
   }
 
   /** The confirmation comes last: `close` then knows that the handler's dead letters are in, or are waiting. */
-  #onReport({ report, serial, refusal }: Extract<SenderMessage, { kind: 'report' }>): void {
+  #onReport({ report, serial }: Extract<SenderMessage, { kind: 'report' }>): void {
     const { appender } = this;
     const before = appender.admitsWhileClosing;
     appender.admitsWhileClosing = report.allowsDeadLetters && !this.isAbandoned;
+    const { refusal } = report;
     const isKept = refusal !== undefined;
     const result = this.writer.takeReport(serial) ? this.reports.onReport(report, isKept) : Told.nobody;
     appender.admitsWhileClosing = before;
@@ -213,7 +217,9 @@ export class Session {
     const isLosing = mustTell && hasPendingRecords(this.arena);
     // Waiting sends have tickets too, and they are known not to be written.
     this.waiting.failAll(reason);
-    const unawaited = isLosing ? pendingRecords(this.arena) - (this.isAbandoned ? 0 : this.tickets.count) : 0;
+    const unawaited = isLosing
+      ? pendingRecords(this.arena) - (this.isAbandoned ? 0 : this.tickets.countRecords())
+      : 0;
     if (!this.isAbandoned) this.tickets.failAll(toError(unknown));
     this.limits.wakeTicketWaiters();
     if (unawaited > 0) this.reports.tell(unknown, unawaited, () => []);

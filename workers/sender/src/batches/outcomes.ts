@@ -4,9 +4,12 @@ import {
   type BufferWaiters,
   type DetachedBatches,
   Gauge,
+  kindOfTicket,
+  type Marks,
   NO_TOPIC,
   NONE,
   type SenderArena,
+  TicketKind,
 } from '@millrace/shared-memory';
 import type { IncompleteBatches, Lease } from './incomplete-batches';
 import { type BatchPayload, copyGroups, type Destination, type PayloadServices } from './payload';
@@ -36,6 +39,8 @@ interface FailedGroup {
   indexes: number[];
   /** The message that tells their promises and callbacks, if they have any. */
   rejection?: { author: ThreadLink; serial: number };
+  /** The `FailedRun` structs of unhurried tickets, whose listeners get the records too. */
+  runs?: number[];
 }
 
 function listOf(lists: Map<number, number[]>, writer: number): number[] {
@@ -110,22 +115,42 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     appendTimeMs: number,
     logStartOffset: number,
   ): void {
-    const { arena, threads } = this.parts;
+    const { arena } = this.parts;
     const { destination } = payload;
-    const marks = payload.marks();
-    const partition = destination.partition?.index as number;
-    let link: ThreadLink | undefined;
-    for (let mark = 0, count = marks.length; mark < count; mark++) {
-      const ticket = marks.ticket(mark);
-      if (ticket === 0) continue;
-      if (link?.writer !== marks.writer(mark)) link = threads.of(marks.writer(mark));
-      const offset = baseOffset === null ? -1 : baseOffset + marks.firstRecord(mark);
-      link?.addReceipt(Math.abs(ticket), partition, offset, appendTimeMs);
-    }
+    this.#addReceipts(payload, payload.marks(), null, baseOffset, appendTimeMs);
     arena.countDeliveredBatch(payload.recordCount, payload.byteLength, this.nowMs - payload.createdAtMs);
     if (destination.deque !== NONE) arena.deques.setLogStartOffset(destination.deque, logStartOffset);
     if (destination.topicIndex !== NO_TOPIC)
       arena.topics.counters.addDelivered(destination.topicIndex, payload.recordCount);
+  }
+
+  /** Answers the calls that await only the spool. Returns the batch's marks, in which their records have no ticket now. */
+  tellPersisted(payload: EndedBatch): Marks {
+    const marks = payload.marks();
+    this.#addReceipts(payload, marks, TicketKind.persisted, null, -1);
+    return marks;
+  }
+
+  /** With a `kind`, it answers only the tickets of that kind, and takes them off the marks. */
+  #addReceipts(
+    { destination, recordCount }: EndedBatch,
+    marks: Marks,
+    kind: TicketKind | null,
+    baseOffset: number | null,
+    appendTimeMs: number,
+  ): void {
+    const partition = destination.partition?.index ?? -1;
+    let link: ThreadLink | undefined;
+    for (let mark = 0, { length } = marks; mark < length; mark++) {
+      const ticket = marks.ticket(mark);
+      if (ticket === 0 || (kind !== null && kindOfTicket(ticket) !== kind)) continue;
+      if (link?.writer !== marks.writer(mark)) link = this.parts.threads.of(marks.writer(mark));
+      const first = marks.firstRecord(mark);
+      const count = marks.endRecord(mark, recordCount) - first;
+      const offset = baseOffset === null ? -1 : baseOffset + first;
+      link?.addReceipt(ticket, marks.index(mark), count, partition, offset, appendTimeMs);
+      if (kind !== null) marks.dropTicket(mark);
+    }
   }
 
   /** Calls back once the reports have been posted or queued. */
@@ -135,20 +160,28 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     const tickets = new Map<number, number[]>();
     const promiseFree = new Map<number, number[]>();
     const awaited = new Map<number, number[]>();
+    const unhurried = new Map<number, number[]>();
+    const unhurriedRuns = new Map<number, number[]>();
     for (let mark = 0; mark < marks.length; mark++) {
       const ticket = marks.ticket(mark);
       const writer = marks.writer(mark);
       const author = threads.of(writer);
       // A promise that ends with its thread tells nobody, so its record is reported like one that had none.
       const canHear = author !== undefined && !author.isExiting;
-      if (ticket !== 0 && canHear) listOf(tickets, writer).push(Math.abs(ticket));
-      if (ticket > 0 && canHear && author === threads.reports.fallback) continue;
-      const records = listOf(ticket > 0 && canHear ? awaited : promiseFree, writer);
+      const isTaken = canHear && ticket !== 0 && kindOfTicket(ticket) !== TicketKind.observed;
+      const first = marks.firstRecord(mark);
       const end = marks.endRecord(mark, payload.recordCount);
-      for (let record = marks.firstRecord(mark); record < end; record++) records.push(record);
+      const isUnhurried = isTaken && kindOfTicket(ticket) === TicketKind.unhurried;
+      if (ticket !== 0 && canHear)
+        listOf(isUnhurried ? unhurriedRuns : tickets, writer).push(ticket, marks.index(mark), end - first);
+      if (isTaken && !isUnhurried && author === threads.reports.fallback) continue;
+      const records = listOf(isUnhurried ? unhurried : isTaken ? awaited : promiseFree, writer);
+      for (let record = first; record < end; record++) records.push(record);
     }
     this.#countFailed(payload.destination, payload.recordCount, failure);
     const groups: FailedGroup[] = [...promiseFree].map(([writer, indexes]) => ({ writer, indexes }));
+    for (const [writer, indexes] of unhurried)
+      groups.push({ writer, indexes, runs: unhurriedRuns.get(writer) });
     for (const [writer, owned] of tickets) {
       const author = threads.of(writer) as ThreadLink;
       const serial = author.postFailed(owned, failure);
@@ -195,7 +228,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
               baseTimestamp,
               groups.map(({ indexes }) => indexes),
             );
-      for (const [group, { writer, rejection }] of groups.entries()) {
+      for (const [group, { writer, rejection, runs }] of groups.entries()) {
         const copy = copies[group];
         const author = threads.of(writer);
         const report = {
@@ -208,7 +241,8 @@ export class Outcomes implements PayloadServices<BatchPayload> {
           count: copy.recordCount,
           allowsDeadLetters: threads.reports.allowsDeadLetters,
         };
-        if (rejection && author) threads.reports.keepRejected(author, rejection.serial, report);
+        if (runs && author && !author.isExiting) threads.reports.rejectWithContents(author, runs, report);
+        else if (rejection && author) threads.reports.keepRejected(author, rejection.serial, report);
         // The thread may have died while its batch was being decompressed.
         else if (!rejection || rejection.serial > rejection.author.unreadRejections.read) {
           threads.reports.report(author, report);

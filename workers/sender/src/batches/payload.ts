@@ -170,11 +170,7 @@ export class BatchPayload implements Payload, BatchBody {
     const source = this.marks();
     const pieces = groups.map((indexes) => {
       const marks = new Marks();
-      let mark = 0;
-      for (const [record, index] of indexes.entries()) {
-        mark = source.covering(index, mark);
-        marks.inherit(record, source, mark);
-      }
+      for (const [record, index] of indexes.entries()) marks.inherit(record, source, index);
       const plainBytes = Math.round((this.plainBytes * indexes.length) / this.recordCount);
       return new BatchPayload(this.services, this.lease, this.destination, indexes.length, plainBytes, marks);
     });

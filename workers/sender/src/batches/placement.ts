@@ -85,13 +85,11 @@ export class StagedPlacement {
       return null;
     }
     const record = new RecordCursor(bytes, batch.baseTimestamp);
-    let mark = 0;
     return partitions.map((partition, index) => {
       record.next();
-      mark = marks.covering(index, mark);
       const piece = this.#reserve(partition, batch, record);
       const { copier, marks: pieceMarks } = this.#pieces[piece];
-      pieceMarks?.inherit((copier as RecordCopier).recordCount - 1, marks, mark);
+      pieceMarks?.inherit((copier as RecordCopier).recordCount - 1, marks, index);
       return piece;
     });
   }

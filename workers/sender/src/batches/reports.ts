@@ -46,6 +46,12 @@ export class Reports {
     unread.keep(serial, this.#isFull(unread) ? countOnly(report, null) : report);
   }
 
+  /** Fails `FailedRun` structs, and gives their listeners the records too, as far as the bound allows. */
+  rejectWithContents(author: ThreadLink, runs: number[], report: FailureReport): void {
+    const contents = this.#isFull(author.unreadRejections) ? undefined : report;
+    this.keepRejected(author, author.postFailed(runs, report.failure, contents), report);
+  }
+
   onReportRead(link: ThreadLink): void {
     link.unreadReports.onRead();
     this.#away.delete(link);

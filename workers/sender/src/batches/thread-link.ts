@@ -1,4 +1,4 @@
-import { type Failure, type FailureReport, Receipt, type SenderMessage } from '@millrace/contract';
+import { FailedRun, type Failure, type FailureReport, Receipt, type SenderMessage } from '@millrace/contract';
 import type { ThreadSlot } from '@millrace/shared-memory';
 import type { Port } from './surroundings';
 import { UnreadFailures } from './unread-failures';
@@ -41,7 +41,14 @@ export class ThreadLink {
     return this.unreadReports.count + this.unreadRejections.count > 0 || this.overflow !== null;
   }
 
-  addReceipt(ticket: number, partition: number, offset: number, appendTimeMs: number): void {
+  addReceipt(
+    ticket: number,
+    index: number,
+    count: number,
+    partition: number,
+    offset: number,
+    appendTimeMs: number,
+  ): void {
     if (this.#receiptEnd === this.#receipts.length) {
       const larger = new Float64Array(2 * this.#receipts.length);
       larger.set(this.#receipts);
@@ -50,6 +57,8 @@ export class ThreadLink {
     const at = this.#receiptEnd;
     if (at === 0) this.withReceipts.push(this);
     this.#receipts[at + Receipt.ticket] = ticket;
+    this.#receipts[at + Receipt.index] = index;
+    this.#receipts[at + Receipt.count] = count;
     this.#receipts[at + Receipt.partition] = partition;
     this.#receipts[at + Receipt.offset] = offset;
     this.#receipts[at + Receipt.appendTimeMs] = appendTimeMs;
@@ -79,10 +88,10 @@ export class ThreadLink {
     this.slot.signal();
   }
 
-  /** Returns the message's serial number. */
-  postFailed(tickets: number[], failure: Failure): number {
-    this.slot.countPostedOutcomes(tickets.length);
-    this.post({ kind: 'failed', tickets, failure });
+  /** Takes `FailedRun` structs. Returns the message's serial number. */
+  postFailed(runs: number[], failure: Failure, contents?: FailureReport): number {
+    this.slot.countPostedOutcomes(runs.length / FailedRun.size);
+    this.post({ kind: 'failed', runs, failure, contents });
     return ++this.unreadRejections.posted;
   }
 

@@ -1,6 +1,15 @@
-import { Receipt } from '@millrace/contract';
+import { FailedRun, Receipt } from '@millrace/contract';
 import { decodeRecords } from '@millrace/protocol';
-import { Arena, blocksNeededBy, bodyEncoder, PendingRecord, Writer } from '@millrace/shared-memory';
+import {
+  Arena,
+  blocksNeededBy,
+  bodyEncoder,
+  numberOfTicket,
+  PendingRecord,
+  TicketKind,
+  ticketOf,
+  Writer,
+} from '@millrace/shared-memory';
 import { createAppender, WaitReason } from '../../../../packages/producer/src/send/appender';
 import { TopicState } from '../../../../packages/producer/src/send/topic-state';
 
@@ -61,7 +70,7 @@ export class SimulatedThread {
     const record = Object.assign(new PendingRecord(), {
       partition: lane.index,
       timestamp: EPOCH_MS + Math.floor(appendedAtMs),
-      ticket: hasTicket ? id + 1 : 0,
+      ticket: hasTicket ? ticketOf(id + 1, TicketKind.awaited) : 0,
       tag: this.world.plan.compresses ? 2 : 1,
     });
     bodyEncoder.encode(record, null, value, [], 0);
@@ -80,14 +89,14 @@ export class SimulatedThread {
   }
 
   lock(deque) {
-    this.writer.accumulator.lockDeque(deque);
+    this.writer.accumulator.locks.lock(deque);
     this.lockedDeque = deque;
   }
 
   /** Hands the deque's batches over, if the sender has asked for them meanwhile. */
   unlock() {
     if (this.lockedDeque === null || this.isDead) return;
-    this.writer.accumulator.unlockDeque(this.lockedDeque);
+    this.writer.accumulator.locks.unlock(this.lockedDeque);
     this.lockedDeque = null;
     this.world.hearWakeUps();
   }
@@ -125,7 +134,7 @@ export class SimulatedThread {
       for (let at = 0; at < message.receipts.length; at += Receipt.size) {
         const offset = message.receipts[at + Receipt.offset];
         application.settle(
-          message.receipts[at + Receipt.ticket] - 1,
+          numberOfTicket(message.receipts[at + Receipt.ticket]) - 1,
           { offset: offset < 0 ? null : offset },
           this,
         );
@@ -133,9 +142,14 @@ export class SimulatedThread {
     }
   }
 
-  #onFailed({ tickets, failure }) {
+  #onFailed({ runs, failure }) {
     if (this.isDead) return;
-    for (const ticket of tickets) this.world.application.settle(ticket - 1, { error: failure }, this);
+    for (let at = 0; at < runs.length; at += FailedRun.size)
+      this.world.application.settle(
+        numberOfTicket(runs[at + FailedRun.ticket]) - 1,
+        { error: failure },
+        this,
+      );
     this.post({ kind: 'failedRead' });
   }
 

@@ -6,6 +6,7 @@ import { offsetAt, type Records } from './records';
 interface Listener {
   writer: number;
   ticket: number;
+  index: number;
 }
 
 /** The promises and callbacks that await a topic's spooled records. Each thread's `maxPendingSends` bounds them. */
@@ -15,11 +16,13 @@ export class Listeners {
 
   constructor(private readonly threads: Threads) {}
 
-  add(offset: number, marks: Marks): void {
+  add(offset: number, recordCount: number, marks: Marks): void {
     for (let mark = 0; mark < marks.length; mark++) {
       const ticket = marks.ticket(mark);
-      if (ticket !== 0)
-        this.#byOffset.set(offset + marks.firstRecord(mark), { writer: marks.writer(mark), ticket });
+      if (ticket === 0) continue;
+      let index = marks.index(mark);
+      for (let record = marks.firstRecord(mark); record < marks.endRecord(mark, recordCount); record++)
+        this.#byOffset.set(offset + record, { writer: marks.writer(mark), ticket, index: index++ });
     }
   }
 
@@ -32,7 +35,7 @@ export class Listeners {
         const offset = offsetAt(records, index);
         const listener = this.#byOffset.get(offset);
         this.#byOffset.delete(offset);
-        marks.add(index, listener?.writer ?? reader, listener?.ticket ?? 0);
+        marks.add(index, listener?.writer ?? reader, listener?.ticket ?? 0, listener?.index);
       }
     }
     return marks;
@@ -41,11 +44,11 @@ export class Listeners {
   /** Fails the listeners of the records before `endOffset`, and nothing else. Returns whether there were any. */
   failBefore(endOffset: number, reason: Failure): boolean {
     const ticketsByWriter = new Map<number, number[]>();
-    for (const [offset, { writer, ticket }] of this.#byOffset) {
+    for (const [offset, { writer, ticket, index }] of this.#byOffset) {
       if (offset >= endOffset) break;
       this.#byOffset.delete(offset);
-      if (!ticketsByWriter.get(writer)?.push(Math.abs(ticket)))
-        ticketsByWriter.set(writer, [Math.abs(ticket)]);
+      if (!ticketsByWriter.get(writer)?.push(ticket, index, 1))
+        ticketsByWriter.set(writer, [ticket, index, 1]);
     }
     for (const [writer, tickets] of ticketsByWriter) {
       const author = this.threads.of(writer);

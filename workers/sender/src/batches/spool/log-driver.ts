@@ -77,7 +77,7 @@ export class LogDriver {
     const onWritten = (): void => {
       onEnded(true);
       for (const [index, payload] of payloads.entries()) {
-        backlog.add(frames[index].head, payload.marks());
+        backlog.add(frames[index].head, this.parts.outcomes.tellPersisted(payload));
         intake.onWritten(payload);
       }
       if (frames.length > 0) this.#unconfirmedSinceMs = Math.min(this.#unconfirmedSinceMs, nowMs);

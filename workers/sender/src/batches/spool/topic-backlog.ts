@@ -74,7 +74,7 @@ export class TopicBacklog implements PartitionEvents {
   /** Says that a batch is on disk. */
   add(head: BatchHead, marks: Marks): PartitionBacklog {
     this.#count(head.recordCount, head.plainBytes);
-    this.listeners.add(head.offset, marks);
+    this.listeners.add(head.offset, head.recordCount, marks);
     const isStaged = head.partition === NoPartition.staged;
     const fromOffset = isStaged ? head.offset : Math.min(head.offset, this.firstUnplacedOffset());
     return this.#extend(head.partition, fromOffset, endOffsetOf(head));

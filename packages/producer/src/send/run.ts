@@ -1,0 +1,126 @@
+import { TicketKind } from '@millrace/shared-memory';
+import { Told } from '../thread/handlings';
+import type { Delivery, FailedRecord, ProducerError, RecordFailure } from '../types';
+import type { Interception } from './interception';
+import type { PendingSend } from './pending';
+import type { TopicState } from './topic-state';
+
+/** Both functions return a `Told`, or what the user's callback returned. */
+export interface RunListener {
+  kind: TicketKind;
+  onRecord?: (index: number, error: ProducerError | null, delivery?: Delivery) => unknown;
+  /** Runs once every record has its outcome. The failures are in the order of their indexes. */
+  onEnd?: (failures: RecordFailure[]) => unknown;
+}
+
+/** A record of which nothing is kept still costs a mark and a receipt, which is this part of a pending send. */
+const PLAIN_RECORD_WEIGHT = 1 / 64;
+
+/** The records of one call, known by their indexes in it. They share one ticket. */
+export class Run {
+  /** This is 0 while none of its records is pending. */
+  ticket = 0;
+  /** The records that were accepted or are waiting, and how many of those have no outcome yet. */
+  taken = 0;
+  left = 0;
+  /** The call may still add records, so the run cannot end. */
+  isOpen = true;
+  /** What came of telling `onEnd`. */
+  told: unknown = Told.nobody;
+  /** Each record's topic, if the records go to several. */
+  topics: TopicState[] | null = null;
+  readonly kind: TicketKind;
+  readonly needsTicket: boolean;
+  /** Whether somebody hears of each record by itself. */
+  readonly isDetailed: boolean;
+  /** What each record counts for against `maxPendingSends`. */
+  readonly recordWeight: number;
+  readonly #onRecord: RunListener['onRecord'];
+  readonly #onEnd: RunListener['onEnd'];
+  readonly #timestamps: number[] = [];
+  readonly #interceptions: (Interception | null)[] | null;
+  readonly #failures: RecordFailure[] = [];
+  /** The first index and the end of each range of records that have their outcome. */
+  readonly #settled: number[] = [];
+
+  constructor(
+    readonly from: number,
+    listener: RunListener | null,
+    hasInterceptors: boolean,
+  ) {
+    this.kind = listener?.kind ?? TicketKind.observed;
+    this.#onRecord = listener?.onRecord;
+    this.#onEnd = listener?.onEnd;
+    this.#interceptions = hasInterceptors ? [] : null;
+    this.needsTicket = listener !== null || hasInterceptors;
+    this.isDetailed = this.#onRecord !== undefined || hasInterceptors;
+    this.recordWeight = this.isDetailed ? 1 : this.needsTicket ? PLAIN_RECORD_WEIGHT : 0;
+  }
+
+  /** The topic of a record. `usual` is that of all records, unless they go to several. */
+  topicAt(index: number, usual: TopicState): TopicState {
+    return this.topics === null ? usual : this.topics[index];
+  }
+
+  /** Keeps what a detailed run needs to tell this record's outcome. */
+  describe({ index, timestamp, interception }: PendingSend): void {
+    this.#timestamps[index - this.from] = timestamp;
+    if (this.#interceptions !== null) this.#interceptions[index - this.from] = interception;
+  }
+
+  timestampAt(index: number): number {
+    return this.#timestamps[index - this.from];
+  }
+
+  /** Call this before the records' outcomes are told. */
+  noteSettled(index: number, count: number): void {
+    const settled = this.#settled;
+    if (settled.length > 0 && settled[settled.length - 1] === index) settled[settled.length - 1] += count;
+    else settled.push(index, index + count);
+  }
+
+  noteFailed(index: number, count: number, error: ProducerError, records?: FailedRecord[]): void {
+    this.noteSettled(index, count);
+    if (!this.#onEnd) return;
+    for (let step = 0; step < count; step++) {
+      const record = records?.[step];
+      this.#failures.push({ index: index + step, error, ...(record && { record }) });
+    }
+  }
+
+  tellRecord(index: number, error: ProducerError | null, delivery?: Delivery): unknown {
+    this.#interceptions?.[index - this.from]?.tell(error, delivery);
+    return this.#onRecord?.(index, error, delivery);
+  }
+
+  /** For a record that was not taken, of a call that answers for all its records. */
+  refuse(index: number, error: ProducerError): void {
+    this.noteFailed(index, 1, error);
+    this.#onRecord?.(index, error);
+  }
+
+  /** The first index and the length of each range of pending records. */
+  pendingRanges(): [number, number][] {
+    const settled = this.#settled;
+    const ranges = Array.from({ length: settled.length / 2 }, (_, at) => settled.slice(2 * at, 2 * at + 2));
+    const gaps: [number, number][] = [];
+    let { from: next, left } = this;
+    for (const [start, end] of [...ranges.sort((a, b) => a[0] - b[0]), [Infinity, Infinity]]) {
+      const count = Math.min(start - next, left);
+      if (count > 0) gaps.push([next, count]);
+      left -= count;
+      next = end;
+    }
+    return gaps;
+  }
+
+  endIfSettled(): void {
+    if (this.left > 0 || this.isOpen) return;
+    this.told = this.#onEnd?.(this.#failures.sort((a, b) => a.index - b.index));
+  }
+
+  /** Whether the caller hears of failures only at the end. */
+  get tellsAtEnd(): boolean {
+    return this.#onEnd !== undefined;
+  }
+}
