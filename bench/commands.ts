@@ -5,9 +5,8 @@ interface Command {
 }
 
 export const commands: Record<string, Command> = {
-  all: { summary: 'the default: producers, then contention', load: () => import('./all') },
+  all: { summary: 'the default: producers', load: () => import('./producers') },
   producers: { summary: 'millrace beside other Kafka producers', load: () => import('./producers') },
-  contention: { summary: 'five ways for threads to share a producer', load: () => import('./contention') },
   ship: { summary: 'millrace produce beside kcat', load: () => import('./ship') },
   agent: {
     summary: 'millrace agent beside rsyslog and the OpenTelemetry Collector',
