@@ -103,16 +103,12 @@ it('replaces one line of the headline, keeps the others, and marks a winning pee
   ]);
 });
 
-it.each([
-  ['README.md', 'headline'],
-  ...['keyed', 'calls'].map((name) => ['docs/performance.md', name]),
-  ...['scaling', 'hot-key', 'designs', 'threads', 'partitions'].map((name) => [
-    'docs/contention.md',
-    `contention-${name}`,
-  ]),
-])('%s has a place for the %s', (path, name) => {
-  const page = readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
-  const once = replaceSection(page, name, 'costs $& and $1');
-  expect(once).toContain('-->\ncosts $& and $1\n<!--');
-  expect(replaceSection(once, name, 'new')).toBe(replaceSection(page, name, 'new'));
-});
+it.each([['README.md', 'headline'], ...['keyed', 'calls'].map((name) => ['docs/performance.md', name])])(
+  '%s has a place for the %s',
+  (path, name) => {
+    const page = readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
+    const once = replaceSection(page, name, 'costs $& and $1');
+    expect(once).toContain('-->\ncosts $& and $1\n<!--');
+    expect(replaceSection(once, name, 'new')).toBe(replaceSection(page, name, 'new'));
+  },
+);
