@@ -28,6 +28,8 @@ const programs = {
   cli: 'packages/cli/src/main.ts',
   'ship-worker': 'workers/ship/src/main.ts',
   'perf-worker': 'packages/cli/src/perf/thread.ts',
+  'contention-process': 'packages/contention/src/process.ts',
+  'contention-worker': 'packages/contention/src/thread.ts',
 };
 
 export const common = {

@@ -28,7 +28,7 @@ const MAY_IMPORT = {
   'packages/broker': [protocol, codecs],
   [shipper]: [PUBLIC, contract, fileLock, 'packages/integrations'],
   'workers/ship': [PUBLIC, shipper],
-  [contention]: ['packages/producer', 'shared-memory'],
+  [contention]: ['packages/atomics-lock', 'packages/producer', 'shared-memory'],
   'packages/cli': [PUBLIC, contention, connection, protocol, contract, shipper, spool],
 };
 
