@@ -1,6 +1,7 @@
 import { registryError } from './errors';
 import type { Answer, Requests } from './http';
-import type { RegistryError, SchemaReference } from './types';
+import type { RuleSet } from './rules';
+import type { RegistryError } from './types';
 
 export type SchemaType = 'AVRO' | 'PROTOBUF' | 'JSON';
 
@@ -9,7 +10,10 @@ export interface Schema {
   schema: string;
   /** Absent for Avro, and in all answers of some registries. */
   schemaType?: SchemaType;
-  references?: Required<SchemaReference>[];
+  references?: { name: string; subject: string; version: number }[];
+  /** In answers only. The subject has its context, if it lies in one. */
+  subject?: string;
+  ruleSet?: RuleSet | null;
 }
 
 export type SchemaVersion = Schema & { id: number; version: number };
@@ -32,15 +36,16 @@ export class Client {
     this.#requests = requests;
   }
 
-  async register(subject: string, schema: Schema): Promise<number> {
+  /** Older registries answer with the id alone. */
+  async register(subject: string, schema: Schema): Promise<Partial<Schema> & { id: number }> {
     const answer = await this.#requests.send(`/subjects/${escaped(subject)}/versions`, schema);
-    return read(answer, `register the schema under subject ${JSON.stringify(subject)}`, hasId).id;
+    return read(answer, `register the schema under subject ${JSON.stringify(subject)}`, hasId);
   }
 
-  async lookUp(subject: string, schema: Schema): Promise<number> {
+  async lookUp(subject: string, schema: Schema): Promise<Partial<Schema> & { id: number }> {
     const answer = await this.#requests.send(`/subjects/${escaped(subject)}`, schema);
     const action = `find this schema under subject ${JSON.stringify(subject)}`;
-    return read(answer, action, hasId, 'Register it first, or pass register: true.').id;
+    return read(answer, action, hasId, 'Register it first, or pass register: true.');
   }
 
   async version(subject: string, version: number | 'latest'): Promise<SchemaVersion> {
@@ -53,8 +58,17 @@ export class Client {
 
   /** The subject tells a registry with several contexts which of them the id belongs to. */
   async byId(id: number, subject: string | undefined): Promise<Schema> {
+    return read(await this.#getById(id, subject), `get schema ${id}`, hasSchema);
+  }
+
+  async rulesOf(id: number, subject: string): Promise<Schema['ruleSet']> {
+    const action = `get the rules of schema ${id}, which ignoreRules: true would skip`;
+    return read(await this.#getById(id, subject), action, (json) => hasId(json) || hasSchema(json)).ruleSet;
+  }
+
+  #getById(id: number, subject: string | undefined): Promise<Answer> {
     const query = subject === undefined ? '' : `?subject=${escaped(subject)}`;
-    return read(await this.#requests.send(`/schemas/ids/${id}${query}`), `get schema ${id}`, hasSchema);
+    return this.#requests.send(`/schemas/ids/${id}${query}`);
   }
 }
 

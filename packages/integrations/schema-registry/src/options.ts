@@ -1,7 +1,7 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { createSecureContext } from 'node:tls';
 import { invalidOption } from './errors';
-import type { RegistryOptions, SchemaOptions } from './types';
+import type { RegistryOptions, SchemaOptions, SchemaReference } from './types';
 
 // No message in this file quotes a value, because a misplaced value may be a secret.
 
@@ -16,7 +16,8 @@ export interface Settings {
 }
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-const SCHEMA_OPTIONS = 'topic key subjectStrategy subject schema version id references register signal';
+const SCHEMA_OPTIONS =
+  'topic key subjectStrategy subject schema version id references register ignoreRules signal';
 
 const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';
 const isId = (value: unknown) =>
@@ -110,10 +111,18 @@ export function checkHeader(name: string, value: string): void {
 
 export function checkSchemaOptions(options: SchemaOptions, method: string, formatOption: string): void {
   checkNames(options, `registry.${method}`, [...SCHEMA_OPTIONS.split(' '), formatOption]);
-  const { schema, version, id, references, register, signal } = options;
+  const { schema, version, id, references, register, ignoreRules, signal } = options;
   demand(
-    [schema, version, id].filter((choice) => choice !== undefined).length <= 1,
-    'Give only one of schema, version and id.',
+    version === undefined || (schema === undefined && id === undefined),
+    'Give version without schema and id.',
+  );
+  demand(!register || id === undefined, 'Give either register or id, since the registry chooses the id.');
+  demand(ignoreRules === undefined || typeof ignoreRules === 'boolean', 'ignoreRules must be true or false.');
+  const ownOptions = (options as Record<string, unknown>)[formatOption];
+  const ownType = formatOption === 'message' ? 'string' : 'object';
+  demand(
+    ownOptions === undefined || typeof ownOptions === ownType,
+    `${formatOption} must be of type ${ownType}.`,
   );
   demand(id === undefined || isId(id), 'id must be a whole number above 0.');
   demand(
@@ -125,11 +134,16 @@ export function checkSchemaOptions(options: SchemaOptions, method: string, forma
   demand(signal === undefined || signal instanceof AbortSignal, 'signal must be an AbortSignal.');
   demand(
     references === undefined ||
-      (Array.isArray(references) &&
-        references.every((one) => isText(one?.name) && isText(one.subject) && isId(one.version ?? 1))),
-    'references must be a list of { name, subject, version }, where version is a whole number or absent.',
+      (Array.isArray(references) && references.every((one) => isReference(one, id))),
+    'references must be a list of { name, subject, version }, where version is a whole number or absent. ' +
+      'Beside id, one may be { name, schema }.',
   );
   checkSubjectOptions(options);
+}
+
+function isReference(one: SchemaReference | undefined, id: number | undefined): boolean {
+  if (!isText(one?.name)) return false;
+  return one.schema === undefined ? isText(one.subject) && isId(one.version ?? 1) : id !== undefined;
 }
 
 function checkSubjectOptions({ topic, key, subject, subjectStrategy, schema, id }: SchemaOptions): void {

@@ -15,9 +15,12 @@ export interface RegistryOptions {
 export interface SchemaReference {
   /** How the schema names it: a type's full name in Avro, a file in Protobuf, a `$ref` in JSON Schema. */
   name: string;
-  subject: string;
+  /** Needed unless `schema` is given. */
+  subject?: string;
   /** The default is the latest. */
   version?: number;
+  /** The referenced schema itself, for a serializer that is made from `id` and `schema`. */
+  schema?: string | object;
 }
 
 export interface SchemaOptions<Schema = string | object> {
@@ -28,18 +31,23 @@ export interface SchemaOptions<Schema = string | object> {
   subjectStrategy?: 'topic' | 'record' | 'topic-record';
   /** The subject itself, in place of the three options above. */
   subject?: string;
-  /** Give at most one of `schema`, `version` and `id`. With none, the subject's latest version is used. */
+  /**
+   * With none of `schema`, `version` and `id`, the subject's latest version is used. With both `schema` and `id`,
+   * the registry is not asked.
+   */
   schema?: Schema;
   version?: number | 'latest';
   id?: number;
   references?: readonly SchemaReference[];
   /** Adds `schema` to the subject if it is not there yet. */
   register?: boolean;
+  /** Uses a schema although it has rules, such as encryption, which millrace does not apply. */
+  ignoreRules?: boolean;
   signal?: AbortSignal;
 }
 
 export interface AvroOptions extends SchemaOptions {
-  /** Options of avsc's `Type.forSchema`, such as `logicalTypes` and `wrapUnions`. */
+  /** Options of avsc's `Type.forSchema`, such as `logicalTypes`. All but `wrapUnions` need avsc installed. */
   avsc?: object;
 }
 

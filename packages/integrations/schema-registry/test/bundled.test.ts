@@ -16,8 +16,8 @@ const PROGRAM = `
     .then((results) => console.log(results.join(' ')));`;
 
 it.for([
-  ['js', ['avsc'], '000102038402 MISSING_PACKAGE MISSING_PACKAGE'],
-  ['cjs', ['protobufjs', 'ajv'], 'MISSING_PACKAGE 000102038400 000102038431'],
+  ['js', [], '000102038402 MISSING_PACKAGE MISSING_PACKAGE'],
+  ['cjs', ['protobufjs', 'ajv'], '000102038402 000102038400 000102038431'],
 ])(
   'bundles from .%s with only some of its packages installed',
   async ([extension, installed, expected], { onTestFinished }) => {

@@ -111,8 +111,9 @@ it('takes no page that merely has status 200 for a schema', async () => {
 it('refuses bad options before it asks anything', async () => {
   const { url, requests } = await scriptedRegistry();
   for (const options of [
-    undefined,
+    null,
     {},
+    { url: undefined },
     { url: 'localhost:8081' },
     { url, auth: { username: 'me', password: undefined } },
     { url, auth: 'me:secret' },
@@ -129,7 +130,11 @@ it('refuses bad options before it asks anything', async () => {
     undefined,
     {},
     { topic: 't', subject: 's' },
-    { topic: 't', schema: 'int', id: 1 },
+    { topic: 't', schema: 'int', id: 1, register: true },
+    { topic: 't', schema: 'int', version: 1 },
+    { topic: 't', ignoreRules: 'no' },
+    { topic: 't', avsc: { wrapUnions: 'sometimes' } },
+    { topic: 't', schema: 'int', references: [{ name: 'a', schema: 'int' }] },
     { topic: 't', register: true },
     { topic: 't', version: '1/..' },
     { topic: 't', subjectStrategy: 'record' },

@@ -18,7 +18,7 @@ export interface Format {
   /** The text to register for the `schema` option. */
   toText(schema: unknown): string;
   /** Each import comes after those that it needs. */
-  compile(text: string, imports: Imported[]): Compiled;
+  compile(text: string, imports: Imported[]): Compiled | Promise<Compiled>;
 }
 
 /**
@@ -26,6 +26,6 @@ export interface Format {
  * where it sees the catch.
  */
 export function missingPackage(name: string, cause: unknown): never {
-  const message = `This format needs the package "${name}", which could not be loaded. Run: npm install ${name}`;
+  const message = `This serializer needs the package "${name}", which could not be loaded. Run: npm install ${name}`;
   throw registryError('MISSING_PACKAGE', message, { cause });
 }

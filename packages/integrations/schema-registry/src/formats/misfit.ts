@@ -1,4 +1,12 @@
-import { mismatch, mustBe, type Path } from '../errors';
+import { mismatch, mustBe, type Path, tagOf } from '../errors';
+
+export type Fields = Record<string, unknown>;
+
+export const isObject = (value: unknown): value is Fields => typeof value === 'object' && value !== null;
+
+/** False for an array, a promise, a Date, a Set and whatever else keeps its contents out of named properties. */
+export const hasFields = (value: unknown): value is Fields =>
+  isObject(value) && (value.constructor === Object || tagOf(value) === 'Object');
 
 /** Thrown where a value does not fit. Each value around it adds its own step to the front of the path. */
 export class Misfit {
@@ -19,5 +27,8 @@ export function within(step: string | number, thrown: unknown): unknown {
 }
 
 /** Returns the error that the serializer of schema `id` throws for `thrown`. */
-export const toError = (thrown: unknown, id: number): unknown =>
-  thrown instanceof Misfit ? mismatch(id, thrown.path, thrown.problem) : thrown;
+export function toError(thrown: unknown, id: number): unknown {
+  if (thrown instanceof Misfit) return mismatch(id, thrown.path, thrown.problem);
+  const isOverflow = thrown instanceof RangeError && thrown.message.includes('call stack');
+  return isOverflow ? mismatch(id, [], 'contains itself, or is nested too deeply') : thrown;
+}

@@ -1,0 +1,108 @@
+// Each function here makes the writer of a whole field, tags included, from the encoding of its values.
+import { hasFields, Misfit, refuse, within } from '../misfit';
+import { type Write, writeVarint32 } from '../scalars';
+import { type Encoding, SCALAR_TYPES, WireType } from './scalar-types';
+
+const tagOf = (number: number, wireType: number) => (number << 3) | wireType;
+
+/** Puts the length before a body that was written one byte after `at`, and moves the body if it needs more. */
+function closeLength(slab: Buffer, at: number, end: number): number {
+  const length = end - at - 1;
+  const extraBytes = length < 0x80 ? 0 : Math.floor((31 - Math.clz32(length)) / 7);
+  if (extraBytes > 0 && end + extraBytes <= slab.length) slab.copyWithin(at + 1 + extraBytes, at + 1, end);
+  writeVarint32(length, slab, at);
+  return end + extraBytes;
+}
+
+export const withLength = (writeBody: Write): Encoding => ({
+  wireType: WireType.length,
+  write: (value, slab, at) => closeLength(slab, at, writeBody(value, slab, at + 1)),
+});
+
+export function asGroup(number: number, writeBody: Write): Encoding {
+  const endTag = tagOf(number, WireType.groupEnd);
+  return {
+    wireType: WireType.groupStart,
+    write: (value, slab, at) => writeVarint32(endTag, slab, writeBody(value, slab, at)),
+  };
+}
+
+export function singleField(number: number, { wireType, write }: Encoding): Write {
+  const tag = tagOf(number, wireType);
+  return (value, slab, at) => write(value, slab, writeVarint32(tag, slab, at));
+}
+
+/**
+ * A field with no presence is left out when it holds its type's zero, so that a key has the bytes, and thus the
+ * partition, that it has in Java. Every such zero, and no other value, is written as zero bytes alone.
+ */
+export function implicitField(number: number, { wireType, write }: Encoding): Write {
+  const tag = tagOf(number, wireType);
+  return (value, slab, at) => {
+    const start = writeVarint32(tag, slab, at);
+    const end = write(value, slab, start);
+    for (let index = start; index < end; index++) if (slab[index] !== 0) return end;
+    return at;
+  };
+}
+
+export function eachItem(writeItem: Write): Write {
+  return (value, slab, at) => {
+    if (!Array.isArray(value)) refuse('an array', value);
+    let index = 0;
+    try {
+      for (; index < value.length; index++) at = writeItem(value[index], slab, at);
+    } catch (thrown) {
+      throw within(index, thrown);
+    }
+    return at;
+  };
+}
+
+export function packedField(number: number, { write }: Encoding): Write {
+  const writeAll = singleField(number, withLength(eachItem(write)));
+  return (value, slab, at) => (Array.isArray(value) && value.length === 0 ? at : writeAll(value, slab, at));
+}
+
+/** Only one spelling of each key is taken, so that no two properties become the same entry. */
+function parseKey(keyType: string, text: string): unknown {
+  if (keyType === 'string') return text;
+  if (keyType === 'bool') return text === 'true' || (text === 'false' ? false : text);
+  if (!/^(0|-?[1-9]\d*)$/.test(text)) throw new Misfit('must have a whole number as its key');
+  return keyType.endsWith('32') ? Number(text) : text;
+}
+
+function entriesOf(value: unknown): Iterable<[string, unknown]> {
+  if (hasFields(value)) return Object.entries(value);
+  if (!(value instanceof Map)) refuse('an object or a Map', value);
+  const entries = new Map<string, unknown>();
+  for (const [key, item] of value) {
+    if (!['string', 'number', 'bigint', 'boolean'].includes(typeof key)) {
+      throw new Misfit('has a key that is not a string, a number or a boolean');
+    }
+    if (entries.has(`${key}`)) throw new Misfit('is in the Map twice', [`${key}`]);
+    entries.set(`${key}`, item);
+  }
+  return entries;
+}
+
+export function mapField(number: number, keyType: string, item: Encoding): Write {
+  const tag = tagOf(number, WireType.length);
+  const writeKey = singleField(1, SCALAR_TYPES.get(keyType) as Encoding);
+  const writeItem = singleField(2, item);
+  return (value, slab, at) => {
+    for (const [key, item] of entriesOf(value)) {
+      try {
+        const start = writeVarint32(tag, slab, at);
+        at = closeLength(
+          slab,
+          start,
+          writeItem(item, slab, writeKey(parseKey(keyType, key), slab, start + 1)),
+        );
+      } catch (thrown) {
+        throw within(key, thrown);
+      }
+    }
+    return at;
+  };
+}

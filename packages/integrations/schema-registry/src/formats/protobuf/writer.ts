@@ -1,0 +1,129 @@
+// protobufjs's encoder checks nothing: it drops a misspelt field, wraps a number that is too large, and writes
+// an enum's name as 0. The writers here write each value exactly, or refuse it and name its field.
+import type { Field, MapField, ReflectionObject, Type } from 'protobufjs';
+import { Misfit } from '../misfit';
+import type { Write } from '../scalars';
+import {
+  asGroup,
+  eachItem,
+  implicitField,
+  mapField,
+  packedField,
+  singleField,
+  withLength,
+} from './field-writers';
+import type { Library } from './files';
+import { type MessageField, messageWriter } from './message-writer';
+import { type Encoding, enumEncoding, SCALAR_TYPES, WireType } from './scalar-types';
+import { fullNameOf, type Symbols } from './symbols';
+
+type Feature = 'field_presence' | 'repeated_field_encoding' | 'message_encoding';
+
+/** An edition's feature, from the nearest declaration that sets it. */
+function featureOf(declaration: ReflectionObject | null, feature: Feature): string | undefined {
+  if (!declaration) return undefined;
+  return (
+    declaration.options?.features?.[feature] ??
+    featureOf((declaration as Field).partOf ?? declaration.parent, feature)
+  );
+}
+
+/** The type that a `group` statement declares. */
+export const isGroup = (type: ReflectionObject): boolean => 'group' in type && type.group === true;
+
+/** The field that a `group` statement declares. Any other field of the same type is written with a length. */
+const isGroupField = (field: Field, type: Type | undefined): boolean =>
+  type?.parent === field.parent && isGroup(type) && field.name.toLowerCase() === type.name.toLowerCase();
+
+const ruleOf = (field: Field) => (field as Field & { rule?: string }).rule;
+
+function toTimestamp(value: unknown): unknown {
+  if (!(value instanceof Date)) return value;
+  if (Number.isNaN(value.getTime())) throw new Misfit('is an invalid Date');
+  const seconds = Math.floor(value.getTime() / 1000);
+  return { seconds, nanos: (value.getTime() - seconds * 1000) * 1e6 };
+}
+
+/** Resolves every type that the message reaches, so that one which is missing fails now and not at a record. */
+export function protobufWriter(library: Library, symbols: Symbols, root: Type): Write {
+  /** The writers of the messages met so far, because a message may contain itself. */
+  const known = new Map<Type, Write>();
+
+  function writerOf(type: Type): Write {
+    if (known.has(type)) return known.get(type) as Write;
+    known.set(type, (value, slab, at) => write(value, slab, at));
+    // protobufjs copies an extension into the message that it takes to be meant.
+    const own = type.fieldsArray.filter((field) => !field.declaringField);
+    const fields = [...own, ...symbols.extensionsOf(type)].sort((a, b) => a.id - b.id);
+    const writeFields = messageWriter(type.name, fields.map(describe));
+    const write: Write =
+      fullNameOf(type) === 'google.protobuf.Timestamp'
+        ? (value, slab, at) => writeFields(toTimestamp(value), slab, at)
+        : writeFields;
+    known.set(type, write);
+    return write;
+  }
+
+  const messageOf = (field: Field): Type | undefined => {
+    const type = SCALAR_TYPES.has(field.type) ? undefined : symbols.typeOf(field);
+    return type instanceof library.Type ? type : undefined;
+  };
+
+  function describe(field: Field): MessageField {
+    return {
+      names: namesOf(field),
+      isRequired: ruleOf(field) === 'required' || featureOf(field, 'field_presence') === 'LEGACY_REQUIRED',
+      oneof: field.partOf?.name,
+      write: fieldWriter(field),
+    };
+  }
+
+  function namesOf(field: Field): MessageField['names'] {
+    if (field.extend !== undefined) return [field.fullName];
+    let name = isGroupField(field, messageOf(field)) ? field.name.toLowerCase() : field.name;
+    if (symbols.fileOf(field).isCamelCased)
+      name = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    // protoc's camel case, and then protobufjs's, which keeps the underscore before a digit or a capital.
+    const camelCase = name.replace(/_+(.?)/g, (_, next) => next.toUpperCase());
+    return [name, camelCase, library.util.camelCase(field.name), field.options?.json_name];
+  }
+
+  function encodingOf(field: Field, mayBeGroup: boolean): Encoding {
+    const scalar = SCALAR_TYPES.get(field.type);
+    if (scalar) return scalar;
+    const type = symbols.typeOf(field);
+    if (type instanceof library.Enum) return enumEncoding(type.values);
+    const isDelimited = isGroupField(field, type) || featureOf(field, 'message_encoding') === 'DELIMITED';
+    return mayBeGroup && isDelimited ? asGroup(field.id, writerOf(type)) : withLength(writerOf(type));
+  }
+
+  function fieldWriter(field: Field): Write {
+    if (field.map)
+      return mapField(field.id, (field as unknown as MapField).keyType, encodingOf(field, false));
+    const message = messageOf(field);
+    if (field.repeated && message?.options?.map_entry) return longFormMap(field, message);
+    const encoding = encodingOf(field, true);
+    const { syntax } = symbols.fileOf(field);
+    if (field.repeated) {
+      const isExpanded = syntax === 'proto2' || featureOf(field, 'repeated_field_encoding') === 'EXPANDED';
+      const isPacked =
+        !message && encoding.wireType !== WireType.length && (field.options?.packed ?? !isExpanded);
+      return isPacked ? packedField(field.id, encoding) : eachItem(singleField(field.id, encoding));
+    }
+    const isImplicit = syntax === 'proto3' || featureOf(field, 'field_presence') === 'IMPLICIT';
+    const hasPresence = !isImplicit || message || field.partOf || field.extend !== undefined;
+    return (hasPresence ? singleField : implicitField)(field.id, encoding);
+  }
+
+  /** Confluent's Java serializer registers a map as what it is on the wire: a list of entries. It takes either. */
+  function longFormMap(field: Field, entry: Type): Write {
+    const { 1: key, 2: item } = entry.fieldsById;
+    if (!item || !SCALAR_TYPES.has(key?.type))
+      throw new Error(`${fullNameOf(entry)} lacks the key or value of a map`);
+    const writeMap = mapField(field.id, key.type, encodingOf(item, false));
+    const writeList = eachItem(singleField(field.id, encodingOf(field, false)));
+    return (value, slab, at) => (Array.isArray(value) ? writeList : writeMap)(value, slab, at);
+  }
+
+  return writerOf(root);
+}
