@@ -57,10 +57,8 @@ function encode(type: AvroType, json: unknown): Buffer {
       return encoded(PRIMITIVE_WRITERS.bytes, bytes);
     }
     case 'float':
-    case 'double': {
-      const isSpelled = typeof json === 'bigint' || ['NaN', 'Infinity', '-Infinity'].includes(json as string);
-      return encoded(PRIMITIVE_WRITERS[type.kind], isSpelled ? Number(json) : json);
-    }
+    case 'double':
+      return encoded(PRIMITIVE_WRITERS[type.kind], typeof json === 'bigint' ? Number(json) : json);
     default:
       return encoded(PRIMITIVE_WRITERS[type.kind], json);
   }

@@ -91,22 +91,28 @@ export function parseSchemas(texts: string[]): AvroType {
     const { type: keyword, name: given, namespace, fields, symbols, size } = attributes;
     demand(typeof given === 'string' && given !== '', `a type of the kind ${keyword} has no name`);
     const name = fullName(given, typeof namespace === 'string' ? namespace : outerNamespace);
+    demand(!awaited.get(name)?.kind, `${name} is defined again within itself`);
     const kind = keyword === 'error' ? 'record' : keyword;
     const type = Object.assign(awaited.get(name) ?? {}, { kind, name, attributes }) as AvroType;
-    const earlier = defined.get(name);
-    awaited.delete(name);
-    if (!earlier) defined.set(name, type);
+    awaited.set(name, type);
 
     if (type.kind === 'record') {
       demand(Array.isArray(fields) && fields.every(isObject), `${name} has no list of fields`);
       const names = fields.map((field) => field.name);
       demandDistinct(names, `a field of ${name}`);
       const innerNamespace = name.slice(0, Math.max(0, name.lastIndexOf('.')));
-      type.fields = fields.map((field) => ({
-        name: field.name as string,
-        type: parse(field.type, innerNamespace),
-        default: field.default,
-      }));
+      type.fields = fields.map((field) => {
+        const type = parse(field.type, innerNamespace);
+        // JSON has no number for NaN or infinity, so these are given as text.
+        const isSpelled =
+          ['float', 'double'].includes(type.kind) &&
+          /^(NaN|-?Infinity|-?\d[\d.eE+-]*)$/.test(`${field.default}`);
+        return {
+          name: field.name as string,
+          type,
+          default: isSpelled ? Number(field.default) : field.default,
+        };
+      });
     } else if (type.kind === 'enum') {
       demand(Array.isArray(symbols), `${name} has no list of symbols`);
       demandDistinct(symbols, `a symbol of ${name}`);
@@ -115,6 +121,10 @@ export function parseSchemas(texts: string[]): AvroType {
       demand(Number.isInteger(size) && (size as number) >= 0, `${name} has no size`);
       type.size = size as number;
     }
+    // Java 1.12 counts a record as defined only from here. Within it, a namesake with no namespace comes first.
+    const earlier = defined.get(name);
+    awaited.delete(name);
+    if (!earlier) defined.set(name, type);
     const agrees = !earlier || isDeepStrictEqual(layoutOf(earlier), layoutOf(type));
     demand(agrees, `${name} is defined twice, in different ways`);
     return earlier ?? type;

@@ -88,6 +88,8 @@ function translateKeywords(schema: Fields, draft: Draft, target: Target): void {
   }
   if (Array.isArray(schema.enum) && schema.enum.length === 0)
     Object.assign(schema, { enum: undefined, not: {} });
+  // ajv lets an empty array pass `contains` after a tuple, or after another array that had a match.
+  if (schema.contains !== undefined && schema.minContains !== 0) schema.minItems ||= 1;
   // ajv skips a property of this name.
   const odd = isObject(schema.properties) && Object.getOwnPropertyDescriptor(schema.properties, '__proto__');
   if (odd) schema.patternProperties = { ...(schema.patternProperties as Fields), '^__proto__$': odd.value };
