@@ -84,9 +84,13 @@ function makeSchema(chance, draft, targets, depth) {
         type: 'object',
         properties: Object.fromEntries(parts.map(([name, { schema }]) => [name, schema])),
         ...sometimes({ required: [parts[0][0]] }),
-        ...sometimes({
-          [pick(['additionalProperties', 'additionalProperties', 'unevaluatedProperties'])]: false,
-        }),
+        ...pick([
+          {},
+          {},
+          { additionalProperties: false },
+          { additionalProperties: false },
+          { unevaluatedProperties: false },
+        ]),
         ...sometimes({
           [draft < 2019 ? 'dependencies' : 'dependentRequired']: { [pick(NAMES)]: [pick(NAMES)] },
         }),
@@ -130,7 +134,7 @@ export async function jsonSchemaCase(chance, { judge }) {
     return answer;
   }
 
-  const ajv = chance.oneIn(3) ? chance.pick(CHANGING) : undefined;
+  const ajv = chance.oneIn(2) ? chance.pick(CHANGING) : undefined;
   const values = chance.times(20, main.value);
   const problems = await problemsOf(values.map((value) => JSON.stringify(value)));
   return {
