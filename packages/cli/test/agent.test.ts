@@ -8,7 +8,7 @@ import {
   rmSync,
   symlinkSync,
 } from 'node:fs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { logsBroker } from '../../shipper/test/support';
 import { makeAgentPlan } from '../src/agent/plan';
@@ -53,6 +53,39 @@ describe("the agent's file", () => {
     ]);
   });
 
+  it('reads variables, and never as YAML', async () => {
+    const tricky = `a: [1] #'\n\${OTHER}`;
+    for (const [name, value] of Object.entries({ TRICKY: tricky, EMPTY: '', THREADS: '3' }))
+      vi.stubEnv(name, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const plan = await planOf(`
+      brokers: \${NOT_SET_HERE:-a:1}
+      threads: \${THREADS} # \${NOT_SET_HERE}
+      set: &set { a: '\${TRICKY}', b: '$\${EMPTY}', c: '\${EMPTY:-none}', d: '$5\${EMPTY}' }
+      inputs: [{ paths: a.log, topic: t, set: *set }]`);
+    expect([String(plan.kafka.brokers), plan.threads]).toEqual(['a:1', 3]);
+    expect(Object.fromEntries(plan.inputs[0].recipe.rules.set)).toEqual({
+      a: tricky,
+      b: `\${EMPTY}`,
+      c: 'none',
+      d: '$5',
+    });
+  });
+
+  it('gives the journal the rules at the top, and none of what says how to read a file', async () => {
+    const { inputs } = await planOf(`
+      { brokers: a, topic: t, format: cri, parse: logfmt, redact: a, inputs: [{ journal: system, unit: [a, b], redact: b }] }`);
+    expect(inputs).toMatchObject([
+      {
+        journal: { directory: undefined, units: ['a', 'b'] },
+        recipe: {
+          container: undefined,
+          rules: { parse: 'json', timeField: '__REALTIME_TIMESTAMP', redact: [/a/, /b/] },
+        },
+      },
+    ]);
+  });
+
   const TOP = 'brokers: a\ninputs:\n  - paths: [a.log]\n    topic: t\n';
 
   it.each([
@@ -79,6 +112,18 @@ describe("the agent's file", () => {
     [`${TOP}  - { paths: b, topic: 'a b' }`, 'line 5: "a b" is not a topic name'],
     [`${TOP}metrics:\u00a01`, 'line 5: This has a no-break space'],
     [`${TOP}chekpoint: c`.replaceAll('\n', '\r'), 'line 5: Unknown key'],
+    [`${TOP}    header: a=\${NOT_SET_HERE}`, 'line 5: The environment variable NOT_SET_HERE is not set'],
+    [`${TOP}    header: a=\${A B}`, 'line 5: Write a variable as'],
+    [`${TOP}    set: { a: \${HOME} }`, 'put a value that has braces in single quotes'],
+    [`${TOP}    key: {host}`, 'line 5: "key" takes one value. Put text that begins with [ or { in quotes'],
+    [`${TOP}remove: a`, 'line 5: "remove" works on fields, so it needs "parse" too'],
+    [`${TOP}    unit: a.service`, 'line 5: "unit" needs "journal"'],
+    [`${TOP}    journal: system`, 'line 5: An input has "paths" or "journal"'],
+    [`${TOP}  - { journal: system, topic: t, format: cri }`, 'line 5: "format" is for files'],
+    [
+      `${TOP.replace(': t', ": '{host}'")}checkpoint: c\nexactly-once: a`,
+      'line 6: "exactly-once" needs "marker-topic"',
+    ],
     ['brokers: a', '"inputs" must be a list'],
     ['', 'Expected keys with values'],
   ])('is refused with the line and the remedy (%#)', async (text, message) => {
@@ -126,7 +171,7 @@ it('ships several inputs, shows its state, reopens at SIGHUP, and stops in an ou
     stop-timeout-ms: 4000
     inputs:
       - { paths: [other.log], topic: missing }
-      - { paths: [pod.log], topic: logs, format: cri, rejects: bad }
+      - { paths: [pod.log], topic: logs, format: cri, on-error: skip, rejects: bad }
       - { paths: [audit.log], topic: audit, transform: upper.mjs }`,
   );
   const { child, output, exited } = startCli(['agent', file]);

@@ -1,11 +1,15 @@
 export { checkpointFiles } from './checkpoint/read';
+export { overlapsIn } from './fields/overlap';
+export { groupNamesOf } from './fields/parsers';
+export { FIELD_PREFIX, LABEL_PREFIX, SOURCE_FACT_NAMES, templateNames } from './fields/template';
 export { counted, grouped, size } from './figures';
 export { hostName } from './format/origin';
 export { statOf } from './inputs/files/folder';
 export { Operands } from './inputs/files/operands';
 export type { InputPlan, Plan } from './plan';
-export { isPlain, type KeyRule, type Recipe } from './recipe';
+export { isPlain, type KeyRule, PARSER_NAMES, type Recipe, type Rules, type Template } from './recipe';
 export { Run } from './run';
 export { checkTransforms, checkTransforms as checkStart, ship } from './ship';
 export type { Summary } from './summary';
 export { isUtf8Name } from './text/decode';
+export { SOURCE_KEYS } from './transform/source-facts';

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { millisecondsOf } from '../src/format/time';
-import { JsonWriter } from '../src/transform/json-writer';
-import { sourceInJson } from '../src/transform/source-facts';
+import { JsonWriter } from '../src/fields/json-writer';
+import { rfc3339Ms } from '../src/format/time';
+import { sourceWrapper } from '../src/transform/source-facts';
 
 const seed = 13;
 
@@ -22,9 +22,8 @@ it('writes the JSON that JSON.stringify would, and no value disturbs an earlier 
   fc.assert(
     fc.property(fc.array(fc.tuple(value, offset), { maxLength: 6 }), (lines) => {
       const json = new JsonWriter();
-      const addSource = sourceInJson({ file: 'a"b', host: 'h' }, json);
-      const messages = lines.map(([value]) => ({ value }));
-      for (const [index, [, offset]] of lines.entries()) addSource(messages[index], { offset });
+      const wrap = sourceWrapper({ file: 'a"b', host: 'h' });
+      const values = lines.map(([value, offset]) => wrap(json, value, false, { offset }));
       for (const [index, [bytes, offset]] of lines.entries()) {
         const messageBase64 = isUtf8(bytes) ? undefined : bytes.toString('base64');
         const expected = JSON.stringify({
@@ -34,7 +33,7 @@ it('writes the JSON that JSON.stringify would, and no value disturbs an earlier 
           host: 'h',
           offset,
         });
-        expect(Buffer.from(messages[index].value).equals(Buffer.from(expected))).toBe(true);
+        expect(Buffer.from(values[index]).equals(Buffer.from(expected))).toBe(true);
       }
       json.release();
     }),
@@ -42,8 +41,7 @@ it('writes the JSON that JSON.stringify would, and no value disturbs an earlier 
   );
 });
 
-const read = (time) =>
-  millisecondsOf({ bytes: Buffer.from(`.${time}7`), timeStart: 1, timeEnd: 1 + time.length });
+const read = (time) => rfc3339Ms(Buffer.from(`.${time}7`), 1, 1 + time.length);
 
 it('reads times as Date.parse does, also when only the zone or the seconds change', () => {
   const parts = fc.tuple(
@@ -56,7 +54,7 @@ it('reads times as Date.parse does, also when only the zone or the seconds chang
     fc.property(parts, (time) => void expect(read(time.join(''))).toBe(Date.parse(time.join('')))),
     { seed, numRuns: 500 },
   );
-  expect(read('0001-01-01T00:00:00Z')).toBeUndefined();
+  expect(read('0001-01-01T00:00:00Z')).toBeLessThan(0);
 });
 
 it.each([
@@ -66,4 +64,4 @@ it.each([
   '2026-03-01T10:00:0Z',
   '2026-03-01T25:00:00Z',
   '2026-03-01T10:00:00"Z',
-])('refuses the time "%s"', (time) => expect(() => read(time)).toThrow('its time is not'));
+])('refuses the time "%s"', (time) => expect(read(time)).toBeNaN());

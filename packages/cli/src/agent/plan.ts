@@ -11,9 +11,13 @@ export async function makeAgentPlan(
   { top, inputs }: Settings,
   warn: (message: string) => void,
   /** A check refuses an input with no usable path. A run names it, and goes on with the others. */
-  isCheck = false,
+  { isCheck = false, shipsRejects = false } = {},
 ): Promise<Plan> {
-  const given = { ...top.given, 'stop-timeout-ms': top.given['stop-timeout-ms'] ?? STOP_TIMEOUT_MS };
+  const given = {
+    ...top.given,
+    follow: !shipsRejects,
+    'stop-timeout-ms': top.given['stop-timeout-ms'] ?? STOP_TIMEOUT_MS,
+  };
   const surroundings = await within(top, () =>
     surroundingsOf(
       given,
@@ -27,15 +31,19 @@ export async function makeAgentPlan(
     const own = { ...input.given, 'on-error': input.given['on-error'] ?? 'skip' };
     const plan = await within(input, () => makeInputPlan(own, input.paths, surroundings));
     plan.recipe.keepsLines = input.given['on-error'] === undefined;
-    plans.push(plan);
+    if (input.journal && plan.recipe.rules) plan.recipe.rules.hasByteArrays = true;
+    plans.push({ ...plan, journal: input.journal });
   }
   const plan = await within(top, () => wholePlan(given, surroundings.options, plans));
+  if (shipsRejects && !given.checkpoint && !plans.some(({ rejects }) => rejects)) {
+    throw new UsageError(`${top.placeOf()}: There is no "checkpoint" and no "rejects", so no line was kept.`);
+  }
   if (!given.checkpoint && !given['dry-run']) {
     warn(
       'There is no checkpoint, so a restart cannot go on where this run ends. Add one, as in "checkpoint: agent.checkpoint".',
     );
   }
-  return plan;
+  return shipsRejects ? { ...plan, shipsRejects, metrics: undefined } : plan;
 }
 
 /** The checks are those of `millrace produce`. This makes their errors speak of keys and lines instead of flags. */

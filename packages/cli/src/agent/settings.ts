@@ -1,4 +1,5 @@
 import { suggestion } from '@millrace/contract';
+import type { InputPlan } from '@millrace/shipper';
 import { UsageError } from '../command';
 import { convert, type Flag, parseFlags } from '../flags';
 import { type Given, produceFlags } from '../produce/flags';
@@ -13,7 +14,7 @@ export interface Section {
 
 export interface Settings {
   top: Section;
-  inputs: (Section & { paths: string[] })[];
+  inputs: (Section & Pick<InputPlan, 'journal'> & { paths?: string[] })[];
 }
 
 type Key = keyof typeof produceFlags;
@@ -25,12 +26,28 @@ const TOP_ONLY: readonly string[] = [
   ...['exactly-once', 'marker-topic', 'on-doubt'],
 ];
 
-const KEY_RULES: readonly Key[] = ['key-delimiter', 'key-field', 'key-regex'];
-const PATHS: Flag = { value: 'PATH', repeatable: true, help: '' };
+const KEY_RULES: readonly Key[] = ['key', 'key-delimiter', 'key-field', 'key-regex'];
+const ONE: Flag = { value: 'TEXT', help: '' };
+const LIST: Flag = { ...ONE, repeatable: true };
+
+/** These say what an input reads, and are no flags. */
+const INPUT_ONLY = ['paths', 'journal', 'unit'];
+
+/** These say how to read a file. The journal inherits none of them, and its entries are always JSON. */
+const AS_JOURNAL = {
+  ...{
+    format: undefined,
+    encoding: undefined,
+    'multiline-start': undefined,
+    exclude: [],
+    'pod-labels': false,
+  },
+  ...{ parse: 'json', 'key-delimiter': undefined },
+};
 
 export function readSettings(path: string): Settings {
   const file = readYaml(path);
-  const { inputs, ...topValues } = mappingAt(file, [], file.content, 'inputs');
+  const { inputs, ...topValues } = mappingAt(file, [], file.content, ['inputs']);
   const defaults = { ...parseFlags(produceFlags, []).values, follow: true };
   const top = withValues(defaults, file, [], topValues);
   if (!Array.isArray(inputs) || inputs.length === 0) {
@@ -43,40 +60,67 @@ export function readSettings(path: string): Settings {
     top: { given: top, placeOf: (key) => file.placeOf(key ? [key] : []) },
     inputs: inputs.map((entry, index) => {
       const at = ['inputs', index];
-      const { paths: listed, ...values } = mappingAt(file, at, entry, 'paths');
-      const paths = listed === undefined ? [] : (valueAt(file, [...at, 'paths'], PATHS, listed) as string[]);
-      if (paths.length === 0) throw file.error(at, 'This input needs "paths", a list of files and globs.');
-      if (paths.includes('-')) throw file.error([...at, 'paths'], 'The agent cannot read standard input.');
+      const { paths, journal, unit, ...values } = mappingAt(file, at, entry, INPUT_ONLY);
+      const reads = whatIsRead(file, at, { paths, journal, unit });
       const misplaced = Object.keys(values).find((key) => TOP_ONLY.includes(key));
       if (misplaced)
         throw file.error(
           [...at, misplaced],
           `"${misplaced}" holds for all inputs, so move it to the top of the file.`,
         );
-      const inherited = { ...top };
+      const forFiles = reads.journal && Object.keys(values).find((key) => key in AS_JOURNAL);
+      if (forFiles)
+        throw file.error(
+          [...at, forFiles],
+          `"${forFiles}" is for files. The journal's entries have their fields already.`,
+        );
+      const inherited = {
+        ...top,
+        ...(reads.journal && { ...AS_JOURNAL, 'time-field': '__REALTIME_TIMESTAMP' }),
+      };
       if (KEY_RULES.some((key) => key in values))
         for (const key of KEY_RULES) inherited[key as 'key-field'] = undefined;
       const placeOf = (key = '') => file.placeOf(key in topValues && !(key in values) ? [key] : [...at, key]);
-      return { given: withValues(inherited, file, at, values), paths, placeOf };
+      return { given: withValues(inherited, file, at, values), ...reads, placeOf };
     }),
   };
 }
 
-/** A section's keys, each checked to be a flag or the section's `ownKey`. */
-function mappingAt(file: YamlFile, at: YamlPath, node: unknown, ownKey: string): Record<string, unknown> {
+function whatIsRead(
+  file: YamlFile,
+  at: YamlPath,
+  nodes: Record<'paths' | 'journal' | 'unit', unknown>,
+): Pick<Settings['inputs'][number], 'paths' | 'journal'> {
+  const listAt = (key: 'paths' | 'unit') =>
+    nodes[key] === undefined ? [] : (valueAt(file, [...at, key], LIST, nodes[key]) as string[]);
+  const [paths, units] = [listAt('paths'), listAt('unit')];
+  if (nodes.journal !== undefined) {
+    if (paths.length > 0)
+      throw file.error([...at, 'journal'], 'An input has "paths" or "journal". Make two inputs.');
+    const place = valueAt(file, [...at, 'journal'], ONE, nodes.journal) as string;
+    return { journal: { directory: place === 'system' ? undefined : place, units } };
+  }
+  if (paths.length === 0)
+    throw file.error(at, 'This input needs "paths", a list of files and globs, or else "journal".');
+  if (units.length > 0) throw file.error([...at, 'unit'], '"unit" needs "journal" in place of "paths".');
+  if (paths.includes('-')) throw file.error([...at, 'paths'], 'The agent cannot read standard input.');
+  return { paths };
+}
+
+/** A section's keys, each checked to be a flag or one of the section's `ownKeys`. */
+function mappingAt(file: YamlFile, at: YamlPath, node: unknown, ownKeys: string[]): Record<string, unknown> {
   if (typeof node !== 'object' || node === null || Array.isArray(node)) {
     throw file.error(
       at,
-      `Expected keys with values here, such as "${ownKey}: ...". A colon needs a space after it.`,
+      `Expected keys with values here, such as "${ownKeys[0]}: ...". A colon needs a space after it.`,
     );
   }
-  const known = [ownKey, ...Object.keys(produceFlags)];
+  const known = [...ownKeys, ...Object.keys(produceFlags)];
   for (const key of Object.keys(node)) {
     if (known.includes(key)) continue;
-    const hint =
-      key === 'paths'
-        ? ' It belongs in an entry of "inputs".'
-        : suggestion(key.toLowerCase(), known) || ' The keys are the long flags in millrace produce --help.';
+    const hint = INPUT_ONLY.includes(key)
+      ? ' It belongs in an entry of "inputs".'
+      : suggestion(key.toLowerCase(), known) || ' The keys are the long flags in millrace produce --help.';
     throw file.error([...at, key], `Unknown key "${key}".${hint}`);
   }
   return node as Record<string, unknown>;
@@ -122,7 +166,7 @@ function valueAt(file: YamlFile, at: YamlPath, flag: Flag, node: unknown): unkno
   }
 }
 
-/** Headers and properties may be written as a mapping too. */
+/** Headers, properties and fields may be written as a mapping too. */
 function assignments(item: unknown): unknown[] {
   if (typeof item !== 'object' || item === null) return [item];
   return Object.entries(item).map(([name, value]) =>

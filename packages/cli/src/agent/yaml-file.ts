@@ -1,6 +1,7 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
 import { UsageError } from '../command';
 import { decodeText, readWhole } from '../properties/read';
+import { withVariables } from './variables';
 
 /** Keys and list indexes, from the top of the file down. */
 export type YamlPath = readonly (string | number)[];
@@ -17,6 +18,10 @@ const HINTS: Partial<Record<YAMLError['code'], string>> = {
   BAD_DQ_ESCAPE: 'Put text with backslashes in single quotes.',
   MULTIPLE_DOCS: 'The file may have only one document.',
 };
+
+/** A variable, a template or a count such as \d{16}, on a line that opens a list or a mapping before it. */
+const BRACE_IN_FLOW = /[[{].*[^\s'"[{,]\{/;
+const QUOTE_BRACES = 'Inside [ ] and { }, put a value that has braces in single quotes.';
 
 export function readYaml(name: string): YamlFile {
   // YAML counts a bare carriage return as a line break, but the library does not.
@@ -45,9 +50,17 @@ export function readYaml(name: string): YamlFile {
     // The library's message for an escape quotes the file, which may hold a password.
     const message =
       problem.code === 'BAD_DQ_ESCAPE' ? 'Invalid escape sequence' : problem.message.split(';')[0];
-    throw new UsageError(`${placeAt(problem.pos[0])}: ${message}. ${HINTS[problem.code] ?? ''}`.trim());
+    const line = text.split('\n')[lineCounter.linePos(problem.pos[0]).line - 1] ?? '';
+    const hint = HINTS[problem.code] ?? (BRACE_IN_FLOW.test(line) ? QUOTE_BRACES : '');
+    throw new UsageError(`${placeAt(problem.pos[0])}: ${message}. ${hint}`.trim());
   }
   visit(document, {
+    Scalar(role, scalar) {
+      if (role === 'key' || typeof scalar.value !== 'string') return;
+      scalar.value = withVariables(scalar.value, (reason) => {
+        throw new UsageError(`${placeAt(scalar.range?.[0] ?? 0)}: ${reason}`);
+      });
+    },
     Alias(_, alias) {
       if (alias.resolve(document)) return;
       throw new UsageError(

@@ -12,7 +12,7 @@ export function describe(summary: Summary, isDryRun: boolean): string {
     [summary.unknown, 'record', 'perhaps written'],
     [summary.badLines, 'bad line', ''],
     [summary.blankLines, 'blank line', 'skipped'],
-    [summary.droppedLines, 'line', 'dropped by the transform'],
+    [summary.droppedLines, 'line', 'dropped'],
     [summary.missingKeys, 'record', 'without a key'],
   ];
   const notes = others

@@ -33,8 +33,12 @@ export function exactlyOncePlan(
       '--exactly-once needs acks=all and enable.idempotence=true. Leave both at their defaults.',
     );
   }
-  const markerTopic = given['marker-topic'] ?? inputs[0].topic;
-  if (markerTopic === undefined) return undefined;
+  const fixedTopics = inputs.map(({ topic, recipe }) => (recipe.routes ? recipe.fallbackTopic : topic));
+  const markerTopic = given['marker-topic'] ?? fixedTopics.find((topic) => topic !== undefined);
+  if (markerTopic === undefined) {
+    if (given['dry-run']) return undefined;
+    throw new UsageError('--exactly-once needs --marker-topic too, because every topic is a template.');
+  }
   try {
     checkTopicName(markerTopic);
   } catch (error) {

@@ -3,7 +3,9 @@ import type { Flags, FlagValues } from '../flags';
 
 export const produceFlags = {
   brokers: connectionFlags.brokers,
-  topic: { short: 't', value: 'TOPIC', help: 'The topic to write to' },
+  topic: { short: 't', value: 'TOPIC', help: 'The topic, or a template such as logs.{kubernetes.namespace}' },
+  'fallback-topic': { value: 'TOPIC', help: 'For a line whose topic is missing, or is no legal name' },
+  key: { short: 'k', value: 'TEXT', help: 'The key, or a template such as {fields.user}' },
   'key-delimiter': {
     short: 'K',
     value: 'DELIM',
@@ -37,6 +39,14 @@ export const produceFlags = {
     choices: ['json', 'headers'],
     help: "Add each line's file, host and container to its record",
   },
+  'pod-labels': { help: "Add the pod's labels to a line's source, from the Kubernetes API" },
+  drop: { value: 'RE', repeatable: true, help: 'Leave out a line that matches RE' },
+  parse: { value: 'FORMAT', help: 'Make fields: json, logfmt, combined, syslog, or RE with named groups' },
+  'time-field': { value: 'FIELD', help: "This field is the record's timestamp" },
+  'drop-field': { value: 'FIELD=RE', repeatable: true, help: 'Leave out a line whose field matches RE' },
+  remove: { value: 'FIELD', repeatable: true, help: 'Take this field out' },
+  redact: { value: 'RE', repeatable: true, help: 'Replace each match with *** in all that is sent' },
+  set: { value: 'NAME=VALUE', repeatable: true, help: 'Add a field at the top of the value' },
   transform: { value: 'FILE', help: 'A module whose default export turns a line into messages' },
   concurrency: {
     value: 'N',
@@ -98,7 +108,6 @@ const SEE_DOCTOR = 'To see each step of connecting, run millrace doctor.';
 /** What to do instead of kcat's other flags. */
 export const kcatHints: Record<string, string> = {
   '-D': 'A record is a line. Join lines with --multiline-start, or turn another delimiter into line feeds with tr.',
-  '-k': "For a fixed key, use a --transform such as: export default (value) => ({ key: 'k', value })",
   '-c': 'To send only the first lines, pipe them through head -n.',
   '-T': 'To see the lines too, pipe them through tee. --dry-run prints records instead of sending them.',
   '-m': 'The wait for metadata is -X max.block.ms=MS.',

@@ -32,6 +32,10 @@ export const command = defineCommand({
       purpose: 'Repeat no line after a crash',
       command: `${TO} --checkpoint logs.checkpoint --exactly-once 'logs-{host}' app.log`,
     },
+    {
+      purpose: 'Parse an access log, and hide card numbers',
+      command: `${TO} --parse combined --time-field time --redact '\\d{16}' access.log`,
+    },
     { purpose: 'Keep stack traces whole', command: `${TO} --multiline-start '^\\d{4}-' server.log` },
     {
       purpose: 'Try a transform',

@@ -1,9 +1,11 @@
 import { pathToFileURL } from 'node:url';
-import { checkTopicName } from '@millrace/contract';
 import { type InputPlan, isUtf8Name, type KeyRule, Operands, type Recipe, statOf } from '@millrace/shipper';
 import { UsageError } from '../command';
 import type { CommandOptions } from '../properties';
+import { expression } from './expression';
 import type { Given } from './flags';
+import { fieldPath, rulesFrom } from './rules';
+import { routingFrom, templateFrom } from './templates';
 
 /** What one input must know of the whole run. */
 export interface Surroundings {
@@ -27,28 +29,24 @@ const TRANSFORM_TIMEOUT_MS = 30_000;
 /** Checks the flags that say which files are read, and how their lines become records. */
 export async function makeInputPlan(
   given: Given,
-  paths: string[],
+  /** Absent for the journal. */
+  paths: string[] | undefined,
   surroundings: Surroundings,
 ): Promise<InputPlan> {
-  const { rejects, transform, encoding, topic } = given;
+  const { rejects, transform, encoding, topic, 'multiline-start': eventStart } = given;
   const { options } = surroundings;
-  for (const flag of [
-    'rejects',
-    'transform',
-    'encoding',
-    'key-field',
-    'key-regex',
-    'multiline-start',
-  ] as const) {
+  for (const flag of ['rejects', 'transform', 'encoding', 'key', 'key-field'] as const) {
     if (given[flag] === '') throw new UsageError(`--${flag} cannot be empty.`);
   }
   if (topic === undefined && !given['dry-run']) throw new UsageError('-t (--topic) TOPIC is required.');
-  if (topic !== undefined) checkTopicName(topic);
   if (transform && !statOf(transform)?.isFile())
     throw new UsageError(`The transform ${transform} is not a file.`);
   const maxLineBytes = options.maxRequestBytes ?? MAX_LINE_BYTES;
   const recipe: Recipe = {
+    rules: rulesFrom(given),
+    ...routingFrom(given),
     key: keyRule(given),
+    podLabels: given['pod-labels'],
     container: given.format === 'lines' ? undefined : given.format,
     source: given.source,
     transform: transform
@@ -58,7 +56,7 @@ export async function makeInputPlan(
           timeoutMs: (given['transform-timeout-ms'] ?? TRANSFORM_TIMEOUT_MS) || Infinity,
         }
       : undefined,
-    eventStart: regex('--multiline-start', given['multiline-start']),
+    eventStart: eventStart === undefined ? undefined : expression('--multiline-start', eventStart),
     headers: given.header.map(header),
     partition: given.partition === -1 ? undefined : given.partition,
     keylessHash: options.keylessHash,
@@ -69,7 +67,7 @@ export async function makeInputPlan(
     keepsLines: false,
     ordered: !given.unordered,
   };
-  const operands = checkedOperands(given, paths, recipe.skipBadLines, surroundings);
+  const operands = paths ? checkedOperands(given, paths, recipe.skipBadLines, surroundings) : Operands.none();
   return {
     operands,
     topic,
@@ -112,16 +110,15 @@ function checkedOperands(
 }
 
 function keyRule(given: Given): KeyRule | undefined {
-  const { 'key-delimiter': delimiter, 'key-field': path } = given;
-  const pattern = regex('--key-regex', given['key-regex']);
-  if ([delimiter, path, pattern].filter((rule) => rule !== undefined).length > 1) {
-    throw new UsageError('Give only one of -K, --key-field and --key-regex.');
+  const { 'key-delimiter': delimiter, 'key-field': path, 'key-regex': source, key } = given;
+  if ([delimiter, path, source, key].filter((rule) => rule !== undefined).length > 1) {
+    throw new UsageError('Give only one of -K, --key, --key-field and --key-regex to find the key.');
   }
   if (delimiter !== undefined)
     return { kind: 'delimiter', delimiter: delimiterBytes(delimiter), emptyIsNull: given['empty-as-null'] };
-  // jq writes a path with a leading dot.
-  if (path) return { kind: 'field', path: path.replace(/^\$?\.(?=.)/, '') };
-  return pattern && { kind: 'regex', pattern };
+  if (key) return { kind: 'template', template: templateFrom('--key', key, given) };
+  if (path) return { kind: 'field', path: fieldPath(path) };
+  return source === undefined ? undefined : { kind: 'regex', pattern: expression('--key-regex', source) };
 }
 
 const ESCAPES: Record<string, number> = { '\\t': 9, '\\n': 10, '\\r': 13, '\\0': 0, '\\\\': 0x5c };
@@ -135,21 +132,6 @@ function delimiterBytes(text: string): Uint8Array {
   const bytes = new Uint8Array(Buffer.concat(parts));
   if (bytes.length === 0) throw new UsageError('-K cannot be empty.');
   return bytes;
-}
-
-function regex(flag: string, source: string | undefined): RegExp | undefined {
-  if (source === undefined) return undefined;
-  if (/\[:\w+:\]/.test(source)) {
-    throw new UsageError(
-      `${flag} takes a JavaScript expression, which has no [:class:]. Use \\d, \\s, \\w or a range.`,
-    );
-  }
-  try {
-    // Without the `u` flag, `\p{L}` would match the letter p. With it, harmless escapes such as `\-` are errors.
-    return new RegExp(source, /\\[pPu]\{/.test(source) ? 'u' : '');
-  } catch (error) {
-    throw new UsageError(`${flag}: ${(error as Error).message}.`);
-  }
 }
 
 /** As in kcat, a name alone has a null value. */

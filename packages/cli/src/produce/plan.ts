@@ -98,7 +98,7 @@ async function producerOptions(given: Given, warn: (message: string) => void): P
 function defaultThreads(recipe: Recipe, follow: boolean): number {
   const cores = availableParallelism();
   // One thread keeps up with a node's containers, and each further one costs memory for as long as the run lasts.
-  if (follow && (recipe.container || recipe.source) && !recipe.transform) return 1;
+  if (follow && (recipe.container || recipe.source || recipe.rules) && !recipe.transform) return 1;
   if (!isPlain(recipe)) return Math.min(cores, 4);
   // A second thread splits while the first appends, but the reader and the sender need a core first.
   return cores > 2 ? 2 : 1;

@@ -1,7 +1,6 @@
-import { LineError } from '../line-error';
 import type { Recipe } from '../recipe';
 import { boundaryBefore, contentOf, type Entry, fileLinesOf, Joiner } from './joiner';
-import { LF } from './lines';
+import { contentEnd, contentStart, LF } from './lines';
 import { joinLines, type Spans, split } from './split';
 
 /** A chunk's text, divided into the lines or events that become records. */
@@ -30,7 +29,7 @@ export function divide(text: Buffer, recipe: Recipe): Divided {
   return { text, entries, starts, ends, firstLines, lines: joiner.lines, blankLines };
 }
 
-/** A span's text as keys and transforms see it. Throws if it is not of the input's format. */
+/** A span's text as keys and transforms see it. A line that is not of the input's format is taken whole. */
 export function contentAt(
   { text, entries, starts, ends }: Divided,
   index: number,
@@ -41,8 +40,12 @@ export function contentAt(
     return eventStart ? joinLines(span) : span;
   }
   const entry = entries[index];
-  if (typeof entry.parsed === 'string') throw new LineError(entry.parsed);
-  return contentOf(entry);
+  if (typeof entry.parsed !== 'string') return contentOf(entry);
+  const start = contentStart(text, entry.start);
+  return text.subarray(
+    start,
+    contentEnd(text, start, text[entry.end - 1] === LF ? entry.end - 1 : entry.end),
+  );
 }
 
 /** A span as the file has it, with a line feed at the end. */

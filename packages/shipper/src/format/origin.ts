@@ -8,6 +8,7 @@ export interface KubernetesNames {
   pod: string;
   uid: string;
   container: string;
+  labels?: Record<string, string>;
 }
 
 /** Where a file's lines come from, as far as the recipe asks. */
@@ -37,12 +38,15 @@ function namesBehindLink(path: string): KubernetesNames | undefined {
 /** In a pod, the host name is the pod's own. */
 export const hostName = () => process.env.NODE_NAME || hostname();
 
-export function originOf(file: string, { container, source }: Recipe): Origin {
-  if (!container && !source) return { file };
-  const kubernetes = namesIn(resolve(file)) ?? namesBehindLink(file);
+export const kubernetesNamesOf = (file: string) => namesIn(resolve(file)) ?? namesBehindLink(file);
+
+export function originOf(file: string, { container, source, key, topic, podLabels }: Recipe): Origin {
+  const needsAll = source || topic || podLabels || key?.kind === 'template';
+  if (!container && !needsAll) return { file };
+  const kubernetes = kubernetesNamesOf(file);
   return {
     file,
-    ...(source && { host: hostName() }),
+    ...(needsAll && { host: hostName() }),
     ...(kubernetes && { kubernetes }),
   };
 }

@@ -1,6 +1,3 @@
-import { LineError } from '../line-error';
-import type { ContainerLine } from './container-line';
-
 const MINUTE_AND_ZONE = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(?:Z|[+-]\d\d:?\d\d)$/;
 const MINUTE_BYTES = '2026-01-31T23:59:'.length;
 const ZERO = 0x30;
@@ -27,8 +24,8 @@ function minuteOf(bytes: Buffer, start: number, zoneStart: number, end: number):
   return ms;
 }
 
-/** A line's time, which is in RFC 3339's form. Undefined before 1970, which Kafka's timestamps cannot express. */
-export function millisecondsOf({ bytes, timeStart, timeEnd }: ContainerLine): number | undefined {
+/** A time in RFC 3339's form, as milliseconds since 1970. NaN if the range holds anything else. */
+export function rfc3339Ms(bytes: Buffer, timeStart: number, timeEnd: number): number {
   let at = timeStart + MINUTE_BYTES;
   const tens = bytes[at++];
   const ones = bytes[at++];
@@ -40,8 +37,6 @@ export function millisecondsOf({ bytes, timeStart, timeEnd }: ContainerLine): nu
     }
   }
   // A leap second is second 60.
-  const isValid = seconds >= 0 && seconds <= 60;
-  const ms = isValid ? minuteOf(bytes, timeStart, at, timeEnd) + 1000 * seconds + fractionMs : Number.NaN;
-  if (Number.isNaN(ms)) throw new LineError('its time is not of the form 2026-01-31T23:59:59.123456789Z.');
-  return ms >= 0 ? ms : undefined;
+  const isValid = seconds >= 0 && seconds <= 60 && at < timeEnd;
+  return isValid ? minuteOf(bytes, timeStart, at, timeEnd) + 1000 * seconds + fractionMs : Number.NaN;
 }

@@ -1,4 +1,5 @@
 import type { Places } from '../checkpoint/places';
+import { coverageOf } from '../fields/overlap';
 import type { Pipeline } from '../pipeline/pipeline';
 import type { Plan } from '../plan';
 import type { InputState, Run } from '../run';
@@ -26,12 +27,7 @@ export async function readInputs(
     openFiles: new OpenFiles(plan.maxOpenFiles, run.warn),
   };
   const contexts = plan.inputs.map((input, index) => {
-    // A file that two inputs would send to the same topic belongs to the first.
-    const rivals = plan.inputs
-      .slice(0, index)
-      .filter(({ topic }) => topic !== undefined && topic === input.topic);
-    const covers = (path: string) =>
-      input.operands.covers(path) && !rivals.some(({ operands }) => operands.covers(path));
+    const covers = coverageOf(plan.inputs, index, run);
     const pipeline = pipelines[index];
     const { advances } = pipeline.checkpointer;
     return { ...shared, input, covers, advances, feeder: new Feeder(run, pipeline, plan.follow) };

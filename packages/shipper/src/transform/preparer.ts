@@ -6,9 +6,9 @@ import type { Chunk } from '../pipeline/task';
 import type { Recipe } from '../recipe';
 import type { Calls } from './calls';
 import { ChunkMessages } from './chunk-messages';
-import { type Keyer, keyerFor } from './keys';
 import { factsOf, type Line } from './source-facts';
-import { describeThrown, messagesFrom, type OwnMessage, type Transform } from './transform';
+import { Steps } from './steps';
+import { asBuffer, describeThrown, messagesFrom, type OwnMessage, type Transform } from './transform';
 
 /** What became of a line: its messages, or the reason why it is bad. */
 export type Prepared = OwnMessage[] | string;
@@ -32,20 +32,20 @@ const LINES_PER_LOOK = 16;
 
 /** Turns a chunk's lines into messages. That needs no turn, so threads do it side by side. */
 export class Preparer {
-  private readonly keyer?: Keyer;
+  private readonly steps: Steps;
 
   constructor(
     private readonly recipe: Recipe,
     private readonly sequencer: Sequencer,
     private readonly transformer?: Transformer,
   ) {
-    this.keyer = recipe.key && keyerFor(recipe.key);
+    this.steps = new Steps(recipe);
   }
 
   /** Resolves when every line has been begun, so that the next chunk's calls can overlap this one's. */
   async prepare(chunk: Chunk, spans: Divided): Promise<Preparation> {
     const { recipe, transformer, sequencer } = this;
-    const messages = new ChunkMessages(recipe, this.keyer, chunk, spans);
+    const messages = new ChunkMessages(recipe, this.steps, chunk, spans);
     // An earlier attempt at the chunk may have appended its first lines.
     const lines: Prepared[] = Array(chunk.retry?.progress?.index ?? 0).fill([]);
     const preparation: Preparation = { lines, messages, calls: [], hasBadLine: false };
@@ -59,8 +59,9 @@ export class Preparer {
       try {
         if (chunk.badLines?.has(spans.firstLines[index])) throw new LineError(BAD_BEFORE);
         const line = messages.read(index);
-        if (transformer) call(transformer, chunk, line, messages, preparation);
-        else lines[index] = [messages.finish({ value: line.bytes }, line)];
+        if (!line) lines[index] = [];
+        else if (transformer) call(transformer, chunk, line, messages, preparation);
+        else lines[index] = [messages.only(line)];
       } catch (error) {
         markBad(preparation, index, causeOf(error));
       }
@@ -85,7 +86,8 @@ function call(
   messages: ChunkMessages,
   preparation: Preparation,
 ): void {
-  const { index, bytes } = line;
+  const { index } = line;
+  const bytes = asBuffer(line.bytes);
   const fail = (cause: string) => markBad(preparation, index, cause);
   if (retry?.hungLines.includes(index)) {
     fail(tooSlow(timeoutMs));
@@ -95,7 +97,7 @@ function call(
   const accept = (returned: unknown) => {
     try {
       preparation.lines[index] = messagesFrom(returned, text, bytes, url).map((message) =>
-        messages.finish(message, line),
+        messages.transformed(message, line, bytes),
       );
     } catch (error) {
       fail(causeOf(error));

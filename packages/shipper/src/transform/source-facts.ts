@@ -1,18 +1,23 @@
 import { isUtf8 } from 'node:buffer';
+import type { JsonWriter } from '../fields/json-writer';
 import { type ContainerLine, STREAMS } from '../format/container-line';
 import type { Origin } from '../format/origin';
-import { type JsonWriter, MAX_ESCAPE_BYTES } from './json-writer';
-import type { Header, OwnMessage } from './transform';
+import type { Header } from './transform';
 
 /** A line or event, ready for the transform. */
 export interface Line {
   index: number;
-  bytes: Buffer;
+  /** Its text after the rules, or the JSON of its fields. */
+  bytes: Uint8Array;
+  isParsed: boolean;
   offset: number;
-  /** In a container's log: the first piece, whether the last one is missing, and the time. */
+  /** In a container's log: the first piece, and whether the last one is missing. */
   piece: ContainerLine | undefined;
   isPartial: boolean;
+  /** For each of its messages that has none of its own. */
   timestamp: number | undefined;
+  key: string | Buffer | undefined;
+  topic: string | undefined;
 }
 
 /** What is known of one line, beyond its file. */
@@ -22,56 +27,60 @@ export function factsOf({ offset, piece, isPartial }: Line): Record<string, stri
   return { offset, time, stream: STREAMS[piece.stream], ...(isPartial && { partial: true }) };
 }
 
-/** Writes into a message where its line came from. */
-export type AddSource = (message: OwnMessage, line: Line) => void;
-
-export function sourceInHeaders({ file, host = '', kubernetes }: Origin): AddSource {
-  const names = Object.entries(kubernetes ?? {}).map(
-    ([name, value]): Header => [`kubernetes.${name}`, value],
-  );
-  return (message, line) => {
+/** Makes the headers that say where a line of this file came from. */
+export function sourceHeaders({ file, host = '', kubernetes }: Origin): (line: Line) => Header[] {
+  const { labels = {}, ...own } = kubernetes ?? { labels: undefined };
+  const names = [
+    ...Object.entries(own).map(([name, value]) => [`kubernetes.${name}`, value] as Header),
+    ...Object.entries(labels).map(([name, value]): Header => [`kubernetes.labels.${name}`, value]),
+  ];
+  return (line) => {
     const facts = Object.entries(factsOf(line)).map(([name, value]): Header => [name, `${value}`]);
-    message.headers = [...(message.headers ?? []), ['file', file], ['host', host], ...facts, ...names];
+    return [['file', file], ['host', host], ...facts, ...names];
   };
 }
 
-const OPENING = Buffer.from('{"message":"');
-const CLOSING = Buffer.from('}');
+/** The names that `source: json` puts at the top of a value. */
+export const SOURCE_KEYS = ['fields', 'file', 'host', 'kubernetes', 'offset', 'stream', 'time', 'partial'];
+
+const MESSAGE = Buffer.from('{"message":"');
+const FIELDS = Buffer.from('{"fields":');
+const [QUOTE, CLOSING] = Buffer.from('"}');
 const BEFORE_TIME = STREAMS.map((stream) => Buffer.from(`,"stream":"${stream}","time":"`));
 const AFTER_TIME = { whole: Buffer.from('"}'), partial: Buffer.from('","partial":true}') };
 
-/** Room for the fixed texts above and an offset. */
-const FIXED_BYTES = 128;
+/** Begins an object with the text as its `message`. */
+export function writeMessage(json: JsonWriter, text: Uint8Array): void {
+  json.raw(MESSAGE);
+  if (!json.escaped(text, 0, text.length) && !isUtf8(text)) {
+    json.end();
+    // JSON cannot hold bytes that are not UTF-8, so they are kept beside the readable text.
+    const bytes = Buffer.from(text);
+    const both = JSON.stringify({ message: bytes.toString(), messageBase64: bytes.toString('base64') });
+    json.raw(Buffer.from(both.slice(0, -2)));
+  }
+  json.byte(QUOTE);
+}
 
-export function sourceInJson(origin: Origin, json: JsonWriter): AddSource {
-  // The end of the message's string, the origin's fields, and the name of the next.
-  const afterMessage = Buffer.from(`",${JSON.stringify(origin).slice(1, -1)},"offset":`);
+/** Wraps a value of a line. A JSON object lies under `fields`, so that nothing in it can pass for the source. */
+export type WrapInSource = (json: JsonWriter, value: Uint8Array, isObject: boolean, line: Line) => Uint8Array;
 
-  function write(text: Uint8Array, line: Line, exact?: Buffer): Uint8Array {
-    const { offset, piece, isPartial } = line;
-    const escapedBytes = text.length + (piece ? piece.timeEnd - piece.timeStart : 0);
-    json.begin(MAX_ESCAPE_BYTES * escapedBytes + afterMessage.length + (exact?.length ?? 0) + FIXED_BYTES);
-    json.raw(OPENING);
-    if (!json.escaped(text, 0, text.length) && !isUtf8(text)) {
-      // JSON cannot hold bytes that are not UTF-8, so they are kept beside the readable text.
-      const bytes = Buffer.from(text);
-      const field = Buffer.from(`","messageBase64":"${bytes.toString('base64')}`);
-      return write(Buffer.from(bytes.toString()), line, field);
-    }
-    if (exact) json.raw(exact);
-    json.raw(afterMessage);
+export function sourceWrapper(origin: Origin, set: [string, string][] = []): WrapInSource {
+  const fixed = Buffer.from(
+    `,${JSON.stringify({ ...Object.fromEntries(set), ...origin }).slice(1, -1)},"offset":`,
+  );
+  return (json, value, isObject, { offset, piece, isPartial }) => {
+    if (isObject) {
+      json.raw(FIELDS);
+      json.raw(value);
+    } else writeMessage(json, value);
+    json.raw(fixed);
     json.wholeNumber(offset);
     if (piece) {
       json.raw(BEFORE_TIME[piece.stream]);
       json.escaped(piece.bytes, piece.timeStart, piece.timeEnd);
-    }
-    json.raw(!piece ? CLOSING : isPartial ? AFTER_TIME.partial : AFTER_TIME.whole);
+      json.raw(isPartial ? AFTER_TIME.partial : AFTER_TIME.whole);
+    } else json.byte(CLOSING);
     return json.end();
-  }
-
-  return (message, line) => {
-    const { value } = message;
-    // A null value deletes its key, and would not if it were wrapped.
-    if (value !== null) message.value = write(typeof value === 'string' ? Buffer.from(value) : value, line);
   };
 }

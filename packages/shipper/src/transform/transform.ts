@@ -13,6 +13,11 @@ export type Header = readonly [string, Bytes];
 /** A message that the shipper owns, with its headers as a list. */
 export type OwnMessage = Omit<Message, 'headers'> & { headers?: readonly Header[]; topic?: string };
 
+export function asBuffer(data: string | Uint8Array): Buffer {
+  if (typeof data === 'string') return Buffer.from(data);
+  return Buffer.isBuffer(data) ? data : Buffer.from(data.buffer, data.byteOffset, data.length);
+}
+
 const FIELDS = new Set(['value', 'key', 'headers', 'partition', 'timestamp', 'topic']);
 
 export async function loadTransform(url: string): Promise<Transform> {

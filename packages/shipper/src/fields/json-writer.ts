@@ -1,11 +1,24 @@
 const SLAB_BYTES = 384 * 1024;
 
+interface Slab {
+  bytes: Uint8Array;
+  memory: ArrayBuffer;
+  view: DataView;
+}
+
+function slabOf(length: number): Slab {
+  const memory = Buffer.allocUnsafeSlow(length).buffer as ArrayBuffer;
+  return { bytes: new Uint8Array(memory), memory, view: new DataView(memory) };
+}
+
+const NO_SLAB = slabOf(0);
+
 /** The slabs of writers that are done. Fresh memory is slow to write to, and is work for the collector. */
-const spareSlabs: Buffer[] = [];
+const spareSlabs: Slab[] = [];
 const MAX_SPARE_SLABS = 4;
 
 /** A control character becomes six bytes, as in `\u001b`. */
-export const MAX_ESCAPE_BYTES = 6;
+const MAX_ESCAPE_BYTES = 6;
 
 /** For each byte that a JSON string cannot hold, what stands for it. */
 const ESCAPES = Array.from({ length: 256 }, (_, byte) => {
@@ -25,45 +38,39 @@ function needsEscape(word: number): boolean {
  * times as long. Values lie side by side in slabs, and are valid until `release`.
  */
 export class JsonWriter {
-  private slab: Buffer = Buffer.alloc(0);
-  private memory: ArrayBufferLike = this.slab.buffer;
-  private view = new DataView(this.memory);
-  /** The memory that was last read from. A chunk's lines all lie in the same. */
-  private source = this.view;
+  private slab = NO_SLAB;
+  /** The bytes that were last read from, and a view of their memory. A chunk's lines all lie in the same. */
+  private source = NO_SLAB.bytes;
+  private sourceView = NO_SLAB.view;
+  private sourceOffset = 0;
+  /** Where the unfinished value begins and ends. */
   private start = 0;
   private at = 0;
 
-  /** Begins a value, which may not grow beyond `maxBytes`. */
-  begin(maxBytes: number): void {
-    if (this.at + maxBytes > this.slab.length) {
-      this.slab =
-        (maxBytes <= SLAB_BYTES && spareSlabs.pop()) ||
-        Buffer.allocUnsafeSlow(Math.max(SLAB_BYTES, maxBytes));
-      this.memory = this.slab.buffer;
-      this.view = new DataView(this.memory);
-      this.at = 0;
-    }
-    this.start = this.at;
+  byte(byte: number): void {
+    this.reserve(1).bytes[this.at++] = byte;
   }
 
-  raw(bytes: Uint8Array): void {
-    const { slab, at } = this;
+  raw(bytes: Uint8Array, start = 0, end = bytes.length): void {
+    const length = end - start;
+    const slab = this.reserve(length).bytes;
+    const { at } = this;
     // The call costs more than a short loop.
-    if (bytes.length > 16) slab.set(bytes, at);
-    else for (let index = 0; index < bytes.length; index++) slab[at + index] = bytes[index];
-    this.at += bytes.length;
+    if (length > 16 && length === bytes.length) slab.set(bytes, at);
+    else for (let index = 0; index < length; index++) slab[at + index] = bytes[start + index];
+    this.at += length;
   }
 
   /** Writes a range of `bytes` as the inside of a string. Returns whether all of it was ASCII. */
   escaped(bytes: Uint8Array, start: number, end: number): boolean {
-    if (this.source.buffer !== bytes.buffer) this.source = new DataView(bytes.buffer);
-    const { slab, view, source } = this;
-    const base = bytes.byteOffset;
+    if (bytes !== this.source) this.readFrom(bytes);
+    const { bytes: slab, view } = this.reserve(MAX_ESCAPE_BYTES * (end - start));
+    const { sourceView, sourceOffset } = this;
     let { at } = this;
     let seen = 0;
     for (let from = start; from < end; ) {
       for (; from + 4 <= end; from += 4, at += 4) {
-        const word = source.getInt32(base + from, true);
+        const word = sourceView.getInt32(sourceOffset + from, true);
         if (needsEscape(word)) break;
         seen |= word;
         view.setInt32(at, word, true);
@@ -91,17 +98,44 @@ export class JsonWriter {
     }
   }
 
+  /** Returns what was written since the last call. */
   end(): Uint8Array {
-    return new Uint8Array(this.memory, this.start, this.at - this.start);
+    const value = new Uint8Array(this.slab.memory, this.start, this.at - this.start);
+    this.start = this.at;
+    return value;
   }
 
   release(): void {
-    if (this.slab.length === SLAB_BYTES && spareSlabs.length < MAX_SPARE_SLABS) spareSlabs.push(this.slab);
+    const { slab } = this;
+    if (slab.bytes.length === SLAB_BYTES && spareSlabs.length < MAX_SPARE_SLABS) spareSlabs.push(slab);
+  }
+
+  private readFrom(bytes: Uint8Array): void {
+    const { buffer } = bytes;
+    if (this.sourceView.buffer !== buffer) this.sourceView = new DataView(buffer);
+    this.source = bytes;
+    this.sourceOffset = bytes.byteOffset;
+  }
+
+  private reserve(bytes: number): Slab {
+    if (this.at + bytes > this.slab.bytes.length) this.moveToNewSlab(bytes);
+    return this.slab;
+  }
+
+  /** The unfinished value moves along. Its room doubles, so that a huge one is copied only a few times. */
+  private moveToNewSlab(bytes: number): void {
+    const unfinished = this.slab.bytes.subarray(this.start, this.at);
+    const needed = 2 * unfinished.length + bytes;
+    this.slab = (needed <= SLAB_BYTES && spareSlabs.pop()) || slabOf(Math.max(SLAB_BYTES, needed));
+    this.slab.bytes.set(unfinished);
+    this.start = 0;
+    this.at = unfinished.length;
   }
 
   /** At most nine, so that the division is one of integers. */
   private digits(number: number, count: number): void {
-    const { slab, at } = this;
+    const slab = this.reserve(count).bytes;
+    const { at } = this;
     for (let rest = number | 0, index = count - 1; index >= 0; index--, rest = (rest / 10) | 0) {
       slab[at + index] = 0x30 + (rest % 10);
     }

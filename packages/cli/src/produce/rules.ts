@@ -1,0 +1,74 @@
+import { suggestion } from '@millrace/contract';
+import { groupNamesOf, PARSER_NAMES, type Rules, SOURCE_KEYS } from '@millrace/shipper';
+import { UsageError } from '../command';
+import { expression } from './expression';
+import type { Given } from './flags';
+
+/** jq writes a path with a leading dot. */
+export const fieldPath = (text: string) => text.replace(/^\$?\.(?=.)/, '');
+
+/** Checks the flags that change a line before any transform. Undefined if there are none. */
+export function rulesFrom(given: Given): Rules | undefined {
+  const { parse, drop, remove, redact, set, 'time-field': timeField, 'drop-field': dropFields } = given;
+  const onFields = {
+    'time-field': timeField === undefined ? [] : [timeField],
+    'drop-field': dropFields,
+    remove,
+  };
+  for (const [flag, values] of Object.entries(onFields)) {
+    if (values.includes('')) throw new UsageError(`--${flag} cannot be empty.`);
+    if (values.length > 0 && parse === undefined)
+      throw new UsageError(`--${flag} works on fields, so it needs --parse too.`);
+  }
+  if (given['key-delimiter'] !== undefined && (parse !== undefined || set.length > 0)) {
+    throw new UsageError(
+      '--key-delimiter would cut the JSON that --parse and --set make. Use --key or --key-regex instead.',
+    );
+  }
+  if (parse === undefined && drop.length + redact.length + set.length === 0) return undefined;
+  const rules: Rules = {
+    drop: drop.map((source) => expression('--drop', source)),
+    parse: parse === undefined ? undefined : parser(parse),
+    timeField: timeField && fieldPath(timeField),
+    dropFields: dropFields.map((text) => {
+      const [path, source] = assignment('--drop-field', text, 'level=^debug$');
+      return { path: fieldPath(path), pattern: expression('--drop-field', source) };
+    }),
+    remove: remove.map(fieldPath),
+    redact: redact.map((source) => expression('--redact', source)),
+    set: set.map((text) => addedField(text, given)),
+  };
+  if (rules.parse instanceof RegExp) checkGroups(rules, groupNamesOf(rules.parse));
+  return rules;
+}
+
+function parser(text: string): Rules['parse'] {
+  const name = PARSER_NAMES.find((name) => name === text);
+  if (name) return name;
+  const pattern = expression('--parse', text);
+  if (groupNamesOf(pattern).length > 0) return pattern;
+  throw new UsageError(
+    `--parse takes ${PARSER_NAMES.join(', ')}, or an expression with named groups such as (?<level>\\w+).` +
+      suggestion(text.toLowerCase(), PARSER_NAMES),
+  );
+}
+
+/** An expression's fields are known, so a wrong name is found now. */
+function checkGroups({ timeField }: Rules, groups: string[]): void {
+  if (timeField === undefined || groups.includes(timeField)) return;
+  throw new UsageError(`--time-field "${timeField}" is no group of --parse, which has ${groups.join(', ')}.`);
+}
+
+function addedField(text: string, { source }: Given): [string, string] {
+  const [name, value] = assignment('--set', text, 'cluster=prod');
+  if (['message', 'messageBase64', ...(source === 'json' ? SOURCE_KEYS : [])].includes(name))
+    throw new UsageError(`--set cannot name "${name}", which millrace writes itself. Choose another name.`);
+  return [name, value];
+}
+
+function assignment(flag: string, text: string, example: string): [name: string, value: string] {
+  const equals = text.indexOf('=');
+  const name = text.slice(0, Math.max(0, equals)).trim();
+  if (name === '') throw new UsageError(`${flag} needs a name and "=", as in ${example}.`);
+  return [name, text.slice(equals + 1)];
+}

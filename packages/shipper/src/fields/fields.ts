@@ -1,0 +1,230 @@
+import type { JsonWriter } from './json-writer';
+
+/** What a field's range of bytes holds. */
+export const Kind = {
+  /** Text, as it is. */
+  text: 0,
+  /** The inside of a JSON string that has escapes. */
+  escaped: 1,
+  /** A JSON number, `true`, `false` or `null`. A number is never converted, so it keeps its digits. */
+  literal: 2,
+  object: 3,
+  array: 4,
+} as const;
+export type Kind = (typeof Kind)[keyof typeof Kind];
+
+const [QUOTE, COMMA, COLON, DOT, LETTER_N] = Buffer.from('",:.n');
+const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from('{}[]');
+const NOTHING: Buffer = Buffer.alloc(0);
+
+/** A name that a parser gives to a field of every line. It is encoded once. */
+export class FixedName {
+  readonly bytes: Buffer;
+  readonly json: Buffer;
+
+  constructor(name: string) {
+    this.bytes = Buffer.from(name);
+    this.json = Buffer.from(`${JSON.stringify(name)}:`);
+  }
+}
+
+export function fixedNames<Name extends string>(...names: Name[]): Record<Name, FixedName> {
+  return Object.fromEntries(names.map((name) => [name, new FixedName(name)])) as Record<Name, FixedName>;
+}
+
+/** A name and a value. Both are ranges of the line, unless they had to be decoded or were replaced. */
+export class Field {
+  kind: Kind = Kind.text;
+  bytes = NOTHING;
+  start = 0;
+  end = 0;
+  /** Where the line has the value, also after it was decoded or replaced. */
+  lineStart = 0;
+  lineEnd = 0;
+  nameBytes = NOTHING;
+  nameStart = 0;
+  nameEnd = 0;
+  fixedName: FixedName | undefined = undefined;
+  /** The index of the first later field that is not inside this one. */
+  next = 0;
+  isRemoved = false;
+
+  get isContainer(): boolean {
+    return this.kind >= Kind.object;
+  }
+
+  setName(bytes: Buffer, start = 0, end = bytes.length): void {
+    this.nameBytes = bytes;
+    this.nameStart = start;
+    this.nameEnd = end;
+  }
+
+  name(): string {
+    return this.nameBytes.toString('utf8', this.nameStart, this.nameEnd);
+  }
+
+  /** Undefined for null, an object or an array. */
+  text(encoding: 'utf8' | 'latin1' = 'utf8'): string | undefined {
+    const { kind, bytes, start, end } = this;
+    if (kind === Kind.escaped) return JSON.parse(bytes.toString(encoding, start - 1, end + 1));
+    const isNull = kind === Kind.literal && bytes[start] === LETTER_N;
+    return isNull || this.isContainer ? undefined : bytes.toString(encoding, start, end);
+  }
+}
+
+/** Fills `fields` from their line, in time linear in its length. False if the line is not of the format. */
+export type Parser = (fields: Fields, line: Buffer) => boolean;
+
+/**
+ * One line's fields, in one flat list: a container is followed by what is inside it, and the first is the whole line.
+ * The list is reused for the next line, so parsing allocates nothing and copies no text.
+ */
+export class Fields {
+  readonly list: Field[] = [];
+  count = 0;
+  line = NOTHING;
+  /** Set while the line itself is the JSON of the fields. */
+  isLineJson = false;
+  private readonly found: Field[] = [];
+
+  reset(line: Buffer): void {
+    this.line = line;
+    this.count = 0;
+    this.isLineJson = false;
+  }
+
+  /** Adds a range of the line. Without a fixed name, the field has an empty one until `setName`. */
+  add(kind: Kind, start: number, end: number, name?: FixedName): Field {
+    if (this.count === this.list.length) this.list.push(new Field());
+    const field = this.list[this.count++];
+    field.kind = kind;
+    field.bytes = this.line;
+    field.start = field.lineStart = start;
+    field.end = field.lineEnd = end;
+    field.fixedName = name;
+    field.setName(name ? name.bytes : NOTHING);
+    field.next = this.count;
+    field.isRemoved = false;
+    return field;
+  }
+
+  /** Ends a container. All that was added after it is inside it. */
+  close(container: Field): true {
+    container.next = this.count;
+    return true;
+  }
+
+  replace(field: Field, bytes: Buffer, kind: Kind = Kind.text): void {
+    field.kind = kind;
+    field.bytes = bytes;
+    field.start = 0;
+    field.end = bytes.length;
+    this.isLineJson = false;
+  }
+
+  rename(field: Field, name: Buffer): void {
+    field.setName(name);
+    field.fixedName = undefined;
+    this.isLineJson = false;
+  }
+
+  remove(field: Field): void {
+    field.isRemoved = true;
+    this.isLineJson = false;
+  }
+
+  /** Here a dot is always part of the name. */
+  removeAtTop(names: Buffer[]): void {
+    const { list } = this;
+    for (let at = 1; at < this.count; at = list[at].next) {
+      for (const name of names) if (afterName(name, 0, list[at]) === name.length) this.remove(list[at]);
+    }
+  }
+
+  /** The field at a path. Of several with one name the last counts, as in `JSON.parse`. */
+  get(path: Buffer): Field | undefined {
+    const count = this.search(0, path, 0, 0, false);
+    return count > 0 ? this.found[count - 1] : undefined;
+  }
+
+  /** Every field at a path, also in each element of an array on the way. No rule may miss one. */
+  all(path: Buffer): Field[] {
+    return this.found.slice(0, this.search(0, path, 0, 0, true));
+  }
+
+  /** The fields directly inside the container at this index. */
+  *inside(index: number): Generator<Field> {
+    const { list } = this;
+    for (let at = index + 1; at < list[index].next; at = list[at].next) yield list[at];
+  }
+
+  /** Writes the fields as a JSON object. `members` is JSON to put last in it. */
+  write(json: JsonWriter, members = NOTHING): void {
+    json.byte(OPEN_OBJECT);
+    if (this.writeInside(json, 0) && members.length > 0) json.byte(COMMA);
+    json.raw(members);
+    json.byte(CLOSE_OBJECT);
+  }
+
+  /** A dot steps into a container, or is part of a name, as in `{"user.id": 1}`. Returns how many are found by now. */
+  private search(parent: number, path: Buffer, from: number, count: number, wantsAll: boolean): number {
+    const { list } = this;
+    const { kind, next } = list[parent];
+    for (let at = parent + 1, position = 0; at < next; at = list[at].next, position++) {
+      const field = list[at];
+      if (field.isRemoved) continue;
+      if (kind === Kind.array && wantsAll) count = this.search(at, path, from, count, true);
+      const end = kind === Kind.array ? afterNumber(path, from, position) : afterName(path, from, field);
+      if (end === path.length) this.found[count++] = field;
+      else if (end >= 0 && path[end] === DOT) count = this.search(at, path, end + 1, count, wantsAll);
+    }
+    return count;
+  }
+
+  /** Returns whether it wrote anything. */
+  private writeInside(json: JsonWriter, parent: number): boolean {
+    const { list } = this;
+    const { kind, next } = list[parent];
+    let hasWritten = false;
+    for (let at = parent + 1; at < next; at = list[at].next) {
+      const field = list[at];
+      if (field.isRemoved) continue;
+      if (hasWritten) json.byte(COMMA);
+      hasWritten = true;
+      if (field.fixedName) json.raw(field.fixedName.json);
+      else if (kind === Kind.object) {
+        writeText(json, field.nameBytes, field.nameStart, field.nameEnd);
+        json.byte(COLON);
+      }
+      if (field.kind === Kind.text) writeText(json, field.bytes, field.start, field.end);
+      else if (field.kind === Kind.literal) json.raw(field.bytes, field.start, field.end);
+      else if (field.kind === Kind.escaped) json.raw(field.bytes, field.start - 1, field.end + 1);
+      else {
+        json.byte(field.kind === Kind.object ? OPEN_OBJECT : OPEN_ARRAY);
+        this.writeInside(json, at);
+        json.byte(field.kind === Kind.object ? CLOSE_OBJECT : CLOSE_ARRAY);
+      }
+    }
+    return hasWritten;
+  }
+}
+
+function writeText(json: JsonWriter, bytes: Buffer, start: number, end: number): void {
+  json.byte(QUOTE);
+  json.escaped(bytes, start, end);
+  json.byte(QUOTE);
+}
+
+/** Where the path goes on, if the field's name stands at `from`. Otherwise -1. */
+function afterName(path: Buffer, from: number, { nameBytes, nameStart, nameEnd }: Field): number {
+  const end = from + nameEnd - nameStart;
+  if (end > path.length) return -1;
+  for (let at = from; at < end; at++) if (path[at] !== nameBytes[nameStart + at - from]) return -1;
+  return end;
+}
+
+function afterNumber(path: Buffer, from: number, position: number): number {
+  const digits = String(position);
+  for (let at = 0; at < digits.length; at++) if (path[from + at] !== digits.charCodeAt(at)) return -1;
+  return from + digits.length;
+}

@@ -1,0 +1,68 @@
+import { LineError } from '../line-error';
+import type { Rules } from '../recipe';
+import { Fields, type Parser } from './fields';
+import { parserFor } from './parsers';
+import { Redactor } from './redactor';
+import { TimeReader } from './timestamps';
+
+/** What the rules made of a line's text. */
+export type Verdict = 'dropped' | 'parsed' | 'unparsed' | 'text';
+
+const bytesOf = (path: string) => Buffer.from(path);
+
+/** Applies one input's rules to one line after another. What it finds is valid until the next line. */
+export class LineRules {
+  readonly fields = new Fields();
+  readonly redactor?: Redactor;
+  /** From `time-field`. NaN if the line has no time there. */
+  timeMs = Number.NaN;
+  private readonly parser?: Parser;
+  private readonly times = new TimeReader();
+  private readonly timePath?: Buffer;
+  private readonly dropFields: { path: Buffer; pattern: RegExp }[];
+  private readonly removedPaths: Buffer[];
+
+  constructor(private readonly rules: Rules) {
+    const { parse, timeField, dropFields, remove, redact, hasByteArrays } = rules;
+    this.parser = parse && parserFor(parse);
+    this.timePath = timeField === undefined ? undefined : bytesOf(timeField);
+    this.dropFields = dropFields.map(({ path, pattern }) => ({ path: bytesOf(path), pattern }));
+    this.removedPaths = remove.map(bytesOf);
+    this.redactor = redact.length > 0 ? new Redactor(redact, hasByteArrays) : undefined;
+  }
+
+  /** Throws at a line that does not parse, if sending it would bypass a rule. The caller redacts one that has no fields. */
+  apply(line: Buffer, mayParse: boolean): Verdict {
+    const { fields, parser, timePath } = this;
+    if (this.rules.drop.length > 0 && this.isDropped(line.toString())) return 'dropped';
+    if (!parser) return 'text';
+    if (!mayParse || !parser(fields, line)) {
+      if (this.dropFields.length + this.removedPaths.length > 0) throw new LineError(this.whyNotSent());
+      return 'unparsed';
+    }
+    const time = timePath && fields.get(timePath);
+    this.timeMs = time ? this.times.read(time) : Number.NaN;
+    for (const { path, pattern } of this.dropFields) {
+      for (const field of fields.all(path)) {
+        const text = field.text();
+        if (text !== undefined && pattern.test(text)) return 'dropped';
+      }
+    }
+    for (const path of this.removedPaths) for (const field of fields.all(path)) fields.remove(field);
+    this.redactor?.fields(fields);
+    return 'parsed';
+  }
+
+  private isDropped(text: string): boolean {
+    return this.rules.drop.some((pattern) => pattern.test(text));
+  }
+
+  private whyNotSent(): string {
+    const { parse, remove } = this.rules;
+    const format = typeof parse === 'string' ? `as ${parse}` : 'with the expression';
+    return (
+      `does not parse ${format}, and as text it would bypass "${remove.length > 0 ? 'remove' : 'drop-field'}". ` +
+      'Leave such lines out with "drop", or change "parse".'
+    );
+  }
+}

@@ -1,0 +1,128 @@
+import { realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { originOf } from '../format/origin';
+import { livePathOf, pathWithoutInnerNumber } from '../inputs/files/rotated-names';
+import type { InputPlan } from '../plan';
+import type { Run } from '../run';
+import { fillerOf } from './template';
+
+/** The keys of `other` that protect something, and that `sender` would not apply. */
+function bypassed({ recipe: sender }: InputPlan, { recipe: other }: InputPlan): string[] {
+  const lacks = (key: 'remove' | 'redact') =>
+    other.rules?.[key].some((rule) => !sender.rules?.[key].map(String).includes(String(rule)));
+  // A rule sees other text, or other fields, if the lines are read differently.
+  const readsAlike = (['container', 'eventStart', 'legacyEncoding'] as const).every(
+    (key) => String(sender[key]) === String(other[key]),
+  );
+  const parsesAlike = readsAlike && String(sender.rules?.parse) === String(other.rules?.parse);
+  const skips = {
+    transform: other.transform && (other.transform.url !== sender.transform?.url || !parsesAlike),
+    remove: other.rules?.remove.length && (lacks('remove') || !parsesAlike),
+    redact: other.rules?.redact.length && (lacks('redact') || !parsesAlike),
+  };
+  return Object.entries(skips).flatMap(([key, isSkipped]) => (isSkipped ? `"${key}"` : []));
+}
+
+/** Where an input sends this file: a name, or the template's parts if the path alone does not tell. */
+function topicOf({ topic, recipe }: InputPlan, path: string): string[] | undefined {
+  if (!recipe.topic) return topic === undefined ? undefined : [topic];
+  const name = fillerOf(recipe.topic)({ origin: originOf(path, recipe) });
+  return name === undefined ? recipe.topic : [name];
+}
+
+/** Whether some name fits both, as far as their fixed beginnings and ends tell. */
+function mayShareTopic(a: string[] | undefined, b: string[] | undefined): boolean {
+  if (!a || !b) return a === b;
+  if (a.length === 1 && b.length === 1) return a[0] === b[0];
+  const [endA, endB] = [a[a.length - 1], b[b.length - 1]];
+  return (a[0].startsWith(b[0]) || b[0].startsWith(a[0])) && (endA.endsWith(endB) || endB.endsWith(endA));
+}
+
+function realPathOf(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+/** Whether the file holds lines that the input is meant for: under its own name, through a link, or rotated. */
+function claims({ operands }: InputPlan, path: string, linkTargets: () => Set<string>): boolean {
+  const names = [path, realPathOf(path)];
+  const liveNames = names.flatMap((name) => [name, livePathOf(name), pathWithoutInnerNumber(name)]);
+  if (names.some((name) => operands.isExcluded(name))) return false;
+  return liveNames.some((name) => operands.covers(name) || linkTargets().has(name));
+}
+
+/** What an input's paths lead to. Many files appear at once, so the list holds until the event loop turns. */
+function linkTargetsOf({ operands }: InputPlan): () => Set<string> {
+  let targets: Set<string> | undefined;
+  return () => {
+    if (!targets) {
+      targets = new Set(operands.paths(() => {}).map(({ name }) => realPathOf(resolve(name))));
+      setImmediate(() => {
+        targets = undefined;
+      });
+    }
+    return targets;
+  };
+}
+
+/** A verdict is kept for each path, since a file is asked about whenever it is written to. */
+const MAX_VERDICTS = 50_000;
+
+/**
+ * Says whether the file at an absolute path is this input's to ship. Of the inputs that would send a file to the same
+ * topic, the first does. But if that would skip another's transform, `remove` or `redact`, none does, and it is named.
+ */
+export function coverageOf(
+  inputs: InputPlan[],
+  index: number,
+  { warn, problems }: Pick<Run, 'warn' | 'problems'>,
+): (path: string) => boolean {
+  const input = inputs[index];
+  const rivals = inputs.slice(0, index).filter(({ topic }) => topic !== undefined && topic === input.topic);
+  const guards = inputs
+    .map((other, at) => ({ other, at, keys: bypassed(input, other), targets: linkTargetsOf(other) }))
+    .filter(
+      ({ other, keys }) =>
+        keys.length > 0 && (other.topic === input.topic || other.recipe.routes || input.recipe.routes),
+    );
+  const verdicts = new Map<string, boolean>();
+
+  function bypassesNothing(path: string): boolean {
+    const guard = guards.find(
+      ({ other, targets }) =>
+        mayShareTopic(topicOf(input, path), topicOf(other, path)) && claims(other, path, targets),
+    );
+    if (!guard) return true;
+    const problem =
+      `${input.operands.nameOf(path)} waits: input ${index + 1} would send it to the same topic as input ` +
+      `${guard.at + 1}, without that one's ${guard.keys.join(' and ')}. Add it to the "exclude" of one of them.`;
+    problems.set(`overlap of input ${index}`, problem);
+    warn(problem);
+    return false;
+  }
+
+  return (path) => {
+    if (!input.operands.covers(path) || rivals.some(({ operands }) => operands.covers(path))) return false;
+    if (guards.length === 0) return true;
+    if (verdicts.size === MAX_VERDICTS) verdicts.clear();
+    const verdict = verdicts.get(path) ?? bypassesNothing(path);
+    verdicts.set(path, verdict);
+    return verdict;
+  };
+}
+
+/** Says of each file that exists now, and would wait, why. */
+export function overlapsIn(inputs: InputPlan[]): string[] {
+  const overlaps: string[] = [];
+  for (const [index, { operands }] of inputs.entries()) {
+    const covers = coverageOf(inputs, index, {
+      warn: (text) => void overlaps.push(text),
+      problems: new Map(),
+    });
+    for (const { name } of operands.paths(() => {})) covers(resolve(name));
+  }
+  return overlaps;
+}

@@ -1,0 +1,103 @@
+import { unescaped } from '../escapes';
+import { type Fields, type FixedName, fixedNames, Kind, type Parser } from '../fields';
+import {
+  afterBlanks,
+  CLOSE_BRACKET,
+  closingQuote,
+  isDash,
+  isWholeNumber,
+  nextOf,
+  OPEN_BRACKET,
+  QUOTE,
+  quoted,
+  SPACE,
+} from './scan';
+
+const NAMES = fixedNames(
+  ...(['client', 'ident', 'user', 'time', 'method', 'path', 'protocol', 'request'] as const),
+  ...(['status', 'bytes', 'referer', 'agent', 'extra'] as const),
+);
+
+const TIME_BYTES = '10/Oct/2026:13:55:36 -0700'.length;
+const PROTOCOL = Buffer.from(' HTTP/');
+
+function addText(fields: Fields, name: FixedName, start: number, end: number, hasEscapes = false): void {
+  if (isDash(fields.line, start, end)) return;
+  const field = fields.add(Kind.text, start, end, name);
+  if (hasEscapes) fields.replace(field, unescaped(fields.line, start, end));
+}
+
+// Each function below returns the place after what it read, or -1 if the line is not of the format.
+
+function readNumber(fields: Fields, line: Buffer, space: number, name: FixedName): number {
+  if (space < 0 || line[space] !== SPACE) return -1;
+  const end = nextOf(line, space + 1, SPACE);
+  if (isWholeNumber(line, space + 1, end)) fields.add(Kind.literal, space + 1, end, name);
+  else if (!isDash(line, space + 1, end)) return -1;
+  return end;
+}
+
+const opensQuote = (line: Buffer, at: number) =>
+  at + 1 < line.length && line[at] === SPACE && line[at + 1] === QUOTE;
+
+function readOptionalText(fields: Fields, line: Buffer, space: number, name: FixedName): number {
+  if (space < 0 || !opensQuote(line, space)) return space;
+  const end = closingQuote(line, space + 2);
+  if (end < 0) return -1;
+  addText(fields, name, space + 2, end, quoted.hasEscapes);
+  return end + 1;
+}
+
+/** A client can send anything as its request. What is not `METHOD PATH HTTP/N` is kept whole. */
+function readRequest(fields: Fields, line: Buffer, space: number): number {
+  const start = space + 2;
+  const end = opensQuote(line, space) ? closingQuote(line, start) : -1;
+  if (end < 0) return -1;
+  const { hasEscapes } = quoted;
+  const methodEnd = nextOf(line, start, SPACE);
+  let pathEnd = end;
+  while (pathEnd > methodEnd && line[pathEnd] !== SPACE) pathEnd--;
+  let isHttp = pathEnd > methodEnd;
+  for (let at = 1; isHttp && at < PROTOCOL.length; at++) isHttp = line[pathEnd + at] === PROTOCOL[at];
+  if (isHttp) {
+    addText(fields, NAMES.method, start, methodEnd, hasEscapes);
+    addText(fields, NAMES.path, methodEnd + 1, pathEnd, hasEscapes);
+    addText(fields, NAMES.protocol, pathEnd + 1, end, hasEscapes);
+  } else addText(fields, NAMES.request, start, end, hasEscapes);
+  return end + 1;
+}
+
+/** The client chooses the user's name, spaces and brackets included. So the time is the one that a quote follows. */
+function timeBracket(line: Buffer, from: number): number {
+  let at = nextOf(line, from, OPEN_BRACKET);
+  while (
+    at < line.length &&
+    !(line[at + TIME_BYTES + 1] === CLOSE_BRACKET && opensQuote(line, at + TIME_BYTES + 2))
+  )
+    at = nextOf(line, at + 1, OPEN_BRACKET);
+  return at < line.length && line[at - 1] === SPACE ? at : -1;
+}
+
+/** `CLIENT IDENT USER [TIME] "REQUEST" STATUS BYTES "REFERER" "AGENT"`. The common format lacks the last two. */
+export const parseCombined: Parser = (fields, line) => {
+  fields.reset(line);
+  const root = fields.add(Kind.object, 0, 0);
+  const start = afterBlanks(line, 0);
+  const clientEnd = nextOf(line, start, SPACE);
+  const identEnd = nextOf(line, clientEnd + 1, SPACE);
+  const bracket = timeBracket(line, identEnd + 2);
+  if (bracket < 0) return false;
+  addText(fields, NAMES.client, start, clientEnd);
+  addText(fields, NAMES.ident, clientEnd + 1, identEnd);
+  addText(fields, NAMES.user, identEnd + 1, bracket - 1);
+  addText(fields, NAMES.time, bracket + 1, bracket + 1 + TIME_BYTES);
+  let at = readRequest(fields, line, bracket + TIME_BYTES + 2);
+  at = readNumber(fields, line, at, NAMES.status);
+  at = readNumber(fields, line, at, NAMES.bytes);
+  at = readOptionalText(fields, line, at, NAMES.referer);
+  at = readOptionalText(fields, line, at, NAMES.agent);
+  if (at < 0) return false;
+  at = afterBlanks(line, at);
+  if (at < line.length) addText(fields, NAMES.extra, at, line.length);
+  return fields.close(root);
+};

@@ -1,0 +1,33 @@
+import { unescaped } from '../escapes';
+import { Kind, type Parser } from '../fields';
+import { afterBlanks, closingQuote, EQUALS, QUOTE, quoted, SPACE } from './scan';
+
+const TRUE = Buffer.from('true');
+
+/** `name=value name="quoted value" flag`. A line that does not begin with a pair is prose. */
+export const parseLogfmt: Parser = (fields, line) => {
+  const { length } = line;
+  fields.reset(line);
+  const root = fields.add(Kind.object, 0, 0);
+  for (let at = afterBlanks(line, 0); at < length; at = afterBlanks(line, at)) {
+    const nameStart = at;
+    while (at < length && line[at] > SPACE && line[at] !== EQUALS && line[at] !== QUOTE) at++;
+    const nameEnd = at;
+    const hasValue = line[at] === EQUALS;
+    if (at === nameStart || (!hasValue && fields.count === 1)) return false;
+    if (!hasValue) fields.replace(fields.add(Kind.text, nameStart, nameEnd), TRUE, Kind.literal);
+    else if (line[++at] === QUOTE) {
+      const end = closingQuote(line, at + 1);
+      if (end < 0) return false;
+      const field = fields.add(Kind.text, at + 1, end);
+      if (quoted.hasEscapes) fields.replace(field, unescaped(line, at + 1, end));
+      at = end + 1;
+    } else {
+      while (at < length && line[at] > SPACE) at++;
+      fields.add(Kind.text, nameEnd + 1, at);
+    }
+    fields.list[fields.count - 1].setName(line, nameStart, nameEnd);
+    if (at < length && afterBlanks(line, at) === at) return false;
+  }
+  return fields.count > 1 && fields.close(root);
+};

@@ -1,0 +1,158 @@
+import { isUtf8 } from 'node:buffer';
+import { BACKSLASH_ESCAPE, decodeEscape, PERCENT_ESCAPE } from './escapes';
+import { type Field, type Fields, Kind } from './fields';
+
+const MASK = '***';
+const MASK_BYTES = Buffer.from(MASK);
+
+/** JSON inside JSON is escaped twice. The bound keeps the work linear in the line. */
+const MAX_DECODINGS = 6;
+
+/** Anchors and lookarounds can match a field's text, and yet not the line that holds it. */
+const DEPENDS_ON_CONTEXT = /(?<!\[)\^|\\\[\^|\$|\\[bB]|\(\?<?[=!]/;
+
+type Range = [start: number, end: number];
+
+/** The text with one layer of escapes decoded, and the expression that found them. */
+function decodeOnce(text: string): { decoded: string; escapes: RegExp } | undefined {
+  for (const escapes of [BACKSLASH_ESCAPE, PERCENT_ESCAPE]) {
+    if (!text.includes(escapes === PERCENT_ESCAPE ? '%' : '\\')) continue;
+    const decoded = text.replace(escapes, decodeEscape);
+    if (decoded.length < text.length) return { decoded, escapes };
+  }
+  return undefined;
+}
+
+/** For each place in the decoded text, and for its end, the place in `text`. */
+function placesBeforeDecoding(text: string, escapes: RegExp): number[] {
+  const places: number[] = [];
+  let at = 0;
+  for (const { 0: written, index } of text.matchAll(escapes)) {
+    for (const end = index + decodeEscape(written).length; at < end; ) places.push(at++);
+    at = index + written.length;
+  }
+  while (at <= text.length) places.push(at++);
+  return places;
+}
+
+/** Replaces what the patterns match, whether a text has it plainly or behind escapes. */
+export class Redactor {
+  private readonly everywhere: RegExp[];
+  private readonly dependsOnContext: boolean;
+
+  constructor(
+    private readonly patterns: RegExp[],
+    private readonly hasByteArrays = false,
+  ) {
+    this.everywhere = patterns.map((pattern) => new RegExp(pattern, `${pattern.flags}g`));
+    this.dependsOnContext = patterns.some(({ source }) => DEPENDS_ON_CONTEXT.test(source));
+  }
+
+  text(text: string): string {
+    if (!this.mayMatch(text)) return text;
+    let result = '';
+    let at = 0;
+    for (const [start, end] of this.rangesIn(text).sort((a, b) => a[0] - b[0])) {
+      if (start >= at) result += text.slice(at, start) + MASK;
+      at = Math.max(at, end);
+    }
+    return result + text.slice(at);
+  }
+
+  /** Returns `bytes` itself if nothing matches. */
+  bytes(bytes: Buffer): Buffer {
+    if (isUtf8(bytes)) return this.decodedAs('utf8', bytes);
+    // Latin-1 keeps every other byte. Only a match beyond ASCII needs the reading that loses the wrong ones.
+    return this.decodedAs('utf8', this.decodedAs('latin1', bytes));
+  }
+
+  /** Each name and value is a text of its own. A number that matches becomes a string. */
+  fields(fields: Fields): void {
+    const { line, list } = fields;
+    const hasMatch = this.mayMatch(line.toString());
+    if (this.hasByteArrays) this.byteArrays(fields);
+    if (!hasMatch && !this.dependsOnContext) return;
+    let rest: Buffer | undefined;
+    const takeOut = (start: number, end: number) => {
+      rest ??= Buffer.from(line);
+      rest.fill(MASK, start, end);
+    };
+    for (let at = 1; at < fields.count; at++) {
+      const field = list[at];
+      const name = field.fixedName ? undefined : this.changed(field.name());
+      if (name) {
+        if (field.nameBytes === line) takeOut(field.nameStart, field.nameEnd);
+        fields.rename(field, name);
+      }
+      const value = this.changed(field.text());
+      if (!value) continue;
+      takeOut(field.lineStart, field.lineEnd);
+      fields.replace(field, value);
+    }
+    if (hasMatch) this.acrossFields(fields, rest ?? line);
+  }
+
+  /** A match such as `password=\S+` lies in no one name or value. Each value that it touches is masked whole. */
+  private acrossFields(fields: Fields, rest: Buffer): void {
+    const text = rest.toString();
+    if (!this.mayMatch(text)) return;
+    const isMatched = new Uint8Array(rest.length);
+    let [at, byteAt] = [0, 0];
+    for (const [start, end] of this.rangesIn(text).sort((a, b) => a[0] - b[0])) {
+      byteAt += Buffer.byteLength(text.slice(at, start));
+      at = start;
+      isMatched.fill(1, byteAt, byteAt + Buffer.byteLength(text.slice(start, end)));
+    }
+    for (const field of fields.list.slice(1, fields.count)) {
+      if (field.isContainer || !isMatched.subarray(field.lineStart, field.lineEnd).includes(1)) continue;
+      const isFlag = field.nameBytes === fields.line && field.nameStart === field.lineStart;
+      if (isFlag) fields.rename(field, MASK_BYTES);
+      else fields.replace(field, MASK_BYTES);
+    }
+  }
+
+  private byteArrays(fields: Fields): void {
+    for (let at = 1; at < fields.count; at++) {
+      const field = fields.list[at];
+      if (field.kind !== Kind.array) continue;
+      const bytes = Buffer.from(Array.from(fields.inside(at), (element: Field) => Number(element.text())));
+      const redacted = this.bytes(bytes);
+      if (redacted !== bytes) fields.replace(field, Buffer.from(`[${redacted.join()}]`), Kind.literal);
+    }
+  }
+
+  private changed(text = ''): Buffer | undefined {
+    const redacted = this.text(text);
+    return redacted === text ? undefined : Buffer.from(redacted);
+  }
+
+  private decodedAs(encoding: 'utf8' | 'latin1', bytes: Buffer): Buffer {
+    const text = bytes.toString(encoding);
+    const redacted = this.text(text);
+    return redacted === text ? bytes : Buffer.from(redacted, encoding);
+  }
+
+  /** Most texts have no match, and this sees that without working out any place. */
+  private mayMatch(text: string): boolean {
+    let layer: string | undefined = text;
+    for (let depth = 0; layer !== undefined && depth <= MAX_DECODINGS; depth++) {
+      for (const pattern of this.patterns) if (pattern.test(layer)) return true;
+      layer = decodeOnce(layer)?.decoded;
+    }
+    return false;
+  }
+
+  private rangesIn(text: string, depth = 0): Range[] {
+    const ranges: Range[] = [];
+    for (const pattern of this.everywhere) {
+      for (const { 0: match, index } of text.matchAll(pattern))
+        if (match) ranges.push([index, index + match.length]);
+    }
+    const inner = depth < MAX_DECODINGS ? decodeOnce(text) : undefined;
+    if (!inner) return ranges;
+    const places = placesBeforeDecoding(text, inner.escapes);
+    for (const [start, end] of this.rangesIn(inner.decoded, depth + 1))
+      ranges.push([places[start], places[end]]);
+    return ranges;
+  }
+}

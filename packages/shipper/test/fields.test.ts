@@ -1,0 +1,236 @@
+import { mkdirSync, readFileSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { scratch } from '../../cli/test/support';
+import { asText, dryRun, numbered } from './support';
+
+/** The flags are an object here, because many values have spaces. */
+const argsOf = (flags) =>
+  Object.entries(flags).flatMap(([name, values]) => [values].flat().flatMap((value) => [`--${name}`, value]));
+
+const run = (flags, lines) => dryRun([...argsOf(flags), scratch().write('a.log', asText(lines))]);
+const valuesOf = async (flags, lines) => (await run(flags, lines)).values;
+const transform = (body) => scratch().write('t.mjs', `export default ${body}`);
+
+function podLog(stream, lines) {
+  const { path, write } = scratch();
+  mkdirSync(path('shop_web_0a1b/app'), { recursive: true });
+  return write(
+    'shop_web_0a1b/app/0.log',
+    asText(lines.map((line) => `2026-03-01T10:00:00Z ${stream} F ${line}`)),
+  );
+}
+
+const CARD = '4111111111111111';
+
+describe('rules', () => {
+  it('apply in their order, and a number keeps its digits', async () => {
+    const flags = {
+      ...{ drop: 'healthz', parse: 'json', 'time-field': 'ts', 'drop-field': 'log.level=^debug$' },
+      ...{
+        remove: ['ts', 'users.password'],
+        redact: '\\d{16}$',
+        set: 'cluster=prod',
+        key: '{fields.card}/{fields.id}',
+      },
+    };
+    const { records, summary } = await run(flags, [
+      'not JSON, but healthz',
+      '{"log":{"level":"debug"}}',
+      '{"log.level":"\\u0064ebug"}',
+      `{"ts":1772359200.5, "id":1.50,"card":"${CARD}","cluster":"forged","users":[{"password":1,"pa\\u0073sword":2,"a":[]}]}`,
+    ]);
+    const value = '{"id":1.50,"card":"***","users":[{"a":[]}],"cluster":"prod"}';
+    expect(records).toEqual([{ key: '***/1.50', value, timestamp: 1772359200500 }]);
+    expect(summary.droppedLines).toBe(3);
+  });
+
+  it('send a line that does not parse as text, and say so once', async () => {
+    const path = scratch().write('a', Buffer.from('{"a":1}\nsaid "x"\n{"a":"\xe9"}\n', 'latin1'));
+    const { values, warnings } = await dryRun(['--parse', 'json', path]);
+    expect(values.map((value) => JSON.parse(value))).toEqual([
+      { a: 1 },
+      { message: 'said "x"' },
+      { message: '{"a":"\ufffd"}', messageBase64: 'eyJhIjoi6SJ9' },
+    ]);
+    expect(warnings).toEqual([expect.stringContaining(':2: does not fit "parse"')]);
+  });
+
+  it.each([{ remove: 'password' }, { 'drop-field': 'password=.' }])(
+    'reject it if that would bypass %o',
+    async (rule) => {
+      const rejects = scratch().path('rejects');
+      expect(await valuesOf({ parse: 'json', ...rule, rejects }, ['{"password":"x"', '{}'])).toEqual(['{}']);
+      expect(readFileSync(rejects, 'utf8')).toBe('{"password":"x"\n');
+    },
+  );
+
+  it('keep what a line says apart from its source', async () => {
+    const lines = ['{"kubernetes":{"namespace":"bank"},"cluster":"x"}', '{"a":1},"kubernetes":{"b":2}'];
+    const file = podLog('stdout', lines);
+    const flags = { format: 'cri', source: 'json', parse: 'json', set: 'cluster=prod' };
+    const values = (await dryRun([...argsOf(flags), file])).values.map((value) => JSON.parse(value));
+    const source = { cluster: 'prod', file, kubernetes: { namespace: 'shop' } };
+    expect(values).toMatchObject([
+      { fields: JSON.parse(lines[0]), ...source },
+      { message: lines[1], ...source },
+    ]);
+    expect(values[0]).not.toHaveProperty('message');
+  });
+
+  it('wrap text to add a field, and find its key in the text', async () => {
+    const { records } = await run({ set: ['a=1', 'b="', 'a=2'], 'key-regex': '^\\w+' }, ['ann left']);
+    expect(records).toEqual([{ key: 'ann', value: '{"message":"ann left","a":"2","b":"\\""}' }]);
+  });
+
+  it('give a transform the JSON of the fields, and its messages their key and time', async () => {
+    const flags = { parse: 'logfmt', 'time-field': 't', remove: 't', key: '{fields.a}', source: 'json' };
+    const module = transform('(line) => [line, { value: JSON.parse(line).a, key: "own" }]');
+    const { records } = await run({ ...flags, transform: module }, ['t=1772359200 a=x']);
+    expect(records.map(({ value, ...rest }) => ({ ...rest, ...JSON.parse(value) }))).toMatchObject([
+      { key: 'x', timestamp: 1772359200000, fields: { a: 'x' } },
+      { key: 'own', timestamp: 1772359200000, message: 'x' },
+    ]);
+  });
+
+  it('name a time that cannot be read, and send its line', async () => {
+    const { records, warnings } = await run({ parse: 'logfmt', 'time-field': 't', 'key-field': 't' }, [
+      't=soon',
+    ]);
+    expect(records).toEqual([{ key: 'soon', value: '{"t":"soon"}' }]);
+    expect(warnings).toEqual([expect.stringContaining(':1: its "time-field"')]);
+  });
+
+  it('give the same records on several threads', async () => {
+    const lines = numbered(0, 3000, 'a=b n=').map((line) => line.replace('= ', '='));
+    const path = scratch().write('a', asText(lines));
+    const flags = argsOf({
+      parse: '^a=(?<a>.) n=(?<n>\\d+)',
+      'drop-field': 'n=0$',
+      redact: '7',
+      threads: '2',
+    });
+    const { values } = await dryRun([...flags, path], { chunkBytes: 500 });
+    const kept = [...lines.keys()].filter((n) => n % 10 > 0);
+    expect(values).toEqual(kept.map((n) => `{"a":"b","n":"${`${n}`.replaceAll('7', '***')}"}`));
+  });
+});
+
+describe('redact', () => {
+  const escaped = `\\u0034${CARD.slice(1)}`;
+  it.each([
+    [undefined, '\\d{16}', `a ${CARD} b ${CARD}`, 'a *** b ***'],
+    [undefined, '\\b\\d{16}', `{"a":"x\\n${CARD}","b":"${escaped}"}`, '{"a":"x\\n***","b":"***"}'],
+    [undefined, '\\w+@[\\w.]+', 'GET /?to=ann%40a.org&x=%20', 'GET /?to=***&x=%20'],
+    [undefined, ['ab', 'bc', 'x*'], 'abc d', '*** d'],
+    [undefined, '(?i)zoë', 'ZOË Zo\\xC3\\xAB zo%C3%AB', '*** *** ***'],
+    ['json', '\\d{16}', `{"${CARD}":[${CARD},"${escaped}"],"n":1.0}`, '{"***":["***","***"],"n":1.0}'],
+    ['json', 'a@b', '{"inner":"{\\"to\\":\\"a\\\\u0040b\\"}"}', '{"inner":"{\\"to\\":\\"***\\"}"}'],
+    ['json', '^\\d{4}$', '{"pin":"1234","at":"x1234"}', '{"pin":"***","at":"x1234"}'],
+    ['json', '\\S+@\\S+', '{"to":"é a@b","level":"info"}', '{"to":"é ***","level":"info"}'],
+    ['json', '"token":"[^"]*"', '{"a":"é😀","token":"x\\ty","b":1}', '{"a":"é😀","token":"***","b":1}'],
+    ['json', '\\d{16}', `{"cut":"${CARD}`, '{"message":"{\\"cut\\":\\"***"}'],
+    [
+      'logfmt',
+      'password=\\S+',
+      'password=abc msg="bad password=x here" a=1',
+      '{"password":"***","msg":"bad *** here","a":"1"}',
+    ],
+    ['logfmt', '\\d{4} \\d{4}', 'card=4111 2222', '{"card":"***","***":true}'],
+    ['(?<a>\\d{8})(?<b>\\d{8})', '\\d{16}', CARD, '{"a":"***","b":"***"}'],
+  ])('with parse %s finds %s in %s', async (parse, redact, line, expected) => {
+    expect(await valuesOf({ ...(parse && { parse }), redact }, [line])).toEqual([expected]);
+  });
+
+  it('keeps bytes that are not UTF-8', async () => {
+    const path = scratch().write('a', Buffer.from(`\xe9 ${CARD}`, 'latin1'));
+    const { values } = await dryRun(['--redact', '\\d{16}', path]);
+    expect(values).toEqual([{ base64: Buffer.from('\xe9 ***', 'latin1').toString('base64') }]);
+  });
+
+  it.each([
+    [{ 'key-field': 'card' }, '***'],
+    [{ 'key-field': 'card', parse: 'json' }, '***'],
+    [{ 'key-regex': '\\d{8}' }, null],
+    [{ 'key-regex': '\\d{8}', parse: 'json' }, null],
+    [{ 'key-delimiter': '}' }, '{"card":***'],
+    [{ key: '{file}' }, expect.stringMatching(/\/\*\*\*$/)],
+  ])('covers the key of %o, headers and the source', async (flags, key) => {
+    const path = scratch().write(CARD, `{"card":${CARD}}`);
+    const all = { ...flags, redact: '\\d{16}', header: `a=${CARD}`, source: 'headers' };
+    const { records } = await dryRun([...argsOf(all), path]);
+    expect(records).toMatchObject([{ key }]);
+    expect(JSON.stringify(records)).not.toContain('4111');
+  });
+
+  it('covers what a transform uncovers', async () => {
+    const module = transform(`(line) => {
+      const card = atob(line);
+      return [{ value: '{"card":' + card + '}', key: card, headers: { card } }, Buffer.from(card)];
+    }`);
+    const { records } = await run({ redact: '\\d{16}', transform: module }, [btoa(CARD)]);
+    expect(records).toEqual([
+      { key: '***', value: '{"card":"***"}', headers: [['card', '***']] },
+      { key: null, value: '***' },
+    ]);
+  });
+});
+
+describe('templates', () => {
+  it('read the source', async () => {
+    const file = podLog('stderr', ['a']);
+    const flags = {
+      format: 'cri',
+      topic: 'logs.{kubernetes.namespace}.{stream}',
+      key: '{ kubernetes.container }',
+    };
+    expect((await dryRun([...argsOf(flags), file])).records).toMatchObject([
+      { topic: 'logs.shop.stderr', key: 'app' },
+    ]);
+  });
+
+  it('let no field name a topic outside them', async () => {
+    const names = [
+      'shop',
+      '../audit',
+      'a b',
+      '{host}',
+      '',
+      '_',
+      'x'.repeat(250),
+      { a: 1 },
+      null,
+      '__consumer_offsets',
+    ];
+    const lines = [...names.map((app) => JSON.stringify({ app })), 'text'];
+    const flags = { parse: 'json', topic: '{fields.app}', 'fallback-topic': 'other' };
+    const { records } = await run(flags, lines);
+    const others = (count) => Array(count).fill('other');
+    expect(records.map(({ topic }) => topic)).toEqual(['shop', ...others(4), '_', ...others(5)]);
+  });
+
+  it('make a bad line of an illegal name, without quoting it', async () => {
+    const { summary } = await run({ parse: 'logfmt', topic: 'logs.{fields.app}' }, ['app=se/cret']);
+    expect(summary.error).toMatch(/:1: gives no legal name for the topic "logs.{fields.app}"/);
+    expect(summary.error).not.toContain('cret');
+  });
+});
+
+it.each([
+  [{ parse: 'jsn' }, 'Did you mean json?'],
+  [{ parse: '(\\w+)' }, 'named groups'],
+  [{ remove: 'a' }, '--remove works on fields, so it needs --parse'],
+  [{ parse: 'json', 'drop-field': 'level' }, 'needs a name and "="'],
+  [{ parse: '(?P<a>.)', 'time-field': 'time' }, 'no group of --parse, which has a'],
+  [{ redact: '' }, '--redact cannot be empty'],
+  [{ redact: '(' }, '--redact: Invalid regular expression'],
+  [{ set: 'host=a', source: 'json' }, 'cannot name "host"'],
+  [{ set: 'a=b', 'key-delimiter': ':' }, 'would cut the JSON'],
+  [{ topic: 'logs.{kubernetes.namespce}' }, 'Did you mean kubernetes.namespace?'],
+  [{ topic: 'logs.{host' }, 'brace without its partner'],
+  [{ topic: 'logs/{host}' }, 'is not a topic name'],
+  [{ topic: '{host}', partition: '0' }, 'needs one fixed topic'],
+  [{ key: '{fields.a}' }, 'needs --parse too'],
+  [{ key: '{fields.a.b}', parse: 'json', remove: 'a' }, '--remove takes it out'],
+  [{ key: '{kubernetes.labels.app}' }, 'needs --pod-labels too'],
+  [{ key: '{stream}' }, "only a container's log has"],
+])('refuses %o', (flags, message) => expect(run(flags, [])).rejects.toThrow(message));
