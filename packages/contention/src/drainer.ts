@@ -9,6 +9,7 @@ import {
   Deque,
   Detacher,
   freeChain,
+  isEmpty,
   QuotaId,
   Slot,
   slotAt,
@@ -85,7 +86,7 @@ class Drainer {
       locks?.unlock(deque);
     };
     takeReadyDeques(arena.words, detach);
-    if (all) this.#deques.forEach(detach);
+    if (all) for (const deque of this.#deques) if (!isEmpty(arena.words, deque)) detach(deque);
     const batches = this.#detached.splice(0);
     for (const batch of batches) this.audit.read(chunksOf(arena, batch), arena.words[batch + Batch.count]);
     if (batches.length > 0)
