@@ -17,7 +17,7 @@ export class Cluster {
     this.coordinator = new Coordinator(this.store);
   }
 
-  /** `message` must hold nothing that a client chose, or the set of them would have no bound. */
+  /** Each distinct message is remembered, so it must hold no text from a client, or memory would have no bound. */
   warnOnce(message: string): void {
     if (this.warnings.has(message)) return;
     this.warnings.add(message);

@@ -99,7 +99,7 @@ function describeTls(socket: TLSSocket, { ssl }: ProbeOptions): Finding {
   return ok(LABELS.tls, detail);
 }
 
-/** A broker that only hangs up leaves a guess. One more connection, which carries no login, can prove it. */
+/** If a broker just hangs up, the cause is a guess. This tests the guess on a new connection, with no login. */
 async function secondOpinion(
   stage: Stage,
   address: BrokerAddress,

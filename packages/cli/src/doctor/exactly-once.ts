@@ -17,7 +17,7 @@ export async function examineExactlyOnce(
 ): Promise<Finding[]> {
   if (![AddOffsetsToTxn, OffsetFetch].every(({ key }) => probe.connection.versions.has(key)))
     return [fault('API versions', 'Exactly-once shipping needs the transactions of Kafka 2.5 or later.')];
-  // A broker checks Write on the id, then Read on the group, and only then the producer, which here is none.
+  // A broker checks both rights before it looks at the producer id, so an invalid id tests them harmlessly.
   const { errorCode } = await probe.ask(AddOffsetsToTxn, {
     transactionalId: id,
     producerId: -1n,

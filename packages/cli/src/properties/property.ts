@@ -52,8 +52,8 @@ const TRAILING_COMMENT = /\s+[#;].*$/;
 const QUOTED = /^(["'])(.*)\1$/;
 
 /**
- * Neither Java nor kcat has quotes, or comments after a value, but people write both. They go where they cannot
- * be meant. In a name or a password they can, so there they stay, with a warning.
+ * Neither Java nor kcat has quotes, or comments after a value, but people write both. They are dropped from
+ * numbers and keywords. They may be part of a name or a password, so there they stay, with a warning.
  */
 export function tidy(property: Property, warn: Warn): Property {
   const { name, value, origin } = property;

@@ -4,7 +4,7 @@ import { UsageError } from '../command';
 import type { Property } from './property';
 
 // Java's files have backslash escapes and continued lines. In kcat's a backslash is itself, as in a
-// password or a Windows path. A property's name says which it is, or else the other names in its file do.
+// password or a Windows path. The dialect follows from the property's name, or else from its file's other names.
 const ONLY_KCAT =
   /^(metadata\.broker\.list|sasl\.(username|password|mechanisms)|ssl\.(ca|certificate|key|crl)\.(location|pem))\b/i;
 const ONLY_JAVA = /^(sasl\.jaas\.config|ssl\.truststore\.|ssl\.keystore\.(key|certificate|type))/i;

@@ -23,7 +23,7 @@ const KIB = 1024;
 const GIB = 1024 ** 3;
 const MAX_INT32 = 2 ** 31 - 1;
 
-/** Other clients take sizes that millrace does not, and files often hold their largest. The nearest serves. */
+/** Other clients take sizes that millrace does not, so a size outside our range becomes the nearest within it. */
 const bytes =
   (option: keyof ProducerOptions, least: number, unit = 1): Translate =>
   (property, warn) => {
