@@ -40,12 +40,12 @@ export enum Control {
   state,
   /** The number of the open transaction, or 0. The sender writes it. */
   openTransaction,
-  /** The last transaction in which a record failed on its own thread; any thread. */
+  /** The last transaction in which a record failed on its own thread. Any thread writes it. */
   abortOnlyTransaction,
   /** Non-zero while the sender keeps changing it: see `Clock`. */
   clockTick,
   blockCount,
-  /** The last transaction whose commit or abort has been called; the thread that began it. */
+  /** The last transaction whose commit or abort has been called. The thread that began it writes it. */
   endingTransaction,
   /** See `WakeUpListener`. */
   wakeUp = 32,
@@ -57,14 +57,14 @@ export enum Control {
   poolLock = 64,
   /** Changed atomically, under the pool lock or by the sender. Recounted when that lock is inherited. */
   freeBlocks,
-  /** Free blocks that are promised to waiters; the sender. */
+  /** Free blocks that are promised to waiters. The sender writes it. */
   reservedBlocks,
   /** The block at which the search for free ones begins. It is only a hint, so any thread may change it. */
   searchFrom,
   topicLock = 96,
-  /** The places in the topic table that have ever been used; under the topic lock. */
+  /** The places in the topic table that have ever been used. The topic lock guards it. */
   topicCount,
-  /** The deques that have ever been given to partitions; the sender. */
+  /** The deques that have ever been given to partitions. The sender writes it. */
   partitionCount,
   /** Raised before the sender reuses half of the metadata table. */
   metadataEpoch,
@@ -104,7 +104,7 @@ export enum Gauge {
 export enum Slot {
   /** Raised by the sender after each message, so that a blocked thread can wait for one. */
   signal,
-  /** Outcomes posted to the thread, modulo 2^32; the sender. */
+  /** Outcomes posted to the thread, modulo 2^32. The sender writes it. */
   outcomesPosted,
   hasOnError,
   waitingSends,
@@ -132,7 +132,7 @@ export enum Slot {
 export enum Quota {
   /** Kept like `Control.freeBlocks`. */
   usedBlocks,
-  /** Threads are queued for this quota, so newcomers are refused; the sender. */
+  /** Threads are queued for this quota, so newcomers are refused. The sender writes it. */
   queued,
   size,
 }
@@ -281,7 +281,7 @@ export enum Area {
   /** One for each topic, and one for the sender's status. */
   metadataEntries = readyDeques + DEQUE_COUNT / 32,
   names = metadataEntries + (MAX_TOPICS + 16) * MetadataEntry.size,
-  /** The hash of each name, or 0 for a free place. Storing it commits a registration; under the topic lock. */
+  /** The hash of each name, or 0 for a free place. Storing it commits a registration. The topic lock guards it. */
   topicHashes = names + MAX_TOPICS * NAME_WORDS,
   topics = topicHashes + MAX_TOPICS,
   topicErrors = topics + MAX_TOPICS * TopicField.size,

@@ -20,8 +20,9 @@ function start(broker, steps, options = {}) {
   child.stdout.on('data', (data) => {
     stdout += data;
   });
-  const ended = Promise.all([once(child, 'close'), text(child.stderr)]).then(([[code], stderr]) => ({
+  const ended = Promise.all([once(child, 'close'), text(child.stderr)]).then(([[code, signal], stderr]) => ({
     code,
+    signal,
     stdout,
     stderr,
     records: broker.records('exit'),
@@ -47,10 +48,10 @@ async function runAfter(fault, steps, options = {}) {
 const refuse = (faults) => faults.failProduce({ error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
 
 describe('a natural exit', () => {
-  it('is not held up by an idle producer, which listens for no signal', async () => {
+  it('is not held up by an idle producer, which listens for no signal but SIGTERM', async () => {
     expect(await run(['connect', 'printSignalListeners'])).toMatchObject({
       code: 0,
-      stdout: '[]\n',
+      stdout: '[1,0,0]\n',
       stderr: '',
     });
   });
@@ -147,6 +148,55 @@ describe('process.exit()', () => {
       stored: [COUNT],
     });
   });
+});
+
+describe('SIGTERM', () => {
+  const ENDED = { code: null, signal: 'SIGTERM', stderr: '' };
+
+  it('delivers the records of every thread, and then ends the process', async () => {
+    const result = await run(['startWritersThatFreeze', 'send', 'terminate']);
+    expect(result).toMatchObject({ ...ENDED, stored: [COUNT, COUNT, COUNT] });
+  });
+
+  it('ends process 1 with status 143', async () => {
+    const result = await run(['append', 'terminate', 'becomeProcess1']);
+    expect(result).toMatchObject({ code: 143, stored: [COUNT] });
+  });
+
+  it.each(['on', 'once', 'prependOnceListener'])(
+    'is left to a listener that the program adds by %s',
+    async (method) => {
+      const result = await run(['connect', 'append', 'terminate'], { listensBy: method });
+      expect(result).toMatchObject({
+        code: 0,
+        stdout: `${JSON.stringify({ others: 0, pending: COUNT })}\n`,
+        stored: [COUNT],
+      });
+    },
+  );
+
+  it('flushes after a listener that raises it again only if it is alone, as signal-exit does', async () => {
+    expect(await run(['raiseAgainIfAlone', 'terminate'])).toMatchObject({ ...ENDED, stored: [COUNT] });
+  });
+
+  it('gives onError what the bound has stranded', async () => {
+    const options = { printsFailures: true, flushOnExitMs: 50 };
+    const { signal, stdout } = await runAfter((faults) => faults.pause(), ['append', 'terminate'], options);
+    expect([signal, stdout.match(/"0:/g).length]).toEqual(['SIGTERM', COUNT]);
+  });
+
+  it('has no listener with flushOnExitMs 0, or once the producer is closed', async () => {
+    expect((await run(['printSignalListeners'], { flushOnExitMs: 0 })).stdout).toBe('[0,0,0]\n');
+    expect((await run(['close', 'printSignalListeners'])).stdout).toBe('[0,0,0]\n');
+  });
+});
+
+it('gives the dead letters of an exit the rest of its time, and does not hand them back', async () => {
+  const broker = await brokerForTest();
+  broker.faults.failProduce({ topic: 'exit', error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+  broker.faults.failProduce({ topic: 'dead', error: 'NOT_ENOUGH_REPLICAS' });
+  const { stderr } = await start(broker, ['connect', 'append', 'exit'], { sendsDeadLetters: true }).ended;
+  expect([stderr, broker.records('dead').length]).toEqual(['', COUNT]);
 });
 
 describe('onError', () => {

@@ -12,7 +12,7 @@ const {
   handle,
   accepted = counters(4),
 } = workerData ?? JSON.parse(process.argv[2]);
-const { printsFailures, sendsDeadLetters, ...settings } = options ?? {};
+const { printsFailures, sendsDeadLetters, listensBy, ...settings } = options ?? {};
 const onError = ({ code, written }, records) =>
   print({ code, written, keys: records.map(({ key }) => Buffer.from(key).toString()) });
 function sendDeadLetters(_, records) {
@@ -73,10 +73,24 @@ const actions = {
   flushAndIgnoreFailures: () => producer.flush().catch(() => {}),
   printAccepted: () => print([...accepted]),
   printSignalListeners: () =>
-    print(['SIGTERM', 'SIGINT', 'SIGHUP'].flatMap((name) => process.listeners(name))),
+    print(['SIGTERM', 'SIGINT', 'SIGHUP'].map((name) => process.listenerCount(name))),
   async awaitParent() {
     print('ready');
     await once(process.stdin.resume(), 'end');
+  },
+  close: () => producer.close(),
+  terminate() {
+    setInterval(() => {}, 1000);
+    process.kill(process.pid, 'SIGTERM');
+  },
+  becomeProcess1: () => void Object.defineProperty(process, 'pid', { value: 1 }),
+  raiseAgainIfAlone() {
+    process.on('SIGTERM', function listener() {
+      if (process.listenerCount('SIGTERM') > 1) return;
+      process.off('SIGTERM', listener);
+      actions.append();
+      process.kill(process.pid, 'SIGTERM');
+    });
   },
   exit: () => process.exit(7),
   throw() {
@@ -86,6 +100,16 @@ const actions = {
   },
   reject: () => void Promise.reject(new Error('Rejected on purpose.')),
 };
+
+if (listensBy) {
+  process[listensBy]('SIGTERM', async function listener() {
+    const others = process.listeners('SIGTERM').filter((each) => each !== listener).length;
+    await new Promise(setImmediate);
+    print({ others, pending: producer.stats().records.pending });
+    await producer.close();
+    process.exit(0);
+  });
+}
 
 for (const step of steps) {
   const result = actions[step]();

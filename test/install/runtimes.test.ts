@@ -24,8 +24,8 @@ beforeAll(async () => {
   app = await installBuild('app', ...OTHER_RUNTIMES, ...Object.keys(manifest.peerDependencies));
 }, SLOW.timeout);
 
-/** `runtime` returns the command that runs a file. `crash` is an ending of `endings.mjs`. */
-function itWorksOn(runtime: () => string[], crash = 'throw') {
+/** `runtime` returns the command that runs a file. */
+function itWorksOn(runtime: () => string[]) {
   const start = (file) => [...runtime(), join(app, file)];
 
   it('sends from threads, as ESM and as CommonJS, with each codec', async () => {
@@ -49,10 +49,10 @@ function itWorksOn(runtime: () => string[], crash = 'throw') {
     expect(records.length - survivors.length).toBeGreaterThan(1000);
   });
 
-  it.each(['return', 'exit', crash])('delivers a lingering record at the ending "%s"', async (ending) => {
+  it.each(['return', 'exit', 'throw'])('delivers a lingering record at the ending "%s"', async (ending) => {
     const program = (brokers, topic) =>
       run(...start('endings.mjs'), brokers, topic, ending).catch((error) => {
-        if (ending !== crash || !error.message.includes('on purpose')) throw error;
+        if (ending !== 'throw' || !error.message.includes('on purpose')) throw error;
       });
     expect(await valuesSentBy(program)).toEqual([ending]);
   });
@@ -109,7 +109,7 @@ describe('Deno', SLOW, () => {
   const sendWith = (...rights) =>
     expectToSend(run, [...denoWith(...rights), join(app, 'threads.mjs')], 'lz4');
 
-  itWorksOn(() => denoWith('all'), 'throw, handled');
+  itWorksOn(() => denoWith('all'));
 
   it('needs the permissions that the manual lists, and names one that it lacks', async () => {
     await sendWith('env', 'read', 'net', 'ffi');

@@ -2,6 +2,7 @@ export type {
   BrokerStatus,
   Compression,
   Credentials,
+  ErrorCode,
   GroupOffsets,
   LogEntry,
   OAuthBearerToken,

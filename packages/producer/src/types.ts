@@ -15,13 +15,17 @@ export type Bytes = string | Uint8Array | null;
 
 export interface Message<V = Bytes, K = Bytes> {
   /** Null is a tombstone. */
-  value: V;
-  key?: K;
-  /** Use the list form to repeat a name. */
-  headers?: Record<string, Bytes> | readonly (readonly [string, Bytes])[];
-  partition?: number;
+  value: V | null;
+  key?: K | null | undefined;
+  /** Use the list form to repeat a name. A header whose value is undefined is left out. */
+  headers?:
+    | Record<string, Bytes | undefined>
+    | readonly (readonly [string, Bytes | undefined])[]
+    | null
+    | undefined;
+  partition?: number | undefined;
   /** Milliseconds since 1970. The default is the time of the call. */
-  timestamp?: number;
+  timestamp?: number | undefined;
 }
 
 export type ProducerRecord<V = Bytes, K = Bytes> = Message<V, K> & { topic: string };
@@ -230,6 +234,7 @@ export interface RecordCounts {
 
 /** The whole process's figures. Counts run from the producer's creation. */
 export interface Stats {
+  /** `failed`: it can never deliver again, as when it is fenced. `lastError` says why. */
   state: 'running' | 'closing' | 'closed' | 'failed';
   threads: number;
   buffer: { capacityBytes: number; usedBytes: number; waiters: number; oldestRecordAgeMs: number };
@@ -267,17 +272,30 @@ export interface TopicStats {
   lastError: { code: string; message: string; atMs: number } | null;
 }
 
+type Having<V, K, Name extends keyof TopicOptions> = TopicOptions<V, K> & Record<Name, object>;
+
 interface Sending {
   /** What other threads pass to `attach`. */
   readonly handle: ProducerHandle;
   send(record: ProducerRecord, options?: Deadline): Promise<Delivery>;
   sendBatch(records: readonly ProducerRecord[], options?: Deadline): Promise<Delivery[]>;
-  topic<V = Bytes, K = Bytes>(name: string, options?: TopicOptions<V, K>): Topic<V, K>;
+  /** A key or a value that is not `Bytes` needs its serializer. */
+  topic<V, K = Bytes>(name: string, options: Having<V, K, 'keySerializer' | 'valueSerializer'>): Topic<V, K>;
+  topic<V, K extends Bytes = Bytes>(name: string, options: Having<V, K, 'valueSerializer'>): Topic<V, K>;
+  topic<V extends Bytes = Bytes, K = Bytes>(
+    name: string,
+    options: Having<V, K, 'keySerializer'>,
+  ): Topic<V, K>;
+  topic<V extends Bytes = Bytes, K extends Bytes = Bytes>(
+    name: string,
+    options?: TopicOptions<V, K>,
+  ): Topic<V, K>;
 }
 
 /** Its `handle` lets other threads join, and is refused once the transaction has ended. */
 export interface Transaction extends Sending {
-  sendOffsets(offsets: GroupOffsets): Promise<void>;
+  /** If the deadline ends the wait, the transaction cannot commit. */
+  sendOffsets(offsets: GroupOffsets, options?: Deadline): Promise<void>;
 }
 
 export interface OpenTransaction extends Transaction {

@@ -1,4 +1,4 @@
-import { attach } from 'millrace';
+import { attach, createProducer } from 'millrace';
 import { describe, expect, it } from 'vitest';
 import { errorOf, fill, KIB, SMALL_BUFFER, setUp } from './fixture';
 
@@ -90,4 +90,26 @@ describe('a transaction', () => {
     expect((await errorOf(transaction.commit())).code).toBe('TRANSACTION_ABORTED');
     expect(broker.committedRecords('logs')).toEqual([]);
   });
+});
+
+it('a transaction cannot commit once the deadline of its sendOffsets has passed', async () => {
+  const { faults, producer } = await setUp({ transactionalId: 'ledger' });
+  const transaction = await producer.beginTransaction();
+  faults.pause();
+  const offsets = { groupId: 'readers', offsets: [{ topic: 'logs', partition: 0, offset: 1 }] };
+  expect((await errorOf(transaction.sendOffsets(offsets, { timeoutMs: 1 }))).code).toBe('TIMEOUT');
+  faults.resume();
+  expect((await errorOf(transaction.commit())).code).toBe('TRANSACTION_ABORTED');
+});
+
+it('a fenced producer says that it has failed, and does not connect', async () => {
+  const { broker, producer } = await setUp({ transactionalId: 'ledger' });
+  const rival = createProducer({ brokers: broker.address, transactionalId: 'ledger' });
+  const write = (each) => each.transaction((transaction) => transaction.send(good));
+  await write(producer);
+  await write(rival);
+  await rival.close();
+  expect((await errorOf(write(producer))).code).toBe('FENCED');
+  expect(producer.stats().state).toBe('failed');
+  expect((await errorOf(producer.connect())).code).toBe('FENCED');
 });

@@ -33,7 +33,7 @@ export enum Memory {
 export type BatchWriter = ReturnType<typeof createBatchWriter>;
 
 /**
- * Writes records into a deque whose lock the caller holds. It is a closure for the reason that the encoder is.
+ * Writes records into a deque whose lock the caller holds. It is a closure because V8 compiles captured views as constants.
  *
  * Invariant: a batch reachable from `Deque.head` holds `Batch.bytes` of whole records. A terminated thread
  * runs no `finally`, so one store commits a record, and whoever inherits the lock trusts nothing beyond it.

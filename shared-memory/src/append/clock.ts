@@ -13,7 +13,7 @@ enum Burst {
  * only while the sender's tick stands still: a pause between two records shows as a changed tick.
  */
 export class Clock {
-  /** The time as of the last `update`. It starts as a fraction for the reason that `PendingRecord.timestamp` does. */
+  /** The time as of the last `update`. A fraction makes V8 store the field as a double, which it updates in place. */
   nowMs = 0.5;
   #tick = 0;
   #reusesLeft = 0;

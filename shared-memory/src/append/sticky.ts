@@ -68,8 +68,8 @@ export class StickyPartitioner {
   }
 
   /**
-   * Returns the next partition in turn among the best. Threads that fill one batch leave it together, and would go on
-   * together. So a thread starts at random, and does again if its partition's last record was another's.
+   * Returns the next partition in turn among the best. Threads that share a full batch would all move to the same
+   * next partition, and contend there too. So a thread that shared its last partition picks the next at random.
    */
   #next(topic: StickyTopic, blocks: number): number {
     const count = topic.deques.length;

@@ -14,7 +14,7 @@ import {
 } from '../layout';
 import type { Locker } from '../locker';
 
-/** A quota may grow while it is at most this multiple of the free blocks. */
+/** A quota's records may use at most this many blocks for each free one, so that it cannot shut out the others. */
 enum Ratio {
   /** One stalled broker or new topic stops at 7/8 of the buffer, and each further one still leaves some. */
   ordinary = 7,

@@ -62,7 +62,7 @@ export class TopicCounters {
       const version = Atomics.load(words, at + TopicField.errorVersion);
       const text = bytes.toString('utf8', start, start + words[at + TopicField.errorBytes]);
       const atMs = this.read(topic, TopicField.errorAtMs);
-      // Adding nothing keeps the reads above from being served later, which a load would not do on arm64.
+      // An atomic add of 0 is a fence on arm64, which a load is not, so the reads above stay above it.
       if (version % 2 !== 0 || Atomics.add(words, at + TopicField.errorVersion, 0) !== version) continue;
       const space = text.indexOf(' ');
       return space < 0 ? null : { code: text.slice(0, space), message: text.slice(space + 1), atMs };

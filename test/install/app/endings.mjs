@@ -7,13 +7,7 @@ await producer.connect();
 producer.topic(topic).tryAppend({ value: ending });
 
 if (ending === 'exit') process.exit();
-if (ending === 'throw, handled') {
-  process.on('uncaughtException', (error) => {
-    console.error(error);
-    process.exit(1);
-  });
-}
-if (ending.startsWith('throw')) {
+if (ending === 'throw') {
   setTimeout(() => {
     throw new Error('Thrown on purpose.');
   });

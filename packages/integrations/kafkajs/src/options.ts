@@ -45,16 +45,13 @@ export async function toProducerOptions(
     );
   }
   const requestTimeoutMs = requestTimeoutOf(client);
-  const lingerMs = producer.millrace?.lingerMs ?? 0;
-  const patienceMs = lingerMs + requestTimeoutMs + retry.totalMs;
+  const patienceMs = (producer.millrace?.lingerMs ?? 0) + requestTimeoutMs + retry.totalMs;
   const deadlineMs = patienceMs > LONGEST_TIMER_MS ? Infinity : patienceMs;
   return {
     brokers: await resolveBrokers(client.brokers),
     clientId: String(client.clientId ?? 'kafkajs'),
     ssl: toSsl(client.ssl),
     sasl: toSasl(client.sasl),
-    // KafkaJS programs await one send after another, and each would pay for a linger.
-    lingerMs,
     // KafkaJS leaves the size limit to the broker, where it may have been raised.
     maxRequestBytes: Math.floor((producer.millrace?.bufferBytes ?? 32 * 2 ** 20) / 4),
     requestTimeoutMs,

@@ -66,8 +66,12 @@ export class ProducerSet {
     return this.#transactional;
   }
 
-  async close(): Promise<void> {
+  get all(): Producer[] {
     const plain = Array.from(this.#byAcks.values(), ({ producer }) => producer);
-    await Promise.all([...plain, this.#transactional].map((producer) => producer?.close()));
+    return this.#transactional ? [...plain, this.#transactional] : plain;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.all.map((producer) => producer.close()));
   }
 }

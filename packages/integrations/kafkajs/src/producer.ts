@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { OpenTransaction } from 'millrace';
+import type { OpenTransaction, Stats } from 'millrace';
 import { BatchSender } from './batch-sender';
 import { KafkaJSError, KafkaJSNonRetriableError, KafkaJSNumberOfRetriesExceeded } from './errors';
 import { events, Instrumentation } from './events';
@@ -9,6 +9,7 @@ import { toAcks, toMilliseconds, toProducerOptions } from './options';
 import { choosePartitioner } from './partitioners';
 import { ProducerSet } from './producer-set';
 import { retrySchedule } from './retry-schedule';
+import { statsOfAll } from './stats';
 import { translateError } from './translate-error';
 import type {
   KafkaConfig,
@@ -33,6 +34,8 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
   const partitioner = choosePartitioner(config.createPartitioner);
   const instrumentation = new Instrumentation(logger);
   let producers: ProducerSet | null = null;
+  /** The set of the latest attempt to connect, whose figures outlast it. */
+  let latest: ProducerSet | null = null;
   /** The set whose transaction is open, if one is. A new set starts with none. */
   let transacting: ProducerSet | null = null;
   /** Each connect or disconnect waits for the one before it. */
@@ -74,6 +77,7 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
         partitioner,
       );
       broker = opening.origin.broker;
+      latest = opening;
       try {
         await opening.connect(toMilliseconds(client.connectionTimeout, 0) ?? DEFAULT_CONNECTION_TIMEOUT_MS);
         return opening;
@@ -182,6 +186,11 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
     });
   }
 
+  function stats(options?: { topics?: boolean }): Stats {
+    const all = latest?.all.map((producer) => producer.stats(options)) ?? [];
+    return statsOfAll(all, options?.topics === true);
+  }
+
   return {
     ...sendMethods(idempotent, (current, acks) => current.plain(acks).sender),
     connect,
@@ -189,6 +198,7 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
     transaction,
     events,
     on: instrumentation.on,
+    stats: stats as Producer['stats'],
     isIdempotent: () => idempotent,
     logger: () => logger,
   };

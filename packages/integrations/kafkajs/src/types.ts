@@ -1,5 +1,5 @@
 import type { ConnectionOptions } from 'node:tls';
-import type { OAuthBearerToken, ProducerOptions } from 'millrace';
+import type { Producer as MillraceProducer, OAuthBearerToken, ProducerOptions } from 'millrace';
 import type { Logger, logCreator, logLevel } from './logger';
 
 export enum CompressionTypes {
@@ -217,6 +217,8 @@ export interface Producer extends Sender {
   disconnect(): Promise<void>;
   transaction(): Promise<Transaction>;
   isIdempotent(): boolean;
+  /** Not in KafkaJS. The figures since the last `connect`. Until then, `state` is `closed`. */
+  stats: MillraceProducer['stats'];
   on<Name extends keyof ProducerEventMap>(
     name: Name,
     listener: (event: ProducerEventMap[Name]) => void,

@@ -224,3 +224,15 @@ it('refuses an ssl object that cannot work, and does not retry it', async () => 
     });
   }
 });
+
+it('has stats() before, while and after it is connected, for calls of every acks', async () => {
+  const { producer, send } = await setUp();
+  expect(producer.stats({ topics: true })).toMatchObject({ state: 'closed', topics: [] });
+  await producer.connect();
+  await Promise.all([send('a'), send('b', { acks: 1 })]);
+  const { state, records, topics, brokers } = producer.stats({ topics: true });
+  expect([state, records.delivered, brokers.length]).toEqual(['running', 2, 1]);
+  expect(topics).toMatchObject([{ name: 't', records: { delivered: 2 } }]);
+  await producer.disconnect();
+  expect(producer.stats()).toMatchObject({ state: 'closed', records: { delivered: 2 } });
+});

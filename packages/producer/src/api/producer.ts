@@ -2,7 +2,7 @@ import { type Failure, failure, type GroupOffset, type GroupPartitions, toError 
 import { State } from '@millrace/shared-memory';
 import { checkGroupPartitions } from '../options/group-offsets';
 import { checkBlockingDeadline, checkStatsOptions } from '../options/thread-options';
-import { notInOpenTransaction, whyStopped, withLikelyCause } from '../send/failures';
+import { notInOpenTransaction, statusOf, whyStopped, withLikelyCause } from '../send/failures';
 import { Scope } from '../send/scope';
 import { mayStillArrive, timedOut, within } from '../thread/deadline';
 import type { Session } from '../thread/session';
@@ -49,7 +49,7 @@ export class Reference implements Producer {
   }
 
   connect(options?: Deadline): Promise<void> {
-    const { link, settings } = this.#scope.session;
+    const { arena, link, settings } = this.#scope.session;
     const timeoutMs = settings.requestTimeoutMs;
     const reason = failure('CONNECTION_FAILED', `No broker answered within ${timeoutMs} ms.`);
     return within<void>(
@@ -57,7 +57,12 @@ export class Reference implements Producer {
       options,
       (settle) => {
         this.#checkOpen();
-        const withdraw = link.ask({ kind: 'connect' }, (error) => settle(error && toError(error)));
+        const { fatal } = statusOf(arena);
+        if (fatal) throw toError(fatal);
+        const withdraw = link.ask({ kind: 'connect' }, (error) => {
+          const cause = statusOf(arena).fatal ?? error;
+          settle(cause && toError(cause));
+        });
         return (error) => {
           withdraw();
           settle(error);

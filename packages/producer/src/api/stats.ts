@@ -79,10 +79,10 @@ function topicsOf(arena: Arena): TopicStats[] {
 export function statsOf(arena: Arena, withTopics: boolean): Stats {
   const { state, blockCount } = arena;
   const { refused, locks } = threadTotals(arena);
-  const { brokers, lastError } = statusOf(arena);
+  const { brokers, lastError, fatal } = statusOf(arena);
   const oldestAtMs = arena.gauge(Gauge.oldestAtMs);
   return {
-    state: STATE_NAMES[state],
+    state: state === State.running && fatal ? 'failed' : STATE_NAMES[state],
     threads: Math.max(1, arena.gauge(Gauge.threads)),
     buffer: {
       capacityBytes: blockCount * BLOCK_BYTES,

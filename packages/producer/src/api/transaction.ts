@@ -2,8 +2,9 @@ import { type GroupOffsets, type Request, refusal, toError } from '@millrace/con
 import { checkGroupOffsets } from '../options/group-offsets';
 import { show } from '../options/rules';
 import { Scope } from '../send/scope';
+import { within } from '../thread/deadline';
 import type { Session } from '../thread/session';
-import type { OpenTransaction, ProducerError, Transaction } from '../types';
+import type { Deadline, OpenTransaction, ProducerError, Transaction } from '../types';
 import { handleOf } from './handle';
 import { Sending } from './sending';
 
@@ -84,10 +85,17 @@ export async function beginTransaction({ session, options }: Scope): Promise<Ope
     handle: handleOf(session, transactionNumber),
     send: (record, deadline) => sending.send(record, deadline),
     sendBatch: (records, deadline) => sending.sendBatch(records, deadline),
-    topic: (name, topicOptions) => sending.topic(name, topicOptions),
-    async sendOffsets(offsets: GroupOffsets): Promise<void> {
+    topic: sending.topic.bind(sending),
+    async sendOffsets(offsets: GroupOffsets, deadline?: Deadline): Promise<void> {
       try {
-        await ask(session, { kind: 'sendOffsets', transactionNumber, offsets: checkGroupOffsets(offsets) });
+        const request = {
+          kind: 'sendOffsets',
+          transactionNumber,
+          offsets: checkGroupOffsets(offsets),
+        } as const;
+        await within<void>(session.link, deadline, (settle) =>
+          session.link.ask(request, (failure) => settle(failure && toError(failure))),
+        );
       } catch (error) {
         throw scope.refuse(error, 0);
       }

@@ -12,7 +12,7 @@ import type { ProducerError } from '../types';
 import { type Appender, WaitReason } from './appender';
 import { asRefusal, noSuchPartition, tooManyPending, tooManyWaiting } from './failures';
 import type { Limits } from './limits';
-import type { Listener, Partner } from './listeners';
+import type { Listener, OnReject } from './listeners';
 import type { PendingSend } from './pending';
 import type { Run } from './run';
 import type { Tickets } from './tickets';
@@ -55,7 +55,7 @@ export function createAdmission({ settings, writer, appender, tickets, limits, w
 
   /**
    * Gives `count` records that have been read, from `first` on, their ticket, and appends them or lets them wait.
-   * A single record needs no `run` unless interceptors hear of it: `listener` and `partner` await it.
+   * A single record needs no `run` unless interceptors hear of it: `listener` and `onReject` await it.
    *
    * Returns true if all are in the arena, false if some were handed back, or the call by which some wait. If it
    * throws, even on a stack overflow, only the records that `run.taken` counts were accepted.
@@ -66,7 +66,7 @@ export function createAdmission({ settings, writer, appender, tickets, limits, w
     count: number,
     run: Run | null,
     listener: Listener | null,
-    partner: Partner,
+    onReject: OnReject,
     whenFull: WhenFull,
   ): boolean | WaitingCall {
     const { scope } = caller;
@@ -78,7 +78,7 @@ export function createAdmission({ settings, writer, appender, tickets, limits, w
       if (count > 1 && whenFull === WhenFull.wait) checkRoomToWait(caller, first, count, run as Run);
       const needsTicket = run === null ? listener !== null : run.needsTicket;
       const allowed = needsTicket
-        ? issueTicket(caller, first, count, run, listener, partner, whenFull)
+        ? issueTicket(caller, first, count, run, listener, onReject, whenFull)
         : count;
       while (done < allowed) {
         const topic = run === null ? caller.topic : run.topicAt(record.index, caller.topic);
@@ -96,7 +96,7 @@ export function createAdmission({ settings, writer, appender, tickets, limits, w
           tickets.count += taken * run.recordWeight;
           topic.pendingSends += taken * run.recordWeight;
         }
-        // A record with slices is the last, and is done however many of them were taken.
+        // A record that stands for slices comes last. If only some were taken, the caller reads the rest again.
         for (const end = record.slices === null ? done + taken : count; done < end; done++)
           record = record.next as PendingSend;
       }
@@ -124,12 +124,12 @@ export function createAdmission({ settings, writer, appender, tickets, limits, w
     count: number,
     run: Run | null,
     listener: Listener | null,
-    partner: Partner,
+    onReject: OnReject,
     whenFull: WhenFull,
   ): number {
     const allowed = limits.hasRoomFor(count) ? count : allowBeyondRoom(caller, first, count, run, whenFull);
     if (allowed === 0) return 0;
-    if (run === null) tickets.issue(first, caller.topic, listener as Listener, partner);
+    if (run === null) tickets.issue(first, caller.topic, listener as Listener, onReject);
     else tickets.issueForRun(run, caller.topic, first, allowed);
     return allowed;
   }

@@ -37,7 +37,7 @@ export type Appender = ReturnType<typeof createAppender>;
 
 /**
  * Chooses a record's deque, and appends it there. It never waits, and runs none of the user's code. It is a closure
- * for the reason that the encoder is.
+ * because V8 compiles captured values as constants.
  */
 export function createAppender(writer: Writer, lingersAdaptively: boolean) {
   const { accumulator, sticky } = writer;
@@ -143,7 +143,7 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
     record: PendingRecord,
     waiting: WaitingSend | null,
   ): number {
-    checkOpen(topic, transaction, waiting?.call.onProbed === null);
+    checkOpen(topic, transaction, waiting?.call.onReady === null);
     const { deques, queues } = topic;
     if (record.placement < 0) record.placement = Placement.decided;
     if (waiting === null && queues.has(UNPARTITIONED)) return mustWait(WaitReason.earlierSends);

@@ -52,8 +52,9 @@ export class Limits {
   }
 
   /**
-   * Returns the first of these records that may not be awaited, or null. One call at a time may overdraw the limit,
-   * unless with records that would stay. What it takes of the reserve, and beyond, is not counted.
+   * Returns the first of these records that may not be awaited, or null. With `mayOverdraw`, a call may exceed the
+   * limit if no other call does, and none of its excess is for a missing topic or a stalled broker. The excess is
+   * not counted, so the reserve stays free for other topics.
    */
   firstDenied(
     usualTopic: TopicState,

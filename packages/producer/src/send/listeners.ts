@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import { Told } from '../thread/handlings';
+import { HandlerResult } from '../thread/refusal-handlers';
 import { throwLater } from '../thread/warnings';
 import type { Delivery, OnOutcome, ProducerError } from '../types';
 
@@ -11,28 +11,28 @@ export type Reject = (error: ProducerError) => void;
  * callback and null, or a promise's `resolve` and `reject`.
  */
 export type Listener = OnOutcome | Resolve;
-export type Partner = Reject | null;
+export type OnReject = Reject | null;
 
-/** Returns a `Told`, or what the user's callback returned. */
+/** Returns a `HandlerResult`, or what the user's callback returned. */
 export function tell(
   listener: Listener,
-  partner: Partner,
+  onReject: OnReject,
   error: ProducerError | null,
   delivery?: Delivery,
 ): unknown {
-  if (partner === null) return callBack(listener as OnOutcome, error, delivery);
-  if (error) partner(error);
+  if (onReject === null) return callBack(listener as OnOutcome, error, delivery);
+  if (error) onReject(error);
   else (listener as Resolve)(delivery as Delivery);
-  return Told.promise;
+  return HandlerResult.promise;
 }
 
-/** Returns what the callback returned, or `Told.nobody` if it threw. */
+/** Returns what the callback returned, or `HandlerResult.nobody` if it threw. */
 export function callBack<A, B>(callback: (first: A, second: B) => unknown, first: A, second: B): unknown {
   try {
     return callback(first, second);
   } catch (thrown) {
     throwLater(thrown);
-    return Told.nobody;
+    return HandlerResult.nobody;
   }
 }
 

@@ -42,8 +42,8 @@ export class Readiness {
       }
       const record = copyPlacement(this.#handedBack, new PendingSend());
       if (lacksTicket) return limits.whenTicketIsAllowed(topic, record, settle);
-      const probe = waiting.addProbe(topic, scope.transaction, record, settle);
-      return (error) => waiting.withdraw(probe, error);
+      const placeholder = waiting.addPlaceholder(topic, scope.transaction, record, settle);
+      return (error) => waiting.withdraw(placeholder, error);
     };
     return within(link, deadline, start, limit);
   }

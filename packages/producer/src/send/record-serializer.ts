@@ -36,7 +36,7 @@ export type RecordSerializer = ReturnType<typeof createRecordSerializer>;
 
 /**
  * Reads one topic's messages into pending records. The user's code runs here, once, and before any lock. It is a
- * closure for the reason that the encoder is.
+ * closure because V8 compiles captured values as constants.
  */
 export function createRecordSerializer(
   topic: TopicView,

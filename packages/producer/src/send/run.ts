@@ -1,11 +1,11 @@
 import { TicketKind } from '@millrace/shared-memory';
-import { Told } from '../thread/handlings';
+import { HandlerResult } from '../thread/refusal-handlers';
 import type { Delivery, FailedRecord, ProducerError, RecordFailure } from '../types';
 import type { Interception } from './interception';
 import type { PendingSend } from './pending';
 import type { TopicState } from './topic-state';
 
-/** Both functions return a `Told`, or what the user's callback returned. */
+/** Both functions return a `HandlerResult`, or what the user's callback returned. */
 export interface RunListener {
   kind: TicketKind;
   onRecord?: (index: number, error: ProducerError | null, delivery?: Delivery) => unknown;
@@ -13,7 +13,7 @@ export interface RunListener {
   onEnd?: (failures: RecordFailure[]) => unknown;
 }
 
-/** A record of which nothing is kept still costs a mark and a receipt, which is this part of a pending send. */
+/** A record of a run that is not detailed costs only a mark and a receipt, so it counts as this fraction of a send. */
 const PLAIN_RECORD_WEIGHT = 1 / 64;
 
 /** The records of one call, known by their indexes in it. They share one ticket. */
@@ -25,13 +25,13 @@ export class Run {
   left = 0;
   /** The call may still add records, so the run cannot end. */
   isOpen = true;
-  /** What came of telling `onEnd`. */
-  told: unknown = Told.nobody;
+  /** What `onEnd` returned. */
+  endResult: unknown = HandlerResult.nobody;
   /** Each record's topic, if the records go to several. */
   topics: TopicState[] | null = null;
   readonly kind: TicketKind;
   readonly needsTicket: boolean;
-  /** Whether somebody hears of each record by itself. */
+  /** A detailed run tells each record's outcome separately, to `onRecord` or to interceptors. */
   readonly isDetailed: boolean;
   /** What each record counts for against `maxPendingSends`. */
   readonly recordWeight: number;
@@ -116,7 +116,7 @@ export class Run {
 
   endIfSettled(): void {
     if (this.left > 0 || this.isOpen) return;
-    this.told = this.#onEnd?.(this.#failures.sort((a, b) => a.index - b.index));
+    this.endResult = this.#onEnd?.(this.#failures.sort((a, b) => a.index - b.index));
   }
 
   /** Whether the caller hears of failures only at the end. */

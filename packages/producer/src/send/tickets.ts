@@ -1,9 +1,9 @@
 import { FailedRun, Receipt } from '@millrace/contract';
 import { numberOfTicket, TicketKind, ticketOf } from '@millrace/shared-memory';
-import { Told } from '../thread/handlings';
+import { HandlerResult } from '../thread/refusal-handlers';
 import type { SenderLink } from '../thread/sender-link';
 import type { Delivery, FailedRecord, ProducerError } from '../types';
-import { type Listener, type Partner, tell } from './listeners';
+import { type Listener, type OnReject, tell } from './listeners';
 import type { PendingSend } from './pending';
 import { Run } from './run';
 import type { TopicState } from './topic-state';
@@ -16,7 +16,7 @@ const KEPT_CAPACITY = 131_072;
 enum Entry {
   /** A `Listener`, or a `Run`. */
   listener,
-  partner,
+  onReject,
   topic,
   size,
 }
@@ -46,8 +46,8 @@ export class Tickets {
   constructor(private readonly link: SenderLink) {}
 
   /** Call this before the append: after it, a stack overflow would leave a record that nobody awaits. */
-  issue(record: PendingSend, topic: TopicState, listener: Listener, partner: Partner): void {
-    const number = this.#add(topic, listener, partner, 1);
+  issue(record: PendingSend, topic: TopicState, listener: Listener, onReject: OnReject): void {
+    const number = this.#add(topic, listener, onReject, 1);
     this.#timestamps[number] = record.timestamp;
     record.ticket = ticketOf(number, TicketKind.awaited);
   }
@@ -79,7 +79,7 @@ export class Tickets {
     }
   }
 
-  /** Takes the sender's `FailedRun` structs, and their records if it gave them. Returns what came of telling each listener. */
+  /** Takes the sender's `FailedRun` structs, and their records if it gave them. Returns each handler's result. */
   onFailed(runs: number[], error: ProducerError, records: FailedRecord[]): unknown[] {
     const results: unknown[] = [];
     this.outcomesRead = (this.outcomesRead + runs.length / FailedRun.size) | 0;
@@ -90,8 +90,8 @@ export class Tickets {
       const own = records.slice(recordsEnd - count, recordsEnd);
       this.fail(runs[at + FailedRun.ticket], runs[at + FailedRun.index], count, error, own, results);
     }
-    // A run that tells at its end has told of these records only if this message has ended it.
-    return results.map((result) => (result instanceof Run ? result.told : result));
+    // A run with `onEnd` has handed these records to the program only if this message held its last ones.
+    return results.map((result) => (result instanceof Run ? result.endResult : result));
   }
 
   /** Fails `count` records of a ticket, from `index` on. */
@@ -106,7 +106,7 @@ export class Tickets {
     const number = numberOfTicket(ticket);
     const listener = this.#table[number * Entry.size + Entry.listener];
     if (!(listener instanceof Run)) {
-      const result = listener ? this.#settleOne(number, error, undefined) : Told.nobody;
+      const result = listener ? this.#settleOne(number, error, undefined) : HandlerResult.nobody;
       results?.push(result);
       return;
     }
@@ -143,9 +143,9 @@ export class Tickets {
 
   #settleOne(number: number, error: ProducerError | null, delivery: Delivery | undefined): unknown {
     const listener = this.#table[number * Entry.size + Entry.listener] as Listener;
-    const partner = this.#table[number * Entry.size + Entry.partner] as Partner;
+    const onReject = this.#table[number * Entry.size + Entry.onReject] as OnReject;
     this.#remove(number, 1);
-    return tell(listener, partner, error, delivery);
+    return tell(listener, onReject, error, delivery);
   }
 
   #deliverRun(run: Run, usualTopic: TopicState, receipts: ArrayLike<number>, at: number): void {
@@ -180,7 +180,7 @@ export class Tickets {
     return true;
   }
 
-  #add(topic: TopicState, listener: Listener | Run, partner: Partner, weight: number): number {
+  #add(topic: TopicState, listener: Listener | Run, onReject: OnReject, weight: number): number {
     if (!this.#isHolding) this.#hold();
     if (2 * this.#issued >= this.#timestamps.length) this.#grow();
     const table = this.#table;
@@ -188,7 +188,7 @@ export class Tickets {
     do number = number + 1 < this.#timestamps.length ? number + 1 : 1;
     while (table[number * Entry.size + Entry.topic] !== null);
     table[number * Entry.size + Entry.listener] = listener;
-    table[number * Entry.size + Entry.partner] = partner;
+    table[number * Entry.size + Entry.onReject] = onReject;
     table[number * Entry.size + Entry.topic] = topic;
     this.#lastNumber = number;
     this.#issued++;
@@ -207,7 +207,7 @@ export class Tickets {
     const at = number * Entry.size;
     (table[at + Entry.topic] as TopicState).pendingSends -= weight;
     this.count -= weight;
-    table[at + Entry.listener] = table[at + Entry.partner] = table[at + Entry.topic] = null;
+    table[at + Entry.listener] = table[at + Entry.onReject] = table[at + Entry.topic] = null;
     if (--this.#issued === 0) this.#release();
   }
 

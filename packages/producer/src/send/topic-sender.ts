@@ -7,7 +7,7 @@ import type { Deadline, Delivery, OnOutcome, ProducerError, TopicOptions } from 
 import { abandon, WhenFull } from './admission';
 import { asRefusal, waitedTooLong } from './failures';
 import type { AnyMessage } from './fields';
-import { type Listener, type Partner, type Reject, type Resolve, tell } from './listeners';
+import { type Listener, type OnReject, type Reject, type Resolve, tell } from './listeners';
 import { type PendingSend, pending } from './pending';
 import { Readiness } from './readiness';
 import { createRecordSerializer, type RecordSerializer } from './record-serializer';
@@ -26,9 +26,9 @@ function keepSettlers(resolve: Resolve, reject: Reject): void {
 }
 
 /** Tells one listener of each record of a run. */
-export const eachRecordTo = (listener: Listener, partner: Partner): RunListener => ({
+export const eachRecordTo = (listener: Listener, onReject: OnReject): RunListener => ({
   kind: TicketKind.awaited,
-  onRecord: (_, error, delivery) => tell(listener, partner, error, delivery),
+  onRecord: (_, error, delivery) => tell(listener, onReject, error, delivery),
 });
 
 /** This closure is made apart from the call, so that it does not keep the caller's messages alive. */
@@ -115,16 +115,16 @@ export class TopicSender {
   #submit(
     message: AnyMessage,
     listener: Listener | null,
-    partner: Partner,
+    onReject: OnReject,
     whenFull: WhenFull,
   ): boolean | WaitingCall {
     const { session, scope } = this;
     const below = pending.top;
     try {
-      const run = scope.hearsOutcomes ? new Run(0, listener && eachRecordTo(listener, partner), true) : null;
+      const run = scope.hearsOutcomes ? new Run(0, listener && eachRecordTo(listener, onReject), true) : null;
       session.catchUp();
       if (listener !== null || run !== null) session.unreadOutcomes.beforeSend(whenFull === WhenFull.wait);
-      return session.admit(this, this.read(message, 0), 1, run, listener, partner, whenFull);
+      return session.admit(this, this.read(message, 0), 1, run, listener, onReject, whenFull);
     } catch (error) {
       throw scope.refuse(error);
     } finally {

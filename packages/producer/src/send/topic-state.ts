@@ -41,7 +41,7 @@ export interface WaitingCall {
   readonly serial: number;
   readonly sinceMs: number;
   /** Set if it only holds a place for `ready()`. It leaves, and calls this, when a record of its size could enter. */
-  readonly onProbed: ((error: ProducerError | null) => void) | null;
+  readonly onReady: ((error: ProducerError | null) => void) | null;
   readonly sends: WaitingSend[];
   /** How many of its records still wait, and why the first that failed did. */
   left: number;

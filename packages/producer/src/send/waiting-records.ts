@@ -37,7 +37,7 @@ export class WaitingRecords {
   readonly #partitioners: (() => number)[] = [];
   #next = 0;
 
-  /** A probe's record has a size, but no body. */
+  /** A placeholder's record has a size, but no body. */
   constructor(record: PendingSend, hasBody: boolean) {
     this.first = Object.assign(new PendingSend(), record, { next: null, interception: null });
     this.#end = record.bodyBytes;

@@ -34,7 +34,7 @@ interface Departure {
   readonly send: WaitingSend;
   readonly serial: number;
   readonly index: number;
-  /** This is 0 for a probe. */
+  /** This is 0 for a placeholder. */
   records: number;
   readonly error: ProducerError | null;
 }
@@ -76,14 +76,14 @@ export class WaitingSends {
     this.requests = new SenderRequests(parts.link, (topic, failure) => this.#onRefreshed(topic, failure));
   }
 
-  beginCall(transaction: number, isBlocking: boolean, onProbed: OnLeave | null = null): WaitingCall {
+  beginCall(transaction: number, isBlocking: boolean, onReady: OnLeave | null = null): WaitingCall {
     const serial = ++this.#lastSerial;
     return {
       transaction,
       isBlocking,
       serial,
       sinceMs: performance.now(),
-      onProbed,
+      onReady,
       sends: [],
       left: 0,
       error: null,
@@ -102,11 +102,11 @@ export class WaitingSends {
   }
 
   /** Holds a place for a record like this one, which was refused some time ago. */
-  addProbe(topic: TopicState, transaction: number, record: PendingSend, onProbed: OnLeave): WaitingCall {
-    const probe = this.beginCall(transaction, false, onProbed);
-    this.#advance(this.#enqueue(probe, topic, record, UNPARTITIONED, topic.refreshes));
+  addPlaceholder(topic: TopicState, transaction: number, record: PendingSend, onReady: OnLeave): WaitingCall {
+    const placeholder = this.beginCall(transaction, false, onReady);
+    this.#advance(this.#enqueue(placeholder, topic, record, UNPARTITIONED, topic.refreshes));
     this.#tellCallers();
-    return probe;
+    return placeholder;
   }
 
   /** Fails those of the call's records that still wait. */
@@ -176,7 +176,7 @@ export class WaitingSends {
         const { first } = send.records;
         const { partition, timestamp } = first;
         const place = { topic: queue.topic.name, partition: partition < 0 ? null : partition, timestamp };
-        if (!send.call.onProbed)
+        if (!send.call.onReady)
           records.push({ ...place, ...decodeRecordBody(Buffer.concat(bodyEncoder.partsOf(first))) });
         this.#leave(send, error);
       }
@@ -219,7 +219,7 @@ export class WaitingSends {
         const lacksRoom =
           queue.head &&
           deque !== NONE &&
-          !queue.head.call.onProbed &&
+          !queue.head.call.onReady &&
           appender.wait.reason === WaitReason.room;
         if (lacksRoom) refusedBlocks.set(quota, blocksNeededBy((queue.head as WaitingSend).records.first));
       }
@@ -242,7 +242,7 @@ export class WaitingSends {
     try {
       if (record.choosePartition && topic.deques.length > 0) return this.#choosePartition(send);
       if (
-        call.onProbed
+        call.onReady
           ? this.#couldEnter(topic, send)
           : appender.append(topic, call.transaction, record, 1, send)
       ) {
@@ -272,15 +272,15 @@ export class WaitingSends {
     return true;
   }
 
-  #couldEnter(topic: TopicState, probe: WaitingSend): boolean {
+  #couldEnter(topic: TopicState, placeholder: WaitingSend): boolean {
     const { appender, writer } = this.parts;
-    const { transaction } = probe.call;
-    const record = probe.records.first;
+    const { transaction } = placeholder.call;
+    const record = placeholder.records.first;
     for (;;) {
-      // The probe of a partitioner's record cannot know its partition, so any will do.
+      // The placeholder of a partitioner's record cannot know its partition, so any will do.
       if (record.partition === Partitioning.deferred && topic.deques.length > 0)
         record.partition = Partitioning.sticky;
-      const deque = appender.admit(topic, transaction, record, probe);
+      const deque = appender.admit(topic, transaction, record, placeholder);
       if (deque === NONE) return false;
       if (writer.hasRoom(deque, blocksNeededBy(record))) return true;
       if (!appender.findsRoomElsewhere(topic, deque, record)) return false;
@@ -313,12 +313,12 @@ export class WaitingSends {
     refreshesSeen: number,
   ): WaitQueue {
     const queue = this.#queueOf(topic, key);
-    const isProbe = call.onProbed !== null;
-    let bytes = isProbe ? 0 : waitingBytesOf(record);
+    const isPlaceholder = call.onReady !== null;
+    let bytes = isPlaceholder ? 0 : waitingBytesOf(record);
     if (queue.tail?.call !== call || !queue.tail.records.push(record)) {
-      const records = new WaitingRecords(record, !isProbe);
+      const records = new WaitingRecords(record, !isPlaceholder);
       const send = { call, topic, records, bytes: 0, refreshesSeen, queue: null, previous: null, next: null };
-      if (!isProbe) bytes += WAITING_SEND_BYTES;
+      if (!isPlaceholder) bytes += WAITING_SEND_BYTES;
       call.sends.push(send);
       queue.push(send);
     }
@@ -371,12 +371,12 @@ export class WaitingSends {
     const { call } = send;
     const { index } = send.records.first;
     const last = this.#untold.at(-1);
-    const records = call.onProbed ? 0 : 1;
+    const records = call.onReady ? 0 : 1;
     this.#shift(send);
     if (last?.send === send && last.error === error && (!error || last.index + last.records === index))
       last.records++;
     else this.#untold.push({ send, serial: call.serial, index, records, error });
-    if (call.onProbed) return;
+    if (call.onReady) return;
     // This comes before the count falls, because a commit looks at the count first.
     if (error) refuse(writer, call.transaction, error, 'after waiting');
     call.error ??= error;
@@ -401,7 +401,7 @@ export class WaitingSends {
       for (const { send, index, records, error } of sends) {
         const { ticket } = send.records.first;
         if (error && ticket !== 0) this.parts.tickets.fail(ticket, index, records, error);
-        send.call.onProbed?.(error);
+        send.call.onReady?.(error);
       }
       for (const end of endings) end();
     });

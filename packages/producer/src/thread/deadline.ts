@@ -2,7 +2,7 @@ import { type Failure, failure, MAX_TIMER_MS, toError } from '@millrace/contract
 import { checkDeadline } from '../options/thread-options';
 import { withLikelyCause } from '../send/failures';
 import type { Deadline, ProducerError } from '../types';
-import { Told } from './handlings';
+import { HandlerResult } from './refusal-handlers';
 import type { SenderLink } from './sender-link';
 import { whenAborted } from './signals';
 
@@ -73,13 +73,13 @@ export function withinChecked<T>(
     let timer: NodeJS.Timeout | undefined;
     let stopListening: (() => void) | undefined;
     const settle: Settle<T> = (error, result) => {
-      if (isSettled) return Told.nobody;
+      if (isSettled) return HandlerResult.nobody;
       isSettled = true;
       clearTimeout(timer);
       stopListening?.();
       if (error) reject(error);
       else resolve(result as T);
-      return Told.promise;
+      return HandlerResult.promise;
     };
     const end = (reason: Failure, cause?: unknown): void => {
       // The thread may have been busy while the outcome arrived, and timers run before ports are read.

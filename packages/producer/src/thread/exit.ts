@@ -6,6 +6,7 @@ import { statusOf } from '../send/failures';
 import type { ProducerError } from '../types';
 import { SENDER_GRACE_MS } from './deadline';
 import type { Session } from './session';
+import { SigtermGuard } from './sigterm';
 import { noteExit, warn } from './warnings';
 
 const EXITED_WHILE_WAITING = failure(
@@ -33,7 +34,7 @@ function beforeExit(): void {
 }
 
 function onExit(): void {
-  noteExit();
+  noteExit(true);
   exitStartMs = performance.now();
   for (const session of sessions) flushBeforeEnd(session, flushMsLeft(session));
 }
@@ -56,6 +57,8 @@ function watchWaitingSends({ arena }: Session): () => boolean {
 const isSpoolingOutage = ({ settings, arena }: Session): boolean =>
   settings.spool !== null && statusOf(arena).lastError?.code === 'CONNECTION_FAILED';
 
+const failuresOf = ({ arena }: Session): number => arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown);
+
 function flushBeforeEnd(session: Session, timeoutMs: number): void {
   const { arena, waiting, link, tickets } = session;
   const deadlineMs = performance.now() + timeoutMs;
@@ -73,13 +76,20 @@ function flushBeforeEnd(session: Session, timeoutMs: number): void {
   // A frozen thread's sends may use up all the time, so what is accepted must not linger behind them.
   if (isLast && hasPendingRecords(arena)) session.flush(() => {});
   blockUntil(isLast ? watchWaitingSends(session) : () => waiting.count === 0);
-  if (isLast && (session.hasUndelivered || waiting.count > 0)) {
+  link.drain();
+  // The handlers of the records that fail in one flush may send dead letters, which need another.
+  for (
+    let seen = -1;
+    isLast && seen < failuresOf(session) && (session.hasUndelivered || waiting.count > 0);
+  ) {
     let isFlushed = false;
+    seen = failuresOf(session);
     session.flush(() => {
       isFlushed = true;
     });
     blockUntil(() => isFlushed && waiting.count === 0);
-  } else link.drain();
+    if (!isFlushed || performance.now() >= deadlineMs) break;
+  }
   warnOfFailedSend(tickets.lastError);
 }
 
@@ -121,8 +131,8 @@ function abandonRecords(session: Session): void {
 }
 
 function collectUnread(session: Session): void {
-  const { arena, link } = session;
-  const hasFailures = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) > 0;
+  const { link } = session;
+  const hasFailures = failuresOf(session) > 0;
   let isAnswered = !hasFailures;
   if (hasFailures) {
     link.askIdly({ kind: 'collectUnread' }, () => {
@@ -138,11 +148,9 @@ function afterExitListeners(): void {
     session.link.drain();
     // A spool is closed even when it is empty, or the next run would have to send its last batches again.
     const closesSpool = session.settings.spool !== null && endsSender(session) && !session.link.ended;
-    if (endsSender(session) && !closesSpool && countLeft(session) === 0) {
-      collectUnread(session);
-      // The handler that got those failures may have sent dead letters.
-      if (countLeft(session) > 0) flushBeforeEnd(session, flushMsLeft(session));
-    }
+    if (endsSender(session) && !closesSpool) collectUnread(session);
+    // The handler that got those failures may have sent dead letters.
+    if (countLeft(session) > 0 && flushMsLeft(session) > 0) flushBeforeEnd(session, flushMsLeft(session));
     const left = countLeft(session);
     if (left > 0 && !closesSpool) warnOfRecordsLeft(session, left);
     if (closesSpool || (left > 0 && session.reports.hasHandler)) abandonRecords(session);
@@ -162,20 +170,47 @@ function stayLast(event: string | symbol, listener: object): void {
   });
 }
 
+/** For an ending that runs no exit listeners. */
+function flushAsAtExit(): void {
+  onExit();
+  afterExitListeners();
+}
+
+/**
+ * Deno runs no exit listener after an uncaught error. A listener for its own `error` event may yet keep the program
+ * running, so this gives up no record.
+ */
+function beforeDenoCrashes(): void {
+  if (!process.versions.deno || process.listenerCount('uncaughtException') > 0) return;
+  onExit();
+  for (const session of sessions) if (countLeft(session) > 0) warnOfRecordsLeft(session, countLeft(session));
+  noteExit(false);
+}
+
+const sigterm = new SigtermGuard(flushAsAtExit);
+
+/** Only the main thread gets signals. */
+function reviewSigterm(): void {
+  sigterm.isWanted = isMainThread && [...sessions].some(({ settings }) => settings.flushOnExitMs > 0);
+}
+
 /** All of a thread's producers share these. */
 const LISTENERS = [
   ['beforeExit', beforeExit],
   ['exit', onExit],
   ['exit', afterExitListeners],
   ['newListener', stayLast],
+  ['uncaughtExceptionMonitor', beforeDenoCrashes],
 ] as const;
 
 export function guardExit(session: Session): void {
   const events: EventEmitter = process;
   if (sessions.size === 0) for (const [event, listener] of LISTENERS) events.on(event, listener);
   sessions.add(session);
+  reviewSigterm();
   session.endListeners.add(() => {
     sessions.delete(session);
+    reviewSigterm();
     if (sessions.size === 0) for (const [event, listener] of LISTENERS) events.off(event, listener);
   });
 }

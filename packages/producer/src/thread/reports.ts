@@ -2,7 +2,7 @@ import { type Failure, type FailureReport, toError } from '@millrace/contract';
 import { decodeRecords } from '@millrace/protocol';
 import type { Writer } from '@millrace/shared-memory';
 import type { FailedRecord, ThreadOptions } from '../types';
-import { Told } from './handlings';
+import { HandlerResult } from './refusal-handlers';
 import { throwLater, warn } from './warnings';
 
 type OnError = NonNullable<ThreadOptions['onError']>;
@@ -46,26 +46,26 @@ export class Reports {
 
   /** `isKept` says that the sender keeps, and warns of, the records that nobody takes. */
   onReport(report: FailureReport, isKept: boolean): unknown {
-    if (isKept && !this.hasHandler) return Told.nobody;
+    if (isKept && !this.hasHandler) return HandlerResult.nobody;
     const result = this.tell(report.failure, report.count, () => recordsOf(report));
-    return report.records.length > 0 ? result : Told.nobody;
+    return report.records.length > 0 ? result : HandlerResult.nobody;
   }
 
-  /** Returns what the handler returned, or `Told.nobody`. */
+  /** Returns what the handler returned, or `HandlerResult.nobody`. */
   tell(reason: Failure, count: number, records: () => FailedRecord[]): unknown {
     const onError = this.#handlers.at(-1) ?? this.#lastHandler;
     const fate = reason.written === 'no' ? 'not delivered' : 'not acknowledged';
     const summary = `${count} ${count === 1 ? 'record was' : 'records were'} ${fate}. ${reason.message}`;
     if (!onError) {
       warn(reason.code, count === 0 ? reason.message : `${summary} Pass onError to receive such records.`);
-      return Told.nobody;
+      return HandlerResult.nobody;
     }
     try {
       const contents = records();
       return onError(toError(contents.length === count ? reason : { ...reason, message: summary }), contents);
     } catch (thrown) {
       throwLater(thrown);
-      return Told.nobody;
+      return HandlerResult.nobody;
     }
   }
 }

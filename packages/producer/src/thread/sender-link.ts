@@ -11,7 +11,7 @@ import {
 import { State, type Writer } from '@millrace/shared-memory';
 import { whyStopped } from '../send/failures';
 import { outsideCallersContext } from '../send/listeners';
-import { Handlings } from './handlings';
+import { RefusalHandlers } from './refusal-handlers';
 
 /** A blocked thread checks the producer's state this often, since a sender that was killed wakes nobody. */
 const LOOK_UP_EVERY_MS = 50;
@@ -31,7 +31,7 @@ export interface LinkEvents {
 /** A thread's port to the sender. The sender takes its closing for the thread's death, so it is never closed here. */
 export class SenderLink {
   ended: Failure | null = null;
-  readonly handlings = new Handlings(this);
+  readonly refusalHandlers = new RefusalHandlers(this);
   readonly #questions = new Map<number, OnReply>();
   /** These messages have been received, and are handled later in this turn of the event loop. */
   readonly #postponed: SenderMessage[] = [];
@@ -118,7 +118,7 @@ export class SenderLink {
     for (;;) {
       const seen = this.writer.messageSignal;
       this.drain();
-      this.handlings.giveUp();
+      this.refusalHandlers.giveUp();
       if (isDone()) return true;
       const leftMs = deadlineMs - performance.now();
       if (leftMs <= 0) return false;
@@ -133,7 +133,7 @@ export class SenderLink {
     if (this.writer.arena.state < State.closed) this.writer.arena.advance(State.failed);
     const reason = whyStopped(this.writer.arena);
     this.ended = reason;
-    this.handlings.giveUp();
+    this.refusalHandlers.giveUp();
     outsideCallersContext(() => this.events.onEnd(reason));
     for (const id of [...this.#questions.keys()]) this.#answer(id, reason);
   }

@@ -26,7 +26,7 @@ import { UnreadOutcomes } from '../send/unread-outcomes';
 import { WaitingSends } from '../send/waiting-sends';
 import type { Providers } from '../sender/providers';
 import type { ProducerError } from '../types';
-import { Told } from './handlings';
+import { HandlerResult } from './refusal-handlers';
 import { Reports, recordsOf } from './reports';
 import { SenderLink } from './sender-link';
 import { warn } from './warnings';
@@ -182,7 +182,7 @@ export class Session {
     else if (message.kind === 'failed') {
       const records = message.contents ? recordsOf(message.contents) : [];
       const results = this.tickets.onFailed(message.runs, toError(message.failure), records);
-      if (message.refusal !== undefined) this.link.handlings.answerAfter(message.refusal, results);
+      if (message.refusal !== undefined) this.link.refusalHandlers.answerAfter(message.refusal, results);
       this.link.post({ kind: 'failedRead' });
     } else if (message.kind === 'room') this.#onRoom(message.quota);
     else if (message.kind === 'report') this.#onReport(message);
@@ -199,9 +199,11 @@ export class Session {
     appender.admitsWhileClosing = report.allowsDeadLetters && !this.isAbandoned;
     const { refusal } = report;
     const isKept = refusal !== undefined;
-    const result = this.writer.takeReport(serial) ? this.reports.onReport(report, isKept) : Told.nobody;
+    const result = this.writer.takeReport(serial)
+      ? this.reports.onReport(report, isKept)
+      : HandlerResult.nobody;
     appender.admitsWhileClosing = before;
-    if (isKept) this.link.handlings.answerAfter(refusal, [result]);
+    if (isKept) this.link.refusalHandlers.answerAfter(refusal, [result]);
     this.link.post({ kind: 'reportRead' });
   }
 

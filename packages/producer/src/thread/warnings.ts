@@ -2,9 +2,9 @@ import { writeSync } from 'node:fs';
 
 let isExiting = false;
 
-/** From now on, nothing that waits for the event loop would be printed. */
-export function noteExit(): void {
-  isExiting = true;
+/** During an exit, nothing that waits for the event loop would be printed. */
+export function noteExit(isUnderWay: boolean): void {
+  isExiting = isUnderWay;
 }
 
 export function warn(code: string, message: string): void {

@@ -7,8 +7,8 @@ interface Link {
   release(): void;
 }
 
-/** What telling a failure came to, unless it is the result of the user's own function. */
-export const Told = {
+/** The result of telling the program of a failure, where no function of its own has returned one. */
+export const HandlerResult = {
   /** A promise was rejected. The code that awaits it has not run yet. */
   promise: Symbol('a promise was rejected'),
   /** Nobody waited any more, or the function threw. */
@@ -22,16 +22,17 @@ const isThenable = (result: unknown): result is PromiseLike<unknown> =>
  * A refused record leaves the spool only once the program has taken it. This answers each of the sender's refusals
  * exactly once. A wrong "not taken" only puts a record into `refused.jsonl` too, so every doubt ends that way.
  */
-export class Handlings {
+export class RefusalHandlers {
   readonly #unanswered = new Set<number>();
 
   constructor(private readonly link: Link) {}
 
-  /** Answers once all that `results` stand for has finished. Each is a `Told`, or what a handler returned. */
+  /** Answers once all that `results` stand for has finished. Each is a `HandlerResult`, or what a handler returned. */
   answerAfter(refusal: number, results: unknown[]): void {
     const unfinished = results.filter(isThenable);
-    if (results.includes(Told.promise)) unfinished.push(new Promise((resolve) => setImmediate(resolve)));
-    let isTaken = !results.includes(Told.nobody);
+    if (results.includes(HandlerResult.promise))
+      unfinished.push(new Promise((resolve) => setImmediate(resolve)));
+    let isTaken = !results.includes(HandlerResult.nobody);
     let left = unfinished.length;
     this.#unanswered.add(refusal);
     this.link.hold();
