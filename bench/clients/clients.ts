@@ -3,13 +3,16 @@ import { confluentAddon, goProgram, javaProgram, librdkafkaProgram, npmPeers } f
 
 interface Client {
   title: string;
+  /** For the head of a column. */
+  shortTitle: string;
   /** Fetches and builds what is missing, and returns the command that starts the client's process. */
   command(nodeFlags: string[]): string[];
 }
 
-function nodeClient(title: string, driver: string, install?: () => unknown): Client {
+function nodeClient(title: string, shortTitle: string, driver: string, install?: () => unknown): Client {
   return {
     title,
+    shortTitle,
     command(nodeFlags) {
       install?.();
       // KafkaJS sets a negative timeout, harmlessly.
@@ -20,9 +23,10 @@ function nodeClient(title: string, driver: string, install?: () => unknown): Cli
 }
 
 export const clients = {
-  millrace: nodeClient('millrace', 'millrace'),
+  millrace: nodeClient('millrace', 'millrace', 'millrace'),
   java: {
     title: 'Java kafka-clients',
+    shortTitle: 'Java',
     command() {
       const { java, classPath } = javaProgram('clients/java');
       // The throughput collector, on the heap that Kafka's own performance tool gets.
@@ -30,14 +34,18 @@ export const clients = {
       return [java, ...flags, '-cp', classPath, 'Client'];
     },
   },
-  'franz-go': { title: 'franz-go', command: () => [goProgram('clients/franz-go')] },
-  librdkafka: { title: 'librdkafka (C)', command: () => [librdkafkaProgram('clients/librdkafka/client.c')] },
-  confluent: nodeClient('@confluentinc/kafka-javascript', 'confluent', confluentAddon),
-  platformatic: nodeClient('@platformatic/kafka', 'platformatic', npmPeers),
-  kafkajs: nodeClient('KafkaJS', 'kafkajs', npmPeers),
+  'franz-go': { title: 'franz-go', shortTitle: 'franz-go', command: () => [goProgram('clients/franz-go')] },
+  librdkafka: {
+    title: 'librdkafka (C)',
+    shortTitle: 'librdkafka',
+    command: () => [librdkafkaProgram('clients/librdkafka/client.c')],
+  },
+  confluent: nodeClient('@confluentinc/kafka-javascript', 'Confluent', 'confluent', confluentAddon),
+  platformatic: nodeClient('@platformatic/kafka', 'Platformatic', 'platformatic', npmPeers),
+  kafkajs: nodeClient('KafkaJS', 'KafkaJS', 'kafkajs', npmPeers),
 } satisfies Record<string, Client>;
 
 export type ClientName = keyof typeof clients;
 
 export const nodePeers: ClientName[] = ['confluent', 'platformatic', 'kafkajs'];
-export const allPeers: ClientName[] = ['java', 'franz-go', 'librdkafka', ...nodePeers];
+export const nativePeers: ClientName[] = ['java', 'franz-go', 'librdkafka'];

@@ -17,9 +17,11 @@ export interface Job {
    * Without this, a record is a value of bytes and nothing else.
    */
   text?: boolean;
-  /** The peers' drivers know only lz4. */
+  /** The drivers of Java, franz-go and librdkafka know lz4 and zstd, and those of the Node peers none. */
   compression?: 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
   caFile?: string;
+  /** franz-go and librdkafka copy each value, as the others always do, so that the caller could reuse it. */
+  copy?: true;
   /** Commit a transaction this often. */
   transactionMs?: number;
   /** Send this many records a second, those due each millisecond together, and time each one. */
@@ -32,8 +34,8 @@ export interface Job {
   http?: boolean;
   /** Node only: send from this many worker threads. */
   threads?: number;
-  /** millrace only: the trace id is bytes, or every record has the header `source: checkout` in its place. */
-  header?: 'bytes' | 'constant';
+  /** millrace only: every record has the header `source: checkout` in place of its trace id. */
+  header?: 'constant';
   /** millrace only: the call that takes the records. The default is `tryAppend`, or `producer.send` if it is awaited. */
   call?: 'tryAppendMany' | 'callback' | 'sendBatch' | 'kafkajs';
   /** millrace only: a function of the user's that runs for each record, and does as little as it can. */
@@ -57,6 +59,8 @@ export interface Run {
   seconds: number;
   /** User and system time of all the process's threads. */
   cpuSeconds: number;
+  /** millrace only: the part of that which its sender's thread used. */
+  senderCpuSeconds?: number;
   latenciesMs?: number[];
   /** The 99th percentile of how late a timer ran on a sending thread. */
   loopDelayMs?: number;

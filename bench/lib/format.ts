@@ -1,15 +1,15 @@
 import type { Summary } from './statistics';
 
-/** Three significant digits: 0.312, 45.1, 575 k, 5.70 M. */
+/** Three significant digits: 0.312, 45.1, 575k, 5.70M. */
 export function figure(value: number): string {
   const rounded = Number(value.toPrecision(3));
-  if (rounded >= 1e6) return `${figure(rounded / 1e6)} M`;
-  if (rounded >= 1e4) return `${figure(rounded / 1e3)} k`;
+  if (rounded >= 1e6) return `${figure(rounded / 1e6)}M`;
+  if (rounded >= 1e4) return `${figure(rounded / 1e3)}k`;
   return rounded >= 100 || rounded === 0 ? rounded.toLocaleString('en-US') : rounded.toPrecision(3);
 }
 
 export function withSpread({ median, min, max }: Summary): string {
-  return min === max ? figure(median) : `${figure(median)} (${figure(min)} to ${figure(max)})`;
+  return min === max ? figure(median) : `${figure(median)} (${figure(min)}–${figure(max)})`;
 }
 
 /** A Markdown table, padded so that it also reads in a terminal. */

@@ -13,7 +13,6 @@ export const pinned = {
   '@confluentinc/kafka-javascript': '1.11.1',
   '@platformatic/kafka': '2.15.0',
   kafkajs: '2.2.4',
-  'lz4-napi': '2.10.0',
 };
 
 const source = (path: string): string => readFileSync(join(benchDirectory, path), 'utf8');
@@ -86,7 +85,7 @@ const versionsOf = (...names: (keyof typeof pinned)[]): Record<string, string> =
 
 /** A `require` for KafkaJS and @platformatic/kafka. */
 export function npmPeers(): NodeJS.Require {
-  return npmPackages('npm-peers', versionsOf('@platformatic/kafka', 'kafkajs', 'lz4-napi'));
+  return npmPackages('npm-peers', versionsOf('@platformatic/kafka', 'kafkajs'));
 }
 
 /** A `require` for Confluent's client, whose addon is compiled against conda-forge's librdkafka. */

@@ -1,7 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { cpus, totalmem } from 'node:os';
+import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { root } from './paths';
+import { execute } from './peers';
+
+/** The one page that holds measured figures. */
+export const PAGE = 'docs/performance.md';
 
 /** Where the text between `<!-- bench:NAME -->` and `<!-- /bench:NAME -->` starts and ends. */
 function findSection(page: string, name: string): [start: number, end: number] {
@@ -30,11 +34,12 @@ export function publish(path: string, name: string, markdown: string): void {
 
 export function describeMachine(): string {
   const cores = cpus();
-  const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
-  return `${cores.length} cores of ${cores[0].model.trim()}, ${memory}, Linux ${process.arch}, Node ${process.versions.node}`;
+  return `${cores.length} cores of ${cores[0].model.trim()}, Node ${process.versions.node}`;
 }
 
-export function describeRuns(runs: number, ms: number): string {
-  const date = new Date().toISOString().slice(0, 10);
-  return `${runs === 1 ? 'One run' : `Medians of ${runs} runs`} of ${ms} ms, measured on ${date} on ${describeMachine()}.`;
+/** Says which code was measured, and how. Leave out `ms` if a run has no fixed length. */
+export function describeRuns(runs: number, ms?: number): string {
+  const commit = execute('git', ['rev-parse', '--short=7', 'HEAD']).trim();
+  const length = ms === undefined ? '' : ` of ${ms / 1000} s`;
+  return `Commit ${commit}, ${runs === 1 ? 'one run' : `${runs} runs`}${length}, ${describeMachine()}.`;
 }

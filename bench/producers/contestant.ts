@@ -1,4 +1,4 @@
-import { clients } from '../clients/clients';
+import { type ClientName, clients } from '../clients/clients';
 import { formatCommand, type Job, type Limit, type Run, type Settings } from '../clients/protocol';
 import { LineProcess } from '../lib/line-process';
 import type { Received, Receiver } from '../lib/sink';
@@ -12,9 +12,10 @@ import type { Entrant } from './rows';
 /** What one run showed. A figure that does not apply is absent. */
 export interface Sample {
   recordsPerSecond?: number;
-  cpuNsPerRecord?: number;
+  recordsPerCpuSecond?: number;
   /** Percent of one core. */
   cpuPercent?: number;
+  senderCpuPercent?: number;
   receiverCpuPercent?: number;
   peakMegabytes?: number;
   latencyP50Ms?: number;
@@ -29,9 +30,9 @@ export interface Sample {
   connections?: number;
 }
 
-/** A JVM needs this long to finish compiling while it shares two cores. */
-const JAVA_WARM_UP_MS = 4000;
-const WARM_UP_MS = 1200;
+/** A JVM needs this long to finish compiling while it shares two cores. Go and C only connect and fill their heaps. */
+const WARM_UP_MS: Partial<Record<ClientName, number>> = { java: 4000, 'franz-go': 500, librdkafka: 500 };
+const NODE_WARM_UP_MS = 1200;
 
 const COUNTS_OF_A_TOPIC = ['records', 'bytes', 'batches', 'requests', 'outOfSequence'] as const;
 
@@ -48,8 +49,9 @@ export function toSample(run: Run, before: Received, after: Received, meanBytes?
   const latencies = Float64Array.from(run.latenciesMs ?? []).sort();
   return {
     recordsPerSecond: run.acknowledged / run.seconds,
-    cpuNsPerRecord: (1e9 * run.cpuSeconds) / run.acknowledged,
+    recordsPerCpuSecond: run.acknowledged / run.cpuSeconds,
     cpuPercent,
+    senderCpuPercent: run.senderCpuSeconds && (100 * run.senderCpuSeconds) / run.seconds,
     loopDelayMs: run.loopDelayMs,
     ...(latencies.length > 0 && {
       latencyP50Ms: percentile(latencies, 0.5),
@@ -106,9 +108,9 @@ export class Contestant {
 
   async warmUp(): Promise<void> {
     const { client, workload } = this.entrant;
-    const ms = client === 'java' ? JAVA_WARM_UP_MS : WARM_UP_MS;
+    const ms = WARM_UP_MS[client] ?? NODE_WARM_UP_MS;
     if (workload.job?.rate === 0) await this.run({ ms, records: 1 });
-    else await this.run({ ms: workload.receiver === 'kafka' ? ms + WARM_UP_MS : ms });
+    else await this.run({ ms: workload.receiver === 'cluster' ? ms + NODE_WARM_UP_MS : ms });
   }
 
   async #received(): Promise<Received> {

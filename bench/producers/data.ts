@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratchDirectory } from '../lib/paths';
 import { sum } from '../lib/statistics';
@@ -40,6 +40,19 @@ function order(random: Random, address = {}, length = 200): Fields {
   return [random.hex(16), random.hex(32), JSON.stringify(event)];
 }
 
+/** An order with a dozen items, which comes to about 1 KiB of JSON. */
+function largeOrder(random: Random): Fields {
+  const [key, traceId, head] = order(random);
+  const items = Array.from({ length: 12 }, () => ({
+    sku: `SKU-${random.below(1e5)}`,
+    kind: random.pick(['book', 'cable', 'lamp', 'kettle', 'jacket', 'tent']),
+    quantity: 1 + random.below(4),
+    cents: random.below(1e5),
+    tax: random.below(3),
+  }));
+  return [key, traceId, JSON.stringify({ ...JSON.parse(head), items })];
+}
+
 function logLine(random: Random, index: number): Fields {
   const fields = [
     new Date(1.7e12 + index * 7 + random.below(7)).toISOString(),
@@ -75,29 +88,53 @@ const dataSets = {
   foreignOrders: { count: 16_384, make: (random) => order(random, { city: random.pick(CITIES) }) },
   /** Enough keys to reach all of 10,000 partitions. */
   manyOrders: { count: 131_072, make: (random) => order(random) },
+  largeOrders: { count: 16_384, make: largeOrder },
   logLines: { count: 16_384, make: logLine },
 } satisfies Record<string, DataSet>;
 
-export type DataName = keyof typeof dataSets;
+/** A generated set, or the lines of the files in a folder. */
+export type Data = keyof typeof dataSets | { folder: string };
 
-function generate(name: DataName): Fields[] {
+function generate(name: keyof typeof dataSets): Fields[] {
   const random = new Random();
   const { count, make }: DataSet = dataSets[name];
   return Array.from({ length: count }, (_, index) => make(random, index));
 }
 
-const written = new Map<DataName, { file: string; meanBytes: number }>();
+/** As many as the C driver holds. */
+const MAX_LINES = 2 ** 17;
+/** With less, a batch would hold the same lines twice, and compress as no real log does. */
+const MIN_LOG_BYTES = 2 * 2 ** 20;
+
+function readLines(folder: string): Fields[] {
+  const files = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile());
+  const lines = files
+    .map(({ name }) => name)
+    .sort()
+    .flatMap((name) => new TextDecoder().decode(readFileSync(join(folder, name))).split(/[\r\n\0]+/))
+    .filter((line) => line !== '')
+    .slice(0, MAX_LINES);
+  if (sum(lines.map((line) => line.length)) < MIN_LOG_BYTES) {
+    throw new Error(
+      `The files in ${folder} hold less than 2 MiB of lines, so batches would repeat them. Add more.`,
+    );
+  }
+  return lines.map((line) => ['', '', line]);
+}
+
+const written = new Map<Data, { file: string; meanBytes: number }>();
 
 /** Writes the records where every client reads them. `meanBytes` counts key, trace id and value. */
-export function dataFile(name: DataName): { file: string; meanBytes: number } {
-  let data = written.get(name);
+export function dataFile(source: Data): { file: string; meanBytes: number } {
+  let data = written.get(source);
   if (data) return data;
-  const records = generate(name);
+  const [name, records] =
+    typeof source === 'string' ? [source, generate(source)] : ['files', readLines(source.folder)];
   const text = records.map((fields) => `${fields.join('\t')}\n`).join('');
   const meanBytes = sum(records.flat().map((field) => Buffer.byteLength(field))) / records.length;
   data = { file: join(scratchDirectory, `${name}.tsv`), meanBytes };
   mkdirSync(scratchDirectory, { recursive: true });
   writeFileSync(data.file, text);
-  written.set(name, data);
+  written.set(source, data);
   return data;
 }

@@ -1,45 +1,49 @@
-import { type ClientName, nodePeers } from '../clients/clients';
-import { figure, table } from '../lib/format';
-import { publish, readSection } from '../lib/publish';
-import type { Result } from './measure';
-import { summaryOf } from './report';
+// The README's table is made from the manual's, so that the two never disagree.
+import { table } from '../lib/format';
+import { PAGE, publish, readSection } from '../lib/publish';
 import { rows } from './rows';
 
-const ROWS = ['await-1', 'keyed', 'kafka-keyed', 'lz4', '1kib'];
-const COLUMNS: Record<string, ClientName[]> = {
-  millrace: ['millrace'],
-  Java: ['java'],
-  'franz-go': ['franz-go'],
-  librdkafka: ['librdkafka'],
-  'Best other Node client': nodePeers,
-};
+/** The tables that compare clients, and what their titles need after them when they stand elsewhere. */
+const SECTIONS = { everyday: '', 'flat-out': '', 'everyday-kafka': ' on Kafka', 'flat-out-kafka': '' };
 
-/** One workload's rates, with the highest in bold, whoever has it. millrace's is that of its first entrant. */
-function rateCells(results: Result[]): string[] {
-  function rateOf(client: ClientName): number {
-    const result = results.find(({ entrant }) => entrant.client === client);
-    return (result && summaryOf(result, 'recordsPerSecond')?.median) ?? 0;
-  }
-  const rates = Object.values(COLUMNS).map((names) => Math.max(...names.map(rateOf)));
-  const cell = (rate: number): string => (rate === Math.max(...rates) ? `**${figure(rate)}**` : figure(rate));
-  return rates.map((rate) => (rate > 0 ? cell(rate) : ''));
+const SHOWN = [
+  ...['await-1', 'await-256', 'start', 'keyed', 'lz4', '16kib'].map((row) => rows[row].title),
+  'Production cluster: records per CPU second',
+];
+
+const cellsOf = (line: string): string[] =>
+  line
+    .split('|')
+    .slice(1, -1)
+    .map((cell) => cell.trim());
+
+function linesOf(markdown: string, suffix: string): string[][] {
+  const [header, , ...lines] = markdown
+    .split('\n')
+    .filter((line) => line.startsWith('|'))
+    .map(cellsOf);
+  return lines.map((cells) => {
+    const best = cells.findIndex((cell) => /^\*[^*]/.test(cell));
+    const theirs = `${cells[best].replaceAll('*', '')} (${header[best]})`;
+    return [cells[0] + suffix, cells[1], theirs, cells[cells.length - 1]];
+  });
 }
 
-/** The headline table with one row's line put in its place, and the other lines as they were. */
-export function updateHeadline(markdown: string, row: string, results: Result[]): string {
-  const cellsOf = (line: string): string[] =>
-    line
-      .split('|')
-      .slice(1, -1)
-      .map((cell) => cell.trim());
-  const known = [[rows[row].title, ...rateCells(results)], ...markdown.split('\n').map(cellsOf)];
-  const lines = ROWS.map((id) => known.find(([title]) => title === rows[id].title));
-  return table(
-    ['Acknowledged records/s', ...Object.keys(COLUMNS)],
-    lines.filter((line) => line !== undefined),
+/** The chosen lines, and then every other line on which millrace is behind. */
+export function headlineOf(read: (section: string) => string): string {
+  const lines = Object.entries(SECTIONS).flatMap(([name, suffix]) => linesOf(read(name), suffix));
+  const shown = SHOWN.flatMap((title) => lines.filter(([other]) => other === title));
+  const losses = lines
+    .filter((line) => !shown.includes(line) && Number.parseFloat(line[3]) < 1)
+    .map(([title, , , lead]) => `${title} (${Number.parseFloat(lead)})`);
+  const leads = table(['Job', 'millrace', 'Best other client', 'Lead (range)'], shown);
+  return losses.length > 0 ? `${leads}\n\nmillrace is also behind at: ${losses.join('; ')}.` : leads;
+}
+
+export function publishHeadline(): void {
+  publish(
+    'README.md',
+    'headline',
+    headlineOf((name) => readSection(PAGE, name)),
   );
-}
-
-export function publishHeadline(row: string, results: Result[]): void {
-  publish('README.md', 'headline', updateHeadline(readSection('README.md', 'headline'), row, results));
 }

@@ -2,6 +2,8 @@ import { join } from 'node:path';
 import type { Settings } from '../clients/protocol';
 import { interleave } from '../lib/statistics';
 import { Contestant, type Sample } from './contestant';
+import { dataFile } from './data';
+import { metricsOf } from './metrics';
 import type { Entrant } from './rows';
 import { settingsFor } from './settings';
 
@@ -17,7 +19,9 @@ export interface Plan {
 export interface Result {
   entrant: Entrant;
   version: string;
-  /** One for each round, or none if the entrant failed. */
+  /** The mean of a record's key, trace id and value. */
+  recordBytes: number;
+  /** One for each round that the entrant ran, or none if it failed. */
   samples: Sample[];
   error?: string;
 }
@@ -63,15 +67,29 @@ class Series {
   }
 }
 
+/** A peer with less than this share of the best peer's rate runs only the first round. */
+const CONTENDER_SHARE = 0.6;
+
+function contendersOf(all: Series[], first: Sample[]): Series[] {
+  if (metricsOf(all[0].entrant)[0] !== 'recordsPerSecond') return all;
+  const isPeer = (index: number): boolean => all[index].entrant.client !== 'millrace';
+  const rates = first.map(({ recordsPerSecond = 0 }, index) => (isPeer(index) ? recordsPerSecond : 0));
+  return all.filter((_, index) => !isPeer(index) || rates[index] >= CONTENDER_SHARE * Math.max(...rates));
+}
+
 export async function measureRow(row: string, entrants: Entrant[], plan: Plan): Promise<Result[]> {
   const all = entrants.map((entrant) => new Series(entrant));
   for (const series of all) await series.prepare(row, plan);
-  const samples = await interleave(all, plan.runs, (series) => series.measure(plan.ms));
+  const measure = (series: Series): Promise<Sample> => series.measure(plan.ms);
+  const first = (await interleave(all, 1, measure)).flat();
+  const contenders = contendersOf(all, first);
+  const rest = await interleave(contenders, plan.runs - 1, measure);
   await Promise.all(all.map((series) => series.stop()));
   return all.map(({ entrant, version, error }, index) => ({
     entrant,
     version,
-    samples: error ? [] : samples[index],
+    recordBytes: dataFile(entrant.workload.data).meanBytes,
+    samples: error ? [] : [first[index], ...(rest[contenders.indexOf(all[index])] ?? [])],
     error,
   }));
 }

@@ -1,5 +1,6 @@
 import { existsSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
+import { createAuthority } from '../../test/support/certificates';
 import { startKafka } from '../../test/support/kafka/index.js';
 import { root } from '../lib/paths';
 import { execute } from '../lib/peers';
@@ -19,37 +20,52 @@ function logsDirectory(): string | undefined {
   return undefined;
 }
 
-export async function startRealKafka(): Promise<Receiver> {
+/** A run writes hundreds of megabytes, so they are dropped soon after. */
+const SHORT_RETENTION = {
+  'log.retention.ms': 1000,
+  'log.retention.check.interval.ms': 500,
+  'log.initial.task.delay.ms': 0,
+  // Leaves time for the flush that follows a segment's roll.
+  'log.segment.delete.delay.ms': 500,
+};
+
+/** One broker in plaintext, or a cluster as in production: three brokers, three replicas and TLS. */
+export async function startRealKafka({ cluster = false } = {}): Promise<Receiver> {
+  const authority = cluster ? createAuthority() : undefined;
+  const keyStore = authority && {
+    'ssl.keystore.type': 'PEM',
+    'ssl.keystore.location': authority.issue('broker').pemFile,
+  };
   const kafka = await startKafka({
     benchmark: true,
     parentDirectory: logsDirectory(),
-    // A run writes hundreds of megabytes, so they are dropped soon after.
-    properties: {
-      'log.retention.ms': 1000,
-      'log.retention.check.interval.ms': 500,
-      'log.initial.task.delay.ms': 0,
-      // Leaves time for the flush that follows a segment's roll.
-      'log.segment.delete.delay.ms': 500,
-    },
+    ...(cluster && { nodes: 3, listeners: { SSL: 'SSL' } }),
+    properties: { ...SHORT_RETENTION, ...keyStore },
   });
   return {
-    address: kafka.brokers,
+    address: cluster ? kafka.description.listeners.SSL : kafka.brokers,
+    caFile: authority?.caFile,
     createTopic: (partitions) => kafka.createTopic({ partitions }),
     async received(topic) {
       const offsets: number[] = await kafka.endOffsets(topic);
       return { records: sum(offsets) };
     },
-    stop: () => kafka.stop(),
+    async stop() {
+      await kafka.stop();
+      authority?.remove();
+    },
   };
 }
 
 /** Many small requests, so that the first client does not meet a broker that is still compiling. */
-const WARM_UP_LOAD = '--seconds 15 --record-size 20 -X batch.size=8192 -X max.request.size=32768'.split(' ');
+const WARM_UP_LOAD = '--seconds 10 --record-size 20 -X batch.size=8192 -X max.request.size=32768'.split(' ');
 
-async function startWarmKafka(): Promise<Receiver> {
-  const receiver = await startRealKafka();
-  const to = ['-b', receiver.address, '-t', await receiver.createTopic(12)];
+async function startWarmKafka(cluster: boolean): Promise<Receiver> {
+  const receiver = await startRealKafka({ cluster });
+  const { address, caFile } = receiver;
+  const security = caFile ? ['-X', 'security.protocol=SSL', '-X', `ssl.ca.location=${caFile}`] : [];
   try {
+    const to = ['-b', address, '-t', await receiver.createTopic(12), ...security];
     execute(process.execPath, [join(root, 'dist/cli.js'), 'perf', ...to, ...WARM_UP_LOAD]);
   } catch (error) {
     await receiver.stop();
@@ -58,17 +74,21 @@ async function startWarmKafka(): Promise<Receiver> {
   return receiver;
 }
 
-let kafka: Promise<Receiver> | undefined;
+let running: { kind: Workload['receiver']; kafka: Promise<Receiver> } | undefined;
 
-/** Each client gets a sink of its own, so that the connections are its own. All share one warm Kafka. */
-export async function receiverFor({ receiver, roundTripMs }: Workload): Promise<Receiver> {
-  if (receiver !== 'kafka') return startSink({ tls: receiver === 'tls', roundTripMs });
-  kafka ??= startWarmKafka();
-  return { ...(await kafka), stop: async () => {} };
+/**
+ * Each client gets a sink of its own, so that the connections are its own. All share one warm Kafka,
+ * which is stopped before any other receiver starts, since even an idle broker takes processor time.
+ */
+export async function receiverFor({ receiver: kind, roundTripMs }: Workload): Promise<Receiver> {
+  if (running?.kind !== kind) await stopKafka();
+  if (kind !== 'kafka' && kind !== 'cluster') return startSink({ tls: kind === 'tls', roundTripMs });
+  running ??= { kind, kafka: startWarmKafka(kind === 'cluster') };
+  return { ...(await running.kafka), stop: async () => {} };
 }
 
 export async function stopKafka(): Promise<void> {
   // A failure to start has been reported by each entrant that needed it.
-  await (await kafka?.catch(() => undefined))?.stop();
-  kafka = undefined;
+  await (await running?.kafka.catch(() => undefined))?.stop();
+  running = undefined;
 }

@@ -1,12 +1,12 @@
-import { allPeers, type ClientName, clients, nodePeers } from '../clients/clients';
+import { type ClientName, clients, nativePeers, nodePeers } from '../clients/clients';
 import type { Job, Settings } from '../clients/protocol';
-import type { DataName } from './data';
+import type { Data } from './data';
 
 export interface Workload {
-  data: DataName;
+  data: Data;
   job?: Omit<Job, 'brokers' | 'topic' | 'data' | 'caFile'>;
-  /** The default is the sink, in plaintext. */
-  receiver?: 'tls' | 'kafka';
+  /** The default is the sink, in plaintext. A cluster is three brokers of Kafka, with three replicas and TLS. */
+  receiver?: 'tls' | 'kafka' | 'cluster';
   /** The default is 12. */
   partitions?: number;
   /** The default is 1. */
@@ -45,22 +45,13 @@ function variant(id: string, title: string, workload: Workload, settings?: Setti
 const bytes: Workload = { data: 'bytes100' };
 const keyed: Workload = { data: 'orders', job: { text: true } };
 const base: Workload = { data: 'orders', job: { text: true, header: 'constant' } };
-const nativePeers: ClientName[] = ['java', 'franz-go', 'librdkafka'];
+const large: Workload = { data: 'bytes16384' };
+const logs = (compression: Job['compression']): Workload => ({ data: 'logLines', job: { compression } });
 
 const withJob = (workload: Workload, job: Workload['job']): Workload => ({
   ...workload,
   job: { ...workload.job, ...job },
 });
-
-/** As `beside`, with a second line for millrace. */
-function singlyAndTogether(peers: ClientName[], workload: Workload): Entrant[] {
-  const together = variant(
-    'many',
-    'millrace, by `tryAppendMany`',
-    withJob(workload, { call: 'tryAppendMany' }),
-  );
-  return beside(peers, workload).toSpliced(1, 0, together);
-}
 
 const everyday: Workload = { data: 'fewOrders', job: { text: true } };
 const count = (number: number): string => number.toLocaleString('en-US');
@@ -72,12 +63,12 @@ const everydayWorkloads: [id: string, title: string, Workload][] = [
     `${count(callers)} callers`,
     withJob(everyday, { callers }),
   ]),
-  ['batch-10', '1 caller awaits batches of 10', withJob(everyday, { callers: 1, awaited: 'batch' })],
-  ['transaction', 'A transaction for each record', withJob(everyday, { callers: 1, awaited: 'transaction' })],
-  ['http', 'An HTTP handler, 32 connections', withJob(everyday, { http: true })],
+  ['batch-10', 'Awaited batches of 10', withJob(everyday, { callers: 1, awaited: 'batch' })],
+  ['transaction', 'One-record transactions', withJob(everyday, { callers: 1, awaited: 'transaction' })],
+  ['http', 'HTTP handler', withJob(everyday, { http: true })],
   ['paced-200', '200 sends/s', withJob(everyday, { rate: 200 })],
   ['paced-2000', '2,000 sends/s', withJob(everyday, { rate: 2000 })],
-  ['start', 'Process start to first acknowledgement', { ...everyday, coldStart: true }],
+  ['start', 'Start to first acknowledgement', { ...everyday, coldStart: true }],
 ];
 
 /** Each is measured on the sink, and as `kafka-ID` on real Kafka. */
@@ -88,12 +79,10 @@ const everydayRows = everydayWorkloads.flatMap(([id, title, workload]): [string,
 
 function lingerRow(roundTripMs: number): Row {
   const workload = { ...withJob(everyday, { rate: 20_000, compression: 'zstd' }), roundTripMs };
-  const fixed = [0, 5].map((ms) =>
-    variant(`${ms}`, `\`lingerMs: ${ms}\``, workload, { 'option.lingerMs': ms }),
-  );
+  const fixed = [0, 5].map((ms) => variant(`${ms}`, `${ms}`, workload, { 'option.lingerMs': ms }));
   return {
     title: `A round trip of ${roundTripMs} ms`,
-    entrants: [variant('default', 'The default', workload), ...fixed],
+    entrants: [variant('default', 'default', workload), ...fixed],
   };
 }
 
@@ -101,78 +90,95 @@ export const rows: Record<string, Row> = {
   ...Object.fromEntries(everydayRows),
   'linger-2': lingerRow(2),
   'linger-30': lingerRow(30),
-  keyed: { title: 'Keyed JSON with a trace id', entrants: singlyAndTogether(allPeers, keyed) },
-  bytes: { title: '100-byte Buffers, keyless', entrants: singlyAndTogether(allPeers, bytes) },
-  lz4: {
-    title: 'Log lines of about 140 bytes, lz4',
-    entrants: beside(allPeers, { data: 'logLines', job: { compression: 'lz4' } }),
+  idle: { title: 'Connected and idle', entrants: beside([], withJob(bytes, { rate: 0 })) },
+  keyed: { title: 'Keyed JSON, flat out', entrants: beside(nativePeers, keyed) },
+  bytes: { title: '100 bytes, keyless', entrants: beside(nativePeers, bytes) },
+  lz4: { title: 'Log lines, lz4', entrants: beside(nativePeers, logs('lz4')) },
+  zstd: { title: 'Log lines, zstd', entrants: beside(nativePeers, logs('zstd')) },
+  '1kib': { title: '1 KiB', entrants: beside(nativePeers, { data: 'bytes1024' }) },
+  '16kib': { title: '16 KiB, copied', entrants: beside(nativePeers, withJob(large, { copy: true })) },
+  '16kib-lent': { title: '16 KiB, lent to the peer', entrants: beside(['franz-go', 'librdkafka'], large) },
+  latency: {
+    title: '10,000 records/s: latency',
+    entrants: beside(nativePeers, withJob(bytes, { rate: 10_000 })),
   },
-  '1kib': { title: '1 KiB Buffers', entrants: beside(allPeers, { data: 'bytes1024' }) },
-  '16kib': { title: '16 KiB Buffers', entrants: beside(nativePeers, { data: 'bytes16384' }) },
+  'kafka-keyed': {
+    title: 'Keyed JSON, one broker',
+    entrants: beside(nativePeers, { ...keyed, receiver: 'kafka' }),
+    tunedAs: 'keyed',
+  },
+  production: {
+    title: 'Three brokers, three replicas, TLS, zstd, and keyed JSON of 1 KiB',
+    entrants: beside(nativePeers, {
+      data: 'largeOrders',
+      job: { text: true, compression: 'zstd' },
+      receiver: 'cluster',
+    }),
+    tunedAs: 'zstd',
+  },
   calls: {
     title: 'What each way of sending costs',
     entrants: [
-      variant('base', 'The base record, by `tryAppend`', base),
-      variant('header-text', 'With a header that varies, as text', keyed),
-      variant('header-bytes', 'With a header that varies, as bytes', withJob(keyed, { header: 'bytes' })),
-      variant('serializer', 'Through a serializer', withJob(base, { hook: 'serializer' })),
-      variant('interceptor', 'Through an `onSend` interceptor', withJob(base, { hook: 'interceptor' })),
-      variant('partitioner', 'With a partitioner function', withJob(base, { hook: 'partitioner' })),
-      variant('unicode', 'With a few characters beyond ASCII', { ...base, data: 'foreignOrders' }),
-      variant('topics', 'To 20 topics in turn', { ...base, topics: 20 }),
-      variant('callback', 'With a callback', withJob(base, { call: 'callback' })),
-      variant('send-batch', 'By `sendBatch`', withJob(base, { call: 'sendBatch' })),
-      variant('send', 'By `producer.send`, with a header that varies', withJob(keyed, { callers: 5000 })),
-      variant(
-        'kafkajs',
-        'By `millrace/kafkajs`, with a header that varies',
-        withJob(keyed, { call: 'kafkajs' }),
-      ),
+      variant('base', '`tryAppend`', base),
+      variant('many', '`tryAppendMany`', withJob(base, { call: 'tryAppendMany' })),
+      variant('header-text', 'A header that varies', keyed),
+      variant('serializer', 'A serializer', withJob(base, { hook: 'serializer' })),
+      variant('interceptor', 'An interceptor', withJob(base, { hook: 'interceptor' })),
+      variant('partitioner', 'A partitioner', withJob(base, { hook: 'partitioner' })),
+      variant('unicode', 'Text beyond ASCII', { ...base, data: 'foreignOrders' }),
+      variant('topics', '20 topics in turn', { ...base, topics: 20 }),
+      variant('callback', 'A callback', withJob(base, { call: 'callback' })),
+      variant('send-batch', '`sendBatch`', withJob(base, { call: 'sendBatch' }), {
+        arrayLength: 1000,
+        lanes: 32,
+      }),
+      variant('send', '`producer.send`, header varies', withJob(keyed, { callers: 5000 })),
+      variant('kafkajs', '`millrace/kafkajs`, header varies', withJob(keyed, { call: 'kafkajs' }), {
+        arrayLength: 1000,
+        lanes: 12,
+      }),
     ],
   },
   partitions: {
     title: 'Many partitions, keyed',
     entrants: [12, 1000, 10_000].map((partitions) =>
-      variant(`${partitions}`, `${partitions.toLocaleString('en-US')} partitions`, {
+      variant(`${partitions}`, `${count(partitions)} partitions`, {
         ...base,
         data: 'manyOrders',
         partitions,
       }),
     ),
   },
-  latency: {
-    title: 'Latency at 10,000 records/s',
-    entrants: beside([...nativePeers, 'confluent'], withJob(bytes, { rate: 10_000 })),
-  },
   codecs: {
     title: 'Each codec, on the log lines',
-    entrants: (['none', 'lz4', 'snappy', 'zstd', 'gzip'] as const).map((compression) =>
-      variant(compression, compression, { data: 'logLines', job: { compression } }),
+    entrants: (['none', 'lz4', 'snappy', 'zstd', 'gzip'] as const).map((codec) =>
+      variant(codec, codec, logs(codec)),
     ),
   },
-  tls: { title: 'TLS, 100-byte Buffers', entrants: beside(['java'], { ...bytes, receiver: 'tls' }) },
-  transactions: {
-    title: 'A transaction every 100 ms, 100-byte Buffers',
-    entrants: beside(['java'], withJob(bytes, { transactionMs: 100 })),
+  sender: {
+    title: "The sender's own cost, with default and with small batches",
+    entrants: Object.entries({
+      plain: logs(undefined),
+      TLS: { ...logs(undefined), receiver: 'tls' as const },
+      zstd: logs('zstd'),
+    }).flatMap(([id, workload]) => [
+      variant(id, id, workload),
+      variant(`${id}-small`, `${id}, 4 KiB batches`, workload, { 'option.batchBytes': 4096 }),
+    ]),
   },
-  threads: {
-    title: '4 threads, 100-byte Buffers',
-    entrants: beside(['platformatic'], withJob(bytes, { threads: 4 })),
+  'node-keyed': { title: 'Keyed JSON in arrays, beside Node clients', entrants: beside(nodePeers, keyed) },
+  tls: {
+    title: 'TLS, 100 bytes',
+    entrants: beside(nativePeers, { ...bytes, receiver: 'tls' }),
     tunedAs: 'bytes',
   },
-  idle: { title: 'Connected and idle', entrants: beside([], withJob(bytes, { rate: 0 })) },
-  'kafka-keyed': {
-    title: 'Real Kafka, keyed JSON with a trace id',
-    entrants: beside(nativePeers, { ...keyed, receiver: 'kafka' }),
+  transactions: {
+    title: 'A transaction every 100 ms, 100 bytes',
+    entrants: beside(['java'], withJob(bytes, { transactionMs: 100 })),
+    tunedAs: 'bytes',
   },
-  'kafka-bytes': {
-    title: 'Real Kafka, 100-byte Buffers, keyless',
-    entrants: beside(nativePeers, { ...bytes, receiver: 'kafka' }),
-  },
-  'kafka-batches': {
-    title: 'Real Kafka, keyed JSON with a trace id, by batchBytes',
-    entrants: [512, 16, 128, 1000].map((kib) =>
-      variant(`${kib}`, `${kib} KiB`, { ...keyed, receiver: 'kafka' }, { 'option.batchBytes': kib * 1024 }),
-    ),
+  threads: {
+    title: '4 threads, 100 bytes',
+    entrants: beside(['platformatic'], withJob(bytes, { threads: 4 })),
   },
 };

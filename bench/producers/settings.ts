@@ -3,7 +3,7 @@ import type { Settings } from '../clients/protocol';
 import { readJson, writeJson } from '../lib/json-file';
 import { benchDirectory } from '../lib/paths';
 import { type Entrant, rows } from './rows';
-import { searchSpace } from './search-space';
+import { candidatesFor } from './search-space';
 
 const FILE = join(benchDirectory, 'producers/settings.json');
 
@@ -12,7 +12,7 @@ type Swept = Record<string, Record<string, Settings>>;
 
 export function settingsFor(row: string, entrant: Entrant): Settings {
   const swept = readJson<Swept>(FILE, {})[rows[row].tunedAs ?? row]?.[entrant.id];
-  return { ...(swept ?? searchSpace(entrant).start), ...entrant.settings };
+  return { ...(swept ?? candidatesFor(entrant)[0]), ...entrant.settings };
 }
 
 export function saveSettings(row: string, entrant: Entrant, settings: Settings): void {

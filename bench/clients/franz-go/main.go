@@ -5,6 +5,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"log"
 	"os"
@@ -35,14 +37,15 @@ func check(err error) {
 }
 
 type client struct {
-	producer     *kgo.Client
-	keys, values [][]byte
-	traceIDs     [][]byte
-	index, rate  int
+	producer       *kgo.Client
+	keys, values   [][]byte
+	traceIDs       [][]byte
+	index, rate    int
+	pooled, copies bool
 }
 
 func open(job fields) *client {
-	c := &client{rate: job.number("rate")}
+	c := &client{rate: job.number("rate"), pooled: job["pool"] == "true", copies: job["copy"] == "true"}
 	file, err := os.ReadFile(job["data"])
 	check(err)
 	// Go hands a string to franz-go without a copy, so strings and bytes cost the same.
@@ -54,39 +57,74 @@ func open(job fields) *client {
 		}
 	}
 
-	codec := kgo.NoCompression()
-	if job["compression"] == "lz4" {
-		codec = kgo.Lz4Compression()
-	}
-	batchBytes := job.number("batchBytes")
-	debug.SetGCPercent(job.number("gcPercent"))
-	// Idempotence is on unless it is turned off.
-	c.producer, err = kgo.NewClient(
-		kgo.SeedBrokers(strings.Split(job["brokers"], ",")...),
-		kgo.DefaultProduceTopic(job["topic"]),
-		kgo.RequiredAcks(kgo.AllISRAcks()),
-		kgo.DisableClientMetrics(),
-		kgo.ProducerBatchCompression(codec),
-		kgo.ProducerBatchMaxBytes(int32(batchBytes)),
-		kgo.ProducerLinger(time.Duration(job.number("lingerMs"))*time.Millisecond),
-		kgo.MaxBufferedRecords(job.number("bufferedRecords")),
-		kgo.RecordPartitioner(kgo.UniformBytesPartitioner(batchBytes, true, true, nil)),
-	)
+	c.producer, err = kgo.NewClient(options(job)...)
 	check(err)
 	return c
 }
 
-var records = sync.Pool{New: func() any { return new(kgo.Record) }}
-
-func recycle(record *kgo.Record, err error) {
-	check(err)
-	records.Put(record)
+var codecs = map[string]kgo.CompressionCodec{
+	"":     kgo.NoCompression(),
+	"lz4":  kgo.Lz4Compression(),
+	"zstd": kgo.ZstdCompression(),
 }
 
+const defaultGCPercent = 100
+
+// options leaves whatever the job does not name at its default. Acks all and idempotence are defaults.
+func options(job fields) []kgo.Opt {
+	chosen := []kgo.Opt{
+		kgo.SeedBrokers(strings.Split(job["brokers"], ",")...),
+		kgo.DefaultProduceTopic(job["topic"]),
+		kgo.DisableClientMetrics(),
+		kgo.ProducerBatchCompression(codecs[job["compression"]]),
+	}
+	debug.SetGCPercent(defaultGCPercent)
+	for name := range job {
+		switch number := job.number(name); name {
+		case "gcPercent":
+			debug.SetGCPercent(number)
+		case "batchBytes":
+			chosen = append(chosen, kgo.ProducerBatchMaxBytes(int32(number)))
+		case "stickyBytes":
+			chosen = append(chosen, kgo.RecordPartitioner(kgo.UniformBytesPartitioner(number, true, true, nil)))
+		case "lingerMs":
+			chosen = append(chosen, kgo.ProducerLinger(time.Duration(number)*time.Millisecond))
+		case "bufferedRecords":
+			chosen = append(chosen, kgo.MaxBufferedRecords(number))
+		case "caFile":
+			text, err := os.ReadFile(job[name])
+			check(err)
+			roots := x509.NewCertPool()
+			roots.AppendCertsFromPEM(text)
+			chosen = append(chosen, kgo.DialTLSConfig(&tls.Config{RootCAs: roots}))
+		}
+	}
+	return chosen
+}
+
+var records = sync.Pool{New: func() any { return new(kgo.Record) }}
+
+func (c *client) finish(record *kgo.Record, err error) {
+	check(err)
+	if c.pooled {
+		records.Put(record)
+	}
+}
+
+// A pooled record keeps its headers and its copy of the value, so that it costs no allocation.
 func (c *client) send(done func(*kgo.Record, error)) {
-	record := records.Get().(*kgo.Record)
-	// A recycled record keeps its slice of headers, so that a record costs no allocation.
-	*record = kgo.Record{Value: c.values[c.index], Headers: record.Headers[:0]}
+	var record *kgo.Record
+	if c.pooled {
+		record = records.Get().(*kgo.Record)
+		*record = kgo.Record{Value: record.Value[:0], Headers: record.Headers[:0]}
+	} else {
+		record = new(kgo.Record)
+	}
+	if c.copies {
+		record.Value = append(record.Value, c.values[c.index]...)
+	} else {
+		record.Value = c.values[c.index]
+	}
 	if c.keys != nil {
 		record.Key = c.keys[c.index]
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: "trace-id", Value: c.traceIDs[c.index]})
@@ -98,9 +136,10 @@ func (c *client) send(done func(*kgo.Record, error)) {
 }
 
 func (c *client) sendUntil(end time.Time) (sent int) {
+	finish := c.finish
 	for ; time.Now().Before(end); sent += chunk {
 		for range chunk {
-			c.send(recycle)
+			c.send(finish)
 		}
 	}
 	return sent
@@ -113,7 +152,7 @@ func (c *client) sendPaced(latenciesMs []float64, start time.Time) (sent int) {
 			slot, called := sent, time.Now()
 			c.send(func(record *kgo.Record, err error) {
 				latenciesMs[slot] = time.Since(called).Seconds() * 1000
-				recycle(record, err)
+				c.finish(record, err)
 			})
 		}
 	}
@@ -170,6 +209,7 @@ func main() {
 		if current != nil {
 			current.producer.Close()
 		}
+		records = sync.Pool{New: records.New}
 		current = open(given)
 		check(replies.Encode(map[string]string{"version": version()}))
 	}

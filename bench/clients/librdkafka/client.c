@@ -21,6 +21,7 @@ static struct {
   struct record records[MAX_RECORDS];
   size_t count, index;
   bool text, arrays;
+  int flags; /* RD_KAFKA_MSG_F_COPY, or none: the values outlive their messages */
   long rate;
 } client;
 
@@ -88,6 +89,8 @@ static void open_producer(char *fields) {
     else if (!strcmp(name, "topic")) topic = value;
     else if (!strcmp(name, "data")) load(value);
     else if (!strcmp(name, "text")) client.text = true;
+    else if (!strcmp(name, "copy")) client.flags = RD_KAFKA_MSG_F_COPY;
+    else if (!strcmp(name, "caFile")) set(config, "security.protocol", "ssl"), set(config, "ssl.ca.location", value);
     else if (!strcmp(name, "rate")) client.rate = atol(value);
     else if (!strcmp(name, "style")) client.arrays = !strcmp(value, "arrays");
     else errx(1, "librdkafka's driver has no field %s", name);
@@ -112,17 +115,17 @@ static void wait_for_room(rd_kafka_resp_err_t error) {
   rd_kafka_poll(client.producer, 1);
 }
 
-/* Values outlive their messages, so librdkafka is not asked to copy them. */
 static void send_one(double *slot) {
   struct record *record = next_record();
   if (!client.text) {
-    while (rd_kafka_produce(client.topic, RD_KAFKA_PARTITION_UA, 0, record->value, record->value_length,
-                            NULL, 0, slot))
+    while (rd_kafka_produce(client.topic, RD_KAFKA_PARTITION_UA, client.flags, record->value,
+                            record->value_length, NULL, 0, slot))
       wait_for_room(rd_kafka_last_error());
     return;
   }
   rd_kafka_resp_err_t error;
   while ((error = rd_kafka_producev(client.producer, RD_KAFKA_V_RKT(client.topic),
+                                    RD_KAFKA_V_MSGFLAGS(client.flags),
                                     RD_KAFKA_V_KEY(record->key, record->key_length),
                                     RD_KAFKA_V_VALUE(record->value, record->value_length),
                                     RD_KAFKA_V_HEADER("trace-id", record->trace_id, record->trace_id_length),
@@ -138,7 +141,8 @@ static void send_array(void) {
   }
   /* A full queue refuses the rest of the array. */
   for (int sent = 0;;) {
-    sent += rd_kafka_produce_batch(client.topic, RD_KAFKA_PARTITION_UA, 0, messages + sent, CHUNK - sent);
+    sent += rd_kafka_produce_batch(client.topic, RD_KAFKA_PARTITION_UA, client.flags, messages + sent,
+                                   CHUNK - sent);
     if (sent == CHUNK) return;
     wait_for_room(messages[sent].err);
   }

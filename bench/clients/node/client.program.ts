@@ -56,28 +56,41 @@ async function onWorkers(client: string, options: Options, threads: number): Pro
   };
 }
 
-async function timed(session: Session, limit: Limit): Promise<Run> {
+const secondsOf = ({ user, system }: NodeJS.CpuUsage): number => (user + system) / 1e6;
+
+/** The method is new in Node.js 24. */
+type TimedWorker = Worker & { cpuUsage(): Promise<NodeJS.CpuUsage> };
+
+async function timed(session: Session, limit: Limit, sender?: TimedWorker): Promise<Run> {
+  const senderBefore = sender ? secondsOf(await sender.cpuUsage()) : 0;
   const cpuBefore = process.cpuUsage();
   const startMs = performance.now();
   const sent = await session.send(limit);
-  const { user, system } = process.cpuUsage(cpuBefore);
-  return { ...sent, seconds: (performance.now() - startMs) / 1000, cpuSeconds: (user + system) / 1e6 };
+  return {
+    ...sent,
+    cpuSeconds: secondsOf(process.cpuUsage(cpuBefore)),
+    seconds: (performance.now() - startMs) / 1000,
+    senderCpuSeconds: sender && secondsOf(await sender.cpuUsage()) - senderBefore,
+  };
 }
 
 async function serveCommands(client: string): Promise<void> {
   let session: Session | undefined;
+  let sender: Promise<TimedWorker> | undefined;
   for await (const line of createInterface(process.stdin)) {
     const [word, ...rest] = line.split('\t');
     const fields: unknown = Object.fromEntries(rest.map(parseField));
     if (word === 'open') {
       await session?.close();
       const options = fields as Options;
+      // The first thread that a new producer starts is its sender.
+      if (client === 'millrace') sender = once(process, 'worker').then(([worker]) => worker);
       session = await (options.threads
         ? onWorkers(client, options, options.threads)
         : onThisThread(client, options));
       console.log(JSON.stringify({ version: session.version, port: session.port }));
     } else if (session) {
-      console.log(JSON.stringify(await timed(session, fields as Limit)));
+      console.log(JSON.stringify(await timed(session, fields as Limit, await sender)));
     }
   }
   await session?.close();

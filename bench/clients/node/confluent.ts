@@ -20,7 +20,6 @@ function configuration(options: Options): object {
     acks: -1,
     'socket.nagle.disable': true,
     'batch.num.messages': 1_000_000,
-    'compression.codec': options.compression ?? 'none',
     ...Object.fromEntries(Object.entries(options).filter(([name]) => name.includes('.'))),
   };
 }

@@ -56,7 +56,7 @@ const CONSTANT_HEADERS = { source: 'checkout' };
 /** The records of a job's data file, round and round. */
 export class Records {
   readonly #keys: string[] = [];
-  readonly #traceIds: (string | Buffer)[] = [];
+  readonly #traceIds: string[] = [];
   readonly #values: (string | Buffer)[] = [];
   readonly #text: boolean;
   readonly #constantHeader: boolean;
@@ -77,7 +77,7 @@ export class Records {
       this.#values.push(text ? value.toString() : value);
       if (!text) continue;
       this.#keys.push(key.toString());
-      this.#traceIds.push(header === 'bytes' ? traceId : traceId.toString());
+      this.#traceIds.push(traceId.toString());
     }
   }
 
@@ -98,20 +98,17 @@ export function kafkaJsCalls(
   producer: any,
   options: Options,
   records: Records,
-  compression?: number,
 ): Omit<Driver, 'version'> {
   const { topic } = options;
   const next = (): Message => records.next();
-  const request = (messages: Message[]): object =>
-    compression ? { topic, compression, messages } : { topic, messages };
-  const send = (messages: Message[]): Promise<unknown> => producer.send(request(messages));
+  const send = (messages: Message[]): Promise<unknown> => producer.send({ topic, messages });
   return {
     stream: (quota) => streamArrays(options, quota, next, send),
     send: () => send([next()]),
     sendBatch: (count) => send(arrayOf(count, next)),
     async transact() {
       const transaction = await producer.transaction();
-      await transaction.send(request([next()]));
+      await transaction.send({ topic, messages: [next()] });
       await transaction.commit();
     },
     close: () => producer.disconnect(),

@@ -10,7 +10,6 @@ export const open: OpenDriver = async (options, records) => {
     idempotent: true,
     transactionalId: transactionalIdOf(options),
     acks: ProduceAcks.ALL,
-    ...(options.compression && { compression: options.compression }),
     ...(options.text && { serializers: stringSerializers }),
   });
   if (options.awaited !== 'transaction') await producer.initIdempotentProducer({});

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Limit, Run } from '../protocol';
 import { type Driver, inParallel, type Options, Quota } from './driver';
 
-export type Sent = Omit<Run, 'seconds' | 'cpuSeconds'>;
+export type Sent = Omit<Run, 'seconds' | 'cpuSeconds' | 'senderCpuSeconds'>;
 
 /** An open producer, and the way in which a job uses it. */
 export interface Session {
