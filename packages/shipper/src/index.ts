@@ -6,6 +6,7 @@ export { counted, grouped, size } from './figures';
 export { hostName } from './format/origin';
 export { statOf } from './inputs/files/folder';
 export { Operands } from './inputs/files/operands';
+export { findApiServer } from './kubernetes/api-server';
 export type { InputPlan, Plan } from './plan';
 export { isPlain, type KeyRule, PARSER_NAMES, type Recipe, type Rules, type Template } from './recipe';
 export { Run } from './run';

@@ -1,5 +1,13 @@
 import { pathToFileURL } from 'node:url';
-import { type InputPlan, isUtf8Name, type KeyRule, Operands, type Recipe, statOf } from '@millrace/shipper';
+import {
+  findApiServer,
+  type InputPlan,
+  isUtf8Name,
+  type KeyRule,
+  Operands,
+  type Recipe,
+  statOf,
+} from '@millrace/shipper';
 import { UsageError } from '../command';
 import type { CommandOptions } from '../properties';
 import { expression } from './expression';
@@ -41,6 +49,7 @@ export async function makeInputPlan(
   if (topic === undefined && !given['dry-run']) throw new UsageError('-t (--topic) TOPIC is required.');
   if (transform && !statOf(transform)?.isFile())
     throw new UsageError(`The transform ${transform} is not a file.`);
+  if (given['pod-labels']) await findApiServer();
   const maxLineBytes = options.maxRequestBytes ?? MAX_LINE_BYTES;
   const recipe: Recipe = {
     rules: rulesFrom(given),
