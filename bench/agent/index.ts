@@ -1,15 +1,26 @@
 import { parseArgs } from 'node:util';
+import { otherCheckout } from '../lib/against';
 import { chosen, positiveInteger } from '../lib/arguments';
-import { describeMachine, publish } from '../lib/publish';
+import { figure, table, withSpread } from '../lib/format';
 import { startSink } from '../lib/sink';
+import { summarize } from '../lib/statistics';
+import { publishLines } from '../ship/publish-lines';
+import { files, latency } from './many-files';
+import { access, cri, json } from './parsing';
 import { removeLogs } from './pods';
 import { quiet } from './quiet';
-import { cri, files, latency, restart } from './rows';
-import { collector, describePeers, millrace, rsyslog, syslogNg } from './shippers';
-import { verify } from './verify';
+import type { Figures } from './row';
+import { collector, describePeers, millrace, millraceOf, rsyslog, syslogNg } from './shippers';
 
-const ROWS = { quiet, files, latency, cri, restart };
+const ROWS = { quiet, json, access, cri, files, latency };
 const PEERS = { 'syslog-ng': syslogNg, rsyslog, collector };
+
+function cell(samples: number[], showsSpread: boolean): string {
+  if (samples.length === 0) return '–';
+  const summary = summarize(samples);
+  if (summary.median === Infinity) return 'late';
+  return showsSpread && summary.max < Infinity ? withSpread(summary) : figure(summary.median);
+}
 
 export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({
@@ -18,41 +29,39 @@ export async function run(args: string[]): Promise<void> {
       rows: { type: 'string' },
       peers: { type: 'string' },
       runs: { type: 'string', default: '3' },
-      gigabytes: { type: 'string', default: '5' },
+      gigabytes: { type: 'string', default: '3' },
       lines: { type: 'string', default: '2000000' },
       seconds: { type: 'string', default: '5' },
+      against: { type: 'string' },
       publish: { type: 'boolean', default: false },
     },
   });
+  if (values.publish && values.peers)
+    throw new Error('The manual shows every peer: drop --publish or --peers.');
   const names = chosen('rows', values.rows, Object.keys(ROWS) as (keyof typeof ROWS)[]);
   const peerNames =
     values.peers === 'none'
       ? []
       : chosen('peers', values.peers, Object.keys(PEERS) as (keyof typeof PEERS)[]);
   const peers = peerNames.map((name) => PEERS[name]);
+  const against = otherCheckout(values);
+  const shippers = [millrace, ...(against ? [millraceOf(against, 'The other checkout')] : []), ...peers];
   const versions = describePeers(peers);
   const runs = positiveInteger('runs', values.runs);
-  const backlogBytes = positiveInteger('gigabytes', values.gigabytes) * 1e9;
-  const lines = positiveInteger('lines', values.lines);
-  const seconds = positiveInteger('seconds', values.seconds);
+  const sizes = {
+    backlogBytes: positiveInteger('gigabytes', values.gigabytes) * 1e9,
+    lines: positiveInteger('lines', values.lines),
+    seconds: positiveInteger('seconds', values.seconds),
+  };
   process.once('exit', removeLogs);
-  for (const shipper of [millrace, ...peers]) await verify(shipper);
+  const figures: Figures = {};
   for (const name of names) {
     const sink = await startSink();
-    const table = await ROWS[name]({ sink, peers, runs, backlogBytes, lines, seconds }).finally(() =>
-      sink.stop(),
-    );
-    const date = new Date().toISOString().slice(0, 10);
-    const size = {
-      quiet: '',
-      files: '',
-      latency: ` beside ${values.gigabytes} GB`,
-      cri: ` of ${lines.toLocaleString('en-US')} lines`,
-      restart: '',
-    }[name];
-    const method = `${runs === 1 ? 'One run' : `Medians of ${runs} runs`}${size}, measured on ${date} on ${describeMachine()}.`;
-    const text = `${table}\n\n${method}${name === 'restart' ? '' : versions}`;
-    console.log(`${text}\n`);
-    if (values.publish) publish('docs/agent.md', `agent-${name}`, text);
+    Object.assign(figures, await ROWS[name]({ sink, shippers, runs, ...sizes }).finally(() => sink.stop()));
   }
+  const header = ['Job', ...shippers.map(({ title }) => title)];
+  const lines = (showsSpread: boolean) =>
+    Object.entries(figures).map(([job, samples]) => [job, ...samples.map((each) => cell(each, showsSpread))]);
+  console.log(`${table(header, lines(true))}\n${versions.trim()}`);
+  if (values.publish) publishLines('agent', header, lines(false), runs, versions);
 }

@@ -1,13 +1,4 @@
-import {
-  closeSync,
-  fsyncSync,
-  linkSync,
-  mkdirSync,
-  openSync,
-  rmSync,
-  writeFileSync,
-  writeSync,
-} from 'node:fs';
+import { closeSync, fsyncSync, mkdirSync, openSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { scratchDirectory } from '../lib/paths';
@@ -16,16 +7,7 @@ import { event } from '../ship/log';
 
 const folder = join(scratchDirectory, 'pods');
 
-/** A second name for the large file, which takes long to write and so serves every row. */
-const backlogPath = join(scratchDirectory, 'backlog.log');
-let backlogLines: number | undefined;
-
-const removePods = () => rmSync(folder, { recursive: true, force: true });
-
-export function removeLogs(): void {
-  removePods();
-  rmSync(backlogPath, { force: true });
-}
+export const removeLogs = () => rmSync(folder, { recursive: true, force: true });
 
 /** A tree of container logs as the kubelet lays it out. */
 export class Pods {
@@ -33,7 +15,8 @@ export class Pods {
   readonly files: string[];
   lines = 0;
   private readonly random = new Random();
-  private readonly contents = Array.from({ length: 20_000 }, () => event(this.random).split('\n'))
+  /** What the containers write. */
+  contents = Array.from({ length: 20_000 }, () => event(this.random).split('\n'))
     .flat()
     // rsyslog cannot join pieces, so no line is long enough to be split.
     .filter((line) => Buffer.byteLength(line) < 16_000);
@@ -42,7 +25,7 @@ export class Pods {
 
   /** Makes empty files, one for each container of a pod. */
   constructor(count: number, containers = ['app', 'proxy']) {
-    removePods();
+    removeLogs();
     const pods = Array.from({ length: Math.ceil(count / containers.length) }, (_, index) => {
       const uid = [8, 4, 4, 4, 12].map((digits) => this.random.hex(digits)).join('-');
       return `team-${index % 20}_web-${this.random.hex(10)}-${index}_${uid}`;
@@ -81,21 +64,10 @@ export class Pods {
     return total;
   }
 
-  /** Replaces a file by the large one. */
-  addBacklog(file: string, minBytes: number): void {
-    if (backlogLines === undefined) {
-      const before = this.lines;
-      writeFileSync(backlogPath, '');
-      this.fill(backlogPath, 100_000, minBytes);
-      backlogLines = this.lines - before;
-    } else this.lines += backlogLines;
-    rmSync(file);
-    linkSync(backlogPath, file);
-  }
-
-  /** Adds lines to a file. With `minBytes`, they are repeated until it has that size. */
-  fill(file: string, lines: number, minBytes = 1): void {
-    const block = Buffer.from(Array.from({ length: lines }, () => this.line()).join(''));
+  /** Adds lines to a file, and returns them. With `minBytes`, they are repeated until it has that size. */
+  fill(file: string, lines: number, minBytes = 1): string {
+    const text = Array.from({ length: lines }, () => this.line()).join('');
+    const block = Buffer.from(text);
     const fd = openSync(file, 'a');
     for (let bytes = 0; bytes < minBytes; bytes += block.length) {
       writeFileSync(fd, block);
@@ -104,5 +76,6 @@ export class Pods {
     // Otherwise the kernel would write it out during a measurement.
     if (lines > 1) fsyncSync(fd);
     closeSync(fd);
+    return text;
   }
 }

@@ -1,9 +1,8 @@
-import { figure, table, withSpread } from '../lib/format';
-import { percentile, summarize } from '../lib/statistics';
+import { percentile } from '../lib/statistics';
 import { Pods } from './pods';
-import { PARTITIONS, type Setting } from './rows';
+import { type Figures, PARTITIONS, type Setting } from './row';
 import { forgetOffsets, Running } from './running';
-import { millrace } from './shippers';
+import { verify } from './verify';
 
 /** The most that a kubelet runs by default. */
 const PODS = 110;
@@ -13,9 +12,10 @@ const LINES_PER_SECOND = [500, 50];
 const WARM_UP_PERIODS = 3;
 
 /** What an ordinary node costs. The shippers follow the same files at the same time, each into its own topic. */
-export async function quiet({ sink, peers, runs, seconds }: Setting): Promise<string> {
-  const shippers = [millrace, ...peers];
-  const rows: string[][] = [];
+export async function quiet({ sink, shippers, runs, seconds }: Setting): Promise<Figures> {
+  await verify(shippers, 'cri');
+  const figures: Figures = {};
+  const [slowest, peaks] = [0, 1].map(() => shippers.map(() => [0]));
   for (const rate of LINES_PER_SECOND) {
     const pods = new Pods(PODS, ['app']);
     for (const file of pods.files) pods.fill(file, 1);
@@ -43,10 +43,11 @@ export async function quiet({ sink, peers, runs, seconds }: Setting): Promise<st
     await caughtUp();
     for (const [index, running] of all.entries()) {
       const delays = Float64Array.from(await sink.delays(running.job.topic)).sort();
-      const rest = [percentile(delays, 0.99), running.peakMegabytes].map(figure);
-      rows.push([shippers[index].title, `${rate}`, withSpread(summarize(millicores[index])), ...rest]);
+      slowest[index][0] = Math.max(slowest[index][0], percentile(delays, 0.99));
+      peaks[index][0] = Math.max(peaks[index][0], running.peakMegabytes);
       await running.stop();
     }
+    figures[`${rate} lines/s, millicores`] = millicores;
   }
-  return table(['Shipper', 'Lines/s', 'Millicores', '99th percentile, ms', 'Peak memory, MB'], rows);
+  return { ...figures, 'There, p99 ms': slowest, 'There, peak MB': peaks };
 }

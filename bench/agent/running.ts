@@ -15,11 +15,6 @@ const PATIENCE_MS = 10_000;
 
 const state = join(scratchDirectory, 'agent-state');
 
-/** The most that `ulimit -n` can be raised to. */
-export const maxOpenFiles = Number(
-  /^Max open files +\d+ +(\d+)/m.exec(readFileSync('/proc/self/limits', 'latin1'))?.[1],
-);
-
 export function forgetOffsets(): void {
   rmSync(state, { recursive: true, force: true });
   mkdirSync(state, { recursive: true });
@@ -81,11 +76,6 @@ export class Running {
 
   get peakMegabytes(): number {
     return (Number(/VmHWM:\s*(\d+)/.exec(this.read('status'))?.[1]) * 1024) / 1e6;
-  }
-
-  /** Everything that it has read, its own program included. */
-  get readMegabytes(): number {
-    return Number(/rchar: (\d+)/.exec(this.read('io'))?.[1]) / 1e6;
   }
 
   async stop(signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {

@@ -1,15 +1,20 @@
-// Each shipper follows CRI logs, remembers its offsets, and sends one JSON record for each line, with the line's
-// time, stream, file and Kubernetes names. It waits for all replicas, and does not compress.
+// Each shipper follows files, remembers its offsets, and sends one JSON record for each line. It waits for all
+// replicas, and does not compress.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { benchDirectory, root } from '../lib/paths';
 import { execute, goProgram } from '../lib/peers';
+import { LABELS, NODE } from './api-server';
 import { syslogNgCommand } from './syslog-ng';
 
 export interface Job {
   glob: string;
   brokers: string;
   topic: string;
+  /** Which lines of a configuration apply, of those that begin with `#cri`, `#json` or `#access`. */
+  kind?: 'cri' | 'json' | 'access';
+  /** Where millrace finds the pods' labels. The peers are spared that, and have them as constants. */
+  kubeconfig?: string;
   /** A folder for the configuration and the offsets. */
   state: string;
 }
@@ -21,12 +26,17 @@ export interface Shipper {
 
 /** Fills in a configuration file of bench/ for a job, and returns the path of the result. */
 function configure(name: string, job: Job): string {
-  const template = readFileSync(join(benchDirectory, name), 'utf8');
-  const path = join(job.state, basename(name));
+  const template = readFileSync(join(benchDirectory, name), 'utf8').replace(
+    /^#([a-z,]+) /gm,
+    (tag, kinds: string) => (kinds.split(',').includes(job.kind ?? 'cri') ? '' : tag),
+  );
+  const path = join(job.state, `${job.topic}-${basename(name)}`);
   // rsyslog finds the names in a path by counting its slashes.
   const podField = job.glob.split('/').indexOf('*') + 1;
   const base = job.glob.slice(0, job.glob.indexOf('/*'));
-  const fields = { ...job, base, podField, containerField: podField + 1 };
+  const labels = JSON.stringify(LABELS);
+  const quotedLabels = labels.replaceAll('"', '\\"');
+  const fields = { ...job, labels, quotedLabels, base, podField, containerField: podField + 1 };
   writeFileSync(
     path,
     template.replace(/@(\w+)@/g, (_, field: keyof typeof fields) => `${fields[field]}`),
@@ -34,46 +44,15 @@ function configure(name: string, job: Job): string {
   return path;
 }
 
-const CLI = [process.execPath, join(root, 'dist/cli.js')];
-
-export const millrace: Shipper = {
-  title: 'millrace',
-  command: (job) => [...CLI, 'agent', configure('agent/millrace.yaml', job)],
-};
-
-export const millraceOnce: Shipper = {
-  title: 'millrace, not following',
-  command: ({ glob, brokers, topic }) => [
-    ...CLI,
-    'produce',
-    '-b',
-    brokers,
-    '-t',
-    topic,
-    '--format',
-    'cri',
-    '--source',
-    'json',
-    glob,
+export const millraceOf = (checkout: string, title: string): Shipper => ({
+  title,
+  command: (job) => [
+    ...['env', `KUBECONFIG=${job.kubeconfig ?? '/dev/null'}`, `NODE_NAME=${NODE}`],
+    ...[process.execPath, join(checkout, 'dist/cli.js'), 'agent', configure('agent/millrace.yaml', job)],
   ],
-};
+});
 
-/** The format has no bearing on a restart, and plain lines get there much sooner. */
-export const millracePlain: Shipper = {
-  title: 'millrace',
-  command: ({ glob, brokers, topic, state }) => [
-    ...CLI,
-    'produce',
-    '-b',
-    brokers,
-    '-t',
-    topic,
-    '--follow',
-    '--checkpoint',
-    join(state, 'checkpoint'),
-    glob,
-  ],
-};
+export const millrace = millraceOf(root, 'millrace');
 
 export const rsyslogWith = (configuration: string): Shipper => ({
   title: 'rsyslog',
@@ -81,7 +60,7 @@ export const rsyslogWith = (configuration: string): Shipper => ({
 });
 
 export const collectorWith = (configuration: string): Shipper => ({
-  title: 'OpenTelemetry Collector',
+  title: 'Collector',
   command: (job) => [
     'env',
     'GOGC=400',

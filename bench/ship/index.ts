@@ -6,12 +6,12 @@ import { eachRow } from '../lib/each-row';
 import { figure, table, withSpread } from '../lib/format';
 import { programFile, root } from '../lib/paths';
 import { execute } from '../lib/peers';
-import { describeMachine, publish } from '../lib/publish';
 import { type Receiver, startSink } from '../lib/sink';
-import { interleave, summarize, summarizeRatios } from '../lib/statistics';
+import { interleave, summarize } from '../lib/statistics';
 import { startRealKafka } from '../producers/receivers';
 import { writeLog } from './log';
 import { type Entrant, measure, type Sample } from './measure';
+import { publishLines } from './publish-lines';
 
 const MIB = 2 ** 20;
 
@@ -30,12 +30,11 @@ const millraceOf = (checkout: string): string[] => [
 ];
 const MILLRACE = millraceOf(root);
 
-/** The first of a row's entrants is the one that ratios are taken against. */
-function plainEntrants(): Entrant[] {
+function plainEntrants(to = ''): Entrant[] {
   const logs = [writeLog('ship.log', 1024 * MIB)];
   return [
-    { title: 'kcat, 1 GiB', command: KCAT, logs },
-    { title: 'millrace, 1 GiB', command: MILLRACE, logs },
+    { title: `kcat${to}`, command: KCAT, logs },
+    { title: `millrace${to}`, command: MILLRACE, logs },
   ];
 }
 
@@ -43,7 +42,7 @@ function transformEntrants(): Entrant[] {
   const logs = [writeLog('ship.log', 64 * MIB)];
   const transform = ['--transform', programFile(import.meta.url, 'transform')];
   return [1, 2].map((threads) => ({
-    title: `millrace, 64 MiB, transform, \`--threads ${threads}\``,
+    title: `Transform, threads: ${threads}`,
     command: [...MILLRACE, ...transform, '--threads', `${threads}`],
     logs,
   }));
@@ -52,15 +51,15 @@ function transformEntrants(): Entrant[] {
 function exactlyOnceEntrants(): Entrant[] {
   const logs = [writeLog('ship.log', 1024 * MIB)];
   return [
-    { title: 'At least once, 1 GiB', command: MILLRACE, logs, guarantee: 'at least once' },
-    { title: 'Exactly once, 1 GiB', command: MILLRACE, logs, guarantee: 'exactly once' },
+    { title: 'At-least-once, Kafka', command: MILLRACE, logs, guarantee: 'at least once' },
+    { title: 'Exactly-once, Kafka', command: MILLRACE, logs, guarantee: 'exactly once' },
   ];
 }
 
 const ROWS = {
   plain: plainEntrants,
   transform: transformEntrants,
-  kafka: plainEntrants,
+  kafka: () => plainEntrants(', Kafka'),
   'exactly-once': exactlyOnceEntrants,
 };
 type RowName = keyof typeof ROWS;
@@ -69,39 +68,17 @@ const isMillrace = ({ command }: Entrant): boolean => command[0] === process.exe
 const seriesOf = (samples: Sample[], name: keyof Sample): number[] => samples.map((sample) => sample[name]);
 const ratesOf = (samples: Sample[]): number[] => seriesOf(samples, 'megabytesPerSecond');
 
-function cells(title: string, samples: Sample[], ratio: string): string[] {
-  const summary = (name: keyof Sample) => summarize(seriesOf(samples, name));
-  const rest = [summary('linesPerSecond').median, summary('cpuSeconds').median, summary('peakMegabytes').max];
-  return [title, withSpread(summary('megabytesPerSecond')), ratio, ...rest.map(figure)];
-}
+const describeKcat = () => ` Peer: kcat ${/Version (\S+)/.exec(execute('kcat', ['-V']))?.[1]}.`;
 
-function describeKcat(): string {
-  const [, kcat, librdkafka] = /Version (\S+).*librdkafka (\S+)/.exec(execute('kcat', ['-V'])) ?? [];
-  return `kcat ${kcat} on librdkafka ${librdkafka}, with \`${KCAT.slice(1).join(' ')}\`.`;
-}
+const HEADER = ['Job', 'MB/s', 'CPU, s', 'Peak MB'];
 
-async function reportRow(
-  name: RowName,
-  entrants: Entrant[],
-  runs: number,
-  receiver: Receiver,
-): Promise<string> {
+async function reportRow(entrants: Entrant[], runs: number, receiver: Receiver): Promise<string[][]> {
   const samples = await interleave(entrants, runs, (entrant) => measure(entrant, receiver));
-  const lines = entrants.map(({ title }, index) => {
-    const ratio = summarizeRatios(ratesOf(samples[index]), ratesOf(samples[0]));
-    return cells(title, samples[index], index === 0 ? '1' : withSpread(ratio));
+  return entrants.map(({ title }, index) => {
+    const summary = (name: keyof Sample) => summarize(seriesOf(samples[index], name));
+    const rest = [summary('cpuSeconds').median, summary('peakMegabytes').max];
+    return [title, withSpread(summary('megabytesPerSecond')), ...rest.map(figure)];
   });
-  if (name === 'plain') {
-    const logs = Array(10).fill(entrants[0].logs[0]);
-    const tenfold = { title: 'millrace, 10 GiB (one run)', command: MILLRACE, logs };
-    lines.push(cells(tenfold.title, [await measure(tenfold, receiver)], ''));
-  }
-  const date = new Date().toISOString().slice(0, 10);
-  return [
-    table(['Run', 'MB/s', 'Ratio', 'Lines/s', 'CPU, s', 'Peak memory, MB'], lines),
-    `Medians of ${runs} runs, and the highest peak, measured on ${date} on ${describeMachine()}.`,
-    ...(entrants.every(isMillrace) ? [] : [describeKcat()]),
-  ].join('\n\n');
 }
 
 async function compareRow(
@@ -138,12 +115,10 @@ export async function run(args: string[]): Promise<void> {
     try {
       // Kafka's compiler needs a first run.
       if (isReal) await measure(entrants[1], receiver);
-      const text = await (against
-        ? compareRow(entrants, against, runs, receiver)
-        : reportRow(name, entrants, runs, receiver));
-      console.log(`${text}\n`);
-      if (values.publish)
-        publish(`docs/${name === 'exactly-once' ? name : 'shipper'}.md`, `ship-${name}`, text);
+      if (against) return console.log(`${await compareRow(entrants, against, runs, receiver)}\n`);
+      const lines = await reportRow(entrants, runs, receiver);
+      console.log(`${table(HEADER, lines)}\n`);
+      if (values.publish) publishLines('ship', HEADER, lines, runs, describeKcat());
     } finally {
       await receiver.stop();
     }

@@ -3,17 +3,17 @@ import { join } from 'node:path';
 import { scratchDirectory } from '../lib/paths';
 import { Random } from '../producers/data';
 
-const SERVICES = ['checkout', 'search', 'gateway', 'accounts', 'billing'];
-const THINGS = ['orders', 'users', 'carts', 'products', 'sessions'];
+export const SERVICES = ['checkout', 'search', 'gateway', 'accounts', 'billing'];
+export const THINGS = ['orders', 'users', 'carts', 'products', 'sessions'];
 const NAMES = ['ann', 'björn', 'chloé', 'dmitri', 'emeka', '李娜', 'priya', 'tom'];
-const AGENTS = [
+export const AGENTS = [
   'Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0',
   'Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X) AppleWebKit/605.1.15 Mobile/15E148',
   'curl/8.9.1',
   'okhttp/4.12.0',
 ];
 
-const user = (random: Random): string => `${random.pick(NAMES)}${random.below(1e4)}@example.com`;
+export const user = (random: Random): string => `${random.pick(NAMES)}${random.below(1e4)}@example.com`;
 
 const request = (random: Random): string =>
   `INFO ${random.pick(SERVICES)} ${random.pick(['GET', 'GET', 'POST', 'DELETE'])} ` +

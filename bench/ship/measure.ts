@@ -24,7 +24,6 @@ export interface Entrant {
 
 export interface Sample {
   megabytesPerSecond: number;
-  linesPerSecond: number;
   cpuSeconds: number;
   peakMegabytes: number;
 }
@@ -89,7 +88,6 @@ export async function measure(
   if (outOfSequence) throw new Error(`${title} sent ${outOfSequence} batches out of sequence.`);
   return {
     megabytesPerSecond: total('bytes') / 1e6 / seconds,
-    linesPerSecond: records / seconds,
     cpuSeconds: childCpuSeconds() - cpuBefore,
     peakMegabytes: peak / 1e6,
   };
