@@ -25,5 +25,5 @@ it('shows the sender in a CPU profile of the process', () =>
     ];
     await promisify(execFile)(process.execPath, [...flags, '--eval', program], { cwd: root });
     const profiles = readdirSync(directory).map((name) => readFileSync(join(directory, name), 'utf8'));
-    expect(profiles.filter((profile) => profile.includes('[worker eval]'))).toHaveLength(1);
+    expect(profiles.filter((profile) => profile.includes('millrace-sender.js'))).toHaveLength(1);
   }));

@@ -1,4 +1,3 @@
-import { getHeapStatistics } from 'node:v8';
 import type { Settings } from '@millrace/contract';
 import { NO_TOPIC, NONE, type PendingRecord, type Writer } from '@millrace/shared-memory';
 import type { GiveUp, Settle } from '../thread/deadline';
@@ -28,6 +27,8 @@ export class Limits {
     private readonly appender: Appender,
     private readonly tickets: Tickets,
   ) {
+    // Loaded here, the module takes its time while the sender's thread is starting.
+    const { getHeapStatistics } = process.getBuiltinModule('node:v8');
     this.maxPendingSends =
       settings.maxPendingSends ??
       Math.floor(getHeapStatistics().heap_size_limit / HEAP_BYTES_PER_PENDING_SEND);

@@ -1,5 +1,3 @@
-import { writeSync } from 'node:fs';
-
 let isExiting = false;
 
 /** During an exit, nothing that waits for the event loop would be printed. */
@@ -13,7 +11,8 @@ export function warn(code: string, message: string): void {
     return;
   }
   try {
-    writeSync(2, `millrace: ${message}\n`);
+    // An import of this module would load Node's streams and promises for files at every start.
+    process.getBuiltinModule('node:fs').writeSync(2, `millrace: ${message}\n`);
   } catch {
     // Standard error is closed, and there is nowhere else to say it.
   }
