@@ -8,9 +8,6 @@ importers:
 
   .:
     dependencies:
-      fastest-levenshtein:
-        specifier: ^1.0.16
-        version: 1.0.16
       fzstd:
         specifier: ^0.1.1
         version: 0.1.1
@@ -72,6 +69,9 @@ importers:
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1
+      fastest-levenshtein:
+        specifier: ^1.0.16
+        version: 1.0.16
       fastify:
         specifier: ^5.12.10
         version: 5.12.10

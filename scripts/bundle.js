@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { watForEsbuild } from './assemble.js';
@@ -32,6 +32,9 @@ const programs = {
   'contention-worker': 'packages/contention/src/thread.ts',
 };
 
+/** Finding and loading this package would take a tenth of a producer's start, so the build copies it in. */
+const INLINED = 'fastest-levenshtein';
+
 export const common = {
   absWorkingDir: root,
   bundle: true,
@@ -50,12 +53,15 @@ export const common = {
   ],
 };
 
+/** Each start scans the sender twice, as text and as code. Names are kept, for stack traces and profiles. */
+const COMPACT = { minifyWhitespace: true, lineLimit: 500 };
+
 /** The sender as one script, and the files that it was made from. */
 export async function bundleSender() {
   const entryPoints = ['workers/sender/src/main.ts'];
   // Evaluated code resolves packages from the working directory, so the sender may need none.
   const options = { ...common, external: [], entryPoints, format: 'cjs', write: false, metafile: true };
-  const { outputFiles, metafile } = await build({ ...options, plugins: [watForEsbuild] });
+  const { outputFiles, metafile } = await build({ ...options, ...COMPACT, plugins: [watForEsbuild] });
   return { text: outputFiles[0].text, inputs: Object.keys(metafile.inputs) };
 }
 
@@ -72,6 +78,11 @@ export const senderSource = {
 };
 
 export async function bundle() {
+  mkdirSync(join(root, 'dist'), { recursive: true });
+  copyFileSync(
+    join(root, 'node_modules', INLINED, 'LICENSE.md'),
+    join(root, 'dist', `LICENSE.${INLINED}.md`),
+  );
   const shared = { ...common, outdir: 'dist', plugins: [senderSource, watForEsbuild] };
   await Promise.all([
     build({ ...shared, entryPoints: libraries, format: 'esm' }),
