@@ -2,7 +2,7 @@
 import { createInterface } from 'node:readline';
 import { Quota } from '../clients/node/driver';
 import { clients, type Job } from './clients';
-import { orderSource } from './orders';
+import { ordersOf } from './orders';
 
 export interface Result {
   /** With those of the warm-up. */
@@ -12,7 +12,7 @@ export interface Result {
 }
 
 async function run(job: Job): Promise<Result> {
-  const stream = await clients[job.client](job, orderSource());
+  const stream = await clients[job.client](job, ordersOf(job.size));
   const warmUp = new Quota({ ms: job.warmUpMs });
   await stream(warmUp);
 

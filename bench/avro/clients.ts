@@ -1,11 +1,13 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { arrayOf, CHUNK, inParallel, type Quota } from '../clients/node/driver';
+import { arrayOf, inParallel, type Quota } from '../clients/node/driver';
 import { confluentAddon, npmPackages, npmPeers } from '../lib/peers';
-import type { Order } from './orders';
+import { type Format, type Order, SCHEMAS, SIZES, type Size } from './orders';
 
 export interface Job {
   client: keyof typeof clients;
+  format: Format;
+  size: Size;
   brokers: string;
   registryUrl: string;
   /** Its subject has the schema already. */
@@ -18,7 +20,7 @@ export interface Job {
 
 /** Serializes and sends orders until the quota ends, and resolves once all are acknowledged. */
 type Stream = (quota: Quota) => Promise<void>;
-type Open = (job: Job, nextOrder: () => Order) => Promise<Stream>;
+type Open = (job: Job, orders: Order[]) => Promise<Stream>;
 
 const REGISTRY_PEERS = {
   '@confluentinc/schemaregistry': '1.10.1',
@@ -29,6 +31,11 @@ export const registryPeers = (): NodeJS.Require => npmPackages('registry-peers',
 
 const FLUSH_TIMEOUT_MS = 60_000;
 const KAFKAJS_CALLS_IN_FLIGHT = 2;
+
+function roundAndRound<T>(items: T[]): () => T {
+  let taken = 0;
+  return () => items[taken++ % items.length];
+}
 
 async function serializeAll(
   job: Job,
@@ -41,15 +48,16 @@ async function serializeAll(
   return values;
 }
 
-const millrace: Open = async ({ brokers, registryUrl, topic }, nextOrder) => {
+const millrace: Open = async ({ brokers, registryUrl, topic, format, size }, values) => {
+  const [nextOrder, { chunk }] = [roundAndRound(values), SIZES[size]];
   const { createProducer } = await import('millrace');
   const { createRegistry } = await import('millrace/schema-registry');
-  const valueSerializer = await createRegistry({ url: registryUrl }).avro<Order>({ topic });
+  const valueSerializer = await createRegistry({ url: registryUrl })[format]<Order>({ topic });
   const producer = createProducer({ brokers });
   const orders = producer.topic(topic, { valueSerializer });
   return async (quota) => {
-    while (quota.take(CHUNK)) {
-      for (let i = 0; i < CHUNK; i++) {
+    while (quota.take(chunk)) {
+      for (let i = 0; i < chunk; i++) {
         const value = nextOrder();
         while (!orders.tryAppend({ key: value.id, value })) await orders.ready();
       }
@@ -59,19 +67,53 @@ const millrace: Open = async ({ brokers, registryUrl, topic }, nextOrder) => {
   };
 };
 
-/** By the API that follows node-rdkafka, with reports of failures only, which is its fastest. */
-const confluent: Open = async (job, nextOrder) => {
-  const { AvroSerializer, SchemaRegistryClient, SerdeType, SubjectNameStrategyType } = registryPeers()(
-    '@confluentinc/schemaregistry',
+/** Confluent's serializer takes only messages of protobuf-es. They are made beforehand, which costs it nothing. */
+async function toMessages(orders: Order[], registry: { add(type: unknown): void }): Promise<Order[]> {
+  const { default: protobufjs } = await import('protobufjs');
+  const { createFileRegistry, fromJson } = registryPeers()('@bufbuild/protobuf');
+  const { FileDescriptorSetSchema } = registryPeers()('@bufbuild/protobuf/wkt');
+  const root = protobufjs.parse(SCHEMAS.protobuf.schema).root.resolveAll();
+  const messageType = ['Order', 'Line'].map((name) => ({
+    name,
+    field: root.lookupType(name).fieldsArray.map(({ name, id, type, repeated, resolvedType }) => ({
+      ...{ name, jsonName: name, number: id, label: repeated ? 'LABEL_REPEATED' : 'LABEL_OPTIONAL' },
+      type: `TYPE_${{ State: 'ENUM', Line: 'MESSAGE' }[type] ?? type.toUpperCase()}`,
+      ...(resolvedType && { typeName: resolvedType.fullName }),
+    })),
+  }));
+  const value = Object.entries(root.lookupEnum('State').values).map(([name, number]) => ({ name, number }));
+  const file = {
+    name: 'order.proto',
+    package: 'shop',
+    syntax: 'proto3',
+    messageType,
+    enumType: [{ name: 'State', value }],
+  };
+  const type = createFileRegistry(fromJson(FileDescriptorSetSchema, { file: [file] })).getMessage(
+    'shop.Order',
   );
-  const serializer = new AvroSerializer(
-    new SchemaRegistryClient({ baseURLs: [job.registryUrl] }),
-    SerdeType.VALUE,
+  registry.add(type);
+  return orders.map((order) => fromJson(type, order));
+}
+
+/** By the API that follows node-rdkafka, with reports of failures only, which is its fastest. */
+const confluent: Open = async (job, values) => {
+  const library = registryPeers()('@confluentinc/schemaregistry');
+  const name = { avro: 'Avro', protobuf: 'Protobuf', jsonSchema: 'Json' }[job.format];
+  const serializer = new library[`${name}Serializer`](
+    new library.SchemaRegistryClient({ baseURLs: [job.registryUrl] }),
+    library.SerdeType.VALUE,
     {
       useLatestVersion: true,
-      subjectNameStrategyType: SubjectNameStrategyType.TOPIC,
+      subjectNameStrategyType: library.SubjectNameStrategyType.TOPIC,
+      // Without this, it would write JSON that it has not checked.
+      ...(job.format === 'jsonSchema' && { validate: true }),
     },
   );
+  const nextOrder = roundAndRound(
+    job.format === 'protobuf' ? await toMessages(values, serializer.registry) : values,
+  );
+  const { chunk } = SIZES[job.size];
   const { Producer, CODES } = confluentAddon()('@confluentinc/kafka-javascript');
   const producer = new Producer({
     'bootstrap.servers': job.brokers,
@@ -98,17 +140,18 @@ const confluent: Open = async (job, nextOrder) => {
   }
 
   return async (quota) => {
-    while (quota.take(CHUNK)) {
-      const orders = arrayOf(CHUNK, nextOrder);
+    while (quota.take(chunk)) {
+      const orders = arrayOf(chunk, nextOrder);
       const values = await serializeAll(job, orders, (order) => serializer.serialize(job.topic, order));
-      for (let i = 0; i < CHUNK; i++) while (!tryProduce(orders[i].id, values[i])) await sleep(1);
+      for (let i = 0; i < chunk; i++) while (!tryProduce(orders[i].id, values[i])) await sleep(1);
       await nextTurn();
     }
     await promisify(producer.flush).call(producer, FLUSH_TIMEOUT_MS);
   };
 };
 
-const kafkajs: Open = async (job, nextOrder) => {
+const kafkajs: Open = async (job, values) => {
+  const [nextOrder, { chunk }] = [roundAndRound(values), SIZES[job.size]];
   const { SchemaRegistry } = registryPeers()('@kafkajs/confluent-schema-registry');
   const registry = new SchemaRegistry({ host: job.registryUrl });
   const id = await registry.getLatestSchemaId(`${job.topic}-value`);
@@ -119,8 +162,8 @@ const kafkajs: Open = async (job, nextOrder) => {
   await producer.connect();
   return (quota) =>
     inParallel(KAFKAJS_CALLS_IN_FLIGHT, async () => {
-      while (quota.take(CHUNK)) {
-        const orders = arrayOf(CHUNK, nextOrder);
+      while (quota.take(chunk)) {
+        const orders = arrayOf(chunk, nextOrder);
         const values = await serializeAll(job, orders, (order) => registry.encode(id, order));
         const messages = orders.map((order, index) => ({ key: order.id, value: values[index] }));
         await producer.send({ topic: job.topic, messages });

@@ -1,7 +1,8 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { createRegistry } from 'millrace/schema-registry';
-import { startApicurio } from '../../test/support/apicurio.js';
 import { chosen, positiveInteger } from '../lib/arguments';
 import { figure, table, withSpread } from '../lib/format';
 import { LineProcess } from '../lib/line-process';
@@ -12,27 +13,40 @@ import { type Receiver, startSink } from '../lib/sink';
 import { interleave, summarize, summarizeRatios } from '../lib/statistics';
 import type { Result } from './client.program';
 import { type Job, registryPeers } from './clients';
-import { ORDER_SCHEMA } from './orders';
+import { type Format, SCHEMAS, SIZES, type Size } from './orders';
 
 const PARTITIONS = 12;
-const WARM_UP_MS = 1000;
+const WARM_UP_MS = 500;
+const FORMAT_NAMES: Record<Format, string> = {
+  avro: 'Avro',
+  protobuf: 'Protobuf',
+  jsonSchema: 'JSON Schema',
+};
 
-const LINES = {
-  millrace: { label: 'millrace', client: 'millrace', together: false },
-  confluent: { label: 'Confluent, awaiting each record', client: 'confluent', together: false },
-  'confluent-all': { label: 'Confluent, by Promise.all', client: 'confluent', together: true },
-  kafkajs: { label: 'KafkaJS, awaiting each record', client: 'kafkajs', together: false },
-  'kafkajs-all': { label: 'KafkaJS, by Promise.all', client: 'kafkajs', together: true },
-} as const;
+/** Each peer in its faster way of awaiting its serializer. `--other-way` checks that. KafkaJS runs for Avro alone. */
+const TOGETHER = { millrace: false, confluent: false, kafkajs: true };
 
 const FLAGS = {
   only: { type: 'string' },
-  runs: { type: 'string', default: '5' },
-  ms: { type: 'string', default: '2000' },
-  registry: { type: 'string' },
+  formats: { type: 'string' },
+  sizes: { type: 'string' },
+  runs: { type: 'string', default: '3' },
+  ms: { type: 'string', default: '800' },
+  'other-way': { type: 'boolean', default: false },
   'cpu-prof': { type: 'boolean', default: false },
   publish: { type: 'boolean', default: false },
 } as const;
+
+/** Every client asks once, before it is timed, so this answers all questions with the schema that the path names. */
+async function startRegistry() {
+  const server = createServer((request, reply) => {
+    const format = request.url?.split('/')[1] as Format;
+    reply.setHeader('content-type', 'application/json');
+    reply.end(JSON.stringify({ id: 1, version: 1, ...SCHEMAS[format] }));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, stop: () => server.close() };
+}
 
 /** One process, which sends to a new topic. The sink must have received exactly what it counted. */
 async function measure(
@@ -41,7 +55,6 @@ async function measure(
   nodeFlags: string[],
 ): Promise<Result> {
   const topic = await sink.createTopic(PARTITIONS);
-  await createRegistry({ url: settings.registryUrl }).avro({ topic, schema: ORDER_SCHEMA, register: true });
   const job: Job = { ...settings, topic, brokers: sink.address };
   const child = new LineProcess(job.client, [
     process.execPath,
@@ -60,45 +73,51 @@ async function measure(
   }
 }
 
-function report(names: (keyof typeof LINES)[], samples: Result[][]): string {
-  const rates = samples.map((results) => results.map(({ recordsPerSecond }) => recordsPerSecond));
-  const ours = rates[names.indexOf('millrace')];
-  const rows = names.map((name, index) => [
-    LINES[name].label,
-    withSpread(summarize(rates[index])),
-    figure(summarize(samples[index].map((result) => result.cpuMicrosecondsPerRecord)).median),
-    ours && name !== 'millrace' ? withSpread(summarizeRatios(ours, rates[index])) : '',
-  ]);
-  return table(['Client', 'Records/s', 'CPU µs a record', 'millrace ÷ this'], rows);
+/** millrace's rate and CPU time, and how many times each peer's rate that is. */
+function cellsOf(names: Job['client'][], samples: Result[][]): string[] {
+  const resultsOf = (name: Job['client']) => samples[names.indexOf(name)];
+  const ratesOf = (name: Job['client']) => resultsOf(name).map(({ recordsPerSecond }) => recordsPerSecond);
+  const lead = (peer: Job['client']) =>
+    resultsOf(peer) ? withSpread(summarizeRatios(ratesOf('millrace'), ratesOf(peer))) : '';
+  const cpu = resultsOf('millrace').map((result) => result.cpuMicrosecondsPerRecord);
+  return [
+    figure(summarize(ratesOf('millrace')).median),
+    figure(summarize(cpu).median),
+    lead('confluent'),
+    lead('kafkajs'),
+  ];
 }
 
-/** Objects to acknowledged Avro records, each client with its own serializer for Schema Registry. */
+/** Objects to acknowledged records, each client with its own serializers for Schema Registry. */
 export async function run(args: string[]): Promise<void> {
   const { values: flags } = parseArgs({ args, options: FLAGS });
-  const names = chosen('only', flags.only, Object.keys(LINES) as (keyof typeof LINES)[]);
+  const only = chosen('only', flags.only, Object.keys(TOGETHER) as Job['client'][]);
+  const peers = only.filter((name) => name !== 'millrace');
+  const formats = chosen('formats', flags.formats, Object.keys(SCHEMAS) as Format[]);
+  const sizes = chosen('sizes', flags.sizes, Object.keys(SIZES) as Size[]);
   const [runs, ms] = [positiveInteger('runs', flags.runs), positiveInteger('ms', flags.ms)];
   const profiles = join(scratchDirectory, 'profiles/avro');
   // KafkaJS sets a negative timer in each process.
   const nodeFlags = ['--disable-warning=TimeoutNegativeWarning'];
   if (flags['cpu-prof']) nodeFlags.push('--cpu-prof', `--cpu-prof-dir=${profiles}`);
-  if (names.some((name) => name !== 'millrace'))
-    for (const install of [registryPeers, npmPeers, confluentAddon]) install();
+  if (peers.length > 0) for (const install of [registryPeers, npmPeers, confluentAddon]) install();
 
-  const registry = flags.registry ? { url: flags.registry, stop() {} } : await startApicurio();
-  const sink = await startSink();
+  const [registry, sink] = [await startRegistry(), await startSink()];
+  const rows: string[][] = [];
   try {
-    const samples = await interleave(names, runs, (name) => {
-      const { client, together } = LINES[name];
-      return measure(
-        sink,
-        { client, together, registryUrl: registry.url, warmUpMs: WARM_UP_MS, ms },
-        nodeFlags,
+    for (const [format, size] of formats.flatMap((format) => sizes.map((size) => [format, size] as const))) {
+      const names = ['millrace' as const, ...peers.filter((name) => name !== 'kafkajs' || format === 'avro')];
+      const shared = { format, size, registryUrl: `${registry.url}/${format}`, warmUpMs: WARM_UP_MS, ms };
+      const samples = await interleave(names, runs, (client) =>
+        measure(sink, { ...shared, client, together: TOGETHER[client] !== flags['other-way'] }, nodeFlags),
       );
-    });
-    const markdown = `${report(names, samples)}\n\n${describeRuns(runs, ms)}`;
-    console.log(markdown);
-    if (flags.publish) publish('docs/schema-registry.md', 'avro', markdown);
+      rows.push([`${FORMAT_NAMES[format]}, ${size}`, ...cellsOf(names, samples)]);
+    }
   } finally {
     await Promise.all([sink.stop(), registry.stop()]);
   }
+  const header = ['Orders', 'Records/s', 'CPU µs', '× Confluent', '× KafkaJS'];
+  const markdown = `${table(header, rows)}\n\n${describeRuns(runs, ms)}`;
+  console.log(markdown);
+  if (flags.publish) publish('docs/performance.md', 'avro', markdown);
 }
