@@ -165,6 +165,7 @@ it.each([
   ['a pattern that is invalid with the Unicode flag', { pattern: '^{a}]$' }, ['{a}]'], ['a']],
   ["Java's anchors and flags", { pattern: '(?i)\\Aa\\z' }, ['A'], ['Aaz']],
   ['contains in an empty array', { items: { contains: { const: 1 } } }, [[[1]]], [[[1], []]]],
+  ["Java's POSIX classes", { pattern: '^\\p{Alpha}[\\p{Digit}-\\p{Punct}]+$' }, ['a1-[`'], ['é1', 'aa']],
   ['a schema of true', true, [1], []],
 ])('judges %s by the standard', (_, schema, good, bad) => expectVerdicts(schema, good, bad));
 

@@ -7,6 +7,14 @@ const SLAB_BYTES = 64 * 1024;
 /** A slab for large records has room for this many of them. */
 const RECORDS_IN_SLAB = 4;
 
+function writeHeader(bytes: Uint8Array, at: number, id: number): void {
+  bytes[at] = 0;
+  bytes[at + 1] = id >>> 24;
+  bytes[at + 2] = id >>> 16;
+  bytes[at + 3] = id >>> 8;
+  bytes[at + 4] = id;
+}
+
 /** Writes a body at `start` and returns its end. If that lies beyond the buffer, it is called again with more room. */
 export type WriteBody<T> = (data: T, slab: Buffer, start: number) => number;
 
@@ -42,8 +50,7 @@ export function framed<T>(id: number, writeBody: WriteBody<T>): (data: T) => Buf
     const start = used;
     used = end;
     lastBytes = end - start;
-    slab[start] = 0;
-    slab.writeUInt32BE(id, start + 1);
+    writeHeader(slab, start, id);
     return Buffer.from(memory, start, lastBytes);
   };
 }

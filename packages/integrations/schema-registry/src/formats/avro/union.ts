@@ -103,11 +103,13 @@ export function unionWriter(branches: Branch[], alwaysWraps: boolean): Write {
     (!(value instanceof Map) && (Object.getPrototypeOf(value) ?? Object.prototype) !== Object.prototype) ||
     (objectType.kind === 'record' && !Object.keys(value).some(isKept));
 
+  const remedy = objectType?.kind === 'map' ? ', with the option wrapUnions' : '';
+
   function indexBesideCustoms(value: unknown, kind: string, plain: number | undefined): number | undefined {
     if (kind === 'null' || kind === 'undefined') return plain;
     if (plain === undefined && customs.length === 1) return customs[0];
     if (plain !== undefined && !(kind === 'object' && isDoubtful(value as Fields))) return plain;
-    throw new Misfit(`could belong to more than one branch, so it must be ${wrappedForms}`);
+    throw new Misfit(`could belong to more than one branch, so it must be ${wrappedForms}${remedy}`);
   }
 
   return (value, slab, at) => {

@@ -1,4 +1,5 @@
 // The writers here write each value exactly, or refuse it and name its field.
+import { eachItem, generate } from '../generate';
 import { type Fields, hasFields, isObject, Misfit, refuse, within } from '../misfit';
 import { bytesOf, type Write, writeRaw, writeZigzag32 } from '../scalars';
 import type { CustomTypes } from './custom-types';
@@ -51,12 +52,12 @@ export function avroWriter(root: AvroType, customs: CustomTypes, alwaysWraps: bo
   return writerOf(root);
 }
 
-/** Its code is generated, since V8 makes a read or a call fast only where it always meets the same field. */
 function recordWriter(type: RecordType, writerOf: (type: AvroType) => Write): Write {
   const names = type.fields.map(({ name }) => name);
   const defaults = type.fields.map((field) => encodeDefault(field.type, field.default));
   const writers = type.fields.map((field) => writerOf(field.type));
-  const checkRecord = defaults.includes(undefined) ? checkObject : optionalRecordCheck(type);
+  const isOptional = !defaults.includes(undefined);
+  const checkRecord = isOptional ? optionalRecordCheck(type) : checkObject;
 
   const steps = names.map((name, index) => {
     const key = JSON.stringify(name);
@@ -71,19 +72,16 @@ function recordWriter(type: RecordType, writerOf: (type: AvroType) => Write): Wr
       value = ${read};
       at = ${defaults[index] ? `value === undefined ? writeRaw(defaults[${index}], slab, at) : ${write}` : write};`;
   });
-  const source = `
-    const [${names.map((_, index) => `write${index}`)}] = writers;
-    return (record, slab, at) => {
-      checkRecord(record, name);
+  const source = `(record, slab, at) => {
+      ${isOptional ? '' : 'if (record?.constructor !== Object)'} checkRecord(record, name);
       let field, value;
       try {${steps.join('')}
         return at;
       } catch (thrown) {
         throw within(names[field], thrown);
       }
-    };`;
-  const scope = { name: type.name, names, defaults, writers, checkRecord, writeRaw, within };
-  return new Function(...Object.keys(scope), source)(...Object.values(scope));
+    }`;
+  return generate(source, writers, { name: type.name, names, defaults, checkRecord, writeRaw, within });
 }
 
 function checkObject(value: unknown, name: string): void {
@@ -126,17 +124,10 @@ function fixedWriter(size: number): Write {
 
 /** An array or a map is one block of items after their count, and then an empty block. */
 function arrayWriter(writeItem: Write): Write {
+  const writeItems = eachItem(writeItem);
   return (value, slab, at) => {
-    if (!Array.isArray(value)) refuse('an array', value);
-    const count = value.length;
-    if (count > 0) at = writeZigzag32(count, slab, at);
-    let index = 0;
-    try {
-      for (; index < count; index++) at = writeItem(value[index], slab, at);
-    } catch (thrown) {
-      throw within(index, thrown);
-    }
-    return writeZigzag32(0, slab, at);
+    if (Array.isArray(value) && value.length > 0) at = writeZigzag32(value.length, slab, at);
+    return writeZigzag32(0, slab, writeItems(value, slab, at));
   };
 }
 

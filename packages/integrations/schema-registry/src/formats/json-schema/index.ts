@@ -3,22 +3,28 @@ import { pathIn } from '../../errors';
 import type { Format } from '../format';
 import { framed } from '../framing';
 import { Misfit, refuse, toError } from '../misfit';
+import { writeUtf8 } from '../scalars';
 import { snapshot } from './snapshot';
 import { validatorFor } from './validator';
 
 /** Turns off the options with which ajv changes the data that it checks. */
 const UNCHANGING = { removeAdditional: false, coerceTypes: false, useDefaults: false } as const;
 
-export function jsonSchema(options: Options = {}): Format {
+export function jsonSchema(given: Options = {}): Format {
+  // ajv also takes keywords as an object, by their names.
+  const byName = (keywords: object) =>
+    Object.entries(keywords).map(([keyword, rest]) => ({ keyword, ...rest }));
+  const options = {
+    ...given,
+    keywords: Array.isArray(given.keywords) ? given.keywords : byName(given.keywords ?? {}),
+  };
   return {
     type: 'JSON',
     toText: (schema) => (typeof schema === 'string' ? schema : JSON.stringify(schema)),
     async compile(text, imports) {
-      const keywords = (options.keywords ?? []).filter(
-        (keyword) => !(keyword as { modifying?: boolean }).modifying,
-      );
+      const keywords = options.keywords.filter((keyword) => !(keyword as { modifying?: boolean }).modifying);
       const changesData =
-        keywords.length < (options.keywords?.length ?? 0) ||
+        keywords.length < options.keywords.length ||
         Object.keys(UNCHANGING).some((name) => options[name as keyof Options]);
       const validate = await validatorFor(text, imports, { ...options, ...UNCHANGING, keywords });
       const change = changesData ? await validatorFor(text, imports, options) : undefined;
@@ -28,12 +34,7 @@ export function jsonSchema(options: Options = {}): Format {
 }
 
 function serializer(validate: ValidateFunction, change: ValidateFunction | undefined, id: number) {
-  const frame = framed<string>(id, (text, slab, start) => {
-    // A character takes at most three bytes, so only near the slab's end must they be counted first.
-    const room = slab.length - start;
-    const bytes = 3 * text.length <= room ? 0 : Buffer.byteLength(text);
-    return start + (bytes > room ? bytes : slab.write(text, start));
-  });
+  const frame = framed(id, writeUtf8);
 
   function toText(data: unknown): string {
     const found = { rawText: false };

@@ -51,7 +51,7 @@ function copyFields(fields: Fields, found: Found): Fields {
   try {
     for (key in copy) {
       const value = copy[key];
-      if (typeof value === 'string') continue;
+      if (typeof value === 'string' || value === null || Number.isFinite(value)) continue;
       const json = snapshot(value, key, found);
       if (json === undefined) delete copy[key];
       else if (json !== value) copy[key] = json;

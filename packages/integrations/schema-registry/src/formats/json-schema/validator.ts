@@ -40,7 +40,8 @@ export async function validatorFor(
     ...options,
     code: { regExp, ...options.code },
   });
-  if (options.multipleOfPrecision === undefined) ajv.removeKeyword('multipleOf').addKeyword(multipleOf);
+  if (options.multipleOfPrecision === undefined && !options.$data)
+    ajv.removeKeyword('multipleOf').addKeyword(multipleOf);
 
   const [schema, ...referenced] = documents;
   const { resolve } = ajv.opts.uriResolver;

@@ -1,9 +1,10 @@
 // Each function here makes the writer of a whole field, tags included, from the encoding of its values.
+import { eachItem } from '../generate';
 import { hasFields, Misfit, refuse, within } from '../misfit';
 import { type Write, writeVarint32 } from '../scalars';
 import { type Encoding, SCALAR_TYPES, WireType } from './scalar-types';
 
-const tagOf = (number: number, wireType: number) => (number << 3) | wireType;
+export const tagOf = (number: number, wireType: number) => (number << 3) | wireType;
 
 /** Puts the length before a body that was written one byte after `at`, and moves the body if it needs more. */
 function closeLength(slab: Buffer, at: number, end: number): number {
@@ -30,33 +31,6 @@ export function asGroup(number: number, writeBody: Write): Encoding {
 export function singleField(number: number, { wireType, write }: Encoding): Write {
   const tag = tagOf(number, wireType);
   return (value, slab, at) => write(value, slab, writeVarint32(tag, slab, at));
-}
-
-/**
- * A field with no presence is left out when it holds its type's zero, so that a key has the bytes, and thus the
- * partition, that it has in Java. Every such zero, and no other value, is written as zero bytes alone.
- */
-export function implicitField(number: number, { wireType, write }: Encoding): Write {
-  const tag = tagOf(number, wireType);
-  return (value, slab, at) => {
-    const start = writeVarint32(tag, slab, at);
-    const end = write(value, slab, start);
-    for (let index = start; index < end; index++) if (slab[index] !== 0) return end;
-    return at;
-  };
-}
-
-export function eachItem(writeItem: Write): Write {
-  return (value, slab, at) => {
-    if (!Array.isArray(value)) refuse('an array', value);
-    let index = 0;
-    try {
-      for (; index < value.length; index++) at = writeItem(value[index], slab, at);
-    } catch (thrown) {
-      throw within(index, thrown);
-    }
-    return at;
-  };
 }
 
 export function packedField(number: number, { write }: Encoding): Write {

@@ -32,7 +32,7 @@ export async function protobuf(messageName: string | undefined): Promise<Format>
       // The indexes follow their count, except that the file's first message is written as a count of zero.
       const prefix = indexes.length === 1 && indexes[0] === 0 ? [0] : [indexes.length, ...indexes];
       const writeBody = (data: unknown, slab: Buffer, at: number) => {
-        for (const number of prefix) at = writeZigzag32(number, slab, at);
+        for (let index = 0; index < prefix.length; index++) at = writeZigzag32(prefix[index], slab, at);
         return writeMessage(data, slab, at);
       };
       return { recordName: name, serializer: (id) => framed(id, writeBody) };

@@ -1,12 +1,35 @@
+import { generate } from '../generate';
 import { type Fields, hasFields, Misfit, refuse, within } from '../misfit';
-import type { Write } from '../scalars';
+import { encoded, type Write, writeVarint32 } from '../scalars';
 
 export interface MessageField {
   /** The name in the schema, and then its other spellings. An earlier place wins where fields share one. */
   names: (string | undefined)[];
   isRequired: boolean;
   oneof: string | undefined;
+  /** The tag before a single value. The writer of a list or a map writes its own tags. */
+  tag?: number;
+  /**
+   * A field with no presence is left out when it holds its type's zero, so that a key has the bytes, and thus the
+   * partition, that it has in Java.
+   */
+  omitsZero?: boolean;
   write: Write;
+}
+
+/** Each type's zero, and no other value, is written as zero bytes alone. */
+function isZero(slab: Buffer, start: number, end: number): boolean {
+  for (let index = start; index < end; index++) if (slab[index] !== 0) return false;
+  return true;
+}
+
+function codeToWrite(index: number, { tag, omitsZero }: MessageField): string {
+  const tagBytes = tag === undefined ? [] : [...encoded(writeVarint32, tag)];
+  const start = `at + ${tagBytes.length}`;
+  return `
+    ${tagBytes.map((byte, offset) => `slab[at + ${offset}] = ${byte};`).join('')}
+    const end = write${index}(value${index}, slab, ${start});
+    ${omitsZero ? `if (slab[${start}] !== 0 || !isZero(slab, ${start}, end))` : ''} at = end;`;
 }
 
 /** The index of the field that each name means. A spelling that two fields share equally means neither. */
@@ -30,66 +53,78 @@ function gettersOf(prototype: object | null): string[] {
   return [...own.map(([name]) => name), ...gettersOf(Object.getPrototypeOf(prototype))];
 }
 
+/** Returns a function that copies what an instance of a class has, or refuses what is no message. */
+function instanceReader(typeName: string, isField: (name: string) => boolean): (value: unknown) => Fields {
+  const getters = new WeakMap<object, string[]>();
+  return (value) => {
+    if (!hasFields(value)) refuse(`an object (${typeName})`, value);
+    const prototype = Object.getPrototypeOf(value) ?? Object.prototype;
+    const inherited = getters.get(prototype) ?? gettersOf(prototype).filter(isField);
+    getters.set(prototype, inherited);
+    const copy = { ...value };
+    for (const name of inherited) copy[name] = value[name];
+    return copy;
+  };
+}
+
 /** Writes a message's fields in the order of the list, whatever the order of the object's properties. */
 export function messageWriter(typeName: string, fields: MessageField[]): Write {
   const indexes = indexesByName(fields);
-  const writers = fields.map(({ write }) => write);
-  const indexesWhere = (test: (field: MessageField) => boolean) =>
-    [...fields.keys()].filter((at) => test(fields[at]));
-  const required = indexesWhere(({ isRequired }) => isRequired);
-  const oneofs = [...new Set(fields.flatMap(({ oneof }) => oneof ?? []))]
-    .map((name) => indexesWhere(({ oneof }) => oneof === name))
-    .filter((members) => members.length > 1);
-  const getters = new WeakMap<object, string[]>();
+  const labels = fields.map(() => '');
+  for (const [name, index] of indexes)
+    if (index !== undefined) labels[index] += `case ${JSON.stringify(name)}: `;
+  const oneofs = [...new Set(fields.flatMap(({ oneof }) => oneof ?? []))];
+  const each = (code: (index: number, field: MessageField) => string) =>
+    fields.map((field, index) => code(index, field)).join('');
 
-  function keysOf(message: Fields): string[] {
-    const keys = Object.keys(message);
-    if (message.constructor === Object) return keys;
-    const prototype = Object.getPrototypeOf(message) ?? Object.prototype;
-    const inherited = getters.get(prototype) ?? gettersOf(prototype).filter((name) => indexes.has(name));
-    getters.set(prototype, inherited);
-    return inherited.length === 0 ? keys : [...new Set([...keys, ...inherited])];
-  }
-
-  function checkPresence(keys: (string | undefined)[]): void {
-    for (const index of required) {
-      if (keys[index] === undefined) throw new Misfit('is missing', [fields[index].names[0] as string]);
-    }
-    for (const members of oneofs) {
-      let first: string | undefined;
-      for (const index of members) {
-        const key = keys[index];
-        if (key && first)
-          throw new Misfit(`may not be set beside ${first}, which is in the same oneof`, [key]);
-        first ??= key;
-      }
-    }
-  }
-
-  return (message, slab, at) => {
-    if (!hasFields(message)) refuse(`an object (${typeName})`, message);
-    const keys = new Array<string | undefined>(writers.length);
-    const values = new Array<unknown>(writers.length);
-    for (const key of keysOf(message)) {
-      const value = message[key];
+  const takeValues = each(
+    (index, { oneof }) => `
+      ${labels[index]}
+        if (key${index} !== undefined) throw new Misfit('is given under two of its names', [key]);
+        ${oneof === undefined ? '' : `oneof${oneofs.indexOf(oneof)} = choose(oneof${oneofs.indexOf(oneof)}, key);`}
+        key${index} = key;
+        value${index} = value;
+        break;`,
+  );
+  const writeValues = each(
+    (index, field) => `
+      if (key${index} !== undefined) {
+        step = key${index};
+        ${codeToWrite(index, field)}
+      } ${field.isRequired ? `else { step = ${JSON.stringify(field.names[0])}; throw new Misfit('is missing'); }` : ''}`,
+  );
+  const source = `(message, slab, at) => {
+    const given = message?.constructor === Object ? message : readInstance(message);
+    let step${each((index) => `, key${index}, value${index}`)}${oneofs.map((_, at) => `, oneof${at}`).join('')};
+    for (const key in given) {
+      const value = given[key];
       if (value === undefined || value === null) continue;
-      const index = indexes.get(key);
-      if (index === undefined) {
-        throw new Misfit(indexes.has(key) ? 'could mean two fields' : `is not a field of ${typeName}`, [key]);
+      switch (key) {${takeValues}
+        default: refuseKey(key);
       }
-      if (keys[index] !== undefined) throw new Misfit('is given under two of its names', [key]);
-      keys[index] = key;
-      values[index] = value;
     }
-    checkPresence(keys);
-    let index = 0;
-    try {
-      for (; index < writers.length; index++) {
-        if (keys[index] !== undefined) at = writers[index](values[index], slab, at);
-      }
+    try {${writeValues}
+      return at;
     } catch (thrown) {
-      throw within(keys[index] as string, thrown);
+      throw within(step, thrown);
     }
-    return at;
-  };
+  }`;
+
+  return generate(
+    source,
+    fields.map(({ write }) => write),
+    {
+      Misfit,
+      within,
+      isZero,
+      readInstance: instanceReader(typeName, (name) => indexes.has(name)),
+      choose(chosen: string | undefined, key: string): string {
+        if (chosen === undefined) return key;
+        throw new Misfit(`may not be set beside ${chosen}, which is in the same oneof`, [key]);
+      },
+      refuseKey(key: string): never {
+        throw new Misfit(indexes.has(key) ? 'could mean two fields' : `is not a field of ${typeName}`, [key]);
+      },
+    },
+  );
 }

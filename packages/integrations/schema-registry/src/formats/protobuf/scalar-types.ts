@@ -5,6 +5,8 @@ import {
   type Write,
   writeBoolean,
   writeDouble,
+  writeFixed32,
+  writeFixed64,
   writeFloat,
   writeRaw,
   writeText,
@@ -26,8 +28,12 @@ const uint32 = (value: unknown): number =>
   typeof value === 'number' && value >>> 0 === value ? value : refuse('an unsigned 32-bit integer', value);
 
 /** Takes a safe integer, a bigint, decimal text, or a Long as protobufjs decodes it. */
-function integer64(value: unknown, isSigned: boolean): number | bigint {
-  if (Number.isSafeInteger(value) && (isSigned || (value as number) >= 0)) return value as number;
+const integer64 = (value: unknown, isSigned: boolean): number | bigint =>
+  Number.isSafeInteger(value) && (isSigned || (value as number) >= 0)
+    ? (value as number)
+    : bigint64(value, isSigned);
+
+function bigint64(value: unknown, isSigned: boolean): bigint {
   const isText = typeof value === 'string' || (isObject(value) && 'low' in value && 'high' in value);
   const exact = isText && /^-?\d{1,20}$/.test(`${value}`) ? BigInt(`${value}`) : value;
   if (
@@ -50,18 +56,12 @@ const varint = (write: Write): Encoding => ({ wireType: WireType.varint, write }
 
 const fixed32 = (check: (value: unknown) => number): Encoding => ({
   wireType: WireType.fixed32,
-  write(value, slab, at) {
-    const bits = check(value) | 0;
-    return at + 4 <= slab.length ? slab.writeInt32LE(bits, at) : at + 4;
-  },
+  write: (value, slab, at) => writeFixed32(check(value), slab, at),
 });
 
 const fixed64 = (isSigned: boolean): Encoding => ({
   wireType: WireType.fixed64,
-  write(value, slab, at) {
-    const bits = BigInt.asUintN(64, BigInt(integer64(value, isSigned)));
-    return at + 8 <= slab.length ? slab.writeBigUInt64LE(bits, at) : at + 8;
-  },
+  write: (value, slab, at) => writeFixed64(BigInt(integer64(value, isSigned)), slab, at),
 });
 
 export const SCALAR_TYPES = new Map<string, Encoding>(

@@ -1,17 +1,10 @@
 // protobufjs's encoder checks nothing: it drops a misspelt field, wraps a number that is too large, and writes
 // an enum's name as 0. The writers here write each value exactly, or refuse it and name its field.
 import type { Field, MapField, ReflectionObject, Type } from 'protobufjs';
+import { eachItem } from '../generate';
 import { Misfit } from '../misfit';
 import type { Write } from '../scalars';
-import {
-  asGroup,
-  eachItem,
-  implicitField,
-  mapField,
-  packedField,
-  singleField,
-  withLength,
-} from './field-writers';
+import { asGroup, mapField, packedField, singleField, tagOf, withLength } from './field-writers';
 import type { Library } from './files';
 import { type MessageField, messageWriter } from './message-writer';
 import { type Encoding, enumEncoding, SCALAR_TYPES, WireType } from './scalar-types';
@@ -74,7 +67,7 @@ export function protobufWriter(library: Library, symbols: Symbols, root: Type): 
       names: namesOf(field),
       isRequired: ruleOf(field) === 'required' || featureOf(field, 'field_presence') === 'LEGACY_REQUIRED',
       oneof: field.partOf?.name,
-      write: fieldWriter(field),
+      ...fieldWriter(field),
     };
   }
 
@@ -97,22 +90,24 @@ export function protobufWriter(library: Library, symbols: Symbols, root: Type): 
     return mayBeGroup && isDelimited ? asGroup(field.id, writerOf(type)) : withLength(writerOf(type));
   }
 
-  function fieldWriter(field: Field): Write {
+  function fieldWriter(field: Field): Pick<MessageField, 'write' | 'tag' | 'omitsZero'> {
     if (field.map)
-      return mapField(field.id, (field as unknown as MapField).keyType, encodingOf(field, false));
+      return { write: mapField(field.id, (field as unknown as MapField).keyType, encodingOf(field, false)) };
     const message = messageOf(field);
-    if (field.repeated && message?.options?.map_entry) return longFormMap(field, message);
+    if (field.repeated && message?.options?.map_entry) return { write: longFormMap(field, message) };
     const encoding = encodingOf(field, true);
     const { syntax } = symbols.fileOf(field);
     if (field.repeated) {
       const isExpanded = syntax === 'proto2' || featureOf(field, 'repeated_field_encoding') === 'EXPANDED';
       const isPacked =
         !message && encoding.wireType !== WireType.length && (field.options?.packed ?? !isExpanded);
-      return isPacked ? packedField(field.id, encoding) : eachItem(singleField(field.id, encoding));
+      return {
+        write: isPacked ? packedField(field.id, encoding) : eachItem(singleField(field.id, encoding)),
+      };
     }
     const isImplicit = syntax === 'proto3' || featureOf(field, 'field_presence') === 'IMPLICIT';
     const hasPresence = !isImplicit || message || field.partOf || field.extend !== undefined;
-    return (hasPresence ? singleField : implicitField)(field.id, encoding);
+    return { write: encoding.write, tag: tagOf(field.id, encoding.wireType), omitsZero: !hasPresence };
   }
 
   /** Confluent's Java serializer registers a map as what it is on the wire: a list of entries. It takes either. */

@@ -1,0 +1,30 @@
+import { refuse, within } from './misfit';
+import type { Write } from './scalars';
+
+let generated = 0;
+
+/**
+ * Compiles the source of a writer, which sees `writers` as `write0`, `write1` and so on, and the names in `scope`.
+ * V8 makes a read or a call fast only where it always meets the same field, so each record needs code of its own.
+ * Text from a schema may enter the source only through `JSON.stringify`.
+ */
+export function generate(source: string, writers: Write[], scope: Record<string, unknown>): Write {
+  // V8 shares what it learns among functions with the same text, so each gets a number.
+  const body = `/* ${generated++} */ const [${writers.map((_, index) => `write${index}`)}] = writers; return ${source};`;
+  return new Function('writers', ...Object.keys(scope), body)(writers, ...Object.values(scope));
+}
+
+/** Writes the items of an array one after another. With code of its own, the loop can inline its item's writer. */
+export function eachItem(writeItem: Write): Write {
+  const source = `(items, slab, at) => {
+    if (!Array.isArray(items)) refuse('an array', items);
+    let index = 0;
+    try {
+      for (; index < items.length; index++) at = write0(items[index], slab, at);
+    } catch (thrown) {
+      throw within(index, thrown);
+    }
+    return at;
+  }`;
+  return generate(source, [writeItem], { refuse, within });
+}
