@@ -31,7 +31,7 @@ export interface Sample {
 }
 
 /** A JVM needs this long to finish compiling while it shares two cores. Go and C only connect and fill their heaps. */
-const WARM_UP_MS: Partial<Record<ClientName, number>> = { java: 4000, 'franz-go': 500, librdkafka: 500 };
+const WARM_UP_MS: Partial<Record<ClientName, number>> = { java: 7000, 'franz-go': 500, librdkafka: 500 };
 const NODE_WARM_UP_MS = 1200;
 
 const COUNTS_OF_A_TOPIC = ['records', 'bytes', 'batches', 'requests', 'outOfSequence'] as const;
