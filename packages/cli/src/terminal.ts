@@ -7,8 +7,8 @@ export function printable(text: string): string {
 }
 
 /** Writes a warning or an error to standard error. */
-export function warn(message: string): void {
+export function warn(message: string, time?: Date): void {
   // On a terminal, a progress bar may stand on the current line.
   const eraseLine = process.stderr.isTTY ? '\r\x1b[K' : '';
-  process.stderr.write(`${eraseLine}millrace: ${printable(message)}\n`);
+  process.stderr.write(`${eraseLine}${time ? `${time.toISOString()} ` : ''}millrace: ${printable(message)}\n`);
 }

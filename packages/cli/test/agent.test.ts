@@ -186,8 +186,9 @@ it('ships several inputs, shows its state, reopens at SIGHUP, and stops in an ou
   await eventually(async () =>
     expect((await get('metrics')).split('\n')).toEqual(
       expect.arrayContaining([
-        'millrace_shipper_lines_total 3',
-        'millrace_shipper_bad_lines_total 1',
+        'millrace_shipper_lines_total{input="2"} 2',
+        'millrace_shipper_lines_total{input="3"} 1',
+        'millrace_shipper_bad_lines_total{input="2"} 1',
         'millrace_records_total{outcome="delivered"} 2',
       ]),
     ),

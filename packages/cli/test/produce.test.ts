@@ -15,7 +15,7 @@ it('sends keys and headers to the partition asked for, and prints only a summary
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(JSON.parse(stdout)).toEqual({
     ...{ outcome: 'finished', error: null, records: 1, delivered: 1, failed: 0, unknown: 0 },
-    ...{ lines: 2, blankLines: 1, droppedLines: 0, badLines: 0, missingKeys: 0 },
+    ...{ lines: 2, blankLines: 1, droppedLines: 0, badLines: 0, missingKeys: 0, unparsedLines: 0 },
     ...{ files: 1, failedFiles: 0, bytes: 5, seconds: expect.any(Number) },
   });
   const [key, value, header] = ['k', 'v', 'b'].map((text) => Buffer.from(text));

@@ -10,7 +10,7 @@ export { findApiServer } from './kubernetes/api-server';
 export type { InputPlan, Plan } from './plan';
 export { isPlain, type KeyRule, PARSER_NAMES, type Recipe, type Rules, type Template } from './recipe';
 export { Run } from './run';
-export { checkTransforms, checkTransforms as checkStart, ship } from './ship';
+export { checkStart, ship } from './ship';
 export type { Summary } from './summary';
 export { isUtf8Name } from './text/decode';
 export { SOURCE_KEYS } from './transform/source-facts';

@@ -4,7 +4,7 @@
  */
 export class LineError extends Error {}
 
-/** A line that has been reported as bad is not tried again when its transaction is. It might abort that too. */
+/** Stands for a line that is left out when its chunk is sent again. */
 export const BAD_BEFORE = 'it was bad before.';
 
 /** The cause of a bad line. Throws any other error on. */

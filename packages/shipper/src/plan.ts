@@ -1,4 +1,5 @@
 import type { ProducerOptions } from 'millrace';
+import type { Origin } from './format/origin';
 import type { Operands } from './inputs/files/operands';
 import type { Recipe } from './recipe';
 
@@ -24,6 +25,7 @@ export interface Plan {
   /** Tests fix these, to put borders everywhere. */
   chunkBytes?: number;
   windowBytes?: number;
+  maxRejectsBytes?: number;
   /** Tests fix this, to show that notifications are enough, or that they are not needed. */
   rescanMs?: number;
 }
@@ -50,4 +52,6 @@ export interface InputPlan {
   encoding?: string;
   startAt: 'beginning' | 'end';
   rejects?: string;
+  /** Adds what is known of a file beyond its name. It is asked before each chunk. */
+  describe?: (origin: Origin) => Origin | Promise<Origin>;
 }

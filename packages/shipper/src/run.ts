@@ -1,11 +1,19 @@
-import { type LineCounts, noLines } from './pipeline/task';
+import { setMaxListeners } from 'node:events';
+import { type Clock, systemClock } from './clock';
+import { LimitedWarnings } from './monitoring/warnings';
+import { noLines } from './pipeline/task';
 
-/** Where a run's words go. */
+/** Where a run writes its messages. */
 export interface Output {
   warn(message: string): void;
   /** A dry run's records. Resolves when there is room for more. */
   print(lines: readonly string[]): Promise<void>;
 }
+
+export const noTotals = () => ({ ...noLines(), badLines: 0, files: 0, failedFiles: 0, bytes: 0 });
+
+/** `abandonedBytes` are unshipped bytes of files that are gone. */
+export type InputTotals = ReturnType<typeof noTotals> & { abandonedBytes: number };
 
 export interface InputState {
   followedFiles: number;
@@ -18,20 +26,23 @@ export interface InputState {
   lagMs: number;
 }
 
+export const idleState = (): InputState => ({
+  followedFiles: 0,
+  openFiles: 0,
+  heldFiles: 0,
+  heldBytes: 0,
+  lagBytes: 0,
+  lagMs: 0,
+});
+
 /** What the parts of one run share: its counts, and whether it goes on. */
 export class Run {
-  readonly totals = { ...noLines(), badLines: 0, files: 0, failedFiles: 0, bytes: 0 };
-  /** Unshipped bytes of deleted files that were given up. */
+  readonly totals = noTotals();
   abandonedBytes = 0;
-  /** Asked for each request for metrics or health. A follower replaces it. */
-  inputState = (): InputState => ({
-    followedFiles: 0,
-    openFiles: 0,
-    heldFiles: 0,
-    heldBytes: 0,
-    lagBytes: 0,
-    lagMs: 0,
-  });
+  /** Records that failed, and whose lines were then sent again or counted as bad. */
+  refusedRecords = 0;
+  /** Asked for each request for metrics or health. Without an index it sums up all inputs. The readers replace it. */
+  inputState: (input?: number) => InputState = idleState;
   /** How far the inputs have been read, in bytes as stored. `total` is unknown for streams and when following. */
   readonly reading: { bytes: () => number; total?: number } = { bytes: () => this.totals.bytes };
   /** The first reason for which the run failed. */
@@ -46,16 +57,27 @@ export class Run {
   readonly stopped: AbortSignal;
   /** Aborts at a failure: nothing more is sent. */
   readonly failed: AbortSignal;
-  readonly warn: Output['warn'];
+  /** A run that follows limits how many warnings of one `kind` it gives. By default their wording decides that. */
+  readonly warn: (message: string, kind?: string) => void;
   readonly print: Output['print'];
+  private readonly byInput: InputTotals[] = [];
+  private readonly say: Output['warn'];
+  private warnings?: LimitedWarnings;
   private readonly failing = new AbortController();
   private readonly hangUpListeners: (() => void)[] = [];
 
-  constructor(output: Output, interrupt: AbortSignal) {
-    this.warn = output.warn;
+  constructor(
+    output: Output,
+    interrupt: AbortSignal,
+    readonly clock: Clock = systemClock,
+  ) {
+    this.say = output.warn;
+    this.warn = (message, kind) => (this.warnings ? this.warnings.give(message, kind) : output.warn(message));
     this.print = output.print;
     this.failed = this.failing.signal;
     this.stopped = AbortSignal.any([interrupt, this.failed]);
+    // Every input and every waiting topic may listen.
+    setMaxListeners(0, this.stopped, this.failed);
   }
 
   fail(reason: string): void {
@@ -72,8 +94,21 @@ export class Run {
     for (const listener of this.hangUpListeners) listener();
   }
 
-  count(counts: Partial<LineCounts>, bytes: number): void {
-    for (const name of Object.keys(noLines()) as (keyof LineCounts)[]) this.totals[name] += counts[name] ?? 0;
-    this.totals.bytes += bytes;
+  /** Returns the function that ends the limit, and tells of what was left out. */
+  limitWarnings(): () => void {
+    this.warnings = new LimitedWarnings(this.clock, this.say);
+    return () => this.warnings?.flush();
+  }
+
+  totalsOf(input: number): InputTotals {
+    this.byInput[input] ??= { ...noTotals(), abandonedBytes: 0 };
+    return this.byInput[input];
+  }
+
+  count(input: number, name: keyof InputTotals, amount = 1): void {
+    if (amount === 0) return;
+    this.totalsOf(input)[name] += amount;
+    if (name === 'abandonedBytes') this.abandonedBytes += amount;
+    else this.totals[name] += amount;
   }
 }

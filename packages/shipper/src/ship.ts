@@ -1,110 +1,130 @@
 import type { RecordCounts } from 'millrace';
 import { Destination } from './append/destination';
-import { RejectsFiles } from './append/rejects';
-import { Checkpointer } from './checkpoint/checkpointer';
-import { type Checkpoint, openCheckpoint } from './checkpoint/open';
-import { reportStoppedInput, separateCheckpointers } from './checkpoint/separate';
-import { TransactionalCheckpointer } from './exactly-once/transactional-checkpointer';
-import { readInputs } from './inputs/read-inputs';
+import { type Checkpoint, checkCheckpoint, openCheckpoint } from './checkpoint/open';
+import { Saver } from './checkpoint/saver';
+import { reportStoppedInput, separateCommitters } from './commit/separate-inputs';
+import type { ExactlyOnce } from './exactly-once/exactly-once';
+import { Inputs } from './inputs/inputs';
+import { labelPods } from './kubernetes';
 import type { Activity } from './monitoring/health';
 import { InputWaits } from './monitoring/input-waits';
 import { Pipeline } from './pipeline/pipeline';
 import { type Pool, startPool } from './pipeline/pool';
 import { hasSeparateInputs, type Plan } from './plan';
+import { BadLines, checkRejects, openRejects } from './rejects/bad-lines';
+import type { RejectsFile } from './rejects/rejects-file';
 import type { Run } from './run';
 import { limitStop } from './stop-timeout';
 import { type Summary, summarize } from './summary';
 
 /** Carries out a plan. Throws only if it could not begin. */
-export async function ship(plan: Plan, run: Run, workerUrl: string): Promise<Summary> {
-  const startedMs = performance.now();
-  const { kafka } = plan;
-  const rejects = new RejectsFiles();
-  let checkpoint: Checkpoint | undefined;
+export async function ship(given: Plan, run: Run, workerUrl: string): Promise<Summary> {
+  // Rejected lines may be shipped beside a running agent, which has the transactional id and the port.
+  const plan = given.shipsRejects ? { ...given, exactlyOnce: undefined, metrics: undefined } : given;
+  const startedMs = run.clock.now();
+  /** What is undone at the end, last first. */
+  const ends: (() => unknown)[] = plan.follow ? [run.limitWarnings()] : [];
   let destination: Destination | undefined;
   let pool: Pool | undefined;
-  let transactional: TransactionalCheckpointer | undefined;
-  let waits: InputWaits | undefined;
+  let exactlyOnce: ExactlyOnce | undefined;
   let pipelines: Pipeline[] = [];
-  let stopMetrics: (() => void) | undefined;
   let counts: RecordCounts | undefined;
   let isComplete = false;
-  run.onHangUp(() => rejects.reopen(run.warn));
-  const cancelStopTimeout = limitStop(plan, run, () => {
-    destination?.abandon();
-    void pool?.close();
-  });
+  ends.push(
+    limitStop(plan, run, () => {
+      destination?.abandon();
+      void pool?.close();
+    }),
+  );
   try {
-    checkpoint = await openCheckpoint(plan, run.warn);
-    const { store } = checkpoint;
-    const rejectsOfInputs = plan.inputs.map((input) =>
-      input.rejects ? rejects.open(input.rejects) : undefined,
+    await checkJournals(plan);
+    const checkpoint = await openCheckpoint(plan, run.warn);
+    ends.push(() => checkpoint.close());
+    const rejectsOfInputs = openRejects(plan, run);
+    const rejects = [...new Set(rejectsOfInputs.flatMap((file) => file ?? []))];
+    keepRejects(rejects, checkpoint, run);
+    ends.push(
+      () => Promise.all(rejects.map((file) => file.close())),
+      () => pool?.close(),
     );
-    destination = kafka && (await Destination.open(kafka, plan, run, rejects));
-    stopMetrics = await startMetrics(plan, run, () => ({
-      hasWaitingText: pipelines.some((pipeline) => pipeline.hasWaitingText) || !!transactional?.pending.bytes,
-      lines: run.totals.lines,
-      stats: destination?.stats(),
-      inputProblems: [...run.inputFailures.values(), ...run.problems.values(), ...(waits?.problems() ?? [])],
-    }));
+    destination = plan.kafka && (await Destination.open(plan.kafka, plan, run));
+    // The producer closes before the pool: a thread that ends is work for the sender.
+    ends.push(async () => {
+      counts = await destination?.close();
+    });
+    ends.push(
+      await startMetrics(plan, run, () => ({
+        hasWaitingText:
+          pipelines.some((pipeline) => pipeline.hasWaitingText) || !!exactlyOnce?.window.pending.bytes,
+        lines: run.totals.lines,
+        stats: destination?.stats(),
+        inputProblems: [...run.inputFailures.values(), ...run.problems.values()],
+        counts: plan.inputs.map((_, index) => ({ ...run.totalsOf(index) })),
+      })),
+    );
     pool = await startPool(plan, destination, workerUrl, run);
 
-    const syncRejects = async () => store && rejects.sync();
-    const flush = async () => {
-      // In this order, because a record that a broker refuses may go to the rejects.
-      await destination?.flush();
-      await syncRejects();
-    };
-    if (plan.exactlyOnce && destination)
-      transactional = new TransactionalCheckpointer(plan, checkpoint, destination, () => rejects.sync(), run);
-    let checkpointers: Checkpointer[];
-    if (destination && hasSeparateInputs(plan)) {
-      waits = new InputWaits(destination.producer, run);
-      checkpointers = separateCheckpointers({ plan, checkpoint, destination, syncRejects, waits, run });
-    } else {
-      checkpointers = [
-        transactional ?? new Checkpointer(plan, checkpoint, flush, (error) => run.fail(error.message)),
-      ];
-    }
-    const partitionCounts = plan.inputs.map(
-      (input) => destination?.partitionCount(input) ?? Promise.resolve(0),
-    );
-    pipelines = pool.workers.map((workers, index) => {
-      const input = { ...plan.inputs[index], chunkBytes: plan.chunkBytes };
-      const checkpointer = checkpointers[index] ?? checkpointers[0];
-      return new Pipeline(input, run, workers, checkpointer, rejectsOfInputs[index], partitionCounts[index]);
-    });
+    const pods = await labelPods(plan, run);
+    ends.push(() => pods?.close());
 
+    const saver = new Saver(checkpoint, plan.follow, run);
+    const badLines = plan.inputs.map(
+      (input, index) => new BadLines(index, input, !plan.kafka, rejectsOfInputs[index], run),
+    );
+    if (plan.exactlyOnce && destination) {
+      const { ExactlyOnce } = await import('./exactly-once/exactly-once');
+      exactlyOnce = new ExactlyOnce({ plan, checkpoint, saver, destination, rejects, run });
+    }
+    const separate = exactlyOnce ? [] : separateCommitters(plan, checkpoint.places, saver, badLines, run);
+    if (destination && hasSeparateInputs(plan))
+      ends.push(new InputWaits(separate, destination.producer, run).close);
+    pipelines = pool.workers.map((workers, index) => {
+      const committer = exactlyOnce ?? separate[index];
+      return new Pipeline({ plan, index, run, workers, committer, badLines: badLines[index], destination });
+    });
     pool.onTransformError((index, cause) => {
       pipelines[index].stop();
       reportStoppedInput(plan, run, index, cause);
     });
 
-    const mayRead = !transactional || (await transactional.isReady());
-    isComplete = mayRead ? await readInputs(plan, run, checkpoint.places, pipelines) : plan.follow;
+    const inputs = new Inputs(plan, run, checkpoint.places, pipelines);
+    ends.push(() => inputs.close());
+    isComplete = !exactlyOnce || (await exactlyOnce.isReady()) ? await inputs.read() : plan.follow;
     await Promise.all(pipelines.map((pipeline) => pipeline.drained()));
     // Even with nothing to send, a wrong address is worth knowing of.
-    if ((await Promise.all(partitionCounts)).includes(undefined) && !plan.follow) isComplete = false;
-    await Promise.all(checkpointers.map((checkpointer) => checkpointer.close()));
+    const partitionCounts = await Promise.all(pipelines.map(({ partitionCount }) => partitionCount));
+    if (partitionCounts.includes(undefined) && !plan.follow) isComplete = false;
+    await Promise.all((exactlyOnce ? [exactlyOnce] : separate).map((committer) => committer.close()));
+    inputs.close();
+    await saver.close();
   } finally {
-    stopMetrics?.();
-    waits?.close();
-    // The producer first: a thread that ends is work for the sender.
-    counts = await destination?.close();
-    cancelStopTimeout();
-    await pool?.close();
-    rejects.close();
-    await checkpoint?.close();
+    for (const end of ends.reverse()) await end();
   }
-  return summarize(run, transactional?.counts ?? counts, isComplete, performance.now() - startedMs);
+  return summarize(run, exactlyOnce?.counts ?? counts, isComplete, run.clock.now() - startedMs);
 }
 
-/** Throws if one of the plan's transforms cannot be loaded. */
-export async function checkTransforms(plan: Plan, run: Run, workerUrl: string): Promise<void> {
+/** Throws what the start of a run would, short of the brokers' answers. It writes nothing, and disturbs no running agent. */
+export async function checkStart(plan: Plan, run: Run, workerUrl: string): Promise<void> {
+  await checkJournals(plan);
+  checkCheckpoint(plan, run.warn);
+  checkRejects(plan);
+  if (plan.metrics) await (await import('./monitoring/server')).checkAddress(plan.metrics);
   await (await startPool({ ...plan, threads: 1 }, undefined, workerUrl, run)).close();
 }
 
-async function startMetrics({ metrics }: Plan, run: Run, activity: () => Activity) {
+async function checkJournals({ inputs, shipsRejects }: Plan): Promise<void> {
+  for (const { journal } of shipsRejects ? [] : inputs)
+    if (journal) (await import('./inputs/journal')).checkJournal(journal);
+}
+
+function keepRejects(rejects: RejectsFile[], { store }: Checkpoint, run: Run): void {
+  if (store) store.beforeWrite = () => Promise.all(rejects.map((file) => file.sync()));
+  run.onHangUp(() => {
+    for (const file of rejects) file.reopen();
+  });
+}
+
+async function startMetrics({ metrics }: Plan, run: Run, activity: () => Activity): Promise<() => void> {
   // Most runs serve nothing, and need not load Node's HTTP server.
-  return metrics && (await import('./monitoring/server')).serveMetrics(metrics, run, activity);
+  return metrics ? (await import('./monitoring/server')).serveMetrics(metrics, run, activity) : () => {};
 }

@@ -10,19 +10,20 @@ const MAX_CLOSING_MS = 1000;
  */
 export function limitStop({ stopTimeoutMs, checkpoint }: Plan, run: Run, giveUp: () => void): () => void {
   if (stopTimeoutMs === undefined) return () => {};
-  let timer: NodeJS.Timeout | undefined;
+  let cancel = () => {};
   const expire = () => {
-    const fate = checkpoint ? 'The next run sends them, from the checkpoint.' : 'They may be lost.';
+    const next = run.abandonedBytes > 0 ? 'Except for those that were reported as lost, the' : 'The';
+    const fate = checkpoint ? `${next} next run sends them, from the checkpoint.` : 'They may be lost.';
     run.fail(`Some lines were not acknowledged within the stop timeout of ${stopTimeoutMs} ms. ${fate}`);
     giveUp();
   };
   const start = () => {
-    timer = setTimeout(expire, stopTimeoutMs - Math.min(MAX_CLOSING_MS, stopTimeoutMs / 4));
+    cancel = run.clock.after(stopTimeoutMs - Math.min(MAX_CLOSING_MS, stopTimeoutMs / 4), expire);
   };
   if (run.stopped.aborted) start();
   else run.stopped.addEventListener('abort', start);
   return () => {
     run.stopped.removeEventListener('abort', start);
-    clearTimeout(timer);
+    cancel();
   };
 }

@@ -12,6 +12,8 @@ export interface Summary extends RecordCounts {
   blankLines: number;
   droppedLines: number;
   badLines: number;
+  /** Sent as text. */
+  unparsedLines: number;
   missingKeys: number;
   files: number;
   failedFiles: number;
@@ -25,7 +27,8 @@ export function summarize(
   isComplete: boolean,
   ms: number,
 ): Summary {
-  const { delivered = 0, failed = 0, unknown = 0 } = counts ?? {};
+  const { delivered = 0, unknown = 0 } = counts ?? {};
+  const failed = Math.max(0, (counts?.failed ?? 0) - run.refusedRecords);
   const { failedFiles } = run.totals;
   const error =
     run.failure ??

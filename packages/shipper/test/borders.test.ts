@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { expect, it } from 'vitest';
 import { scratch } from '../../cli/test/support';
+import { systemClock } from '../src/clock';
 import { createChunker } from '../src/format/chunker';
 import { decode } from '../src/text/decode';
 import { asText, dryRun, logsBroker, numbered, shipNow } from './support';
@@ -101,7 +102,7 @@ it('cuts only between records, loses no byte, and holds a bounded amount', () =>
   fc.assert(
     fc.property(lines, fc.integer({ min: 500, max: 9000 }), fc.boolean(), (lines, size, joins) => {
       const text = Buffer.from(lines.join('\n'));
-      const chunker = createChunker({ maxLineBytes: 10, eventStart: joins ? /^E/ : undefined });
+      const chunker = createChunker({ maxLineBytes: 10, eventStart: joins ? /^E/ : undefined }, systemClock);
       const records = [];
       for (const piece of [
         ...[...slices(text, size)].flatMap((slice) => chunker.push(slice)),

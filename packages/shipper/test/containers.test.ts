@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { scratch } from '../../cli/test/support';
+import { systemClock } from '../src/clock';
 import { createChunker } from '../src/format/chunker';
 import { asText, dryRun, logsBroker, shipNow, startShipper } from './support';
 
@@ -182,7 +183,7 @@ describe('a line that does not end', () => {
   const textOf = (pieces) => pieces.map(({ parts }) => Buffer.concat(parts)).join('');
 
   it("is given up at its time, while the other stream's newer line waits on", () => {
-    const chunker = createChunker({ container: 'cri', maxLineBytes: 1000 });
+    const chunker = createChunker({ container: 'cri', maxLineBytes: 1000 }, systemClock);
     const first = asText([cri('stderr', 'P', 'a'), cri('stdout', 'F', 'b')]);
     expect(chunker.push(Buffer.from(first))).toEqual([]);
     const { releaseAtMs } = chunker;
@@ -193,7 +194,7 @@ describe('a line that does not end', () => {
   });
 
   it('holds back a bounded amount, also if the streams always overlap', () => {
-    const chunker = createChunker({ container: 'cri', maxLineBytes: 1000 });
+    const chunker = createChunker({ container: 'cri', maxLineBytes: 1000 }, systemClock);
     const round = asText([
       cri('stdout', 'F', 'a'),
       cri('stdout', 'P', 'b'),

@@ -99,7 +99,7 @@ describe('what is not lines of text', () => {
     ['zip', bytes('PK\x03\x04\n'), 'a zip archive'],
     ['bzip2', bytes('BZh91AY&SY\n'), 'bzcat FILE | millrace produce'],
     ['xz', bytes('\xfd7zXZ\0\n'), 'xz data'],
-    ['zstd', bytes('\x28\xb5\x2f\xfd\n'), 'zstd data'],
+    ['zstd', bytes('\x28\xb5\x2f\xfd\n'), 'zstd data is'],
     ['tar.gz', gzipSync(`${'a.log'.padEnd(257, '\0')}ustar\0`), 'a tar archive'],
     ['noise', noise, 'binary data'],
     ['bare CR', 'a\rb\r', 'bare carriage return'],

@@ -182,8 +182,8 @@ describe('a record that the broker refuses', () => {
     appendFileSync(log, 'c\n');
     await eventually(() => expect(values()).toEqual(['a', 'b', 'c']));
     const { summary, warnings } = await first.stop();
-    expect(summary).toMatchObject({ delivered: 3, failed: 1, error: '1 record could not be delivered.' });
-    expect(warnings).toEqual([expect.stringMatching(/skipped as a bad line.*"logs".*MESSAGE_TOO_LARGE/)]);
+    expect(summary).toMatchObject({ delivered: 3, records: 3, failed: 0, badLines: 1, outcome: 'finished' });
+    expect(warnings).toEqual([expect.stringMatching(/a.log:2: .*"logs".*MESSAGE_TOO_LARGE/)]);
 
     appendFileSync(log, 'd\n');
     startShipper(args);
@@ -193,7 +193,10 @@ describe('a record that the broker refuses', () => {
 
   it('ends a run that does not skip bad lines', async () => {
     const { summary } = await startShipper((await refusing()).args).done;
-    expect(summary).toMatchObject({ badLines: 0, error: expect.stringContaining('MESSAGE_TOO_LARGE') });
+    expect(summary).toMatchObject({
+      badLines: 1,
+      error: expect.stringMatching(/a.log:2: .*MESSAGE_TOO_LARGE.*message.max.bytes/),
+    });
   });
 
   it('ends the run before its line if the fault is not its own', async () => {

@@ -1,4 +1,5 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { systemClock } from '../src/clock';
 import { Health } from '../src/monitoring/health';
 import { WaitReporter } from '../src/monitoring/wait-reporter';
 
@@ -37,7 +38,7 @@ it('says which broker it waits for and why, again when the reason changes, and w
   onTestFinished(() => void vi.useRealTimers());
   const warnings = [];
   let stats = statsOf({ ageMs: 6000, lastError: { message: 'Long ago.', atMs: Date.now() - 60_000 } });
-  new WaitReporter({ stats: () => stats }, { warn: (message) => warnings.push(message) });
+  new WaitReporter({ stats: () => stats }, { warn: (message) => warnings.push(message), clock: systemClock });
   vi.advanceTimersByTime(30_000);
   stats = statsOf({
     ageMs: 36_000,

@@ -171,7 +171,7 @@ describeKafka('the shipper', (kafka) => {
     const flags = ['--follow', '--format', 'cri', '--rejects', path('bad'), '--checkpoint', path('c')];
     const { totals, stop } = startShipper(['-b', kafka.brokers, '-t', topic, ...flags, log]);
     await eventually(() => expect(totals.badLines).toBe(2));
-    expect((await stop()).summary).toMatchObject({ delivered: 3, failed: 2 });
+    expect((await stop()).summary).toMatchObject({ delivered: 3, failed: 0, badLines: 2 });
     expect((await kafka.read(topic)).map(({ value }) => String(value))).toEqual(['a', 'b', 'c']);
     expect(readCheckpoint(path('c'), () => {}).files[0].lines).toBe(5);
   }, 90_000);

@@ -1,12 +1,14 @@
 import { type Plan, Run, ship } from '@millrace/shipper';
 import { EXIT_FAILED, EXIT_OK } from '../command';
 import { stopSignal } from '../signals';
-import { printable, warn } from '../terminal';
+import { printable, warn as warnPlainly } from '../terminal';
 import { describe } from './describe';
 import { collectAloneIfCrowded, collectOldGarbageSooner, fixYoungHeaps } from './heap';
 import { showProgress } from './progress';
 
 export const workerUrl = new URL('ship-worker.js', import.meta.url).href;
+
+const warnWithTime = (message: string) => warnPlainly(message, new Date());
 
 /** JSON leaves some control characters as they are, and `printable` escapes those as JSON would. */
 function print(lines: readonly string[]): Promise<void> {
@@ -18,7 +20,7 @@ function print(lines: readonly string[]): Promise<void> {
 /** The shipper gives up by itself a little before this. Only a disk that does not answer can keep it longer. */
 function exitAfter(timeoutMs: number): void {
   setTimeout(() => {
-    warn(`The stop timeout of ${timeoutMs} ms has passed.`);
+    warnWithTime(`The stop timeout of ${timeoutMs} ms has passed.`);
     process.exit(EXIT_FAILED);
   }, timeoutMs).unref();
 }
@@ -30,6 +32,8 @@ export async function carryOut(plan: Plan, printsJson: boolean): Promise<number>
   fixYoungHeaps();
   collectAloneIfCrowded(plan);
   if (plan.follow) collectOldGarbageSooner();
+  // A follower's warnings are read long after they were written.
+  const warn = plan.follow ? warnWithTime : warnPlainly;
   const interrupt = stopSignal();
   interrupt.addEventListener('abort', () => {
     warn('Stopping after what has been read. A second signal stops at once.');

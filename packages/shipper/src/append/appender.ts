@@ -1,53 +1,57 @@
 import type { ProducerError } from 'millrace';
 import { type Divided, divide, originalAt, resumePointBefore } from '../format/divide';
 import { tooLong } from '../format/lines';
-import { BAD_BEFORE, LineError } from '../line-error';
-import { type Chunk, emptyResult, type Progress } from '../pipeline/task';
+import { LineError } from '../line-error';
+import { Cell, type Chunk, emptyResult, type Progress } from '../pipeline/task';
 import type { Recipe } from '../recipe';
 import type { Prepared } from '../transform/preparer';
 import type { OwnMessage } from '../transform/transform';
 import { printTo } from './printer';
+import type { Receipt, RunOrigins } from './receipt';
 import type { Sink } from './sink';
-import type { Topics } from './topics';
+import type { Topics, Wait } from './topics';
 
 /** Keyless lines go to one partition in runs of this many, which makes full batches. */
 const RUN_LINES = 1000;
 
+/** Bounds the work that is repeated when the producer takes only a part of a run. */
+const MAX_RUN_MESSAGES = 512;
+
 /** The producer's codes for a fault in one record. Any other means that it takes no more. */
 export const RECORD_FAULTS = new Set(['INVALID_RECORD', 'INVALID_PARTITION', 'RECORD_TOO_LARGE']);
+
+/** Where a chunk's records go. A dry run has no such thing. */
+export interface Outlet {
+  topics: Topics;
+  receipt: Receipt;
+  nowMs: number;
+}
 
 /** Appends one chunk's records in order. */
 export class Appender {
   readonly progress: Progress;
-  private readonly sink: Sink;
-  /** The sink that last had no room. */
-  private fullSink: Sink;
+  /** The sink that was last appended to. */
+  private sink?: Sink;
   /** Set if a topic's partitions must be counted again before the next append. */
   private shrunkTopic?: string;
-  /** The producer copies a message at once, so one object serves for all. */
-  private readonly outgoing: OwnMessage;
   private readonly linesBefore: number;
+  /** The span at which the chunk ends early: a line that waits, or a bad one that ends the run. Otherwise -1. */
+  private readonly stopIndex: number;
 
   constructor(
     private readonly recipe: Recipe,
-    /** Absent in a dry run. */
-    private readonly topics: Topics | undefined,
+    private readonly outlet: Outlet | undefined,
     private readonly chunk: Chunk,
     private readonly spans: Divided,
     /** Absent if the lines are sent as they lie. */
     private readonly prepared: Prepared[] | undefined,
+    private readonly wait: Wait | undefined,
   ) {
     this.progress = chunk.retry?.progress ?? { index: 0, part: 0, result: emptyResult(), isFinished: false };
-    this.sink = topics?.own ?? printTo(this.progress.result.printed);
-    this.fullSink = this.sink;
-    this.outgoing = {
-      value: null,
-      key: undefined,
-      headers: undefined,
-      partition: undefined,
-      timestamp: undefined,
-    };
-    this.linesBefore = chunk.linesBefore[0];
+    this.linesBefore = chunk.cells[Cell.linesBefore];
+    const firstBad =
+      recipe.skipBadLines || !prepared ? -1 : prepared.findIndex((line) => typeof line === 'string');
+    this.stopIndex = firstBad >= 0 && !(wait && wait.index < firstBad) ? firstBad : (wait?.index ?? -1);
   }
 
   /** Goes on from `progress` until the chunk is finished, or the buffer is full. */
@@ -56,7 +60,8 @@ export class Appender {
     while (!progress.isFinished) {
       try {
         if (!(prepared ? this.appendPrepared(prepared) : this.appendLines())) return;
-        this.finish(spans);
+        if (this.stopIndex < 0) this.finish(spans);
+        else this.stop();
       } catch (error) {
         this.takeError(error as ProducerError);
         if (this.shrunkTopic !== undefined) return;
@@ -68,7 +73,7 @@ export class Appender {
     const { shrunkTopic } = this;
     this.shrunkTopic = undefined;
     try {
-      await (shrunkTopic === undefined ? this.fullSink.ready() : this.topics?.recount(shrunkTopic));
+      await (shrunkTopic === undefined ? this.sink?.ready() : this.outlet?.topics.recount(shrunkTopic));
     } catch (error) {
       this.takeError(error as ProducerError);
     }
@@ -77,108 +82,139 @@ export class Appender {
   /** Appends runs of lines straight from the chunk, with no message for each. False if the buffer is full. */
   private appendLines(): boolean {
     const { progress, recipe } = this;
-    const { text: source, starts, ends, firstLines } = this.spans;
-    const { badLines } = this.chunk;
+    const { text: source, starts, ends } = this.spans;
+    const { skipped } = this.chunk;
     const headers = recipe.headers.length > 0 ? recipe.headers : undefined;
-    const timestamp = this.now();
+    const topic = this.outlet?.topics.own;
+    const timestamp = this.timestampFor(topic, undefined);
     while (progress.index < starts.length) {
+      if (skipped?.has(progress.index)) {
+        progress.index++;
+        continue;
+      }
       const from = progress.index;
       const runEnd = this.endOfRun();
       let to = from;
-      if (badLines?.has(firstLines[from])) throw new LineError(BAD_BEFORE);
-      while (to < runEnd && ends[to] - starts[to] <= recipe.maxLineBytes && !badLines?.has(firstLines[to]))
-        to++;
+      while (to < runEnd && ends[to] - starts[to] <= recipe.maxLineBytes && !skipped?.has(to)) to++;
       if (to === from) throw new LineError(tooLong(recipe.maxLineBytes));
-      const partition = recipe.partition ?? this.keylessPartition();
-      progress.index = this.sink.tryAppendSlices(
-        { source, starts, ends, headers, partition, timestamp },
-        from,
-        to,
-      );
+      const partition = recipe.partition ?? this.keylessPartition(topic, from);
+      const slices = { source, starts, ends, headers, partition, timestamp };
+      const listener = this.outlet?.receipt.listener(topic as string);
+      progress.index = this.sinkFor(topic).tryAppendSlices(slices, from, to, listener);
       if (progress.index === from) return false;
-      progress.result.records += progress.index - from;
+      this.appended(topic, progress.index - from);
     }
     return true;
   }
 
   /** False if the buffer is full. */
   private appendPrepared(prepared: Prepared[]): boolean {
-    const { progress, recipe } = this;
-    const now = this.now();
-    for (
-      const end = this.endOfSendable(prepared);
-      progress.index < end;
-      progress.index++, progress.part = 0
-    ) {
+    const { progress } = this;
+    for (const end = this.endOfSendable(prepared); progress.index < end; ) {
       const messages = prepared[progress.index];
-      if (typeof messages === 'string') throw new LineError(messages);
-      if (messages.length === 0) progress.result.droppedLines++;
-      for (; progress.part < messages.length; progress.part++) {
-        const message = messages[progress.part];
-        if (!this.appendMessage(message, now)) return false;
-        progress.result.records++;
-        if (recipe.key && (message.key === undefined || message.key === null)) progress.result.missingKeys++;
-      }
+      const isSkipped = this.chunk.skipped?.has(progress.index);
+      if (isSkipped || (typeof messages !== 'string' && messages.length === 0)) {
+        if (!isSkipped) progress.result.droppedLines++;
+        progress.index++;
+      } else if (typeof messages === 'string') throw new LineError(messages);
+      else if (!this.appendRun(prepared, end, this.topicOf(messages[progress.part]))) return false;
     }
-    if (progress.index === prepared.length) return true;
-    progress.index = prepared.findIndex((line) => typeof line === 'string');
-    throw new LineError(prepared[progress.index] as string);
+    return true;
   }
 
-  private appendMessage(
-    { value, key, headers, partition, timestamp, topic }: OwnMessage,
-    now: number | undefined,
-  ): boolean {
-    const { outgoing, topics } = this;
-    const isElsewhere = topic !== undefined && topics !== undefined && topic !== topics.own.name;
-    outgoing.partition = partition ?? (isElsewhere ? undefined : this.recipe.partition);
-    if (key === undefined || key === null || (key.length === 0 && this.recipe.keylessHash !== undefined)) {
-      outgoing.partition ??= this.keylessPartition(isElsewhere ? topic : undefined);
+  /** Appends the next messages that go to this topic. False if the buffer is full. */
+  private appendRun(prepared: Prepared[], end: number, topic: string | undefined): boolean {
+    const { progress, recipe } = this;
+    const run: OwnMessage[] = [];
+    const origins: RunOrigins = { indexes: [], parts: [] };
+    for (let { index, part } = progress; index < end && run.length < MAX_RUN_MESSAGES; index++, part = 0) {
+      const messages = prepared[index];
+      if (typeof messages === 'string') break;
+      for (; part < messages.length && this.topicOf(messages[part]) === topic; part++) {
+        run.push(this.outgoing(messages[part], topic, index));
+        origins.indexes.push(index);
+        origins.parts.push(part);
+      }
+      if (part < messages.length) break;
     }
-    outgoing.value = value;
-    outgoing.key = key;
-    outgoing.headers = headers;
-    outgoing.timestamp = timestamp ?? now;
-    if (isElsewhere) this.progress.result.otherTopics.add(topic);
-    const sink = isElsewhere ? topics.writer(topic) : this.sink;
-    if (sink.tryAppend(topics ? outgoing : { ...outgoing, topic })) return true;
-    this.fullSink = sink;
-    return false;
+    const listener = this.outlet?.receipt.listener(topic as string, origins);
+    const taken = this.sinkFor(topic).tryAppendMany(run, 0, listener);
+    if (taken === 0) return false;
+    this.appended(topic, taken);
+    for (let at = 0; recipe.key && at < taken; at++)
+      if ((run[at].key ?? null) === null) progress.result.missingKeys++;
+    for (const last = origins.indexes[taken - 1]; progress.index < last; progress.index++)
+      if (prepared[progress.index].length === 0) progress.result.droppedLines++;
+    progress.part = origins.parts[taken - 1] + 1;
+    if (progress.part === prepared[progress.index].length) this.nextLine();
+    return true;
+  }
+
+  private outgoing(message: OwnMessage, topic: string | undefined, index: number): OwnMessage {
+    const { recipe, outlet } = this;
+    const { value, key, headers } = message;
+    let partition =
+      message.partition ?? (!outlet || topic === outlet.topics.own ? recipe.partition : undefined);
+    if (key === undefined || key === null || (key.length === 0 && recipe.keylessHash !== undefined))
+      partition ??= this.keylessPartition(topic, index);
+    return { value, key, headers, partition, timestamp: this.timestampFor(topic, message.timestamp) };
+  }
+
+  private topicOf(message: OwnMessage | undefined): string | undefined {
+    return message?.topic ?? this.outlet?.topics.own;
+  }
+
+  private sinkFor(topic: string | undefined): Sink {
+    this.sink = this.outlet?.topics.writer(topic as string) ?? printTo(this.progress.result.printed, topic);
+    return this.sink;
+  }
+
+  private appended(topic: string | undefined, records: number): void {
+    const { result } = this.progress;
+    result.records += records;
+    this.outlet?.receipt.expect();
+    if (topic !== undefined && !result.topics.includes(topic)) result.topics.push(topic);
+  }
+
+  private nextLine(): void {
+    this.progress.index++;
+    this.progress.part = 0;
   }
 
   /**
-   * A run that stops at a bad line is resumed from a place inside no record. In a container's log that can lie
+   * A chunk that ends early is resumed from a place inside no record. In a container's log that can lie
    * before some good lines of the other stream, and those must then not be sent yet.
    */
   private endOfSendable(prepared: Prepared[]): number {
-    if (this.recipe.skipBadLines || !this.spans.entries) return prepared.length;
-    const bad = prepared.findIndex((line) => typeof line === 'string');
-    if (bad < 0) return prepared.length;
-    const resumePoint = resumePointBefore(this.spans, bad);
+    if (this.stopIndex < 0) return prepared.length;
+    const resumePoint = resumePointBefore(this.spans, this.stopIndex);
     return this.spans.starts.findIndex((start) => start >= resumePoint);
   }
 
-  /** A dry run knows no partitions, and prints only what the user chose. */
-  private get isDryRun(): boolean {
-    return this.chunk.partitionCount === 0;
+  /** Ends the chunk at `stopIndex`. */
+  private stop(): void {
+    const { progress, stopIndex, wait } = this;
+    progress.index = stopIndex;
+    if (stopIndex !== wait?.index) throw new LineError(this.prepared?.[stopIndex] as string);
+    progress.result.wait = { topic: wait.topic };
+    this.finishBefore(stopIndex);
   }
 
-  private now(): number | undefined {
-    return this.isDryRun ? undefined : Date.now();
+  /** A dry run prints only the times that the user chose. */
+  private timestampFor(topic: string | undefined, given: number | undefined): number | undefined {
+    const ms = given ?? this.outlet?.nowMs;
+    const range = this.chunk.timeRanges?.get(topic as string);
+    return range && ms !== undefined && (ms < range.minMs || ms > range.maxMs) ? range.insteadMs : ms;
   }
 
   /** Follows from the line's number, and so not from threads, chunks, line ends or compression. */
-  private keylessPartition(otherTopic?: string): number | undefined {
-    const { topics } = this;
-    if (this.isDryRun || !topics) return undefined;
-    const partitionCount =
-      otherTopic === undefined
-        ? topics.partitionCount(topics.own.name, this.chunk.partitionCount)
-        : topics.partitionCount(otherTopic);
+  private keylessPartition(topic: string | undefined, index: number): number | undefined {
+    if (!this.outlet) return undefined;
+    const partitionCount = this.outlet.topics.partitionCount(topic as string, this.chunk.partitionCount);
     if (this.recipe.keylessHash !== undefined) return this.recipe.keylessHash % partitionCount;
     const { fileIndex, sequence } = this.chunk;
     // Out of order, no chunk knows the number of its first line.
-    return ((this.recipe.ordered ? fileIndex : sequence) + this.runOf(this.progress.index)) % partitionCount;
+    return ((this.recipe.ordered ? fileIndex : sequence) + this.runOf(index)) % partitionCount;
   }
 
   private runOf(index: number): number {
@@ -205,10 +241,9 @@ export class Appender {
     const { code, message, written } = error;
     const isMisplaced = code === 'INVALID_PARTITION' && this.currentMessage?.partition === undefined;
     if (isMisplaced) {
-      const ownTopic = this.topics?.own.name;
-      const topic = this.currentMessage?.topic ?? ownTopic;
+      const topic = this.topicOf(this.currentMessage);
       // The topic has been created again with fewer partitions. Only one that the user fixed cannot be chosen anew.
-      if (this.recipe.partition === undefined || topic !== ownTopic) {
+      if (this.recipe.partition === undefined || topic !== this.outlet?.topics.own) {
         this.shrunkTopic = topic;
         return;
       }
@@ -219,7 +254,9 @@ export class Appender {
     if (isBadLine) {
       const { index } = progress;
       progress.result.badLines.push({
+        index,
         line: spans.firstLines[index],
+        start: spans.starts[index],
         cause: message,
         original: originalAt(spans, index),
       });
@@ -228,16 +265,20 @@ export class Appender {
     } else {
       throw error;
     }
-    if (isBadLine && this.recipe.skipBadLines) {
-      progress.index++;
-      progress.part = 0;
-    } else {
-      this.finish(divide(spans.text.subarray(0, resumePointBefore(spans, progress.index)), this.recipe));
-    }
+    if (isBadLine && this.recipe.skipBadLines) this.nextLine();
+    else this.finishBefore(progress.index);
+  }
+
+  private finishBefore(index: number): void {
+    const { spans } = this;
+    this.finish(divide(spans.text.subarray(0, resumePointBefore(spans, index)), this.recipe));
   }
 
   private finish({ text, lines, blankLines }: Divided): void {
-    Object.assign(this.progress.result, { lines, blankLines, doneBytes: text.length });
+    const { result } = this.progress;
+    result.lines = lines;
+    result.blankLines = blankLines;
+    result.doneBytes = text.length;
     this.progress.isFinished = true;
   }
 }

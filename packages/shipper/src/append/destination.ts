@@ -1,11 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Producer, ProducerError, ProducerOptions, RecordCounts, Stats } from 'millrace';
+import { sleep } from '../clock';
 import { TransactionalProducer } from '../exactly-once/transactional-producer';
-import { WaitReporter } from '../monitoring/wait-reporter';
-import { hasSeparateInputs, type InputPlan, type Plan } from '../plan';
+import { STALL_MS, WaitReporter } from '../monitoring/wait-reporter';
+import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
-import { isFaultOfRecord, Refusals } from './refusals';
-import type { RejectsFiles } from './rejects';
 
 const RETRY_MS = 1000;
 
@@ -15,6 +13,9 @@ const REFUSED_RETRY_MS = 10_000;
 /** The cluster, as the main thread sees it. */
 export class Destination {
   private readonly waits: WaitReporter;
+  /** The topics that files wait for. */
+  readonly missingTopics = new Set<string>();
+  private readonly creations = new Map<string, Promise<void>>();
   private connected?: Promise<void>;
   private closed?: Promise<RecordCounts>;
 
@@ -22,29 +23,19 @@ export class Destination {
     readonly producer: Producer,
     /** If set, this writes the records, and `producer` only looks topics up. */
     readonly transactional: TransactionalProducer | undefined,
-    private readonly refusals: Refusals | undefined,
     private readonly plan: Plan,
     private readonly run: Run,
   ) {
     this.waits = new WaitReporter(transactional ?? producer, run);
   }
 
-  static async open(
-    options: ProducerOptions,
-    plan: Plan,
-    run: Run,
-    rejects: RejectsFiles,
-  ): Promise<Destination> {
+  static async open(options: ProducerOptions, plan: Plan, run: Run): Promise<Destination> {
     const { createProducer } = await import('millrace');
-    // `flush` reports failures. At a second signal the process must not wait.
+    // Receipts report failures. At a second signal the process must not wait.
     const all = { ...options, flushOnExitMs: 0, onError() {} };
     const transactional =
-      plan.exactlyOnce && new TransactionalProducer(createProducer, all, plan.exactlyOnce.id);
-    // A transaction in which a record failed cannot commit, so nothing is skipped there.
-    const skips = plan.follow && !transactional && plan.inputs.some(({ recipe }) => recipe.skipBadLines);
-    const refusals = skips || hasSeparateInputs(plan) ? new Refusals(plan.inputs, rejects, run) : undefined;
-    const producer = createProducer({ ...all, onError: refusals?.take ?? all.onError });
-    return new Destination(producer, transactional, refusals, plan, run);
+      plan.exactlyOnce && new TransactionalProducer(createProducer, all, plan.exactlyOnce.id, run.clock);
+    return new Destination(createProducer(all), transactional, plan, run);
   }
 
   stats(): Stats {
@@ -68,45 +59,43 @@ export class Destination {
     const signal = this.run.stopped;
     try {
       await this.connection();
-      return await this.usablePartitions(input);
+      // Each line names its topic then, and the count only says that the cluster is there.
+      return input.recipe.routes ? 1 : await this.usablePartitions(input);
     } catch (error) {
       if (!signal.aborted) this.run.fail((error as Error).message);
       return undefined;
     }
   }
 
-  async flush(): Promise<void> {
-    const { refusals } = this;
-    // A flush waits for all of its records, also if one of them fails.
-    await this.producer.flush().catch((error) => {
-      if (!refusals || !isFaultOfRecord(error)) throw error;
-    });
-    // The flush does not tell of records that other threads appended, and that failed, before it began.
-    const { records, lastError } = this.producer.stats();
-    const failed = records.failed + records.unknown;
-    if (refusals) await refusals.account(failed);
-    else if (failed > 0) throw new Error(lastError?.message ?? 'Some records failed.');
+  /** Resolves once the topic can be written to, or the run stops. `file` is named if that takes long. */
+  untilCreated(topic: string, file: string): Promise<void> {
+    const creation = this.creations.get(topic) ?? this.awaitCreation(topic, file);
+    this.creations.set(topic, creation);
+    return creation;
   }
 
-  /**
-   * Waits for one topic's records. A record does not say which input made it, so this rejects with a `TopicRefusal`
-   * if any was refused since `sinceMs`. Only for a plan with separate inputs.
-   */
-  async flushTopic(topic: string, sinceMs: number): Promise<void> {
-    const refusals = this.refusals as Refusals;
-    const error = await this.producer
-      .topic(topic)
-      .flush()
-      .then(
-        () => undefined,
-        (error: ProducerError) => error,
-      );
-    const { state, records } = this.producer.stats();
-    if (error && state !== 'running') throw error;
-    await refusals.account(records.failed + records.unknown);
-    const refusal = refusals.byTopic.get(topic);
-    if (refusal && refusal.atMs >= sinceMs) throw refusal;
-    if (error && !refusal && !isFaultOfRecord(error)) throw error;
+  private async awaitCreation(topic: string, file: string): Promise<void> {
+    const { clock, problems, stopped: signal, warn } = this.run;
+    const key = Symbol(topic);
+    let remedy = 'If it does not exist, create it, or name a fallback-topic.';
+    const cancel = clock.after(STALL_MS, () => {
+      const problem = `${file} waits for the topic "${topic}", and so does any other file with lines for it. ${remedy}`;
+      problems.set(key, problem);
+      warn(problem);
+    });
+    this.missingTopics.add(topic);
+    do {
+      try {
+        await this.producer.topic(topic).partitions({ signal, timeoutMs: RETRY_MS });
+        break;
+      } catch (error) {
+        if ((error as ProducerError).code === 'BROKER_ERROR') remedy = (error as Error).message;
+      }
+    } while (await sleep(clock, RETRY_MS, signal));
+    cancel();
+    this.missingTopics.delete(topic);
+    this.creations.delete(topic);
+    if (problems.delete(key) && !signal.aborted) warn(`No file waits for the topic "${topic}" any longer.`);
   }
 
   /** Fails whatever has not been acknowledged, which ends every wait for the brokers. */
@@ -136,7 +125,8 @@ export class Destination {
         if (!this.plan.follow || !['CONNECTION_FAILED', 'METADATA_TIMEOUT', 'TIMEOUT'].includes(code))
           throw error;
         this.waits.announce(message);
-        await sleep(RETRY_MS, undefined, { signal });
+        await sleep(this.run.clock, RETRY_MS, signal);
+        signal.throwIfAborted();
       }
     }
   }
@@ -155,7 +145,8 @@ export class Destination {
         const { code = 'BROKER_ERROR', message } = error as ProducerError;
         if (this.plan.inputs.length === 1 || code !== 'BROKER_ERROR') throw error;
         if (attempt === 0) this.run.warn(`${message} Its input waits, and the others go on.`);
-        await sleep(REFUSED_RETRY_MS, undefined, { signal });
+        await sleep(this.run.clock, REFUSED_RETRY_MS, signal);
+        signal.throwIfAborted();
       }
     }
   }

@@ -10,8 +10,8 @@ function shown(data: Bytes): string | { base64: string } | null {
 }
 
 /** Stands in for the topic in a dry run. */
-export function printTo(lines: string[]): Sink {
-  function tryAppend({ key = null, value, headers, partition, timestamp, topic }: OwnMessage): boolean {
+export function printTo(lines: string[], topic?: string): Sink {
+  function print({ key = null, value, headers, partition, timestamp }: OwnMessage): void {
     const shownHeaders = headers?.map(([name, data]) => [name, shown(data)]);
     lines.push(
       JSON.stringify({
@@ -23,14 +23,16 @@ export function printTo(lines: string[]): Sink {
         timestamp,
       }),
     );
-    return true;
   }
   return {
     ready: async () => {},
-    tryAppend,
+    tryAppendMany(messages) {
+      for (const message of messages) print(message as OwnMessage);
+      return messages.length;
+    },
     tryAppendSlices({ source, starts, ends, headers, partition }, from = 0, to = starts.length) {
       for (let index = from; index < to; index++) {
-        tryAppend({
+        print({
           value: source.subarray(starts[index], ends[index]),
           headers: headers as Header[],
           partition,

@@ -19,6 +19,10 @@ export class Sequencer {
     return this.awaited.size > 0 && this.awaited.has(Number(Atomics.load(this.word, 0)));
   }
 
+  isAt(sequence: number): boolean {
+    return Number(Atomics.load(this.word, 0)) === sequence;
+  }
+
   /** False if the turn will never come. */
   async wait(sequence: number): Promise<boolean> {
     this.awaited.add(sequence);

@@ -1,5 +1,6 @@
-import type { ProducerError, Topic } from 'millrace';
+import type { Producer, ProducerError, Topic } from 'millrace';
 import { causeOf, LineError } from '../line-error';
+import type { Chunk } from '../pipeline/task';
 import type { Recipe } from '../recipe';
 import type { Prepared } from '../transform/preparer';
 import type { OwnMessage } from '../transform/transform';
@@ -7,13 +8,25 @@ import type { OwnMessage } from '../transform/transform';
 /** How long a cluster that answers is given, twice over, to find or create a topic. */
 const LOOK_UP_MS = 2000;
 
+/** A file waits for a topic that is not found this soon, so that the input's other files need not. */
+const GLANCE_MS = 250;
+
+/** Lines can name any number of missing topics. No more than this many are remembered. */
+const MAX_KNOWN = 10_000;
+
 /** How long a missing topic or partition is believed to stay missing. */
 const REMEMBER_MS = 30_000;
 
 /** More than the lengths of a record's fields can take in Kafka's format. */
 const FIELD_OVERHEAD_BYTES = 10;
 
-export type TopicWriter = Pick<Topic, 'name' | 'partitions' | 'ready' | 'tryAppend' | 'tryAppendSlices'>;
+export type TopicWriter = Pick<Topic, 'name' | 'partitions' | 'ready' | 'tryAppendMany' | 'tryAppendSlices'>;
+
+/** The span that waits: for this topic, or else for room in the rejects file. */
+export interface Wait {
+  index: number;
+  topic?: string;
+}
 
 interface Known {
   /** The topic's partitions, or the reason why it cannot be written to. */
@@ -21,9 +34,8 @@ interface Known {
   atMs: number;
 }
 
-/** The topics that one input writes to from one thread: its own, and those that its transform names. */
+/** The topics that one input writes to from one thread: its own, and those that its lines name. */
 export class Topics {
-  readonly own: TopicWriter;
   private readonly writers = new Map<string, TopicWriter>();
   private readonly known = new Map<string, Known>();
   /** The partition counts of topics that were created again with fewer than they had. */
@@ -31,11 +43,11 @@ export class Topics {
 
   constructor(
     private readonly producer: { topic(name: string): TopicWriter },
-    name: string,
+    private readonly cluster: Pick<Producer, 'stats'>,
+    /** Absent if every message names its topic. */
+    readonly own: string | undefined,
     private readonly recipe: Recipe,
-  ) {
-    this.own = this.writer(name);
-  }
+  ) {}
 
   writer(name: string): TopicWriter {
     let writer = this.writers.get(name);
@@ -46,9 +58,11 @@ export class Topics {
     return writer;
   }
 
-  /** For a topic that `check` has passed, or whose count at the start is given. */
-  partitionCount(name: string, atStart?: number): number {
-    return this.shrunk.get(name) ?? atStart ?? (this.known.get(name)?.partitions as number);
+  /** For the input's own topic, whose count at the start is given, or one that `check` has passed. */
+  partitionCount(name: string, ownAtStart: number): number {
+    return (
+      this.shrunk.get(name) ?? (name === this.own ? ownAtStart : (this.known.get(name)?.partitions as number))
+    );
   }
 
   /** Call when the topic lacks a partition that its count promised. */
@@ -58,25 +72,72 @@ export class Topics {
 
   /**
    * Makes a bad line of each whose messages the producer might not all take, so that a line is sent whole or
-   * not at all. A record for a missing topic would also wait in the buffer for ever, and the checkpoint with it.
+   * not at all. A record for a missing topic would wait in the buffer for ever, and the checkpoint with it. So its
+   * line goes to the fallback topic, waits in its file, or is bad. Resolves to the first line that waits.
    */
-  async check(lines: Prepared[], ownPartitions: number): Promise<void> {
-    const ownName = this.own.name;
-    if (!this.known.has(ownName)) this.known.set(ownName, { partitions: ownPartitions, atMs: -Infinity });
+  async check(lines: Prepared[], { partitionCount, waits }: Chunk): Promise<Wait | undefined> {
+    const { own, recipe } = this;
+    if (own && !this.known.has(own)) this.known.set(own, { partitions: partitionCount, atMs: -Infinity });
+    const isWaitedFor = waits && !recipe.fallbackTopic && !recipe.topicFromFields;
+    let isLookedUp = false;
     for (let index = 0; index < lines.length; index++) {
       const messages = lines[index];
       if (typeof messages === 'string') continue;
       try {
         for (const message of messages) {
           if (messages.length > 1) this.checkSize(message);
-          const { topic = ownName, partition = 0 } = message;
-          const count = this.known.get(topic)?.partitions;
-          if (typeof count !== 'number' || partition >= count) await this.checkPartition(topic, partition);
+          if (this.has(message)) continue;
+          if (!isWaitedFor && !isLookedUp) await this.lookUpAll(lines);
+          isLookedUp = true;
+          const topic = await this.route(message, waits, !!isWaitedFor);
+          if (topic !== undefined) return { index, topic };
         }
       } catch (error) {
         lines[index] = causeOf(error);
       }
     }
+    return undefined;
+  }
+
+  private has({ topic = this.own as string, partition = 0 }: OwnMessage): boolean {
+    const count = this.known.get(topic)?.partitions;
+    return typeof count === 'number' && partition < count;
+  }
+
+  /** Side by side, because each missing topic takes seconds. */
+  private async lookUpAll(lines: Prepared[]): Promise<void> {
+    const messages = lines.flatMap((line) => (typeof line === 'string' ? [] : line));
+    const topics = new Set(messages.flatMap((message) => (this.has(message) ? [] : (message.topic ?? []))));
+    await Promise.all([...topics].map((topic) => this.partitionsOf(topic)));
+  }
+
+  /** Resolves to the topic that the message must wait for, if any. Throws if its line is bad. */
+  private async route(
+    message: OwnMessage,
+    waits: Chunk['waits'],
+    isWaitedFor: boolean,
+  ): Promise<string | undefined> {
+    const { fallbackTopic, transform } = this.recipe;
+    const { topic = this.own as string, partition = 0 } = message;
+    const mayWait = isWaitedFor || topic === fallbackTopic;
+    if (waits && mayWait && typeof this.known.get(topic)?.partitions !== 'number') {
+      const found = waits.missingTopics.has(topic) ? undefined : await this.ask(topic, GLANCE_MS, true);
+      if (found === undefined) return topic;
+      this.known.set(topic, { partitions: found, atMs: performance.now() });
+    }
+    const partitions = await this.partitionsOf(topic);
+    if (typeof partitions === 'string' && fallbackTopic !== undefined && topic !== fallbackTopic) {
+      message.topic = fallbackTopic;
+      return this.route(message, waits, isWaitedFor);
+    }
+    if (typeof partitions === 'string')
+      throw new LineError(
+        `${transform ? 'the transform returned' : 'it goes to'} the topic "${topic}". ${partitions}`,
+      );
+    if (partition < partitions) return undefined;
+    throw new LineError(
+      `the transform returned partition ${partition}, but the topic "${topic}" has partitions 0 to ${partitions - 1}.`,
+    );
   }
 
   private checkSize({ key, value, headers = [] }: OwnMessage): void {
@@ -90,48 +151,59 @@ export class Topics {
     );
   }
 
-  private async checkPartition(topic: string, partition: number): Promise<void> {
-    let known = this.known.get(topic);
-    if (!known || performance.now() - known.atMs > REMEMBER_MS) {
-      const found = await this.lookUp(topic);
-      // Lines that have already passed the check rely on the count.
-      const earlier = this.known.get(topic)?.partitions;
-      known = {
-        partitions: typeof found === 'string' && typeof earlier === 'number' ? earlier : found,
-        atMs: performance.now(),
-      };
-      this.known.set(topic, known);
-    }
-    const { partitions } = known;
-    if (typeof partitions === 'string')
-      throw new LineError(`the transform returned the topic "${topic}". ${partitions}`);
-    if (partition >= partitions) {
-      throw new LineError(
-        `the transform returned partition ${partition}, but the topic "${topic}" has partitions 0 to ${partitions - 1}.`,
-      );
+  private async partitionsOf(topic: string): Promise<number | string> {
+    const known = this.known.get(topic);
+    if (known && performance.now() - known.atMs <= REMEMBER_MS) return known.partitions;
+    const found = await this.lookUp(topic);
+    // Lines that have already passed the check rely on the count.
+    const earlier = this.known.get(topic)?.partitions;
+    const partitions = typeof found === 'string' && typeof earlier === 'number' ? earlier : found;
+    if (this.known.size >= MAX_KNOWN) this.forgetMissing();
+    this.known.set(topic, { partitions, atMs: performance.now() });
+    return partitions;
+  }
+
+  private forgetMissing(): void {
+    for (const [topic, { partitions }] of this.known) {
+      if (typeof partitions === 'number') continue;
+      this.known.delete(topic);
+      this.writers.delete(topic);
     }
   }
 
-  /** An outage must not pass for a missing topic, so the cluster has to answer for the input's own in between. */
+  /** An outage must not pass for a missing topic, so the cluster has to answer in between. */
   private async lookUp(topic: string): Promise<number | string> {
     for (let misses = 0; misses < 2; ) {
-      const found = await this.ask(topic);
+      const found = await this.ask(topic, LOOK_UP_MS);
       if (found !== undefined) return found;
-      if ((await this.ask(this.own.name)) !== undefined) misses++;
-      else {
-        misses = 0;
-        await this.own.partitions();
-      }
+      misses = (await this.isAnswering()) ? misses + 1 : 0;
     }
-    return 'The cluster does not have it. Create it, or return another.';
+    return 'The cluster does not have it. Create it, or name another.';
   }
 
-  /** Undefined if no answer came in time. */
-  private async ask(topic: string): Promise<number | string | undefined> {
+  /** Throws if the producer gives up on the cluster. */
+  private async isAnswering(): Promise<boolean> {
+    const { own } = this;
+    if (own === undefined)
+      return this.cluster
+        .stats()
+        .brokers.some(({ state, requestsInFlight }) => state === 'ready' && requestsInFlight <= 1);
+    if ((await this.ask(own, LOOK_UP_MS)) !== undefined) return true;
+    await this.writer(own).partitions();
+    return false;
+  }
+
+  /** Undefined if no answer came in time. With `waitsForRights`, also if the broker denies the topic. */
+  private async ask(
+    topic: string,
+    timeoutMs: number,
+    waitsForRights = false,
+  ): Promise<number | string | undefined> {
     try {
-      return (await this.writer(topic).partitions({ timeoutMs: LOOK_UP_MS })).length;
+      return (await this.writer(topic).partitions({ timeoutMs })).length;
     } catch (error) {
       const { code, message } = error as ProducerError;
+      if (code === 'BROKER_ERROR' && waitsForRights) return undefined;
       if (['INVALID_TOPIC', 'LIMIT_EXCEEDED', 'BROKER_ERROR'].includes(code)) return message;
       if (code === 'TIMEOUT' || code === 'METADATA_TIMEOUT') return undefined;
       throw error;

@@ -19,13 +19,15 @@ export async function replaceDurably(path: string, draft: string, text: Buffer):
   if (process.platform !== 'win32') await synced(dirname(path), 'r');
 }
 
-/** Fails with ENOENT if the file is gone. */
-export function appendDurably(path: string, text: Buffer): Promise<void> {
-  return synced(path, constants.O_WRONLY | constants.O_APPEND, text);
+/** Fails with ENOENT if the file is gone, unless it is to be created. Only its owner may then read it. */
+export function appendDurably(path: string, text: Buffer, ifGone?: 'create'): Promise<void> {
+  return ifGone
+    ? synced(path, 'a', text, 0o600)
+    : synced(path, constants.O_WRONLY | constants.O_APPEND, text);
 }
 
-async function synced(path: string, flags: string | number, text?: Buffer): Promise<void> {
-  const handle = await whenNotBusy(() => open(path, flags));
+async function synced(path: string, flags: string | number, text?: Buffer, mode?: number): Promise<void> {
+  const handle = await whenNotBusy(() => open(path, flags, mode));
   try {
     if (text !== undefined) await handle.writeFile(text);
     await handle.sync();

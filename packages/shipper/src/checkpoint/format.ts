@@ -5,6 +5,7 @@ import {
   DamagedCheckpoint,
   isCount,
   isExactlyOnceState,
+  isJournal,
   isSavedFile,
   type Saved,
   type SavedFile,
@@ -16,6 +17,7 @@ import { migrateVersion1, type Version1 } from './version-1';
 const FORMAT = 'millrace-checkpoint';
 const VERSION = 2;
 const EXACTLY_ONCE = 'exactly-once';
+const JOURNAL = 'journal';
 const CHECKSUM_KEY = ',"checksum":';
 const MAX_ENDING_BYTES = `${CHECKSUM_KEY}${2 ** 32}}\n`.length;
 
@@ -32,11 +34,16 @@ export class NewerCheckpoint extends Error {}
 export interface Parsed extends Saved {
   /** Set if this line and those after it could not be used. */
   damagedLine?: number;
+  isVersion1?: boolean;
 }
 
 /** The first line of a checkpoint, which holds the whole state. */
 export function formatState(saved: Saved): Buffer {
-  const requires = saved.exactlyOnce && [EXACTLY_ONCE];
+  const features = [
+    ...(saved.exactlyOnce ? [EXACTLY_ONCE] : []),
+    ...(saved.files.some(isJournal) ? [JOURNAL] : []),
+  ];
+  const requires = features.length > 0 ? features : undefined;
   return formatLine({ format: FORMAT, version: VERSION, requires, ...saved });
 }
 
@@ -81,9 +88,11 @@ export function parseCheckpoint(content: string): Parsed {
   if (heading.version > VERSION) {
     throw new NewerCheckpoint(`has version ${heading.version}, and this millrace reads up to ${VERSION}`);
   }
-  if (heading.version === 1) return migrateVersion1(heading as unknown as Version1);
+  if (heading.version === 1) return { ...migrateVersion1(heading as unknown as Version1), isVersion1: true };
   if (!hasChecksum(lines[0])) throw new DamagedCheckpoint(WRONG_CHECKSUM);
-  const unknown = [heading.requires ?? []].flat().find((feature) => feature !== EXACTLY_ONCE);
+  const unknown = [heading.requires ?? []]
+    .flat()
+    .find((feature) => ![EXACTLY_ONCE, JOURNAL].includes(feature));
   if (unknown !== undefined) throw new NewerCheckpoint(`needs the feature "${unknown}"`);
   return replay(heading, lines);
 }

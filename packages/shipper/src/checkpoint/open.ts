@@ -1,45 +1,80 @@
+import { accessSync, constants } from 'node:fs';
+import { dirname } from 'node:path';
 import { UsageError } from '@millrace/contract';
 import type { Plan } from '../plan';
+import { claimJournalPlaces } from './journal-places';
 import { Places } from './places';
-import { type Loaded, readCheckpoint } from './read';
-import { isInDoubt } from './saved';
+import { checkpointFiles, type Loaded, readCheckpoint } from './read';
+import { isInDoubt, isJournal } from './saved';
 import { CheckpointStore, lockCheckpoint } from './store';
 
 export interface Checkpoint {
   places: Places;
   /** Absent without `--checkpoint`, and in a dry run. */
   store?: CheckpointStore;
+  /** Set if the disk was too full for the first save, which a run that follows outlasts. */
+  failure?: Error;
   close(): Promise<void>;
 }
+
+const DISK_FULL = ['ENOSPC', 'EDQUOT'];
 
 /** Locks, reads and rewrites the plan's checkpoint. Throws if any of that fails. */
 export async function openCheckpoint(plan: Plan, warn: (message: string) => void): Promise<Checkpoint> {
   const { checkpoint: path, kafka } = plan;
-  if (!path || !kafka) {
-    return { places: new Places((path && readCheckpoint(path, warn)?.files) || []), async close() {} };
+  if (!path || !kafka || plan.shipsRejects) {
+    const saved = path && !plan.shipsRejects ? readCheckpoint(path, warn) : undefined;
+    return { places: new Places(saved?.files ?? []), async close() {} };
   }
   const unlock = await lockCheckpoint(path);
   try {
     const loaded = readCheckpoint(path, warn);
     const places = new Places(loaded?.files ?? []);
     const store = new CheckpointStore(path, places, checkedTopics(plan, loaded, warn), loaded);
+    checkDoubt(plan, loaded);
     if (plan.exactlyOnce) {
       const { id, markerTopic: topic } = plan.exactlyOnce;
       store.exactlyOnce ??= { id, topic, committed: null, pending: null };
-    } else if (isInDoubt(store.exactlyOnce)) {
-      throw new Error(
-        `The checkpoint ${path} has a transaction that may or may not be committed. Nothing was sent. ` +
-          `Run with --exactly-once ${store.exactlyOnce?.id}, which finds out. After a clean stop you can leave that out.`,
-      );
     }
-    await store.start(loaded).catch((error) => {
-      throw new Error(`${error.message}. Nothing was sent.`);
-    });
-    return { places, store, close: () => store.close().finally(unlock) };
+    const hadJournal = loaded?.files.some(isJournal);
+    claimJournalPlaces(plan, places);
+    const isUpgrade = !!loaded && (loaded.isVersion1 || (!hadJournal && [...places.all].some(isJournal)));
+    const failure = await store.start(loaded, isUpgrade).then(
+      () => undefined,
+      (error: Error) => error,
+    );
+    const isFull = DISK_FULL.includes((failure?.cause as NodeJS.ErrnoException)?.code ?? '');
+    if (failure && !(plan.follow && isFull)) throw new Error(`${failure.message}. Nothing was sent.`);
+    return { places, store, failure, close: () => store.close().finally(unlock) };
   } catch (error) {
     unlock();
     throw error;
   }
+}
+
+/** Throws what `openCheckpoint` would, but takes no lock and writes nothing. */
+export function checkCheckpoint(plan: Plan, warn: (message: string) => void): void {
+  if (!plan.checkpoint || !plan.kafka) return;
+  const { path } = checkpointFiles(plan.checkpoint);
+  try {
+    accessSync(`${dirname(path)}/.`, constants.W_OK);
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    throw new UsageError(
+      `The checkpoint ${plan.checkpoint} cannot be written (${code}). Its folder must exist, and be writable.`,
+    );
+  }
+  const loaded = readCheckpoint(plan.checkpoint, warn);
+  checkedTopics(plan, loaded, warn);
+  checkDoubt(plan, loaded);
+}
+
+function checkDoubt({ checkpoint, exactlyOnce }: Plan, loaded: Loaded | undefined): void {
+  if (exactlyOnce || !isInDoubt(loaded?.exactlyOnce)) return;
+  throw new Error(
+    `The checkpoint ${checkpoint} has a transaction that may or may not be committed. Nothing was sent. ` +
+      `Run with --exactly-once ${loaded?.exactlyOnce?.id}, which finds out. After a clean stop you can leave that out.`,
+  );
 }
 
 /** The plan's topics, and any others that the checkpoint still has files for. */

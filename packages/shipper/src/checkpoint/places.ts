@@ -1,4 +1,4 @@
-import { NO_PROGRESS, type Progress, reachOf } from './progress';
+import { endOf, NO_PROGRESS, type Progress, reachOf } from './progress';
 import type { Changes, SavedFile, SavedProgress, Whereabouts } from './saved';
 
 /** Where the shipper stands in one text. The place stays with the text when that moves to another file. */
@@ -9,6 +9,26 @@ export interface Place extends Whereabouts {
   appended: Progress;
   /** Only this is saved. */
   acknowledged: Progress;
+}
+
+/** How far a chunk took its source. The pipeline only hands it back, once the chunk's records are safe. */
+export type Cursor = readonly { place: Place; progress: Progress }[];
+
+export const NO_CURSOR: Cursor = [];
+
+export function advance(place: Place, progress: Progress): Cursor {
+  place.appended = progress;
+  return [{ place, progress }];
+}
+
+/** The cursor as it was this many bytes and lines earlier. It has fewer samples, because that text is gone. */
+export function moveBack(cursor: Cursor, bytes: number, lines: number): Cursor {
+  if (cursor.length !== 1 || cursor[0].progress.cursor !== undefined) return NO_CURSOR;
+  const [{ place, progress }] = cursor;
+  const offset = progress.offset - bytes;
+  const samples = progress.samples.filter((sample) => endOf(sample) <= offset);
+  if (samples.length === 0) return NO_CURSOR;
+  return [{ place, progress: { offset, lines: progress.lines - lines, samples, finished: null } }];
 }
 
 /** Every known place, in the order in which they were found. Change them only here, so that a save knows what changed. */
@@ -23,8 +43,8 @@ export class Places {
   private readonly forgotten: number[] = [];
 
   constructor(saved: readonly SavedFile[]) {
-    for (const { offset, lines, samples, finished, ...file } of saved) {
-      const progress = { offset, lines, samples, finished };
+    for (const { offset, lines, samples, finished, cursor, ...file } of saved) {
+      const progress = { offset, lines, samples, finished, cursor };
       this.keep(placeOf(file.id, file.topic, file, progress));
       this.nextId = Math.max(this.nextId, file.id + 1, (file.copyOf ?? 0) + 1);
     }
@@ -53,18 +73,24 @@ export class Places {
     this.onChange();
   }
 
-  /** Call once the snapshot's records are safe. It may be an earlier run's. */
-  acknowledge(snapshot: readonly SavedProgress[]): void {
-    for (const { id, progress } of snapshot) {
-      const place = this.byId.get(id);
-      if (!place) continue;
+  /** Call once the records before the cursor are safe. */
+  acknowledge(cursor: Cursor): void {
+    for (const { place, progress } of cursor) {
       // A place that this run has not advanced begins from here.
       if (place.appended === place.acknowledged) place.appended = progress;
       place.acknowledged = progress;
-      if (!this.unsaved.has(place)) this.unsaved.set(place, 'progress');
+      if (!this.unsaved.has(place) && this.all.has(place)) this.unsaved.set(place, 'progress');
       if (place.preview.length > 0 && progress.offset >= reachOf(place.preview))
         place.preview = NO_PROGRESS.samples;
     }
+  }
+
+  /** For progress that was saved by id, perhaps by an earlier run. */
+  cursorOf(saved: readonly SavedProgress[]): Cursor {
+    return saved.flatMap(({ id, progress }) => {
+      const place = this.byId.get(id);
+      return place ? [{ place, progress }] : [];
+    });
   }
 
   /** What has changed since the last call. */
@@ -76,6 +102,11 @@ export class Places {
     );
     this.unsaved.clear();
     return { files, forget: this.forgotten.splice(0) };
+  }
+
+  forgetChanges(): void {
+    this.unsaved.clear();
+    this.forgotten.length = 0;
   }
 
   toSaved(): SavedFile[] {
@@ -107,6 +138,20 @@ function placeOf(id: number, topic: string, whereabouts: Whereabouts, progress: 
 /** Spelled out, because an object that is made by spreading is several times as large, and there may be thousands. */
 function toSaved(place: Place): SavedFile {
   const { id, topic, path, movedTo, identity, seenNs, preview, copyOf } = place;
-  const { offset, lines, samples, finished } = place.acknowledged;
-  return { id, topic, path, movedTo, identity, seenNs, preview, copyOf, offset, lines, samples, finished };
+  const { offset, lines, samples, finished, cursor } = place.acknowledged;
+  return {
+    id,
+    topic,
+    path,
+    movedTo,
+    identity,
+    seenNs,
+    preview,
+    copyOf,
+    offset,
+    lines,
+    samples,
+    finished,
+    cursor,
+  };
 }

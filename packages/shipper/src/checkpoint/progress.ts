@@ -13,6 +13,8 @@ export interface Progress {
   samples: readonly Sample[];
   /** Set if that is all that the file held while it had this stamp. */
   finished: Stamp | null;
+  /** For the journal: its own name for the last entry. */
+  cursor?: string;
 }
 
 export const NO_PROGRESS: Progress = { offset: 0, lines: 0, samples: [], finished: null };

@@ -7,7 +7,17 @@ import { DamagedCheckpoint } from './saved';
 /** The checkpoint itself, and the files that are kept beside it. */
 export function checkpointFiles(givenPath: string) {
   const path = followLink(resolve(givenPath));
-  return { path, draft: `${path}.tmp`, backup: `${path}.backup`, damaged: `${path}.damaged` };
+  return {
+    path,
+    draft: `${path}.tmp`,
+    backup: `${path}.backup`,
+    damaged: `${path}.damaged`,
+    beforeUpgrade: `${path}.before-upgrade`,
+    rejects: `${path}.rejects`,
+    rejectsBeingShipped: `${path}.rejects.shipping`,
+    /** A folder. */
+    deleted: `${path}.deleted`,
+  };
 }
 
 export interface Loaded extends Parsed {

@@ -17,6 +17,10 @@ export interface Whereabouts {
   copyOf: number | null;
 }
 
+/** The journal's places have a path that no file can have. */
+export const JOURNAL_PREFIX = 'journal:';
+export const isJournal = ({ path }: Pick<Whereabouts, 'path'>) => path.startsWith(JOURNAL_PREFIX);
+
 export interface SavedFile extends Whereabouts, Progress {
   id: number;
   topic: string;
@@ -77,6 +81,7 @@ const areSamples = (samples: unknown) =>
 const isProgress = (progress?: Partial<Progress>) =>
   [progress?.offset, progress?.lines].every(isCount) &&
   areSamples(progress?.samples) &&
+  typeof (progress?.cursor ?? '') === 'string' &&
   (progress?.finished === null || isStamp(progress?.finished));
 
 export function isExactlyOnceState(state: Partial<ExactlyOnceState> | null): boolean {

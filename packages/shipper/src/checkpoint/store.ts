@@ -1,4 +1,4 @@
-import { copyFile, rm } from 'node:fs/promises';
+import { copyFile, readFile, rm } from 'node:fs/promises';
 import { lock } from '@millrace/file-lock';
 import { appendDurably, replaceDurably } from './durable-file';
 import { formatChanges, formatState } from './format';
@@ -32,10 +32,16 @@ export class CheckpointStore {
   private savedExactlyOnce?: ExactlyOnceState;
   private readonly files: ReturnType<typeof checkpointFiles>;
   private generation: number;
+  private isNew = false;
   private stateBytes = 0;
   private appendedBytes = 0;
-  /** Once a write has failed this stays rejected, because a line after a broken one would never be read. */
-  private lastWrite: Promise<void> = Promise.resolve();
+  private lastWrite: Promise<unknown> = Promise.resolve();
+  /** Set until the whole state is written, and again after a failure: a line after a broken one would never be read. */
+  private needsRewrite = true;
+  /** What the first write must do before it replaces the checkpoint. */
+  private prepare?: () => Promise<void>;
+  /** Resolves once what the state relies on is safe. It is called after that state has been taken. */
+  beforeWrite: () => Promise<unknown> = async () => {};
 
   constructor(
     givenPath: string,
@@ -50,19 +56,24 @@ export class CheckpointStore {
   }
 
   /** Writes the whole state, so that a disk that cannot take it is found before anything is sent. */
-  start(loaded: Loaded | undefined): Promise<void> {
-    const { path, backup, damaged } = this.files;
-    return this.inTurn(async () => {
+  start(loaded: Loaded | undefined, isUpgrade: boolean): Promise<void> {
+    const { path, backup, damaged, beforeUpgrade, draft } = this.files;
+    this.isNew = !loaded;
+    this.prepare = async () => {
       if (loaded?.isFromBackup) await copyFile(path, damaged);
+      // An earlier release cannot read what is written from now on.
+      if (isUpgrade)
+        await replaceDurably(beforeUpgrade, draft, await readFile(loaded?.isFromBackup ? backup : path));
       // A backup that outlived its checkpoint describes another history.
       if (!loaded) await rm(backup, { force: true });
-      await this.rewrite(loaded ? [backup, path] : [path]);
-    });
+    };
+    return this.save();
   }
 
   /** The changes are taken when the write begins, so a later write never holds an earlier state. */
   save(): Promise<void> {
     return this.inTurn(async () => {
+      if (this.needsRewrite) return this.rewrite();
       const changes = this.places.takeChanges();
       if (this.exactlyOnce !== this.savedExactlyOnce) changes.exactlyOnce = this.exactlyOnce;
       this.savedExactlyOnce = this.exactlyOnce;
@@ -70,6 +81,7 @@ export class CheckpointStore {
       const line = formatChanges(++this.generation, changes);
       this.appendedBytes += line.length;
       if (this.appendedBytes > this.stateBytes + SLACK_BYTES) return this.rewrite();
+      await this.beforeWrite();
       await appendDurably(this.files.path, line).catch((error) => {
         if (error.code !== 'ENOENT') throw error;
         return this.rewrite();
@@ -85,20 +97,28 @@ export class CheckpointStore {
   }
 
   private inTurn(write: () => Promise<void>): Promise<void> {
-    this.lastWrite = this.lastWrite.then(() =>
-      write().catch((error) => {
-        throw new Error(`The checkpoint ${this.files.path} cannot be written: ${error.message}`);
-      }),
-    );
-    return this.lastWrite;
+    const written = this.lastWrite.then(write).catch((error) => {
+      this.needsRewrite = true;
+      throw new Error(`The checkpoint ${this.files.path} cannot be written: ${error.message}`, {
+        cause: error,
+      });
+    });
+    this.lastWrite = written.catch(() => {});
+    return written;
   }
 
-  private async rewrite(paths = [this.files.backup, this.files.path]): Promise<void> {
-    const { id, generation, topics, exactlyOnce } = this;
+  private async rewrite(): Promise<void> {
+    await this.prepare?.();
+    this.prepare = undefined;
+    const { id, generation, topics, exactlyOnce, files } = this;
+    this.places.forgetChanges();
     const text = formatState({ id, generation, topics, files: this.places.toSaved(), exactlyOnce });
     this.savedExactlyOnce = exactlyOnce;
-    for (const path of paths) await replaceDurably(path, this.files.draft, text);
+    await this.beforeWrite();
+    for (const path of this.isNew ? [files.path] : [files.backup, files.path])
+      await replaceDurably(path, files.draft, text);
     this.stateBytes = text.length;
     this.appendedBytes = 0;
+    this.isNew = this.needsRewrite = false;
   }
 }

@@ -28,18 +28,23 @@ export function markerAfter(previous: string | null, checkpoint: string, host: s
   return JSON.stringify({ millrace: 1, checkpoint, number, nonce, host } satisfies Marker);
 }
 
+/** Stands for a marker that a transaction's outcome has not reached, though that transaction has ended. */
+export const UNSTABLE = Symbol('unstable');
+export type FoundMarker = string | null | typeof UNSTABLE;
+
 export type Verdict =
   /** Whether the pending transaction, if there is one, has committed. */
   | { kind: 'committed' | 'not committed' }
-  /** The group has no marker, and so says nothing of the pending transaction. */
-  | { kind: 'missing' }
+  /** The group has no marker or will not tell it, and so says nothing of the pending transaction. */
+  | { kind: 'missing' | 'unstable' }
   /** The offset is a consumer's. */
   | { kind: 'no marker' }
   /** The last commit came from another checkpoint, or from a later or an earlier state of this one. */
   | { kind: 'foreign' | 'ahead' | 'behind'; host: string };
 
 /** `found` is the group's marker, read when no transaction could still change it. */
-export function judge(found: string | null, state: ExactlyOnceState, checkpoint: string): Verdict {
+export function judge(found: FoundMarker, state: ExactlyOnceState, checkpoint: string): Verdict {
+  if (found === UNSTABLE) return { kind: 'unstable' };
   if (found === null) return { kind: 'missing' };
   if (found === state.pending?.marker) return { kind: 'committed' };
   if (found === state.committed) return { kind: 'not committed' };

@@ -1,53 +1,54 @@
-import type { Rejects } from '../append/rejects';
-import type { Workers } from '../pipeline/pool';
-import type { Cause, Chunk, ChunkResult, ChunkTransaction } from '../pipeline/task';
-import type { Recipe } from '../recipe';
+import { isTimeRefused } from '../append/receipt';
+import type { Lane, Sent } from '../commit/committer';
+import { byLine } from '../commit/refused-lines';
+import type { BadLine, Cause, ChunkTransaction } from '../pipeline/task';
 import type { Run } from '../run';
 
-export type KeptChunk = Pick<Chunk, 'text' | 'origin' | 'fileIndex' | 'offset' | 'partitionCount'>;
-
-/** The part of a chunk that its file's place has passed. */
+/** A chunk, and those of its spans that have been reported as bad. */
 interface Entry {
-  chunk: KeptChunk;
-  linesBefore: number;
-  /** Those that have been reported. */
-  badLines: Set<number>;
-  result: ChunkResult;
-}
-
-interface Parts {
-  recipe: Recipe;
-  run: Run;
-  workers: Workers;
-  rejects: Rejects | undefined;
-  nextSequence(): number;
+  sent: Sent;
+  skipped: Set<number>;
 }
 
 /** One input's chunks in the open transaction, which it can append again. */
 export class Replayer {
   private entries: Entry[] = [];
 
-  constructor(private readonly parts: Parts) {}
+  constructor(
+    private readonly lane: Lane,
+    private readonly run: Run,
+  ) {}
 
   get isEmpty(): boolean {
     return this.entries.length === 0;
   }
 
   get records(): number {
-    return this.entries.reduce((sum, { result }) => sum + result.records, 0);
+    return this.entries.reduce((sum, { sent }) => sum + sent.result.records, 0);
   }
 
   get refusal(): Cause | undefined {
-    return this.entries.find(({ result }) => result.refusal)?.result.refusal;
+    return this.entries.find(({ sent }) => sent.result.refusal)?.sent.result.refusal;
   }
 
-  add(chunk: KeptChunk, linesBefore: number, result: ChunkResult): void {
-    this.entries.push({
-      chunk,
-      linesBefore,
-      result,
-      badLines: new Set(result.badLines.map(({ line }) => line)),
-    });
+  add(sent: Sent): void {
+    this.entries.push({ sent, skipped: new Set(sent.result.badLines.map(({ index }) => index)) });
+  }
+
+  /** Throws if a refused line ends the run. */
+  async mendRefusals(attempt: number): Promise<boolean> {
+    const { recipe, timeLimits } = this.lane;
+    let isMended = false;
+    for (const entry of this.entries) {
+      const { refusals } = await entry.sent.settled;
+      const late = recipe.keepsLines ? refusals.filter(isTimeRefused) : [];
+      // In a transaction a batch is split only for its size, so no other refusal proves a line bad.
+      const bad = byLine(refusals.filter(({ error }) => error.code === 'RECORD_TOO_LARGE'));
+      timeLimits.learn(late, entry.sent.source.name, attempt);
+      this.skip(entry, bad);
+      isMended ||= late.length + bad.length > 0;
+    }
+    return isMended;
   }
 
   clear(): void {
@@ -56,18 +57,25 @@ export class Replayer {
 
   /** No other chunk is out meanwhile, so the turns can begin anew, also after a bad line has ended them. */
   async replay(transaction: ChunkTransaction): Promise<void> {
-    const { workers, nextSequence } = this.parts;
+    const { lane } = this;
+    const { workers } = lane;
     const { sequencer } = workers;
     const wasClosed = sequencer.isClosed;
     const out: Promise<void>[] = [];
     let failure: Error | undefined;
     for (const [index, entry] of this.entries.entries()) {
-      const { chunk, badLines, linesBefore } = entry;
-      const sequence = nextSequence();
+      const { origin, fileIndex, offset, partitionCount, linesBefore, text } = entry.sent;
+      const sequence = lane.nextSequence();
       if (index === 0) sequencer.reopen(sequence);
       if (out.length >= workers.capacity) await out.shift();
-      const again = { ...chunk, sequence, transaction, badLines, linesBefore: Float64Array.of(linesBefore) };
-      const done = workers.run(again).then((result) => this.takeUp(entry, result));
+      const { appended, settled } = workers.run({
+        ...{ input: lane.index, sequence, origin, fileIndex, offset, partitionCount, transaction },
+        text: text as Uint8Array,
+        cells: Float64Array.of(linesBefore, 0),
+        skipped: entry.skipped,
+        timeRanges: lane.timeLimits.current(),
+      });
+      const done = appended.then((result) => this.takeUp(entry, { ...entry.sent, result, settled }));
       out.push(
         done.catch((error) => {
           failure ??= error;
@@ -81,21 +89,18 @@ export class Replayer {
   }
 
   /** A transform need not give the same answer twice. Throws if a line that the place has passed now stops the run. */
-  private takeUp(entry: Entry, result: ChunkResult): void {
-    const { recipe, run, rejects } = this.parts;
-    const { chunk, badLines, linesBefore, result: earlier } = entry;
-    for (const { line, original, cause } of result.badLines) {
-      if (badLines.has(line)) continue;
-      const message = `${chunk.origin.file}:${linesBefore + line + 1}: ${cause}`;
-      run.totals.badLines++;
-      if (!recipe.skipBadLines) throw new Error(message);
-      badLines.add(line);
-      rejects?.write(original);
-      run.warn(message);
-    }
-    if (result.doneBytes < chunk.text.length) throw new Error(result.failure ?? 'The run was cut short.');
+  private takeUp(entry: Entry, again: Sent): void {
+    const { result, text = [] } = again;
+    this.skip(entry, result.badLines);
+    if (result.doneBytes < text.length) throw new Error(result.failure ?? 'The run was cut short.');
     for (const name of ['records', 'droppedLines', 'missingKeys'] as const)
-      run.totals[name] += result[name] - earlier[name];
-    entry.result = result;
+      this.run.count(this.lane.index, name, result[name] - entry.sent.result[name]);
+    entry.sent = again;
+  }
+
+  private skip({ sent, skipped }: Entry, lines: BadLine[]): void {
+    const fatal = this.lane.badLines.report(sent, this.lane.recipe.skipBadLines ? lines : lines.slice(0, 1));
+    if (fatal) throw new Error(fatal);
+    for (const { index } of lines) skipped.add(index);
   }
 }

@@ -5,6 +5,10 @@ import type { Verdict } from './marker';
 
 const RESEND = 'run once with --on-doubt resend';
 
+export const unstableMarker = ({ id }: ExactlyOnceState) =>
+  `the marker in the group "${id}" stays unstable (UNSTABLE_OFFSET_COMMIT). Kafka leaves it so if the group's ` +
+  'partition of __consumer_offsets had no leader when a transaction ended (KAFKA-20734)';
+
 /**
  * Whether the pending transaction counts as committed, when Kafka cannot say. `cause` completes "because ".
  * Throws unless the user has chosen.
@@ -40,6 +44,11 @@ export function resumeFrom(
       return true;
     case 'not committed':
       return false;
+    case 'unstable':
+      return (
+        isInDoubt(state) &&
+        settleDoubt(`${unstableMarker(state)}. The transaction held ${pendingLines}`, options, warn)
+      );
     case 'missing': {
       const cause =
         `${group} has no marker on the topic "${state.topic}": it has expired or was deleted, or this is ` +

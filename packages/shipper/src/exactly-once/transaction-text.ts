@@ -1,6 +1,8 @@
+import type { Sent } from '../commit/committer';
 import { copyParts } from '../pipeline/slots';
 import type { Cause, ChunkTransaction } from '../pipeline/task';
-import type { Replayer } from './replayer';
+import type { Run } from '../run';
+import { Replayer } from './replayer';
 
 const CUT_SHORT: Cause = { code: 'TRANSACTION_ABORTED', message: 'The run stopped inside a chunk.' };
 
@@ -8,19 +10,26 @@ const CUT_SHORT: Cause = { code: 'TRANSACTION_ABORTED', message: 'The run stoppe
  * The text of the open transaction, kept until that commits. An aborted transaction is sent again from here and
  * not from the files, which an outage may have outlasted.
  */
-export class Journal {
+export class TransactionText {
   /** What chunks are appended to. Undefined from the start of a commit until the next transaction is open. */
   transaction?: ChunkTransaction;
   /** Set if a chunk was not wholly dealt with. The transaction may then hold records that no place counts. */
   isCutShort = false;
-  /** One for each input. */
-  readonly replayers: Replayer[] = [];
+  /** By input. */
+  private readonly byInput = new Map<number, Replayer>();
   /** Pages that are never written cost nothing. */
   private readonly memory: SharedArrayBuffer;
   private usedBytes = 0;
 
-  constructor(private readonly capacityBytes: number) {
+  constructor(
+    private readonly capacityBytes: number,
+    private readonly run: Run,
+  ) {
     this.memory = new SharedArrayBuffer(capacityBytes);
+  }
+
+  private get replayers(): Replayer[] {
+    return [...this.byInput.values()];
   }
 
   get isEmpty(): boolean {
@@ -44,6 +53,19 @@ export class Journal {
     if (!fits) return copyParts(parts, Buffer.from(new SharedArrayBuffer(length)));
     this.usedBytes += length;
     return copyParts(parts, Buffer.from(this.memory, this.usedBytes - length, length));
+  }
+
+  add(sent: Sent): void {
+    const replayer = this.byInput.get(sent.lane.index) ?? new Replayer(sent.lane, this.run);
+    this.byInput.set(sent.lane.index, replayer);
+    replayer.add(sent);
+  }
+
+  /** Call after an abort. Resolves to whether refused records were found that will not be refused again. */
+  async mendRefusals(attempt: number): Promise<boolean> {
+    return (await Promise.all(this.replayers.map((replayer) => replayer.mendRefusals(attempt)))).includes(
+      true,
+    );
   }
 
   /** Appends all that the places count to the transaction, which must be empty. */

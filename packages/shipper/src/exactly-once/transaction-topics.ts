@@ -44,23 +44,29 @@ export class TransactionTopics {
         this.writerOf(name)
           ?.ready()
           .catch((error) => this.refuse(error)),
-      tryAppend: (message) => {
-        try {
-          return this.writerOf(name)?.tryAppend(message) ?? true;
-        } catch (error) {
-          this.refuse(error as ProducerError);
-          return true;
-        }
-      },
-      tryAppendSlices: (slices, from, to = slices.starts.length) => {
-        try {
-          return this.writerOf(name)?.tryAppendSlices(slices, from, to) ?? to;
-        } catch (error) {
-          this.refuse(error as ProducerError);
-          return to;
-        }
-      },
+      tryAppendMany: (messages, from, listener) =>
+        this.append(name, (topic) => topic.tryAppendMany(messages, from, listener), listener) ??
+        messages.length,
+      tryAppendSlices: (slices, from, to = slices.starts.length, listener) =>
+        this.append(name, (topic) => topic.tryAppendSlices(slices, from, to, listener), listener) ?? to,
     };
+  }
+
+  /** Undefined if the records were dropped. They count as taken, so their listener is still called. */
+  private append(
+    name: string,
+    append: (topic: Topic) => number,
+    listener: Parameters<Topic['tryAppendMany']>[2],
+  ): number | undefined {
+    try {
+      const topic = this.writerOf(name);
+      if (topic) return append(topic);
+    } catch (error) {
+      this.refuse(error as ProducerError);
+    }
+    if (typeof listener === 'object')
+      queueMicrotask(() => listener.onSettled({ from: 0, to: 0, failures: [] }));
+    return undefined;
   }
 
   private writerOf(name: string): Topic | undefined {

@@ -1,3 +1,4 @@
+import type { Clock } from '../clock';
 import { ContainerChunker } from './container-chunker';
 import { EventChunker } from './event-chunker';
 import type { JoinRules } from './joiner';
@@ -6,9 +7,11 @@ import { maxHeldBytes } from './lines';
 
 export type { Chunker, Overlong, Piece } from './line-chunker';
 
-export function createChunker(rules: JoinRules): Chunker {
+export function createChunker(rules: JoinRules, clock: Clock): Chunker {
   const { container, eventStart, maxLineBytes } = rules;
   const lines = new LineChunker(new Held(maxHeldBytes(maxLineBytes)));
-  if (container) return new ContainerChunker(lines, rules);
-  return eventStart ? new EventChunker(lines, new Held(maxHeldBytes(maxLineBytes)), eventStart) : lines;
+  if (container) return new ContainerChunker(lines, rules, clock);
+  return eventStart
+    ? new EventChunker(lines, new Held(maxHeldBytes(maxLineBytes)), eventStart, clock)
+    : lines;
 }

@@ -1,4 +1,5 @@
-import { mayHavePartial } from './container-line';
+import type { Clock } from '../clock';
+import { GAP, mayHavePartial } from './container-line';
 import { boundaryBefore, type Entry, Joiner, type JoinRules } from './joiner';
 import { type Chunker, EVENT_TIMEOUT_MS, type LineChunker, type Piece } from './line-chunker';
 import { maxHeldBytes } from './lines';
@@ -21,6 +22,7 @@ export class ContainerChunker implements Chunker {
   constructor(
     private readonly lines: LineChunker,
     private readonly rules: JoinRules,
+    private readonly clock: Clock,
   ) {
     this.joiner = new Joiner(rules);
   }
@@ -31,7 +33,11 @@ export class ContainerChunker implements Chunker {
   }
 
   push(block: Buffer): Piece[] {
-    return this.lines.push(block).flatMap((piece) => this.take(piece));
+    const pieces = this.lines.push(block);
+    // A gap ends a line, so that a long one cannot make the line after it too long.
+    if (block[block.length - 1] === 0 && block.subarray(-GAP.length).equals(GAP))
+      pieces.push(...this.lines.end());
+    return pieces.flatMap((piece) => this.take(piece));
   }
 
   release(nowMs = Infinity): Piece[] {
@@ -64,7 +70,7 @@ export class ContainerChunker implements Chunker {
     joiner.add(text);
     joiner.streams.forEach(({ line, event }, stream) => {
       const end = (line ?? event?.eventLines?.at(-1) ?? event)?.end ?? 0;
-      if (end !== this.growth[stream].end) this.growth[stream] = { end, atMs: performance.now() };
+      if (end !== this.growth[stream].end) this.growth[stream] = { end, atMs: this.clock.now() };
     });
     const pieces = this.cut();
     // Two streams can overlap without end, and then only a forced cut bounds the memory.

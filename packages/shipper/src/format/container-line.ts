@@ -28,6 +28,9 @@ const SHORTEST_TIME_BYTES = '2026-01-01T00:00:00Z'.length;
 const STREAM_NAMES = STREAMS.map((name) => Buffer.from(` ${name} `));
 const STREAM_NAME_BYTES = STREAM_NAMES[0].length;
 
+/** A power cut leaves NULs in place of the last writes, and the next line follows them with no line end. */
+export const GAP = Buffer.alloc(64);
+
 const NOT_CRI = 'not a CRI log line, which is "TIME stdout|stderr P|F CONTENT".';
 const NOT_DOCKER = "not a line of Docker's json-file format.";
 

@@ -1,3 +1,4 @@
+import type { Clock } from '../clock';
 import { type Chunker, EVENT_TIMEOUT_MS, type Held, type LineChunker, type Piece } from './line-chunker';
 import { LF, startsEvent } from './lines';
 
@@ -9,10 +10,11 @@ export class EventChunker implements Chunker {
     private readonly lines: LineChunker,
     private readonly held: Held,
     private readonly eventStart: RegExp,
+    private readonly clock: Clock,
   ) {}
 
   push(block: Buffer): Piece[] {
-    this.releaseAtMs = performance.now() + EVENT_TIMEOUT_MS;
+    this.releaseAtMs = this.clock.now() + EVENT_TIMEOUT_MS;
     return this.lines.push(block).flatMap((piece) => this.take(piece));
   }
 

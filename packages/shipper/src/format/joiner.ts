@@ -1,5 +1,5 @@
 import type { Recipe } from '../recipe';
-import { type ContainerLine, PARSERS } from './container-line';
+import { type ContainerLine, GAP, PARSERS } from './container-line';
 import { findLineFeeds, WINDOW_BYTES } from './line-feeds';
 import { contentEnd, contentStart, isBlank, LF, maxHeldBytes, startsEvent } from './lines';
 
@@ -59,15 +59,16 @@ export class Joiner {
 
   /** Takes whole lines, of which the last may lack its line feed. Entries keep views of the text. */
   add(text: Buffer): void {
+    const hasNuls = text.includes(0);
     let lineStart = 0;
     for (let at = 0; at < text.length; at += WINDOW_BYTES) {
       const lineFeeds = findLineFeeds(text, at);
       for (let index = 0; index < lineFeeds.length; index++) {
-        this.addLine(text, lineStart, lineFeeds[index]);
+        this.addLine(text, lineStart, lineFeeds[index], hasNuls);
         lineStart = lineFeeds[index] + 1;
       }
     }
-    if (lineStart < text.length) this.addLine(text, lineStart, text.length);
+    if (lineStart < text.length) this.addLine(text, lineStart, text.length, hasNuls);
     this.length += text.length;
   }
 
@@ -106,17 +107,44 @@ export class Joiner {
     event.isPartial ||= line.isPartial;
   }
 
-  private addLine(text: Buffer, lineStart: number, lineFeed: number): void {
+  private addLine(text: Buffer, lineStart: number, lineFeed: number, hasNuls: boolean): void {
     const line = this.lines++;
-    const from = contentStart(text, lineStart);
-    if (isBlank(text, from, contentEnd(text, from, lineFeed))) {
-      this.emptyLines++;
-      return;
+    const lineEnd = Math.min(lineFeed + 1, text.length);
+    let start = lineStart;
+    let from = contentStart(text, lineStart);
+    while (hasNuls) {
+      while (from < lineFeed && text[from] === 0) from++;
+      const gap = this.gapIn(text, from, lineFeed);
+      if (gap < 0) break;
+      // The line that the gap cut short.
+      this.addEntry(text, line, start, gap, from, gap);
+      start = from = gap;
     }
-    const start = this.length + lineStart;
-    const end = this.length + Math.min(lineFeed + 1, text.length);
+    if (!isBlank(text, from, contentEnd(text, from, lineFeed)))
+      this.addEntry(text, line, start, lineEnd, from, lineFeed);
+    else if (start === lineStart) this.emptyLines++;
+  }
+
+  /** Where NULs begin that a whole line of the format follows, or -1. Only a CRI line's content can have its own. */
+  private gapIn(text: Buffer, from: number, lineFeed: number): number {
+    const line = text.subarray(0, lineFeed);
+    const isDocker = this.rules.container === 'docker';
+    for (let gap = line.indexOf(isDocker ? 0 : GAP, from); gap >= 0; ) {
+      let after = gap;
+      while (line[after] === 0) after++;
+      const isOpenEnded = after === text.length;
+      if (isDocker || isOpenEnded || typeof this.parse(text, after, lineFeed) !== 'string') return gap;
+      gap = line.indexOf(GAP, after);
+    }
+    return -1;
+  }
+
+  /** The entry covers `first` to `last` of the text, and what is parsed lies between `from` and `to`. */
+  private addEntry(text: Buffer, line: number, first: number, last: number, from: number, to: number): void {
+    const start = this.length + first;
+    const end = this.length + last;
     this.closeBefore(start - this.maxSpanBytes);
-    const parsed = this.parse(text, from, lineFeed);
+    const parsed = this.parse(text, from, to);
     const isParsed = typeof parsed !== 'string';
     const entry: Entry = {
       start,

@@ -14,7 +14,7 @@ export interface Overlong {
 /** Cuts text only between records, holding back what may be incomplete. */
 export interface Chunker {
   push(block: Buffer): Piece[];
-  /** When, by `performance.now()`, a follower that has read all there is should call `release`. */
+  /** When, by the clock, a follower that has read all there is should call `release`. */
   readonly releaseAtMs?: number;
   /**
    * Gives up what is waiting for more lines, but not a half-written line. With `nowMs`, a container's stream

@@ -1,8 +1,9 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { createChunker } from '../format/chunker';
+import { LF } from '../format/lines';
 import type { Pipeline } from '../pipeline/pipeline';
 import type { Run } from '../run';
 import { BLOCK_BYTES, BUSY, PAUSE, TextChanged } from '../text/blocks';
-import type { Input } from './input';
+import { Reading } from './reading';
 
 /**
  * A large allocation begins 16 bytes into a page. On some AMD processors the kernel's copy from a file's
@@ -27,6 +28,9 @@ export type FeedResult =
   /** It cannot be read any further. */
   | Error;
 
+type ReadingParts =
+  ConstructorParameters<typeof Reading> extends [unknown, unknown, ...infer Rest] ? Rest : never;
+
 /** Moves text from inputs into one pipeline, from one input at a time. */
 export class Feeder {
   private memory?: Buffer;
@@ -46,8 +50,18 @@ export class Feeder {
     return follow ? this.memory.subarray(0, Math.max(this.pipeline.chunkBytes, 4096)) : this.memory;
   };
 
+  /** A reading that suits this pipeline. */
+  open(name: string, index: number, ...rest: ReadingParts): Reading {
+    const { recipe, workers } = this.pipeline;
+    return new Reading(
+      { name, index, isShared: !workers.isThisThread },
+      createChunker(recipe, this.run.clock),
+      ...rest,
+    );
+  }
+
   /** Ships the input's next block. */
-  async feed(input: Input): Promise<FeedResult> {
+  async feed(input: Reading): Promise<FeedResult> {
     let next: IteratorResult<Buffer>;
     try {
       next = await input.text.next();
@@ -59,30 +73,43 @@ export class Feeder {
     if (next.done) return 'ended';
     if (next.value === PAUSE) return 'paused';
     if (next.value !== BUSY) await this.cut(input, next.value);
-    if (performance.now() - this.yieldedMs >= YIELD_EVERY_MS) {
-      await nextTurn();
-      this.yieldedMs = performance.now();
+    const { clock } = this.run;
+    if (clock.now() - this.yieldedMs >= YIELD_EVERY_MS) {
+      await clock.nextTurn();
+      this.yieldedMs = clock.now();
     }
     return 'more';
   }
 
   /** Sends what is waiting for further lines: all of it, or what is due by `nowMs`. */
-  release(input: Input, nowMs?: number): Promise<void> {
+  release(input: Reading, nowMs?: number): Promise<void> {
     return this.pipeline.submit(input, input.chunker.release(nowMs));
   }
 
   /** Sends all that is waiting, a last line without its line end too. */
-  end(input: Input): Promise<void> {
+  end(input: Reading): Promise<void> {
     return this.pipeline.submit(input, input.chunker.end());
   }
 
-  private async cut(input: Input, block: Buffer): Promise<void> {
+  private async cut(input: Reading, block: Buffer): Promise<void> {
     // A file can be read again, so its reading may stop inside a block.
     const stop = input.stored ? this.run.stopped : this.run.failed;
+    const { pipeline } = this;
+    // A run that ends at a bad line may have ended at this one. If so, no later line is to be stored again.
+    const isSuspect = () =>
+      input.cutOffset > 0 &&
+      input.cutOffset === input.firstOffset &&
+      !pipeline.recipe.skipBadLines &&
+      !this.follow;
     input.readOffset += block.length;
-    for (let at = 0; at < block.length && !stop.aborted; ) {
-      const slice = block.subarray(at, at + this.pipeline.chunkBytes);
-      await this.pipeline.submit(input, input.chunker.push(slice));
+    input.isInsideLine = block[block.length - 1] !== LF;
+    for (let at = 0; at < block.length && !stop.aborted && !input.isCutShort; ) {
+      const goesAlone = isSuspect();
+      // Line by line also after a rotation, so that the record that spans it is a chunk of its own.
+      const lineEnd = goesAlone || input.cutOffset < 0 ? block.indexOf(LF, at) + 1 : 0;
+      const slice = block.subarray(at, Math.min(lineEnd || Infinity, at + pipeline.chunkBytes));
+      await pipeline.submit(input, input.chunker.push(slice));
+      if (goesAlone && !isSuspect()) await pipeline.drained().then(() => pipeline.committer.idle());
       at += slice.length;
     }
   }

@@ -1,69 +1,75 @@
-import type { Producer, Stats } from 'millrace';
+import type { Producer } from 'millrace';
+import { type Cancel, every } from '../clock';
+import type { AtLeastOnce } from '../commit/at-least-once';
 import type { Run } from '../run';
 import { UNHEALTHY_AFTER_MS } from './health';
 import { brokerTroubles, LOOK_MS, STALL_MS } from './wait-reporter';
 
 interface Wait {
-  input: string;
-  topic: string;
+  /** How far the input had come when it began to wait. */
+  committedBytes: number;
   sinceMs: number;
-  /** Set once the wait is long. A partition that has no leader causes no error, so the cluster is asked for those. */
-  leaderless?: number[];
-  isTold: boolean;
-}
-
-const ageOf = ({ sinceMs }: Wait) => performance.now() - sinceMs;
-
-function describe(wait: Wait, stats: Stats): string {
-  const { input, topic, leaderless = [] } = wait;
-  const { lastError = null } = stats.topics?.find(({ name }) => name === topic) ?? {};
-  const causes = brokerTroubles({ ...stats, lastError }, ageOf(wait) + STALL_MS);
-  if (leaderless.length > 0) causes.push(`Partitions with no leader: ${leaderless.join(', ')}.`);
-  return [`${input} waits for the topic "${topic}".`, ...causes].join(' ');
+  /** Set once the wait is long. */
+  told?: Promise<{ topic: string; problem: string }>;
 }
 
 /** Names the inputs that wait for a topic's acknowledgements, which the progress of the others would hide. */
 export class InputWaits {
-  private readonly waits = new Set<Wait>();
-  private readonly timer = setInterval(() => this.look(), LOOK_MS).unref();
+  readonly close: Cancel;
+  private readonly waits = new Map<number, Wait>();
 
   constructor(
+    committers: readonly AtLeastOnce[],
     private readonly producer: Pick<Producer, 'stats' | 'topic'>,
-    private readonly run: Pick<Run, 'warn'>,
-  ) {}
-
-  async during(input: string, topic: string, flush: Promise<void>): Promise<void> {
-    const wait = { input, topic, sinceMs: performance.now(), isTold: false };
-    this.waits.add(wait);
-    await flush.finally(() => this.waits.delete(wait));
-    if (wait.isTold) this.run.warn(`${input} no longer waits for the topic "${topic}".`);
+    private readonly run: Run,
+  ) {
+    this.close = every(run.clock, LOOK_MS, () =>
+      committers.forEach((committer, index) => void this.look(committer, index)),
+    );
   }
 
-  /** The waits that make the run unhealthy. */
-  problems(): string[] {
-    const long = [...this.waits].filter((wait) => ageOf(wait) >= UNHEALTHY_AFTER_MS);
-    if (long.length === 0) return [];
-    const stats = this.producer.stats({ topics: true });
-    return long.map((wait) => describe(wait, stats));
+  private async look({ awaitedTopics, window }: AtLeastOnce, index: number): Promise<void> {
+    const { clock, problems, warn } = this.run;
+    const name = `Input ${index + 1}`;
+    const { committedBytes } = window;
+    const wait = this.waits.get(index);
+    if (!wait || wait.committedBytes !== committedBytes || awaitedTopics.length === 0) {
+      if (awaitedTopics.length > 0)
+        this.waits.set(index, { committedBytes, sinceMs: clock.now() - LOOK_MS / 2 });
+      else this.waits.delete(index);
+      problems.delete(wait);
+      if (wait?.told) warn(`${name} no longer waits for the topic "${(await wait.told).topic}".`);
+      return;
+    }
+    const waitedMs = clock.now() - wait.sinceMs;
+    if (waitedMs < STALL_MS) return;
+    wait.told ??= this.tell(name, awaitedTopics, waitedMs);
+    const { problem } = await wait.told;
+    if (waitedMs >= UNHEALTHY_AFTER_MS && this.waits.get(index) === wait) problems.set(wait, problem);
   }
 
-  close(): void {
-    clearInterval(this.timer);
+  private async tell(name: string, topics: readonly string[], waitedMs: number) {
+    const described = await Promise.all(topics.map((topic) => this.describe(topic, waitedMs)));
+    const { topic, causes } = described.reduce((most, next) =>
+      next.causes.length > most.causes.length ? next : most,
+    );
+    const problem = [`${name} waits for the topic "${topic}".`, ...causes].join(' ');
+    this.run.warn(problem);
+    return { topic, problem };
   }
 
-  private look(): void {
-    for (const wait of this.waits) if (!wait.leaderless && ageOf(wait) >= STALL_MS) void this.tell(wait);
-  }
-
-  private async tell(wait: Wait): Promise<void> {
+  private async describe(topic: string, waitedMs: number) {
     const { producer } = this;
-    wait.leaderless = [];
+    // A partition that has no leader causes no error, so the cluster is asked for those.
     const partitions = await producer
-      .topic(wait.topic)
+      .topic(topic)
       .partitions({ timeoutMs: LOOK_MS })
       .catch(() => []);
-    wait.leaderless = partitions.filter(({ leader }) => leader === null).map(({ id }) => id);
-    wait.isTold = this.waits.has(wait);
-    if (wait.isTold) this.run.warn(describe(wait, producer.stats({ topics: true })));
+    const leaderless = partitions.filter(({ leader }) => leader === null).map(({ id }) => id);
+    const stats = producer.stats({ topics: true });
+    const { lastError = null } = stats.topics.find(({ name }) => name === topic) ?? {};
+    const causes = brokerTroubles({ ...stats, lastError }, waitedMs + STALL_MS, this.run.clock.wallMs());
+    if (leaderless.length > 0) causes.push(`Partitions with no leader: ${leaderless.join(', ')}.`);
+    return { topic, causes };
   }
 }

@@ -1,27 +1,35 @@
-import type { Stats } from 'millrace';
 import { definitions as producerMetrics, type Sample } from '../../../integrations/prometheus/src/metrics';
-import type { Run } from '../run';
+import type { InputState, InputTotals, Run } from '../run';
+import type { Activity } from './health';
 
 type Metric = [name: string, help: string, reading: number | Sample[]];
 
-function shipperMetrics(run: Run, isHealthy: boolean): Metric[] {
-  const { totals } = run;
-  const inputs = run.inputState();
+function shipperMetrics(run: Run, inputs: number, isHealthy: boolean): Metric[] {
+  const states = Array.from({ length: inputs }, (_, index) => run.inputState(index));
+  const byInput = (read: (index: number) => number) =>
+    states.map((_, index): Sample => [{ input: `${index + 1}` }, read(index)]);
+  const total = (name: keyof InputTotals) => byInput((index) => run.totalsOf(index)[name]);
+  const state = (name: keyof InputState, unit = 1) => byInput((index) => states[index][name] / unit);
   return [
-    ['lines_total', 'Lines dealt with, blank and bad ones included.', totals.lines],
-    ['bytes_total', 'Unpacked text in those lines.', totals.bytes],
-    ['records_total', 'Records made from the lines.', totals.records],
-    ['bad_lines_total', 'Lines that were reported and not sent.', totals.badLines],
-    ['blank_lines_total', 'Blank lines, which are skipped.', totals.blankLines],
-    ['dropped_lines_total', 'Lines that a transform dropped.', totals.droppedLines],
-    ['failed_files_total', 'Files that could not be read.', totals.failedFiles],
-    ['abandoned_bytes_total', 'Unshipped bytes of deleted files that were given up.', run.abandonedBytes],
-    ['lag_bytes', 'Text that is in the files and not acknowledged.', inputs.lagBytes],
-    ['lag_seconds', 'Age of the oldest such text.', inputs.lagMs / 1000],
-    ['followed_files', 'Files that are followed.', inputs.followedFiles],
-    ['open_files', 'Those of them that are open.', inputs.openFiles],
-    ['held_files', 'Deleted files that stay open until their lines are shipped.', inputs.heldFiles],
-    ['held_bytes', 'Disk space that those files take.', inputs.heldBytes],
+    ['lines_total', 'Lines dealt with, blank and bad ones included.', total('lines')],
+    ['bytes_total', 'Unpacked text in those lines.', total('bytes')],
+    ['records_total', 'Records made from the lines.', total('records')],
+    ['bad_lines_total', 'Lines that were reported and not sent.', total('badLines')],
+    ['unparsed_lines_total', 'Lines that did not parse, and were sent as text.', total('unparsedLines')],
+    ['blank_lines_total', 'Blank lines, which are skipped.', total('blankLines')],
+    ['dropped_lines_total', 'Lines that a rule or a transform dropped.', total('droppedLines')],
+    ['failed_files_total', 'Files that could not be read.', total('failedFiles')],
+    [
+      'abandoned_bytes_total',
+      'Unshipped bytes of deleted files that were given up.',
+      total('abandonedBytes'),
+    ],
+    ['lag_bytes', 'Text that is in the files and not acknowledged.', state('lagBytes')],
+    ['lag_seconds', 'Age of the oldest such text.', state('lagMs', 1000)],
+    ['followed_files', 'Files that are followed.', state('followedFiles')],
+    ['open_files', 'Those of them that are open.', state('openFiles')],
+    ['held_files', 'Deleted files that stay open until their lines are shipped.', state('heldFiles')],
+    ['held_bytes', 'Disk space that those files take.', state('heldBytes')],
     ['healthy', '1 while /healthz succeeds.', Number(isHealthy)],
   ];
 }
@@ -38,9 +46,11 @@ function render([name, help, reading]: Metric): string {
 }
 
 /** The page for Prometheus. The producer's figures have the names that `millrace/prometheus` gives them. */
-export function metricsText(run: Run, stats: Stats | undefined, isHealthy: boolean): string {
+export function metricsText(run: Run, { stats, counts = [] }: Activity, isHealthy: boolean): string {
   const metrics: Metric[] = [
-    ...shipperMetrics(run, isHealthy).map(([name, ...rest]): Metric => [`millrace_shipper_${name}`, ...rest]),
+    ...shipperMetrics(run, counts.length, isHealthy).map(
+      ([name, ...rest]): Metric => [`millrace_shipper_${name}`, ...rest],
+    ),
     ...(stats ? producerMetrics.map(({ name, help, read }): Metric => [name, help, read(stats)]) : []),
     ['process_resident_memory_bytes', 'Resident memory.', process.memoryUsage.rss()],
     [

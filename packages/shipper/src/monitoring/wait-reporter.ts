@@ -1,4 +1,5 @@
 import type { BrokerStatus, Stats } from 'millrace';
+import { type Cancel, every } from '../clock';
 import type { Run } from '../run';
 
 export const LOOK_MS = 1000;
@@ -18,12 +19,12 @@ function troubleOf({ state, requestsInFlight }: BrokerStatus): string | undefine
 }
 
 /** Which brokers hold things up, and the latest error if it came during the last `waitedMs`. */
-export function brokerTroubles({ brokers, lastError }: Stats, waitedMs: number): string[] {
+export function brokerTroubles({ brokers, lastError }: Stats, waitedMs: number, wallMs: number): string[] {
   const troubles = brokers.flatMap((broker) => {
     const trouble = troubleOf(broker);
     return trouble ? `${broker.host}:${broker.port} ${trouble}.` : [];
   });
-  const isRecent = lastError && Date.now() - lastError.atMs <= waitedMs + LOOK_MS;
+  const isRecent = lastError && wallMs - lastError.atMs <= waitedMs + LOOK_MS;
   return isRecent ? [...troubles, lastError.message] : troubles;
 }
 
@@ -31,35 +32,33 @@ export function brokerTroubles({ brokers, lastError }: Stats, waitedMs: number):
 export class WaitReporter {
   /** Questions that the cluster has not answered. One with no topic asks whether it is there at all. */
   private readonly questions = new Set<{ topic: string | undefined; sinceMs: number }>();
-  private readonly timer = setInterval(() => this.look(), LOOK_MS).unref();
+  readonly close: Cancel;
   private told?: { reason: string; atMs: number };
 
   constructor(
     private readonly producer: { stats(): Stats },
-    private readonly run: Run,
-  ) {}
+    private readonly run: Pick<Run, 'warn' | 'failure' | 'clock'>,
+  ) {
+    this.close = every(run.clock, LOOK_MS, () => this.look());
+  }
 
   during<T>(topic: string | undefined, answer: Promise<T>): Promise<T> {
-    const question = { topic, sinceMs: performance.now() };
+    const question = { topic, sinceMs: this.run.clock.now() };
     this.questions.add(question);
     return answer.finally(() => this.questions.delete(question));
   }
 
   announce(reason: string): void {
     const { told } = this;
-    const atMs = performance.now();
+    const atMs = this.run.clock.now();
     if (told && atMs - told.atMs < (told.reason === reason ? SAME_REASON_MS : NEW_REASON_MS)) return;
     this.told = { reason, atMs };
     this.run.warn(`Waiting for the brokers. ${reason}`.trim());
   }
 
-  close(): void {
-    clearInterval(this.timer);
-  }
-
   private look(): void {
     const stats = this.producer.stats();
-    const nowMs = performance.now();
+    const nowMs = this.run.clock.now();
     const questions = [...this.questions];
     const waitedMs = Math.max(
       stats.buffer.oldestRecordAgeMs,
@@ -70,7 +69,7 @@ export class WaitReporter {
       const unfound = [...topics].map(
         (topic) => `The topic "${topic}" has not been found. If it does not exist, create it.`,
       );
-      this.announce([...brokerTroubles(stats, waitedMs), ...unfound].join(' '));
+      this.announce([...brokerTroubles(stats, waitedMs, this.run.clock.wallMs()), ...unfound].join(' '));
     } else if (this.told && questions.length === 0) {
       this.told = undefined;
       if (!this.run.failure) this.run.warn('The wait for the brokers is over.');

@@ -1,18 +1,21 @@
 import { once } from 'node:events';
-import type { Rejects } from '../append/rejects';
-import type { Checkpointer } from '../checkpoint/checkpointer';
-import { type KeptChunk, Replayer } from '../exactly-once/replayer';
-import type { Overlong, Piece } from '../format/chunker';
-import { LF, tooLong } from '../format/lines';
+import type { Destination } from '../append/destination';
+import { type Cursor, NO_CURSOR } from '../checkpoint/places';
+import type { Committer, Lane, Sent } from '../commit/committer';
+import { TimeLimits } from '../commit/time-limits';
+import type { Piece } from '../format/chunker';
+import { LF } from '../format/lines';
 import { type Origin, originOf } from '../format/origin';
 import type { InputPlan, Plan } from '../plan';
-import { isPlain } from '../recipe';
+import { isPlain, type Recipe } from '../recipe';
+import type { BadLines } from '../rejects/bad-lines';
 import type { Run } from '../run';
 import { BLOCK_BYTES } from '../text/blocks';
-import type { Workers } from './pool';
+import { OverlongLines } from './overlong-lines';
+import type { Running, Workers } from './pool';
 import { Slots } from './slots';
 import type { Source } from './source';
-import type { ChunkResult } from './task';
+import { Cell, type Chunk, type ChunkResult, type LineCounts, noLines } from './task';
 
 /** Chunks are sized to take about this long to prepare, so that a slow transform is shared out too. */
 const CHUNK_MS = 20;
@@ -20,19 +23,34 @@ const MIN_CHUNK_BYTES = 4096;
 /** Prepared lines are objects. In larger chunks they outlive the young heap, and the run takes twice as long. */
 const MAX_PREPARED_CHUNK_BYTES = 64 * 1024;
 
-interface OverlongSoFar {
-  lineFeeds: number;
-  bytes: number;
-  endsLine: boolean;
+const COUNTS = Object.keys(noLines()) as (keyof LineCounts)[];
+
+interface Parts {
+  plan: Plan;
+  index: number;
+  run: Run;
+  workers: Workers;
+  committer: Committer;
+  badLines: BadLines;
+  /** Absent in a dry run. */
+  destination: Destination | undefined;
 }
 
-const placeOf = (source: Source, linesAhead: number) =>
-  `${source.name}:${source.appendedLines() + linesAhead + 1}`;
-
 /** Hands one input's pieces to the pool, and takes up the results in the same order. */
-export class Pipeline {
+export class Pipeline implements Lane {
+  readonly index: number;
+  readonly recipe: Recipe;
+  readonly workers: Workers;
+  readonly committer: Committer;
+  readonly badLines: BadLines;
+  readonly timeLimits: TimeLimits;
+  /** Of the input's topic. Undefined if the run stopped before that was known. */
+  readonly partitionCount: Promise<number | undefined>;
   /** How much text to cut at a time. */
   chunkBytes: number;
+  private readonly input: InputPlan;
+  private readonly run: Run;
+  private knownPartitionCount?: number;
   private readonly maxChunkBytes: number;
   private readonly slots = new Slots();
   private sequence = 0;
@@ -42,33 +60,33 @@ export class Pipeline {
   /** After a chunk that is not wholly done, no place may advance. */
   private hasGap = false;
   private isStoppedAlone = false;
-  private readonly overlongOf = new WeakMap<Source, OverlongSoFar>();
+  private readonly overlong: OverlongLines;
   private readonly origins = new WeakMap<Source, Origin>();
+  /** The sources whose remaining chunks count for nothing, because they will be read again. */
+  private readonly cutShort = new WeakSet<Source>();
   private readonly toldNotices = new Set<string>();
   /** Chunks that have been submitted and whose results have not been taken up. */
   private waitingChunks = 0;
-  /** Set if records go into transactions. */
-  private readonly replayer?: Replayer;
 
-  constructor(
-    private readonly plan: InputPlan & Pick<Plan, 'chunkBytes'>,
-    private readonly run: Run,
-    private readonly workers: Workers,
-    readonly checkpointer: Checkpointer,
-    private readonly rejects: Rejects | undefined,
-    private readonly partitionCount: Promise<number | undefined>,
-  ) {
-    this.maxChunkBytes = isPlain(plan.recipe) ? BLOCK_BYTES : MAX_PREPARED_CHUNK_BYTES;
-    this.chunkBytes = plan.chunkBytes ?? (plan.recipe.transform ? MIN_CHUNK_BYTES : this.maxChunkBytes);
-    if (!checkpointer.journal) return;
-    this.replayer = new Replayer({
-      recipe: plan.recipe,
-      run,
-      workers,
-      rejects,
-      nextSequence: () => this.sequence++,
-    });
-    checkpointer.journal.replayers.push(this.replayer);
+  constructor(private readonly parts: Parts) {
+    const { plan, index, run, committer, badLines, destination } = parts;
+    this.index = index;
+    this.run = run;
+    this.workers = parts.workers;
+    this.committer = committer;
+    this.badLines = badLines;
+    this.input = plan.inputs[index];
+    this.recipe = this.input.recipe;
+    this.timeLimits = new TimeLimits(run);
+    this.overlong = new OverlongLines(this, committer, run);
+    this.partitionCount = destination?.partitionCount(this.input) ?? Promise.resolve(0);
+    this.maxChunkBytes = isPlain(this.recipe) ? BLOCK_BYTES : MAX_PREPARED_CHUNK_BYTES;
+    this.chunkBytes = plan.chunkBytes ?? (this.recipe.transform ? MIN_CHUNK_BYTES : this.maxChunkBytes);
+    run.failed.addEventListener('abort', () => committer.window.wake());
+  }
+
+  nextSequence(): number {
+    return this.sequence++;
   }
 
   get hasWaitingText(): boolean {
@@ -77,7 +95,7 @@ export class Pipeline {
 
   /** Whether the input sends nothing more, even if the run goes on. */
   get hasStopped(): boolean {
-    return this.isStoppedAlone || this.checkpointer.hasFailed;
+    return this.isStoppedAlone || this.committer.hasFailed;
   }
 
   /** Appends no further chunk. What has been appended is still acknowledged and saved. */
@@ -88,7 +106,9 @@ export class Pipeline {
 
   async submit(source: Source, pieces: readonly Piece[]): Promise<void> {
     for (const piece of pieces) {
-      if (piece.kind === 'overlong') await this.after(() => this.passOver(source, piece));
+      if (source.cells[Cell.isCutShort]) return;
+      if (piece.kind === 'overlong')
+        await this.after(() => this.cutShort.has(source) || this.overlong.take(source, piece));
       else for (const parts of this.chunksOf(piece.parts)) await this.submitChunk(source, parts);
     }
   }
@@ -99,6 +119,9 @@ export class Pipeline {
       if (!this.hasGap) step();
     });
   }
+
+  /** For progress that has no records. It is saved once all that was appended before it is safe. */
+  readonly commit = (cursor: Cursor): void => this.committer.add(0, cursor);
 
   drained(): Promise<void> {
     return this.last;
@@ -117,142 +140,157 @@ export class Pipeline {
 
   /** On this thread, text in one part needs no copy. So a line that began in an earlier block goes by itself. */
   private chunksOf(parts: Buffer[]): Buffer[][] {
+    if (parts.length === 1 || !this.workers.isThisThread || !isPlain(this.recipe)) return [parts];
     const last = parts[parts.length - 1];
     const restStart = last.indexOf(LF) + 1;
-    const isWorthIt = this.workers.isThisThread && isPlain(this.plan.recipe) && parts.length > 1;
-    if (!isWorthIt || restStart === 0 || restStart === last.length) return [parts];
+    if (restStart === 0 || restStart === last.length) return [parts];
     return [[...parts.slice(0, -1), last.subarray(0, restStart)], [last.subarray(restStart)]];
   }
 
   private async submitChunk(source: Source, parts: Buffer[]): Promise<void> {
+    const { committer, workers } = this;
+    const { failed, stopped } = this.run;
     const length = parts.reduce((sum, part) => sum + part.length, 0);
     this.waitingChunks++;
-    const partitionCount = await this.partitionCount;
-    if (this.outstanding.length >= this.workers.capacity) await this.outstanding.shift();
-    const { failed, stopped } = this.run;
-    const isAdmitted =
-      partitionCount !== undefined && (await this.checkpointer.admit(length, failed)) && !this.isStoppedAlone;
-    // An input that has failed alone reads no further, so its files keep their lines for the next run.
-    if (!isAdmitted && !stopped.aborted) await once(stopped, 'abort');
-    if (!isAdmitted || failed.aborted) {
+    this.knownPartitionCount ??= await this.partitionCount;
+    const partitionCount = this.knownPartitionCount;
+    const described = this.originOf(source);
+    const origin = described instanceof Promise ? await described : described;
+    if (this.outstanding.length >= workers.capacity) await this.outstanding.shift();
+    const isRefused = () => partitionCount === undefined || this.hasStopped || failed.aborted;
+    while (!isRefused() && !committer.tryAdmit(length)) await committer.window.changed();
+    if (isRefused()) {
+      // An input that has failed alone reads no further, so its files keep their lines for the next run.
+      if (!stopped.aborted) await once(stopped, 'abort');
       void this.enqueue(() => {
         this.hasGap = true;
         this.waitingChunks--;
-        if (partitionCount !== undefined) this.checkpointer.advanced(length);
       });
       return;
     }
-    const { journal } = this.checkpointer;
-    const isBorrowed = !journal && this.workers.isThisThread && parts.length === 1;
-    const slot = isBorrowed || journal ? undefined : this.slots.share(parts, length);
-    const text = journal?.keep(parts, length) ?? slot ?? parts[0];
-    const { name: file, index: fileIndex, cutOffset: offset, linesBefore } = source;
-    const origin = this.originOf(source);
-    const chunk = { text, origin, fileIndex, offset, partitionCount };
-    source.cutOffset += length;
-    const outcome = this.workers
-      .run({ ...chunk, linesBefore, sequence: this.sequence++, transaction: journal?.transaction })
-      .catch((error) => String(error));
-    this.outstanding.push(
-      this.enqueue(async () => {
-        try {
-          const result = await outcome;
-          if (typeof result !== 'string') await this.takeUp(source, chunk, result);
-          else
-            this.halt(`A thread died on ${file}, at or after line ${source.appendedLines() + 1}: ${result}`);
-        } catch (error) {
-          this.halt((error as Error).message);
-        } finally {
-          if (journal && this.hasGap) journal.isCutShort = true;
-          this.waitingChunks--;
-          if (slot) this.slots.release(slot);
-          this.checkpointer.advanced(length);
-        }
-      }),
-    );
+    const { transactionText } = committer;
+    const isBorrowed = !transactionText && workers.isThisThread && parts.length === 1;
+    const slot = isBorrowed || transactionText ? undefined : this.slots.share(parts, length);
+    const chunk: Chunk = {
+      input: this.index,
+      sequence: this.nextSequence(),
+      text: transactionText?.keep(parts, length) ?? slot ?? parts[0],
+      origin,
+      fileIndex: source.index,
+      offset: source.cut(length),
+      cells: source.cells,
+      partitionCount: partitionCount as number,
+      transaction: transactionText?.transaction,
+      waits: this.waitsOf(source),
+      timeRanges: this.timeLimits.current(),
+    };
+    const running = workers.run(chunk);
+    this.outstanding.push(this.enqueue(() => this.finish(source, chunk, running, slot)));
     // The reader may reuse its block as soon as this returns.
     if (isBorrowed) await this.last;
   }
 
-  private originOf(source: Source): Origin {
+  private originOf(source: Source): Origin | Promise<Origin> {
     let origin = this.origins.get(source);
-    if (origin?.file !== source.name) {
-      origin = originOf(source.name, this.plan.recipe);
+    if (!origin) {
+      origin = originOf(source.name, this.recipe);
       this.origins.set(source, origin);
     }
-    return origin;
+    return this.input.describe?.(origin) ?? origin;
   }
 
-  private async takeUp(
+  /** Out of order, later lines may have gone already, so none can wait. */
+  private waitsOf(source: Source): Chunk['waits'] {
+    const { destination } = this.parts;
+    if (!source.wait || !destination || !this.recipe.ordered) return undefined;
+    return { missingTopics: destination.missingTopics, atBadLines: this.badLines.isFull };
+  }
+
+  private async finish(
     source: Source,
-    chunk: KeptChunk & { text: Buffer },
-    result: ChunkResult,
+    chunk: Chunk,
+    running: Running,
+    slot?: Buffer<SharedArrayBuffer>,
   ): Promise<void> {
-    const text: Buffer = chunk.text;
-    this.run.count(result, result.doneBytes);
-    // A thread can die after it has passed the turn on, and take its printed lines with it.
-    const mayPrint = !(this.hasGap && this.plan.recipe.ordered);
-    if (result.printed.length > 0 && mayPrint) await this.run.print(result.printed);
-    if (this.hasGap) return;
+    const { committer } = this;
+    let cursor = NO_CURSOR;
+    let sent: Sent | undefined;
+    let result: ChunkResult | undefined;
+    try {
+      result = await running.appended;
+      for (const name of COUNTS) this.run.count(this.index, name, result[name]);
+      this.run.count(this.index, 'bytes', result.doneBytes);
+      // A thread can die after it has passed the turn on, and take its printed lines with it.
+      if (result.printed.length > 0 && !(this.hasGap && this.recipe.ordered))
+        await this.run.print(result.printed);
+      if (this.hasGap || this.cutShort.has(source)) return;
+      const { origin, fileIndex, offset, partitionCount, sequence } = chunk;
+      const done = (chunk.text as Buffer).subarray(0, result.doneBytes);
+      const text = chunk.transaction && done;
+      const { settled } = running;
+      const linesBefore = source.appendedLines();
+      const taken = {
+        lane: this,
+        source,
+        origin,
+        fileIndex,
+        offset,
+        partitionCount,
+        sequence,
+        linesBefore,
+        result,
+        settled,
+        text,
+      };
+      this.report(taken);
+      cursor = source.advance(done, result.lines, true);
+      sent = taken;
+      if (done.length < chunk.text.length) this.endEarly(source, result);
+      this.resize(chunk.text.length, result.prepareMs);
+    } catch (error) {
+      const place = `${source.name}, at or after line ${source.appendedLines() + 1}`;
+      this.halt(result ? (error as Error).message : `A thread died on ${place}: ${error}`);
+    } finally {
+      if (committer.transactionText && this.hasGap) committer.transactionText.isCutShort = true;
+      this.waitingChunks--;
+      if (slot) this.slots.release(slot);
+      committer.add(chunk.text.length, cursor, source, sent);
+    }
+  }
+
+  /** Throws if a bad line cannot be kept, so that no cursor passes it. */
+  private report(sent: Sent): void {
+    const { source, linesBefore, result } = sent;
     for (const { line, text } of result.notices) {
       if (!this.toldNotices.has(text))
-        this.run.warn(`${placeOf(source, line)}: ${text} This is said only once.`);
+        this.run.warn(`${source.name}:${linesBefore + line + 1}: ${text} This is said only once.`);
       this.toldNotices.add(text);
     }
-    for (const { line, original, cause } of result.badLines) {
-      this.rejects?.write(original);
-      this.badLine(source, line, cause);
-    }
-    const done = text.subarray(0, result.doneBytes);
-    this.replayer?.add({ ...chunk, text: done }, source.appendedLines(), result);
-    this.checkpointer.noteTopics(result.otherTopics);
-    source.advance(done, result.lines, true);
-    if (done.length < text.length) {
-      if (this.isStoppedAlone && !result.failure) this.hasGap = true;
-      else this.halt(result.failure ?? 'The run was cut short.');
-    }
-    this.resize(text.length, result.prepareMs);
+    const fatal = this.badLines.report(sent, result.badLines);
+    if (fatal) this.halt(fatal);
   }
 
-  /** An overlong line goes by in pieces, and is never held. */
-  private passOver(source: Source, { bytes, isFirst, isLast }: Overlong): void {
-    const fresh = { lineFeeds: 0, bytes: 0, endsLine: false };
-    const seen = (!isFirst && this.overlongOf.get(source)) || fresh;
-    this.overlongOf.set(source, seen);
-    const { skipBadLines, maxLineBytes } = this.plan.recipe;
-    if (!skipBadLines && !this.rejects) {
-      this.badLine(source, 0, tooLong(maxLineBytes));
-      return;
-    }
-    this.rejects?.write(bytes);
-    for (let at = bytes.indexOf(LF); at >= 0; at = bytes.indexOf(LF, at + 1)) seen.lineFeeds++;
-    seen.bytes += bytes.length;
-    if (bytes.length > 0) seen.endsLine = bytes.at(-1) === LF;
-    if (!isLast) {
-      source.advance(bytes, 0, false);
-      return;
-    }
-
-    if (!seen.endsLine) this.rejects?.write('\n');
-    this.badLine(source, 0, tooLong(maxLineBytes));
-    if (!skipBadLines) return;
-    const lines = seen.lineFeeds + (seen.endsLine ? 0 : 1);
-    source.cutOffset += seen.bytes;
-    source.linesBefore[0] += lines;
-    this.run.count({ lines }, seen.bytes);
-    source.advance(bytes, lines, true);
-    this.checkpointer.advanced();
+  private endEarly(source: Source, { wait, failure }: ChunkResult): void {
+    if (wait) {
+      const { topic } = wait;
+      const destination = this.parts.destination as Destination;
+      this.setAside(
+        source,
+        topic ? destination.untilCreated(topic, source.name) : this.badLines.room(source),
+      );
+    } else if (this.isStoppedAlone && !failure) this.hasGap = true;
+    else this.halt(failure ?? 'The run was cut short.');
   }
 
-  private badLine(source: Source, linesAhead: number, cause: string): void {
-    const message = `${placeOf(source, linesAhead)}: ${cause}`;
-    this.run.totals.badLines++;
-    if (this.plan.recipe.skipBadLines) this.run.warn(message);
-    else this.halt(message);
+  /** The source is read again from its last appended line, once `until` has resolved. */
+  setAside(source: Source, until: Promise<void>): void {
+    source.cells[Cell.isCutShort] = 1;
+    this.cutShort.add(source);
+    source.wait?.(until, true);
   }
 
   private resize(length: number, prepareMs: number): void {
-    if (this.plan.chunkBytes || length < this.chunkBytes / 4) return;
+    if (this.parts.plan.chunkBytes || length < this.chunkBytes / 4) return;
     const fitting = Math.min((length * CHUNK_MS) / prepareMs, 2 * this.chunkBytes, this.maxChunkBytes);
     this.chunkBytes = Math.round(Math.max(MIN_CHUNK_BYTES, fitting));
   }

@@ -5,7 +5,7 @@ import { beatIntervalMs, Heartbeat } from '../transform/heartbeat';
 import { comesFrom, placeIn } from '../transform/stack';
 import { loadTransform } from '../transform/transform';
 import { ChunkShipper, type Supervision } from './chunk-shipper';
-import type { Job, Report } from './task';
+import type { Job, Report, Settlement } from './task';
 
 const report = (message: Report) => parentPort?.postMessage(message);
 
@@ -52,12 +52,16 @@ export async function startPoolThread(job: Job): Promise<ChunkShipper[]> {
   };
   // Only now, so that a module that is slow to load does not pass for a hung one.
   if (calls) report({ kind: 'heartbeat', threadId, memory: calls.heartbeat.memory });
-  return inputs.map(({ recipe, topic, sequencer }, index) => {
-    const transform = transforms[index];
+  return inputs.map(({ recipe, topic, keepsText, sequencer }, input) => {
+    const transform = transforms[input];
+    const onSettled = (sequence: number, settlement: Settlement) =>
+      report({ kind: 'settled', input, sequence, settlement });
     return new ChunkShipper(
       recipe,
       new Sequencer(sequencer),
-      producer && topic ? { producer, topic, isTransactional } : undefined,
+      producer && topic
+        ? { producer, topic, isTransactional, keepsText, wallMs: Date.now, onSettled }
+        : undefined,
       calls && transform && recipe.transform && { ...recipe.transform, transform, calls },
       supervision,
     );

@@ -4,7 +4,8 @@ import { hasSeparateInputs, type Plan } from '../plan';
 import { isPlain, type Recipe } from '../recipe';
 import type { Run } from '../run';
 import { ChunkShipper } from './chunk-shipper';
-import type { Chunk, ChunkResult } from './task';
+import { Settlements } from './settlements';
+import { ACKNOWLEDGED, type Chunk, type ChunkResult, type Settlement } from './task';
 import { Threads } from './threads';
 
 /** Where one input's chunks are split, prepared and appended. */
@@ -13,8 +14,14 @@ export interface Workers {
   readonly capacity: number;
   readonly isThisThread: boolean;
   readonly sequencer: Sequencer;
-  /** Rejects if the thread died. */
-  run(chunk: Omit<Chunk, 'input'>): Promise<ChunkResult>;
+  run(chunk: Chunk): Running;
+}
+
+export interface Running {
+  /** Resolves once the records are in the producer. Rejects if the thread died. */
+  appended: Promise<ChunkResult>;
+  /** Resolves once they all have their outcome. */
+  settled: Promise<Settlement>;
 }
 
 export interface Pool {
@@ -51,27 +58,51 @@ export async function startPool(
     isTransactional,
     hasSeparateInputs: destination !== undefined && hasSeparateInputs(plan),
     handle: destination?.producer.handle ?? null,
-    inputs: inputs.map(({ recipe, topic }, index) => ({ recipe, topic, sequencer: sequencers[index].word })),
+    inputs: inputs.map(({ recipe, topic, rejects }, index) => {
+      const keepsText = recipe.keepsLines || rejects !== undefined;
+      return { recipe, topic, keepsText, sequencer: sequencers[index].word };
+    }),
   };
+  const settlements = new Settlements(isTransactional ? undefined : destination?.producer);
   const tasksPerThread = inputs.reduce(
     (sum, { recipe }) => sum + (isPooled(recipe) ? chunksPerThread(recipe) : 0),
     0,
   );
   const threads =
     tasksPerThread > 0
-      ? await Threads.start(job, { workerUrl, threadCount, tasksPerThread }, run)
+      ? await Threads.start(job, { workerUrl, threadCount, tasksPerThread }, run, settlements)
       : undefined;
 
-  const workers = inputs.map(({ recipe, topic }, input): Workers => {
+  const nothingSent = Promise.resolve(ACKNOWLEDGED);
+  function start(chunk: Chunk, ship: (chunk: Chunk) => Promise<ChunkResult>): Running {
+    if (!destination) return { appended: ship(chunk), settled: nothingSent };
+    const { input, sequence } = chunk;
+    const settled = settlements.expect(input, sequence);
+    const appended = ship(chunk);
+    appended.then(
+      (result) => settlements.appended(input, sequence, result),
+      () => settlements.appended(input, sequence, undefined),
+    );
+    return { appended, settled };
+  }
+
+  const workers = job.inputs.map(({ recipe, topic, keepsText }, input): Workers => {
     const sequencer = sequencers[input];
     if (threads && isPooled(recipe)) {
       const capacity = threadCount * chunksPerThread(recipe);
-      return { capacity, isThisThread: false, sequencer, run: (chunk) => threads.run({ ...chunk, input }) };
+      const ship = (chunk: Chunk) => threads.run(chunk);
+      return { capacity, isThisThread: false, sequencer, run: (chunk) => start(chunk, ship) };
     }
+    const onSettled = (sequence: number, settlement: Settlement) =>
+      settlements.settle(input, sequence, settlement);
+    const { wallMs } = run.clock;
     const target =
-      destination && topic ? { producer: destination.producer, topic, isTransactional } : undefined;
+      destination && topic
+        ? { producer: destination.producer, topic, isTransactional, keepsText, wallMs, onSettled }
+        : undefined;
     const shipper = new ChunkShipper(recipe, sequencer, target);
-    return { capacity: 1, isThisThread: true, sequencer, run: (chunk) => shipper.ship({ ...chunk, input }) };
+    const ship = (chunk: Chunk) => shipper.ship(chunk);
+    return { capacity: 1, isThisThread: true, sequencer, run: (chunk) => start(chunk, ship) };
   });
   return {
     workers,

@@ -10,7 +10,22 @@ export interface Job {
   isTransactional: boolean;
   /** If so, an error that a transform throws outside its calls stops only the inputs that use it. */
   hasSeparateInputs: boolean;
-  inputs: { recipe: Recipe; topic?: string; sequencer: BigInt64Array }[];
+  inputs: { recipe: Recipe; topic?: string; keepsText: boolean; sequencer: BigInt64Array }[];
+}
+
+/** The cells that a source shares with the threads. Only the chunk whose turn it is touches them. */
+export const Cell = {
+  /** How many of the source's lines precede that chunk. */
+  linesBefore: 0,
+  /** 1 once a chunk has stopped early to wait. The source's later chunks then append nothing. */
+  isCutShort: 1,
+} as const;
+
+/** The timestamps that a topic takes, and the one to use in place of any other. */
+export interface TimeRange {
+  minMs: number;
+  maxMs: number;
+  insteadMs: number;
 }
 
 /** A run of whole lines, or of whole multi-line events. */
@@ -25,16 +40,25 @@ export interface Chunk {
   fileIndex: number;
   /** Where the chunk begins in the file's text. */
   offset: number;
-  /** One shared cell: how many lines of the file precede the chunk whose turn it is. */
-  linesBefore: Float64Array;
+  /** See `Cell`. */
+  cells: Float64Array;
   /** 0 in a dry run. */
   partitionCount: number;
   /** Set if the chunk was on a thread that was ended because a transform hung. */
   retry?: Retry;
   transaction?: ChunkTransaction;
-  /** Set if the chunk is sent again after an abort: the lines that were bad, as `BadLine` counts them. */
-  badLines?: ReadonlySet<number>;
+  /** Set if the source can be read again from any line, so that a line can wait there. */
+  waits?: { missingTopics: ReadonlySet<string>; atBadLines: boolean };
+  /** By topic, for those that have refused a timestamp. */
+  timeRanges?: ReadonlyMap<string, TimeRange>;
+  /** Set if the chunk is sent again: the spans that are left out, because they are bad or stored already. */
+  skipped?: ReadonlySet<number>;
+  /** Set if only refused records are sent again: which messages of each span. Such a chunk needs no turn. */
+  refusedParts?: ReadonlyMap<number, number[]>;
 }
+
+/** What is needed to send a chunk again, beside its text. */
+export type ChunkPlace = Pick<Chunk, 'origin' | 'fileIndex' | 'offset' | 'partitionCount'>;
 
 export interface ChunkTransaction {
   /** Counts the run's transactions from 1. */
@@ -44,6 +68,8 @@ export interface ChunkTransaction {
 
 /** An error of the producer's, as data. */
 export type Cause = Pick<ProducerError, 'code' | 'message' | 'kafkaError'>;
+
+export const causeFrom = ({ code, message, kafkaError }: Cause): Cause => ({ code, message, kafkaError });
 
 export interface Retry {
   /** The spans on which the transform hung. It is not called for them again. */
@@ -66,15 +92,46 @@ export interface Progress {
 export type Report =
   | { kind: 'heartbeat'; threadId: number; memory: SharedArrayBuffer }
   | { kind: 'transformError'; input: number; cause: string }
+  | { kind: 'settled'; input: number; sequence: number; settlement: Settlement }
   | { kind: 'progress'; input: number; sequence: number; progress: Progress };
 
 export interface BadLine {
-  /** Counted from 0 within the chunk. */
+  /** Its span, its first line and its first byte, each counted from 0 within the chunk. */
+  index: number;
   line: number;
+  start: number;
   cause: string;
-  /** As the file has it, for the rejects file. */
-  original: Uint8Array;
+  /** As the file has it, for the rejects file. Absent if there is none. */
+  original?: Uint8Array;
 }
+
+/** A record that a broker refused for its size, its time or its form. */
+export interface Refusal extends BadLine {
+  /** Which of the line's messages it was. */
+  part: number;
+  topic: string;
+  error: Cause;
+}
+
+/** What the brokers made of a chunk's records. */
+export interface Settlement {
+  /** All that were not acknowledged. */
+  failedRecords: number;
+  /** In the order of their lines. */
+  refusals: Refusal[];
+  /** The first failure that is no fault of its record. */
+  failure?: Cause;
+  /** The chunk's text, if it was kept and a timestamp was refused. */
+  text?: Uint8Array;
+}
+
+export const ACKNOWLEDGED: Settlement = { failedRecords: 0, refusals: [] };
+
+/** For a chunk of which it is unknown what became of it. */
+export const unsettled = (message: string): Settlement => ({
+  ...ACKNOWLEDGED,
+  failure: { code: 'CLOSED', message },
+});
 
 /** A warning about a line that was sent. An input gives each text once. */
 export interface Notice {
@@ -88,15 +145,20 @@ export interface LineCounts {
   blankLines: number;
   droppedLines: number;
   missingKeys: number;
+  unparsedLines: number;
 }
 
 export interface ChunkResult extends LineCounts {
-  /** The bytes that were dealt with. Less than the chunk's length if the run must stop. */
+  /** The bytes that were dealt with. Less than the chunk's length if the run must stop, or the source must wait. */
   doneBytes: number;
   badLines: BadLine[];
   notices: Notice[];
-  /** The topics beside the input's own that got records. */
-  otherTopics: Set<string>;
+  /** The topics that got records. */
+  topics: string[];
+  /** Set if the next line waits: for this topic, or else for room in the rejects file. */
+  wait?: { topic?: string };
+  /** The thread that appended the last records, and so holds their receipts. */
+  threadId?: number;
   /** Why the run must stop, unless it is for a bad line. */
   failure?: string;
   /** Set if the chunk's transaction did not take all of the records. */
@@ -107,16 +169,21 @@ export interface ChunkResult extends LineCounts {
 }
 
 export function noLines(): LineCounts {
-  return { lines: 0, records: 0, blankLines: 0, droppedLines: 0, missingKeys: 0 };
+  return { lines: 0, records: 0, blankLines: 0, droppedLines: 0, missingKeys: 0, unparsedLines: 0 };
 }
 
 export function emptyResult(): ChunkResult {
   return {
-    ...noLines(),
+    lines: 0,
+    records: 0,
+    blankLines: 0,
+    droppedLines: 0,
+    missingKeys: 0,
+    unparsedLines: 0,
     doneBytes: 0,
     badLines: [],
     notices: [],
-    otherTopics: new Set(),
+    topics: [],
     printed: [],
     prepareMs: 0,
   };

@@ -1,9 +1,11 @@
 import { UsageError } from '@millrace/contract';
 import type { Piscina } from 'piscina';
+import { every } from '../clock';
 import type { Run } from '../run';
 import { beatIntervalMs, type CallId, Heartbeat } from '../transform/heartbeat';
 import { placeIn } from '../transform/stack';
-import type { Chunk, ChunkResult, Job, Report, Retry } from './task';
+import type { Settlements } from './settlements';
+import { type Chunk, type ChunkResult, type Job, type Report, type Retry, unsettled } from './task';
 
 /** A thread that stands still outside any call has no timeout of its own, and may only be short of a core. */
 const MIN_STILL_OUTSIDE_CALLS_MS = 10_000;
@@ -31,7 +33,8 @@ export class Threads {
   /** For each chunk that is out, what another attempt at it would need to know. */
   private readonly retries = new Map<string, Retry>();
   private readonly watched = new Map<number, Watched>();
-  private readonly watchdog?: NodeJS.Timeout;
+  private readonly known = new WeakSet<object>();
+  private readonly stopWatchdog?: () => void;
   private closed?: Promise<void>;
   /** The hangs whose threads are being ended. */
   private readonly hangs = new Set<{ isExplained: boolean }>();
@@ -43,12 +46,15 @@ export class Threads {
     private readonly piscina: Piscina,
     private readonly job: Job,
     private readonly output: Run,
+    private readonly settlements: Settlements,
   ) {
+    this.watchExits();
     piscina.on('error', (error) => output.fail(`A thread died: ${this.withPlace(error)}`));
     piscina.on('message', (report: Report) => this.take(report));
     const timeoutsMs = job.inputs.flatMap(({ recipe }) => recipe.transform?.timeoutMs ?? []);
     const intervalMs = beatIntervalMs(timeoutsMs);
-    if (timeoutsMs.length > 0) this.watchdog = setInterval(() => this.look(intervalMs), intervalMs).unref();
+    if (timeoutsMs.length > 0)
+      this.stopWatchdog = every(output.clock, intervalMs, () => this.look(intervalMs));
   }
 
   /** Throws if a transform cannot be loaded. */
@@ -60,6 +66,7 @@ export class Threads {
       tasksPerThread,
     }: { workerUrl: string; threadCount: number; tasksPerThread: number },
     run: Run,
+    settlements: Settlements,
   ): Promise<Threads> {
     // Loaded only now, while the sender starts on another core.
     const { Piscina } = await import('piscina');
@@ -74,7 +81,7 @@ export class Threads {
       resourceLimits: { maxYoungGenerationSizeMb: 12 },
       workerData: job,
     });
-    const threads = new Threads(piscina, job, run);
+    const threads = new Threads(piscina, job, run, settlements);
     try {
       if (job.inputs.some(({ recipe }) => recipe.transform)) await piscina.run(null, { name: 'check' });
     } catch (error) {
@@ -116,7 +123,7 @@ export class Threads {
   }
 
   close(): Promise<void> {
-    clearInterval(this.watchdog);
+    this.stopWatchdog?.();
     this.closed ??= this.piscina.destroy();
     return this.closed;
   }
@@ -128,7 +135,26 @@ export class Threads {
     return place ? new Error(`${(error as Error).message} (at ${place})`, { cause: error }) : error;
   }
 
+  /** Piscina starts a thread in place of each that ends. */
+  private watchExits(): void {
+    for (const thread of this.piscina.threads) {
+      if (this.known.has(thread)) continue;
+      this.known.add(thread);
+      const { threadId } = thread;
+      thread.once('exit', () => {
+        const closed =
+          this.closed && Promise.resolve(unsettled('The run ended before they were acknowledged.'));
+        this.settlements.threadEnded(threadId, closed);
+        setImmediate(() => this.watchExits());
+      });
+    }
+  }
+
   private take(report: Report): void {
+    if (report.kind === 'settled') {
+      this.settlements.settle(report.input, report.sequence, report.settlement);
+      return;
+    }
     if (report.kind === 'heartbeat') {
       this.watched.set(report.threadId, { heartbeat: new Heartbeat(report.memory), pulse: 0, stillMs: 0 });
       return;

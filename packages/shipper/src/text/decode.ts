@@ -1,13 +1,13 @@
 import { LF } from '../format/lines';
 import { type Blocks, BUSY, InputError, PAUSE, prepend } from './blocks';
-import { gunzip, isGzip } from './gunzip';
 import { markedEncoding, refuseArchive, refuseBareReturns, refuseGarbage } from './sniff';
+import { isPacked, unpack } from './unpack';
 
 export const SAMPLE_BYTES = 64 * 1024;
 const HOLE = Buffer.alloc(8);
 
 /** A gzip file can be made to hold itself. */
-const MAX_GZIP_LAYERS = 3;
+const MAX_LAYERS = 3;
 
 export const isUtf8Name = (encoding: string) => /^utf[-_]?8$/i.test(encoding);
 
@@ -28,7 +28,8 @@ async function* chooseDecoder(
   const head = yield* readHead(source);
   const sample = head.subarray(0, SAMPLE_BYTES);
   const bytes = prepend(head, source);
-  if (isGzip(sample) && layers < MAX_GZIP_LAYERS) return decode(gunzip(bytes), givenEncoding, layers + 1);
+  if (isPacked(sample) && layers < MAX_LAYERS)
+    return decode(unpack(sample, bytes), givenEncoding, layers + 1);
   if (hasHole(sample)) return decode(skipHole(bytes), givenEncoding, layers);
   refuseArchive(sample);
   const encoding = markedEncoding(sample) ?? givenEncoding;
@@ -42,7 +43,7 @@ async function* chooseDecoder(
 
 /** Whether the text of an input that begins like this is its bytes as they are. */
 export function isStoredAsText(head: Buffer, givenEncoding: string | undefined): boolean {
-  return !isGzip(head) && !hasHole(head) && isUtf8Name(markedEncoding(head) ?? givenEncoding ?? 'utf-8');
+  return !isPacked(head) && !hasHole(head) && isUtf8Name(markedEncoding(head) ?? givenEncoding ?? 'utf-8');
 }
 
 const hasHole = (head: Buffer) => head[0] === 0 && head.subarray(0, HOLE.length).equals(HOLE);
@@ -50,7 +51,7 @@ const hasHole = (head: Buffer) => head[0] === 0 && head.subarray(0, HOLE.length)
 /** Waiting for a line feed delays nothing: no record can be made before one comes. */
 async function* readHead(source: Blocks): AsyncGenerator<Buffer, Buffer> {
   let head = PAUSE;
-  while (head.length < SAMPLE_BYTES && !head.includes(LF) && !isGzip(head)) {
+  while (head.length < SAMPLE_BYTES && !head.includes(LF) && !isPacked(head)) {
     const { done, value } = await source.next();
     if (done) break;
     if (value.length === 0) yield value;

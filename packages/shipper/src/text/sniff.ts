@@ -18,7 +18,6 @@ const ARCHIVES = [
   { name: 'a zip archive', magic: hex('504b0506'), unpack: 'unzip -p FILE' },
   { name: 'bzip2 data', magic: hex('314159265359'), at: 4, unpack: 'bzcat FILE' },
   { name: 'xz data', magic: hex('fd377a585a00'), unpack: 'xzcat FILE' },
-  { name: 'zstd data', magic: hex('28b52ffd'), unpack: 'zstdcat FILE' },
   { name: 'lz4 data', magic: hex('04224d18'), unpack: 'lz4cat FILE' },
   { name: 'data from compress', magic: hex('1f9d'), unpack: 'zcat FILE' },
   { name: 'a 7-Zip archive', magic: hex('377abcaf271c'), unpack: '7z x -so FILE' },
@@ -39,7 +38,7 @@ export function refuseArchive(sample: Buffer): void {
   const archive = ARCHIVES.find(({ magic, at }) => has(sample, magic, at));
   if (!archive) return;
   throw new InputError(
-    `this is ${archive.name}, and only gzip is unpacked. Use a pipe: ${archive.unpack} | millrace produce ...`,
+    `this is ${archive.name}, and only gzip and zstd are unpacked. Use a pipe: ${archive.unpack} | millrace produce ...`,
   );
 }
 

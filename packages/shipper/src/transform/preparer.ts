@@ -57,7 +57,7 @@ export class Preparer {
       }
       if (preparation.hasBadLine && !recipe.skipBadLines) break;
       try {
-        if (chunk.badLines?.has(spans.firstLines[index])) throw new LineError(BAD_BEFORE);
+        if (chunk.skipped?.has(index)) throw new LineError(BAD_BEFORE);
         const line = messages.read(index);
         if (!line) lines[index] = [];
         else if (transformer) call(transformer, chunk, line, messages, preparation);

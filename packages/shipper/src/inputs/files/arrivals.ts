@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Context } from './context';
 import { Copies } from './copies';
 import { type Found, isMissing, Listings, statOf } from './folder';
@@ -44,7 +43,7 @@ export class Arrivals {
   private readonly running = new Map<string, Job>();
   private readonly workers = new Set<Promise<void>>();
   private readonly retries: Timers<string>;
-  private readonly expiries = new Timers<TrackedFile>((lost) => this.addLost(lost));
+  private readonly expiries: Timers<TrackedFile>;
   /** Settles once the checkpoint's files have been looked for, which comes before all else. */
   private recovery?: Promise<void>;
   private yieldedMs = 0;
@@ -56,7 +55,8 @@ export class Arrivals {
   ) {
     this.copies = new Copies(context, tracker);
     this.identifier = new Identifier(context, tracker, this.copies);
-    this.retries = new Timers(listener.onRetry);
+    this.retries = new Timers(context.run.clock, listener.onRetry);
+    this.expiries = new Timers(context.run.clock, (lost) => this.addLost(lost));
   }
 
   /** Call once the tracker has recovered the checkpoint's files. */
@@ -78,7 +78,7 @@ export class Arrivals {
     const { run, input } = this.context;
     if (this.untracked.get(path) === problem) return;
     this.untracked.set(path, problem);
-    if (isFailure) run.totals.failedFiles++;
+    if (isFailure) run.count(this.context.index, 'failedFiles');
     run.warn(`${input.operands.nameOf(path) || '.'}: ${problem}`);
   }
 
@@ -94,7 +94,8 @@ export class Arrivals {
     this.expiries.close();
     await Promise.all(this.workers);
     if (this.context.plan.checkpoint) return;
-    for (const tracked of this.tracker.files.all) if (tracked.loss?.isSearched) this.copies.giveUp(tracked);
+    for (const tracked of this.tracker.files.all)
+      if (tracked.loss && tracked.loss.search !== 'due') this.copies.giveUp(tracked);
   }
 
   private jobFor(path: string): Job {
@@ -115,7 +116,7 @@ export class Arrivals {
     const { run } = this.context;
     try {
       // The caller goes on to add all that it has seen, and those belong in the same jobs.
-      await nextTurn();
+      await run.clock.nextTurn();
       this.recovery ??= this.recover();
       await this.recovery;
       // A map's iterator also visits what is added meanwhile.
@@ -170,12 +171,15 @@ export class Arrivals {
   private noteNoCopy(lost: TrackedFile): void {
     const { loss } = lost;
     if (!loss || !this.tracker.files.all.has(lost)) return;
-    if (loss.isSearched) this.copies.giveUp(lost);
-    else {
-      loss.isSearched = true;
-      this.expiries.set(lost, FORGET_AFTER_MS);
-      this.listener.onNoCopy(lost);
+    if (loss.search === 'failed') {
+      this.copies.giveUp(lost);
+      return;
     }
+    this.expiries.set(lost, FORGET_AFTER_MS);
+    // The rest of an unfinished line may be in a copy that is being renamed or compressed just now.
+    const isInsideRecord = !!lost.leftover?.heldBytes && loss.cause === 'truncated';
+    loss.search = isInsideRecord && loss.search === 'due' ? 'repeated' : 'failed';
+    if (loss.search === 'failed') this.listener.onNoCopy(lost);
   }
 
   private async identify(path: string, existedAtStart: boolean): Promise<void> {
@@ -201,10 +205,11 @@ export class Arrivals {
 
   /** Sorting out plain files never waits, and would keep notifications and the reader out. */
   private async breathe(): Promise<void> {
-    this.context.run.stopped.throwIfAborted();
-    if (performance.now() - this.yieldedMs < YIELD_EVERY_MS) return;
-    await nextTurn();
-    this.yieldedMs = performance.now();
+    const { clock, stopped } = this.context.run;
+    stopped.throwIfAborted();
+    if (clock.now() - this.yieldedMs < YIELD_EVERY_MS) return;
+    await clock.nextTurn();
+    this.yieldedMs = clock.now();
   }
 }
 

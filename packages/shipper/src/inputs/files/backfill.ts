@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { InputError } from '../../text/blocks';
 import { decode } from '../../text/decode';
 import type { FeedResult } from '../feeder';
-import { Input } from '../input';
+import type { Reading } from '../reading';
 import { openStream, streamBlocks } from '../stream';
 import type { Context } from './context';
 import { Copies } from './copies';
@@ -18,7 +18,7 @@ export class Backfill {
   private readonly identifier: Identifier;
   private readonly paths: NamedPath[];
   private doneBytes = 0;
-  private current?: Input;
+  private current?: Reading;
 
   constructor(
     private readonly context: Context,
@@ -89,9 +89,8 @@ export class Backfill {
   private async shipStream(path: string): Promise<boolean> {
     const { run, input: plan, feeder } = this.context;
     const text = decode(streamBlocks(openStream(path), run.stopped), plan.encoding);
-    const origin = { name: path === '-' ? 'stdin' : path, index: this.tracker.nextIndex() };
-    const input = new Input(origin, plan.recipe, () => text);
-    run.totals.files++;
+    const input = feeder.open(path === '-' ? 'stdin' : path, this.tracker.nextIndex(), () => text);
+    run.count(this.context.index, 'files');
     let result = await this.pump(input);
     while (result === 'paused' && !run.stopped.aborted) result = await this.pump(input);
     if (result === 'paused') {
@@ -104,7 +103,7 @@ export class Backfill {
 
   private async shipFile(tracked: TrackedFile): Promise<boolean> {
     const { run, feeder } = this.context;
-    if (tracked.isBehind && !tracked.isFinished) run.totals.files++;
+    if (tracked.isBehind && !tracked.isFinished) run.count(this.context.index, 'files');
     while (tracked.isBehind && !tracked.isFinished) {
       const startOffset = tracked.place.appended.offset;
       const { input, result } = await this.readFile(tracked);
@@ -126,8 +125,8 @@ export class Backfill {
     return true;
   }
 
-  private async readFile(tracked: TrackedFile): Promise<{ input?: Input; result: FeedResult }> {
-    let input: Input | undefined;
+  private async readFile(tracked: TrackedFile): Promise<{ input?: Reading; result: FeedResult }> {
+    let input: Reading | undefined;
     try {
       input = this.tracker.read(tracked);
     } catch (error) {
@@ -148,7 +147,7 @@ export class Backfill {
   }
 
   /** Reads until the input pauses or ends. A run that stops pauses it. */
-  private async pump(input: Input): Promise<FeedResult> {
+  private async pump(input: Reading): Promise<FeedResult> {
     const { run, feeder, plan } = this.context;
     // A stream is read on after a signal, to ship what has already been taken from it.
     const stop = input.stored ? run.stopped : run.failed;
@@ -159,7 +158,7 @@ export class Backfill {
       await feeder.end(input);
       void feeder.pipeline.after(input.noteEnd());
     } else if (result === 'paused' && plan.follow) {
-      const nowMs = performance.now();
+      const nowMs = run.clock.now();
       if (nowMs >= (input.chunker.releaseAtMs ?? Infinity)) await feeder.release(input, nowMs);
     }
     return result === 'more' ? 'paused' : result;
@@ -174,7 +173,7 @@ export class Backfill {
     const { run, feeder, plan, input } = this.context;
     const message = `${name}: ${(error as Error).message}`;
     return feeder.pipeline.after(() => {
-      run.totals.failedFiles++;
+      run.count(this.context.index, 'failedFiles');
       if (input.recipe.skipBadLines || plan.follow) run.warn(message);
       else run.fail(message);
     });

@@ -1,4 +1,3 @@
-import type { Advances } from '../../checkpoint/advances';
 import type { Places } from '../../checkpoint/places';
 import type { InputPlan, Plan } from '../../plan';
 import type { Run } from '../../run';
@@ -10,9 +9,10 @@ import type { UnclaimedPlaces } from './unclaimed-places';
 export interface Context {
   plan: Plan;
   input: InputPlan;
+  /** The input's place in the plan. */
+  index: number;
   run: Run;
   feeder: Feeder;
-  advances: Advances;
   /** Whether the file at this absolute path is this input's to ship. */
   covers(path: string): boolean;
   /** These three are shared by all inputs. */

@@ -1,7 +1,9 @@
 import { basename, dirname } from 'node:path';
+import { advance } from '../../checkpoint/places';
 import { HEAD_BYTES, reachOf } from '../../checkpoint/progress';
 import { size } from '../../figures';
 import { InputError } from '../../text/blocks';
+import { isUtf8Name } from '../../text/decode';
 import type { Context } from './context';
 import { type Comparison, compare } from './file-text';
 import { type Found, followLink, identityOf, isMissing, type Listings, sameIdentity, statOf } from './folder';
@@ -56,7 +58,7 @@ export class Copies {
   async offer(lost: TrackedFile, path: string, file: LogFile): Promise<boolean> {
     const { run } = this.context;
     const found = { path, stats: file.stats };
-    await this.tryCandidates(lost, [found], () => compare(file, lost.samples, run.stopped)).catch((error) => {
+    await this.tryCandidates(lost, [found], () => compare(file, lost.samples, run)).catch((error) => {
       if (!(error instanceof Moved)) throw error;
     });
     return this.tracker.files.withIdentity(found.stats, path) === lost;
@@ -72,13 +74,13 @@ export class Copies {
     const readOffset = Math.max(place.appended.offset, lost.leftover?.readOffset ?? 0);
     const unacknowledgedBytes = readOffset - place.acknowledged.offset;
     if (feeder.pipeline.hasStopped && unacknowledgedBytes > 0) {
-      run.abandonedBytes += unacknowledgedBytes;
+      run.count(this.context.index, 'abandonedBytes', unacknowledgedBytes);
       run.warn(
         `${name} is gone while its input is stopped, with ${size(unacknowledgedBytes)} unacknowledged.`,
       );
     }
     if (place.copyOf !== null || lost.failure) return;
-    run.abandonedBytes += unreadBytes;
+    run.count(this.context.index, 'abandonedBytes', unreadBytes);
     const unread = unreadBytes > 0 ? ` Its last ${size(unreadBytes)} were not shipped.` : '';
     if (isFromBefore) {
       const wasInPlace = lastPath === followLink(place.path);
@@ -140,7 +142,7 @@ export class Copies {
       const file = openFiles.open(path, input.encoding);
       try {
         if (!sameIdentity(identityOf(file.stats), identityOf(stats))) throw new Moved();
-        return await compare(file, lost.samples, run.stopped);
+        return await compare(file, lost.samples, run);
       } finally {
         file.close();
       }
@@ -154,7 +156,7 @@ export class Copies {
 
   private takeOver(lost: TrackedFile, { path, stats, end }: Found & Comparison, loss: Loss): void {
     const { tracker } = this;
-    const { advances, run } = this.context;
+    const { feeder, run } = this.context;
     const { place, leftover } = lost;
     const other = tracker.files.withIdentity(stats, path);
     // Another text has taken the file while it was being compared.
@@ -162,14 +164,15 @@ export class Copies {
     if (other) tracker.forget(other);
     const unreadEnd = lost.isCompressed || loss.unreadBytes === 0 ? 0 : lost.readBytes + loss.unreadBytes;
     const missedBytes = unreadEnd - Math.max(end.offset, lost.readBytes);
-    if (missedBytes > 0 && !this.context.input.encoding && loss.cause === 'truncated') {
-      run.abandonedBytes += missedBytes;
+    if (missedBytes > 0 && isUtf8Name(this.context.input.encoding ?? 'utf-8') && loss.cause === 'truncated') {
+      run.count(this.context.index, 'abandonedBytes', missedBytes);
       run.warn(
         `${lost.name} was written to between its copy and its truncation. Those ${size(missedBytes)} are lost.`,
       );
     }
     if (leftover && leftover.readOffset <= end.offset) lost.leftover = undefined;
-    if (end.offset <= place.appended.offset) advances.add(place, { ...end, lines: place.appended.lines });
+    if (end.offset <= place.appended.offset)
+      feeder.pipeline.commit(advance(place, { ...end, lines: place.appended.lines }));
     tracker.moveTo(
       lost,
       { path, stats },

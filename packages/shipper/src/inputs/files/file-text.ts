@@ -1,5 +1,5 @@
 // A plain file is compared and resumed by reading a few samples. Any other must be decoded from its start.
-import { setImmediate as nextTurn } from 'node:timers/promises';
+
 import {
   extendSamples,
   HEAD_BYTES,
@@ -11,9 +11,10 @@ import {
   TAIL_SAMPLE_BYTES,
 } from '../../checkpoint/progress';
 import { LF } from '../../format/lines';
+import type { Run } from '../../run';
 import { type Blocks, BUSY, InputError, PAUSE, prepend, TextChanged } from '../../text/blocks';
 import { decode, SAMPLE_BYTES } from '../../text/decode';
-import { checkGzip } from '../../text/gunzip';
+import { checkPacked } from '../../text/unpack';
 import { stampOf } from './folder';
 import type { LogFile } from './log-file';
 
@@ -60,8 +61,8 @@ export async function* textAfter(
     if (!seekPast(file, shipped)) throw new TextChanged();
     return yield* file.blocks(borrow);
   }
-  // Nobody is still writing a gzip file that is complete.
-  if (file.isCompressed && (yield* checkGzip(file.allBlocks()))) file.isFollowed = false;
+  // Nobody is still writing a compressed file that is complete.
+  if (file.isCompressed && (yield* checkPacked(file.head, file.allBlocks()))) file.isFollowed = false;
   file.seek(0);
   const text = decode(file.blocks(borrow), file.encoding);
   yield* shipped.offset === 0 ? text : yield* skipShipped(text, shipped, onSampled);
@@ -90,14 +91,15 @@ async function* skipShipped(
 }
 
 /** Up to `HEAD_BYTES` of the text: what can be decoded of it. */
-export async function headOf(file: LogFile): Promise<Buffer> {
-  if (file.isPlain) return Buffer.from(file.readAt(0, HEAD_BYTES));
+export async function headOf(file: LogFile, { clock }: Run): Promise<Buffer> {
+  const stored = file.readHead(HEAD_BYTES);
+  if (file.isPlain) return Buffer.from(stored);
   let head = PAUSE;
   try {
     for await (const block of decode(file.allBlocks(), file.encoding)) {
       head = Buffer.concat([head, block.subarray(0, HEAD_BYTES - head.length)]);
       if (head.length === HEAD_BYTES) break;
-      await nextTurn();
+      await clock.nextTurn();
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -121,7 +123,7 @@ export interface Comparison {
 export async function compare(
   file: LogFile,
   samples: readonly Sample[],
-  stop: AbortSignal,
+  run: Run,
 ): Promise<Comparison | undefined> {
   const finished = stampOf(file.stats);
   if (canSeek(file, samples)) {
@@ -134,18 +136,18 @@ export async function compare(
     if (check.push(end.offset, block).hasFailed) return undefined;
     end.samples = extendSamples(end.samples, end.offset, block);
     end.offset += block.length;
-    await nextTurn();
-    stop.throwIfAborted();
+    await run.clock.nextTurn();
+    run.stopped.throwIfAborted();
   }
   return { matchedBytes: check.matchedBytes, end };
 }
 
 /** The progress of a reader who skips all whole lines that the file has now. */
-export async function progressAtEnd(file: LogFile, stop: AbortSignal): Promise<Progress> {
+export async function progressAtEnd(file: LogFile, run: Run): Promise<Progress> {
   const finished = stampOf(file.stats);
   // Unpacking every old rotated log would take long, and none of them will grow.
   if (file.isCompressed) return { ...NO_PROGRESS, finished };
-  if (!file.isPlain) return ((await compare(file, [], stop)) as Comparison).end;
+  if (!file.isPlain) return ((await compare(file, [], run)) as Comparison).end;
   for (let end = file.size; end > 0; ) {
     const start = Math.max(0, end - (end === file.size ? HEAD_BYTES : SAMPLE_BYTES));
     const offset = start + file.readAt(start, end - start).lastIndexOf(LF) + 1;

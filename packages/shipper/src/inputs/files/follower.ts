@@ -1,11 +1,11 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Cancel, Clock } from '../../clock';
 import { Arrivals } from './arrivals';
 import type { Context } from './context';
 import { obstacleAt, statOf } from './folder';
 import { GenerationOrder } from './generation-order';
+import { Scheduler } from './scheduler';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
-import { Turns } from './turns';
 import { Watcher } from './watcher';
 
 /** Notifications are gathered for this long, so that a busy file is read many lines at a time. */
@@ -24,13 +24,14 @@ const RESCAN_SLICE_MS = 5;
 export class Follower {
   private readonly watcher: Watcher;
   private readonly arrivals: Arrivals;
-  private readonly turns: Turns;
+  private readonly scheduler: Scheduler;
   private readonly order: GenerationOrder;
   /** The paths to look at next, each with whether it is known to have been written to. */
   private notified = new Map<string, boolean>();
   private nextLook?: Promise<void>;
-  private gatherTimer?: NodeJS.Timeout;
-  private rescanTimer?: NodeJS.Timeout;
+  private readonly clock: Clock;
+  private cancelGather?: Cancel;
+  private cancelRescan?: Cancel;
   private isRescanning = false;
   private hasUnwatched = false;
   private readonly counted = new WeakSet<TrackedFile>();
@@ -39,15 +40,16 @@ export class Follower {
     private readonly context: Context,
     private readonly tracker: Tracker,
   ) {
-    this.turns = new Turns(context, tracker);
+    this.clock = context.run.clock;
+    this.scheduler = new Scheduler(context, tracker);
     this.arrivals = new Arrivals(context, tracker, {
       onRetry: (path) => this.notify(path, false),
-      onNoCopy: (lost) => this.turns.add(lost),
+      onNoCopy: (lost) => this.scheduler.add(lost),
     });
     this.order = new GenerationOrder(
       tracker,
       ({ logPath }) => this.sortedOut(logPath),
-      (tracked) => this.turns.add(tracked),
+      (tracked) => this.scheduler.add(tracked),
     );
     tracker.listener = {
       onChanged: (tracked) => this.onChanged(tracked),
@@ -57,7 +59,7 @@ export class Follower {
         for (const name of names) this.notify(name, false);
       },
     };
-    this.watcher = new Watcher(context.input.operands, {
+    this.watcher = new Watcher(context.input.operands, this.clock, {
       onPath: (path, wasWritten) => this.notify(path, wasWritten),
       onUnsearchable: (folder, error) => this.arrivals.report(folder, (error as Error).message, true),
       onUnwatchable: (folder, error) => this.onUnwatchable(folder, error as NodeJS.ErrnoException),
@@ -69,42 +71,42 @@ export class Follower {
   async read(): Promise<boolean> {
     const { plan, feeder, run } = this.context;
     try {
-      await this.turns.read();
+      await this.scheduler.read();
       // With a checkpoint, the next run reads a waiting event again, and then has all of it.
-      for (const { input } of plan.checkpoint ? [] : this.tracker.files.all)
-        if (input) await feeder.release(input);
+      for (const { input, leftover = input } of plan.checkpoint ? [] : this.tracker.files.all)
+        if (leftover) await feeder.release(leftover);
     } catch (error) {
       run.fail((error as Error).message);
     }
     this.watcher.close();
-    clearTimeout(this.gatherTimer);
-    clearTimeout(this.rescanTimer);
+    this.cancelGather?.();
+    this.cancelRescan?.();
     await this.arrivals.close();
     return true;
   }
 
   private start(): void {
-    const startedMs = performance.now();
+    const startedMs = this.clock.now();
     for (const _ of this.watcher.scan());
     const paths = [...this.takeNotified().keys()];
     for (const path of this.tracker.recover(paths)) this.arrivals.addUnknown(path, true);
     this.arrivals.start();
     // The first scan does far more than a later one.
-    this.scheduleRescan((performance.now() - startedMs) / 10);
+    this.scheduleRescan((this.clock.now() - startedMs) / 10);
     this.context.run.onHangUp(() => void this.rescan());
   }
 
   private notify(path: string, wasWritten: boolean): void {
     if (this.context.run.stopped.aborted) return;
     if (wasWritten || !this.notified.has(path)) this.notified.set(path, wasWritten);
-    this.gatherTimer ??= setTimeout(() => this.lookAtNotified(), GATHER_MS);
+    this.cancelGather ??= this.clock.after(GATHER_MS, () => this.lookAtNotified());
   }
 
   private takeNotified(): Map<string, boolean> {
     const { notified } = this;
     this.notified = new Map();
-    clearTimeout(this.gatherTimer);
-    this.gatherTimer = undefined;
+    this.cancelGather?.();
+    this.cancelGather = undefined;
     return notified;
   }
 
@@ -121,7 +123,7 @@ export class Follower {
   /** A rotation can fall between a file's notification and its identification, so later ones are awaited too. */
   private async sortedOut(logPath: string): Promise<void> {
     for (let round = 0; round < MAX_SORTING_ROUNDS; round++) {
-      this.nextLook ??= nextTurn().then(() => {
+      this.nextLook ??= this.clock.nextTurn().then(() => {
         this.nextLook = undefined;
         this.lookAtNotified();
       });
@@ -135,7 +137,7 @@ export class Follower {
   private onChanged(tracked: TrackedFile): void {
     if (tracked.seen?.size && !tracked.isFinished && !this.counted.has(tracked)) {
       this.counted.add(tracked);
-      this.context.run.totals.files++;
+      this.context.run.count(this.context.index, 'files');
     }
     this.order.request(tracked);
   }
@@ -154,8 +156,8 @@ export class Follower {
   private scheduleRescan(lastTookMs: number): void {
     const restMs = lastTookMs * (this.hasUnwatched ? RESCAN_REST.unwatched : RESCAN_REST.watched);
     const { rescanMs = Math.min(MAX_RESCAN_MS, Math.max(MIN_RESCAN_MS, restMs)) } = this.context.plan;
-    clearTimeout(this.rescanTimer);
-    this.rescanTimer = setTimeout(() => void this.rescan(), rescanMs);
+    this.cancelRescan?.();
+    this.cancelRescan = this.clock.after(rescanMs, () => void this.rescan());
   }
 
   private async rescan(): Promise<void> {
@@ -163,16 +165,16 @@ export class Follower {
     if (this.isRescanning || stopped.aborted) return;
     this.isRescanning = true;
     let tookMs = 0;
-    let sliceStartMs = performance.now();
+    let sliceStartMs = this.clock.now();
     for (const _ of this.rescanSteps()) {
-      if (performance.now() - sliceStartMs < RESCAN_SLICE_MS) continue;
-      tookMs += performance.now() - sliceStartMs;
-      await nextTurn();
+      if (this.clock.now() - sliceStartMs < RESCAN_SLICE_MS) continue;
+      tookMs += this.clock.now() - sliceStartMs;
+      await this.clock.nextTurn();
       if (stopped.aborted) return;
-      sliceStartMs = performance.now();
+      sliceStartMs = this.clock.now();
     }
     this.isRescanning = false;
-    this.scheduleRescan(tookMs + performance.now() - sliceStartMs);
+    this.scheduleRescan(tookMs + this.clock.now() - sliceStartMs);
   }
 
   private *rescanSteps(): Generator<void> {
@@ -183,8 +185,8 @@ export class Follower {
       const isSame = stats && String(stats.ino) === tracked.place.identity?.inode;
       const hasChanged =
         Number(stats?.size) !== tracked.seen?.size || String(stats?.mtimeNs) !== tracked.seen?.modifiedNs;
-      if (isSame && hasChanged && Date.now() - tracked.changedMs > MIN_RESCAN_MS / 2)
-        this.turns.polled.add(tracked);
+      if (isSame && hasChanged && this.clock.wallMs() - tracked.changedMs > MIN_RESCAN_MS / 2)
+        this.scheduler.polled.add(tracked);
       if (!isSame || hasChanged) this.notify(path, false);
       yield;
     }

@@ -17,6 +17,10 @@ function compareAges(a: TrackedFile, b: TrackedFile): number {
   );
 }
 
+/** Whether `a` was the log's file before `b`. */
+export const precedes = (a: TrackedFile, b: TrackedFile) =>
+  a !== b && !isLive(a) && (isLive(b) || compareAges(a, b) < 0);
+
 /** Holds a file's first text back until the generation before it has been read to its end. */
 export class GenerationOrder {
   private readonly states = new WeakMap<TrackedFile, 'waiting' | 'free'>();
@@ -57,10 +61,7 @@ export class GenerationOrder {
     const at = generations.indexOf(tracked);
     return generations
       .slice(Math.max(0, at - NEIGHBOURS), at + NEIGHBOURS)
-      .filter(
-        (other) =>
-          other !== tracked && !isLive(other) && (isLive(tracked) || compareAges(other, tracked) < 0),
-      );
+      .filter((other) => precedes(other, tracked));
   }
 
   /** Names and times can disagree about the order, and files must not wait for each other. */

@@ -10,8 +10,8 @@ const REPORT_AFTER_MS = 3000;
 /** One that has waited this long may be given up, if its disk is short of room. */
 const GIVE_UP_AFTER_MS = 30_000;
 
-/** Deleted, with text that is not read yet. It stays open, and so keeps its room on the disk. */
-export const isHeld = ({ file, names, isBehind }: TrackedFile) => !!file && names.length === 0 && isBehind;
+/** Deleted, with text that is not acknowledged yet. It stays open, and so keeps its room on the disk. */
+export const isHeld = ({ file, names, isNeeded }: TrackedFile) => !!file && names.length === 0 && isNeeded;
 
 export const bytesOf = (files: TrackedFile[]) => files.reduce((sum, { file }) => sum + (file?.size ?? 0), 0);
 

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../../checkpoint/progress';
+import type { Run } from '../../run';
 import { InputError, TextChanged } from '../../text/blocks';
-import { TruncatedGzip } from '../../text/gunzip';
 import { refuseArchive, refuseGarbage } from '../../text/sniff';
+import { Truncated } from '../../text/unpack';
 import type { Context } from './context';
 import type { Copies } from './copies';
 import { compare, headOf, previewOf, progressAtEnd } from './file-text';
@@ -19,7 +20,8 @@ const COPY_STILL_MS = 5000;
 /** Each look at compressed text unpacks all of it, so a compressor is given this long to write more. */
 const COMPRESSED_STILL_MS = 200;
 
-const stillMs = ({ stats }: LogFile) => Math.abs(Date.now() - Number(stats.ctimeMs));
+/** A shorter file does not show yet whether it is compressed. */
+const MAGIC_BYTES = 4;
 
 /** `'later'`: the file must be asked about again. */
 export type Verdict = TrackedFile | 'later';
@@ -57,29 +59,31 @@ export class Identifier {
   }
 
   private async skip(path: string, file: LogFile): Promise<Verdict> {
-    const head = await headOf(file);
+    const head = await headOf(file, this.context.run);
     refuseArchive(head);
     if (!file.encoding) refuseGarbage(head);
-    const skipped = await progressAtEnd(file, this.context.run.stopped);
+    const skipped = await progressAtEnd(file, this.context.run);
     return this.add(path, file, { skipped });
   }
 
   private async sortOut(path: string, file: LogFile): Promise<Verdict> {
     const { plan, run } = this.context;
-    const head = await headOf(file);
+    const head = await headOf(file, this.context.run);
     const preview = previewOf(head);
     const relatives = this.relativesOf(path);
-    const mayWait = plan.follow && stillMs(file) < COPY_STILL_MS;
+    const stillMs = Math.abs(run.clock.wallMs() - Number(file.stats.ctimeMs));
+    const mayWait = plan.follow && stillMs < COPY_STILL_MS;
     // A copy that has only just been begun shows nothing yet.
     if (preview.length === 0 && relatives.some((other) => mayBeMadeFrom(path, other))) {
-      if (mayWait || (plan.follow && file.size === 0)) return 'later';
+      if (mayWait || (plan.follow && (file.size < MAGIC_BYTES || (await isUnfinished(file, run)))))
+        return 'later';
     }
     // A live file's head may have grown since its last notification.
     for (const other of relatives) if (!hasRotatedName(other.lastPath)) this.tracker.refresh(other);
     const alike = beginningLike(head, relatives).filter((other) => this.tracker.files.all.has(other));
     const originals = plan.keepsPlaces ? alike.filter((other) => mayBeMadeFrom(path, other)) : [];
     const isWanted = originals.length === 0 || originals.some(({ loss }) => loss);
-    if (!isWanted && file.isCompressed && plan.follow && stillMs(file) < COMPRESSED_STILL_MS) return 'later';
+    if (!isWanted && file.isCompressed && plan.follow && stillMs < COMPRESSED_STILL_MS) return 'later';
 
     let twin = alike.find((other) => sharesWholeHead(head, other));
     try {
@@ -98,7 +102,8 @@ export class Identifier {
         twin = original;
       }
     } catch (error) {
-      if (error instanceof TruncatedGzip && mayWait) return 'later';
+      // However slow its compressor is, the original has this text meanwhile.
+      if (error instanceof Truncated && (mayWait || (plan.follow && !isWanted))) return 'later';
       // The reader reports what is wrong with the file.
       if (!(error instanceof InputError)) throw error;
     }
@@ -117,6 +122,8 @@ export class Identifier {
     file: LogFile,
     known: { preview?: readonly Sample[]; skipped?: Progress; copyOf?: number },
   ) {
+    // What was learned of a compressed file holds only if its compressor has written nothing meanwhile.
+    if (this.context.plan.follow && file.isCompressed && file.hasChanged) return 'later';
     // Meanwhile the file may have been found under another name.
     return this.tracker.files.withIdentity(file.stats, path) ? 'later' : this.tracker.add(path, file, known);
   }
@@ -137,15 +144,15 @@ export class Identifier {
   /** The file's whole text, if the original's begins with all of it. */
   private async copiedText(file: LogFile, original: TrackedFile): Promise<Progress | undefined> {
     const { run, openFiles } = this.context;
-    const end = (await compare(file, [], run.stopped))?.end as Progress;
+    const end = (await compare(file, [], run))?.end as Progress;
     original.users++;
     try {
       const source = original.loss ? undefined : this.tracker.open(original);
       if (!source) return undefined;
-      if ((await compare(source, end.samples, run.stopped))?.matchedBytes === end.offset) return end;
+      if ((await compare(source, end.samples, run))?.matchedBytes === end.offset) return end;
       // The original may have been truncated unseen, because only a plain file is checked when it is opened.
       const { samples } = original;
-      const isIntact = (await compare(source, samples, run.stopped))?.matchedBytes === reachOf(samples);
+      const isIntact = (await compare(source, samples, run))?.matchedBytes === reachOf(samples);
       if (!isIntact && original.file === source) this.tracker.lose(original, 'truncated');
       return undefined;
     } finally {
@@ -153,6 +160,11 @@ export class Identifier {
       openFiles.trim();
     }
   }
+}
+
+/** Whether it is compressed data that ends early. */
+async function isUnfinished(file: LogFile, run: Run): Promise<boolean> {
+  return file.isCompressed && (await compare(file, [], run).catch((error) => error)) instanceof Truncated;
 }
 
 /** Rotation gives a copy a new name. A file under a log's live name is its next generation. */

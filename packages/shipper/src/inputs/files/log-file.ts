@@ -1,7 +1,7 @@
-import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync, writeSync } from 'node:fs';
 import { type Blocks, PAUSE, TextChanged } from '../../text/blocks';
 import { isStoredAsText, SAMPLE_BYTES } from '../../text/decode';
-import { isGzip } from '../../text/gunzip';
+import { isPacked } from '../../text/unpack';
 
 const MARK_BYTES = 1024;
 
@@ -24,7 +24,7 @@ export class LogFile {
 
   private fd: number;
   /** The first bytes and those last read. If the file no longer has them, it was truncated. */
-  private head = PAUSE;
+  head = PAUSE;
   private readonly recent = Buffer.allocUnsafe(MARK_BYTES);
 
   constructor(
@@ -61,11 +61,42 @@ export class LogFile {
     return this.readInto(scratch.subarray(0, length), position);
   }
 
+  /**
+   * The first bytes as they are now. A file that was empty when it was opened may have turned out to be compressed,
+   * so its kind is judged again from these very bytes.
+   */
+  readHead(length: number): Buffer {
+    const head = this.readAt(0, length);
+    if (head.length > this.head.length && this.head.equals(head.subarray(0, this.head.length)))
+      this.keepHead(head.subarray(0, MARK_BYTES));
+    return head;
+  }
+
+  /** Whether it has been written to since the last look. */
+  get hasChanged(): boolean {
+    const { size, mtimeNs } = fstatSync(this.fd, { bigint: true });
+    return size !== this.stats.size || mtimeNs !== this.stats.mtimeNs;
+  }
+
   /** The caller must have checked that the file reaches this far. */
   seek(position: number): void {
     const length = Math.min(position, MARK_BYTES);
     this.recent.set(this.readAt(position - length, length), MARK_BYTES - length);
     this.position = position;
+  }
+
+  /** Whether no folder has it any longer. */
+  get isDeleted(): boolean {
+    return fstatSync(this.fd).nlink === 0;
+  }
+
+  /** Writes a range of the file to the same positions of another. */
+  copyTo(fd: number, start: number, end = Number.POSITIVE_INFINITY): void {
+    for (let at = start; at < end; ) {
+      const block = this.readAt(at, Math.min(SAMPLE_BYTES, end - at));
+      if (block.length === 0) return;
+      at += writeSync(fd, block, 0, block.length, at);
+    }
   }
 
   /** Updates `stats`. Returns false, and leaves them, if the file has been truncated or rewritten. */
@@ -113,7 +144,7 @@ export class LogFile {
 
   private keepHead(head: Buffer): void {
     this.head = Buffer.from(head);
-    this.isCompressed = isGzip(head);
+    this.isCompressed = isPacked(head);
     this.isPlain = isStoredAsText(head, this.encoding);
   }
 

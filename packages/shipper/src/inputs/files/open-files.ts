@@ -18,10 +18,10 @@ function processLimit(): number {
   }
 }
 
-/** What is risked by closing a file. One that is deleted and has unread text is never closed to make room. */
-function costOfClosing({ users, names, isBehind, input, file }: TrackedFile): number {
+/** What is risked by closing a file. One that is deleted and has unacknowledged text is never closed to make room. */
+function costOfClosing({ users, names, isBehind, isNeeded, input, file }: TrackedFile): number {
   if (users > 0) return Number.POSITIVE_INFINITY;
-  if (names.length === 0) return isBehind ? Number.POSITIVE_INFINITY : 1;
+  if (names.length === 0) return isNeeded ? Number.POSITIVE_INFINITY : 1;
   // Text that is not plain must be decoded again from its start.
   if (input && !file?.isPlain) return 4;
   if (!isBehind) return 0;

@@ -3,7 +3,7 @@ import { basename, dirname, join, parse } from 'node:path';
 import type { Found, Listings } from './folder';
 
 /** What rotation adds at the end of a name: a number or a date, then perhaps the marks of compression. */
-const SUFFIX = /(?:[._-]\d[\d._T-]*)?(?:\.gz)?(?:\.tmp)?$/;
+const SUFFIX = /(?:[._-]\d[\d._T-]*)?(?:\.gz|\.zst)?(?:\.tmp)?$/;
 const SEPARATORS = /[._-]/g;
 const DATE_DIGITS = 8;
 
@@ -19,7 +19,7 @@ export const livePathOf = (path: string) => join(dirname(path), liveNameOf(basen
 
 /** `app.log`, for `app.1.log.gz` and `app-2026-01-01.log.gz`. Uncompressed, those could be logs of their own. */
 export const pathWithoutInnerNumber = (path: string) =>
-  join(dirname(path), basename(path).replace(/[._-]\d[\d._T-]*(\.[a-z]+)\.gz$/i, '$1'));
+  join(dirname(path), basename(path).replace(/[._-]\d[\d._T-]*(\.[a-z]+)\.(?:gz|zst)$/i, '$1'));
 
 /** `app`, for `app.log` and `app.log.1`. Every file that rotation makes from them begins with it. */
 export const stemOf = (name: string) => parse(liveNameOf(name)).name;

@@ -1,9 +1,14 @@
+import type { Cancel, Clock } from '../../clock';
+
 /** At most one timer for each key. */
 export class Timers<Key> {
-  private readonly timers = new Map<Key, NodeJS.Timeout>();
+  private readonly timers = new Map<Key, Cancel>();
   private isClosed = false;
 
-  constructor(private readonly onDue: (key: Key) => void) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly onDue: (key: Key) => void,
+  ) {}
 
   /** Replaces the key's timer. */
   set(key: Key, ms: number): void {
@@ -13,11 +18,11 @@ export class Timers<Key> {
       this.timers.delete(key);
       this.onDue(key);
     };
-    this.timers.set(key, setTimeout(onDue, Math.max(1, ms)));
+    this.timers.set(key, this.clock.after(Math.max(1, ms), onDue));
   }
 
   clear(key: Key): void {
-    clearTimeout(this.timers.get(key));
+    this.timers.get(key)?.();
     this.timers.delete(key);
   }
 

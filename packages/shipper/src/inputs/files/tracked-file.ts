@@ -1,6 +1,6 @@
 import type { Place } from '../../checkpoint/places';
 import type { Sample } from '../../checkpoint/progress';
-import type { Input } from '../input';
+import type { Reading } from '../reading';
 import { type Stamp, sameStamp } from './folder';
 import type { LogFile } from './log-file';
 
@@ -13,8 +13,8 @@ export interface Loss {
   unreadBytes: number;
   /** Set if the file may have had lines that were never seen. */
   mayHaveGrown: boolean;
-  /** Set once a copy has been looked for in vain. */
-  isSearched: boolean;
+  /** How the search for a copy stands. Once it has failed, what was read is sent, and later generations go on. */
+  search: 'due' | 'repeated' | 'failed';
 }
 
 /** Growth is timed this finely, for the age of unread text. */
@@ -28,7 +28,7 @@ export class TrackedFile {
   device?: bigint;
   /** The file as it was last seen. */
   seen?: Stamp;
-  /** When, by `Date.now()`, it was last written to or renamed. */
+  /** When, by the wall clock, it was last written to or renamed. */
   changedMs = 0;
   /** How much of the file, as stored, has been read. */
   readBytes = 0;
@@ -44,13 +44,13 @@ export class TrackedFile {
 
   /** Set while it is open. */
   file?: LogFile;
-  input?: Input;
+  input?: Reading;
   /** How many tasks need it to stay open. */
   users = 0;
 
   loss?: Loss;
   /** The reading that a loss cut short. Its chunker may hold text that exists nowhere else. */
-  leftover?: Input;
+  leftover?: Reading;
 
   /** While it may have unread text: its sizes, each with the time at which it began to grow to that. */
   private growth?: { size: number; atMs: number }[];
@@ -82,6 +82,18 @@ export class TrackedFile {
     return sameStamp(this.place.appended.finished, this.seen);
   }
 
+  /** Whether lines have been appended that a restart would have to read again. */
+  get hasUnacknowledged(): boolean {
+    return this.place.acknowledged.offset < this.place.appended.offset;
+  }
+
+  /** Whether closing it for good could lose lines. */
+  get isNeeded(): boolean {
+    return (
+      this.isBehind || this.place.acknowledged.offset < (this.input?.readOffset ?? this.place.appended.offset)
+    );
+  }
+
   get isBehind(): boolean {
     return this.growth !== undefined;
   }
@@ -90,14 +102,13 @@ export class TrackedFile {
     return this.isBehind ? Math.max(0, (this.seen?.size ?? 0) - this.readBytes) : 0;
   }
 
-  /** When, by `Date.now()`, the oldest unread text was there. */
+  /** When, by the wall clock, the oldest unread text was there. */
   get unreadSinceMs(): number | undefined {
     return this.growth?.find(({ size }) => size > this.readBytes)?.atMs;
   }
 
   /** Notes that the file may have unread text, and now has this stamp. */
-  fallBehind(stamp: Stamp | undefined): void {
-    const nowMs = Date.now();
+  fallBehind(stamp: Stamp | undefined, nowMs: number): void {
     // At first sight the file's own time tells how long it has been quiet.
     this.changedMs = this.changedMs === 0 && stamp ? Math.min(nowMs, Number(stamp.modifiedNs) / 1e6) : nowMs;
     this.seen = stamp;

@@ -3,7 +3,7 @@ import { basename, dirname } from 'node:path';
 import type { Place } from '../../checkpoint/places';
 import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../../checkpoint/progress';
 import type { Whereabouts } from '../../checkpoint/saved';
-import { Input } from '../input';
+import type { Reading } from '../reading';
 import type { Context } from './context';
 import { FileIndex, isFileOf } from './file-index';
 import { canSeek, hasSamples, previewOf, seekPast, textAfter } from './file-text';
@@ -35,6 +35,8 @@ export interface TrackerListener {
 export class Tracker {
   readonly files = new FileIndex();
   listener: TrackerListener = { onChanged() {}, onLost() {}, onObstacle() {} };
+  /** Files that are gone, and whose last lines are only in the producer's memory. */
+  private readonly unconfirmed = new Set<TrackedFile>();
   private count = 0;
 
   constructor(private readonly context: Context) {
@@ -164,20 +166,36 @@ export class Tracker {
   }
 
   /** The file's reading, from its place. All that an earlier reading submitted must have been appended. */
-  read(tracked: TrackedFile): Input | undefined {
-    const { plan, input, advances, feeder } = this.context;
+  read(tracked: TrackedFile): Reading | undefined {
+    const { plan, feeder } = this.context;
     const { place, name, index } = tracked;
     const file = this.open(tracked);
     if (!file || tracked.input) return tracked.input;
     file.isFollowed = plan.follow && !tracked.isComplete;
     const shipped = place.appended;
-    tracked.input = new Input(
-      { name, index },
-      input.recipe,
+    const stored = { file, place, commit: feeder.pipeline.commit };
+    tracked.input = feeder.open(
+      name,
+      index,
       (onSampled) => textAfter(file, shipped, feeder.borrow, onSampled),
-      { file, place, advances },
+      stored,
     );
     return tracked.input;
+  }
+
+  /** Drops what was read beyond the last appended line. The file stays open, since it may have been deleted. */
+  rewind(tracked: TrackedFile): void {
+    const { file, place, seen } = tracked;
+    tracked.input = undefined;
+    file?.seek(0);
+    tracked.readBytes = file?.isPlain === false ? 0 : Math.min(tracked.readBytes, place.appended.offset);
+    tracked.fallBehind(seen, this.context.run.clock.wallMs());
+  }
+
+  /** The files that no later run can read, and that have lines which the brokers have not acknowledged. */
+  goneUnacknowledged(): TrackedFile[] {
+    for (const tracked of this.unconfirmed) if (!tracked.hasUnacknowledged) this.unconfirmed.delete(tracked);
+    return [...this.unconfirmed];
   }
 
   /** A file that has no name cannot be opened again, so closing it loses it. */
@@ -194,7 +212,7 @@ export class Tracker {
       isFromBefore: !tracked.wasRead && !tracked.wasIntact,
       unreadBytes: tracked.isBehind && tracked.wasIntact ? Math.max(0, (seen?.size ?? 0) - readBytes) : 0,
       mayHaveGrown: !file && !tracked.isFinished && seen?.size !== 0,
-      isSearched: false,
+      search: 'due',
     };
     tracked.leftover ??= tracked.input;
     this.release(tracked);
@@ -202,7 +220,7 @@ export class Tracker {
     // A file that only seems to be gone keeps its identity, so that it is known if it turns up elsewhere.
     if (cause === 'truncated' && place.identity) this.update(tracked, { identity: null });
     // Later generations wait until a copy has been looked for.
-    tracked.fallBehind(seen);
+    tracked.fallBehind(seen, this.context.run.clock.wallMs());
     tracked.readBytes = readBytes;
     this.listener.onLost(tracked, names);
   }
@@ -213,6 +231,8 @@ export class Tracker {
     this.files.remove(tracked);
     this.files.all.delete(tracked);
     this.context.places.remove(tracked.place);
+    if (tracked.loss && tracked.hasUnacknowledged && !this.context.feeder.pipeline.hasStopped)
+      this.unconfirmed.add(tracked);
     tracked.catchUp();
   }
 
@@ -245,7 +265,7 @@ export class Tracker {
     return place && this.track(place);
   }
 
-  private update(tracked: TrackedFile, fields: Partial<Whereabouts>): void {
+  update(tracked: TrackedFile, fields: Partial<Whereabouts>): void {
     this.files.remove(tracked);
     this.context.places.change(tracked.place, fields);
     this.files.add(tracked);
@@ -295,16 +315,17 @@ export class Tracker {
   }
 
   private changed(tracked: TrackedFile, stats: BigIntStats): void {
-    tracked.fallBehind(stampOf(stats));
+    tracked.fallBehind(stampOf(stats), this.context.run.clock.wallMs());
     this.listener.onChanged(tracked);
   }
 
   private extendPreview({ place }: TrackedFile, file: LogFile): void {
     const knownBytes = Math.max(place.appended.offset, reachOf(place.preview));
     if (knownBytes >= Math.min(HEAD_BYTES, file.size) || !file.isPlain) return;
-    const head = file.readAt(0, HEAD_BYTES);
+    const head = file.readHead(HEAD_BYTES);
     // The file may have been truncated since the last look. The next look will show that.
-    if (head.length <= knownBytes || new SampleCheck(place.preview).push(0, head).hasFailed) return;
+    if (!file.isPlain || head.length <= knownBytes || new SampleCheck(place.preview).push(0, head).hasFailed)
+      return;
     const seenNs = knownBytes === 0 ? String(file.stats.mtimeNs) : place.seenNs;
     this.context.places.change(place, { preview: previewOf(head), seenNs });
   }
@@ -335,7 +356,7 @@ export class Tracker {
     if (!hasMoved || (!tracked.file && tracked.isFinished)) return;
     if (tracked.file) this.look(tracked, tracked.file);
     if (tracked.loss) return;
-    if (search === 'rotated name') tracked.changedMs = Date.now();
+    if (search === 'rotated name') tracked.changedMs = this.context.run.clock.wallMs();
     this.listener.onChanged(tracked);
   }
 

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import type { Place, Places } from '../../checkpoint/places';
+import { isJournal } from '../../checkpoint/saved';
 import { type Identity, Listings, sameIdentity } from './folder';
 import { possibleCopies } from './rotated-names';
 
@@ -12,7 +13,7 @@ export class UnclaimedPlaces {
   private byInode?: Map<string | undefined, Place[]>;
 
   constructor(private readonly places: Places) {
-    this.all = new Set(places.all);
+    this.all = new Set([...places.all].filter((place) => !isJournal(place)));
   }
 
   takeCovered(topic: string | undefined, covers: (path: string) => boolean): Place[] {

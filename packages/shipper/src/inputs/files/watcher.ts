@@ -1,5 +1,6 @@
 import { type Dirent, type FSWatcher, readdirSync, type Stats, statSync, watch } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import type { Clock } from '../../clock';
 import { entryAt, followLink, isMissing, statOf } from './folder';
 import { leadsBack, type Operands } from './operands';
 
@@ -30,6 +31,7 @@ export class Watcher {
 
   constructor(
     private readonly operands: Operands,
+    private readonly clock: Clock,
     private readonly listener: WatchListener,
   ) {}
 
@@ -71,7 +73,8 @@ export class Watcher {
       // Watching comes before listing, so that no file can appear between the two unseen.
       folder.watcher ??= this.watch(path);
       this.list(path, isNew);
-      folder.listedAtChangeMs = isYoung(stats) ? undefined : stats.ctimeMs;
+      const isYoung = Math.abs(this.clock.wallMs() - stats.ctimeMs) < YOUNG_MS;
+      folder.listedAtChangeMs = isYoung ? undefined : stats.ctimeMs;
     } catch (error) {
       if (isMissing(error)) this.drop(path);
       else this.listener.onUnsearchable(path, error);
@@ -162,5 +165,3 @@ export class Watcher {
     this.folders.delete(path);
   }
 }
-
-const isYoung = ({ ctimeMs }: Stats) => Math.abs(Date.now() - ctimeMs) < YOUNG_MS;

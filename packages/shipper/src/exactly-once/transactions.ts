@@ -2,12 +2,13 @@ import type { OpenTransaction, RecordCounts } from 'millrace';
 import type { Places } from '../checkpoint/places';
 import { type ExactlyOnceState, isInDoubt, type SavedProgress } from '../checkpoint/saved';
 import type { CheckpointStore } from '../checkpoint/store';
+import type { Clock } from '../clock';
 import { hostName } from '../format/origin';
 import type { Cause } from '../pipeline/task';
 import type { ExactlyOnce } from '../plan';
 import { judge, markerAfter } from './marker';
-import { resumeFrom, settleDoubt } from './resume';
-import type { Journal } from './transaction-text';
+import { resumeFrom, settleDoubt, unstableMarker } from './resume';
+import type { TransactionText } from './transaction-text';
 import type { TransactionalProducer } from './transactional-producer';
 
 /** Kafka's answers after which the same records may well commit in another transaction. */
@@ -17,11 +18,14 @@ const PASSING_ERRORS = [
 ];
 const PASSING_CODES = ['TRANSACTION_ABORTED', 'TRANSACTION_UNKNOWN', 'TRANSACTION_STATE', 'FENCED'];
 
-const mayPass = ({ code = '', kafkaError }: Cause) =>
-  kafkaError ? PASSING_ERRORS.includes(kafkaError) : PASSING_CODES.includes(code);
+const mayPass = ({ code, kafkaError }: Cause) =>
+  kafkaError ? PASSING_ERRORS.includes(kafkaError) : PASSING_CODES.includes(code ?? '');
 
 /** The run stops when the same lines have been aborted this often. */
 const MAX_ATTEMPTS = 5;
+
+/** Each abort may show only one of a transaction's refused lines. */
+const MAX_MENDS = 1000;
 
 /** The broker's clock is not ours, so a transaction that is nearly as old as its timeout may have met it. */
 const TIMEOUT_MARGIN = 0.9;
@@ -30,21 +34,22 @@ interface Parts {
   options: ExactlyOnce;
   follow: boolean;
   producer: TransactionalProducer;
-  journal: Journal;
+  text: TransactionText;
   places: Places;
   store: CheckpointStore;
-  /** Resolves once the bad lines are safe. */
-  syncRejects(): Promise<void>;
+  /** Resolves once the checkpoint and the bad lines are safe. */
+  save(): Promise<void>;
+  clock: Clock;
   warn(message: string): void;
 }
 
 /**
- * Commits the journal's records and the checkpoint as one.
+ * Commits the open transaction's records and the checkpoint as one.
  *
  * Invariant: a transaction's progress and marker are on disk, as pending, before its commit is asked for. The
  * marker is in the transaction. So after any crash, the group's marker says whether that progress is true.
  */
-export class Committer {
+export class Transactions {
   private transaction!: OpenTransaction;
   private transactions = 0;
   /** When the open transaction was first used. One clock stands still in a suspend, and the other can be set. */
@@ -55,7 +60,7 @@ export class Committer {
   constructor(private readonly parts: Parts) {}
 
   get counts(): RecordCounts {
-    const { records } = this.parts.journal;
+    const { records } = this.parts.text;
     const unknown = this.isOutcomeUnknown ? records : 0;
     return { delivered: this.committedRecords, failed: records - unknown, unknown };
   }
@@ -80,7 +85,7 @@ export class Committer {
       // The marker on the earlier topic has shown that the checkpoint is the latest, so its own old one may be there.
       const found = await producer.readMarker(topic);
       const isOwn = ['ahead', 'behind'].includes(judge(found, this.state, store.id).kind);
-      this.settle(false, { id, topic, committed: isOwn ? found : null });
+      this.settle(false, { id, topic, committed: isOwn ? (found as string) : null });
     }
     await this.resumeFromMarker();
   }
@@ -97,19 +102,22 @@ export class Committer {
 
   /** Call before a record goes into the open transaction. */
   use(): void {
-    this.used ??= { wallMs: Date.now(), steadyMs: performance.now() };
+    this.used ??= { wallMs: this.parts.clock.wallMs(), steadyMs: this.parts.clock.now() };
   }
 
   /**
-   * Resolves once the journal's records are committed with this progress, and the next transaction is open.
+   * Resolves once the transaction's records are committed with this progress, and the next transaction is open.
    * No chunk may be out.
    */
   async commit(progress: SavedProgress[] | undefined): Promise<void> {
-    const { journal, follow, warn } = this.parts;
-    for (let attempts = 1; ; attempts++) {
+    const { text, follow, warn } = this.parts;
+    for (let attempts = 1, mends = 0; ; attempts++) {
       const cause = await this.attempt(progress);
       if (!cause) break;
-      if (!mayPass(cause)) throw new Error(cause.message);
+      // Once the refused lines are left out or have another time, the rest can commit.
+      const isMended = !this.isOutcomeUnknown && mends < MAX_MENDS && (await text.mendRefusals(mends));
+      if (!isMended && !mayPass(cause)) throw new Error(cause.message);
+      if (isMended) mends++;
       const isLate = this.isLate();
       if (await this.recover()) break;
       const reason = isLate
@@ -117,35 +125,35 @@ export class Committer {
         : cause.message;
       const remedy = isLate ? ' If no outage explains that, raise -X transaction.timeout.ms.' : '';
       // A follower outlasts any number of outages.
-      if (isLate && follow) attempts--;
+      if (isMended || (isLate && follow)) attempts--;
       if (attempts === MAX_ATTEMPTS)
         throw new Error(`${reason} That happened ${attempts} times in a row.${remedy}`);
-      if (isLate && !journal.isEmpty) warn(`${reason} Its lines are sent again.${remedy}`);
+      if (isLate && !text.isEmpty) warn(`${reason} Its lines are sent again.${remedy}`);
       this.use();
-      await journal.replay();
+      await text.replay();
     }
     this.committed();
   }
 
   /** Opens the next transaction after a commit, unless recovering has. */
   async next(): Promise<void> {
-    if (!this.parts.journal.transaction) await this.reopen();
+    if (!this.parts.text.transaction) await this.reopen();
   }
 
   /** Resolves to why the transaction is not known to have committed. */
   private async attempt(progress: SavedProgress[] | undefined): Promise<Cause | undefined> {
-    const { journal, producer, store, syncRejects } = this.parts;
+    const { text, producer, store, save } = this.parts;
     const { transaction } = this;
-    journal.transaction = undefined;
+    text.transaction = undefined;
     this.use();
-    let cause = journal.mismatch;
+    let cause = text.mismatch;
     if (!cause) {
       const { committed, topic } = this.state;
       const marker = (!progress && committed) || markerAfter(committed, store.id, hostName());
       if (marker !== committed)
         store.exactlyOnce = { ...this.state, pending: { marker, files: progress ?? [] } };
       const sent = producer.sendMarker(transaction, topic, marker).then(() => undefined, causeOf);
-      await Promise.all([store.save(), syncRejects()]);
+      await save();
       cause = await sent;
     }
     if (cause) {
@@ -159,10 +167,10 @@ export class Committer {
   }
 
   private committed(): void {
-    const { journal } = this.parts;
-    this.committedRecords += journal.records;
+    const { text } = this.parts;
+    this.committedRecords += text.records;
     this.isOutcomeUnknown = false;
-    journal.clear();
+    text.clear();
     if (this.state.pending) this.settle(true);
   }
 
@@ -172,8 +180,9 @@ export class Committer {
     await this.reopen();
     const { kind } = await this.checkMarker();
     if (kind === 'committed') return true;
-    if (kind === 'missing' && this.isOutcomeUnknown && isInDoubt(this.state)) {
-      const why = `its marker has expired or was deleted. The transaction held ${this.pendingLines()}`;
+    if ((kind === 'missing' || kind === 'unstable') && this.isOutcomeUnknown && isInDoubt(this.state)) {
+      const cause = kind === 'missing' ? 'its marker has expired or was deleted' : unstableMarker(this.state);
+      const why = `${cause}. The transaction held ${this.pendingLines()}`;
       if (settleDoubt(why, options, warn)) return true;
     }
     this.isOutcomeUnknown = false;
@@ -198,9 +207,9 @@ export class Committer {
   }
 
   private async begin(): Promise<void> {
-    const { producer, journal } = this.parts;
+    const { producer, text } = this.parts;
     this.transaction = await producer.begin();
-    journal.transaction = { number: ++this.transactions, handle: this.transaction.handle };
+    text.transaction = { number: ++this.transactions, handle: this.transaction.handle };
     this.used = undefined;
   }
 
@@ -221,7 +230,7 @@ export class Committer {
     const { state } = this;
     const found = await producer.readMarker(state.topic);
     const hasCommitted = resumeFrom(judge(found, state, store.id), state, options, this.pendingLines(), warn);
-    this.settle(hasCommitted, { committed: found ?? state.committed });
+    this.settle(hasCommitted, { committed: typeof found === 'string' ? found : state.committed });
   }
 
   /** The progress and the end of the doubt change together, so that no save has one without the other. */
@@ -229,13 +238,14 @@ export class Committer {
     const { places, store } = this.parts;
     const { state } = this;
     const done = hasCommitted ? state.pending : null;
-    if (done) places.acknowledge(done.files);
+    if (done) places.acknowledge(places.cursorOf(done.files));
     store.exactlyOnce = { ...state, committed: done?.marker ?? state.committed, pending: null, ...fields };
   }
 
   private isLate(): boolean {
     const { used } = this;
-    const ageMs = used ? Math.max(Date.now() - used.wallMs, performance.now() - used.steadyMs) : 0;
+    const { clock } = this.parts;
+    const ageMs = used ? Math.max(clock.wallMs() - used.wallMs, clock.now() - used.steadyMs) : 0;
     return ageMs >= TIMEOUT_MARGIN * this.parts.producer.timeoutMs;
   }
 

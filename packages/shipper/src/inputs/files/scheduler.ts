@@ -1,9 +1,12 @@
+import type { Clock } from '../../clock';
 import { InputError } from '../../text/blocks';
 import type { FeedResult } from '../feeder';
-import type { Input } from '../input';
+import type { Reading } from '../reading';
 import type { Context } from './context';
 import { sameStamp, stampOf } from './folder';
+import { isHeld } from './held-files';
 import type { LogFile } from './log-file';
+import { RotationJoins } from './rotation-joins';
 import { Timers } from './timers';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
@@ -27,29 +30,37 @@ const POLL_MS = 200;
 const RETRY_MS = 2000;
 
 /** What the reader remembers of a file between its turns, also if it has been closed meanwhile. */
-interface Reading {
-  /** Resolves when all that was submitted has been appended. */
-  appended?: Promise<void>;
+interface Schedule {
+  /** Set once anything of it may have been submitted. */
+  isBegun?: boolean;
   /** When the chunker gives up what it holds, and the file's size when it began to wait. */
   release?: { atMs: number; size: number };
+  /** How many things it waits for: a topic, or room in the rejects file. */
+  waits: number;
 }
 
 /** Reads the followed files of one input, a little of each in turn. */
-export class Turns {
+export class Scheduler {
   /** Files whose writes were not notified, as on a network file system. They are polled while they are busy. */
   readonly polled = new WeakSet<TrackedFile>();
   private readonly recent = new Set<TrackedFile>();
   private readonly backlogs = new Set<TrackedFile>();
   /** Read one at a time, because each needs an inflater and cannot be closed without starting again. */
   private readonly compressed = new Set<TrackedFile>();
-  private readonly readings = new WeakMap<TrackedFile, Reading>();
-  private readonly timers = new Timers<TrackedFile>((tracked) => this.add(tracked));
+  private readonly schedules = new WeakMap<TrackedFile, Schedule>();
+  private readonly timers: Timers<TrackedFile>;
+  private readonly joins: RotationJoins;
+  private readonly clock: Clock;
   private wake = () => {};
 
   constructor(
     private readonly context: Context,
     private readonly tracker: Tracker,
-  ) {}
+  ) {
+    this.clock = context.run.clock;
+    this.timers = new Timers(this.clock, (tracked) => this.add(tracked));
+    this.joins = new RotationJoins(context, tracker);
+  }
 
   add(tracked: TrackedFile): void {
     if (this.recent.has(tracked) || this.backlogs.has(tracked) || this.compressed.has(tracked)) return;
@@ -98,15 +109,20 @@ export class Turns {
   private async turn(tracked: TrackedFile): Promise<boolean> {
     const { run, openFiles, feeder } = this.context;
     if (run.stopped.aborted) return false;
-    const reading = this.readings.get(tracked) ?? {};
-    this.readings.set(tracked, reading);
+    const schedule = this.schedules.get(tracked) ?? { waits: 0 };
+    this.schedules.set(tracked, schedule);
     this.timers.clear(tracked);
-    await this.sendLeftover(tracked, reading);
-    if (!tracked.input) await reading.appended;
+    if (tracked.leftover) await this.sendLeftover(tracked);
+    if (!tracked.input) {
+      if (this.joins.isTakenOver(tracked)) return this.poll(tracked);
+      // That includes text of this file which the next one has taken over.
+      if (schedule.isBegun) await feeder.pipeline.drained();
+    }
     if (tracked.loss || !this.tracker.files.all.has(tracked)) {
-      if (tracked.loss?.isSearched && !tracked.leftover) tracked.catchUp();
+      if (tracked.loss?.search === 'failed' && !tracked.leftover) tracked.catchUp();
       return false;
     }
+    if (schedule.waits > 0) return false;
     if (!tracked.file && tracked.isFinished) {
       tracked.catchUp();
       return false;
@@ -115,31 +131,62 @@ export class Turns {
     try {
       const input = this.tracker.read(tracked);
       openFiles.trim();
-      if (input) return await this.readFrom(tracked, input, reading);
+      if (input && !input.wait) {
+        input.wait = (until, isCutShort) => this.wait(tracked, input, schedule, until, isCutShort);
+        if (input.readOffset === 0) await this.joins.begin(tracked, input);
+      }
+      if (input) return await this.readFrom(tracked, input, schedule);
       this.timers.set(tracked, RETRY_MS);
     } catch (error) {
       this.fail(tracked, error as Error);
     } finally {
       tracked.users--;
-      reading.appended = feeder.pipeline.drained();
+      schedule.isBegun = true;
     }
     return false;
   }
 
-  /** What a lost file's chunker holds is sent if no copy has it, unless the rest of its last line is lost. */
-  private async sendLeftover(tracked: TrackedFile, reading: Reading): Promise<void> {
-    const { feeder } = this.context;
-    const { leftover, loss } = tracked;
-    if (!leftover || (loss && !loss.isSearched)) return;
-    tracked.leftover = undefined;
-    await (loss?.unreadBytes ? feeder.release(leftover) : feeder.end(leftover));
-    reading.appended = feeder.pipeline.drained();
+  private poll(tracked: TrackedFile): false {
+    this.timers.set(tracked, POLL_MS);
+    return false;
   }
 
-  private async readFrom(tracked: TrackedFile, input: Input, reading: Reading): Promise<boolean> {
+  /** Gives the file no turn until the promise resolves. Its later generations wait behind it, and no other file does. */
+  private wait(
+    tracked: TrackedFile,
+    input: Reading,
+    schedule: Schedule,
+    until: Promise<void>,
+    isCutShort: boolean,
+  ): void {
+    const { loss, place } = tracked;
+    if (isCutShort && loss) {
+      loss.unreadBytes += input.readOffset - place.appended.offset;
+      tracked.readBytes = Math.min(tracked.readBytes, place.appended.offset);
+      tracked.leftover = undefined;
+    } else if (isCutShort) this.tracker.rewind(tracked);
+    schedule.waits++;
+    void until.then(() => {
+      schedule.waits--;
+      this.add(tracked);
+    });
+  }
+
+  /** What a lost file's chunker holds is sent if no copy has it, unless the rest of its last line is lost. */
+  private async sendLeftover(tracked: TrackedFile): Promise<void> {
+    const { feeder } = this.context;
+    const { leftover, loss } = tracked;
+    if (!leftover || (loss && loss.search !== 'failed')) return;
+    // No file has this text, so it cannot wait there.
+    leftover.wait = undefined;
+    await (loss?.unreadBytes ? feeder.release(leftover) : feeder.end(leftover));
+    tracked.leftover = undefined;
+  }
+
+  private async readFrom(tracked: TrackedFile, input: Reading, schedule: Schedule): Promise<boolean> {
     const { feeder, run } = this.context;
     const file = tracked.file as LogFile;
-    const startedMs = performance.now();
+    const startedMs = this.clock.now();
     const { readOffset, cutOffset } = input;
     // A long line is read to its end, because closing the file between turns would lose what was read of it.
     const isInsideRecord = () => input.readOffset > readOffset && input.cutOffset === cutOffset;
@@ -149,55 +196,73 @@ export class Turns {
     while (
       result === 'more' &&
       !run.stopped.aborted &&
-      (performance.now() - startedMs < TURN_MS || isInsideRecord() || isAtEnd())
+      tracked.input === input &&
+      schedule.waits === 0 &&
+      (this.clock.now() - startedMs < TURN_MS || isInsideRecord() || isAtEnd())
     );
     tracked.wasRead ||= input.readOffset > readOffset;
-    // The file was lost during the turn, and whoever noticed has taken over.
+    // The file was lost or rewound during the turn, and whoever did that has taken over.
     if (tracked.input !== input) return false;
     tracked.readBytes = file.position;
     if (result === 'more') return true;
     if (result === 'changed') this.tracker.lose(tracked, 'truncated');
     else if (result instanceof Error) this.fail(tracked, result);
     else if (result === 'ended') return this.end(tracked, input, file);
-    else return this.pause(tracked, input, file, reading);
+    else return this.pause(tracked, input, file, schedule);
     return false;
   }
 
-  private async end(tracked: TrackedFile, input: Input, file: LogFile): Promise<boolean> {
+  private async end(tracked: TrackedFile, input: Reading, file: LogFile): Promise<boolean> {
     const { feeder } = this.context;
+    if (this.awaitsNextFile(tracked, input)) return this.catchUp(tracked, file) || this.poll(tracked);
     const finish = input.noteEnd();
     await feeder.end(input);
     void feeder.pipeline.after(finish);
     if (tracked.input !== input) return false;
     const hasGrown = this.catchUp(tracked, file);
+    // A deleted file stays open until nothing can make its lines needed again.
+    if (!hasGrown && isHeld(tracked)) return this.poll(tracked);
     this.tracker.close(tracked);
     return hasGrown;
   }
 
-  private async pause(tracked: TrackedFile, input: Input, file: LogFile, reading: Reading): Promise<boolean> {
+  /** Call at the end of a file. */
+  private awaitsNextFile(tracked: TrackedFile, input: Reading): boolean {
+    if (input.heldBytes === 0) return false;
+    this.joins.note(tracked);
+    return this.tracker.isRotated(tracked) && this.joins.awaitsNext(tracked, input);
+  }
+
+  private async pause(
+    tracked: TrackedFile,
+    input: Reading,
+    file: LogFile,
+    schedule: Schedule,
+  ): Promise<boolean> {
     const { feeder } = this.context;
     const { chunker } = input;
     const finish = input.noteEnd();
     if (this.catchUp(tracked, file)) return true;
-    const quietMs = Date.now() - tracked.changedMs;
+    if (this.awaitsNextFile(tracked, input)) return this.poll(tracked);
+    const quietMs = this.clock.wallMs() - tracked.changedMs;
     const isRotated = this.tracker.isRotated(tracked);
     // A chunker that was made anew, because the file was closed, does not begin its wait again.
-    const earlier = reading.release?.size === file.size ? reading.release.atMs : Infinity;
+    const earlier = schedule.release?.size === file.size ? schedule.release.atMs : Infinity;
     const releaseAtMs = Math.min(earlier, chunker.releaseAtMs ?? Infinity);
-    const releases = isRotated || performance.now() >= releaseAtMs;
+    const releases = isRotated || this.clock.now() >= releaseAtMs;
     if (isRotated && quietMs >= LAST_LINE_AFTER_MS) await feeder.end(input);
     else if (isRotated) await feeder.release(input);
-    else if (releases) await feeder.release(input, Math.max(performance.now(), chunker.releaseAtMs ?? 0));
+    else if (releases) await feeder.release(input, Math.max(this.clock.now(), chunker.releaseAtMs ?? 0));
     void feeder.pipeline.after(finish);
 
     const nextMs = releases ? (chunker.releaseAtMs ?? Infinity) : releaseAtMs;
-    reading.release = nextMs < Infinity ? { atMs: nextMs, size: file.size } : undefined;
+    schedule.release = nextMs < Infinity ? { atMs: nextMs, size: file.size } : undefined;
     if (isRotated && quietMs >= LEAVE_AFTER_MS) {
       file.isFollowed = false;
       return true;
     }
     const polls = isRotated || (this.polled.has(tracked) && quietMs < LEAVE_AFTER_MS);
-    const waitMs = Math.min(polls ? POLL_MS : Infinity, nextMs - performance.now());
+    const waitMs = Math.min(polls ? POLL_MS : Infinity, nextMs - this.clock.now());
     if (waitMs < Infinity) this.timers.set(tracked, waitMs);
     return false;
   }
@@ -205,7 +270,7 @@ export class Turns {
   /** Returns true instead, if the file has grown since it was read. */
   private catchUp(tracked: TrackedFile, file: LogFile): boolean {
     if (file.position < file.size) return true;
-    if (tracked.seen?.size !== file.size) tracked.changedMs = Date.now();
+    if (tracked.seen?.size !== file.size) tracked.changedMs = this.clock.wallMs();
     if (!tracked.isCompressed) tracked.seen = stampOf(file.stats);
     tracked.failure = undefined;
     tracked.catchUp();
@@ -215,7 +280,7 @@ export class Turns {
   /** The file is named once, and tried again when it changes. */
   private fail(tracked: TrackedFile, error: Error): void {
     const { run } = this.context;
-    if (tracked.failure === undefined) run.totals.failedFiles++;
+    if (tracked.failure === undefined) run.count(this.context.index, 'failedFiles');
     if (tracked.failure !== error.message) run.warn(`${tracked.name}: ${error.message}`);
     tracked.failure = error.message;
     tracked.catchUp();

@@ -1,0 +1,86 @@
+import type { ProducerError, RunReceipt } from 'millrace';
+import { divide, originalAt } from '../format/divide';
+import type { Spans } from '../format/split';
+import { ACKNOWLEDGED, causeFrom, type Refusal, type Settlement } from '../pipeline/task';
+import type { Recipe } from '../recipe';
+
+export const isTimeRefused = ({ error }: Refusal) => error.kafkaError === 'INVALID_TIMESTAMP';
+
+/** Which span each record of a run came from, and which of that span's messages it is. */
+export interface RunOrigins {
+  indexes: number[];
+  parts: number[];
+}
+
+/** Gathers the producer's receipts for one chunk's runs, and traces each refused record to its line. */
+export class Receipt {
+  private settlement = ACKNOWLEDGED;
+  /** One more than the open runs, until `close`. */
+  private open = 1;
+  private readonly starts: Int32Array;
+  private readonly firstLines: Int32Array;
+
+  constructor(
+    private readonly recipe: Recipe,
+    { starts, firstLines }: Spans,
+    /** The chunk's text, if a refused line is to be kept. It must last until `onSettled`. */
+    private readonly text: Buffer | undefined,
+    private readonly onSettled: (settlement: Settlement) => void,
+  ) {
+    this.starts = starts;
+    this.firstLines = firstLines;
+  }
+
+  /** For one call of the producer. Without `origins`, each record is the span with its index. */
+  listener(topic: string, origins?: RunOrigins): { onSettled(run: RunReceipt): void } {
+    return {
+      onSettled: ({ failures }) => {
+        for (const { index, error } of failures)
+          this.fail(topic, origins?.indexes[index] ?? index, origins?.parts[index] ?? 0, error);
+        this.close();
+      },
+    };
+  }
+
+  /** Call when the producer has taken a run. */
+  expect(): void {
+    this.open++;
+  }
+
+  /** Call when no more runs will come. */
+  close(): void {
+    if (--this.open > 0) return;
+    const { settlement, text } = this;
+    const { refusals } = settlement;
+    if (refusals.length > 1) refusals.sort((a, b) => a.index - b.index || a.part - b.part);
+    if (text && refusals.length > 0) {
+      const spans = divide(text, this.recipe);
+      for (const refusal of refusals) refusal.original = new Uint8Array(originalAt(spans, refusal.index));
+      if (refusals.some(isTimeRefused)) settlement.text = new Uint8Array(text);
+    }
+    this.onSettled(settlement);
+  }
+
+  private fail(topic: string, index: number, part: number, error: ProducerError): void {
+    if (this.settlement === ACKNOWLEDGED) this.settlement = { failedRecords: 0, refusals: [] };
+    const { settlement } = this;
+    settlement.failedRecords++;
+    const cause = this.blame(error);
+    if (cause === undefined) settlement.failure ??= causeFrom(error);
+    else {
+      const [line, start] = [this.firstLines[index], this.starts[index]];
+      settlement.refusals.push({ index, part, line, start, cause, topic, error: causeFrom(error) });
+    }
+  }
+
+  /** Why the line is bad. Undefined if the error says nothing against it. */
+  private blame({ code, kafkaError, message, written }: ProducerError): string | undefined {
+    if (written !== 'no') return undefined;
+    if (code === 'RECORD_TOO_LARGE')
+      return `${message} With -X message.max.bytes=N at the topic's limit, such a line is found before it is sent.`;
+    // A compacted topic refuses every keyless record as invalid, so that is a bad line only where those are kept.
+    return kafkaError === 'INVALID_TIMESTAMP' || (kafkaError === 'INVALID_RECORD' && this.text)
+      ? message
+      : undefined;
+  }
+}

@@ -1,0 +1,138 @@
+import { closeSync, fstatSync, fsyncSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { HEAD_BYTES } from '../../checkpoint/progress';
+import { checkpointFiles } from '../../checkpoint/read';
+import { size } from '../../figures';
+import { SAMPLE_BYTES } from '../../text/decode';
+import type { Context } from './context';
+import { canSeek } from './file-text';
+import { identityOf, Listings } from './folder';
+import type { LogFile } from './log-file';
+import type { TrackedFile } from './tracked-file';
+import type { Tracker } from './tracker';
+
+/** Where deleted files are kept between two runs, each in a folder that has its place's id for a name. */
+const folderOf = ({ plan }: Pick<Context, 'plan'>) =>
+  plan.checkpoint && plan.kafka ? checkpointFiles(plan.checkpoint).deleted : undefined;
+
+/** Removes what a run saved and was killed before it could note. */
+export function removeUnknownCopies(context: Pick<Context, 'plan' | 'places'>): void {
+  const folder = folderOf(context);
+  const names = folder ? (new Listings().names(folder) ?? []) : [];
+  if (!folder || names.length === 0) return;
+  const known = new Set([...context.places.all].map(({ movedTo }) => dirname(movedTo ?? '')));
+  for (const name of names)
+    if (/^\d+$/.test(name) && !known.has(join(folder, name))) remove(join(folder, name));
+}
+
+function remove(folder: string): void {
+  try {
+    rmSync(folder, { recursive: true, force: true });
+  } catch {
+    // The next start tries again.
+  }
+}
+
+/** A deleted file lives only as long as this process holds it open. So a stop saves it beside the checkpoint. */
+export class DeletedFiles {
+  private readonly folder: string | undefined;
+  private readonly saved = new Set<TrackedFile>();
+  /** Why a file could not be saved. */
+  private readonly failures = new Map<TrackedFile, string>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly tracker: Tracker,
+  ) {
+    this.folder = folderOf(context);
+    for (const tracked of tracker.files.all)
+      if (dirname(dirname(tracked.lastPath)) === this.folder) this.saved.add(tracked);
+  }
+
+  /** Removes the saved files whose lines have all been acknowledged. */
+  removeShipped(): void {
+    for (const tracked of this.saved) {
+      const isKnown = this.tracker.files.all.has(tracked);
+      if (isKnown && (!tracked.isFinished || !tracked.place.acknowledged.finished)) continue;
+      if (isKnown) this.tracker.forget(tracked);
+      this.saved.delete(tracked);
+      remove(dirname(tracked.lastPath));
+    }
+  }
+
+  /** Call as the run stops, while there is time, and again at its end. */
+  saveAll(): void {
+    for (const tracked of this.tracker.files.all) {
+      if (this.saved.has(tracked) || this.failures.has(tracked) || this.unshippedBytes(tracked) === 0)
+        continue;
+      try {
+        this.save(tracked, tracked.file as LogFile);
+      } catch (error) {
+        this.failures.set(tracked, (error as Error).message);
+      }
+    }
+  }
+
+  /** Call once nothing more will be acknowledged. */
+  reportLost(): void {
+    const { run, index } = this.context;
+    const report = ({ name }: TrackedFile, bytes: number, why: string) => {
+      run.count(index, 'abandonedBytes', bytes);
+      if (bytes > 0)
+        run.warn(`${name} was deleted, and its last ${size(bytes)} are lost unless a copy has them: ${why}.`);
+    };
+    for (const [tracked, why] of this.failures) report(tracked, this.unshippedBytes(tracked), why);
+    for (const tracked of this.tracker.goneUnacknowledged()) {
+      const { appended, acknowledged } = tracked.place;
+      report(
+        tracked,
+        appended.offset - acknowledged.offset,
+        'they were not acknowledged, and the file was not open',
+      );
+    }
+  }
+
+  /** What a later run could find nowhere. */
+  private unshippedBytes(tracked: TrackedFile): number {
+    const { file, names, place } = tracked;
+    if (!file || (names.length > 0 && !file.isDeleted)) return 0;
+    if (
+      this.tracker.files
+        .copiesOf(tracked)
+        .some((copy) => copy.names.length > 0 && copy.place.appended.offset >= file.size)
+    )
+      return 0;
+    file.look();
+    if (file.isPlain) return Math.max(0, file.size - place.acknowledged.offset);
+    return place.acknowledged.finished?.size === file.size ? 0 : file.size;
+  }
+
+  private save(tracked: TrackedFile, file: LogFile): void {
+    if (!this.folder) throw new Error('there is no checkpoint to save them beside');
+    const { id, acknowledged } = tracked.place;
+    const path = join(this.folder, String(id), basename(tracked.lastPath));
+    try {
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      const fd = openSync(path, 'w');
+      try {
+        // What was shipped stays a hole, except for the stretches by which the file is recognised.
+        const isSparse = canSeek(file, acknowledged.samples);
+        if (isSparse) file.copyTo(fd, 0, HEAD_BYTES);
+        file.copyTo(fd, isSparse ? Math.max(0, acknowledged.offset - SAMPLE_BYTES) : 0);
+        for (const [start, length] of isSparse ? acknowledged.samples : [])
+          file.copyTo(fd, start, start + length);
+        fsyncSync(fd);
+        this.tracker.update(tracked, {
+          identity: identityOf(fstatSync(fd, { bigint: true })),
+          movedTo: path,
+        });
+      } finally {
+        closeSync(fd);
+      }
+    } catch (error) {
+      remove(dirname(path));
+      throw new Error(`they cannot be saved in ${this.folder} (${(error as Error).message})`);
+    }
+    this.saved.add(tracked);
+  }
+}

@@ -1,0 +1,85 @@
+import { maxHeldBytes } from '../../format/lines';
+import type { Reading } from '../reading';
+import type { Context } from './context';
+import { identityOf, statOf } from './folder';
+import { precedes } from './generation-order';
+import { hasRotatedName, livePathOf } from './rotated-names';
+import type { TrackedFile } from './tracked-file';
+import type { Tracker } from './tracker';
+
+const logOf = ({ logPath }: TrackedFile) => livePathOf(logPath);
+
+/**
+ * Whether the file is a copy of the log's live file, which was then truncated. Its writer has noticed nothing, and
+ * will finish a half-written line. Times of birth tell that, so that it holds after a restart too.
+ */
+function wasCopiedAndTruncated({ place: { path, identity, seenNs } }: TrackedFile): boolean {
+  const stats = hasRotatedName(path) ? undefined : statOf(path);
+  const liveBornNs = stats && identityOf(stats).bornNs;
+  if (!liveBornNs || !identity?.bornNs || identity.inode === String(stats.ino)) return false;
+  return BigInt(liveBornNs) <= BigInt(seenNs) && BigInt(liveBornNs) <= BigInt(identity.bornNs);
+}
+
+/** Lets a line, its pieces or a multi-line event begin in one file of a log and end in the next. */
+export class RotationJoins {
+  /** By log: the file that was last read to an end that lies inside a record. */
+  private readonly unfinished = new Map<string, TrackedFile>();
+  /** For a file whose last text has been taken over: the next file, and its reading. */
+  private readonly takenBy = new WeakMap<TrackedFile, { next: TrackedFile; reading: Reading }>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly tracker: Tracker,
+  ) {}
+
+  /** Call when a file has been read to its end, and its reading still holds text. */
+  note(tracked: TrackedFile): void {
+    this.unfinished.set(logOf(tracked), tracked);
+    if (this.unfinished.size <= 2 * this.tracker.files.all.size) return;
+    for (const [log, { input }] of this.unfinished) if (!input) this.unfinished.delete(log);
+  }
+
+  /** Whether a rotated file's unfinished record should wait for the next file. */
+  awaitsNext(tracked: TrackedFile, reading: Reading): boolean {
+    if (!this.canJoin(tracked, reading)) return false;
+    const later = this.tracker.files
+      .generationsOf(tracked)
+      .filter(
+        (other) => other.place.copyOf === null && precedes(tracked, other) && logOf(other) === logOf(tracked),
+      );
+    if (later.some(({ input, place }) => input || place.appended.offset > 0)) return false;
+    const isDue = this.context.run.clock.now() >= (reading.chunker.releaseAtMs ?? 0);
+    return reading.isInsideLine || !isDue || later.some(({ unreadBytes }) => unreadBytes > 0);
+  }
+
+  /** Call with a new reading of a file's start. What its predecessor holds is taken over, or else sent first. */
+  async begin(next: TrackedFile, reading: Reading): Promise<void> {
+    if (this.unfinished.size === 0) return;
+    const earlier = this.unfinished.get(logOf(next));
+    const held = earlier?.input;
+    if (!earlier || !held?.heldBytes || !precedes(earlier, next) || !this.tracker.isRotated(earlier)) return;
+    if (earlier.isBehind || !this.canJoin(earlier, held)) return this.context.feeder.release(held);
+    // The earlier file's own chunks come first, and may turn out to wait.
+    await this.context.feeder.pipeline.drained();
+    if (earlier.input !== held) return;
+    earlier.input = undefined;
+    reading.continueFrom(held);
+    this.takenBy.set(earlier, { next, reading });
+  }
+
+  /** Whether the file's last text is in the next one's reading. Otherwise it can be read from its place again. */
+  isTakenOver(tracked: TrackedFile): boolean {
+    const taken = this.takenBy.get(tracked);
+    if (!taken) return false;
+    const { next, reading } = taken;
+    if (reading.continuesEarlier && (next.input === reading || next.leftover === reading)) return true;
+    this.takenBy.delete(tracked);
+    return false;
+  }
+
+  private canJoin(tracked: TrackedFile, { heldBytes, isInsideLine }: Reading): boolean {
+    // More than that is an overlong line, which is bad whatever follows.
+    const fits = heldBytes > 0 && heldBytes <= maxHeldBytes(this.context.input.recipe.maxLineBytes);
+    return fits && (!isInsideLine || wasCopiedAndTruncated(tracked));
+  }
+}

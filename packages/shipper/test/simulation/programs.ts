@@ -1,0 +1,112 @@
+// The other programs on the machine: a log's writer, and whatever rotates it.
+import { gzipSync } from 'node:zlib';
+import { disk } from './disk';
+import { between, oneOf } from './world';
+
+export const LOG = '/logs/app.log';
+
+/** Ends at one of the shipper's next file operations, or soon. */
+const aMoment = () => ({ operations: between(1, 14), ms: between(1, 300) });
+
+/** Writes numbered lines in pieces: parts of a plain line, or the partial lines of a container. */
+export function* writer(log) {
+  while (!log.isOver) {
+    const line = `line ${log.lines.length} ${between(0, 1e8)
+      .toString(36)
+      .repeat(oneOf([1, 1, 5, 150]))}`;
+    const cut = oneOf([0, between(1, line.length - 1)]);
+    const cri = (tag, text) => `2026-01-01T00:00:00Z stdout ${tag} ${text}\n`;
+    const [first, rest] = [line.slice(0, cut), line.slice(cut)];
+    log.lines.push(line);
+    if (first) {
+      disk.append(log.file, log.isCri ? cri('P', first) : first);
+      log.isInsideLine = !log.isCri;
+      yield oneOf([aMoment(), between(1, 700)]);
+    }
+    disk.append(log.file, log.isCri ? cri('F', rest) : `${rest}\n`);
+    log.isInsideLine = false;
+    if (log.mustReopen) [log.file, log.mustReopen] = [disk.get(LOG), false];
+    yield oneOf([aMoment(), between(1, 500)]);
+  }
+}
+
+function* writeSlowly(path, data, stallsMs) {
+  const file = disk.create(path);
+  for (let at = 0; at < data.length; ) {
+    // The first write often comes just after the shipper has opened the file.
+    yield at === 0 ? { operations: between(1, 40), ms: between(20, 600) } : oneOf([aMoment(), ...stallsMs]);
+    const end = oneOf([data.length, data.length, at + between(1, 20), between(at + 1, data.length)]);
+    disk.append(file, data.subarray(at, end));
+    at = end;
+  }
+}
+
+function* compress(path) {
+  yield* writeSlowly(`${path}.gz`, gzipSync(disk.get(path).data), [50, 50, 7000]);
+  yield aMoment();
+  disk.remove(path);
+}
+
+function* rename(log, path) {
+  // A runtime opens the new file between two pieces, and any other writer between two lines.
+  while (log.isInsideLine) yield 1;
+  disk.rename(LOG, path);
+  yield aMoment();
+  disk.create(LOG);
+  if (log.isInsideLine) log.mustReopen = true;
+  else log.file = disk.get(LOG);
+  while (log.mustReopen) yield 10;
+}
+
+function* copyAndTruncate(log, path) {
+  yield* writeSlowly(path, log.file.data, []);
+  // What is written between the copy and the truncation is lost to any shipper, so here nothing is.
+  const copy = disk.get(path);
+  disk.append(copy, log.file.data.subarray(copy.data.length));
+  disk.write(log.file, Buffer.alloc(0));
+}
+
+export const ROTATIONS = {
+  create: rename,
+  copytruncate: copyAndTruncate,
+  *compress(log, path) {
+    yield* rename(log, path);
+    yield oneOf([aMoment(), 500]);
+    yield* compress(path);
+  },
+  *delaycompress(log, path, older) {
+    if (disk.get(older)) yield* compress(older);
+    yield* rename(log, path);
+  },
+  *renamecopy(log, path) {
+    yield* rename(log, `${path}.tmp`);
+    yield* writeSlowly(path, disk.get(`${path}.tmp`).data, [50]);
+    disk.remove(`${path}.tmp`);
+  },
+  *'copytruncate and compress'(log, path) {
+    yield* copyAndTruncate(log, path);
+    yield aMoment();
+    yield* compress(path);
+  },
+  *'copytruncate through another folder'(log, path) {
+    yield* copyAndTruncate(log, '/copy');
+    yield between(1, 500);
+    disk.append(disk.create(`${path}.gz`), gzipSync(disk.get('/copy').data));
+  },
+};
+
+export function* rotator(log, rotate, isDated) {
+  const dated = (round) => `${LOG}-${20260101 + round}`;
+  for (let round = 0; round < 4; round++) {
+    yield between(6000, 9000);
+    for (let number = isDated ? 0 : round; number > 0; number--) {
+      for (const end of ['', '.gz'])
+        if (disk.get(`${LOG}.${number}${end}`))
+          disk.rename(`${LOG}.${number}${end}`, `${LOG}.${number + 1}${end}`);
+      yield { operations: between(1, 14), ms: 1 };
+    }
+    yield* isDated ? rotate(log, dated(round), dated(round - 1)) : rotate(log, `${LOG}.1`, `${LOG}.2`);
+  }
+  yield 1000;
+  log.isOver = true;
+}
