@@ -10,5 +10,7 @@ export function printable(text: string): string {
 export function warn(message: string, time?: Date): void {
   // On a terminal, a progress bar may stand on the current line.
   const eraseLine = process.stderr.isTTY ? '\r\x1b[K' : '';
-  process.stderr.write(`${eraseLine}${time ? `${time.toISOString()} ` : ''}millrace: ${printable(message)}\n`);
+  process.stderr.write(
+    `${eraseLine}${time ? `${time.toISOString()} ` : ''}millrace: ${printable(message)}\n`,
+  );
 }

@@ -58,7 +58,10 @@ export function createProducer() {
         let { marker } = kafka;
         return {
           handle,
-          sendOffsets: ({ offsets }) => request(() => void ([{ metadata: marker }] = offsets)),
+          sendOffsets: ({ offsets }) =>
+            request(() => {
+              marker = offsets[0].metadata;
+            }),
           abort: () => request(),
           commit: () =>
             handle

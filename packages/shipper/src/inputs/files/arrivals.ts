@@ -171,14 +171,14 @@ export class Arrivals {
   private noteNoCopy(lost: TrackedFile): void {
     const { loss } = lost;
     if (!loss || !this.tracker.files.all.has(lost)) return;
-    if (loss.search === 'failed') {
+    if (loss.search === 'failed' || (loss.search === 'repeated' && !lost.leftover?.heldBytes)) {
       this.copies.giveUp(lost);
       return;
     }
     this.expiries.set(lost, FORGET_AFTER_MS);
-    // The rest of an unfinished line may be in a copy that is being renamed or compressed just now.
-    const isInsideRecord = !!lost.leftover?.heldBytes && loss.cause === 'truncated';
-    loss.search = isInsideRecord && loss.search === 'due' ? 'repeated' : 'failed';
+    // A truncated file's copy may be being moved or compressed just now, and have the rest of an unfinished line.
+    const mayHaveCopy = loss.cause === 'truncated' && lost.samples.length > 0;
+    loss.search = mayHaveCopy && loss.search === 'due' ? 'repeated' : 'failed';
     if (loss.search === 'failed') this.listener.onNoCopy(lost);
   }
 

@@ -6,7 +6,17 @@ import { InputError } from '../../text/blocks';
 import { isUtf8Name } from '../../text/decode';
 import type { Context } from './context';
 import { type Comparison, compare } from './file-text';
-import { type Found, followLink, identityOf, isMissing, type Listings, sameIdentity, statOf } from './folder';
+import {
+  type Found,
+  followLink,
+  identityOf,
+  isMissing,
+  type Listings,
+  sameIdentity,
+  sameStamp,
+  stampOf,
+  statOf,
+} from './folder';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, possibleCopies } from './rotated-names';
 import type { Loss, TrackedFile } from './tracked-file';
@@ -161,6 +171,9 @@ export class Copies {
     const other = tracker.files.withIdentity(stats, path);
     // Another text has taken the file while it was being compared.
     if (other && other.place.copyOf === null) throw new Moved();
+    // The copy was still being written when it was compared.
+    const now = statOf(path);
+    if (!now || !sameStamp(stampOf(now), stampOf(stats))) throw new Moved();
     if (other) tracker.forget(other);
     const unreadEnd = lost.isCompressed || loss.unreadBytes === 0 ? 0 : lost.readBytes + loss.unreadBytes;
     const missedBytes = unreadEnd - Math.max(end.offset, lost.readBytes);

@@ -107,6 +107,8 @@ export class Identifier {
       // The reader reports what is wrong with the file.
       if (!(error instanceof InputError)) throw error;
     }
+    // A copy that was unfinished when it was opened may be whole by now.
+    if (plan.follow && originals.length > 0 && file.hasChanged) return 'later';
     const verdict = this.add(path, file, { preview });
     if (twin && verdict !== 'later') {
       const other = twin.place.path === path ? 'the file that had its name before' : twin.name;
