@@ -5,8 +5,9 @@ import type { Source } from '../pipeline/source';
 import type { Settlement } from '../pipeline/task';
 import type { BadLines } from '../rejects/bad-lines';
 import type { Run } from '../run';
-import type { Committer, Sent } from './committer';
+import type { Committer } from './committer';
 import { settleRefusals, TopicRefusal } from './refused-lines';
+import type { Sent } from './sent';
 import type { Window } from './window';
 
 /** A followed file's chunk may be one line, so the window alone would not bound their memory. */
@@ -119,14 +120,14 @@ export class AtLeastOnce implements Committer {
   }
 
   private async settle({ sent, cursor }: Step, settlement: Settlement): Promise<void> {
-    const { lane, result } = sent as Sent;
+    const { owner, result } = sent as Sent;
     this.isResending ||= settlement.text !== undefined;
     try {
       await settleRefusals(sent as Sent, settlement, this.parts.run);
     } catch (error) {
       // The next run begins at the line that ends this one. In a container's log that may lie inside another.
       const [refusal] = settlement.refusals;
-      if (!(error instanceof TopicRefusal) && refusal && !lane.recipe.container && !this.held.size)
+      if (!(error instanceof TopicRefusal) && refusal && !owner.recipe.container && !this.held.size)
         this.parts.places.acknowledge(
           moveBack(cursor, result.doneBytes - refusal.start, result.lines - refusal.line),
         );

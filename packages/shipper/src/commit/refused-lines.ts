@@ -4,7 +4,7 @@ import { sleep } from '../clock';
 import { divide } from '../format/divide';
 import type { Refusal, Settlement } from '../pipeline/task';
 import type { Run } from '../run';
-import type { Sent } from './committer';
+import type { Sent } from './sent';
 
 /** After this many refused times in a row, each further one is tried only after a pause. */
 const QUICK_ATTEMPTS = 16;
@@ -19,21 +19,21 @@ export const byLine = (refusals: Refusal[]) =>
 
 /** Resolves once each refused line is stored with another time, or reported as bad. Rejects if one cannot be. */
 export async function settleRefusals(sent: Sent, first: Settlement, run: Run): Promise<void> {
-  const { lane, source } = sent;
+  const { owner, source } = sent;
   let parts: Map<number, number[]> | undefined;
   for (let settlement = first, attempt = 0; settlement.failedRecords > 0 || settlement.failure; attempt++) {
     const { failure, refusals, text } = settlement;
     if (failure) throw new TopicRefusal(failure.message);
-    const isResent = (refusal: Refusal) => lane.recipe.keepsLines && isTimeRefused(refusal);
+    const isResent = (refusal: Refusal) => owner.recipe.keepsLines && isTimeRefused(refusal);
     const [resent, bad] = [refusals.filter(isResent), refusals.filter((refusal) => !isResent(refusal))];
-    const fatal = lane.badLines.report(sent, lane.recipe.skipBadLines ? byLine(bad) : bad.slice(0, 1));
+    const fatal = owner.badLines.report(sent, owner.recipe.skipBadLines ? byLine(bad) : bad.slice(0, 1));
     if (fatal) throw new Error(fatal);
     run.refusedRecords += refusals.length;
-    run.count(lane.index, 'records', -bad.length);
+    run.count(owner.index, 'records', -bad.length);
     if (resent.length === 0) return;
     if (attempt >= QUICK_ATTEMPTS && !(await sleep(run.clock, RETRY_MS, run.stopped)))
       throw new TopicRefusal(resent[0].cause);
-    lane.timeLimits.learn(resent, source.name, attempt);
+    owner.timeLimits.learn(resent, source.name, attempt);
     parts = partsOf(resent, parts);
     settlement = await resend(sent, text as Uint8Array, parts);
   }
@@ -52,12 +52,12 @@ async function resend(
   text: Uint8Array,
   refusedParts: Map<number, number[]>,
 ): Promise<Settlement> {
-  const { lane, origin, fileIndex, offset, partitionCount, sequence, linesBefore } = sent;
-  const { starts } = divide(Buffer.from(text.buffer, text.byteOffset, text.length), lane.recipe);
+  const { owner, origin, fileIndex, offset, partitionCount, sequence, linesBefore } = sent;
+  const { starts } = divide(Buffer.from(text.buffer, text.byteOffset, text.length), owner.recipe);
   const skipped = new Set([...starts.keys()].filter((index) => !refusedParts.has(index)));
-  const { appended, settled } = lane.workers.run({
+  const { appended, settled } = owner.workers.run({
     ...{
-      input: lane.index,
+      input: owner.index,
       sequence,
       text,
       origin,
@@ -68,11 +68,11 @@ async function resend(
       refusedParts,
     },
     cells: Float64Array.of(linesBefore, 0),
-    timeRanges: lane.timeLimits.current(),
+    timeRanges: owner.timeLimits.current(),
   });
   const { badLines, doneBytes, failure } = await appended;
   if (doneBytes < text.length) throw new TopicRefusal(failure ?? 'The run was cut short.');
   // A transform need not give the same answer twice.
-  lane.badLines.report(sent, badLines);
+  owner.badLines.report(sent, badLines);
   return settled;
 }

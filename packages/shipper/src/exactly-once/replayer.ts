@@ -1,6 +1,6 @@
 import { isTimeRefused } from '../append/receipt';
-import type { Lane, Sent } from '../commit/committer';
 import { byLine } from '../commit/refused-lines';
+import type { InputParts, Sent } from '../commit/sent';
 import type { BadLine, Cause, ChunkTransaction } from '../pipeline/task';
 import type { Run } from '../run';
 
@@ -15,7 +15,7 @@ export class Replayer {
   private entries: Entry[] = [];
 
   constructor(
-    private readonly lane: Lane,
+    private readonly owner: InputParts,
     private readonly run: Run,
   ) {}
 
@@ -37,7 +37,7 @@ export class Replayer {
 
   /** Throws if a refused line ends the run. */
   async mendRefusals(attempt: number): Promise<boolean> {
-    const { recipe, timeLimits } = this.lane;
+    const { recipe, timeLimits } = this.owner;
     let isMended = false;
     for (const entry of this.entries) {
       const { refusals } = await entry.sent.settled;
@@ -57,23 +57,23 @@ export class Replayer {
 
   /** No other chunk is out meanwhile, so the turns can begin anew, also after a bad line has ended them. */
   async replay(transaction: ChunkTransaction): Promise<void> {
-    const { lane } = this;
-    const { workers } = lane;
+    const { owner } = this;
+    const { workers } = owner;
     const { sequencer } = workers;
     const wasClosed = sequencer.isClosed;
     const out: Promise<void>[] = [];
     let failure: Error | undefined;
     for (const [index, entry] of this.entries.entries()) {
       const { origin, fileIndex, offset, partitionCount, linesBefore, text } = entry.sent;
-      const sequence = lane.nextSequence();
+      const sequence = owner.nextSequence();
       if (index === 0) sequencer.reopen(sequence);
       if (out.length >= workers.capacity) await out.shift();
       const { appended, settled } = workers.run({
-        ...{ input: lane.index, sequence, origin, fileIndex, offset, partitionCount, transaction },
+        ...{ input: owner.index, sequence, origin, fileIndex, offset, partitionCount, transaction },
         text: text as Uint8Array,
         cells: Float64Array.of(linesBefore, 0),
         skipped: entry.skipped,
-        timeRanges: lane.timeLimits.current(),
+        timeRanges: owner.timeLimits.current(),
       });
       const done = appended.then((result) => this.takeUp(entry, { ...entry.sent, result, settled }));
       out.push(
@@ -94,12 +94,15 @@ export class Replayer {
     this.skip(entry, result.badLines);
     if (result.doneBytes < text.length) throw new Error(result.failure ?? 'The run was cut short.');
     for (const name of ['records', 'droppedLines', 'missingKeys'] as const)
-      this.run.count(this.lane.index, name, result[name] - entry.sent.result[name]);
+      this.run.count(this.owner.index, name, result[name] - entry.sent.result[name]);
     entry.sent = again;
   }
 
   private skip({ sent, skipped }: Entry, lines: BadLine[]): void {
-    const fatal = this.lane.badLines.report(sent, this.lane.recipe.skipBadLines ? lines : lines.slice(0, 1));
+    const fatal = this.owner.badLines.report(
+      sent,
+      this.owner.recipe.skipBadLines ? lines : lines.slice(0, 1),
+    );
     if (fatal) throw new Error(fatal);
     for (const { index } of lines) skipped.add(index);
   }

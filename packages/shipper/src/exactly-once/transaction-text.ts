@@ -1,4 +1,4 @@
-import type { Sent } from '../commit/committer';
+import type { Sent } from '../commit/sent';
 import { copyParts } from '../pipeline/slots';
 import type { Cause, ChunkTransaction } from '../pipeline/task';
 import type { Run } from '../run';
@@ -56,8 +56,8 @@ export class TransactionText {
   }
 
   add(sent: Sent): void {
-    const replayer = this.byInput.get(sent.lane.index) ?? new Replayer(sent.lane, this.run);
-    this.byInput.set(sent.lane.index, replayer);
+    const replayer = this.byInput.get(sent.owner.index) ?? new Replayer(sent.owner, this.run);
+    this.byInput.set(sent.owner.index, replayer);
     replayer.add(sent);
   }
 

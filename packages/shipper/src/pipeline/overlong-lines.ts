@@ -1,4 +1,5 @@
-import type { Committer, Lane } from '../commit/committer';
+import type { Committer } from '../commit/committer';
+import type { InputParts } from '../commit/sent';
 import type { Overlong } from '../format/chunker';
 import { LF, tooLong } from '../format/lines';
 import type { Run } from '../run';
@@ -18,16 +19,16 @@ export class OverlongLines {
   private readonly seen = new WeakMap<Source, SoFar>();
 
   constructor(
-    private readonly lane: Lane & { setAside(source: Source, until: Promise<void>): void },
+    private readonly owner: InputParts & { setAside(source: Source, until: Promise<void>): void },
     private readonly committer: Committer,
     private readonly run: Run,
   ) {}
 
   /** Call once all earlier text has been appended. Throws if the line ends the run. */
   take(source: Source, { bytes, isFirst, isLast }: Overlong): void {
-    const { badLines, recipe, index } = this.lane;
+    const { badLines, recipe, index } = this.owner;
     if (source.wait && badLines.isFull) {
-      this.lane.setAside(source, badLines.room(source));
+      this.owner.setAside(source, badLines.room(source));
       return;
     }
     const seen = (!isFirst && this.seen.get(source)) || {

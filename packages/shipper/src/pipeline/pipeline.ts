@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import type { Destination } from '../append/destination';
 import { type Cursor, NO_CURSOR } from '../checkpoint/places';
-import type { Committer, Lane, Sent } from '../commit/committer';
+import type { Committer } from '../commit/committer';
+import type { InputParts, Sent } from '../commit/sent';
 import { TimeLimits } from '../commit/time-limits';
 import type { Piece } from '../format/chunker';
 import { LF } from '../format/lines';
@@ -37,7 +38,7 @@ interface Parts {
 }
 
 /** Hands one input's pieces to the pool, and takes up the results in the same order. */
-export class Pipeline implements Lane {
+export class Pipeline implements InputParts {
   readonly index: number;
   readonly recipe: Recipe;
   readonly workers: Workers;
@@ -230,7 +231,7 @@ export class Pipeline implements Lane {
       const { settled } = running;
       const linesBefore = source.appendedLines();
       const taken = {
-        lane: this,
+        owner: this,
         source,
         origin,
         fileIndex,

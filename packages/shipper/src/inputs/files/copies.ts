@@ -64,13 +64,15 @@ export class Copies {
     }
   }
 
-  /** Resolves to whether the lost file's text now goes on in this one. */
-  async offer(lost: TrackedFile, path: string, file: LogFile): Promise<boolean> {
-    const { run } = this.context;
+  /** Resolves to whether the lost file's text now goes on in this one, or to `'moved'` if that cannot be told now. */
+  async offer(lost: TrackedFile, path: string, file: LogFile): Promise<boolean | 'moved'> {
     const found = { path, stats: file.stats };
-    await this.tryCandidates(lost, [found], () => compare(file, lost.samples, run)).catch((error) => {
-      if (!(error instanceof Moved)) throw error;
-    });
+    try {
+      await this.tryCandidates(lost, [found], () => compare(file, lost.samples, this.context.run));
+    } catch (error) {
+      if (error instanceof Moved) return 'moved';
+      throw error;
+    }
     return this.tracker.files.withIdentity(found.stats, path) === lost;
   }
 

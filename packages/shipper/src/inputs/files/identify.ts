@@ -89,7 +89,8 @@ export class Identifier {
     try {
       for (const original of this.mostLikelyFirst(originals)) {
         const copied = await this.copiedText(file, original);
-        if (original.loss && (await this.copies.offer(original, path, file))) return original;
+        const isTaken = original.loss && (await this.copies.offer(original, path, file));
+        if (isTaken) return isTaken === 'moved' ? 'later' : original;
         if (!copied) continue;
         if (isCopyName(path, original)) {
           return this.add(path, file, {
