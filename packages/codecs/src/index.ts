@@ -13,12 +13,12 @@ export interface Codecs {
   /** Loads the codec's library now. Throws if it is missing, with the remedy. */
   load(codec: Codec): void;
   /**
-   * Compresses on libuv's pool, into what Kafka expects after a batch's header. The chunks are copied
-   * before this returns, so they are free at once, and every call in progress holds one such copy.
-   * `use` gets the result in parts, which are valid until it returns.
+   * Compresses into what Kafka expects after a batch's header, on libuv's pool unless the input is small.
+   * The chunks are copied before this returns, so they are free at once, and every call in progress holds
+   * one such copy. `use` gets the result in parts, which are valid until it returns.
    */
   compress<T>(codec: Codec, chunks: readonly Uint8Array[], use: (parts: Uint8Array[]) => T): Promise<T>;
-  /** Also on libuv's pool, and also from a copy that is made at once. */
+  /** Runs on libuv's pool, also from a copy that is made at once. */
   decompress(codec: Codec, bytes: Uint8Array): Promise<Buffer>;
   /** For the embedded broker. Never call it in the sender: killing a thread inside zlib can abort the process. */
   decompressSync(codec: Codec, bytes: Uint8Array): Buffer;

@@ -5,12 +5,17 @@ import { ZlibPool } from './zlib-pool';
 export type Require = (name: string) => unknown;
 
 export interface Library {
-  compress(bytes: Buffer): Promise<Buffer>;
+  compress(bytes: Buffer): Buffer | Promise<Buffer>;
   /** Adds what Kafka expects round the result of `compress`, if that is not complete. */
   frame?(plain: Buffer, compressed: Buffer): Uint8Array[];
   decompress(bytes: Buffer): Promise<Buffer>;
   decompressSync(bytes: Buffer): Buffer;
 }
+
+/** An addon compresses less than this in about the time that the trip to libuv's pool and back takes. */
+const POOL_FROM_BYTES = 8192;
+
+const isSmall = (bytes: Buffer): boolean => bytes.length < POOL_FROM_BYTES;
 
 export const loaders = { gzip, snappy, lz4, zstd };
 
@@ -69,7 +74,7 @@ function snappy(require: Require): Library {
   const decompress = (block: Buffer) => addon.uncompress(block, options) as Promise<Buffer>;
   const decompressSync = (block: Buffer) => addon.uncompressSync(block, options) as Buffer;
   return {
-    compress: (bytes) => addon.compress(bytes, options),
+    compress: (bytes) => (isSmall(bytes) ? addon.compressSync : addon.compress)(bytes, options),
     decompress: async (bytes) => Buffer.concat(await Promise.all(snappyBlocks(bytes).map(decompress))),
     decompressSync: (bytes) => Buffer.concat(snappyBlocks(bytes).map(decompressSync)),
   };
@@ -83,7 +88,10 @@ function lz4(require: Require): Library {
   const addon = requireAddon<typeof import('lz4-napi')>(require, 'lz4', 'lz4-napi');
   const isOneBlock = ({ length }: Buffer): boolean => length > 0 && length <= MAX_BLOCK_BYTES;
   return {
-    compress: (bytes) => (isOneBlock(bytes) ? addon.compress(bytes) : addon.compressFrame(bytes)),
+    compress(bytes) {
+      if (!isOneBlock(bytes)) return addon.compressFrame(bytes);
+      return isSmall(bytes) ? addon.compressSync(bytes) : addon.compress(bytes);
+    },
     frame: (plain, output) =>
       isOneBlock(plain) ? frameOf(plain, output.subarray(LZ4_SIZE_BYTES)) : [output],
     decompress: addon.decompressFrame,
@@ -113,7 +121,7 @@ function zstd(require: Require, level = ZSTD_LEVEL): Library {
     const encoder = new addon.Encoder(level);
     const decoder = new addon.Decoder();
     return {
-      compress: (bytes) => encoder.encode(bytes),
+      compress: (bytes) => (isSmall(bytes) ? encoder.encodeSync(bytes) : encoder.encode(bytes)),
       decompress: (bytes) => decoder.decode(bytes),
       decompressSync: (bytes) => decoder.decodeSync(bytes),
     };

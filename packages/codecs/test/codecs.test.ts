@@ -47,9 +47,9 @@ describe.each(['gzip', 'snappy', 'lz4', 'zstd'])('%s', (codec) => {
     }
   });
 
-  it('needs the event loop to turn before it finishes', async () => {
+  it('leaves a large input to another thread', async () => {
     let isDone = false;
-    const result = codecs.compress(codec, [text(100)], Buffer.concat).then(() => {
+    const result = codecs.compress(codec, [text(20_000)], Buffer.concat).then(() => {
       isDone = true;
     });
     for (let microtask = 0; microtask < 100; microtask++) await null;
