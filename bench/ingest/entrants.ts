@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { root, scratchDirectory } from '../lib/paths';
 import { npmPeers } from '../lib/peers';
@@ -24,20 +24,16 @@ export function example(profile: boolean): Entrant {
   const profiles = join(scratchDirectory, 'profiles');
   if (profile) mkdirSync(profiles, { recursive: true });
   const flags = profile ? ['--cpu-prof', `--cpu-prof-dir=${profiles}`] : [];
-  return entrant('millrace', [...flags, join(root, 'examples/ingest/server.js')]);
+  return entrant('millrace', [...flags, join(root, 'examples/ingest/server.ts')]);
 }
 
 /** The same example, as another checkout has it. */
 export function exampleOf(checkout: string): Entrant {
-  return entrant('the other checkout', [join(checkout, 'examples/ingest/server.js')]);
+  const servers = ['ts', 'js'].map((extension) => join(checkout, `examples/ingest/server.${extension}`));
+  return entrant('the other checkout', servers.filter(existsSync));
 }
 
-/** The example's heap limits cost speed and save memory, so the peer has them only where they help it. */
-export function peer({ idempotent = true, heapLimits = false } = {}): Entrant {
-  const name = `@platformatic/kafka${idempotent ? '' : ', not idempotent'}`;
-  return entrant(name, [join(root, 'bench/ingest/peer-server.js')], {
-    PEER_MODULE: npmPeers().resolve('@platformatic/kafka'),
-    PEER_IDEMPOTENT: String(idempotent),
-    PEER_HEAP_LIMITS: heapLimits ? 'true' : '',
-  });
+export function peer(): Entrant {
+  const env = { PEER_MODULE: npmPeers().resolve('@platformatic/kafka') };
+  return entrant('Platformatic', [join(root, 'bench/ingest/peer-server.js')], env);
 }

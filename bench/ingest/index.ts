@@ -2,13 +2,12 @@ import { parseArgs } from 'node:util';
 import { againstTable, otherCheckout } from '../lib/against';
 import { chosen, positiveInteger } from '../lib/arguments';
 import { eachRow } from '../lib/each-row';
-import { pinned } from '../lib/peers';
-import { describeRuns, publish } from '../lib/publish';
+import { describeRuns, PAGE, publish } from '../lib/publish';
 import { startSink } from '../lib/sink';
 import { startRealKafka } from '../producers/receivers';
-import { type Entrant, example, exampleOf, PARTITIONS, peer, THREADS } from './entrants';
+import { type Entrant, example, exampleOf, peer } from './entrants';
 import { compareFrozen } from './frozen';
-import { CONNECTIONS, measureRates, RUN_MS, ratesOf, rateTable } from './rates';
+import { measureRates, RUN_MS, ratesOf, rateTable } from './rates';
 
 const REQUEST_SIZES = [1000, 100, 10];
 
@@ -27,7 +26,7 @@ export async function run(args: string[]): Promise<void> {
   const { values: flags } = parseArgs({
     args,
     options: {
-      rows: { type: 'string' },
+      rows: { type: 'string', default: 'sink' },
       runs: { type: 'string', default: '3' },
       'cpu-prof': { type: 'boolean', default: false },
       against: { type: 'string' },
@@ -38,22 +37,18 @@ export async function run(args: string[]): Promise<void> {
   const millrace = example(flags['cpu-prof']);
   const against = otherCheckout(flags);
   if (against) return console.log(await compareCheckouts(millrace, exampleOf(against), runs));
-  const entrants = [millrace, peer(), peer({ idempotent: false })];
-  const method =
-    `@platformatic/kafka ${pinned['@platformatic/kafka']}, ${THREADS} pool threads, ${PARTITIONS} partitions and ` +
-    `${CONNECTIONS} connections. The services take turns, after one run each to warm up. ${describeRuns(runs, RUN_MS)}`;
-
+  const entrants = [millrace, peer()];
   const sections = {
     sink: async () =>
-      `${rateTable(entrants, await measureRates(entrants, await startSink(), REQUEST_SIZES, runs))}\n\n${method}`,
+      `${rateTable(entrants, await measureRates(entrants, await startSink(), REQUEST_SIZES, runs))}\n\n${describeRuns(runs, RUN_MS)}`,
     kafka: async () =>
       rateTable(entrants, await measureRates(entrants, await startRealKafka(), [1000], runs)),
-    frozen: () => compareFrozen([millrace, peer({ heapLimits: true })]),
+    frozen: () => compareFrozen(entrants),
   };
   const names = chosen('rows', flags.rows, Object.keys(sections) as (keyof typeof sections)[]);
   await eachRow(names, async (name) => {
     const markdown = await sections[name]();
     console.log(`${markdown}\n`);
-    if (flags.publish) publish('docs/ingest.md', `ingest-${name}`, markdown);
+    if (flags.publish && name === 'sink') publish(PAGE, 'ingest', markdown);
   });
 }

@@ -1,21 +1,12 @@
 import { figure, table, withSpread } from '../lib/format';
 import type { Receiver } from '../lib/sink';
-import { interleave, percentile, summarize, summarizeRatios } from '../lib/statistics';
+import { interleave, summarize, summarizeRatios } from '../lib/statistics';
 import { type Entrant, PARTITIONS } from './entrants';
 import { Load } from './load';
 import type { Service } from './service';
 
 export const CONNECTIONS = 32;
-export const RUN_MS = 1500;
-
-const RATE_HEADER = [
-  'Events a request',
-  'Producer',
-  'Acknowledged records/s',
-  "millrace's lead",
-  'Service CPU per record, µs',
-  'Reply p99, ms',
-];
+export const RUN_MS = 1000;
 
 interface Running {
   name: string;
@@ -26,10 +17,9 @@ interface Running {
 async function measure({ name, topic, service }: Running, receiver: Receiver, lines: number) {
   const load = new Load(service.url, lines);
   const before = await receiver.received(topic);
-  const [startMs, startCpuSeconds] = [performance.now(), service.cpuSeconds()];
+  const startMs = performance.now();
   await load.saturate(CONNECTIONS, RUN_MS).finally(() => load.close());
   const seconds = (performance.now() - startMs) / 1000;
-  const cpuSeconds = service.cpuSeconds() - startCpuSeconds;
 
   const received = (await receiver.received(topic)).records - before.records;
   if (received !== load.acknowledged || load.statuses.size !== 1 || received === 0) {
@@ -37,35 +27,25 @@ async function measure({ name, topic, service }: Running, receiver: Receiver, li
       `${name} acknowledged ${load.acknowledged} records and ${received} arrived. Replies: ${load.describeReplies()}.`,
     );
   }
-  return {
-    rate: received / seconds,
-    cpuMicroseconds: (cpuSeconds * 1e6) / received,
-    p99Ms: percentile(Float64Array.from(load.latenciesMs).sort(), 0.99),
-  };
+  return received / seconds;
 }
 
-/** Each entrant's samples, for requests of `lines` events. */
+/** Each entrant's records a second, for requests of `lines` events. */
 export interface Measured {
   lines: number;
-  samples: Awaited<ReturnType<typeof measure>>[][];
+  samples: number[][];
 }
 
-export const ratesOf = ({ samples }: Measured, entrant: number): number[] =>
-  samples[entrant].map(({ rate }) => rate);
+export const ratesOf = ({ samples }: Measured, entrant: number): number[] => samples[entrant];
 
-/** millrace must be the first entrant. */
+/** millrace is the first entrant, and its peer the second. */
 export function rateTable(entrants: Entrant[], sizes: Measured[]): string {
-  const rows = sizes.flatMap((measured) =>
-    entrants.map(({ name }, index) => [
-      index === 0 ? String(measured.lines) : '',
-      name,
-      withSpread(summarize(ratesOf(measured, index))),
-      index === 0 ? '' : `${figure(summarizeRatios(ratesOf(measured, 0), ratesOf(measured, index)).median)}×`,
-      figure(summarize(measured.samples[index].map((sample) => sample.cpuMicroseconds)).median),
-      figure(summarize(measured.samples[index].map((sample) => sample.p99Ms)).median),
-    ]),
-  );
-  return table(RATE_HEADER, rows);
+  const lines = sizes.map((measured) => {
+    const [ours, theirs] = [ratesOf(measured, 0), ratesOf(measured, 1)];
+    const rates = [ours, theirs].map((series) => `${figure(summarize(series).median)}/s`);
+    return [String(measured.lines), ...rates, withSpread(summarizeRatios(ours, theirs))];
+  });
+  return table(['Events a request', ...entrants.map(({ name }) => name), 'Lead'], lines);
 }
 
 /** Every service runs throughout, so that it stays warm, but one has load at a time. */

@@ -6,11 +6,8 @@ import { createInterface } from 'node:readline';
 export interface Service {
   url: string;
   residentBytes(): number;
-  cpuSeconds(): number;
   stop(): Promise<void>;
 }
-
-const CLOCK_TICKS_PER_SECOND = 100;
 
 /** Starts a server that prints its address, as the example does, on a free loopback port. */
 export async function startService(args: string[], env: Record<string, string>): Promise<Service> {
@@ -33,10 +30,6 @@ export async function startService(args: string[], env: Record<string, string>):
   return {
     url,
     residentBytes: () => Number(/VmRSS:\s*(\d+)/.exec(proc('status'))?.[1]) * 1024,
-    cpuSeconds() {
-      const [userTicks, systemTicks] = proc('stat').split(') ')[1].split(' ').slice(11, 13).map(Number);
-      return (userTicks + systemTicks) / CLOCK_TICKS_PER_SECOND;
-    },
     async stop() {
       const timer = setTimeout(kill, 2000);
       child.kill('SIGTERM');
