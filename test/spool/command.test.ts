@@ -2,9 +2,10 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32cOfParts } from '@millrace/protocol';
 import { NodeDisk, SpoolLog, toPromise } from '@millrace/spool';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { runCli } from '../../packages/cli/test/support';
-import { append, digestOf, persistEach, segmentsIn, setUp, upTo } from './support';
+import { eventually } from '../support/eventually';
+import { append, contentsOf, digestOf, persistEach, refusedIn, segmentsIn, setUp, upTo } from './support';
 
 async function withBacklog() {
   const parts = await setUp();
@@ -28,7 +29,7 @@ it('status shows what a directory holds, and its damage, and changes nothing', a
   const before = digestOf(directory);
   const { code, stdout } = await status('--json');
   expect(code).toBe(1);
-  expect(JSON.parse(stdout)).toMatchObject({ formatVersion: 1, damage: [{ segment: path.slice(-26) }] });
+  expect(JSON.parse(stdout)).toMatchObject({ formatVersion: 2, damage: [{ segment: path.slice(-26) }] });
   expect(digestOf(directory)).toEqual(before);
 });
 
@@ -61,15 +62,74 @@ it('status notices a segment that was removed', async () => {
   expect(stdout).not.toContain('intact');
 });
 
-it('drain prints the refused records that it cannot keep in their file', async () => {
+it('drain leaves the records in the spool if their file cannot be used', async () => {
   const { drain, startKafka, directory } = await withBacklog();
   const { faults } = await startKafka();
   faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
   mkdirSync(join(directory, 'refused.jsonl'));
-  expect(await drain()).toMatchObject({
-    code: 1,
-    stdout: expect.stringContaining('"value":"first"'),
-    stderr: expect.stringContaining('EISDIR'),
+  expect(await drain()).toMatchObject({ code: 1, stderr: expect.stringContaining('EISDIR') });
+  expect(await contentsOf(directory)).toMatchObject({ records: 1002 });
+});
+
+it('drain does not wait for a directory that is in use', async () => {
+  const { drain, startKafka, open } = await withBacklog();
+  await startKafka();
+  await open().flush();
+  expect(await drain()).toMatchObject({ code: 1, stderr: expect.stringContaining(`process ${process.pid}`) });
+});
+
+describe('drain --refused', () => {
+  it('sends the records as they were, beside a running producer, and keeps those that are refused again', async () => {
+    const { open, startKafka, directory, address } = await setUp();
+    const { faults, broker } = await startKafka({ partitions: 3 });
+    const producer = open({ onError: undefined });
+    const fields = { key: Buffer.of(0xff, 0), headers: { a: 'é', b: null }, timestamp: 7, partition: 2 };
+    faults.failProduce({ error: 'INVALID_TIMESTAMP', times: Infinity });
+    await append(producer, ['line\nfeed \u2028 "✓"', null], fields);
+    await append(producer, ['hopeless'], { topic: 'other' });
+    await eventually(() => expect(refusedIn(directory)).toHaveLength(3));
+    const resend = () => runCli(['spool', 'drain', '--refused', '-b', address, directory]);
+    expect((await runCli(['spool', 'status', directory])).stdout).toContain('refused.jsonl has 3 records');
+
+    faults.clear();
+    faults.failProduce({ error: 'INVALID_RECORD', topic: 'other', times: Infinity });
+    expect(await resend()).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/^Delivered 2 records.*keeps 1 line/),
+    });
+    const headers = [
+      ['a', Buffer.from('é')],
+      ['b', null],
+    ];
+    expect(broker.records('logs')).toMatchObject([
+      { ...fields, headers, value: Buffer.from('line\nfeed \u2028 "✓"') },
+      { ...fields, headers, value: null },
+    ]);
+    expect(refusedIn(directory)).toMatchObject([
+      { value: 'hopeless', error: { kafkaError: 'INVALID_RECORD' } },
+    ]);
+    faults.clear();
+    expect(await resend()).toMatchObject({ code: 0, stdout: 'Delivered 1 record.\n' });
+    expect(await resend()).toMatchObject({ code: 0, stdout: 'Delivered 0 records.\n' });
+  });
+
+  it('reads a file that an editor has saved, and keeps each line that is no record as it is', async () => {
+    const { startKafka, directory, address } = await setUp();
+    const { values } = await startKafka();
+    const broken = ['{"topic":"logs","value":"caf\xe9"}', '{"topic":"logs"}', '{"topic":"logs","val'];
+    const lines = [
+      '{"topic":"logs","value":"a","partition":9}',
+      '',
+      ...broken,
+      '{"topic":"logs","value":"b"}',
+    ];
+    mkdirSync(directory);
+    writeFileSync(join(directory, 'refused.1.jsonl'), '{"topic":"logs","value":"left by a killed drain"}\n');
+    writeFileSync(join(directory, 'refused.jsonl'), `\xef\xbb\xbf${lines.join('\r\n')}`, 'latin1');
+    const { code, stderr } = await runCli(['spool', 'drain', '--refused', '-b', address, directory]);
+    expect([code, values()]).toEqual([1, ['left by a killed drain', 'a', 'b']]);
+    expect(stderr).toMatch(/Line 3 .*not UTF-8.*\n.*Line 4 .*no value.*\n.*Line 5/);
+    expect(readFileSync(join(directory, 'refused.jsonl'), 'latin1')).toBe(`${broken.join('\n')}\n`);
   });
 });
 

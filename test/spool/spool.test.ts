@@ -150,10 +150,10 @@ describe('in an outage', () => {
     let accepted = 0;
     await eventually(() => {
       while (topic.tryAppend({ value: padded([String(accepted)])[0] })) accepted++;
-      expect(producer.stats().spool.bytes).toBeGreaterThan(100 * KIB);
-      expect(accepted).toBeGreaterThan(700);
+      expect(producer.stats().spool.bytes).toBeGreaterThan(90 * KIB);
+      expect(producer.stats({ topics: true }).spool.records).toBeGreaterThan(400);
     });
-    await expect(producer.persist({ timeoutMs: 100 })).rejects.toMatchObject({ code: 'TIMEOUT' });
+    await expect(topic.send({ value: 'x'.repeat(20 * KIB) })).rejects.toMatchObject({ written: 'no' });
     expect(producer.stats().spool.bytes).toBeLessThanOrEqual(128 * KIB);
     const { values } = await startKafka();
     await producer.flush();
@@ -245,7 +245,7 @@ describe('with a batch in doubt', () => {
     expect(values()).toEqual([...upTo(5), ...upTo(5)]);
     expect(second.stats().spool.possibleDuplicates).toBe(5);
     expect(warning.mock.calls).toMatchObject([
-      [expect.stringContaining('5 spooled records'), { code: 'POSSIBLE_DUPLICATES' }],
+      [expect.stringContaining('5 records are sent again'), { code: 'POSSIBLE_DUPLICATES' }],
     ]);
   });
 });
@@ -308,7 +308,10 @@ describe('a directory', () => {
     expect([directory, ...segmentsIn(directory)].map((path) => statSync(path).mode & 0o777)).toEqual([
       0o700, 0o600,
     ]);
-    await expectRefusal(open({ spool: { directory } }), 'Another producer is using it');
+    await expectRefusal(
+      open({ maxBlockMs: 200, spool: { directory } }),
+      `is using it (process ${process.pid} on `,
+    );
     expect(await first.close({ timeoutMs: 0 })).toMatchObject({ spooled: 1 });
     await open({ spool: { directory } }).persist();
   });
@@ -320,11 +323,11 @@ describe('a directory', () => {
     await first.close({ timeoutMs: 0 });
     const [path] = segmentsIn(directory);
     const bytes = readFileSync(path);
-    bytes.writeUInt16BE(2, 4);
+    bytes.writeUInt16BE(3, 4);
     bytes.writeUInt32BE(crc32c(bytes.subarray(0, 16)), 16);
     writeFileSync(path, bytes);
     const before = digestOf(directory);
-    await expectRefusal(open(), 'format version 2');
+    await expectRefusal(open(), 'format version 3');
     expect(digestOf(directory)).toEqual(before);
     expect(errors).toMatchObject([{ code: 'SPOOL_REFUSED', values: [] }]);
   });

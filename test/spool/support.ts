@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { crc32cOfParts } from '@millrace/protocol';
@@ -27,6 +27,14 @@ export const digestOf = (directory) =>
   segmentsIn(directory).map(
     (path) => `${path} ${createHash('sha256').update(readFileSync(path)).digest('hex')}`,
   );
+
+export const refusedIn = (directory) =>
+  existsSync(join(directory, 'refused.jsonl'))
+    ? readFileSync(join(directory, 'refused.jsonl'), 'utf8')
+        .split('\n')
+        .slice(0, -1)
+        .map((line) => JSON.parse(line))
+    : [];
 
 export async function contentsOf(directory) {
   const disk = new NodeDisk(directory, false);

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { closeSync, openSync, readdirSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
+import { hostname } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 
@@ -9,6 +10,12 @@ const loadCrypto = () => process.getBuiltinModule('node:crypto');
 
 const digest = (text: string) => loadCrypto().createHash('sha256').update(text).digest('hex').slice(0, 12);
 
+const prefixOf = (path: string) => `.millrace-lock-${digest(basename(path))}-`;
+const pipeOf = (path: string) => `\\\\.\\pipe\\millrace-lock-${digest(path.toLowerCase())}`;
+
+/** A holder that is busy or paused keeps its lock, but cannot say who it is. */
+const ANSWER_WITHIN_MS = 500;
+
 /**
  * Resolves to a function that releases the lock, or to undefined if another process has it.
  *
@@ -16,11 +23,13 @@ const digest = (text: string) => loadCrypto().createHash('sha256').update(text).
  * is never left behind and never times out, and containers that share the folder see each other.
  */
 export async function lock(path: string): Promise<(() => void) | undefined> {
-  const server = createServer((socket) => socket.destroy()).unref();
+  const server = createServer((socket) => {
+    socket.on('error', () => {}).end(`process ${process.pid} on ${hostname()}`, () => socket.destroy());
+  }).unref();
   if (process.platform === 'win32') return lockWithPipe(server, path);
 
   const folder = dirname(path);
-  const prefix = `.millrace-lock-${digest(basename(path))}-`;
+  const prefix = prefixOf(path);
   const own = prefix + loadCrypto().randomBytes(6).toString('hex');
   const release = () => {
     server.close();
@@ -42,9 +51,34 @@ export async function lock(path: string): Promise<(() => void) | undefined> {
   return release;
 }
 
+/** Describes the process that has the lock, for a message. */
+export async function holderOf(path: string): Promise<string> {
+  const folder = dirname(path);
+  const sockets =
+    process.platform === 'win32'
+      ? [connect(pipeOf(path))]
+      : readdirSync(folder)
+          .filter((name) => name.startsWith(prefixOf(path)))
+          .map((name) => inFolder(folder, (within) => connect({ path: within + name })));
+  const signal = AbortSignal.timeout(ANSWER_WITHIN_MS);
+  const answers = sockets.map(
+    async (socket) =>
+      (
+        await once(
+          socket.on('error', () => {}),
+          'data',
+          { signal },
+        )
+      )[0],
+  );
+  const holder = await Promise.any(answers).then(String, () => 'another process');
+  for (const socket of sockets) socket.destroy();
+  return holder;
+}
+
 async function lockWithPipe(server: Server, path: string): Promise<(() => void) | undefined> {
   try {
-    await once(server.listen(`\\\\.\\pipe\\millrace-lock-${digest(path.toLowerCase())}`), 'listening');
+    await once(server.listen(pipeOf(path)), 'listening');
     return () => server.close();
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return undefined;

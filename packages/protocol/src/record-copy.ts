@@ -2,6 +2,9 @@ import { Reader } from './reader';
 
 /** Up to this length, a loop copies faster than a call into the runtime. */
 const SHORT_COPY_BYTES = 48;
+/** A finished copy keeps memory of up to this multiple of its size. */
+const KEPT_GROWTH = 1.25;
+const NO_BYTES: Buffer = Buffer.alloc(0);
 
 const zigzagOf = (value: number): number => (value < 0 ? -2 * value - 1 : 2 * value);
 
@@ -59,49 +62,44 @@ export class RecordCursor {
   }
 }
 
-/**
- * Makes the body of a new batch from the records of others. All records are first passed to `reserve`,
- * and then in the same order to `copy`, so that the body is allocated once and at its exact size.
- */
+/** Makes the body of a new batch from the records of others. */
 export class RecordCopier {
   recordCount = 0;
-  byteLength = 0;
+  plainBytes = 0;
   baseTimestamp = 0;
   maxTimestamp = 0;
-  #bytes: Buffer | null = null;
-  #copiedRecords = 0;
-  #copiedBytes = 0;
+  #memory = NO_BYTES;
 
+  /** Read this once all records are in. It gives up the room for more, so that the memory is what it seems. */
   get bytes(): Buffer {
-    this.#bytes ??= Buffer.allocUnsafeSlow(this.byteLength);
-    return this.#bytes;
+    const { plainBytes } = this;
+    if (this.#memory.length > KEPT_GROWTH * plainBytes) this.#resize(plainBytes);
+    return this.#memory.subarray(0, plainBytes);
   }
 
-  /** Returns false, and reserves nothing, if a record other than the first would exceed `maxBytes`. */
-  reserve(record: RecordCursor, maxBytes = Infinity): boolean {
-    if (this.recordCount === 0) this.baseTimestamp = this.maxTimestamp = record.timestamp;
-    const length = this.#lengthOf(record, this.recordCount);
-    const byteLength = this.byteLength + varlongBytes(length) + length;
-    if (byteLength > maxBytes && this.recordCount > 0) return false;
-    this.byteLength = byteLength;
-    this.maxTimestamp = Math.max(this.maxTimestamp, record.timestamp);
-    this.recordCount++;
+  /** Returns false, and copies nothing, if a record other than the first would exceed `maxBytes`. */
+  copy({ timestamp, bodyStart, bodyEnd, bytes: source }: RecordCursor, maxBytes = Infinity): boolean {
+    if (this.recordCount === 0) this.baseTimestamp = this.maxTimestamp = timestamp;
+    const delta = timestamp - this.baseTimestamp;
+    const length = 1 + varlongBytes(delta) + varlongBytes(this.recordCount) + bodyEnd - bodyStart;
+    const end = this.plainBytes + varlongBytes(length) + length;
+    if (end > maxBytes && this.recordCount > 0) return false;
+    if (end > this.#memory.length) this.#resize(Math.max(end, Math.min(maxBytes, 2 * this.plainBytes)));
+    const bytes = this.#memory;
+    let at = writeVarlong(bytes, this.plainBytes, length);
+    bytes[at++] = 0; // attributes
+    at = writeVarlong(bytes, at, delta);
+    at = writeVarlong(bytes, at, this.recordCount++);
+    if (bodyEnd - bodyStart > SHORT_COPY_BYTES) source.copy(bytes, at, bodyStart, bodyEnd);
+    else for (let from = bodyStart; from < bodyEnd; ) bytes[at++] = source[from++];
+    this.plainBytes = end;
+    this.maxTimestamp = Math.max(this.maxTimestamp, timestamp);
     return true;
   }
 
-  copy(record: RecordCursor): void {
-    const { bytes } = this;
-    const { bodyStart, bodyEnd, bytes: source } = record;
-    let at = writeVarlong(bytes, this.#copiedBytes, this.#lengthOf(record, this.#copiedRecords));
-    bytes[at++] = 0; // attributes
-    at = writeVarlong(bytes, at, record.timestamp - this.baseTimestamp);
-    at = writeVarlong(bytes, at, this.#copiedRecords++);
-    if (bodyEnd - bodyStart > SHORT_COPY_BYTES) at += source.copy(bytes, at, bodyStart, bodyEnd);
-    else for (let from = bodyStart; from < bodyEnd; ) bytes[at++] = source[from++];
-    this.#copiedBytes = at;
-  }
-
-  #lengthOf({ timestamp, bodyStart, bodyEnd }: RecordCursor, offsetDelta: number): number {
-    return 1 + varlongBytes(timestamp - this.baseTimestamp) + varlongBytes(offsetDelta) + bodyEnd - bodyStart;
+  #resize(capacity: number): void {
+    const memory = Buffer.allocUnsafe(capacity);
+    this.#memory.copy(memory, 0, 0, this.plainBytes);
+    this.#memory = memory;
   }
 }

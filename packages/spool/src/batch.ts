@@ -12,10 +12,10 @@ export enum NoPartition {
   invalid = -2,
 }
 
-/** From `firstRecord` up to the next entry's, staged records go to a partition, or by their key's hash. */
-export interface StagedRun {
+/** How the records from `firstRecord` up to the next run's asked to be given their partitions. */
+export interface PlacementRun {
   firstRecord: number;
-  /** A partition, -1 for CRC-32, or -2 for murmur2. */
+  /** The partition that the caller named, -1 for the key's CRC-32, or -2 for its murmur2. */
   placement: number;
 }
 
@@ -35,9 +35,12 @@ export interface BatchHead {
   plainBytes: number;
   baseTimestamp: number;
   maxTimestamp: number;
-  /** Keyless staged records go to this number modulo the partition count. */
+  /** Keyless staged records go to the partition that this number picks among those that are not avoided. */
   keylessChoice: number;
-  stagedRuns: StagedRun[];
+  /** A batch with a partition may have none, and then no caller named it. */
+  runs: PlacementRun[];
+  /** Its records come from the batch that began at this offset of a partition that is gone. That batch ends here. */
+  replaces: { partition: number; fromOffset: number } | null;
 }
 
 export interface StoredBatch extends BatchHead {
@@ -58,17 +61,23 @@ export function encodeBatch(head: BatchHead, records: Uint8Array[]): Uint8Array[
   writer.varint(head.baseTimestamp);
   writer.varint(head.maxTimestamp);
   writer.varint(head.keylessChoice);
-  writeList(writer, head.stagedRuns, ({ firstRecord, placement }) => {
+  writeList(writer, head.runs, ({ firstRecord, placement }) => {
     writer.varint(firstRecord);
     writer.varint(placement);
   });
+  writer.varint(head.replaces?.partition ?? -1);
+  if (head.replaces) writer.varint(head.replaces.fromOffset);
   writer.refer(records);
   return writer.finish();
 }
 
 /** The records are a view of `body`. */
-export function decodeBatch(body: Buffer): StoredBatch {
+export function decodeBatch(body: Buffer, version: number): StoredBatch {
   const reader = new Reader(body);
+  const readReplaced = (): BatchHead['replaces'] => {
+    const partition = readNumber(reader, -1, MAX_INT32);
+    return partition < 0 ? null : { partition, fromOffset: readNumber(reader) };
+  };
   return {
     offset: readNumber(reader),
     recordCount: readNumber(reader, 1, MAX_INT32),
@@ -81,10 +90,11 @@ export function decodeBatch(body: Buffer): StoredBatch {
     baseTimestamp: reader.varlong(),
     maxTimestamp: reader.varlong(),
     keylessChoice: readNumber(reader),
-    stagedRuns: readList(reader, () => ({
+    runs: readList(reader, () => ({
       firstRecord: readNumber(reader),
       placement: readNumber(reader, -2, MAX_INT32),
     })),
+    replaces: version < 2 ? null : readReplaced(),
     records: reader.bytes(reader.remaining),
   };
 }

@@ -7,8 +7,8 @@ export interface FileEntry {
 
 /** The spool's directory. Its errors carry the system's `code`. One append and one read may be under way at once. */
 export interface Disk {
-  /** Creates the directory if need be. Returns false if another producer has it. */
-  lock(): Task<boolean>;
+  /** Creates the directory if need be. Returns null, or a description of the other producer that has it. */
+  lock(): Task<string | null>;
   /** Closes the files and releases the lock. */
   close(): Task<void>;
   list(): Task<FileEntry[]>;
@@ -25,6 +25,8 @@ export interface Disk {
   /** A file that is missing is no error. */
   remove(name: string): Task<void>;
   syncDirectory(): Task<void>;
+  /** Adds lines to the file of refused records, and syncs it. Returns false if it has `maxBytes` already. */
+  keepRefused(lines: string, maxBytes: number): Task<boolean>;
 }
 
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;

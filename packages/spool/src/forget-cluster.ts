@@ -8,7 +8,7 @@ import type { Task } from './task';
  * producer id to somebody else, and would drop a batch as a repeat. Returns false if the spool is in use.
  */
 export function* forgetCluster(disk: Disk, crc: Crc32c): Task<boolean> {
-  if (!(yield* disk.lock())) return false;
+  if (yield* disk.lock()) return false;
   try {
     const log = yield* SpoolLog.open(disk, crc, Infinity);
     const topics = log.state.snapshot().topics.map((topic) => ({

@@ -1,4 +1,4 @@
-export { type BatchHead, endOffsetOf, NoPartition, type StagedRun, type StoredBatch } from './batch';
+export { type BatchHead, endOffsetOf, NoPartition, type PlacementRun, type StoredBatch } from './batch';
 export type { DamageReport } from './damage';
 export { codeOf, type Disk } from './disk';
 export { forgetCluster } from './forget-cluster';
@@ -15,6 +15,8 @@ export {
   type StagedRange,
   type TopicProgress,
 } from './progress';
+export { appendRefused, claimRefused, countRefused, lockForResending, REFUSED_FILE } from './refused-file';
+export { type RefusedRecord, refusedLineOf, refusedRecordOf } from './refused-lines';
 export { NewerFormatError } from './scanner';
 export { unsentProgress } from './state';
 export { runTask, type Task, toPromise } from './task';

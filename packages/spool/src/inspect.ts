@@ -9,6 +9,7 @@ import { segmentsAmong } from './segment';
 import type { Task } from './task';
 
 export interface SpoolContents {
+  /** The latest among its frames. */
   formatVersion: number;
   clusterId: string | null;
   segments: number;
@@ -37,11 +38,13 @@ export function* inspect(disk: Disk, crc: Crc32c): Task<SpoolContents> {
   const damages: Damage[] = [];
   const foundByTopic = new Map<string, number>();
   let oldestAtMs = Infinity;
+  let formatVersion = 0;
   for (const segment of segments) {
     if (segment.name === tornTail?.segment) segment.size = tornTail.start;
     yield* scanner.scanAll(segment, ({ frames, damage }) => {
       if (damage) damages.push(damage);
       for (const frame of frames) {
+        formatVersion = Math.max(formatVersion, frame.version);
         if (frame.kind !== FrameKind.batch || !state.needs(frame.batch)) continue;
         const { topic, recordCount, acceptedAtMs } = frame.batch;
         foundByTopic.set(topic, (foundByTopic.get(topic) ?? 0) + recordCount);
@@ -55,7 +58,7 @@ export function* inspect(disk: Disk, crc: Crc32c): Task<SpoolContents> {
   const missing = topics.map(({ name, records }) => Math.max(0, records - (foundByTopic.get(name) ?? 0)));
   const batches = topics.flatMap(({ partitions }) => partitions.flatMap((partition) => partition.batches));
   return {
-    formatVersion: FORMAT_VERSION,
+    formatVersion: formatVersion || FORMAT_VERSION,
     clusterId,
     segments: segments.length,
     bytes: segments.reduce((sum, { size }) => sum + size, 0),

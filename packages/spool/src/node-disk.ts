@@ -1,9 +1,10 @@
 import { constants, fstatSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { lock } from '@millrace/file-lock';
+import { holderOf, lock } from '@millrace/file-lock';
 import { byteLengthOf } from '@millrace/protocol';
 import { codeOf, type Disk, type FileEntry } from './disk';
+import { appendRefused } from './refused-file';
 import { awaiting, type Task } from './task';
 
 const PRIVATE_FILE = 0o600;
@@ -50,13 +51,13 @@ export class NodeDisk implements Disk {
     private readonly syncs: boolean,
   ) {}
 
-  *lock(): Task<boolean> {
+  *lock(): Task<string | null> {
     const { directory } = this;
     const firstCreated = yield* awaiting(mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY }));
     for (let path = directory; firstCreated && path.length >= firstCreated.length; path = dirname(path))
       yield* this.#syncFolder(dirname(path));
     this.#unlock ??= yield* awaiting(lock(this.#pathOf('spool')));
-    return this.#unlock !== undefined;
+    return this.#unlock ? null : yield* awaiting(holderOf(this.#pathOf('spool')));
   }
 
   *close(): Task<void> {
@@ -133,6 +134,12 @@ export class NodeDisk implements Disk {
 
   *syncDirectory(): Task<void> {
     yield* this.#syncFolder(this.directory);
+  }
+
+  *keepRefused(lines: string, maxBytes: number): Task<boolean> {
+    const isKept = yield* awaiting(appendRefused(this.directory, Buffer.from(lines), maxBytes));
+    if (isKept) yield* this.syncDirectory();
+    return isKept;
   }
 
   /** Windows cannot open a folder, and records its changes without being asked. */

@@ -19,6 +19,8 @@ export interface FormedBatch extends Selection {
   sequence: number;
   acceptedAtMs: number;
   maxTimestamp: number;
+  /** Why it has failed, as JSON. It is never sent again, and stays until somebody has taken its records. */
+  refusal: string | null;
 }
 
 /** The partition's records without an outcome are those of `batches`, and all from `nextOffset` up to `endOffset`. */
@@ -36,6 +38,8 @@ export interface StagedRange {
   fromOffset: number;
   toOffset: number;
   partitionCount: number;
+  /** Keyless records avoid these partitions, which had no leader or one in another rack. They rise. */
+  avoided: number[];
 }
 
 export interface TopicProgress {
@@ -55,7 +59,7 @@ export interface Progress {
 
 /** All of the partition's records before this offset have their outcomes. */
 export const firstOffsetOf = ({ batches, nextOffset }: PartitionProgress): number =>
-  batches[0]?.fromOffset ?? nextOffset;
+  batches.reduce((first, { fromOffset }) => Math.min(first, fromOffset), nextOffset);
 
 export const isFinished = (progress: PartitionProgress): boolean =>
   firstOffsetOf(progress) >= progress.endOffset;
@@ -70,9 +74,10 @@ export function encodeProgress({ clusterId, topics }: Progress): Uint8Array[] {
     writeText(writer, topic.name);
     writeText(writer, topic.id);
     writeNumbers(topic.records, topic.plainBytes);
-    writeList(writer, topic.stagedRanges, (range) =>
-      writeNumbers(range.fromOffset, range.toOffset, range.partitionCount),
-    );
+    writeList(writer, topic.stagedRanges, (range) => {
+      writeNumbers(range.fromOffset, range.toOffset, range.partitionCount);
+      writeList(writer, range.avoided, (partition) => writer.varint(partition));
+    });
     writeList(writer, topic.partitions, (progress) => {
       writeNumbers(progress.partition, progress.nextOffset, progress.endOffset);
       writer.bigInt64(progress.producerId);
@@ -81,13 +86,14 @@ export function encodeProgress({ clusterId, topics }: Progress): Uint8Array[] {
         writeNumbers(batch.fromOffset, batch.toOffset, batch.recordCount, batch.sequence);
         writeNumbers(batch.acceptedAtMs, batch.maxTimestamp);
         writeList(writer, batch.omitted, (offset) => writer.varint(offset));
+        writeText(writer, batch.refusal);
       });
     });
   });
   return writer.finish();
 }
 
-export function decodeProgress(body: Buffer): Progress {
+export function decodeProgress(body: Buffer, version: number): Progress {
   const reader = new Reader(body);
   const readBatch = (): FormedBatch => ({
     fromOffset: readNumber(reader),
@@ -97,6 +103,7 @@ export function decodeProgress(body: Buffer): Progress {
     acceptedAtMs: reader.varlong(),
     maxTimestamp: reader.varlong(),
     omitted: readList(reader, () => readNumber(reader)),
+    refusal: version < 2 ? null : readText(reader),
   });
   const readPartition = (): PartitionProgress => ({
     partition: readNumber(reader, NoPartition.invalid, MAX_INT32),
@@ -110,6 +117,7 @@ export function decodeProgress(body: Buffer): Progress {
     fromOffset: readNumber(reader),
     toOffset: readNumber(reader),
     partitionCount: readNumber(reader, 1, MAX_PARTITIONS),
+    avoided: version < 2 ? [] : readList(reader, () => readNumber(reader, 0, MAX_PARTITIONS)),
   });
   return {
     clusterId: readText(reader),

@@ -17,7 +17,7 @@ import type { Task } from './task';
 const CHUNK_BYTES = 1040 * 1024;
 
 /** `bytes` is the whole frame, header included. */
-export type Frame = { bytes: Buffer } & (
+export type Frame = { bytes: Buffer; version: number } & (
   | { kind: FrameKind.batch; batch: StoredBatch }
   | { kind: FrameKind.progress | FrameKind.snapshot; progress: Progress }
 );
@@ -85,11 +85,12 @@ export class Scanner {
 
   #decode({ version, kind, bodyBytes, bodyCrc }: FrameHeader, bytes: Buffer): Frame | null {
     const body = bytes.subarray(FRAME_HEADER_BYTES);
-    if (version !== FORMAT_VERSION || body.length < bodyBytes || this.crc([body], 0) !== bodyCrc) return null;
+    if (version < 1 || version > FORMAT_VERSION || body.length < bodyBytes || this.crc([body], 0) !== bodyCrc)
+      return null;
     try {
-      if (kind === FrameKind.batch) return { bytes, kind, batch: decodeBatch(body) };
+      if (kind === FrameKind.batch) return { bytes, version, kind, batch: decodeBatch(body, version) };
       const isProgress = kind === FrameKind.progress || kind === FrameKind.snapshot;
-      return isProgress ? { bytes, kind, progress: decodeProgress(body) } : null;
+      return isProgress ? { bytes, version, kind, progress: decodeProgress(body, version) } : null;
     } catch (error) {
       if (error instanceof MalformedError) return null;
       throw error;

@@ -55,8 +55,10 @@ export class SpoolState {
     const progress = topic.partitions.get(partition) ?? unsentProgress(partition, offset, endOffset);
     progress.endOffset = endOffset;
     topic.partitions.set(partition, progress);
-    topic.records += batch.recordCount;
-    topic.plainBytes += batch.plainBytes;
+    if (!dropReplaced(topic, batch)) {
+      topic.records += batch.recordCount;
+      topic.plainBytes += batch.plainBytes;
+    }
     this.#topics.set(name, topic);
     this.endOffset = Math.max(this.endOffset, endOffset);
   }
@@ -92,10 +94,23 @@ export class SpoolState {
   needs(batch: BatchHead): boolean {
     const topic = this.#topics.get(batch.topic);
     if (!topic) return false;
-    if (batch.partition === NoPartition.staged) return firstOffsetIn(topic) < endOffsetOf(batch);
-    const progress = topic.partitions.get(batch.partition);
-    return progress !== undefined && firstOffsetOf(progress) < endOffsetOf(batch);
+    const isAhead = (progress?: PartitionProgress): boolean =>
+      progress !== undefined &&
+      firstOffsetOf(progress) < endOffsetOf(batch) &&
+      batch.offset < progress.endOffset;
+    const isStaged = batch.partition === NoPartition.staged;
+    return isStaged
+      ? [...topic.partitions.values()].some(isAhead)
+      : isAhead(topic.partitions.get(batch.partition));
   }
+}
+
+/** One frame both adds the moved records and ends their old batch, so no crash can leave them in both places. */
+function dropReplaced({ partitions }: TopicState, { replaces }: BatchHead): boolean {
+  const source = replaces && partitions.get(replaces.partition);
+  if (!source?.batches.some(({ fromOffset }) => fromOffset === replaces?.fromOffset)) return false;
+  source.batches = source.batches.filter(({ fromOffset }) => fromOffset !== replaces?.fromOffset);
+  return true;
 }
 
 function firstOffsetIn({ partitions }: TopicState): number {

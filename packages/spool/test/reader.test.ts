@@ -23,7 +23,8 @@ function batchOf(text, partition = 0) {
     partition,
     recordCount: 2,
     plainBytes: text.length,
-    stagedRuns: [],
+    runs: [],
+    replaces: null,
   };
   return { head, records: [Buffer.from(text)] };
 }

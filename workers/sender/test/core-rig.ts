@@ -1,3 +1,4 @@
+import { failingPolicy } from '../src/core/retry-policy';
 import { SenderCore } from '../src/core/sender-core';
 
 const ALL_VERSIONS = [
@@ -46,15 +47,16 @@ export class CoreRig {
           this.#isAwake = true;
         },
         random: () => 0.5,
+        dateMs: () => this.nowMs,
         maySend: () => true,
         onProblem: ({ message }) => this.problems.push(message),
         ...Object.fromEntries(
-          ['takeOpenBatch', 'onTopicChanged', 'onHealthChanged', 'onRetry', 'log'].map((name) => [
-            name,
-            () => {},
-          ]),
+          ['takeOpenBatch', 'onMetadata', 'onHealthChanged', 'onDelayed', 'onStalled', 'onRetry', 'log'].map(
+            (name) => [name, () => {}],
+          ),
         ),
       },
+      failingPolicy(settings.unknownTopicTimeoutMs),
     );
   }
 
@@ -89,7 +91,14 @@ export class CoreRig {
 
   /** Returns the batch, whose `outcome` becomes 'done' or the failure. */
   enqueue(name, index, recordCount = 1) {
-    const batch = { recordCount, byteLength: 10, createdAtMs: this.nowMs, ready: true, outcome: null };
+    const batch = {
+      recordCount,
+      byteLength: 10,
+      createdAtMs: this.nowMs,
+      maxTimestamp: this.nowMs,
+      ready: true,
+      outcome: null,
+    };
     batch.lend = (sequence) => [this.sent.push({ name, index, ...sequence })];
     batch.giveBack = () => {};
     batch.deliver = () => Object.assign(batch, { outcome: 'done' });

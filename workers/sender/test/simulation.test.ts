@@ -1,16 +1,21 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { HARSH_INCIDENTS, PASSING_INCIDENTS } from './simulation/incidents';
 import { PRODUCE_ERRORS } from './simulation/produce-model';
+import { runScript } from './simulation/script';
 import { simulate } from './simulation/simulate';
 import { SPOOL_INCIDENTS } from './simulation/spool/service';
 import { DISK_WEATHER, simulateSpool } from './simulation/spool/simulate';
 import { HARSH_WEATHER, PASSING_WEATHER } from './simulation/weather';
 
+const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
+
 describe('1,000 seeds of the sender against a faulty cluster', () => {
   const tally = new Map();
   let violations: string[];
   beforeAll(() => {
-    violations = Array.from({ length: 1000 }, (_, index) => simulate(index + 1, { tally })).filter(Boolean);
+    violations = upTo(1000)
+      .map((seed) => simulate(seed, { tally }))
+      .filter(Boolean);
   });
 
   it('break no promise', () => {
@@ -35,12 +40,15 @@ describe('1,000 seeds of the sender against a faulty cluster', () => {
       'late EndTxn met the next transaction, v2',
       'leader hint',
       'pipeline full',
+      'producer forgotten by timestamp',
       'producer id replaced',
+      'repeat counted',
       'repeat recognised',
       'sequence wrapped',
       'stale metadata',
       'throttled',
       'topic released',
+      'turn ended with an awaited record',
       'transaction aborted',
       'transaction committed',
       'transaction timed out',
@@ -51,7 +59,31 @@ describe('1,000 seeds of the sender against a faulty cluster', () => {
 });
 
 it('lets go of an expired batch that a socket still holds when the producer has closed', () => {
-  expect([14_618, 16_706, 24_729].map((seed) => simulate(seed)).filter(Boolean)).toEqual([]);
+  runScript({ settings: { deliveryTimeoutMs: 400 } }, function* ({ world, cluster, partitions, send }) {
+    yield* send(partitions[0]);
+    cluster.setState(cluster.brokers[0], 'frozen');
+    while (!world.tally.has('expired while the socket held it')) yield* send(partitions[0]);
+    world.mayBeFatal = true;
+    world.application.close(0);
+  });
+});
+
+it.each([
+  ['without a spool', simulate, /is stored after|failed for no reason.*OUT_OF_ORDER/],
+  ['with a spool', simulateSpool, /were lost/],
+])('finds the fault of pipelining behind an old timestamp, %s', (_, run, violation) => {
+  const faults = { 'producers swept by timestamp': 0.5, 'passing error': 0.3, 'reply lost': 0.1 };
+  const changes = {
+    incidents: [],
+    spoolIncidents: [],
+    oldBurstShare: 0.5,
+    weather: new Map(Object.entries(faults)),
+  };
+  // With its clock two days behind, the sender takes every timestamp for a recent one, and so has no rule against it.
+  const withoutRule = { ...changes, wallClockErrorMs: -48 * 3_600_000 };
+  const seed = upTo(300).find((each) => violation.test(run(each, { changes: withoutRule }) ?? ''));
+  expect(seed).toBeDefined();
+  expect(run(seed, { changes })).toBeNull();
 });
 
 it('replays a seed event for event', () => {
@@ -68,9 +100,9 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
   const tally = new Map();
   let violations: string[];
   beforeAll(() => {
-    violations = Array.from({ length: 250 }, (_, index) => simulateSpool(index + 1, { tally })).filter(
-      Boolean,
-    );
+    violations = upTo(250)
+      .map((seed) => simulateSpool(seed, { tally }))
+      .filter(Boolean);
   });
 
   it('break no promise', () => {
@@ -78,12 +110,43 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
   });
 
   it.each([
-    ['damage after a full disk has taken the spare snapshot', 61_884],
-    ['a broker that doubts its own state while a later batch is probed', 78_641],
-    ['a batch that was too large, before one that a forgetful broker took', 84_234],
-    ['a renumbered batch in doubt at a restart of its broker', 85_886],
-  ])('nor does the rare seed with %s', (_, seed) => {
-    expect(simulateSpool(seed)).toBeFalsy();
+    ['all snapshots damaged or removed', 3049],
+    ['part of a batch in doubt not recognised', 53],
+    ['renumbered batch in doubt at a restart of its broker', 330],
+    ['gone partition restarted with records half moved', 424],
+  ])('nor does a seed with the rare situation: %s', (situation, seed) => {
+    const met = new Map();
+    expect(simulateSpool(seed, { tally: met })).toBeNull();
+    expect([...met.keys()]).toContain(situation);
+  });
+
+  it('nor does a broker that doubts its own state while a later batch is probed', () => {
+    const met = new Map();
+    const spoolIncidents = Array(10).fill('broker restarted with replies on their way');
+    const changes = {
+      spoolIncidents,
+      incidents: [],
+      oldBurstShare: 0,
+      latencyMs: 10,
+      diskMs: 0.1,
+      weather: new Map([['producer state in doubt', 0.05]]),
+    };
+    const seed = upTo(300).find((each) => {
+      expect(simulateSpool(each, { tally: met, changes })).toBeNull();
+      return met.has('state in doubt while a later batch is probed');
+    });
+    expect(seed).toBeDefined();
+  });
+
+  it('keeps its records under every error code that the protocol has', () => {
+    const met = new Map();
+    const changes = { isHarsh: true, weather: new Map([['refusing error', 0.5]]) };
+    expect(
+      upTo(150)
+        .map((seed) => simulateSpool(seed, { tally: met, changes }))
+        .filter(Boolean),
+    ).toEqual([]);
+    expect([...PRODUCE_ERRORS.all, 45].filter((code) => !met.has(`produce error ${code}`))).toEqual([]);
   });
 
   it('meet every fault', () => {
@@ -92,7 +155,14 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
       'damage reported',
       'delivered across a restart',
       'directory change lost',
+      'handler failed',
+      'handler finished',
+      'handler hung',
+      'moved from a partition that is gone',
       'possible duplicates counted',
+      'producer forgotten by timestamp',
+      'refused records filed',
+      'waited for the directory',
       'restart with a batch in doubt',
       'segment compacted',
       'unsynced write torn',

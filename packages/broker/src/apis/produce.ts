@@ -1,5 +1,5 @@
 // Not simulated: replication (acks 1 and all are the same), log append time, compaction,
-// limits on timestamps, and errors that name single records. A batch is stored as it came, unopened.
+// limits on timestamps, and errors that name only some records. A batch is stored as it came, unopened.
 import { CODECS } from '@millrace/codecs';
 import {
   BATCH_HEADER_BYTES,
@@ -21,6 +21,8 @@ type Result = Omit<PartitionReply, 'index'>;
 type ProduceContext = Context & { readonly transactionalId: string | null };
 
 const TOPIC_IDS_FROM_VERSION = 13;
+/** Kafka names the records at fault in these, so a fault that fails a whole batch names them all. */
+const RECORD_ERRORS: readonly number[] = [KafkaError.INVALID_RECORD, KafkaError.INVALID_TIMESTAMP];
 
 const refuse = (errorCode: number, errorMessage: string | null = null): Result => ({
   errorCode,
@@ -80,8 +82,19 @@ function route(
   const result = fault && !fault.afterAppend ? refuse(fault.errorCode) : append(partition, batch, context);
   // A real refusal outranks a fault that pretends the batch was appended.
   const isFaked = fault && result.errorCode === KafkaError.NONE;
-  return { ...(isFaked ? refuse(fault.errorCode) : result), logStartOffset: partition.startOffset };
+  const recordErrors = fault && batch && RECORD_ERRORS.includes(fault.errorCode) ? allRecordsOf(batch) : [];
+  return {
+    ...(isFaked ? refuse(fault.errorCode) : result),
+    recordErrors,
+    logStartOffset: partition.startOffset,
+  };
 }
+
+const allRecordsOf = (batch: Buffer): Result['recordErrors'] =>
+  Array.from({ length: Math.min(batch.length, readBatchHeader(batch).recordCount) }, (_, batchIndex) => ({
+    batchIndex,
+    batchIndexErrorMessage: null,
+  }));
 
 function append(
   partition: Partition,

@@ -6,6 +6,7 @@ import { connectionFlags } from '../connection-flags';
 import { connectionOptionsFrom } from '../properties';
 import { warn } from '../terminal';
 import { drain } from './drain';
+import { resendRefused } from './resend';
 import { printStatus } from './status';
 
 const ACTIONS = ['status', 'drain'];
@@ -14,11 +15,12 @@ export const command = defineCommand({
   usage: 'status DIRECTORY [--json]\n       millrace spool drain -b HOSTS [FLAGS] DIRECTORY',
   description:
     "status shows what a producer's spool holds, and any damage. It changes nothing, and exits with 1 for damage.\n" +
-    'drain delivers the records without the application. Those that Kafka refuses go to refused.jsonl in the\n' +
-    'directory. Ctrl-C stops it, and leaves the rest in the spool.',
+    'drain delivers the records without the application. Those that Kafka will never take go to\n' +
+    'refused.jsonl in the directory. Ctrl-C stops it, and leaves the rest in the spool.',
   flags: {
     ...connectionFlags,
     json: { help: 'For status: print JSON' },
+    refused: { help: 'For drain: send refused.jsonl again instead, also beside a running producer' },
     'any-cluster': { help: 'For drain: deliver even if the records were meant for another cluster' },
   },
   takesOperands: true,
@@ -36,6 +38,9 @@ export const command = defineCommand({
     if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory())
       throw new UsageError(`"${directory}" is not a directory. Name the producer's spool.directory.`);
     if (action === 'status') return printStatus(directory, flags.json);
-    return drain(directory, await connectionOptionsFrom(flags, warn), flags['any-cluster']);
+    const options = await connectionOptionsFrom(flags, warn);
+    return flags.refused
+      ? resendRefused(directory, options)
+      : drain(directory, options, flags['any-cluster']);
   },
 });

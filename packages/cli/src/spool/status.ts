@@ -1,5 +1,13 @@
 import { crc32cOfParts } from '@millrace/protocol';
-import { inspect, NewerFormatError, NodeDisk, type SpoolContents, toPromise } from '@millrace/spool';
+import {
+  countRefused,
+  inspect,
+  NewerFormatError,
+  NodeDisk,
+  REFUSED_FILE,
+  type SpoolContents,
+  toPromise,
+} from '@millrace/spool';
 import { EXIT_FAILED, EXIT_OK } from '../command';
 import { printable } from '../terminal';
 
@@ -8,7 +16,7 @@ export const counted = (count: number, noun: string): string =>
 
 const isIntact = ({ damage, recordsMissing }: SpoolContents): boolean => damage.length + recordsMissing === 0;
 
-function linesOf(contents: SpoolContents): string[] {
+function linesOf(contents: SpoolContents & { refusedRecords: number }): string[] {
   const { records, recordsInDoubt, bytes, segments, clusterId, oldestAtMs, tornTailBytes } = contents;
   const keptElsewhere = contents.damageFiles.filter(
     (name) => !contents.damage.some(({ keptIn }) => keptIn === name),
@@ -20,6 +28,8 @@ function linesOf(contents: SpoolContents): string[] {
     records > 0 && clusterId !== null && `They are for cluster ${clusterId}.`,
     recordsInDoubt > 0 &&
       `Kafka may have ${counted(recordsInDoubt, 'record')} already. They go again under the same numbers.`,
+    contents.refusedRecords > 0 &&
+      `${REFUSED_FILE} has ${counted(contents.refusedRecords, 'record')}. "spool drain --refused" sends them again.`,
     tornTailBytes > 0 &&
       `The last write, of ${counted(tornTailBytes, 'byte')}, is unfinished. That is normal after a kill.`,
     ...contents.damage.map(
@@ -33,16 +43,20 @@ function linesOf(contents: SpoolContents): string[] {
   ].filter((line) => line !== false);
 }
 
-export async function printStatus(directory: string, asJson: boolean): Promise<number> {
+export async function contentsOf(directory: string): Promise<SpoolContents> {
   const disk = new NodeDisk(directory, false);
   try {
-    const contents = await toPromise(inspect(disk, crc32cOfParts));
-    console.log(asJson ? JSON.stringify(contents) : linesOf(contents).map(printable).join('\n'));
-    return isIntact(contents) ? EXIT_OK : EXIT_FAILED;
+    return await toPromise(inspect(disk, crc32cOfParts));
   } catch (error) {
     if (!(error instanceof NewerFormatError)) throw error;
     throw new Error(`The spool in "${directory}" cannot be read. ${error.message} Upgrade millrace.`);
   } finally {
     await toPromise(disk.close());
   }
+}
+
+export async function printStatus(directory: string, asJson: boolean): Promise<number> {
+  const contents = { ...(await contentsOf(directory)), refusedRecords: await countRefused(directory) };
+  console.log(asJson ? JSON.stringify(contents) : linesOf(contents).map(printable).join('\n'));
+  return isIntact(contents) ? EXIT_OK : EXIT_FAILED;
 }

@@ -4,6 +4,7 @@ import type { SenderCore } from '../core/sender-core';
 import type { Flushes } from './flushes';
 import type { IncompleteBatches } from './incomplete-batches';
 import type { Spool } from './spool/spool';
+import type { BatchStore } from './store';
 import type { ThreadLink } from './thread-link';
 import type { Threads } from './threads';
 import type { TransactionBarrier } from './transaction-barrier';
@@ -22,6 +23,7 @@ interface Parts {
   threads: Threads;
   waiters: BufferWaiters;
   transaction: TransactionBarrier | null;
+  store: BatchStore;
   spool: Spool | null;
 }
 
@@ -67,9 +69,8 @@ export class Closing {
   /** Returns when it must be called again at the latest. */
   poll(nowMs: number): number {
     const isLate = nowMs >= this.#deadlineMs;
-    const { core, spool } = this.parts;
-    core.endLinger(nowMs);
-    spool?.intake.endLinger();
+    const { store, spool } = this.parts;
+    store.endLinger(nowMs);
     if (this.#phase === 'admitting') {
       const askAtMs = this.#awaitThreads(nowMs, (link) => this.#mayStillAppend(link));
       if (!isLate && (askAtMs !== null || !this.#isFlushed))
@@ -118,7 +119,6 @@ export class Closing {
       'The producer was closed before this record was acknowledged. Give close() more time.',
     );
     spool?.onDeadline();
-    core.context.fatal = this.veto;
     core.shutDown(this.veto);
   }
 

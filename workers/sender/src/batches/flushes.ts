@@ -130,9 +130,8 @@ export class Flushes {
 
   #finishSpooled(spool: Spool, topic: string | undefined, queue: Set<Flush>): void {
     const { refusal, halt } = spool;
-    const firstOffset = topic === undefined ? spool.firstOffset : spool.firstOffsetOf(topic);
     for (const flush of queue) {
-      const hasRecordsLeft = firstOffset < flush.endOffset;
+      const hasRecordsLeft = spool.hasRecordsBefore(flush.endOffset, topic);
       if (hasRecordsLeft && !halt) return;
       this.#spooled.delete(flush);
       flush.done(refusal ?? flush.failure ?? (hasRecordsLeft ? halt : null));
@@ -150,7 +149,7 @@ export class Flushes {
   }
 
   #noteFailure(): void {
-    const spooled = this.spool?.takeOldestFailed();
+    const spooled = this.spool?.backlog?.takeOldestFailed();
     if (spooled) {
       for (const flush of [...this.#spooled.whole, ...this.#waiting.whole, ...this.#sweeping])
         if (flush.topic === undefined && !flush.isPersist && spooled.offset < flush.endOffset)

@@ -11,8 +11,11 @@ import {
   type SenderArena,
   TicketKind,
 } from '@millrace/shared-memory';
+import type { SenderCore } from '../core/sender-core';
+import type { Topic } from '../core/topic';
 import type { IncompleteBatches, Lease } from './incomplete-batches';
-import { type BatchPayload, copyGroups, type Destination, type PayloadServices } from './payload';
+import type { BatchPayload, Destination, PayloadServices } from './payload';
+import { copyGroups } from './records';
 import type { Compressor, Surroundings } from './surroundings';
 import type { ThreadLink } from './thread-link';
 import type { Threads } from './threads';
@@ -20,11 +23,12 @@ import { TopicFailures } from './topic-failures';
 
 interface Parts {
   arena: SenderArena;
+  core: SenderCore;
   incomplete: IncompleteBatches;
   threads: Threads;
   waiters: BufferWaiters;
   surroundings: Surroundings;
-  onFailure(topicIndex: number, failure: Failure): void;
+  onFailure(topic: Topic, failure: Failure): void;
 }
 
 /** A batch in the arena, or one from the spool. A spooled topic that no thread uses has no index and no deque. */
@@ -33,20 +37,20 @@ export type EndedBatch = Pick<
   'destination' | 'recordCount' | 'byteLength' | 'createdAtMs' | 'baseTimestamp' | 'marks' | 'read'
 >;
 
-/** Those of a failed batch's records that one thread wrote, either with listeners or without. */
-interface FailedGroup {
-  writer: number;
-  indexes: number[];
-  /** The message that tells their promises and callbacks, if they have any. */
-  rejection?: { author: ThreadLink; serial: number };
-  /** The `FailedRun` structs of unhurried tickets, whose listeners get the records too. */
-  runs?: number[];
-}
+/** Numbers an offer of a spool's refused records, given by their indexes, to one thread's handlers. */
+export type Offer = (indexes: number[]) => number;
 
-function listOf(lists: Map<number, number[]>, writer: number): number[] {
-  const list = lists.get(writer) ?? [];
-  if (list.length === 0) lists.set(writer, list);
-  return list;
+/** Those of a failed batch's records that one thread wrote, and that are told in the same way. */
+interface FailedGroup {
+  readonly writer: number;
+  /** `reported`: to `onError`. `awaited`: to promises and callbacks. `unhurried`: to callbacks that get the records. */
+  readonly way: 'reported' | 'awaited' | 'unhurried';
+  readonly indexes: number[];
+  /** The `FailedRun` structs of their tickets. */
+  readonly runs: number[];
+  refusal?: number;
+  /** The message that has told the tickets. */
+  rejection?: { author: ThreadLink; serial: number };
 }
 
 /** Gives each record its one outcome: to the thread that awaits it, to `onError`, and to the counters. */
@@ -73,6 +77,10 @@ export class Outcomes implements PayloadServices<BatchPayload> {
   onBegun(payload: BatchPayload): void {
     payload.lease.payloads++;
     this.#count(payload, 1);
+  }
+
+  onPrepared({ destination }: BatchPayload): void {
+    this.parts.core.resume(destination.queue);
   }
 
   onDivided(payload: BatchPayload): void {
@@ -153,43 +161,30 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     }
   }
 
-  /** Calls back once the reports have been posted or queued. */
-  tellFailed(payload: EndedBatch, failure: Failure, onTold: () => void): void {
+  /** Calls back once the reports have been posted or queued. With `offer`, each thread says whether it took its records. */
+  tellFailed(payload: EndedBatch, failure: Failure, onTold: () => void, offer?: Offer): void {
     const { threads } = this.parts;
-    const marks = payload.marks();
-    const tickets = new Map<number, number[]>();
-    const promiseFree = new Map<number, number[]>();
-    const awaited = new Map<number, number[]>();
-    const unhurried = new Map<number, number[]>();
-    const unhurriedRuns = new Map<number, number[]>();
-    for (let mark = 0; mark < marks.length; mark++) {
-      const ticket = marks.ticket(mark);
-      const writer = marks.writer(mark);
-      const author = threads.of(writer);
-      // A promise that ends with its thread tells nobody, so its record is reported like one that had none.
-      const canHear = author !== undefined && !author.isExiting;
-      const isTaken = canHear && ticket !== 0 && kindOfTicket(ticket) !== TicketKind.observed;
-      const first = marks.firstRecord(mark);
-      const end = marks.endRecord(mark, payload.recordCount);
-      const isUnhurried = isTaken && kindOfTicket(ticket) === TicketKind.unhurried;
-      if (ticket !== 0 && canHear)
-        listOf(isUnhurried ? unhurriedRuns : tickets, writer).push(ticket, marks.index(mark), end - first);
-      if (isTaken && !isUnhurried && author === threads.reports.fallback) continue;
-      const records = listOf(isUnhurried ? unhurried : isTaken ? awaited : promiseFree, writer);
-      for (let record = first; record < end; record++) records.push(record);
-    }
+    const groups = this.#groupsOf(payload.marks(), payload.recordCount);
     this.#countFailed(payload.destination, payload.recordCount, failure);
-    const groups: FailedGroup[] = [...promiseFree].map(([writer, indexes]) => ({ writer, indexes }));
-    for (const [writer, indexes] of unhurried)
-      groups.push({ writer, indexes, runs: unhurriedRuns.get(writer) });
-    for (const [writer, owned] of tickets) {
-      const author = threads.of(writer) as ThreadLink;
-      const serial = author.postFailed(owned, failure);
-      const indexes = awaited.get(writer);
-      if (indexes) groups.push({ writer, indexes, rejection: { author, serial } });
+    for (const group of groups) {
+      const { writer, way, indexes, runs } = group;
+      const author = threads.of(writer);
+      if (way !== 'reported' || threads.reports.readerFor(author).slot.hasOnError)
+        group.refusal = offer?.(indexes);
+      if (!author || runs.length === 0 || way === 'unhurried') continue;
+      const serial = author.postFailed(runs, failure, way === 'awaited' ? group.refusal : undefined);
+      if (way === 'awaited') group.rejection = { author, serial };
     }
-    if (groups.length === 0) onTold();
-    else this.#report(payload, groups, failure, onTold);
+    // The other threads' records are kept until they have read the message, in case they never do.
+    const withRecords = groups.filter(({ rejection }) => rejection?.author !== threads.reports.fallback);
+    if (withRecords.length === 0) onTold();
+    else this.#report(payload, withRecords, failure, onTold, offer !== undefined);
+  }
+
+  /** Tells only the tickets, for records that are not counted as failed here. */
+  failListeners(marks: Marks, recordCount: number, failure: Failure): void {
+    for (const { writer, runs } of this.#groupsOf(marks, recordCount))
+      if (runs.length > 0) this.parts.threads.of(writer)?.postFailed(runs, failure);
   }
 
   /** For spooled records of which nothing is left but their number. */
@@ -212,41 +207,73 @@ export class Outcomes implements PayloadServices<BatchPayload> {
       arena.topics.counters.addFailed(topicIndex, records, failure.written !== 'no');
     this.lastFailure = failure;
     this.topicFailures.note(topic.name, failure, arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown));
-    onFailure(topicIndex, failure);
+    onFailure(topic, failure);
   }
 
-  #report(payload: EndedBatch, groups: FailedGroup[], failure: Failure, onTold: () => void): void {
+  #groupsOf(marks: Marks, recordCount: number): FailedGroup[] {
+    const groups = new Map<string, FailedGroup>();
+    for (let mark = 0; mark < marks.length; mark++) {
+      const ticket = marks.ticket(mark);
+      const writer = marks.writer(mark);
+      // A promise that ends with its thread tells nobody, so its record is reported like one that had none.
+      const kind =
+        ticket !== 0 && this.parts.threads.of(writer)?.isExiting === false ? kindOfTicket(ticket) : null;
+      const way =
+        kind === null || kind === TicketKind.observed
+          ? 'reported'
+          : kind === TicketKind.unhurried
+            ? 'unhurried'
+            : 'awaited';
+      const group = groups.get(way + writer) ?? { writer, way, indexes: [], runs: [] };
+      const first = marks.firstRecord(mark);
+      const end = marks.endRecord(mark, recordCount);
+      groups.set(way + writer, group);
+      if (kind !== null) group.runs.push(ticket, marks.index(mark), end - first);
+      for (let record = first; record < end; record++) group.indexes.push(record);
+    }
+    return [...groups.values()];
+  }
+
+  #report(
+    payload: EndedBatch,
+    groups: FailedGroup[],
+    failure: Failure,
+    onTold: () => void,
+    isSpooled: boolean,
+  ): void {
     const { threads } = this.parts;
-    const { topic, partition } = payload.destination;
-    payload.read((plain) => {
-      const { recordCount, baseTimestamp } = payload;
-      const copies =
-        groups[0].indexes.length === recordCount
-          ? [{ bytes: plain, baseTimestamp, recordCount }]
-          : copyGroups(
-              plain,
-              baseTimestamp,
-              groups.map(({ indexes }) => indexes),
-            );
-      for (const [group, { writer, rejection, runs }] of groups.entries()) {
-        const copy = copies[group];
+    payload.read((bytes) => {
+      const { recordCount, baseTimestamp, destination } = payload;
+      const whole = { bytes, baseTimestamp, recordCount };
+      const isWhole = groups[0].indexes.length === recordCount;
+      const copies = isWhole
+        ? [whole]
+        : copyGroups(
+            whole,
+            groups.map(({ indexes }) => indexes),
+          );
+      for (const [index, { writer, way, runs, refusal, rejection }] of groups.entries()) {
+        const copy = copies[index];
         const author = threads.of(writer);
         const report = {
           failure,
-          topic: topic.name,
-          partition: partition?.index ?? null,
+          topic: destination.topic.name,
+          partition: destination.partition?.index ?? null,
           // A message would carry all the memory behind a view, so the bytes get a buffer of their own.
           records: new Uint8Array(copy.bytes),
           baseTimestamp: copy.baseTimestamp,
           count: copy.recordCount,
           allowsDeadLetters: threads.reports.allowsDeadLetters,
+          refusal,
         };
-        if (runs && author && !author.isExiting) threads.reports.rejectWithContents(author, runs, report);
+        if (way === 'unhurried' && author?.isExiting === false)
+          threads.reports.rejectWithContents(author, runs, report);
         else if (rejection && author) threads.reports.keepRejected(author, rejection.serial, report);
         // The thread may have died while its batch was being decompressed.
         else if (!rejection || rejection.serial > rejection.author.unreadRejections.read) {
-          threads.reports.report(author, report);
-          this.#countPromiseFree(topic.name, copy.recordCount, failure);
+          // Spooled records that no handler is offered go to the spool's file, with a warning of their own.
+          if (!isSpooled || refusal !== undefined) threads.reports.report(author, report);
+          this.#countPromiseFree(report.topic, report.count, failure);
         }
       }
       onTold();
@@ -258,7 +285,6 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     arena.deques.countIncompleteBatches(destination.deque, sign);
     arena.addToGauge(Gauge.heldRecords, sign * recordCount);
     arena.topics.counters.addHeld(destination.topicIndex, sign * recordCount, sign * plainBytes);
-    if (sign < 0 && destination.partition)
-      arena.deques.setOldest(destination.deque, destination.partition.oldestAtMs);
+    if (sign < 0) arena.deques.setOldest(destination.deque, destination.queue.oldestAtMs);
   }
 }

@@ -1,16 +1,10 @@
-import type { Failure } from '@millrace/contract';
-import {
-  BATCH_HEADER_BYTES,
-  BatchAttribute,
-  type Crc32c,
-  RecordCopier,
-  RecordCursor,
-  writeBatchHeader,
-} from '@millrace/protocol';
+import { type Failure, toError } from '@millrace/contract';
+import { byteLengthOf, type Crc32c, type RecordCopier } from '@millrace/protocol';
 import { copyInto, type DetachedBatches, Marks } from '@millrace/shared-memory';
 import type { BatchSequence, Payload } from '../core/payload';
 import type { Partition, Topic } from '../core/topic';
 import type { Lease } from './incomplete-batches';
+import { type BatchBody, copyGroups, withHeader } from './records';
 import type { Compressor } from './surroundings';
 
 /** Where a batch is bound. */
@@ -18,8 +12,9 @@ export interface Destination {
   readonly topic: Topic;
   /** The topic's index in the arena's table. */
   readonly topicIndex: number;
-  /** Null while the batch is staged. */
+  /** While the batch is staged, this is null, and its queue is that of the topic's unplaced batches. */
   readonly partition: Partition | null;
+  readonly queue: Partition;
   readonly deque: number;
 }
 
@@ -29,61 +24,17 @@ export interface PayloadServices<P> {
   readonly crc: Crc32c;
   readonly compressor: Compressor;
   onBegun(payload: P): void;
+  /** It has become ready, or has got a defect. */
+  onPrepared(payload: P): void;
   onDivided(payload: P): void;
   onDelivered(payload: P, baseOffset: number | null, appendTimeMs: number, logStartOffset: number): void;
   onFailed(payload: P, failure: Failure): void;
   onReturned(lease: Lease): void;
 }
 
-const lengthOf = (parts: Uint8Array[]): number => parts.reduce((bytes, part) => bytes + part.length, 0);
-
-/** Copies groups of a batch's records, given by their rising indexes, into batches of their own. */
-export function copyGroups(plain: Buffer, baseTimestamp: number, groups: number[][]): RecordCopier[] {
-  const copies = groups.map(() => new RecordCopier());
-  const recordCount = groups.reduce((count, indexes) => Math.max(count, (indexes.at(-1) ?? -1) + 1), 0);
-  const copyOf = new Array<RecordCopier | undefined>(recordCount);
-  for (const [group, indexes] of groups.entries()) for (const index of indexes) copyOf[index] = copies[group];
-  for (const pass of ['reserve', 'copy'] as const) {
-    const record = new RecordCursor(plain, baseTimestamp);
-    for (const copy of copyOf) {
-      record.next();
-      copy?.[pass](record);
-    }
-  }
-  return copies;
-}
-
-/** What a batch's header says of its records. */
-export interface BatchBody {
-  readonly recordCount: number;
-  readonly codec: number;
-  readonly isCompressed: boolean;
-  readonly baseTimestamp: number;
-  readonly maxTimestamp: number;
-}
-
-/** Puts a header in front of the chunks. Each attempt gets a new one, because a socket may still hold the last. */
-export function withHeader(
-  body: BatchBody,
-  chunks: Buffer[],
-  sequence: BatchSequence,
-  crc: Crc32c,
-): Buffer[] {
-  const header = Buffer.allocUnsafe(BATCH_HEADER_BYTES);
-  const fields = {
-    recordCount: body.recordCount,
-    recordBytes: lengthOf(chunks),
-    attributes:
-      (body.isCompressed ? body.codec : 0) | (sequence.transactional ? BatchAttribute.TRANSACTIONAL : 0),
-    baseTimestamp: body.baseTimestamp,
-    maxTimestamp: body.maxTimestamp,
-    producerId: sequence.producerId,
-    producerEpoch: sequence.epoch,
-    baseSequence: sequence.sequence,
-  };
-  writeBatchHeader(header, fields, chunks, crc);
-  chunks.unshift(header);
-  return chunks;
+/** This process compressed the bytes itself, so a failure to read them back is a bug. */
+function endSender(failure: Failure): never {
+  throw toError(failure);
 }
 
 /** The records of one batch. They lie in the arena, or in a private copy if they were taken out of other batches. */
@@ -130,12 +81,14 @@ export class BatchPayload implements Payload, BatchBody {
     return this.ownMarks ?? this.services.batches.marks(this.lease.batch as number);
   }
 
-  fill({ bytes, baseTimestamp, maxTimestamp }: RecordCopier): void {
+  fill({ bytes, baseTimestamp, maxTimestamp }: RecordCopier): this {
     const readers = this.#whenFilled ?? [];
     this.#whenFilled = null;
     this.#copy = bytes;
     this.#begin(bytes.length, baseTimestamp, maxTimestamp);
+    this.services.onPrepared(this);
     for (const read of readers) read();
+    return this;
   }
 
   /** The bytes as they would travel. */
@@ -144,16 +97,20 @@ export class BatchPayload implements Payload, BatchBody {
     return this.services.batches.chunks(this.lease.batch as number, this.byteLength);
   }
 
+  bytes(): Buffer {
+    const chunks = this.chunks();
+    return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+  }
+
   /** Gives the uncompressed records, which are valid during the call. It calls back later if they must be decompressed. */
   read(then: (plain: Buffer) => void): void {
     if (this.#whenFilled) {
       this.#whenFilled.push(() => this.read(then));
       return;
     }
-    const chunks = this.chunks();
-    const bytes = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
-    if (this.isCompressed) this.services.compressor.decompress(this.lease.codec, bytes, then);
-    else then(bytes);
+    if (this.isCompressed)
+      this.services.compressor.decompress(this.lease.codec, this.bytes(), then, endSender);
+    else then(this.bytes());
   }
 
   lend(sequence: BatchSequence): Uint8Array[] {
@@ -174,8 +131,9 @@ export class BatchPayload implements Payload, BatchBody {
       const plainBytes = Math.round((this.plainBytes * indexes.length) / this.recordCount);
       return new BatchPayload(this.services, this.lease, this.destination, indexes.length, plainBytes, marks);
     });
-    this.read((plain) => {
-      for (const [group, copy] of copyGroups(plain, this.baseTimestamp, groups).entries())
+    const { recordCount, baseTimestamp } = this;
+    this.read((bytes) => {
+      for (const [group, copy] of copyGroups({ bytes, recordCount, baseTimestamp }, groups).entries())
         pieces[group].fill(copy);
     });
     this.dissolve();
@@ -213,10 +171,12 @@ export class BatchPayload implements Payload, BatchBody {
       input: () => (this.#hasEnded ? null : this.chunks()),
       onError: (failure) => {
         this.defect = failure;
+        this.services.onPrepared(this);
       },
       onDone: (compressed) => {
-        if (!this.#hasEnded && lengthOf(compressed) < this.byteLength) this.#overwrite(compressed);
+        if (!this.#hasEnded && byteLengthOf(compressed) < this.byteLength) this.#overwrite(compressed);
         this.ready = true;
+        this.services.onPrepared(this);
       },
     });
   }
@@ -235,7 +195,7 @@ export class BatchPayload implements Payload, BatchBody {
         filled += piece.length;
       }
     }
-    this.byteLength = lengthOf(compressed);
+    this.byteLength = byteLengthOf(compressed);
     this.#copy &&= this.#copy.subarray(0, this.byteLength);
     this.isCompressed = true;
   }

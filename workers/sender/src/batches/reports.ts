@@ -30,14 +30,14 @@ export class Reports {
 
   /** For records that have no promise or callback, or whose thread is gone. */
   report(author: ThreadLink | undefined, report: FailureReport): void {
-    const reader = this.#readerFor(author);
+    const reader = this.readerFor(author);
     if (this.#isFull(reader.unreadReports)) reader.overflow = countOnly(report, reader.overflow);
     else this.#post(reader, report);
   }
 
   /** Whether a report would keep its records, and the unread ones would stay within their bound, closing or not. */
   hasRoomFor(author: ThreadLink): boolean {
-    return this.#readerFor(author).unreadReports.bytes < this.bufferBytes;
+    return this.readerFor(author).unreadReports.bytes < this.bufferBytes;
   }
 
   /** Keeps the records of a `failed` message, in case their thread never reads it. */
@@ -49,7 +49,7 @@ export class Reports {
   /** Fails `FailedRun` structs, and gives their listeners the records too, as far as the bound allows. */
   rejectWithContents(author: ThreadLink, runs: number[], report: FailureReport): void {
     const contents = this.#isFull(author.unreadRejections) ? undefined : report;
-    this.keepRejected(author, author.postFailed(runs, report.failure, contents), report);
+    this.keepRejected(author, author.postFailed(runs, report.failure, report.refusal, contents), report);
   }
 
   onReportRead(link: ThreadLink): void {
@@ -126,7 +126,7 @@ export class Reports {
     }
   }
 
-  #readerFor(author: ThreadLink | undefined): ThreadLink {
+  readerFor(author: ThreadLink | undefined): ThreadLink {
     return author?.slot.hasOnError && !this.#away.has(author) ? author : this.fallback;
   }
 

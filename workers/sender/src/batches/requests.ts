@@ -66,7 +66,7 @@ export class Requests {
       idleTopics.beforeTransaction(nowMs());
       transaction.begin(link, reply);
     } else if (request.kind === 'sendOffsets')
-      transaction.sendOffsets(request.transactionNumber, request.offsets, reply);
+      link.questions.set(id, transaction.sendOffsets(request.transactionNumber, request.offsets, reply));
     else transaction.end(request.transactionNumber, request.commit, reply);
   }
 

@@ -1,25 +1,33 @@
 import type { Failure, SenderMessage, Settings, ThreadMessage } from '@millrace/contract';
-import { type BufferWaiters, Gauge, NO_TOPIC, type SenderArena, State } from '@millrace/shared-memory';
+import { type BufferWaiters, Gauge, type SenderArena, State } from '@millrace/shared-memory';
 import type { Host } from '../core/host';
+import { failingPolicy, keepingPolicy, type RetryPolicy } from '../core/retry-policy';
 import { SenderCore } from '../core/sender-core';
+import type { Topic } from '../core/topic';
 import { Closing } from './closing';
 import { Collector } from './collector';
 import { Flushes } from './flushes';
 import { IdleTopics } from './idle-topics';
 import { IncompleteBatches } from './incomplete-batches';
 import { Outcomes } from './outcomes';
-import type { BatchPayload } from './payload';
 import { Requests } from './requests';
 import { Spool } from './spool/spool';
 import { Staging } from './staging';
+import { type BatchStore, memoryStore } from './store';
 import type { Port, Surroundings } from './surroundings';
 import type { ThreadLink } from './thread-link';
 import { Threads } from './threads';
 import { Topics } from './topics';
 import { TransactionBarrier } from './transaction-barrier';
+import { Warnings } from './warnings';
 
 /** If a step is due within this time and the linger, a newly opened batch need not wake the sender. */
 const MAX_DOZE_MS = 5;
+/** A broker that is creating a topic on demand reports it as missing at first. */
+const AUTO_CREATION_MS = 1000;
+
+const policyOf = ({ spool, unknownTopicTimeoutMs }: Settings): RetryPolicy =>
+  spool ? keepingPolicy(spool.unknownTopicTimeoutMs) : failingPolicy(unknownTopicTimeoutMs);
 
 /** Joins the arena and the threads to the core. All work happens in `step`, and none of it waits. */
 export class Sender {
@@ -32,7 +40,9 @@ export class Sender {
   readonly #idleTopics: IdleTopics;
   readonly #collector: Collector;
   readonly #staging: Staging;
+  readonly #store: BatchStore;
   readonly #spool: Spool | null;
+  readonly #warnings: Warnings;
   readonly #flushes: Flushes;
   readonly #transaction: TransactionBarrier | null;
   readonly #requests: Requests;
@@ -47,7 +57,7 @@ export class Sender {
     private readonly surroundings: Surroundings,
   ) {
     const { wake, nowMs, dateMs, random, status, disk } = surroundings;
-    const core = new SenderCore(settings, this.#host());
+    const core = new SenderCore(settings, this.#host(), policyOf(settings));
     const threads = new Threads(arena, creatorPort, settings.bufferBytes, nowMs, {
       onJoin: (link) => {
         link.promiseFreeFailuresSeen = this.#outcomes.promiseFreeFailures;
@@ -61,34 +71,33 @@ export class Sender {
     const incomplete = new IncompleteBatches(arena.batches, () => {
       if (waiters.threadCount > 0) wake();
     });
-    const onProblem = (topicIndex: number, { code, message }: Failure): void =>
-      arena.topics.counters.setLastError(topicIndex, { code, message, atMs: dateMs() });
-    const onFailure = (topicIndex: number, failure: Failure): void => {
-      if (topicIndex !== NO_TOPIC) onProblem(topicIndex, failure);
-      status.note(failure, 'error');
-      this.#transaction?.onRecordFailed(failure);
-    };
-    const outcomes = new Outcomes({ arena, incomplete, threads, waiters, surroundings, onFailure });
     const topics = new Topics(arena, core, {
-      onProblem,
-      isSpooled: (topic) => this.#spool?.holds(topic) ?? false,
-      batchesOf: ({ queue }, deque) =>
-        this.#spool?.intake.batchesOf(deque) ?? queue.map(({ payload }) => payload as BatchPayload),
+      dateMs,
+      isSpooled: ({ name }) => spool?.backlog?.topics.has(name) ?? false,
+      batchesOf: (source) => store.batchesOf(source),
       onQuotaChanged: (deque) => {
         // Only a detached batch can change its quota.
-        if (!arena.deques.isEmpty(deque)) this.#collector.takeAll(deque);
+        if (!arena.deques.isEmpty(deque)) takeAll(deque);
         onQuotasMoved();
       },
     });
+    const onFailure = (topic: Topic, failure: Failure): void => {
+      topics.noteProblem(topic, failure);
+      status.note(failure, 'error');
+      this.#transaction?.onRecordFailed(failure);
+    };
+    const outcomes = new Outcomes({ arena, core, incomplete, threads, waiters, surroundings, onFailure });
     const idleTopics = new IdleTopics(arena, topics);
-    const common = { arena, core, topics, incomplete, services: outcomes, onQuotasMoved, onProblem };
-    const takeAll = (deque: number): void => this.#collector.takeAll(deque);
-    const spool =
-      disk && new Spool({ arena, core, topics, outcomes, threads, surroundings, onProblem, takeAll }, disk);
-    const collector = new Collector({
+    const warnings = new Warnings(arena, threads, status);
+    const takeAll = (deque: number): void => collector.takeAll(deque);
+    const spool: Spool | null =
+      disk && new Spool({ arena, core, topics, outcomes, threads, surroundings, warnings, takeAll }, disk);
+    const store: BatchStore = spool?.intake ?? memoryStore(core);
+    const common = { arena, store, topics, incomplete, services: outcomes, onQuotasMoved };
+    const staging = new Staging({ ...common, takeAll, batchBytes: settings.batchBytes, random, wake });
+    const collector: Collector = new Collector({
       ...common,
-      intake: spool?.intake ?? null,
-      onStaged: (state, emptied) => this.#staging.onStaged(state, emptied),
+      onStagingEmptied: (state) => staging.onEmptied(state),
     });
     const flushes = new Flushes(collector, incomplete, spool);
     const later = (action: () => void): void => surroundings.afterPendingEvents(() => this.#defer(action));
@@ -103,7 +112,9 @@ export class Sender {
     this.#idleTopics = idleTopics;
     this.topics = topics;
     this.#collector = collector;
-    this.#staging = new Staging({ ...common, collector, batchBytes: settings.batchBytes, random, wake });
+    this.#staging = staging;
+    this.#store = store;
+    this.#warnings = warnings;
     this.#spool = spool;
     this.#flushes = flushes;
     this.#transaction = transaction;
@@ -157,15 +168,12 @@ export class Sender {
     collector.noticedAtMs = nowMs;
     this.#repairInterruptedAppends();
     if (this.#events.length > 0) for (const event of this.#events.splice(0)) event();
-    if (arena.takeStarved() || waiters.threadCount > 0) {
-      core.endLinger(nowMs);
-      spool?.intake.endLinger();
-    }
+    if (arena.takeStarved() || waiters.threadCount > 0) this.#store.endLinger(nowMs);
 
     this.#idleTopics.poll(nowMs);
     const closeAtMs = this.#closing?.poll(nowMs) ?? Infinity;
     this.#flushes.sweep();
-    const stagedAtMs = this.#staging.poll(nowMs, core.context.fatal ?? core.transactions?.refusal ?? null);
+    this.#staging.poll();
     spool?.pollBacklog(nowMs);
     const coreAtMs = core.poll(nowMs);
     const spoolAtMs = spool?.pollDisk(nowMs) ?? Infinity;
@@ -179,36 +187,52 @@ export class Sender {
     if (this.#flushes.needsSweep) this.surroundings.wake();
     if (this.#closing?.isOver) this.#stop(State.closed);
 
-    const nextMs = Math.min(tickAtMs, closeAtMs, stagedAtMs, coreAtMs, spoolAtMs, waitersAtMs, reportsAtMs);
+    const nextMs = Math.min(tickAtMs, closeAtMs, coreAtMs, spoolAtMs, waitersAtMs, reportsAtMs);
     const isSoon = nextMs - nowMs <= Math.min(MAX_DOZE_MS, core.context.settings.lingerMs);
     this.#dozingSinceMs = isSoon && waiters.threadCount === 0 ? nowMs : Infinity;
     return nextMs;
   }
 
   #host(): Host {
-    const { connect, wake, nowMs, random, status } = this.surroundings;
+    const { connect, wake, dateMs, random, status } = this.surroundings;
     return {
       connect,
       wake,
+      dateMs,
       random,
       takeOpenBatch: (partition) => {
-        if (partition.openSinceMs !== Infinity)
-          this.#collector.takeAll(this.topics.dequeOf(partition) as number);
+        const source = partition.openSinceMs !== Infinity && this.topics.dequeOf(partition);
+        if (source) this.#collector.takeAll(source.deque);
       },
       maySend: (partition, batch) => this.#spool?.maySend(partition, batch) ?? true,
-      onTopicChanged: (topic) => {
-        this.#idleTopics.beforePublishing(nowMs(), topic);
-        const state = this.topics.publish(topic);
-        if (state) this.#staging.onPublished(state);
-      },
+      onMetadata: (topic) => this.#onMetadata(topic),
       onHealthChanged: (partition) => {
-        this.topics.steer(partition);
-        this.#spool?.onHealthChanged(partition);
+        const source = this.topics.dequeOf(partition);
+        if (source) this.topics.steer(source);
+        this.#spool?.backlog?.of(partition)?.onChanged();
       },
+      onDelayed: (topic, cause) => this.topics.noteProblem(topic, cause),
+      onStalled: ({ name }, cause) => this.#warnings.onStalled(name, cause, this.#spool !== null),
       onRetry: () => this.arena.addToGauge(Gauge.retries, 1),
+      onMayRepeat: (topic, records) => this.#warnings.onMayRepeat(topic, records),
       onProblem: (failure) => status.note(failure, 'warn'),
       log: (level, message) => status.log(level, message),
     };
+  }
+
+  #onMetadata(topic: Topic): Failure | null {
+    const { topics } = this;
+    const { nowMs, settings } = this.core.context;
+    const state = topics.stateOf(topic);
+    const isMissing =
+      nowMs >= topic.failingSinceMs + (settings.allowAutoTopicCreation ? AUTO_CREATION_MS : 0);
+    if (state?.phase === 'staging' && isMissing) topics.markMissing(state);
+    if (topic.lastError) return null;
+    this.#spool?.checkCluster();
+    this.#spool?.backlog?.topics.get(topic.name)?.onMetadata();
+    this.#idleTopics.beforePublishing(nowMs, topic);
+    if (state && topics.publish(topic)) this.#staging.onPublished(state);
+    return state?.problem ?? null;
   }
 
   #defer(event: () => void): void {
@@ -219,11 +243,7 @@ export class Sender {
   #publishStatus(): void {
     const { arena, core } = this;
     const { dateMs, nowMs, status } = this.surroundings;
-    const oldestAtMs = Math.min(
-      core.oldestAtMs,
-      this.#staging.oldestAtMs,
-      this.#spool?.oldestAtMs ?? Infinity,
-    );
+    const oldestAtMs = Math.min(core.oldestAtMs, this.#spool?.oldestAtMs ?? Infinity);
     const clockOffsetMs = dateMs() - nowMs();
     arena.setGauge(Gauge.clockOffsetMs, clockOffsetMs);
     arena.setGauge(Gauge.oldestAtMs, oldestAtMs === Infinity ? 0 : oldestAtMs + clockOffsetMs);
@@ -248,7 +268,8 @@ export class Sender {
     else if (message.kind === 'failedRead') link.unreadRejections.onRead();
     else if (message.kind === 'secret') this.surroundings.onSecret(message);
     else if (message.kind === 'close') this.#close(link, message.timeoutMs, message.isExiting);
-    else if (message.kind !== 'pong' && message.kind !== 'handled') this.#requests.answer(link, message);
+    else if (message.kind === 'handled') this.#spool?.refusals.onHandled(message.refusal, message.isTaken);
+    else if (message.kind !== 'pong') this.#requests.answer(link, message);
   }
 
   /** A stack overflow leaves an append as a death would, but the thread lives on. */
@@ -283,6 +304,7 @@ export class Sender {
       threads: this.#threads,
       waiters: this.#waiters,
       transaction: this.#transaction,
+      store: this.#store,
       spool: this.#spool,
     };
     this.#closing ??= new Closing(parts);

@@ -25,10 +25,16 @@ export interface CompressionJob {
 /** It calls back later, and then asks for a step. */
 export interface Compressor {
   compress(job: CompressionJob): void;
-  decompress(codec: number, bytes: Uint8Array, then: (plain: Buffer) => void): void;
+  decompress(
+    codec: number,
+    bytes: Uint8Array,
+    onDone: (plain: Buffer) => void,
+    onError: (failure: Failure) => void,
+  ): void;
 }
 
 export interface StatusSink {
+  readonly hasLog: boolean;
   note(failure: Failure, level: 'warn' | 'error'): void;
   log(level: LogEntry['level'], message: string): void;
   publish(core: SenderCore, fatal: Failure | null): void;

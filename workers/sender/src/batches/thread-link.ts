@@ -89,9 +89,9 @@ export class ThreadLink {
   }
 
   /** Takes `FailedRun` structs. Returns the message's serial number. */
-  postFailed(runs: number[], failure: Failure, contents?: FailureReport): number {
+  postFailed(runs: number[], failure: Failure, refusal?: number, contents?: FailureReport): number {
     this.slot.countPostedOutcomes(runs.length / FailedRun.size);
-    this.post({ kind: 'failed', runs, failure, contents });
+    this.post({ kind: 'failed', runs, failure, refusal, contents });
     return ++this.unreadRejections.posted;
   }
 

@@ -6,14 +6,34 @@ import {
   QUOTA_COUNT,
   QuotaId,
   type SenderArena,
+  stagingQuotaOf,
 } from '@millrace/shared-memory';
+import { HeapEntry } from '../core/heap';
 import type { SenderCore } from '../core/sender-core';
-import { NO_LEADER, type Partition, type Topic } from '../core/topic';
+import { NO_LEADER, type Partition, type Topic, UNPLACED } from '../core/topic';
 import type { BatchPayload, Destination } from './payload';
 
 /** One of a topic's deques. */
-export interface TopicDeque extends Destination {
-  readonly state: TopicState;
+export class TopicDeque implements Destination {
+  readonly topic: Topic;
+  readonly topicIndex: number;
+  readonly partition: Partition | null;
+  /** When its open batch was first noticed, or Infinity, and whether a caller awaits a record of that batch. */
+  openSinceMs = Infinity;
+  isAwaited = false;
+  /** These belong to the spool. A closed deque takes no new memory, because its topic has used its share. */
+  isClosed = false;
+  readonly linger: HeapEntry<TopicDeque> = new HeapEntry(this);
+
+  constructor(
+    readonly state: TopicState,
+    readonly queue: Partition,
+    readonly deque: number,
+  ) {
+    this.topic = state.topic;
+    this.topicIndex = state.index;
+    this.partition = queue.index < 0 ? null : queue;
+  }
 }
 
 /** Joins a topic as the core knows it to its place in the arena. */
@@ -26,12 +46,10 @@ export class TopicState {
    */
   phase: 'staging' | 'sealing' | 'placing' | 'direct' = 'staging';
   readonly stagingDeque: TopicDeque;
-  /** By partition. Threads have been told of the first `publishedPartitions`. */
+  /** By partition. */
   readonly deques: TopicDeque[] = [];
-  publishedPartitions = 0;
-  /** The batches that have left the staging deque, and when the one that is still there was opened. */
-  readonly staged: BatchPayload[] = [];
-  stagingOpenSinceMs = Infinity;
+  /** The cluster has said for a while that it has no such topic. */
+  isMissing = false;
   /** Batches from the partitions' deques that wait, because the staged records must come first. */
   readonly behindStaged: BatchPayload[] = [];
   /** Why its partitions cannot be published. */
@@ -40,23 +58,13 @@ export class TopicState {
   readonly questions = new Set<() => void>();
   /** Orders the topics by when they were last used. */
   lastUse = 0;
-  /** When the oldest of its staged records in the spool was accepted. */
-  oldestSpooledAtMs = Infinity;
 
   constructor(
     readonly topic: Topic,
     readonly index: number,
     stagingDeque: number,
   ) {
-    this.stagingDeque = { state: this, topic, topicIndex: index, partition: null, deque: stagingDeque };
-  }
-
-  get oldestStagedAtMs(): number {
-    return this.staged[0]?.createdAtMs ?? this.stagingOpenSinceMs;
-  }
-
-  get oldestUnplacedAtMs(): number {
-    return Math.min(this.oldestStagedAtMs, this.oldestSpooledAtMs);
+    this.stagingDeque = new TopicDeque(this, topic.unplaced, stagingDeque);
   }
 }
 
@@ -64,10 +72,10 @@ interface TopicEvents {
   /** Whether the spool has records of the topic, and so needs what the core knows of it. */
   isSpooled(topic: Topic): boolean;
   /** The batches that have left a deque and still lie in the arena. */
-  batchesOf(partition: Partition, deque: number): BatchPayload[];
+  batchesOf(source: TopicDeque): BatchPayload[];
   /** A deque's new blocks now count against another quota. */
   onQuotaChanged(deque: number): void;
-  onProblem(topicIndex: number, problem: Failure): void;
+  dateMs(): number;
 }
 
 /** The sender's side of the topic table: which deque belongs to which partition, and to which quota. */
@@ -137,8 +145,20 @@ export class Topics {
     return Math.max(0, topic.partitionCount - (this.#byTopic.get(topic)?.deques.length ?? Infinity));
   }
 
-  dequeOf({ topic, index }: Partition): number | undefined {
-    return this.#byTopic.get(topic)?.deques[index]?.deque;
+  dequeOf({ topic, index }: Partition): TopicDeque | undefined {
+    const state = this.#byTopic.get(topic);
+    return index === UNPLACED ? state?.stagingDeque : state?.deques[index];
+  }
+
+  /** These two are for the topic's statistics. */
+  publishAge({ deque, queue, openSinceMs }: TopicDeque): void {
+    this.arena.deques.setOldest(deque, Math.min(queue.oldestAtMs, openSinceMs));
+  }
+
+  noteProblem(topic: Topic, { code, message }: Failure): void {
+    const state = this.#byTopic.get(topic);
+    if (state)
+      this.arena.topics.counters.setLastError(state.index, { code, message, atMs: this.events.dateMs() });
   }
 
   /** Tells the threads of a topic's partitions. Returns null if a limit prevents that. */
@@ -147,7 +167,7 @@ export class Topics {
     if (!state) return null;
     const partitions = topic.partitions.slice(0, topic.partitionCount);
     const hasDeques = this.#addDeques(state);
-    if (hasDeques) for (const partition of partitions) this.steer(partition);
+    if (hasDeques) for (const { index } of partitions) this.steer(state.deques[index]);
     const entryOf = ({ index, leaderId, replicas, inSyncReplicas }: Partition): PartitionEntry => [
       state.deques[index].deque,
       leaderId === NO_LEADER ? null : leaderId,
@@ -162,31 +182,36 @@ export class Topics {
       return null;
     }
     state.problem = null;
-    state.publishedPartitions = partitions.length;
     return state;
   }
 
-  /** Sets which share a partition's memory counts against, and whether keyless records should avoid it. */
-  steer(partition: Partition): void {
+  /** Sets which share a deque's memory counts against, and whether keyless records should avoid it. */
+  steer(source: TopicDeque): void {
     const { deques } = this.arena;
-    const deque = this.dequeOf(partition);
-    if (deque === undefined) return;
-    const isTroubled = partition.health === 'troubled' || partition.leaderId === NO_LEADER;
-    deques.setStalled(deque, isTroubled || partition.health === 'slow');
-    deques.setInOtherRack(deque, partition.isInOtherRack);
-    if (isTroubled && partition.lastError)
-      this.events.onProblem(this.#byDeque.get(deque)?.topicIndex as number, partition.lastError);
-    const quota = isTroubled ? QuotaId.troubled : this.#quotaOf(partition.leaderId);
+    const { deque, partition, state, isClosed } = source;
+    let quota = state.isMissing ? QuotaId.missing : stagingQuotaOf(state.index);
+    if (partition) {
+      const isTroubled = partition.health === 'troubled' || partition.leaderId === NO_LEADER;
+      deques.setStalled(deque, isTroubled || isClosed || partition.health === 'slow');
+      deques.setInOtherRack(deque, partition.isInOtherRack);
+      quota = isTroubled ? QuotaId.troubled : this.#quotaOf(partition.leaderId);
+    }
+    if (isClosed) quota = QuotaId.closed;
     if (!deques.setQuota(deque, quota)) return;
-    for (const { lease } of this.events.batchesOf(partition, deque)) lease.chargeTo(quota);
+    for (const { lease } of this.events.batchesOf(source)) lease.chargeTo(quota);
     this.events.onQuotaChanged(deque);
   }
 
   /** Moves a topic's staged records to the small share of missing topics, which frees the room of new ones. */
-  markMissing({ stagingDeque, staged }: TopicState): void {
-    if (!this.arena.deques.setQuota(stagingDeque.deque, QuotaId.missing)) return;
-    for (const { lease } of staged) lease.chargeTo(QuotaId.missing);
-    this.events.onQuotaChanged(stagingDeque.deque);
+  markMissing(state: TopicState): void {
+    state.isMissing = true;
+    this.steer(state.stagingDeque);
+  }
+
+  setClosed(source: TopicDeque, isClosed: boolean): void {
+    if (source.isClosed === isClosed) return;
+    source.isClosed = isClosed;
+    this.steer(source);
   }
 
   #quotaOf(leaderId: number): number {
@@ -201,8 +226,7 @@ export class Topics {
     const { topic, deques } = state;
     const added = this.arena.topics.addDeques(this.countNewPartitions(topic));
     for (const deque of added ?? []) {
-      const partition = topic.partitions[deques.length];
-      const topicDeque = { state, topic, topicIndex: state.index, partition, deque };
+      const topicDeque = new TopicDeque(state, topic.partitions[deques.length], deque);
       this.#byDeque.set(deque, topicDeque);
       deques.push(topicDeque);
     }

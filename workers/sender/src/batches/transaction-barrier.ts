@@ -58,15 +58,16 @@ export class TransactionBarrier {
     });
   }
 
-  sendOffsets(number: number, offsets: GroupOffsets, done: Done): void {
-    if (this.#isOpen(number)) this.transactions.sendOffsets(offsets, done);
-    else
-      done(
-        failure(
-          'TRANSACTION_STATE',
-          'This transaction has ended, so it takes no more offsets. Begin a new one.',
-        ),
-      );
+  /** Returns a way to withdraw. */
+  sendOffsets(number: number, offsets: GroupOffsets, done: Done): () => void {
+    if (this.#isOpen(number)) return this.transactions.sendOffsets(offsets, done);
+    done(
+      failure(
+        'TRANSACTION_STATE',
+        'This transaction has ended, so it takes no more offsets. Begin a new one.',
+      ),
+    );
+    return () => {};
   }
 
   end(number: number, commit: boolean, done: Done): void {

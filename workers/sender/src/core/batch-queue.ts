@@ -1,43 +1,29 @@
 import type { Failure } from '@millrace/contract';
 import { Backoff } from './backoff';
+import {
+  type Acknowledgement,
+  type Batch,
+  Doubt,
+  NO_SEQUENCE,
+  newBatch,
+  sequenceAfter,
+  WRITTEN,
+} from './batch';
 import { type BrokerNode, MAX_IN_FLIGHT } from './broker-node';
 import type { Context } from './context';
 import type { BrokerConnection } from './environment';
 import type { BatchSequence, Payload, ProducerIdAndEpoch } from './payload';
+import { Probe } from './probe';
 
 export const MAX_EPOCH = 32767;
-export const NO_SEQUENCE = -1;
-/** A broker forgets a producer that is quiet for long, and then takes any sequence as the first. */
+/**
+ * By default a broker forgets a producer a day after the timestamp of its last stored batch, and then takes any
+ * sequence as the first. Under the first age it surely remembers, and over the second it may not: clocks differ.
+ */
+const REMEMBERED_MS = 3_600_000;
+const MAY_BE_FORGOTTEN_MS = 23 * 3_600_000;
+/** A broker may be set to forget much sooner, so pipelining also ends after a pause of this length. */
 const PIPELINING_LAPSES_MS = 10_000;
-
-const sequenceAfter = (sequence: number, records: number): number => (sequence + records) % 2 ** 31;
-
-/** What the broker said of a batch that it has written. The last two are -1 if it gave none. */
-export interface Acknowledgement {
-  baseOffset: number | null;
-  appendTimeMs: number;
-  logStartOffset: number;
-}
-
-const WRITTEN_EARLIER: Acknowledgement = { baseOffset: null, appendTimeMs: -1, logStartOffset: -1 };
-
-export interface Batch {
-  readonly payload: Payload;
-  sequence: number;
-  /** Some attempt had an unknown fate. Nothing but a success overrides that. */
-  maybeWritten: boolean;
-  /** It may be written, and goes again although the broker may not recognise it. Only a spool allows that, since it must lose nothing. */
-  mayRepeat: boolean;
-  /** It is half of a batch that the broker found too large, and no attempt of its own had an unknown fate. */
-  wasTooLarge: boolean;
-  /** The broker did not recognise it, so a later batch is sent to learn whether it is written. See `passOver`. */
-  isPassedOver: boolean;
-  inFlight: boolean;
-  /** Records were taken out of it, so the numbers after its last will stay unused. */
-  leavesGap: boolean;
-  /** An acknowledged batch waits for earlier ones, so that outcomes keep their order. */
-  acknowledgement: Acknowledgement | null;
-}
 
 /** What is known of the sequence numbers just before the oldest batch. */
 enum Gap {
@@ -58,17 +44,22 @@ export interface ProducerIdSource {
   retire(producer: ProducerIdAndEpoch): void;
 }
 
+const indexesOf = ({ recordCount }: Payload): number[] =>
+  Array.from({ length: recordCount }, (_, index) => index);
+
 /**
- * One partition's detached batches, oldest first, and their sequence numbers. Only the oldest batch is
- * ever settled. Batches are pipelined only on a connection that acknowledged the last one; after any
- * failure they go one at a time. Brokers check epochs by partition, so each has its own.
+ * One partition's detached batches, oldest first, and their sequence numbers. Batches are pipelined only on a
+ * connection that acknowledged the last one; after any failure they go one at a time. Brokers check epochs by
+ * partition, so each has its own.
  */
-export class BatchQueue {
+export abstract class BatchQueue {
   readonly queue: Batch[] = [];
-  /** When threads began the batch that they are filling. */
+  /** When threads began the batch that they are filling, and whether a caller awaits a record of it. */
   openSinceMs = Infinity;
+  isAwaited = false;
   lastError: Failure | null = null;
   readonly backoff: Backoff;
+  readonly probe = new Probe();
   inFlight = 0;
   inFlightTo: BrokerNode | null = null;
   producer: ProducerIdAndEpoch | null = null;
@@ -80,11 +71,12 @@ export class BatchQueue {
   /** The connection on which several batches may be in flight. */
   #pipelinedOn: BrokerConnection | null = null;
   #acknowledgedAtMs = 0;
-  #passedOverOn: BrokerConnection | null = null;
-  #passedOverAtMs = 0;
+  #acknowledgedTimestamp = 0;
+  /** The broker gives each batch its own time, so the records' timestamps cannot make it forget. */
+  #hasAppendTimes = false;
   #lastOffset = -1;
 
-  constructor(private readonly context: Context) {
+  constructor(protected readonly context: Context) {
     this.backoff = new Backoff(context);
   }
 
@@ -108,17 +100,7 @@ export class BatchQueue {
   }
 
   push(payload: Payload): void {
-    this.queue.push({
-      payload,
-      sequence: NO_SEQUENCE,
-      maybeWritten: false,
-      mayRepeat: false,
-      wasTooLarge: false,
-      isPassedOver: false,
-      inFlight: false,
-      leavesGap: false,
-      acknowledgement: null,
-    });
+    this.queue.push(newBatch(payload));
   }
 
   /** Gives the batches of the queue the numbers under which an earlier process may have sent them. */
@@ -129,51 +111,48 @@ export class BatchQueue {
       const batch = this.queue[index];
       const next = sequences[index + 1] ?? NO_SEQUENCE;
       batch.sequence = sequence;
-      batch.maybeWritten = sequence !== NO_SEQUENCE;
+      batch.doubt = sequence === NO_SEQUENCE ? Doubt.none : Doubt.underItsNumbers;
       batch.leavesGap = next !== NO_SEQUENCE && next !== sequenceAfter(sequence, batch.payload.recordCount);
     }
-  }
-
-  /** Damage to the spool has taken some of a payload's records. The rest keep its first sequence number. */
-  onRecordsLost(payload: Payload): void {
-    const batch = this.queue.find((each) => each.payload === payload);
-    if (batch) batch.leavesGap = batch.sequence !== NO_SEQUENCE;
   }
 
   /** Whether another batch may go to `node` now. */
   maySendTo(node: BrokerNode): boolean {
     if (this.inFlight === 0) return this.backoff.isOver;
-    const { idempotent, acks } = this.context.settings;
+    if (this.inFlightTo !== node || this.#cursor >= MAX_IN_FLIGHT || this.#pipelinedOn !== node.connection)
+      return false;
+    const { idempotent, acks, transactionalId } = this.context.settings;
     // Without sequences, a retry could overtake. With acks=0 nothing that reached the socket is retried.
-    if (this.inFlightTo !== node || this.#cursor >= MAX_IN_FLIGHT) return false;
-    return (idempotent || acks === 0) && this.#pipelinedOn === node.connection;
+    if (!idempotent) return acks === 0;
+    // A broker that had forgotten us would take this batch although it refused one before. It keeps open transactions.
+    return (
+      transactionalId !== null ||
+      (this.#isYounger(this.#acknowledgedTimestamp, REMEMBERED_MS) && this.#areRemembered(this.#cursor))
+    );
   }
 
   /** Numbers `nextBatch` unless it is a retry. Returns null if it must wait for a producer id. */
   assignSequence(source: ProducerIdSource): BatchSequence | null {
     if (this.inFlight === 0) this.#prepareSequences(source);
+    const { queue, producer } = this;
     const batch = this.nextBatch;
-    if (!batch || !this.producer) return null;
+    if (!batch || !producer) return null;
     // A broker drops a batch whose numbers it has seen, so nothing new is numbered under a recovered producer id.
-    if (this.producer === source.producer) {
+    if (producer === source.producer) {
       this.#number(batch);
-      // One sync then puts the numbers of a whole pipeline on disk.
-      if (this.context.settings.spool)
-        for (const later of this.queue.slice(0, MAX_IN_FLIGHT)) this.#number(later);
+      // Numbers that must be on disk are given to all that may be pipelined, so that one sync serves them.
+      const end = this.context.policy.keepsBatches ? Math.min(queue.length, MAX_IN_FLIGHT) : 0;
+      for (let index = 1; index < end && this.#areRemembered(index); index++) this.#number(queue[index]);
     }
     if (batch.sequence === NO_SEQUENCE) return null;
     const transactional = this.context.settings.transactionalId !== null;
-    return {
-      producerId: this.producer.producerId,
-      epoch: this.epoch,
-      sequence: batch.sequence,
-      transactional,
-    };
+    return { producerId: producer.producerId, epoch: this.epoch, sequence: batch.sequence, transactional };
   }
 
   onSent(batch: Batch, node: BrokerNode): void {
     if (this.inFlight === 0 && this.context.nowMs - this.#acknowledgedAtMs > PIPELINING_LAPSES_MS)
       this.#pipelinedOn = null;
+    if (batch.doubt !== Doubt.none && this.#mayBeForgotten()) this.countAsRepeat(batch);
     this.#cursor = this.#nextIndex + 1;
     batch.inFlight = true;
     this.inFlight++;
@@ -181,72 +160,62 @@ export class BatchQueue {
   }
 
   onAcknowledged(batch: Batch, acknowledgement: Acknowledgement): void {
-    const connection = this.inFlightTo?.connection ?? null;
     this.#endAttempt(batch);
     batch.acknowledgement = acknowledgement;
-    if (!this.#isFirstInTurn(batch)) return;
-    for (let index = 0; this.queue[index] !== batch; index++)
-      this.queue[index].acknowledgement = WRITTEN_EARLIER;
-    this.#pipelinedOn = connection;
+    if (batch !== this.queue[this.probe.skipped]) return;
+    this.#pipelinedOn = this.inFlightTo?.connection ?? null;
     this.#acknowledgedAtMs = this.context.nowMs;
     this.lastError = null;
     this.backoff.reset();
-    this.#deliverAcknowledged();
+    this.#deliverAcknowledged(this.probe.skipped);
   }
 
-  /** Returns whether it is the oldest batch, or stands in for that. A later one may have failed only because of that one, so it just waits. */
+  /**
+   * Returns whether the caller must act on the error, as it must for the oldest batch and for a probe.
+   * A later batch may have failed only because of an earlier one, so it just waits for its turn.
+   */
   onAttemptFailed(batch: Batch, error: Failure, unknown: boolean): boolean {
     this.#endAttempt(batch);
-    batch.maybeWritten ||= unknown;
-    batch.wasTooLarge &&= !unknown;
+    if (unknown) batch.doubt = Doubt.underItsNumbers;
     this.#pipelinedOn = null;
-    if (!this.#isFirstInTurn(batch)) return false;
+    if (batch !== this.queue[this.probe.skipped]) return false;
     this.lastError = error;
     return true;
   }
 
-  /**
-   * A restarted broker remembers only a producer's last batch, and refuses a repeat of an earlier one as out of
-   * order. It takes no batch behind a gap, so if it acknowledges a later one, those passed over are written.
-   * Returns false, and takes back all passing over, if no later batch can show that.
-   */
-  passOver(batch: Batch): boolean {
-    this.#passedOverOn = this.inFlightTo?.connection ?? null;
-    this.#passedOverAtMs = this.context.nowMs;
-    const index = this.queue.indexOf(batch) + 1;
-    // What is too large now was probably refused before, and a broker that had lost our state took the next batch.
-    const mayBeStored = batch.maybeWritten && !batch.wasTooLarge;
-    const isInDoubt = mayBeStored && !batch.mayRepeat && !batch.leavesGap && this.#gap < Gap.certain;
-    const next = index < MAX_IN_FLIGHT ? this.queue[index] : undefined;
-    batch.isPassedOver =
-      isInDoubt && Boolean(next?.maybeWritten && !next.acknowledgement && !next.payload.defect);
-    if (!batch.isPassedOver) this.endPassingOver();
-    return batch.isPassedOver;
+  /** The broker has not recognised a batch. Returns false if no later batch can show that it is written. */
+  probeFurther(): boolean {
+    if (this.#gap >= Gap.certain || this.#mayBeForgotten()) {
+      this.probe.end();
+      return false;
+    }
+    const result = this.probe.onRefused(this.queue, this.inFlightTo?.connection, this.context.nowMs);
+    if (result === 'proven') this.#deliverAcknowledged(this.probe.skipped);
+    return result !== 'unprovable';
   }
 
-  /** A broker that has lost its state takes any batch, so the refusals count only on their own connection, and briefly. */
-  reviewPassingOver(leader: BrokerNode | undefined): void {
-    if (this.inFlight > 0 || this.queue.length === 0 || !this.queue[0].isPassedOver) return;
-    const isFresh =
-      leader?.connection === this.#passedOverOn &&
-      this.context.nowMs - this.#passedOverAtMs < PIPELINING_LAPSES_MS;
-    if (!isFresh || this.nextBatch?.payload.defect) this.endPassingOver();
-  }
-
-  endPassingOver(): void {
-    for (const batch of this.queue) batch.isPassedOver = false;
+  reviewProbe(leader: BrokerNode | undefined): void {
+    if (this.probe.skipped > 0 && this.inFlight === 0)
+      this.probe.review(this.queue, leader?.connection, this.context.nowMs);
   }
 
   /**
-   * Arranges to renumber the oldest batch, whose sequence the broker does not expect.
-   * Returns false if that could reorder it or, without a spool, duplicate it.
+   * Arranges to renumber the batches, since the broker does not expect the oldest one's sequence.
+   * Returns false if that could reorder or duplicate it, and the policy would rather fail it.
    */
   resequence(): boolean {
-    const mayRepeat = this.queue[0].maybeWritten && this.#gap < Gap.certain;
-    if (this.#isOvertaken() || (mayRepeat && !this.context.settings.spool)) return false;
-    if (mayRepeat) for (const batch of this.queue) batch.mayRepeat ||= batch.maybeWritten;
+    const mayRepeat = this.queue[0].doubt !== Doubt.none && this.#gap < Gap.certain;
+    if ((mayRepeat || this.#isOvertaken()) && !this.context.policy.keepsBatches) return false;
+    for (const batch of this.queue)
+      if (mayRepeat && batch.doubt !== Doubt.none && !batch.acknowledgement) this.countAsRepeat(batch);
     this.#gap = Gap.confirmed;
     return true;
+  }
+
+  /** Counts, once, a batch that is sent although the broker may have it and not know. */
+  countAsRepeat(batch: Batch): void {
+    if (!batch.isCountedAsRepeat) this.onMayRepeat(batch.payload.recordCount);
+    batch.isCountedAsRepeat = true;
   }
 
   /** Whether retention has removed every record that the broker acknowledged, and our state with them. */
@@ -256,30 +225,27 @@ export class BatchQueue {
 
   failOldest(error: Failure): void {
     const batch = this.#shift();
-    const maybeWritten = batch.maybeWritten || batch.inFlight;
+    const maybeWritten = batch.doubt !== Doubt.none || batch.inFlight;
     if (batch.sequence !== NO_SEQUENCE)
       this.#gap = Math.max(this.#gap, maybeWritten ? Gap.possible : Gap.certain);
     this.#pipelinedOn = null;
     batch.payload.fail({ ...error, written: maybeWritten ? 'maybe' : 'no' });
-    this.#deliverAcknowledged();
-  }
-
-  failAll(error: Failure): void {
-    while (this.queue.length > 0) this.failOldest(error);
+    this.#deliverAcknowledged(0);
   }
 
   /** The halves keep the batch's sequence range, so the batches behind it stay valid. */
   split(batch: Batch): void {
     const { payload, sequence } = batch;
-    const indexes = Array.from({ length: payload.recordCount }, (_, index) => index);
+    const indexes = indexesOf(payload);
     const half = indexes.length >> 1;
     const [first, second] = payload.divide([indexes.slice(0, half), indexes.slice(half)]);
     const secondSequence = sequence === NO_SEQUENCE ? NO_SEQUENCE : sequenceAfter(sequence, half);
+    const doubt = batch.doubt && Doubt.underOtherNumbers;
     this.queue.splice(
       this.queue.indexOf(batch),
       1,
-      { ...batch, payload: first, wasTooLarge: true, leavesGap: false },
-      { ...batch, payload: second, wasTooLarge: true, sequence: secondSequence },
+      { ...batch, doubt, payload: first, leavesGap: false },
+      { ...batch, doubt, payload: second, sequence: secondSequence },
     );
   }
 
@@ -289,22 +255,39 @@ export class BatchQueue {
    */
   failRecords(bad: ReadonlySet<number>, error: Failure): void {
     const batch = this.queue[0];
-    const indexes = Array.from({ length: batch.payload.recordCount }, (_, index) => index);
+    const indexes = indexesOf(batch.payload);
     const groups = [indexes.filter((index) => bad.has(index)), indexes.filter((index) => !bad.has(index))];
     const [refused, valid] = batch.payload.divide(groups);
     this.queue[0] = { ...batch, payload: valid, leavesGap: batch.sequence !== NO_SEQUENCE };
-    refused.fail({ ...error, written: batch.maybeWritten ? 'maybe' : 'no' });
+    refused.fail({ ...error, written: batch.doubt === Doubt.none ? 'no' : 'maybe' });
   }
 
+  protected abstract onMayRepeat(records: number): void;
+
   get #nextIndex(): number {
-    let index = this.inFlight === 0 ? 0 : this.#cursor;
-    while (index < this.queue.length && (this.queue[index].acknowledgement || this.queue[index].isPassedOver))
-      index++;
+    let index = this.inFlight === 0 ? this.probe.skipped : this.#cursor;
+    while (index < this.queue.length && this.queue[index].acknowledgement) index++;
     return index;
   }
 
-  #isFirstInTurn(batch: Batch): boolean {
-    return batch === this.queue[0] || batch === this.queue.find(({ isPassedOver }) => !isPassedOver);
+  #isYounger(timestamp: number, ageMs: number): boolean {
+    return this.#hasAppendTimes || timestamp > this.context.host.dateMs() - ageMs;
+  }
+
+  /** Whether a broker that stored any of the first `count` batches would still remember us. */
+  #areRemembered(count: number): boolean {
+    let oldest = Infinity;
+    for (let index = 0; index < count; index++)
+      oldest = Math.min(oldest, this.queue[index].payload.maxTimestamp);
+    return this.#isYounger(oldest, REMEMBERED_MS);
+  }
+
+  #mayBeForgotten(): boolean {
+    const { idempotent, transactionalId } = this.context.settings;
+    const isOld = ({ doubt, payload, acknowledgement }: Batch): boolean =>
+      (doubt !== Doubt.none || acknowledgement !== null) &&
+      !this.#isYounger(payload.maxTimestamp, MAY_BE_FORGOTTEN_MS);
+    return idempotent && transactionalId === null && this.queue.some(isOld);
   }
 
   #number(batch: Batch): void {
@@ -315,15 +298,17 @@ export class BatchQueue {
 
   /** Renumbers if there is a gap that no retry can fill, and takes up a new producer id when it can. */
   #prepareSequences(source: ProducerIdSource): void {
+    const { policy, settings } = this.context;
     const oldest = this.queue[0];
     if (!oldest) return;
     // A batch of unknown fate goes again unchanged: only the broker's answer can tell whether it has it.
-    const mustProbe = oldest.sequence !== NO_SEQUENCE && oldest.maybeWritten && this.#gap !== Gap.confirmed;
-    if (this.hasGap && !mustProbe && !this.#isOvertaken()) this.#renumber(source);
+    const mustRepeat =
+      oldest.sequence !== NO_SEQUENCE && oldest.doubt !== Doubt.none && this.#gap !== Gap.confirmed;
+    if (this.hasGap && !mustRepeat && (policy.keepsBatches || !this.#isOvertaken())) this.#renumber(source);
     if (oldest.sequence !== NO_SEQUENCE || this.producer === source.producer || !source.producer) return;
-    // A rebuilt cluster may give out the id that a spool has just used, and would take new batches for repeats.
+    // A rebuilt cluster may give out the id that was just in use, and would take new batches for repeats.
     const isSameId = source.producer.producerId === this.producer?.producerId;
-    const mustAdvance = isSameId && Boolean(this.context.settings.spool) && this.epoch < MAX_EPOCH;
+    const mustAdvance = isSameId && settings.transactionalId === null && this.epoch < MAX_EPOCH;
     this.epoch = Math.max(source.firstEpoch, mustAdvance ? this.epoch + 1 : -1);
     this.producer = source.producer;
     this.#pipelinedOn = null;
@@ -336,11 +321,14 @@ export class BatchQueue {
   }
 
   #renumber(source: ProducerIdSource): void {
-    for (const batch of this.queue) {
+    for (const batch of this.queue.splice(0)) {
+      if (batch.acknowledgement) this.#deliver(batch.payload, batch.acknowledgement);
+      else this.queue.push(batch);
       batch.sequence = NO_SEQUENCE;
+      batch.doubt &&= Doubt.underOtherNumbers;
       batch.leavesGap = false;
-      batch.isPassedOver = false;
     }
+    this.probe.end();
     this.#gap = Gap.none;
     this.#pipelinedOn = null;
     this.nextSequence = 0;
@@ -355,18 +343,26 @@ export class BatchQueue {
   }
 
   #shift(): Batch {
+    this.probe.end();
     this.#cursor = Math.max(0, this.#cursor - 1);
     return this.queue.shift() as Batch;
   }
 
-  #deliverAcknowledged(): void {
+  /** The first `proven` batches are written because a later one is. */
+  #deliverAcknowledged(proven: number): void {
+    for (let index = 0; index < proven; index++) this.queue[index].acknowledgement = WRITTEN;
     while (this.queue.length > 0 && this.queue[0].acknowledgement) {
-      const { baseOffset, appendTimeMs, logStartOffset } = this.queue[0].acknowledgement;
-      const { payload, leavesGap } = this.#shift();
+      const { payload, leavesGap, acknowledgement } = this.#shift();
       this.#gap = leavesGap ? Gap.certain : Gap.none;
       if (leavesGap) this.#pipelinedOn = null;
-      if (baseOffset !== null) this.#lastOffset = baseOffset + payload.recordCount - 1;
-      payload.deliver(baseOffset, appendTimeMs, logStartOffset);
+      this.#deliver(payload, acknowledgement as Acknowledgement);
     }
+  }
+
+  #deliver(payload: Payload, { baseOffset, appendTimeMs, logStartOffset }: Acknowledgement): void {
+    if (baseOffset !== null) this.#lastOffset = baseOffset + payload.recordCount - 1;
+    this.#acknowledgedTimestamp = payload.maxTimestamp;
+    this.#hasAppendTimes = appendTimeMs >= 0;
+    payload.deliver(baseOffset, appendTimeMs, logStartOffset);
   }
 }

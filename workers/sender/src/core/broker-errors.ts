@@ -1,17 +1,17 @@
 import { type BrokerAddress, type ErrorCode, type Failure, failure, formatAddress } from '@millrace/contract';
 import { type Api, isRetriable, KafkaError, type KafkaErrorName, kafkaErrorName } from '@millrace/protocol';
 
+/** `split` and `findBadRecords` are for answers about the records. `fail` and `fatal` are about all else. */
+export type Action =
+  'retry' | 'refreshAndRetry' | 'resequence' | 'split' | 'findBadRecords' | 'fail' | 'fatal';
+
 export interface ProduceRule {
-  action: 'retry' | 'refreshAndRetry' | 'split' | 'fail' | 'resequence' | 'fatal';
+  action: Action;
   /** Whether this attempt may have been written. */
   unknown: boolean;
 }
 
-function rules(
-  action: ProduceRule['action'],
-  unknown: boolean,
-  names: KafkaErrorName[],
-): [number, ProduceRule][] {
+function rules(action: Action, unknown: boolean, names: KafkaErrorName[]): [number, ProduceRule][] {
   return names.map((name) => [KafkaError[name], { action, unknown }]);
 }
 
@@ -32,16 +32,14 @@ const PRODUCE_RULES = new Map<number, ProduceRule>([
     'INCONSISTENT_TOPIC_ID',
   ]),
   ...rules('retry', false, ['NOT_ENOUGH_REPLICAS', 'CONCURRENT_TRANSACTIONS', 'CORRUPT_MESSAGE']),
-  ...rules('split', false, ['MESSAGE_TOO_LARGE']),
+  ...rules('split', false, ['MESSAGE_TOO_LARGE', 'RECORD_LIST_TOO_LARGE']),
+  ...rules('findBadRecords', false, ['INVALID_RECORD', 'INVALID_TIMESTAMP']),
   ...rules('fail', false, [
     'INVALID_TOPIC_EXCEPTION',
-    'RECORD_LIST_TOO_LARGE',
     'INVALID_REQUIRED_ACKS',
     'TOPIC_AUTHORIZATION_FAILED',
-    'INVALID_TIMESTAMP',
     'UNSUPPORTED_FOR_MESSAGE_FORMAT',
     'UNSUPPORTED_COMPRESSION_TYPE',
-    'INVALID_RECORD',
     'TRANSACTION_ABORTABLE',
     'INVALID_TXN_STATE',
   ]),
@@ -73,7 +71,7 @@ const REMEDIES: Partial<Record<KafkaErrorName, string>> = {
   UNKNOWN_TOPIC_ID: 'The topic was deleted: create it again.',
   LEADER_NOT_AVAILABLE: 'Check that the brokers which hold it are running.',
   MESSAGE_TOO_LARGE: "Send a smaller record, or raise the topic's max.message.bytes.",
-  RECORD_LIST_TOO_LARGE: "Lower batchBytes, or raise the topic's segment.bytes.",
+  RECORD_LIST_TOO_LARGE: "Send a smaller record, or raise the topic's segment.bytes.",
   NOT_ENOUGH_REPLICAS: "Bring the topic's replicas back, or lower its min.insync.replicas.",
   THROTTLING_QUOTA_EXCEEDED: 'Send more slowly, or raise the quota.',
   TOPIC_AUTHORIZATION_FAILED: 'Grant this user Write on the topic.',

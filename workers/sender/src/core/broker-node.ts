@@ -83,6 +83,10 @@ export class BrokerNode {
     return this.#suspectAtMs <= this.context.nowMs;
   }
 
+  get silence(): Failure {
+    return failure('CONNECTION_FAILED', `Broker ${formatAddress(this.address)} has not answered.`);
+  }
+
   /** It has just refused us, and will not be dialled again yet. */
   get isRefusing(): boolean {
     return this.isRefused && !this.backoff.isOver;

@@ -109,7 +109,8 @@ export class Cluster {
   get lastOutage(): Failure | null {
     const nodes = [...this.#byAddress.values()];
     if (nodes.some((node) => node.connection && !node.isSuspect)) return null;
-    return leastBy(nodes, (node) => -node.failedAtMs)?.lastFailure ?? null;
+    const silent = nodes.find((node) => node.isSuspect);
+    return leastBy(nodes, (node) => -node.failedAtMs)?.lastFailure ?? silent?.silence ?? null;
   }
 
   get nextChangeAtMs(): number {

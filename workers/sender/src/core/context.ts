@@ -1,5 +1,6 @@
 import type { Failure, Settings } from '@millrace/contract';
 import type { Environment } from './environment';
+import type { RetryPolicy } from './retry-policy';
 
 /**
  * What the state machines share: the settings, the host, and the time of the current poll.
@@ -7,6 +8,8 @@ import type { Environment } from './environment';
  */
 export class Context<H extends Environment = Environment> {
   nowMs = 0;
+  /** The time of the first poll. Records from an earlier run count their timeouts from here. */
+  startedAtMs = Infinity;
   /** An error after which the producer may write nothing more. */
   fatal: Failure | null = null;
   readonly #events: (() => void)[] = [];
@@ -14,6 +17,7 @@ export class Context<H extends Environment = Environment> {
   constructor(
     readonly settings: Settings,
     readonly host: H,
+    readonly policy: RetryPolicy,
   ) {}
 
   /** Returns the time if it is still to come, and otherwise Infinity. */
@@ -29,6 +33,7 @@ export class Context<H extends Environment = Environment> {
 
   beginPoll(nowMs: number): void {
     this.nowMs = nowMs;
+    this.startedAtMs = Math.min(this.startedAtMs, nowMs);
     while (this.#events.length > 0) for (const event of this.#events.splice(0)) event();
   }
 }

@@ -38,6 +38,8 @@ export type Result<A extends Api> = Uncertainty &
 
 /** The end of one transaction usually takes the coordinator a few milliseconds, during which it refuses the next. */
 const FIRST_RETRY_MS = 10;
+/** A coordinator that is starting, or ending a transaction, refuses a few times as a matter of course. */
+const ORDINARY_RETRIES = 7;
 const MOVED: readonly number[] = [KafkaError.COORDINATOR_NOT_AVAILABLE, KafkaError.NOT_COORDINATOR];
 /** After any other retriable error, the request may have been carried out. */
 const RETRIABLE_AND_NOT_CARRIED_OUT: readonly number[] = [
@@ -68,6 +70,7 @@ export function groupByTopic<T>(items: Iterable<T>, topicOf: (item: T) => string
 export class Coordinator {
   #nodeId: number | null = null;
   #lastError: Failure | null = null;
+  #deadlineMs = 0;
 
   constructor(
     private readonly context: Context,
@@ -81,21 +84,27 @@ export class Coordinator {
     return `${this.kind === 'group' ? 'Group' : 'Transactional id'} ${JSON.stringify(this.key)}`;
   }
 
+  /** Ends the request under way, as its timeout would. */
+  giveUp(): void {
+    this.#deadlineMs = this.context.nowMs;
+  }
+
   /** Repeats the request through passing faults, for up to `deliveryTimeoutMs`. */
   *ask<A extends Api>(request: CoordinatorRequest<A>): Flow<Result<A>> {
     const { context } = this;
-    const deadlineMs = context.nowMs + context.settings.deliveryTimeoutMs;
+    this.#deadlineMs = context.nowMs + context.settings.deliveryTimeoutMs;
     const backoff = new Backoff(context, FIRST_RETRY_MS);
     const uncertainty: Uncertainty = { unsure: false, unanswered: false };
-    for (this.#lastError = null; context.nowMs < deadlineMs; backoff.fail()) {
-      while (!backoff.isOver) yield Math.min(backoff.untilMs, context.ifLater(deadlineMs));
-      const refusal = this.#nodeId === null ? yield* this.#find(deadlineMs) : null;
+    for (this.#lastError = null; context.nowMs < this.#deadlineMs; backoff.fail()) {
+      if (this.#lastError && backoff.failures >= ORDINARY_RETRIES) context.host.onProblem(this.#lastError);
+      while (!backoff.isOver) yield Math.min(backoff.untilMs, context.ifLater(this.#deadlineMs));
+      const refusal = this.#nodeId === null ? yield* this.#find() : null;
       if (refusal) return { error: refusal, ...uncertainty };
-      const node = yield* this.#connect(deadlineMs);
+      const node = yield* this.#connect();
       const connection = node?.connection;
       if (!connection) continue;
       if (!node.speaks(request.api)) return { error: this.#missingApi(node, request.api), ...uncertainty };
-      const response = yield* this.#call(node, request, deadlineMs);
+      const response = yield* this.#call(node, request);
       const code = response ? request.errorOf(response) : KafkaError.NETWORK_EXCEPTION;
       if (response && code === KafkaError.NONE) return { error: null, response, connection, ...uncertainty };
       uncertainty.unsure ||= mayHaveBeenCarriedOut(code);
@@ -112,7 +121,7 @@ export class Coordinator {
   }
 
   /** Returns a failure only if asking again is pointless. */
-  *#find(deadlineMs: number): Flow<Failure | null> {
+  *#find(): Flow<Failure | null> {
     const { context, cluster, key } = this;
     const sinceMs = context.nowMs;
     let answer = null as ResponseOf<typeof FindCoordinator> | null;
@@ -132,10 +141,10 @@ export class Coordinator {
     while (answer === null) {
       const outage = cluster.outageSince(sinceMs);
       if (outage?.isHopeless) return outage.reason;
-      if (context.nowMs >= deadlineMs) return null;
+      if (context.nowMs >= this.#deadlineMs) return null;
       const nextMs = request.poll();
       if (unsupported) return unsupported;
-      yield Math.min(nextMs, deadlineMs);
+      yield Math.min(nextMs, this.#deadlineMs);
     }
     const found = answer.coordinators[0] ?? answer;
     if (found.errorCode === KafkaError.NONE) {
@@ -147,9 +156,9 @@ export class Coordinator {
     return isRetriable(found.errorCode) ? null : this.#lastError;
   }
 
-  *#connect(deadlineMs: number): Flow<BrokerNode | null> {
+  *#connect(): Flow<BrokerNode | null> {
     const sinceMs = this.context.nowMs;
-    while (this.#nodeId !== null && this.context.nowMs < deadlineMs) {
+    while (this.#nodeId !== null && this.context.nowMs < this.#deadlineMs) {
       const node = this.cluster.nodeOf(this.#nodeId);
       if (node?.canSend) return node;
       if (
@@ -159,7 +168,7 @@ export class Coordinator {
       )
         break;
       node.connect();
-      yield deadlineMs;
+      yield this.#deadlineMs;
     }
     this.#nodeId = null;
     return null;
@@ -175,11 +184,7 @@ export class Coordinator {
   }
 
   /** Returns null if no answer came. */
-  *#call<A extends Api>(
-    node: BrokerNode,
-    request: CoordinatorRequest<A>,
-    deadlineMs: number,
-  ): Flow<ResponseOf<A> | null> {
+  *#call<A extends Api>(node: BrokerNode, request: CoordinatorRequest<A>): Flow<ResponseOf<A> | null> {
     let answer: ResponseOf<A> | null | undefined;
     node.send({
       api: request.api,
@@ -193,7 +198,7 @@ export class Coordinator {
         this.#lastError = reason;
       },
     });
-    while (answer === undefined && this.context.nowMs < deadlineMs) yield deadlineMs;
+    while (answer === undefined && this.context.nowMs < this.#deadlineMs) yield this.#deadlineMs;
     return answer ?? null;
   }
 }

@@ -1,8 +1,9 @@
 import { BATCH_HEADER_BYTES } from '@millrace/protocol';
+import { Doubt } from './batch';
 import type { BrokerNode } from './broker-node';
 import type { Context } from './context';
-import type { Heap } from './heap';
 import type { Host } from './host';
+import type { LingerQueue } from './linger';
 import type { BatchSequence } from './payload';
 import type { OutgoingBatch, ProduceRequests } from './produce-requests';
 import type { ProducerIdManager } from './producer-id';
@@ -39,23 +40,24 @@ export class Drainer {
     let nextMs = Infinity;
     for (const [leader, queue] of this.schedule.byLeader) {
       if (queue.size > 0) leader.connect();
-      while (leader.canSend && this.#nextOf(queue, dueByMs)) this.#sendOne(leader, queue, dueByMs);
+      while (leader.canSend && this.#nextOf(queue, dueByMs, leader.inFlight === 0))
+        this.#sendOne(leader, queue, dueByMs);
       if (leader.canSend) nextMs = Math.min(nextMs, this.context.ifLater(queue.firstAtMs));
     }
     return nextMs;
   }
 
   /** Open batches stay open while a request's worth of others is being compressed. The host polls when one is done. */
-  #nextOf(queue: Heap<Partition>, dueByMs: number): Partition | undefined {
-    const partition = queue.firstBy(dueByMs);
+  #nextOf(queue: LingerQueue<Partition>, dueByMs: number, takesAwaited = true): Partition | undefined {
+    const partition = queue.firstDue(dueByMs, takesAwaited);
     return this.schedule.preparingCount < MAX_BATCHES_PER_REQUEST || partition?.nextBatch
       ? partition
       : undefined;
   }
 
-  #sendOne(leader: BrokerNode, queue: Heap<Partition>, dueByMs: number): void {
+  #sendOne(leader: BrokerNode, queue: LingerQueue<Partition>, dueByMs: number): void {
     const { nowMs, settings } = this.context;
-    // A batch that has lingered half its time goes along, which saves a request of its own.
+    // A batch that is awaited or has lingered half its time goes along, which saves a request of its own.
     const takenByMs = Math.max(dueByMs, nowMs + settings.lingerMs / 2);
     const batches: OutgoingBatch[] = [];
     let bytes = 0;
@@ -84,7 +86,7 @@ export class Drainer {
 
   /** Returns true if the partition's next batch can go as it is. Otherwise the partition is scheduled again. */
   #prepare(partition: Partition, leader: BrokerNode): boolean {
-    partition.reviewPassingOver(leader);
+    partition.reviewProbe(leader);
     // Without a producer id the batch could not go, so it stays open for more records.
     if (!partition.nextBatch && (this.producerIds.producer || !this.context.settings.idempotent)) {
       this.context.host.takeOpenBatch(partition);
@@ -97,7 +99,8 @@ export class Drainer {
       return false;
     }
     const { ready, byteLength, recordCount } = batch.payload;
-    const isTooLarge = byteLength >= partition.topic.tooLargeBytes && recordCount > 1 && !batch.maybeWritten;
+    const isTooLarge =
+      byteLength >= partition.topic.tooLargeBytes && recordCount > 1 && batch.doubt === Doubt.none;
     if (!ready || isTooLarge) {
       if (ready) partition.split(batch);
       this.schedule.place(partition, leader);

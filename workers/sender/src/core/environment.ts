@@ -27,7 +27,11 @@ export interface Environment {
   /** Asks for a `poll` soon, but not from within this call. */
   wake(): void;
   random(): number;
+  /** Milliseconds since 1970, to compare with records' timestamps. No timeout uses it, because it can step. */
+  dateMs(): number;
   onRetry(): void;
+  /** So many records are sent again although the broker may store them twice. */
+  onMayRepeat(topic: string, records: number): void;
   onProblem(failure: Failure): void;
   log(level: LogEntry['level'], message: string): void;
 }

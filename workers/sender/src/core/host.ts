@@ -1,4 +1,5 @@
-import type { Batch } from './batch-queue';
+import type { Failure } from '@millrace/contract';
+import type { Batch } from './batch';
 import type { Environment } from './environment';
 import type { Partition, Topic } from './topic';
 
@@ -11,6 +12,11 @@ export interface Host extends Environment {
   takeOpenBatch(partition: Partition): void;
   /** With a spool, a batch's numbers must be on disk first. After a false, the host calls `resume` once they are. */
   maySend(partition: Partition, batch: Batch): boolean;
-  onTopicChanged(topic: Topic): void;
+  /** The cluster has answered for the topic. Returns a failure if the records that wait for that cannot be placed. */
+  onMetadata(topic: Topic): Failure | null;
   onHealthChanged(partition: Partition): void;
+  /** The topic's records are held up for a new reason. */
+  onDelayed(topic: Topic, cause: Failure): void;
+  /** They have been for `STALLED_AFTER_MS`. */
+  onStalled(topic: Topic, cause: Failure): void;
 }

@@ -191,7 +191,10 @@ export class MetadataUpdater {
       this.cluster.connectToAnother();
     for (const waiter of waiters) {
       const error = waiter.topic?.lastError ?? null;
-      const timeout = waiter.topic?.unknownTopicTimeoutOf(waiter.sinceMs);
+      const timeout = waiter.topic?.unknownTopicTimeoutOf(
+        waiter.sinceMs,
+        this.context.settings.unknownTopicTimeoutMs,
+      );
       if (timeout || !error || isFinal(error)) this.#answer(waiter, timeout ?? error);
     }
   }
@@ -227,6 +230,6 @@ export class MetadataUpdater {
 }
 
 /** Whether asking again for a topic is pointless after this error. */
-export function isFinal({ kafkaCode }: Failure): boolean {
+function isFinal({ kafkaCode }: Failure): boolean {
   return FINAL_ERRORS.includes(kafkaCode as number);
 }

@@ -17,7 +17,8 @@ export interface Payload {
   /** The size of the records as they will travel. It is final once the payload is `ready`. */
   readonly byteLength: number;
   readonly createdAtMs: number;
-  /** False while the payload is being compressed or cut from another. The host polls when that ends. */
+  readonly maxTimestamp: number;
+  /** False while the payload is being compressed or cut from another. The host resumes its partition when that ends. */
   readonly ready: boolean;
   /** Set in place of `ready` if that work failed. */
   readonly defect: Failure | null;

@@ -1,6 +1,6 @@
 import { type Failure, failure } from '@millrace/contract';
 import { KafkaError, Produce, type RequestOf, type ResponseOf } from '@millrace/protocol';
-import type { Acknowledgement, Batch } from './batch-queue';
+import { type Batch, WRITTEN } from './batch';
 import { brokerFailure, produceRule } from './broker-errors';
 import type { BrokerNode } from './broker-node';
 import type { Cluster } from './cluster';
@@ -19,8 +19,6 @@ export interface OutgoingBatch {
 }
 
 const LAST_VERSION_WITH_NAMES = 12;
-/** With acks=0, a batch counts as delivered once the socket has taken it. */
-const WRITTEN_TO_SOCKET: Acknowledgement = { baseOffset: null, appendTimeMs: -1, logStartOffset: -1 };
 
 function partitionDataOf({ partition, batch, sequence }: OutgoingBatch) {
   return { index: partition.index, records: batch.payload.lend(sequence) };
@@ -71,10 +69,11 @@ export class ProduceRequests {
     });
   }
 
+  /** With acks=0, a batch counts as delivered once the socket has taken it. */
   #onWritten(batches: OutgoingBatch[]): void {
     for (const { partition, batch } of batches) {
       this.onAttemptEnded(partition);
-      partition.onAcknowledged(batch, WRITTEN_TO_SOCKET);
+      partition.onAcknowledged(batch, WRITTEN);
     }
   }
 
@@ -128,36 +127,28 @@ export class ProduceRequests {
       recordErrors[0]?.batchIndexErrorMessage ?? errorMessage,
     );
     if (!partition.onAttemptFailed(batch, error, produceRule(errorCode).unknown)) return;
-    if (this.context.settings.spool && this.#probesFurther(partition, batch, answer)) return;
+    if (this.context.policy.keepsBatches && this.#probesFurther(partition, answer)) return;
     if (errorCode !== KafkaError.MESSAGE_TOO_LARGE) this.context.host.onProblem(error);
     if (!this.#recover(partition, batch, answer, error)) partition.failOldest(error);
   }
 
   /** Returns whether the search for a batch that the broker recognises has dealt with the error. */
-  #probesFurther(partition: Partition, batch: Batch, answer: PartitionResponse): boolean {
+  #probesFurther(partition: Partition, answer: PartitionResponse): boolean {
     const { errorCode } = answer;
-    if (batch === partition.queue[0])
-      return errorCode === KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER && partition.passOver(batch);
-    const { action } = produceRule(errorCode);
-    if (
-      action === 'retry' ||
-      action === 'refreshAndRetry' ||
-      action === 'fatal' ||
-      leavesStateInDoubt(answer)
-    ) {
-      partition.endPassingOver();
-      return false;
-    }
-    if (!partition.passOver(batch) && !partition.resequence())
-      partition.failOldest(partition.lastError as Failure);
-    return true;
+    if (partition.probe.skipped === 0)
+      return errorCode === KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER && partition.probeFurther();
+    const action = this.context.policy.actionFor(errorCode);
+    if (action !== 'retry' && action !== 'refreshAndRetry' && !leavesStateInDoubt(answer))
+      return partition.probeFurther() || partition.resequence();
+    partition.probe.end();
+    return false;
   }
 
   /** Acts on an error of the partition's oldest batch. Returns false if the batch must fail. */
   #recover(partition: Partition, batch: Batch, answer: PartitionResponse, error: Failure): boolean {
     const { context } = this;
     const { idempotent, transactionalId } = context.settings;
-    const { action } = produceRule(answer.errorCode);
+    const action = context.policy.actionFor(answer.errorCode);
     switch (action) {
       case 'retry':
       case 'refreshAndRetry':
@@ -169,15 +160,15 @@ export class ProduceRequests {
         partition.topic.tooLargeBytes = Math.min(partition.topic.tooLargeBytes, batch.payload.byteLength);
         partition.split(batch);
         return true;
+      case 'findBadRecords':
+        return transactionalId === null && this.#retryValidRecords(partition, batch, answer, error);
       case 'resequence':
         return idempotent && this.#resequence(partition, answer);
       case 'fatal':
-        // These errors concern the producer and not the batch, so a spool keeps it until they are mended.
-        if (context.settings.spool) this.#retry(partition, false);
-        else if (idempotent) context.fatal ??= error;
-        return Boolean(context.settings.spool);
+        if (idempotent) context.fatal ??= error;
+        return false;
       case 'fail':
-        return transactionalId === null && this.#retryValidRecords(partition, batch, answer, error);
+        return false;
     }
   }
 
@@ -199,8 +190,10 @@ export class ProduceRequests {
     const { recordCount } = batch.payload;
     const named = answer.recordErrors.map(({ batchIndex }) => batchIndex);
     const bad = new Set(named.filter((index) => index >= 0 && index < recordCount));
-    if (bad.size === 0 || bad.size === recordCount) return false;
-    partition.failRecords(bad, error);
+    if (recordCount === 1 || bad.size === recordCount) return false;
+    // A broker that names no record is asked about each half.
+    if (bad.size === 0) partition.split(batch);
+    else partition.failRecords(bad, error);
     return true;
   }
 

@@ -100,5 +100,6 @@ export class IdempotenceManager implements ProducerIdManager {
     this.lastError = error;
     this.#isRefused = isRefusal;
     this.#request.backoff.fail();
+    this.context.host.onProblem(error);
   }
 }

@@ -1,6 +1,7 @@
 import type { BrokerNode } from './broker-node';
 import type { Context } from './context';
 import { Heap } from './heap';
+import { LingerQueue } from './linger';
 import type { Partition } from './topic';
 
 /**
@@ -14,9 +15,9 @@ export class Schedule {
   /** The partitions whose oldest batch must fail. */
   readonly failing = new Heap<Partition>();
   /** For each broker, the partitions that may send to it, by the time at which they are due. */
-  readonly byLeader = new Map<BrokerNode, Heap<Partition>>();
+  readonly byLeader = new Map<BrokerNode, LingerQueue<Partition>>();
   readonly #backingOff = new Heap<Partition>();
-  /** The partitions whose next batch is being compressed or split. */
+  /** The partitions whose next batch is being compressed, split or read. The host resumes them. */
   readonly #preparing = new Heap<Partition>();
   #changed: Partition[] = [];
 
@@ -53,11 +54,6 @@ export class Schedule {
       this.suspend(next);
       this.markChanged(next);
     }
-    if (this.#preparing.size > 0)
-      for (const partition of this.#preparing.items()) {
-        const payload = partition.nextBatch?.payload;
-        if (!payload || payload.ready || payload.defect) this.markChanged(partition);
-      }
     if (this.#changed.length === 0) return;
     for (const partition of this.#changed) if (partition.isChanged) visit(partition);
     this.#changed = [];
@@ -81,19 +77,22 @@ export class Schedule {
     if (partition.inFlight === 0 && !backoff.isOver) this.#backingOff.set(turn, backoff.untilMs);
     else if (!partition.maySendTo(leader) || (!nextBatch && openSinceMs === Infinity))
       this.suspend(partition);
-    else if (!nextBatch) this.#queueOf(leader).set(turn, openSinceMs + settings.lingerMs);
+    else if (!nextBatch)
+      this.#queueOf(leader)
+        .heapFor(partition.isAwaited)
+        .set(turn, openSinceMs + settings.lingerMs);
     else {
       // A partition that is already due keeps its place, or a busy one would never reach the front.
       const queue = this.#queueOf(leader);
       const dueAtMs = Math.min(queue.timeOf(turn), this.#preparing.timeOf(turn), nowMs);
-      (nextBatch.payload.ready ? queue : this.#preparing).set(turn, dueAtMs);
+      (nextBatch.payload.ready ? queue.heapFor(false) : this.#preparing).set(turn, dueAtMs);
     }
   }
 
-  #queueOf(leader: BrokerNode): Heap<Partition> {
+  #queueOf(leader: BrokerNode): LingerQueue<Partition> {
     let queue = this.byLeader.get(leader);
     if (!queue) {
-      queue = new Heap();
+      queue = new LingerQueue();
       this.byLeader.set(leader, queue);
     }
     return queue;

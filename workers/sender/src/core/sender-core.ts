@@ -10,7 +10,9 @@ import { OffsetReader } from './offset-reader';
 import type { Payload, ProducerIdAndEpoch } from './payload';
 import { ProduceRequests } from './produce-requests';
 import { IdempotenceManager, type ProducerIdManager } from './producer-id';
+import type { RetryPolicy } from './retry-policy';
 import { Schedule } from './schedule';
+import { Stalls } from './stalls';
 import type { Partition, Topic } from './topic';
 import { TransactionManager } from './transactions';
 
@@ -25,17 +27,18 @@ export class SenderCore {
   readonly cluster: Cluster;
   readonly metadata: MetadataUpdater;
   readonly offsets: OffsetReader;
+  readonly expiry: Expiry;
   readonly transactions: TransactionManager | null;
   readonly #producerIds: ProducerIdManager;
   readonly #schedule: Schedule;
   readonly #drainer: Drainer;
-  readonly #expiry: Expiry;
+  readonly #stalls: Stalls;
   /** These concern every partition, and are kept as the last poll saw them. */
   #seenProducer: ProducerIdAndEpoch | null = null;
   #seenRefusal: Failure | null = null;
 
-  constructor(settings: Settings, host: Host) {
-    const context = new Context(settings, host);
+  constructor(settings: Settings, host: Host, policy: RetryPolicy) {
+    const context = new Context(settings, host, policy);
     const cluster = new Cluster(context);
     const schedule = new Schedule(context);
     this.context = context;
@@ -57,10 +60,11 @@ export class SenderCore {
     this.#producerIds = this.transactions ?? new IdempotenceManager(context, cluster);
     const requests = new ProduceRequests(context, cluster, this.metadata, schedule.markChanged);
     this.#drainer = new Drainer(context, schedule, this.#producerIds, requests);
-    this.#expiry = new Expiry(context, cluster, this.#producerIds);
+    this.expiry = new Expiry(context, cluster, this.#producerIds);
+    this.#stalls = new Stalls(context, schedule.byAge, this.expiry);
   }
 
-  /** When the oldest record that has a partition was accepted, or Infinity if there is none. */
+  /** When the oldest record was accepted, or Infinity if there is none. */
   get oldestAtMs(): number {
     return this.#schedule.byAge.firstAtMs;
   }
@@ -76,9 +80,16 @@ export class SenderCore {
   }
 
   /** Says when threads began the batch that they are filling. Infinity says that there is none. */
-  setOpenSince(partition: Partition, sinceMs: number): void {
+  setOpenSince(partition: Partition, sinceMs: number, isAwaited: boolean): void {
     partition.openSinceMs = sinceMs;
+    partition.isAwaited = isAwaited;
     this.#onRecords(partition);
+  }
+
+  /** Gives back the batches that waited for a topic's metadata, to be placed. */
+  takeUnplaced({ unplaced }: Topic): Payload[] {
+    this.#onRecords(unplaced);
+    return unplaced.queue.splice(0).map(({ payload }) => payload);
   }
 
   /** Ends the linger of every batch that is open now, because memory is short. */
@@ -86,14 +97,11 @@ export class SenderCore {
     this.#drainer.lingerEndedAtMs = nowMs;
   }
 
-  /** Why a topic's metadata has not come, as far as is known. */
-  causeOfMissingMetadata(topic: Topic): Failure | null {
-    return this.#expiry.causeOfMissingMetadata(topic);
-  }
-
   /** Drops all that is known of an idle topic. Returns false if the topic is still needed: try again later. */
   forgetTopic(topic: Topic): boolean {
-    const isBusy = topic.partitions.some(({ oldestAtMs, inFlight }) => oldestAtMs < Infinity || inFlight > 0);
+    const isBusy = [topic.unplaced, ...topic.partitions].some(
+      ({ oldestAtMs, inFlight }) => oldestAtMs < Infinity || inFlight > 0,
+    );
     if (isBusy || this.metadata.isAwaited(topic) || !this.#producerIds.release(topic.partitions))
       return false;
     this.metadata.forget(topic);
@@ -115,22 +123,25 @@ export class SenderCore {
     const metadataAtMs = this.metadata.poll(schedule.byAge.size > 0);
     const lingerAtMs = this.#drainer.poll();
     if (schedule.hasChanges) context.host.wake();
-    const expiryAtMs = context.ifLater(this.oldestAtMs + context.settings.deliveryTimeoutMs);
+    const expiryAtMs = context.ifLater(this.expiry.deadlineOf(this.oldestAtMs));
     return Math.min(
       producerIdAtMs,
       offsetsAtMs,
       metadataAtMs,
       lingerAtMs,
       expiryAtMs,
+      this.#stalls.poll(),
       schedule.nextRetryAtMs,
       cluster.nextChangeAtMs,
     );
   }
 
-  /** Fails every batch, those in flight too, and closes every connection. */
+  /** Closes every connection. Unless the policy keeps them, it fails every batch, those in flight too. */
   shutDown(error: Failure): void {
-    for (const partition of this.#schedule.byAge.items()) {
-      partition.failAll(becauseOf(error, this.#expiry.causeOfDelay(partition)));
+    this.context.fatal = error;
+    for (const partition of this.context.policy.keepsBatches ? [] : this.#schedule.byAge.items()) {
+      const reason = becauseOf(error, this.expiry.causeOfDelay(partition));
+      while (partition.queue.length > 0) partition.failOldest(reason);
       this.#onRecords(partition);
     }
     this.cluster.disconnectAll();
@@ -142,12 +153,11 @@ export class SenderCore {
   }
 
   #onMetadata(topic: Topic, refusal: Failure | null): void {
-    // The host reads a topic's error when it next looks at the records that wait for metadata.
-    if (topic.lastError) this.context.host.wake();
-    else this.context.host.onTopicChanged(topic);
-    for (const partition of topic.partitions) {
+    const problem = this.context.host.onMetadata(topic);
+    for (const partition of [topic.unplaced, ...topic.partitions]) {
       if (!partition.age.heap) continue;
-      partition.refusal = partition.inFlight === 0 ? refusal : null;
+      partition.refusal =
+        partition.inFlight === 0 ? (refusal ?? (partition.index < 0 ? problem : null)) : null;
       this.#schedule.markChanged(partition);
     }
   }
@@ -175,10 +185,11 @@ export class SenderCore {
     // The host may have handed over a batch when it heard of the partition's health.
     const hasRecords = partition.oldestAtMs < Infinity;
     if (hasRecords) this.#checkLeader(partition, leader);
-    partition.reviewPassingOver(leader);
+    partition.reviewProbe(leader);
     if (!hasRecords) schedule.suspend(partition);
-    else if (this.#expiry.failureOf(partition, leader)) schedule.failing.set(partition.turn, 0);
-    else if (!leader || this.#expiry.refusalOf(partition, leader)) schedule.suspend(partition);
+    else if (this.expiry.failureOf(partition, leader)) schedule.failing.set(partition.turn, 0);
+    else if (!leader || this.context.fatal || this.expiry.refusalOf(partition, leader))
+      schedule.suspend(partition);
     else schedule.place(partition, leader);
     schedule.trackAge(partition);
     partition.isChanged = false;
@@ -190,6 +201,7 @@ export class SenderCore {
     else this.metadata.keepFresh(partition.topic);
     const isTroubled = !leader || partition.backoff.failures > 0;
     this.#setHealth(partition, isSlow ? 'slow' : isTroubled ? 'troubled' : 'well');
+    if (partition.health !== 'well') this.#noteDelay(partition);
     const formerLeader =
       partition.inFlight > 0 && partition.inFlightTo !== leader ? partition.inFlightTo : null;
     // Nothing may go to the new leader while a batch is out to the old one.
@@ -199,11 +211,19 @@ export class SenderCore {
     }
   }
 
+  #noteDelay(partition: Partition): void {
+    const { topic } = partition;
+    const cause = this.expiry.causeOfDelay(partition);
+    if (!cause || cause === topic.lastDelay) return;
+    topic.lastDelay = cause;
+    this.context.host.onDelayed(topic, cause);
+  }
+
   #failSome(): void {
-    const { nowMs, settings, host } = this.context;
+    const { nowMs, host } = this.context;
     const schedule = this.#schedule;
     for (let records = 0; records < MAX_FAILED_RECORDS_PER_POLL; records += RECORDS_PER_FAILED_BATCH) {
-      const hasExpired = this.oldestAtMs + settings.deliveryTimeoutMs <= nowMs;
+      const hasExpired = this.expiry.deadlineOf(this.oldestAtMs) <= nowMs;
       const partition = schedule.failing.firstBy(0) ?? (hasExpired && schedule.byAge.firstBy(nowMs));
       if (!partition) return;
       if (partition.queue.length === 0) host.takeOpenBatch(partition);
@@ -215,7 +235,7 @@ export class SenderCore {
         continue;
       }
       const leader = this.cluster.nodeOf(partition.leaderId);
-      const error = partition.queue.length > 0 && this.#expiry.failureOf(partition, leader);
+      const error = partition.queue.length > 0 && this.expiry.failureOf(partition, leader);
       if (error) {
         records += partition.queue[0].payload.recordCount;
         partition.failOldest(error);

@@ -6,6 +6,9 @@ import type { Context } from './context';
 import { HeapEntry } from './heap';
 
 export const NO_LEADER = -1;
+/** These stand in place of an index, for records that wait for metadata and for those that named a missing partition. */
+export const UNPLACED = -1;
+export const NO_SUCH_PARTITION = -2;
 
 export type TopicMetadata = ResponseOf<typeof Metadata>['topics'][number];
 
@@ -46,7 +49,11 @@ export class Partition extends BatchQueue {
   }
 
   get label(): string {
-    return `Topic "${this.topic.name}" partition ${this.index}`;
+    return `Topic "${this.topic.name}"${this.index < 0 ? '' : ` partition ${this.index}`}`;
+  }
+
+  protected onMayRepeat(records: number): void {
+    this.context.host.onMayRepeat(this.topic.name, records);
   }
 
   setLeader(leaderId: number, leaderEpoch: number): void {
@@ -60,12 +67,16 @@ export class Topic {
   id: string | null = null;
   /** The list never shrinks, since a lagging broker may report an old count. */
   readonly partitions: Partition[] = [];
-  /** This is below `partitions.length` only if the topic was created again with fewer. */
+  /** It never has a leader, so its batches wait for metadata, and expire, as those of any such partition do. */
+  readonly unplaced: Partition;
+  /** This is below `partitions.length` only if there are records for partitions that the cluster does not list. */
   partitionCount = 0;
   refreshedAtMs = -Infinity;
   /** The error in the latest metadata, and since when each answer has had that error. */
   lastError: Failure | null = null;
   failingSinceMs = Infinity;
+  /** The last reason for a delay of its records that the host was told. */
+  lastDelay: Failure | null = null;
   /** Batches of this size have been refused, so they are split without asking. */
   tooLargeBytes = Infinity;
   /** Paces requests for its metadata. */
@@ -77,12 +88,34 @@ export class Topic {
   #formerIds: string[] = [];
   #doubt = 0;
   #fewerSinceMs = Infinity;
+  /** An answer from this time on shows that the partitions beyond `partitionCount` are gone. */
+  #goneAtMs = Infinity;
 
   constructor(
     private readonly context: Context,
     readonly name: string,
   ) {
     this.backoff = new Backoff(context);
+    this.unplaced = new Partition(context, this, UNPLACED);
+  }
+
+  /** A spool knows of partitions before the cluster has been asked. Until then they have no leader. */
+  partitionAt(index: number): Partition {
+    const { context, partitions } = this;
+    if (index < 0) return index === UNPLACED ? this.unplaced : new Partition(context, this, index);
+    while (partitions.length <= index) partitions.push(new Partition(context, this, partitions.length));
+    return partitions[index];
+  }
+
+  lacks(index: number): boolean {
+    return (
+      index === NO_SUCH_PARTITION || (index >= this.partitionCount && this.#answeredAtMs >= this.#goneAtMs)
+    );
+  }
+
+  /** A topic with another id has taken its name, so a lagging broker cannot explain missing partitions. */
+  onCreatedAgain(): void {
+    this.#goneAtMs = -Infinity;
   }
 
   get lacksLeaders(): boolean {
@@ -95,9 +128,8 @@ export class Topic {
    * The failure for records that have waited since `sinceMs`, if the cluster has said for all of
    * `unknownTopicTimeoutMs` that the topic does not exist. Only an answer counts, so an outage cannot cause it.
    */
-  unknownTopicTimeoutOf(sinceMs: number): Failure | null {
+  unknownTopicTimeoutOf(sinceMs: number, unknownTopicTimeoutMs: number): Failure | null {
     if (this.lastError?.kafkaCode !== KafkaError.UNKNOWN_TOPIC_OR_PARTITION) return null;
-    const { unknownTopicTimeoutMs } = this.context.settings;
     const hasTimedOut = this.#answeredAtMs >= Math.max(sinceMs, this.failingSinceMs) + unknownTopicTimeoutMs;
     if (!hasTimedOut) return null;
     const message = `Topic "${this.name}" did not exist within unknownTopicTimeoutMs (${unknownTopicTimeoutMs} ms).`;
@@ -121,9 +153,6 @@ export class Topic {
     if (this.id !== null && topicId !== null && topicId !== this.id) this.#startAnew(this.id, topicId);
     this.id = topicId ?? this.id;
     this.#count(partitions.length);
-    while (this.partitions.length < this.partitionCount) {
-      this.partitions.push(new Partition(this.context, this, this.partitions.length));
-    }
     for (const { partitionIndex, leaderId, leaderEpoch, replicaNodes, isrNodes } of partitions) {
       const partition = this.partitions[partitionIndex];
       const epoch = trustEpochs ? leaderEpoch : -1;
@@ -146,12 +175,16 @@ export class Topic {
     this.#fewerSinceMs = mayHaveShrunk ? Math.min(this.#fewerSinceMs, nowMs) : Infinity;
     const hasShrunk = nowMs - this.#fewerSinceMs >= BELIEVE_FEWER_AFTER_MS;
     this.partitionCount = hasShrunk ? reported : Math.max(this.partitionCount, reported);
+    this.partitionAt(this.partitionCount - 1);
+    const goneAtMs = Math.min(this.#goneAtMs, hasShrunk ? nowMs : nowMs + BELIEVE_FEWER_AFTER_MS);
+    this.#goneAtMs = this.partitionCount < this.partitions.length ? goneAtMs : Infinity;
   }
 
   /** The topic was deleted and created again: its epochs restart, and its leaders know nothing of us. */
   #startAnew(formerId: string, newId: string): void {
     this.#formerIds = [...this.#formerIds.filter((id) => id !== newId), formerId].slice(-REMEMBERED_IDS);
     this.partitionCount = 0;
+    this.onCreatedAgain();
     this.tooLargeBytes = Infinity;
     for (const partition of this.partitions) partition.setLeader(NO_LEADER, -1);
     this.context.host.log('warn', `Topic "${this.name}" was deleted and created again.`);

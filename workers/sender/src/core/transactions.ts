@@ -86,8 +86,15 @@ export class TransactionManager implements ProducerIdManager {
     this.#run(this.#begin(), done);
   }
 
-  sendOffsets(offsets: GroupOffsets, done: Done): void {
+  /** Returns a way to withdraw. The offsets may then be missing, so the transaction can only be aborted. */
+  sendOffsets(offsets: GroupOffsets, done: Done): () => void {
     this.#run(this.#sendOffsets(offsets), done);
+    return () => {
+      this.markAbortOnly(
+        failure('TIMEOUT', 'Its sendOffsets was given up before the coordinator had answered.'),
+      );
+      this.#group?.giveUp();
+    };
   }
 
   /** A commit of a transaction that is abort-only aborts it, and reports `TRANSACTION_ABORTED`. */
@@ -242,7 +249,7 @@ export class TransactionManager implements ProducerIdManager {
         body: { ...this.#producerFields, groupId },
         errorOf: (response) => response.errorCode,
       });
-      if (!this.#afterAdding(added)) return this.context.fatal ?? added.error;
+      if (!this.#afterAdding(added) || this.refusal) return this.context.fatal ?? added.error ?? this.refusal;
     }
     if (this.#group?.key !== groupId)
       this.#group = new Coordinator(this.context, this.cluster, 'group', groupId, 'sendOffsets');

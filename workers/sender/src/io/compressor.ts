@@ -5,6 +5,9 @@ import type { CompressionJob, Compressor } from '../batches/surroundings';
 /** The size of libuv's pool. Each job under way holds a copy of its batch, so this also bounds memory. */
 const MAX_JOBS = 4;
 
+const reportTo = (onError: CompressionJob['onError']) => (error: Error) =>
+  onError(failure('COMPRESSION_FAILED', error.message));
+
 /** Runs codecs off the event loop, a few jobs at a time, in the order given. */
 export class CodecPool implements Compressor {
   readonly #queue: (() => Promise<void> | null)[] = [];
@@ -18,15 +21,18 @@ export class CodecPool implements Compressor {
   compress({ codec, input, onDone, onError }: CompressionJob): void {
     this.#submit(() => {
       const chunks = input();
-      const fail = (error: Error): void => onError(failure('COMPRESSION_FAILED', error.message));
-      return chunks && this.codecs.compress(CODECS[codec] as Codec, chunks, onDone).catch(fail);
+      return chunks && this.codecs.compress(CODECS[codec] as Codec, chunks, onDone).catch(reportTo(onError));
     });
   }
 
-  /** The bytes are our own compressor's, so a failure here is a bug, and ends the sender. */
-  decompress(codec: number, bytes: Uint8Array, then: (plain: Buffer) => void): void {
+  decompress(
+    codec: number,
+    bytes: Uint8Array,
+    onDone: (plain: Buffer) => void,
+    onError: CompressionJob['onError'],
+  ): void {
     const copy = Buffer.from(bytes);
-    this.#submit(() => this.codecs.decompress(CODECS[codec] as Codec, copy).then(then));
+    this.#submit(() => this.codecs.decompress(CODECS[codec] as Codec, copy).then(onDone, reportTo(onError)));
   }
 
   #submit(start: () => Promise<void> | null): void {

@@ -20,6 +20,10 @@ export class Status {
     this.#log = writeLog && new Log(writeLog);
   }
 
+  get hasLog(): boolean {
+    return this.#log !== null;
+  }
+
   note({ code, message }: Failure, level: 'warn' | 'error'): void {
     this.#lastError = { code, message, atMs: Date.now() };
     this.log(level, message);

@@ -42,7 +42,12 @@ export class Application {
   }
 
   /** Returns `{ record }` if it was accepted, `{ room }` if there is none, and `{}` if the thread would block. */
-  tryAppend(thread, topic, index, { bytes = 10, isBad = false, hasTicket = true } = {}) {
+  tryAppend(
+    thread,
+    topic,
+    index,
+    { bytes = 10, isBad = false, hasTicket = true, ageMs = 0, isNamed = true } = {},
+  ) {
     const { clock, dice, plan } = this.world;
     if (!this.isRunning || thread.isDead) return {};
     const view = thread.topic(topic);
@@ -54,6 +59,9 @@ export class Application {
       lane,
       thread,
       appendedAtMs: clock.nowMs,
+      timestamp: EPOCH_MS + Math.floor(clock.nowMs) - ageMs,
+      /** A staged record always names its partition, so that the checks know where it belongs. */
+      isNamed: isNamed || view.deques.length === 0,
       bytes,
       isBad,
       hasTicket,
@@ -85,7 +93,7 @@ export class Application {
       const record = this.records[idOf(each)];
       const isIntact =
         each.offsetDelta === index &&
-        baseTimestamp + each.timestampDelta === EPOCH_MS + Math.floor(record?.appendedAtMs) &&
+        baseTimestamp + each.timestampDelta === record?.timestamp &&
         each.value.every((byte, at) => at < 2 || byte === record.id % 256);
       this.world.require(isIntact, 'A record was changed on its way');
       return record;
@@ -147,7 +155,9 @@ export class Application {
       world.require(nowMs >= dueAtMs, 'A batch expired early');
       if (record.loans > 0) world.count('expired while the socket held it');
     }
-    if (error) return;
+    // Where a later batch has passed one that the broker does not recognise, a spool sends that one again.
+    const mayBePassed = record.lane.hasLostState || world.arena.gauge(Gauge.possibleDuplicates) > 0;
+    if (error || (world.disk && mayBePassed)) return;
     const key = `${this.threads.indexOf(thread)} ${record.lane.name}`;
     world.require(id > (this.#lastDeliveredIds.get(key) ?? -1), 'Deliveries were reported out of order');
     this.#lastDeliveredIds.set(key, id);

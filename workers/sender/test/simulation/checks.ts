@@ -20,7 +20,13 @@ export function check(world, program) {
     `The producer gave up for no reason: ${fatal?.message}`,
   );
   for (const record of application.records) checkOutcome(world, record);
-  if (world.settings.acks !== 0) for (const log of world.cluster.logs) checkOrder(world, log);
+  const repeats =
+    world.settings.acks === 0 ? [] : world.cluster.logs.flatMap((log) => checkOrder(world, log));
+  world.require(
+    new Set(repeats).size <= world.arena.gauge(Gauge.possibleDuplicates),
+    `Records ${repeats} are stored twice, and were not counted`,
+  );
+  if (repeats.length > 0) world.count('repeat counted');
   for (const transaction of program.transactions) checkTransaction(world, transaction);
   if (!plan.isHarsh && !fatal) checkNoNeedlessFailure(world, program);
 }
@@ -59,16 +65,23 @@ function checkOutcome(world, { id, outcome, copies, appendedAtMs, settledAtMs })
   world.require(false, `Record ${id} is "delivered" at offset ${offset}, yet not stored there`);
 }
 
-/** With sequences, each record is stored once and in order. Without, its first copy is in order if it was delivered. */
+/**
+ * With sequences, each record is stored once and in order. Without, its first copy is in order if it was delivered.
+ * Returns the records that are stored again because the broker had forgotten their producer.
+ */
 function checkOrder(world, log) {
   const { idempotent } = world.settings;
   const seen = new Set();
+  const repeats = [];
   let last = null;
   for (const entry of log.entries) {
     const { record, producerId } = entry;
     if (record.lane !== log.lane) world.require(false, `Record ${record.id} is in the wrong partition`);
     if (record.isUnguarded || !isVisible(entry)) continue;
-    if (idempotent && seen.has(record)) world.require(false, `Record ${record.id} is stored twice`);
+    if (idempotent && seen.has(record)) {
+      world.require(log.lane.wasSwept, `Record ${record.id} is stored twice`);
+      repeats.push(record.id);
+    }
     // Only an epoch can shut out a late copy of a batch that has failed, and a new producer id has none in common.
     const mayStray = record.outcome.error && (!idempotent || producerId !== last?.producerId);
     if (last && record.id < last.record.id) {
@@ -77,6 +90,7 @@ function checkOrder(world, log) {
     } else last = entry;
     seen.add(record);
   }
+  return repeats;
 }
 
 function checkTransaction(world, { number, records, sentOffsets, wantedCommit, error }) {
@@ -113,12 +127,14 @@ function hasReasonToFail(world, record) {
   const { error } = record.outcome;
   if (!error) return false;
   if (record.deservesFailure || isGone(world, lane)) return true;
-  if (world.core.transactions) return lane.hasLostState && [45, 48, 59].includes(error.kafkaCode);
+  if (world.core.transactions)
+    return (lane.hasLostState || lane.wasSwept) && [45, 48, 59].includes(error.kafkaCode);
   if (![45, 59].includes(error.kafkaCode)) return false;
   if (error.written === 'no') return record.isUnguarded;
   // Its own fate is unknown, and the broker has forgotten the batch before it, or that one's fate is unknown too.
   return (
     lane.hasLostState ||
+    lane.wasSwept ||
     lane.records.some((other) => other.id < id && other.outcome.error?.written === 'maybe')
   );
 }

@@ -25,9 +25,13 @@ export class SimulatedCodec {
     });
   }
 
-  decompress(_codec, bytes, then) {
+  /** Only a spool can hold batches that another process has compressed. */
+  decompress(_codec, bytes, onDone, onError) {
     const plain = this.plainOf(bytes);
-    this.#later(() => then(plain));
+    const isMissing = onError.name !== 'endSender' && this.world.weather.strikes('codec missing');
+    this.#later(() =>
+      isMissing ? onError(failure('COMPRESSION_FAILED', 'It is not installed.')) : onDone(plain),
+    );
   }
 
   plainOf(compressed) {

@@ -1,6 +1,8 @@
 import { KafkaError } from '@millrace/protocol';
+import { EPOCH_MS } from './thread';
 
 const REMEMBERED_BATCHES = 5;
+const PRODUCER_EXPIRY_MS = 24 * 3_600_000;
 const MAX_EPOCH = 32767;
 const wrap = (sequence) => sequence % 2 ** 31;
 
@@ -49,6 +51,7 @@ export class PartitionLog {
       if (next < sequence) world.count('sequence wrapped');
       if (state.batches.push({ sequence, next, baseOffset }) > REMEMBERED_BATCHES) state.batches.shift();
       state.next = next;
+      state.timestamp = Math.max(...records.map(({ timestamp }) => timestamp));
       state.inTransaction = transactional;
       this.producers.set(producerId, state);
     }
@@ -82,6 +85,19 @@ export class PartitionLog {
     // A record that expired unacknowledged may still have a repeat on its way.
     for (const { record } of this.entries)
       record.isUnguarded ||= !record.outcome || 'error' in record.outcome;
+  }
+
+  /** Kafka forgets a producer a day after the timestamp of its last batch. That excuses no loss, and no uncounted repeat. */
+  sweepProducers() {
+    const { world } = this;
+    for (const [producerId, { timestamp, inTransaction }] of this.producers) {
+      if (inTransaction || !(timestamp < EPOCH_MS + world.clock.nowMs - PRODUCER_EXPIRY_MS)) continue;
+      world.count('producer forgotten by timestamp');
+      world.trace?.(`  ${this.lane.name} forgets producer ${producerId}`);
+      world.dropLateRequests();
+      this.producers.delete(producerId);
+      this.lane.wasSwept = true;
+    }
   }
 
   #checkSequence(state, epoch, sequence, mustStartAtZero) {

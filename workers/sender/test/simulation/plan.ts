@@ -85,6 +85,7 @@ export function randomPlan(dice) {
     promiseFreeShare: dice.pick([0, 0.5, 1]),
     compresses: dice.chance(0.25),
     badRecordShare: dice.pick([0, 0, 0.01, 0.08]),
+    oldBurstShare: dice.pick([0, 0, 0.3, 1]),
     burstCount: dice.between(3, 24),
     epochsNearEnd: dice.chance(0.25),
     hasLateRequests: dice.chance(0.7),
@@ -92,7 +93,12 @@ export function randomPlan(dice) {
     incidents: kinds.length === 0 ? [] : Array.from({ length: dice.between(0, 10) }, () => dice.pick(kinds)),
     settings: {
       ...MODES[mode],
-      lingerMs: dice.pick([0, 5, 50]),
+      ...dice.pick([
+        { lingerMs: 0 },
+        { lingerMs: 5 },
+        { lingerMs: 50 },
+        ...Array(3).fill({ lingersAdaptively: true }),
+      ]),
       batchBytes: dice.pick([1, 100, 400]),
       maxRequestBytes: dice.pick([500, 1_000_000]),
       requestTimeoutMs,

@@ -1,4 +1,5 @@
 import { KafkaError } from '@millrace/protocol';
+import { Doubt } from '../../src/core/batch';
 import { endpointOf } from './cluster-model';
 
 /** Written from Kafka's behaviour and by number, so that a slip in the core's own table shows. */
@@ -7,6 +8,12 @@ export const PRODUCE_ERRORS = {
   refusing: [-1, 17, 18, 21, 29, 32, 43, 48, 76, 87, 120, 999],
   sequence: [45, 47, 59],
   fatal: [31, 35, 49, 53, 90],
+  /** Only these say that a record will never be taken. */
+  aboutRecords: [10, 18, 32, 87],
+  /** Every code of the protocol and one that it lacks, but for those that state a fact about sequences. */
+  all: [-1, ...Array.from({ length: 133 }, (_, index) => index + 1), 999].filter(
+    (code) => code !== 45 && code !== 46,
+  ),
   /** A broker may answer these after it has appended the batch. */
   afterAppend: [-1, 3, 6, 7, 13, 20, 56, 999],
 };
@@ -39,6 +46,7 @@ export function produce(world, broker, version, body) {
         world.count('leader hint');
       }
       world.count(`produce error ${answer.errorCode}`);
+      if (log && world.disk) countRareAnswers(world, log, answer);
       world.trace?.(
         `  ${name}/${index} ${describe(records[0])}: ${answer.errorCode} at ${answer.baseOffset}`,
       );
@@ -49,6 +57,14 @@ export function produce(world, broker, version, body) {
       : { name, topicId: null, partitionResponses };
   });
   return { responses, nodeEndpoints };
+}
+
+function countRareAnswers(world, { topic, index }, { errorCode, logStartOffset }) {
+  const { probe, queue = [] } = world.core.metadata.topic(topic.name).partitions[index] ?? {};
+  if (errorCode === 59 && logStartOffset === -1 && probe?.skipped > 0)
+    world.count('state in doubt while a later batch is probed');
+  if (errorCode === 45 && queue[0]?.doubt === Doubt.underOtherNumbers && !queue[0].isCountedAsRepeat)
+    world.count('part of a batch in doubt not recognised');
 }
 
 function describe({ records, stamp }) {
@@ -70,6 +86,7 @@ function store(world, broker, version, log, { records, stamp, byteLength }) {
   const { topic } = log;
   if (topic.isDenied) return { errorCode: KafkaError.TOPIC_AUTHORIZATION_FAILED };
   if (log.leader !== broker) return { errorCode: KafkaError.NOT_LEADER_OR_FOLLOWER };
+  if (world.weather.strikes('producers swept by timestamp')) log.sweepProducers();
   const isV2 = stamp.transactional && version >= 12;
   const state = log.producers.get(stamp.producerId);
   if (stamp.transactional && !(state?.inTransaction && state.epoch === stamp.epoch)) {
@@ -83,7 +100,7 @@ function store(world, broker, version, log, { records, stamp, byteLength }) {
   const bad = topic.validates ? records.filter((record) => record.isBad) : [];
   if (bad.length === 0) return log.append(records, stamp, isV2);
   const named = version >= 8 ? bad : [];
-  for (const record of version >= 8 ? bad : records) record.deservesFailure = true;
+  for (const record of bad) record.deservesFailure = true;
   if (named.length > 0 && named.length < records.length) world.count('bad records named');
   return {
     errorCode: KafkaError.INVALID_RECORD,

@@ -113,6 +113,7 @@ export class Program {
   *burst() {
     const { application, dice, plan } = this.world;
     const { name, partitionCount } = dice.pick(plan.topics);
+    const ageMs = dice.chance(plan.oldBurstShare) ? 25 * 3_600_000 : 0;
     for (let left = dice.spread(24); left > 0 && application.isRunning; left--) {
       const thread = application.pickThread();
       const known = thread.topic(name).deques.length || partitionCount;
@@ -120,6 +121,8 @@ export class Program {
         bytes: dice.chance(plan.badRecordShare / 2) ? 300 : dice.between(10, 40),
         isBad: dice.chance(plan.badRecordShare),
         hasTicket: !dice.chance(plan.promiseFreeShare),
+        ageMs,
+        isNamed: dice.chance(0.3),
       });
       if (dice.chance(0.15)) yield* this.pause(plan.latencyMs);
     }

@@ -6,9 +6,9 @@ import { Program } from './program';
 import { World } from './world';
 
 /** One run. Returns null, or what went wrong. `tally` counts the situations met, and `onTrace` gets each event. */
-export function simulate(seed, { tally, onTrace } = {}) {
+export function simulate(seed, { tally, onTrace, changes } = {}) {
   const dice = new Dice(seed);
-  const plan = randomPlan(dice);
+  const plan = { ...randomPlan(dice), ...changes };
   const world = new World(plan, dice, { tally, onTrace });
   const program = new Program(world);
   world.trace?.(

@@ -4,14 +4,18 @@ import {
   Arena,
   blocksNeededBy,
   bodyEncoder,
+  Deque,
   numberOfTicket,
   PendingRecord,
+  Placement,
   TicketKind,
   ticketOf,
+  WakeReason,
   Writer,
 } from '@millrace/shared-memory';
 import { createAppender, WaitReason } from '../../../../packages/producer/src/send/appender';
 import { TopicState } from '../../../../packages/producer/src/send/topic-state';
+import { announce } from '../../../../shared-memory/src/drain/wake-up';
 
 export const EPOCH_MS = 1_800_000_000_000;
 /** What a small record takes in a batch besides its value. */
@@ -51,7 +55,7 @@ export class SimulatedThread {
   attach(identity) {
     const { arena, settings } = this.world;
     this.writer = new Writer(new Arena(arena.buffer), identity, settings.batchBytes);
-    this.#appender = createAppender(this.writer);
+    this.#appender = createAppender(this.writer, false);
     if (identity.writer % 2 === 0) this.writer.markHasOnError();
   }
 
@@ -64,12 +68,13 @@ export class SimulatedThread {
   }
 
   /** Returns null if the record entered the arena, and otherwise what keeps it out. */
-  tryAppend({ id, lane, bytes, hasTicket, appendedAtMs }, transaction) {
+  tryAppend({ id, lane, bytes, hasTicket, timestamp, isNamed }, transaction) {
     const value = Buffer.alloc(bytes - FRAMING_BYTES, id);
     value.writeUInt16LE(id);
     const record = Object.assign(new PendingRecord(), {
       partition: lane.index,
-      timestamp: EPOCH_MS + Math.floor(appendedAtMs),
+      placement: isNamed ? lane.index : Placement.decided,
+      timestamp,
       ticket: hasTicket ? ticketOf(id + 1, TicketKind.awaited) : 0,
       tag: this.world.plan.compresses ? 2 : 1,
     });
@@ -77,6 +82,7 @@ export class SimulatedThread {
     const topic = this.topic(lane.topic);
     const isTaken = this.#appender.append(topic, transaction, record, 1, null) > 0;
     this.world.hearWakeUps();
+    if (isTaken && hasTicket) this.#endTurnLater(topic.deques[lane.index] ?? topic.stagingDeque);
     if (isTaken) return null;
     const { reason, deque } = this.#appender.wait;
     const lacksRoom = reason === WaitReason.room || reason === WaitReason.stagingRoom;
@@ -120,6 +126,32 @@ export class SimulatedThread {
     return () => this.#questions.delete(id) && this.post({ kind: 'withdraw', id });
   }
 
+  /** A turn may be long, and the sender must not depend on its end. */
+  #endTurnLater(deque) {
+    const { arena, clock, dice, settings } = this.world;
+    if (!settings.lingersAdaptively) return;
+    clock.after(dice.pick([0, 0, 0, 20]), () => {
+      if (this.isDead) return;
+      this.world.count('turn ended with an awaited record');
+      arena.words[deque + Deque.awaited] = 1;
+      announce(arena.words, deque, WakeReason.urgent);
+      this.world.hearWakeUps();
+    });
+  }
+
+  /** A handler of a spool's refused records takes its time, and may fail or never finish. */
+  #handle(refusal, ids) {
+    const { application, clock, dice } = this.world;
+    if (refusal === undefined) return;
+    const fate = dice.pick([...Array(30).fill('finished'), ...Array(9).fill('failed'), 'hung']);
+    this.world.count(`handler ${fate}`);
+    clock.after(dice.pick([0, 0, 50]), () => {
+      if (this.isDead || fate === 'hung') return;
+      for (const id of ids) application.records[id].isTaken ||= fate === 'finished';
+      this.post({ kind: 'handled', refusal, isTaken: fate === 'finished' });
+    });
+  }
+
   /** Receipts count even after its death, so that the checks know what the sender decided. */
   #onMessage(message) {
     const { application } = this.world;
@@ -142,14 +174,14 @@ export class SimulatedThread {
     }
   }
 
-  #onFailed({ runs, failure }) {
+  #onFailed({ runs, failure, refusal }) {
     if (this.isDead) return;
-    for (let at = 0; at < runs.length; at += FailedRun.size)
-      this.world.application.settle(
-        numberOfTicket(runs[at + FailedRun.ticket]) - 1,
-        { error: failure },
-        this,
-      );
+    const ids = runs
+      .filter((_, at) => at % FailedRun.size === FailedRun.ticket)
+      .map((ticket) => numberOfTicket(ticket) - 1);
+    for (const id of ids)
+      this.world.application.settle(id, { error: failure, isRefusal: refusal !== undefined }, this);
+    this.#handle(refusal, ids);
     this.post({ kind: 'failedRead' });
   }
 
@@ -159,7 +191,7 @@ export class SimulatedThread {
     this.post({ kind: 'reportRead' });
   }
 
-  #settleReported({ records, baseTimestamp, count, failure }) {
+  #settleReported({ records, baseTimestamp, count, failure, refusal }) {
     const { application } = this.world;
     if (failure.code === 'SPOOL_DAMAGED') {
       this.world.disk.onDamageReported(count);
@@ -168,7 +200,12 @@ export class SimulatedThread {
     const reported = application.identify(decodeRecords(Buffer.from(records)), baseTimestamp);
     this.world.require(reported.length === count, 'A report miscounts its records');
     this.world.count('failure reported');
-    for (const { id } of reported) application.settle(id, { error: failure });
+    for (const { id } of reported)
+      application.settle(id, { error: failure, isRefusal: refusal !== undefined });
+    this.#handle(
+      refusal,
+      reported.map(({ id }) => id),
+    );
   }
 
   #onEnd() {

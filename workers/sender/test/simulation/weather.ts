@@ -9,6 +9,7 @@ export const PASSING_WEATHER = {
   'partition left out': 0.03,
   'passing error': 0.3,
   'producer state in doubt': 0.03,
+  'producers swept by timestamp': 1,
   'useless metadata': 0.3,
   'topic error': 0.3,
   'coordinator busy': 0.3,
@@ -41,7 +42,8 @@ export class Weather {
   produceError() {
     const { dice } = this.world;
     if (this.strikes('passing error')) return dice.pick(PRODUCE_ERRORS.passing);
-    if (this.strikes('refusing error')) return dice.pick(PRODUCE_ERRORS.refusing);
+    if (this.strikes('refusing error'))
+      return dice.pick(this.world.disk ? PRODUCE_ERRORS.all : PRODUCE_ERRORS.refusing);
     // A spool takes OUT_OF_ORDER_SEQUENCE_NUMBER to mean that the broker knows the producer, so it is never made up.
     if (this.strikes('sequence error'))
       return dice.pick(PRODUCE_ERRORS.sequence.slice(this.world.disk ? 1 : 0));

@@ -30,6 +30,8 @@ export class World {
   links = new Set();
   /** Counts the processes that have ended. What an earlier one has left on the clock does nothing. */
   restarts = 0;
+  /** How far the sender's wall clock is ahead of the brokers'. */
+  wallClockErrorMs = 0;
   #isAwake = false;
   #timerAtMs = Infinity;
 
@@ -39,6 +41,7 @@ export class World {
     this.tally = tally;
     this.trace = onTrace && ((line) => onTrace(`${this.clock.nowMs.toFixed(1).padStart(9)} ${line}`));
     this.release = plan.release;
+    this.wallClockErrorMs = plan.wallClockErrorMs ?? 0;
     this.weather = new Weather(this);
     this.coordinator = new CoordinatorModel(this);
     this.cluster = new ClusterModel(this);
@@ -82,6 +85,7 @@ export class World {
         note: ({ message }) => this.trace?.(`problem: ${message}`),
         log: (_level, message) => this.trace?.(message),
         publish() {},
+        hasLog: true,
       },
       connect: (address, events) => {
         const link = new SimulatedLink(this, address, events);
@@ -89,7 +93,7 @@ export class World {
         return link;
       },
       nowMs: () => this.clock.nowMs,
-      dateMs: () => EPOCH_MS + this.clock.nowMs,
+      dateMs: () => EPOCH_MS + this.clock.nowMs + this.wallClockErrorMs,
       random: () => dice.next(),
       wake: () => this.wake(),
       afterPendingEvents: (action) => this.clock.after(0, action),

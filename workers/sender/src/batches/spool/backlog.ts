@@ -1,5 +1,5 @@
-import type { Failure, SpoolSettings } from '@millrace/contract';
-import { Gauge, type Marks } from '@millrace/shared-memory';
+import type { Failure } from '@millrace/contract';
+import type { Marks } from '@millrace/shared-memory';
 import type { BatchHead, Reading, SpoolLog, TopicProgress } from '@millrace/spool';
 import { MAX_IN_FLIGHT } from '../../core/broker-node';
 import { Heap } from '../../core/heap';
@@ -7,49 +7,47 @@ import type { Partition } from '../../core/topic';
 import { Loader } from './loader';
 import type { PartitionBacklog } from './partition-backlog';
 import type { SpoolParts } from './parts';
+import type { Refusals } from './refusals';
 import { LOST, TopicBacklog, type TopicEvents } from './topic-backlog';
-
-const RECHECK_ON_ERROR_MS = 20;
 
 export interface FailedRecords {
   offset: number;
   failure: Failure;
 }
 
-/** All the records in the spool that have no outcome yet. A poll visits only the partitions that have changed. */
+/** All the records in the spool. A poll visits only the partitions that have changed. */
 export class Backlog implements TopicEvents {
+  readonly topics = new Map<string, TopicBacklog>();
   readonly loader: Loader;
   /** A batch waits for its numbers to be written. */
   isProgressAwaited = false;
   hasDamage = false;
-  #isHalted = false;
-  readonly #topics = new Map<string, TopicBacklog>();
+  /** Nothing more is sent or handed over. What is left stays on disk for the next run. */
+  isHalted = false;
   readonly #unwritten = new Set<TopicBacklog>();
-  readonly #grown = new Set<PartitionBacklog>();
-  readonly #changed = new Set<PartitionBacklog>();
-  readonly #topicOf = new WeakMap<PartitionBacklog, TopicBacklog>();
-  /** How many of each topic's partitions have records. Those are the ones in `#byFirstOffset`. */
-  readonly #unfinishedCounts = new Map<TopicBacklog, number>();
+  readonly #grown = new Map<PartitionBacklog, TopicBacklog>();
+  readonly #changed = new Map<PartitionBacklog, TopicBacklog>();
+  /** The partitions that have records without an outcome. */
   readonly #byFirstOffset = new Heap<PartitionBacklog>();
-  /** The partitions that the core does not have, by the age of their oldest batch. */
-  readonly #byAge = new Heap<PartitionBacklog>();
-  readonly #timers = new Heap<PartitionBacklog>();
   #oldestFailed: FailedRecords | null = null;
-  readonly #repeats = new Map<string, number>();
 
   constructor(
     private readonly parts: SpoolParts,
     private readonly log: SpoolLog,
-    { memoryBytes }: SpoolSettings,
+    private readonly refusals: Refusals,
   ) {
     const { doubtful, hasLostProgress } = log.recovery;
-    this.loader = new Loader(parts, memoryBytes);
-    for (const found of log.state.snapshot().topics) {
-      const { partitions } = this.#addTopic(found);
+    const { topics } = log.state.snapshot();
+    const storedShare = Math.min(1, log.bytes / topics.reduce((sum, { plainBytes }) => sum + plainBytes, 1));
+    this.loader = new Loader(parts.settings.memoryBytes);
+    for (const found of topics) {
+      const topic = this.#addTopic(found, storedShare * found.plainBytes);
       for (const progress of found.partitions) {
-        const backlog = partitions.get(progress.partition) as PartitionBacklog;
-        backlog.doubtfulBatches = hasLostProgress ? Infinity : doubtful.has(progress) ? MAX_IN_FLIGHT : 0;
-        backlog.doubtfulEndOffset = log.state.endOffset;
+        const batches = hasLostProgress ? Infinity : doubtful.has(progress) ? MAX_IN_FLIGHT : 0;
+        (topic.partitions.get(progress.partition) as PartitionBacklog).doubtful = {
+          batches,
+          endOffset: log.state.endOffset,
+        };
       }
     }
   }
@@ -59,72 +57,69 @@ export class Backlog implements TopicEvents {
     return this.#byFirstOffset.firstAtMs;
   }
 
-  get oldestAtMs(): number {
-    return this.#byAge.firstAtMs;
-  }
-
-  get nextReviewAtMs(): number {
-    return this.#isHalted ? Infinity : this.#timers.firstAtMs;
-  }
-
   get hasUnwrittenProgress(): boolean {
     return this.#unwritten.size > 0;
+  }
+
+  /** Whether a partition has changed since the last poll. */
+  get hasChanges(): boolean {
+    return this.#changed.size > 0;
   }
 
   /** As `firstOffset`. A partition that has just finished still counts, because the next poll may find records lost. */
   firstOffsetOf(topic: string): number {
     let first = Infinity;
-    for (const backlog of this.#topics.get(topic)?.partitions.values() ?? [])
-      if (backlog.order.heap) first = Math.min(first, backlog.isFinished ? 0 : backlog.firstOffset);
+    for (const { order } of this.topics.get(topic)?.partitions.values() ?? [])
+      first = Math.min(first, this.#byFirstOffset.timeOf(order));
     return first;
   }
 
-  topic(name: string): TopicBacklog | undefined {
-    return this.#topics.get(name);
-  }
-
   of({ topic, index }: Partition): PartitionBacklog | undefined {
-    return this.#topics.get(topic.name)?.partitions.get(index);
+    return this.topics.get(topic.name)?.partitions.get(index);
   }
 
   /** Says that a batch is on disk. */
-  add(head: BatchHead, marks: Marks): void {
+  add(head: BatchHead, storedBytes: number, marks: Marks): void {
     const { topic: name } = head;
     const topic =
-      this.#topics.get(name) ??
-      this.#addTopic({ name, id: null, records: 0, plainBytes: 0, stagedRanges: [], partitions: [] });
-    this.#grown.add(topic.add(head, marks));
-    if (this.#isHalted) topic.halt();
+      this.topics.get(name) ??
+      this.#addTopic({ name, id: null, records: 0, plainBytes: 0, stagedRanges: [], partitions: [] }, 0);
+    this.#grown.set(topic.add(head, storedBytes, marks), topic);
   }
 
   /** Has the progress of the partitions that got frames written, so that a restart knows of a frame that is damaged. */
   confirmFrames(): void {
-    for (const backlog of this.#grown)
-      if (!backlog.isFinished) this.#topicOf.get(backlog)?.onProgress(backlog, true);
+    for (const [backlog, topic] of this.#grown) if (!backlog.isFinished) topic.onProgress(backlog, true);
     this.#grown.clear();
   }
 
-  onRead(reading: Reading, chosen: PartitionBacklog): void {
-    if (!this.#isHalted) this.loader.distribute(reading, chosen, (name) => this.#topics.get(name));
+  onRead({ fromOffset, toOffset, batches }: Reading, chosen: PartitionBacklog): void {
+    const readers = new Set(this.loader.readersOf(fromOffset, toOffset, chosen));
+    for (const frame of batches) this.topics.get(frame.topic)?.distribute(frame, readers);
+    for (const backlog of readers) {
+      backlog.readOffset = Math.max(backlog.readOffset, Math.min(toOffset, backlog.readLimit));
+      backlog.onChanged();
+    }
   }
 
   poll(nowMs: number): void {
-    const timers = this.#timers;
+    this.loader.poll(nowMs);
+    if (this.#changed.size === 0) return;
     const touched = new Set<TopicBacklog>();
-    for (let due = timers.firstBy(nowMs); due; due = timers.firstBy(nowMs)) {
-      timers.delete(due.timer);
-      this.#changed.add(due);
-    }
-    for (const backlog of this.#changed) {
-      const topic = this.#topicOf.get(backlog) as TopicBacklog;
+    for (const [backlog, topic] of this.#changed) {
+      if (!touched.has(topic)) topic.onMetadata();
       this.#changed.delete(backlog);
-      if (!this.#isHalted) this.#review(topic, backlog, nowMs);
-      this.#reorder(topic, backlog);
+      if (!this.isHalted) this.#review(topic, backlog, nowMs);
+      if (!backlog.isFinished) this.#byFirstOffset.set(backlog.order, backlog.firstOffset);
+      else if (backlog.order.heap) {
+        this.#byFirstOffset.delete(backlog.order);
+        topic.unfinished--;
+      }
       touched.add(topic);
     }
     for (const topic of touched) {
-      if (this.#unfinishedCounts.get(topic) === 0) topic.onFinished();
-      if (this.hasDamage && topic.listeners.failBefore(this.firstOffset, LOST)) this.onSettled(0, 0, LOST);
+      if (topic.unfinished === 0) topic.onFinished();
+      if (this.hasDamage) topic.failListeners(this.firstOffset, LOST);
       topic.publish();
     }
   }
@@ -139,22 +134,10 @@ export class Backlog implements TopicEvents {
       onEnded: (isWritten) => {
         for (const { topic, onEnded } of taken) {
           onEnded(isWritten);
-          if (topic.partitions.size > 0) continue;
-          this.#topics.delete(topic.topic.name);
-          this.#unfinishedCounts.delete(topic);
+          if (topic.partitions.size === 0) this.topics.delete(topic.topic.name);
         }
       },
     };
-  }
-
-  /** Ends all sending. What is left stays on disk for the next run. */
-  halt(): void {
-    this.#isHalted = true;
-    for (const topic of this.#topics.values()) topic.halt();
-  }
-
-  failListeners(reason: Failure): void {
-    for (const { listeners } of this.#topics.values()) listeners.failBefore(Infinity, reason);
   }
 
   takeOldestFailed(): FailedRecords | null {
@@ -163,24 +146,11 @@ export class Backlog implements TopicEvents {
     return failed;
   }
 
-  /** For each topic, how many records have been counted as possible duplicates since the last call. */
-  takeRepeats(): [string, number][] {
-    const repeats = [...this.#repeats];
-    this.#repeats.clear();
-    return repeats;
-  }
-
   onChanged(topic: TopicBacklog, backlog: PartitionBacklog): void {
-    this.#topicOf.set(backlog, topic);
-    this.#changed.add(backlog);
+    this.#changed.set(backlog, topic);
     if (backlog.order.heap || backlog.isFinished) return;
     this.#byFirstOffset.set(backlog.order, backlog.firstOffset);
-    this.#unfinishedCounts.set(topic, (this.#unfinishedCounts.get(topic) ?? 0) + 1);
-  }
-
-  /** Whether a partition has changed since the last poll. */
-  get hasChanges(): boolean {
-    return this.#changed.size > 0;
+    topic.unfinished++;
   }
 
   onProgress(topic: TopicBacklog, isAwaited: boolean): void {
@@ -188,43 +158,26 @@ export class Backlog implements TopicEvents {
     this.isProgressAwaited ||= isAwaited;
   }
 
-  onSettled(offset: number, records: number, failure: Failure | null): void {
+  onRemoved(offset: number, records: number): void {
     this.log.noteSettled(offset, records);
-    if (failure && offset < (this.#oldestFailed?.offset ?? Infinity))
-      this.#oldestFailed = { offset, failure };
   }
 
-  onMayRepeat({ topic }: TopicBacklog, records: number): void {
-    this.parts.arena.addToGauge(Gauge.possibleDuplicates, records);
-    this.#repeats.set(topic.name, (this.#repeats.get(topic.name) ?? 0) + records);
+  onFailed(offset: number, failure: Failure): void {
+    if (offset < (this.#oldestFailed?.offset ?? Infinity)) this.#oldestFailed = { offset, failure };
   }
 
-  #addTopic(found: TopicProgress): TopicBacklog {
-    const topic = new TopicBacklog(this.parts, this, found);
-    this.#topics.set(found.name, topic);
+  #addTopic(found: TopicProgress, storedBytes: number): TopicBacklog {
+    const topic = new TopicBacklog(this.parts, this, found, storedBytes);
+    this.topics.set(found.name, topic);
     return topic;
   }
 
   #review(topic: TopicBacklog, backlog: PartitionBacklog, nowMs: number): void {
+    const { partition } = backlog;
     backlog.advance();
-    const findAtMs = backlog.partition || backlog.isFinished ? Infinity : topic.findPartition(backlog, nowMs);
-    const loadAtMs = this.loader.review(backlog, this.#byFirstOffset.size, nowMs);
-    const reportAtMs = backlog.awaitsOnError ? nowMs + RECHECK_ON_ERROR_MS : Infinity;
-    const oldest = backlog.partition ? undefined : backlog.batches[0];
-    setOrDelete(this.#timers, backlog.timer, Math.min(findAtMs, loadAtMs, reportAtMs));
-    setOrDelete(this.#byAge, backlog.age, oldest?.createdAtMs ?? Infinity);
+    if (backlog.refused.length > 0) this.refusals.review(topic, backlog);
+    this.loader.review(backlog, backlog.refused.length > 0 && this.refusals.hasRoom, nowMs);
+    const source = this.parts.topics.dequeOf(partition);
+    if (source) this.parts.topics.publishAge(source);
   }
-
-  #reorder(topic: TopicBacklog, backlog: PartitionBacklog): void {
-    if (!backlog.order.heap) return;
-    setOrDelete(this.#byFirstOffset, backlog.order, backlog.isFinished ? Infinity : backlog.firstOffset);
-    if (!backlog.isFinished) return;
-    this.#unfinishedCounts.set(topic, (this.#unfinishedCounts.get(topic) as number) - 1);
-    topic.onPartitionFinished(backlog);
-  }
-}
-
-function setOrDelete(heap: Heap<PartitionBacklog>, entry: PartitionBacklog['order'], key: number): void {
-  if (key === Infinity) heap.delete(entry);
-  else heap.set(entry, key);
 }

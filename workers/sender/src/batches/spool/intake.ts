@@ -1,108 +1,98 @@
-import { becauseOf, type Failure, failure } from '@millrace/contract';
-import { type NewBatch, NoPartition } from '@millrace/spool';
-import { Heap, HeapEntry } from '../../core/heap';
+import type { Failure } from '@millrace/contract';
+import type { NewBatch } from '@millrace/spool';
+import { LingerQueue } from '../../core/linger';
 import type { BatchPayload } from '../payload';
-import { stagedRunsOf } from '../staged-partitions';
+import { placementRunsOf } from '../placement';
+import type { BatchStore } from '../store';
 import type { TopicDeque } from '../topics';
 import type { SpoolParts } from './parts';
+import type { Shares } from './shares';
 
 /** Behind a backlog a batch gains nothing by leaving early, so it stays open this long and makes a fuller frame. */
 const BACKLOG_LINGER_MS = 100;
 /** About what a frame takes besides its records and its topic's name. */
 const FRAME_OVERHEAD_BYTES = 64;
 
-/** One deque's way into the spool. It exists while the deque has an open batch, or batches that wait here. */
-class Inlet {
-  readonly batches: BatchPayload[] = [];
-  openSinceMs = Infinity;
-  readonly linger: HeapEntry<Inlet> = new HeapEntry(this);
-  readonly age: HeapEntry<Inlet> = new HeapEntry(this);
+export const frameBytesOf = (topic: string, recordBytes: number): number =>
+  recordBytes + topic.length + FRAME_OVERHEAD_BYTES;
 
-  constructor(readonly source: TopicDeque) {}
-}
-
-export interface Room {
-  /** The most that one commit takes, unless its first batch is larger. */
-  groupBytes: number;
-  bytes: number;
-  /** Partitions with a backlog stop here, so that a stalled one cannot shut out those which flow. */
-  backloggedBytes: number;
-  /** An empty spool takes one batch of any size. */
-  isEmpty: boolean;
-}
-
-/** Holds the batches that have left their deques until they are on disk, and ends the linger of open ones. */
-export class Intake {
+/** The store on disk, as the collector sees it. It holds batches in the arena until a commit has written them. */
+export class Intake implements BatchStore {
   /** The last `choose` left out a batch for lack of room. */
   isBlocked = false;
-  readonly #inlets = new Map<number, Inlet>();
-  readonly #lingering = new Heap<Inlet>();
-  /** The inlets with batches, by the age of their oldest. */
-  readonly #waiting = new Heap<Inlet>();
+  /** Deques take turns, so one that has just been written from goes last. */
+  readonly #waiting = new Map<TopicDeque, BatchPayload[]>();
+  readonly #lingering = new LingerQueue<TopicDeque>();
   /** These were part of a write that failed, so a restart might yet find them. */
   readonly #attempted = new WeakSet<BatchPayload>();
   #hasLingerEnded = false;
 
   constructor(
     private readonly parts: SpoolParts,
-    private readonly hasBacklog: (source: TopicDeque) => boolean,
+    private readonly shares: Shares,
   ) {}
 
-  get oldestAtMs(): number {
-    return this.#waiting.firstAtMs;
-  }
-
-  batchesOf(deque: number): BatchPayload[] {
-    return this.#inlets.get(deque)?.batches ?? [];
-  }
-
-  openSinceMs(deque: number): number {
-    return this.#inlets.get(deque)?.openSinceMs ?? Infinity;
-  }
-
   add(payload: BatchPayload): void {
-    const inlet = this.#inletOf(payload.destination as TopicDeque);
-    inlet.batches.push(payload);
-    this.#schedule(inlet);
+    const source = payload.destination as TopicDeque;
+    if (!this.#waiting.get(source)?.push(payload)) this.#waiting.set(source, [payload]);
+    this.shares.review(source);
   }
 
-  setOpenSince(source: TopicDeque, sinceMs: number): void {
-    const inlet = this.#inletOf(source);
-    inlet.openSinceMs = sinceMs;
-    this.#schedule(inlet);
+  /** An open batch stays open while earlier ones wait here: taking it would free nothing. */
+  onOpenBatch(source: TopicDeque): void {
+    const { core } = this.parts;
+    const { linger, openSinceMs, isAwaited, partition, state } = source;
+    if (!partition && state.phase === 'staging') core.metadata.markStale(state.topic);
+    if (openSinceMs === Infinity || this.#waiting.has(source)) linger.heap?.delete(linger);
+    else {
+      const lingerMs = Math.max(
+        core.context.settings.lingerMs,
+        this.shares.hasBacklog(source) && !isAwaited ? BACKLOG_LINGER_MS : 0,
+      );
+      this.#lingering.heapFor(isAwaited).set(linger, openSinceMs + lingerMs);
+    }
   }
 
   endLinger(): void {
     this.#hasLingerEnded = true;
   }
 
-  /** Takes the open batches that are due. Returns when the next one is. */
+  batchesOf(source: TopicDeque): BatchPayload[] {
+    return this.#waiting.get(source) ?? [];
+  }
+
+  /** Staged batches are written as they are, and placed when they are read back. */
+  takeStaged(): BatchPayload[] {
+    return [];
+  }
+
+  /** Takes the open batches that are due. Call it only between commits. Returns when the next one is. */
   collect(nowMs: number): number {
     const dueByMs = this.#hasLingerEnded ? Infinity : nowMs;
     this.#hasLingerEnded = false;
     for (let left = this.#lingering.size; left > 0; left--) {
-      const inlet = this.#lingering.firstBy(dueByMs);
-      if (!inlet) break;
-      this.#lingering.delete(inlet.linger);
-      this.parts.takeAll(inlet.source.deque);
+      const source = this.#lingering.firstDue(dueByMs, true);
+      if (!source) break;
+      source.linger.heap?.delete(source.linger);
+      this.parts.takeAll(source.deque);
     }
     return this.#lingering.firstAtMs;
   }
 
-  /** Picks the batches of the next commit, oldest deque first. They stay here until `onWritten`. */
-  choose(room: Room): BatchPayload[] {
+  /** Picks the batches of the next commit, which stay here until `onWritten`. An empty spool takes one of any size. */
+  choose(groupBytes: number, isSpoolEmpty: boolean): BatchPayload[] {
     const chosen: BatchPayload[] = [];
     let bytes = 0;
     this.isBlocked = false;
-    for (const { source, batches } of this.#waiting.items().sort((a, b) => ageOf(a) - ageOf(b))) {
+    for (const [source, batches] of this.#waiting) {
       // Staged records were accepted before any that went straight to a partition.
-      if (source.partition && this.batchesOf(source.state.stagingDeque.deque).length > 0) continue;
-      const roomBytes = this.hasBacklog(source) ? room.backloggedBytes : room.bytes;
+      if (source.partition && this.#waiting.has(source.state.stagingDeque)) continue;
+      const roomBytes = this.shares.roomFor(source);
       for (const payload of batches) {
         if (!payload.ready) break;
-        const bytesWith = bytes + payload.byteLength + source.topic.name.length + FRAME_OVERHEAD_BYTES;
-        if (bytesWith > room.groupBytes && bytes > 0) return chosen;
-        if (bytesWith > roomBytes && !(room.isEmpty && bytes === 0)) {
+        const bytesWith = bytes + frameBytesOf(source.topic.name, payload.byteLength);
+        if (bytesWith > groupBytes && bytes > 0) return chosen;
+        if (bytesWith > roomBytes && !(isSpoolEmpty && bytes === 0)) {
           this.isBlocked = true;
           break;
         }
@@ -114,30 +104,33 @@ export class Intake {
   }
 
   frameOf(payload: BatchPayload): NewBatch {
-    const { dateMs, nowMs, random } = this.parts.surroundings;
-    const { topic, partition } = payload.destination;
+    const { originMs, surroundings } = this.parts;
+    const { topic, queue } = payload.destination;
     const head = {
       offset: 0,
       recordCount: payload.recordCount,
       topic: topic.name,
-      partition: partition?.index ?? NoPartition.staged,
-      acceptedAtMs: Math.ceil(dateMs() - nowMs() + payload.createdAtMs),
+      partition: queue.index,
+      acceptedAtMs: Math.ceil(originMs + payload.createdAtMs),
       codec: payload.codec,
       isCompressed: payload.isCompressed,
       plainBytes: payload.plainBytes,
       baseTimestamp: payload.baseTimestamp,
       maxTimestamp: payload.maxTimestamp,
-      keylessChoice: partition ? 0 : Math.floor(random() * 2 ** 27),
-      stagedRuns: partition ? [] : stagedRunsOf(payload.marks()),
+      keylessChoice: queue.index < 0 ? Math.floor(surroundings.random() * 2 ** 27) : 0,
+      runs: placementRunsOf(payload.marks()),
+      replaces: null,
     };
     return { head, records: payload.chunks() };
   }
 
   /** Frees a chosen batch's memory. */
   onWritten(payload: BatchPayload): void {
-    this.#shift(this.#inlets.get(payload.destination.deque) as Inlet);
+    const source = payload.destination as TopicDeque;
+    this.#shift(source);
     this.parts.outcomes.onLeavingArena(payload);
     payload.dissolve();
+    this.shares.review(source);
   }
 
   onWriteFailed(payloads: BatchPayload[]): void {
@@ -146,48 +139,31 @@ export class Intake {
 
   /**
    * Fails the batches that cannot be compressed or have waited too long, or with a veto all that are here.
-   * Call it only between commits. Returns when the next one expires.
+   * Call it only between commits. Returns when the oldest of the others was accepted.
    */
   failSome(nowMs: number, veto: Failure | null, cause: Failure | null): number {
-    const { deliveryTimeoutMs } = this.parts.core.context.settings;
-    const hasExpired = ({ createdAtMs }: BatchPayload): boolean => createdAtMs + deliveryTimeoutMs <= nowMs;
-    for (const inlet of this.#waiting.items()) {
-      const { batches, source } = inlet;
-      while (batches.length > 0 && (veto || batches[0].defect || hasExpired(batches[0]))) {
-        const payload = this.#shift(inlet);
-        const message = `Topic "${source.topic.name}": its records were not spooled within ${deliveryTimeoutMs} ms.`;
-        const reason = payload.defect ?? becauseOf(veto ?? failure('DELIVERY_TIMEOUT', message), cause);
+    const { expiry } = this.parts.core;
+    let oldestAtMs = Infinity;
+    for (const [source, batches] of [...this.#waiting]) {
+      while (
+        batches.length > 0 &&
+        (veto || batches[0].defect || expiry.deadlineOf(batches[0].createdAtMs) <= nowMs)
+      ) {
+        const payload = this.#shift(source);
+        const reason = payload.defect ?? veto ?? expiry.timeoutOf(source.queue, cause);
         payload.fail({ ...reason, written: this.#attempted.has(payload) ? 'maybe' : 'no' });
       }
+      oldestAtMs = Math.min(oldestAtMs, batches[0]?.createdAtMs ?? Infinity);
     }
-    return this.oldestAtMs + deliveryTimeoutMs;
+    return oldestAtMs;
   }
 
-  #shift(inlet: Inlet): BatchPayload {
-    const payload = inlet.batches.shift() as BatchPayload;
-    this.#schedule(inlet);
+  #shift(source: TopicDeque): BatchPayload {
+    const batches = this.batchesOf(source);
+    const payload = batches.shift() as BatchPayload;
+    this.#waiting.delete(source);
+    if (batches.length > 0) this.#waiting.set(source, batches);
+    else this.onOpenBatch(source);
     return payload;
   }
-
-  #inletOf(source: TopicDeque): Inlet {
-    const inlet = this.#inlets.get(source.deque) ?? new Inlet(source);
-    this.#inlets.set(source.deque, inlet);
-    return inlet;
-  }
-
-  /** An open batch stays open while earlier ones wait here: taking it would free nothing. */
-  #schedule(inlet: Inlet): void {
-    const { batches, openSinceMs, source } = inlet;
-    const { lingerMs } = this.parts.core.context.settings;
-    if (batches.length > 0) this.#waiting.set(inlet.age, ageOf(inlet));
-    else this.#waiting.delete(inlet.age);
-    if (batches.length > 0 || openSinceMs === Infinity) this.#lingering.delete(inlet.linger);
-    else {
-      const leastMs = this.hasBacklog(source) ? BACKLOG_LINGER_MS : 0;
-      this.#lingering.set(inlet.linger, openSinceMs + Math.max(lingerMs, leastMs));
-    }
-    if (batches.length === 0 && openSinceMs === Infinity) this.#inlets.delete(source.deque);
-  }
 }
-
-const ageOf = ({ batches }: Inlet): number => batches[0].createdAtMs;

@@ -1,173 +1,156 @@
-import { endOffsetOf, NoPartition, type Reading, type StoredBatch } from '@millrace/spool';
-import { Heap } from '../../core/heap';
-import { partitionsOf } from '../staged-partitions';
 import type { PartitionBacklog } from './partition-backlog';
-import type { SpoolParts } from './parts';
-import { recordsOf, regroup } from './records';
-import type { TopicBacklog } from './topic-backlog';
 
 /** What is read at once may take the memory this far beyond its bound. */
 const MAX_READING_BYTES = 2 * 1024 * 1024;
-/** About what the objects of one loaded frame take. For a frame of one small record, that is most of its memory. */
-const FRAME_OBJECT_BYTES = 320;
-/** A stalled partition whose batches are not in memory is looked at this often. */
-const RECHECK_STALLED_MS = 500;
+/** A partition that cannot use its records now is looked at this often. */
+const RECHECK_MS = 500;
+
+/**
+ * `starved`: it has nothing to send. `probing`: the same, but it is stalled, so its batch will probably be refused.
+ * `flowing`: it reads ahead within its share. `served`: it is stalled, and has its batch. `paused`: it cannot use
+ * records now, so it may lose those that it has.
+ */
+type Need = 'starved' | 'probing' | 'flowing' | 'served' | 'paused';
+
+interface Reader {
+  readonly backlog: PartitionBacklog;
+  need: Need;
+  /** Whether a batch that it has formed lacks its records, so that part of them is of no use. */
+  isRefilling: boolean;
+  heldBytes: number;
+  /** The number of the last read that served it. */
+  lastRead: number;
+}
 
 /**
  * Decides for which partitions the log is read, within a bound on memory. Each partition has its own place in the
- * log, and one read serves all whose places it covers. Those furthest behind go first, so that they join the others.
+ * log, and one read serves all whose places it covers. Every other read goes to the one furthest behind, so that
+ * it joins the others. The rest go round, so that no backlog holds up a partition that is further on.
  */
 export class Loader {
+  /** When the paused partitions are next reviewed. */
+  recheckAtMs = Infinity;
+  /** The partitions that hold memory or have records to read. */
+  readonly #readers = new Map<PartitionBacklog, Reader>();
   #heldBytes = 0;
-  #loadedFrames = 0;
-  /** The partitions that want records, by their places. Stalled ones take every other turn, in order of arrival. */
-  readonly #flowing = new Heap<PartitionBacklog>();
-  readonly #stalled = new Heap<PartitionBacklog>();
-  #isTurnOfStalled = false;
-  /** The partitions that hold memory and are not flowing. */
-  readonly #evictable = new Set<PartitionBacklog>();
-  /** While memory is full, the log is read for this one, until it has a whole batch. Half-read batches would free nothing. */
-  #favoured: PartitionBacklog | undefined;
+  #reads = 0;
+  /** While memory is full, the log is read for this one until it has a whole batch. Parts of batches free nothing. */
+  #favoured: Reader | undefined;
+  #mayHaveChoice = false;
 
-  constructor(
-    private readonly parts: SpoolParts,
-    private readonly memoryBytes: number,
-  ) {}
+  constructor(private readonly memoryBytes: number) {}
 
-  /** Counts a partition's memory, and queues it if it wants more. Returns when it must be reviewed again. */
-  review(backlog: PartitionBacklog, partitionCount: number, nowMs: number): number {
-    const { batches, heldBytes, turn } = backlog;
-    const isFlowing = backlog.partition?.health === 'well';
-    this.#recount(backlog);
-    if (heldBytes > 0 && !isFlowing) this.#evictable.add(backlog);
-    else this.#evictable.delete(backlog);
-    const lacksOldest = batches.length === 0 || batches.some((each) => each.needsRecords && each.failure);
-    const isLacking = batches.some(({ needsRecords }) => needsRecords);
-    const readsAhead = isFlowing && this.#hasRoomFor(backlog, partitionCount);
-    const wantsRecords = lacksOldest || (isLacking && this.#canSend(backlog)) || readsAhead;
-    if (!wantsRecords || backlog.readOffset >= backlog.readLimit) turn.heap?.delete(turn);
-    else if (isFlowing || batches.length === 0) this.#flowing.set(turn, backlog.readOffset);
-    else this.#stalled.set(turn, 0);
-    if (this.#favoured === backlog && !(turn.heap && isStarved(backlog))) this.#favoured = undefined;
-    return isLacking && !wantsRecords && backlog.partition ? nowMs + RECHECK_STALLED_MS : Infinity;
+  /** `takesRefused` says whether a refused batch could be handed over now. */
+  review(backlog: PartitionBacklog, takesRefused: boolean, nowMs: number): void {
+    const reader = this.#readers.get(backlog) ?? {
+      backlog,
+      need: 'paused',
+      isRefilling: false,
+      heldBytes: 0,
+      lastRead: 0,
+    };
+    this.#recount(reader);
+    reader.need = nowMs < backlog.mayReadAtMs ? 'paused' : needOf(backlog, takesRefused);
+    reader.isRefilling = backlog.batches.some(({ needsRecords }) => needsRecords);
+    if (reader.heldBytes > 0 || hasUnread(backlog)) this.#readers.set(backlog, reader);
+    else this.#readers.delete(backlog);
+    if (this.#favoured === reader && !isUrgent(reader)) this.#favoured = undefined;
+    if (reader.need === 'served' || (reader.need === 'paused' && reader.isRefilling))
+      this.recheckAtMs = Math.min(this.recheckAtMs, nowMs + RECHECK_MS);
+    this.#mayHaveChoice = true;
+  }
+
+  poll(nowMs: number): void {
+    if (nowMs < this.recheckAtMs) return;
+    this.recheckAtMs = Infinity;
+    for (const { backlog, need } of this.#readers.values())
+      if (need === 'paused' || need === 'served') backlog.onChanged();
   }
 
   /** The partition for which to read next, if any wants records and may have them. */
   choose(): PartitionBacklog | undefined {
-    if (this.#flowing.size + this.#stalled.size === 0) return undefined;
-    if (this.#heldBytes >= this.memoryBytes) this.#evictStalled();
-    this.#isTurnOfStalled = !this.#isTurnOfStalled;
-    const heaps = this.#isTurnOfStalled ? [this.#stalled, this.#flowing] : [this.#flowing, this.#stalled];
-    if (this.#heldBytes < this.memoryBytes) return heaps[0].firstBy(Infinity) ?? heaps[1].firstBy(Infinity);
-    if (this.#heldBytes >= 2 * this.memoryBytes + MAX_READING_BYTES) return undefined;
-    this.#favoured ??= heaps.flatMap((heap) => heap.items()).find(isStarved);
+    if (!this.#mayHaveChoice) return undefined;
+    const chosen = this.#heldBytes < this.memoryBytes ? this.#chooseInTurn() : this.#chooseWhileFull();
+    this.#mayHaveChoice = chosen !== undefined;
+    return chosen?.backlog;
+  }
+
+  /** The partitions that get the records of a read: the chosen one, and those beside it that have room. */
+  readersOf(fromOffset: number, toOffset: number, chosen: PartitionBacklog): PartitionBacklog[] {
+    const isFull = this.#heldBytes >= this.memoryBytes;
+    const maxBytes = ((isFull ? 2 : 4) * this.memoryBytes) / this.#readers.size;
+    const served: PartitionBacklog[] = [];
+    this.#reads++;
+    for (const reader of this.#readers.values()) {
+      const { backlog, need, heldBytes, isRefilling } = reader;
+      const hasRoom =
+        need !== 'paused' && need !== 'served' && heldBytes < maxBytes && !(isFull && isRefilling);
+      if (backlog.readOffset < fromOffset || backlog.readOffset >= toOffset) continue;
+      if (backlog !== chosen && !(hasRoom && hasUnread(backlog))) continue;
+      reader.lastRead = this.#reads;
+      served.push(backlog);
+    }
+    return served;
+  }
+
+  #chooseInTurn(): Reader | undefined {
+    const shareBytes =
+      2 * this.#heldBytes < this.memoryBytes ? Infinity : this.memoryBytes / this.#readers.size;
+    const flows = ({ need, heldBytes }: Reader): boolean =>
+      need === 'starved' || (need === 'flowing' && heldBytes < shareBytes);
+    const probes = ({ need }: Reader): boolean => need === 'probing';
+    const byTurn = ({ lastRead }: Reader): number => lastRead;
+    const turn = this.#reads % 4;
+    const first =
+      turn === 1 ? this.#least(flows, byTurn) : turn === 3 ? this.#least(probes, byTurn) : undefined;
+    return first ?? this.#least(flows, ({ backlog }) => backlog.readOffset) ?? this.#least(probes, byTurn);
+  }
+
+  #chooseWhileFull(): Reader | undefined {
+    const maxBytes = 2 * this.memoryBytes + MAX_READING_BYTES;
+    const isOverfull = !this.#favoured && this.#heldBytes >= maxBytes;
+    for (const reader of this.#readers.values()) {
+      if (reader.heldBytes === 0 || !(reader.need === 'paused' || (isOverfull && isUrgent(reader)))) continue;
+      const { backlog, heldBytes } = reader;
+      backlog.evict();
+      this.#recount(reader);
+      if (reader.heldBytes < heldBytes) backlog.onChanged();
+    }
+    if (this.#heldBytes < this.memoryBytes) return this.#chooseInTurn();
+    if (this.#heldBytes < maxBytes) this.#favoured ??= this.#least(isUrgent, ({ lastRead }) => lastRead);
     return this.#favoured;
   }
 
-  /** Gives what was read for one partition to all that want it. */
-  distribute(
-    reading: Reading,
-    chosen: PartitionBacklog,
-    topicOf: (name: string) => TopicBacklog | undefined,
-  ): void {
-    const readers = this.#readersOf(reading, chosen);
-    for (const batch of reading.batches) {
-      const topic = topicOf(batch.topic);
-      if (!topic) continue;
-      const readerOf = (index: number): PartitionBacklog | undefined => {
-        const backlog = topic.partitions.get(index);
-        if (!backlog || !readers.has(backlog)) return undefined;
-        return endOffsetOf(batch) > backlog.readOffset && batch.offset < backlog.readLimit
-          ? backlog
-          : undefined;
-      };
-      const range = topic.stagedRanges.find(
-        (each) => each.fromOffset <= batch.offset && batch.offset < each.toOffset,
-      );
-      if (range && batch.partition === NoPartition.staged)
-        divideStaged(batch, range.partitionCount, readerOf);
-      else
-        readerOf(batch.partition)?.load({
-          ...recordsOf(batch),
-          bytes: this.parts.buffers.copy(batch.records),
-        });
-    }
-    for (const backlog of readers) backlog.onRead(reading.toOffset);
+  #least(isWanted: (reader: Reader) => boolean, measure: (reader: Reader) => number): Reader | undefined {
+    let least: Reader | undefined;
+    for (const reader of this.#readers.values())
+      if (isWanted(reader) && (!least || measure(reader) < measure(least)) && hasUnread(reader.backlog))
+        least = reader;
+    return least;
   }
 
-  /** Objects count only against reading ahead, since a batch that is filled again needs all its frames at once. */
-  #hasRoomFor({ heldBytes, loadedFrames }: PartitionBacklog, partitionCount: number): boolean {
-    const ownBytes = heldBytes + FRAME_OBJECT_BYTES * loadedFrames;
-    const allBytes = this.#heldBytes + FRAME_OBJECT_BYTES * this.#loadedFrames;
-    return ownBytes < this.memoryBytes / partitionCount || 2 * allBytes < this.memoryBytes;
-  }
-
-  /**
-   * While memory is full, a read also serves the partitions that have no batch: what they get can be sent as it
-   * is. If each had to search the log alone, a slow broker would have it read once for every partition.
-   */
-  #readersOf({ fromOffset, toOffset }: Reading, chosen: PartitionBacklog): Set<PartitionBacklog> {
-    const candidates = [chosen];
-    const flowing = this.#flowing;
-    const isFull = this.#heldBytes >= this.memoryBytes;
-    chosen.turn.heap?.delete(chosen.turn);
-    for (let next = flowing.firstBy(toOffset - 1); next; next = flowing.firstBy(toOffset - 1)) {
-      flowing.delete(next.turn);
-      candidates.push(next);
-    }
-    for (const backlog of candidates) backlog.onChanged();
-    return new Set(
-      candidates
-        .filter((backlog) => !isFull || backlog === chosen || backlog.batches.length === 0)
-        .filter(({ readOffset }) => readOffset >= fromOffset && readOffset < toOffset),
-    );
-  }
-
-  /** The core dials a broker only for a batch that is in memory, so this does it for one that is not. */
-  #canSend({ partition }: PartitionBacklog): boolean {
-    if (!partition || partition.health === 'well') return partition !== null;
-    const leader = this.parts.core.cluster.nodeOf(partition.leaderId);
-    leader?.connect();
-    return Boolean(leader?.connection && !leader.isSuspect && partition.backoff.isOver);
-  }
-
-  #evictStalled(): void {
-    for (const backlog of this.#evictable) {
-      const isNeeded = backlog.hasFailedBatch || backlog.batches.length === 0 || this.#canSend(backlog);
-      if (isNeeded) continue;
-      const heldBytes = backlog.heldBytes;
-      backlog.evict();
-      this.#evictable.delete(backlog);
-      this.#recount(backlog);
-      if (backlog.heldBytes < heldBytes) backlog.onChanged();
-    }
-  }
-
-  #recount(backlog: PartitionBacklog): void {
-    const { heldBytes, loadedFrames } = backlog;
-    this.#heldBytes += heldBytes - backlog.countedBytes;
-    this.#loadedFrames += loadedFrames - backlog.countedFrames;
-    backlog.countedBytes = heldBytes;
-    backlog.countedFrames = loadedFrames;
+  #recount(reader: Reader): void {
+    const { heldBytes } = reader.backlog;
+    this.#heldBytes += heldBytes - reader.heldBytes;
+    reader.heldBytes = heldBytes;
   }
 }
 
-const isStarved = ({ batches, partition }: PartitionBacklog): boolean =>
-  batches.length === 0 ||
-  (batches[partition?.queue.findIndex(({ isPassedOver }) => !isPassedOver) ?? 0] ?? batches[0])
-    .needsRecords ||
-  batches.some((each) => each.needsRecords && each.failure);
+const hasUnread = ({ readOffset, readLimit }: PartitionBacklog): boolean => readOffset < readLimit;
 
-function divideStaged(
-  batch: StoredBatch,
-  partitionCount: number,
-  readerOf: (index: number) => PartitionBacklog | undefined,
-): void {
-  const { records, stagedRuns, keylessChoice, offset } = batch;
-  const partitions = partitionsOf(batch, records, stagedRuns, partitionCount, keylessChoice % partitionCount);
-  const shares = regroup([recordsOf(batch)], (own) => {
-    const index = partitions[own - offset];
-    return readerOf(index < partitionCount ? index : NoPartition.invalid);
-  });
-  for (const [backlog, share] of shares) backlog.load(share);
+const isUrgent = ({ need, backlog }: Reader): boolean =>
+  (need === 'starved' || need === 'probing') && hasUnread(backlog);
+
+function needOf(backlog: PartitionBacklog, takesRefused: boolean): Need {
+  const { partition, refused, awaitsTakers } = backlog;
+  const { queue, probe, health, backoff, leaderId } = partition;
+  if (takesRefused && refused.some(({ needsRecords }) => needsRecords)) return 'starved';
+  if (queue.length === 0) return awaitsTakers ? 'paused' : 'starved';
+  const isReady = queue[probe.skipped].payload.ready;
+  if (health === 'well') return !isReady ? 'starved' : awaitsTakers ? 'paused' : 'flowing';
+  // The core dials a broker only for a batch that is in memory, so this does it for one that is not.
+  const leader = backlog.parts.core.cluster.nodeOf(leaderId);
+  leader?.connect();
+  const canSend = leader?.connection && !leader.isSuspect && backoff.isOver;
+  return !canSend ? 'paused' : isReady ? 'served' : 'probing';
 }

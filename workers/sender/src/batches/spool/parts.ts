@@ -1,11 +1,12 @@
-import type { Failure } from '@millrace/contract';
+import type { BufferPool } from '@millrace/codecs';
+import type { SpoolSettings } from '@millrace/contract';
 import type { SenderArena } from '@millrace/shared-memory';
 import type { SenderCore } from '../../core/sender-core';
 import type { Outcomes } from '../outcomes';
 import type { Surroundings } from '../surroundings';
 import type { Threads } from '../threads';
 import type { Topics } from '../topics';
-import type { FrameBuffers } from './frame-buffers';
+import type { Warnings } from '../warnings';
 
 /** What the spool needs of the rest of the sender. */
 export interface SpoolParts {
@@ -15,8 +16,11 @@ export interface SpoolParts {
   outcomes: Outcomes;
   threads: Threads;
   surroundings: Surroundings;
-  buffers: FrameBuffers;
-  onProblem(topicIndex: number, problem: Failure): void;
-  /** Asks for all of a deque's batches. They arrive at the intake, at once or later. */
+  warnings: Warnings;
+  settings: SpoolSettings;
+  buffers: BufferPool;
+  /** The date at which the sender's clock read 0. It is read once, so a step of the wall clock ages no record. */
+  originMs: number;
+  /** Asks for all of a deque's batches. They arrive at the store, at once or later. */
   takeAll(deque: number): void;
 }

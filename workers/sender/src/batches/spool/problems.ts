@@ -1,5 +1,5 @@
 import { type Failure, failure } from '@millrace/contract';
-import { codeOf, type DamageReport, NewerFormatError } from '@millrace/spool';
+import { codeOf, type DamageReport, NewerFormatError, REFUSED_FILE } from '@millrace/spool';
 
 /** These may pass by themselves, so a spool that meets one as it opens tries again. */
 const PASSING_CODES = ['ENOSPC', 'EDQUOT', 'EIO', 'EMFILE', 'ENFILE', 'ENOMEM'];
@@ -18,10 +18,17 @@ export const NOT_SPOOLED = failure('CLOSED', 'The producer was closed before thi
 const refused = (directory: string, why: string): Failure =>
   failure('SPOOL_REFUSED', `The spool in "${directory}" cannot be used. ${why}`);
 
-export const locked = (directory: string): Failure =>
+export const locked = (directory: string, holder: string): Failure =>
   refused(
     directory,
-    'Another producer is using it. Stop that one, or give each producer a directory of its own.',
+    `Another producer is using it (${holder}). Stop that one, or give each producer a directory of its own.`,
+  );
+
+export const waitingForLock = (directory: string, holder: string, maxBlockMs: number): Failure =>
+  failure(
+    'BUFFER_FULL',
+    `The spool in "${directory}" is in use by ${holder}. This producer takes over if that lets go within maxBlockMs ` +
+      `(${maxBlockMs} ms). Until then its records wait in the buffer.`,
   );
 
 export const unusable = (directory: string, error: Error): Failure =>
@@ -60,6 +67,21 @@ export const damaged = (directory: string, { segment, start, end, keptIn }: Dama
     'maybe',
   );
 
-export const mayRepeat = (topic: string, records: number): string =>
-  `Topic "${topic}": ${records} spooled ${records === 1 ? 'record is' : 'records are'} sent again and may be stored ` +
-  'twice, because the broker may have forgotten the earlier attempt, or the spool has lost track of it.';
+export const shareUsed = (directory: string, topic: string): Failure =>
+  failure(
+    'BUFFER_FULL',
+    `Topic "${topic}" has used its share of the spool in "${directory}", so sends to its stalled partitions wait. ` +
+      'Check the topic and its brokers, or raise spool.maxBytes.',
+  );
+
+const howToResend = (directory: string): string =>
+  `"millrace spool drain --refused" sends the records in "${directory}/${REFUSED_FILE}" again.`;
+
+export const keptRefused = (directory: string, topic: string, records: number, cause: Failure): string =>
+  `Topic "${topic}": no handler took ${records} refused ${records === 1 ? 'record' : 'records'}. ${howToResend(directory)} Cause: ${cause.message}`;
+
+export const refusedFileFull = (directory: string): Failure =>
+  failure(
+    'BUFFER_FULL',
+    `${REFUSED_FILE} is full, so partitions with refused records wait. ${howToResend(directory)}`,
+  );

@@ -1,6 +1,8 @@
-import { RecordCopier, RecordCursor } from '@millrace/protocol';
-import type { StoredBatch } from '@millrace/spool';
-import type { BatchBody } from '../payload';
+import type { Failure } from '@millrace/contract';
+import { RecordCopier, type RecordCursor } from '@millrace/protocol';
+import type { PlacementRun, StoredBatch } from '@millrace/spool';
+import { extendRuns } from '../placement';
+import type { BatchBody } from '../records';
 import type { Compressor } from '../surroundings';
 
 /** Some of one partition's records, read back from the spool and encoded as the body of a batch. */
@@ -8,116 +10,85 @@ export interface Records extends BatchBody {
   readonly bytes: Buffer;
   readonly plainBytes: number;
   readonly acceptedAtMs: number;
-  readonly fromOffset: number;
-  readonly toOffset: number;
-  /** Each record's offset in the spool, or null if they follow one another. */
-  readonly offsets: number[] | null;
+  /** The first record's offset in the spool, and every record's unless they follow one another. */
+  readonly offset: number;
+  readonly offsets?: number[];
+  readonly runs: PlacementRun[];
 }
 
-export const offsetAt = ({ offsets, fromOffset }: Records, index: number): number =>
-  offsets ? offsets[index] : fromOffset + index;
+export const offsetAt = ({ offsets, offset }: Records, index: number): number =>
+  offsets ? offsets[index] : offset + index;
 
-/** The result is a view of the frame. */
-export function recordsOf(batch: StoredBatch): Records {
-  const { offset, recordCount, codec, isCompressed, baseTimestamp, maxTimestamp, plainBytes, acceptedAtMs } =
-    batch;
+export const endOf = (records: Records): number => offsetAt(records, records.recordCount - 1) + 1;
+
+/** The same records, as other bytes. */
+export function withBytes(records: Omit<Records, 'bytes'>, bytes: Buffer, isCompressed: boolean): Records {
+  const { recordCount, codec, baseTimestamp, maxTimestamp, plainBytes, acceptedAtMs, offset, offsets, runs } =
+    records;
   return {
     recordCount,
     codec,
     isCompressed,
     baseTimestamp,
     maxTimestamp,
-    bytes: batch.records,
+    bytes,
     plainBytes,
     acceptedAtMs,
-    fromOffset: offset,
-    toOffset: offset + recordCount,
-    offsets: null,
+    offset,
+    offsets,
+    runs,
   };
 }
 
-/** Copies uncompressed records into one new batch for each group. A record whose group is undefined is left out. */
-export function regroup<Group>(
-  sources: Records[],
-  groupOf: (offset: number) => Group | undefined,
-): Map<Group, Records> {
-  const copies = new Map<Group, { copier: RecordCopier; offsets: number[]; first: Records }>();
-  const copierByRecord: (RecordCopier | undefined)[] = [];
-  for (const source of sources) {
-    const record = new RecordCursor(source.bytes, source.baseTimestamp);
-    for (let index = 0; index < source.recordCount; index++) {
-      const offset = offsetAt(source, index);
-      const group = groupOf(offset);
-      let copy = copies.get(group as Group);
-      if (!copy && group !== undefined) {
-        copy = { copier: new RecordCopier(), offsets: [], first: source };
-        copies.set(group, copy);
-      }
-      record.next();
-      copy?.copier.reserve(record);
-      copy?.offsets.push(offset);
-      copierByRecord.push(copy?.copier);
-    }
+/** Records that are taken out of frames one at a time. */
+export class RecordsCopy extends RecordCopier implements Records {
+  readonly isCompressed = false;
+  readonly offsets: number[] = [];
+  readonly runs: PlacementRun[] = [];
+  readonly codec: number;
+  readonly acceptedAtMs: number;
+
+  constructor({ codec, acceptedAtMs }: Records | StoredBatch) {
+    super();
+    this.codec = codec;
+    this.acceptedAtMs = acceptedAtMs;
   }
-  let next = 0;
-  for (const source of sources) {
-    const record = new RecordCursor(source.bytes, source.baseTimestamp);
-    for (let index = 0; index < source.recordCount; index++) {
-      record.next();
-      copierByRecord[next++]?.copy(record);
-    }
+
+  get offset(): number {
+    return this.offsets[0];
   }
-  return new Map(
-    Array.from(copies, ([group, { copier, offsets, first }]) => [
-      group,
-      {
-        recordCount: copier.recordCount,
-        codec: first.codec,
-        isCompressed: false,
-        baseTimestamp: copier.baseTimestamp,
-        maxTimestamp: copier.maxTimestamp,
-        bytes: copier.bytes,
-        plainBytes: copier.byteLength,
-        acceptedAtMs: first.acceptedAtMs,
-        fromOffset: offsets[0],
-        toOffset: (offsets.at(-1) as number) + 1,
-        offsets,
-      },
-    ]),
-  );
+
+  add(record: RecordCursor, offset: number, placement: number, maxBytes = Infinity): boolean {
+    if (!this.copy(record, maxBytes)) return false;
+    extendRuns(this.runs, this.offsets.push(offset) - 1, placement);
+    return true;
+  }
 }
 
-/** Calls back at once if none of the sources is compressed. */
+/** Calls back once, and at once if none of the sources is compressed. */
 export function decompressAll(
   sources: Records[],
   compressor: Compressor,
-  then: (plain: Records[]) => void,
+  onDone: (plain: Records[]) => void,
+  onError: (failure: Failure) => void,
 ): void {
   const plain = [...sources];
   let left = 1;
-  const onOneDone = (): void => {
-    if (--left === 0) then(plain);
+  let error: Failure | null = null;
+  const onOneDone = (failure: Failure | null): void => {
+    error ??= failure;
+    if (--left > 0) return;
+    if (error) onError(error);
+    else onDone(plain);
   };
   for (const [index, source] of sources.entries()) {
     if (!source.isCompressed) continue;
     left++;
-    compressor.decompress(source.codec, source.bytes, (bytes) => {
-      plain[index] = { ...source, bytes, isCompressed: false };
-      onOneDone();
-    });
+    const onPlain = (bytes: Buffer): void => {
+      plain[index] = withBytes(source, bytes, false);
+      onOneDone(null);
+    };
+    compressor.decompress(source.codec, source.bytes, onPlain, onOneDone);
   }
-  onOneDone();
-}
-
-/** If the codec fails, the records go uncompressed: that is no reason to give up what is safe on disk. */
-export function compress(records: Records, compressor: Compressor, then: (result: Records) => void): void {
-  compressor.compress({
-    codec: records.codec,
-    input: () => [records.bytes],
-    onError: () => then(records),
-    onDone(parts) {
-      const bytes = Buffer.concat(parts);
-      then(bytes.length < records.bytes.length ? { ...records, bytes, isCompressed: true } : records);
-    },
-  });
+  onOneDone(null);
 }

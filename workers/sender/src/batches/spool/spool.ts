@@ -1,18 +1,23 @@
-import type { Failure, SpoolSettings } from '@millrace/contract';
-import { type Disk, NoPartition, SpoolLog, type Task } from '@millrace/spool';
-import type { Batch } from '../../core/batch-queue';
-import type { Partition, Topic } from '../../core/topic';
-import type { TopicDeque } from '../topics';
-import type { FailedRecords } from './backlog';
+import { BufferPool } from '@millrace/codecs';
+import { becauseOf, type Failure, type SpoolSettings } from '@millrace/contract';
+import { State } from '@millrace/shared-memory';
+import { type Disk, SpoolLog, type Task } from '@millrace/spool';
+import type { Batch } from '../../core/batch';
+import type { Partition } from '../../core/topic';
+import type { Backlog } from './backlog';
 import { DiskWorker } from './disk-worker';
-import { FrameBuffers } from './frame-buffers';
 import { Intake } from './intake';
 import { LogDriver } from './log-driver';
 import type { SpoolParts } from './parts';
-import { locked, mayPass, NOT_SPOOLED, ofOtherCluster, SPOOLED, unusable } from './problems';
+import { locked, mayPass, NOT_SPOOLED, ofOtherCluster, SPOOLED, unusable, waitingForLock } from './problems';
+import { Refusals } from './refusals';
+import { Shares } from './shares';
 
 /** A spool of another cluster must stay untouched, so the first write waits this long for the cluster's id. */
 const CLUSTER_WAIT_MS = 1000;
+const LOCK_RETRY_MS = 100;
+/** A closing producer gives handlers this long to finish with refused records, since one may await the close. */
+const HANDLERS_GRACE_MS = 5000;
 
 /**
  * The disk between the arena and the core, from its opening to its closing. Every batch is written first and read
@@ -20,69 +25,66 @@ const CLUSTER_WAIT_MS = 1000;
  */
 export class Spool {
   readonly intake: Intake;
+  readonly refusals: Refusals;
   /** Why this directory may not be used. */
   refusal: Failure | null = null;
   /** Set once nothing more is sent. It is what the records left in the spool are told. */
   halt: Failure | null = null;
+  /** When the oldest batch that waits to be written was accepted. */
+  oldestAtMs = Infinity;
   private readonly parts: SpoolParts;
-  readonly #settings: SpoolSettings;
+  readonly #shares: Shares;
   readonly #writer: DiskWorker;
   #driver: LogDriver | null = null;
   readonly #onChecked = new Set<() => void>();
   /** The cluster to which an earlier run's records belong, until the brokers are known to be that one. */
   #uncheckedClusterId: string | null = null;
   #mayWriteAtMs = 0;
+  /** Since when another producer has had the directory. */
+  #lockedSinceMs = Infinity;
   #isPastDeadline = false;
   #closing: 'no' | 'wanted' | 'begun' | 'done' = 'no';
 
   constructor(
-    given: Omit<SpoolParts, 'buffers'>,
+    given: Omit<SpoolParts, 'settings' | 'buffers' | 'originMs'>,
     private readonly disk: Disk,
   ) {
-    this.#settings = given.core.context.settings.spool as SpoolSettings;
-    const parts = { ...given, buffers: new FrameBuffers(this.#settings.memoryBytes) };
-    this.parts = parts;
-    this.#writer = new DiskWorker(parts.surroundings, this.#settings.directory);
-    this.intake = new Intake(parts, (source) => this.#hasBacklog(source));
+    const { core, surroundings } = given;
+    const settings = core.context.settings.spool as SpoolSettings;
+    const originMs = surroundings.dateMs() - surroundings.nowMs();
+    this.parts = { ...given, settings, originMs, buffers: new BufferPool(settings.memoryBytes) };
+    this.#writer = new DiskWorker(surroundings, settings.directory);
+    this.#shares = new Shares(this.parts);
+    this.intake = new Intake(this.parts, this.#shares);
+    this.refusals = new Refusals(this.parts, disk);
   }
 
+  /** A producer that closes does not wait for another's directory, except to write its own records. */
   get isOpening(): boolean {
-    return !this.#driver && !this.refusal;
+    const hasGivenUp = this.#lockedSinceMs < Infinity && this.parts.arena.state !== State.running;
+    return !this.#driver && !this.refusal && !hasGivenUp;
   }
 
-  /** The spooled records without an outcome lie from `firstOffset` up to `endOffset`. */
-  get firstOffset(): number {
-    return this.#driver?.backlog.firstOffset ?? Infinity;
+  get backlog(): Backlog | undefined {
+    return this.#driver?.backlog;
   }
 
-  firstOffsetOf(topic: string): number {
-    return this.#driver?.backlog.firstOffsetOf(topic) ?? Infinity;
-  }
-
+  /** No spooled record has this offset, or a later one. */
   get endOffset(): number {
     return this.#driver?.log.state.endOffset ?? 0;
   }
 
-  /** When the oldest record that the core does not have was accepted. */
-  get oldestAtMs(): number {
-    const backlog = this.halt ? undefined : this.#driver?.backlog;
-    return Math.min(this.intake.oldestAtMs, backlog?.oldestAtMs ?? Infinity);
-  }
-
-  holds(topic: Topic): boolean {
-    return this.#driver?.backlog.topic(topic.name) !== undefined;
-  }
-
-  takeOldestFailed(): FailedRecords | null {
-    return this.#driver?.backlog.takeOldestFailed() ?? null;
+  /** Whether a record that was spooled before `endOffset` has no outcome. A move gives a record a later offset. */
+  hasRecordsBefore(endOffset: number, topic?: string): boolean {
+    const driver = this.#driver;
+    if (!driver) return false;
+    const { backlog } = driver;
+    if (topic === undefined) return backlog.firstOffset < Math.max(endOffset, driver.movedEndOffset);
+    return backlog.firstOffsetOf(topic) < Math.max(endOffset, backlog.topics.get(topic)?.movedEndOffset ?? 0);
   }
 
   maySend(partition: Partition, batch: Batch): boolean {
-    return !this.halt && (this.#driver?.backlog.of(partition)?.maySend(batch) ?? false);
-  }
-
-  onHealthChanged(partition: Partition): void {
-    this.#driver?.backlog.of(partition)?.onChanged();
+    return !this.halt && !this.#uncheckedClusterId && (this.backlog?.of(partition)?.maySend(batch) ?? false);
   }
 
   /** Calls back once `refusal` reflects all that is known now. Returns a way to withdraw. */
@@ -95,13 +97,15 @@ export class Spool {
   /** Ends the sending. What has not been written gets one more try. */
   onDeadline(): void {
     this.#isPastDeadline = true;
-    this.#writer.retryAtMs = 0;
+    this.#writer.retryAtMs = this.refusals.writer.retryAtMs = 0;
+    this.refusals.endBy(0);
     this.#stopSending();
   }
 
   /** Writes the last progress and releases the directory. Returns whether that is done. */
   close(): boolean {
     if (this.#closing === 'no') this.#closing = 'wanted';
+    this.refusals.endBy(this.parts.surroundings.nowMs() + HANDLERS_GRACE_MS);
     this.#stopSending();
     return this.#closing === 'done';
   }
@@ -111,31 +115,54 @@ export class Spool {
     const wasWriting = this.#writer.isBusy;
     this.#writer.poll();
     this.#driver?.reader.poll();
+    this.refusals.writer.poll();
     // The thread that awaits the close ends a sender that shows no sign of life.
     if (this.#isPastDeadline && wasWriting && !this.#writer.isBusy)
       for (const { slot } of this.parts.threads.all) slot.signal();
-    this.#checkCluster();
-    this.#driver?.backlog.poll(nowMs);
-    if (this.halt) this.#driver?.backlog.failListeners(this.halt);
-    if (this.isOpening) return;
+    this.checkCluster();
+    this.backlog?.poll(nowMs);
+    if (this.halt)
+      for (const topic of this.backlog?.topics.values() ?? []) {
+        topic.failListeners(Infinity, this.halt);
+        topic.publish();
+      }
+    if (this.isOpening && this.#lockedSinceMs === Infinity) return;
     for (const then of this.#onChecked) if (this.#onChecked.delete(then)) then();
   }
 
   /** Starts the disk work that is due. Returns when it must be called again at the latest. */
   pollDisk(nowMs: number): number {
     const driver = this.#driver;
-    this.#checkCluster();
+    this.checkCluster();
+    const refusalsAtMs =
+      this.#closing === 'no' || this.#closing === 'wanted' ? this.refusals.poll(nowMs) : Infinity;
     if (this.#closing !== 'no') {
       this.#pollClosing();
       driver?.report();
-      return Infinity;
+      return refusalsAtMs;
     }
+    this.#shares.poll(nowMs);
     const writeAtMs = this.#writer.isBusy ? Infinity : this.#pollWriter(nowMs);
     if (!driver || this.refusal) return writeAtMs;
-    const readAtMs = driver.pollReader(nowMs, !this.halt);
+    const readAtMs = driver.pollReader(nowMs);
     driver.report();
     if (driver.backlog.hasChanges) this.parts.surroundings.wake();
-    return Math.min(writeAtMs, readAtMs, driver.backlog.nextReviewAtMs);
+    return Math.min(
+      writeAtMs,
+      readAtMs,
+      refusalsAtMs,
+      this.#shares.recheckAtMs,
+      driver.backlog.loader.recheckAtMs,
+    );
+  }
+
+  /** Call this before acting on metadata, which may be another cluster's. */
+  checkCluster(): void {
+    const own = this.#uncheckedClusterId;
+    const met = this.parts.core.metadata.clusterId;
+    if (own === null || met === undefined || this.refusal) return;
+    if (met === own) this.#uncheckedClusterId = null;
+    else this.#refuse(ofOtherCluster(this.parts.settings.directory, own, met));
   }
 
   get #clusterId(): string | null {
@@ -144,71 +171,87 @@ export class Spool {
 
   #pollWriter(nowMs: number): number {
     const { intake, refusal } = this;
+    const { cluster, expiry } = this.parts.core;
     const driver = this.#driver;
     const { retryAtMs } = this.#writer;
-    const cause = refusal ? null : (driver ?? this.#writer).problem;
-    const veto = refusal ?? (this.#isPastDeadline && nowMs < retryAtMs ? NOT_SPOOLED : null);
-    const intakeAtMs = Math.min(intake.collect(nowMs), intake.failSome(nowMs, veto, cause));
+    const cause = (driver ?? this.#writer).problem;
+    const veto =
+      refusal ?? (this.#isPastDeadline && nowMs < retryAtMs ? becauseOf(NOT_SPOOLED, cause) : null);
+    const lingerAtMs = intake.collect(nowMs);
+    this.oldestAtMs = intake.failSome(nowMs, veto, cause);
+    const intakeAtMs = Math.min(lingerAtMs, expiry.deadlineOf(this.oldestAtMs));
     if (refusal) return intakeAtMs;
-    const awaitsCluster =
-      this.#uncheckedClusterId && !this.parts.core.cluster.lastOutage && !this.#isPastDeadline;
+    const awaitsCluster = this.#uncheckedClusterId && !cluster.lastOutage && !this.#isPastDeadline;
     const mayWriteAtMs = Math.max(retryAtMs, awaitsCluster ? this.#mayWriteAtMs : 0);
     if (nowMs < mayWriteAtMs) return Math.min(intakeAtMs, mayWriteAtMs);
     if (!driver) {
-      this.#writer.run(
-        this.#open(),
-        (log) => this.#onOpen(log),
-        (error) => this.#onOpenFailed(error),
-      );
+      const onOpen = (log: SpoolLog | string): void =>
+        typeof log === 'string' ? this.#onLocked(log) : this.#onOpen(log);
+      this.#writer.run(this.#open(), onOpen, (error) => this.#onOpenFailed(error));
       return Infinity;
     }
     const commitAtMs = driver.pollWriter(nowMs, this.#clusterId);
-    if (this.#isPastDeadline && driver.isHopelesslyFull) intake.failSome(nowMs, NOT_SPOOLED, driver.problem);
+    if (this.#isPastDeadline && driver.isHopelesslyFull)
+      intake.failSome(nowMs, becauseOf(NOT_SPOOLED, driver.problem), null);
     return this.#writer.isBusy ? Infinity : Math.min(intakeAtMs, commitAtMs);
   }
 
-  *#open(): Task<SpoolLog | null> {
-    const { disk } = this;
-    if (!(yield* disk.lock())) return null;
-    return yield* SpoolLog.open(disk, this.parts.surroundings.crc, this.#settings.maxBytes);
+  /** Returns the holder of the directory, if that is another producer. */
+  *#open(): Task<SpoolLog | string> {
+    const { disk, parts } = this;
+    return (
+      (yield* disk.lock()) ?? (yield* SpoolLog.open(disk, parts.surroundings.crc, parts.settings.maxBytes))
+    );
   }
 
-  #onOpen(log: SpoolLog | null): void {
-    const { nowMs, status } = this.parts.surroundings;
-    if (!log) {
-      this.#refuse(locked(this.#settings.directory));
+  /** In a rolling restart, the process before lets go of the directory a little after this one has started. */
+  #onLocked(holder: string): void {
+    const { core, settings, surroundings, warnings } = this.parts;
+    const { maxBlockMs } = core.context.settings;
+    const nowMs = surroundings.nowMs();
+    this.#lockedSinceMs = Math.min(this.#lockedSinceMs, nowMs);
+    if (this.#isPastDeadline || nowMs >= this.#lockedSinceMs + maxBlockMs) {
+      this.#refuse(locked(settings.directory, holder));
       return;
     }
+    const problem = waitingForLock(settings.directory, holder, maxBlockMs);
+    this.#writer.problem = problem;
+    // Two producers that try at the same moment both step back, so they must not keep the same pace.
+    this.#writer.retryAtMs = nowMs + LOCK_RETRY_MS * (0.5 + surroundings.random());
+    if (nowMs > this.#lockedSinceMs) return;
+    surroundings.status.note(problem, 'warn');
+    warnings.warnOnce('locked', 'SPOOL_IN_USE', problem.message);
+  }
+
+  #onOpen(log: SpoolLog): void {
+    const { nowMs, status } = this.parts.surroundings;
     const { tornTail } = log.recovery;
-    if (tornTail) {
-      const bytes = tornTail.end - tornTail.start;
+    if (tornTail)
       status.log(
         'info',
-        `The spool ends in ${bytes} bytes of a write that never finished. They are dropped.`,
+        `The spool ends in ${tornTail.end - tornTail.start} bytes of a write that never finished. They are dropped.`,
       );
-    }
-    this.#driver = new LogDriver(this.parts, log, this.#settings, this.intake, this.#writer);
+    const { intake, refusals } = this;
+    this.#driver = new LogDriver(this.parts, log, {
+      intake,
+      refusals,
+      shares: this.#shares,
+      writer: this.#writer,
+    });
+    this.#driver.backlog.isHalted = this.halt !== null;
     this.#uncheckedClusterId = log.state.isEmpty ? null : log.state.clusterId;
     this.#mayWriteAtMs = nowMs() + CLUSTER_WAIT_MS;
-    if (this.halt) this.#driver.backlog.halt();
   }
 
   #onOpenFailed(error: Error): boolean {
     const isFinal = this.#isPastDeadline || !mayPass(error);
-    if (isFinal) this.#refuse(unusable(this.#settings.directory, error));
+    if (isFinal) this.#refuse(unusable(this.parts.settings.directory, error));
     return isFinal;
   }
 
-  #checkCluster(): void {
-    const own = this.#uncheckedClusterId;
-    const met = this.parts.core.metadata.clusterId;
-    if (own === null || met === undefined || this.refusal) return;
-    if (met === own) this.#uncheckedClusterId = null;
-    else this.#refuse(ofOtherCluster(this.#settings.directory, own, met));
-  }
-
   #pollClosing(): void {
-    if (this.#closing !== 'wanted' || this.#writer.isBusy || this.#driver?.reader.isBusy) return;
+    const isBusy = this.#writer.isBusy || this.#driver?.reader.isBusy || !this.refusals.isSettled;
+    if (this.#closing !== 'wanted' || isBusy) return;
     const onEnded = (): boolean => {
       this.#closing = 'done';
       this.parts.surroundings.wake();
@@ -238,14 +281,7 @@ export class Spool {
   #stopSending(): void {
     if (this.halt) return;
     this.halt = SPOOLED;
-    this.#driver?.backlog.halt();
-  }
-
-  #hasBacklog({ state, topic, partition }: TopicDeque): boolean {
-    const backlog = this.#driver?.backlog
-      .topic(topic.name)
-      ?.partitions.get(partition?.index ?? NoPartition.staged);
-    if (!backlog || backlog.isFinished) return false;
-    return partition ? partition.health !== 'well' || backlog.isBehind : state.phase === 'staging';
+    if (this.backlog) this.backlog.isHalted = true;
+    this.parts.surroundings.wake();
   }
 }

@@ -1,28 +1,26 @@
-import { becauseOf, type Failure, failure } from '@millrace/contract';
+import { type Failure, failure } from '@millrace/contract';
 import { Gauge, type Marks, NO_TOPIC, NONE } from '@millrace/shared-memory';
 import {
   type BatchHead,
   endOffsetOf,
   firstOffsetOf,
-  NoPartition,
+  isFinished,
   type PartitionProgress,
   type StagedRange,
+  type StoredBatch,
   type TopicProgress,
   unsentProgress,
 } from '@millrace/spool';
-import type { Acknowledgement } from '../../core/batch-queue';
-import { isFinal } from '../../core/metadata';
-import type { Topic } from '../../core/topic';
+import type { Acknowledgement } from '../../core/batch';
+import { NO_SUCH_PARTITION, type Partition, type Topic, UNPLACED } from '../../core/topic';
 import type { EndedBatch } from '../outcomes';
+import { partitionerOf, placementReader, placingOf } from '../placement';
+import { forEachRecord } from '../records';
 import { Listeners } from './listeners';
 import { PartitionBacklog, type PartitionEvents } from './partition-backlog';
 import type { SpoolParts } from './parts';
-import type { Records } from './records';
-import type { StoredPayload } from './stored-payload';
-
-const ASK_AGAIN_MS = 1000;
-/** A lagging broker may not know of a new partition, so its records fail only once it has been missing this long. */
-const BELIEVE_MISSING_AFTER_MS = 30_000;
+import { type Records, withBytes } from './records';
+import type { SpooledPayload } from './spooled-payload';
 
 export const LOST = failure(
   'SPOOL_DAMAGED',
@@ -31,97 +29,141 @@ export const LOST = failure(
 );
 
 export interface TopicEvents {
+  readonly isHalted: boolean;
   onChanged(topic: TopicBacklog, backlog: PartitionBacklog): void;
   onProgress(topic: TopicBacklog, isAwaited: boolean): void;
-  onSettled(offset: number, records: number, reason: Failure | null): void;
-  onMayRepeat(topic: TopicBacklog, records: number): void;
+  onRemoved(offset: number, records: number): void;
+  onFailed(offset: number, reason: Failure): void;
 }
 
-/** One topic's spooled records: it finds their partitions, counts them, and gives them their outcomes. */
+/** One topic's spooled records: it places the staged ones, counts them all, and gives them their outcomes. */
 export class TopicBacklog implements PartitionEvents {
   readonly topic: Topic;
-  /** By partition, or by `NoPartition`. */
+  /** By partition, or by `UNPLACED` or `NO_SUCH_PARTITION`. */
   readonly partitions = new Map<number, PartitionBacklog>();
-  readonly listeners: Listeners;
-  stagedRanges: StagedRange[];
+  readonly listeners = new Listeners();
+  /** How many of those have records without an outcome. */
+  unfinished = 0;
+  /** About how much of the spool its records take. */
+  storedBytes: number;
+  /** The records that were last moved from partitions that are gone end here. */
+  movedEndOffset = 0;
+  #stagedRanges: StagedRange[];
   #id: string | null;
-  #records = 0;
-  #plainBytes = 0;
-  /** What it has added to its topic's statistics. */
-  #published = { records: 0, plainBytes: 0 };
+  /** What is in the spool, and how much of that has failed and only waits to be taken. */
+  readonly #kept: Count;
+  readonly #failed: Count = { records: 0, plainBytes: 0 };
+  /** What it has added to the spool's statistics, and to its topic's. */
+  #gaugedRecords = 0;
+  #published: Count = { records: 0, plainBytes: 0 };
   readonly #unwritten = new Set<PartitionBacklog>();
-  #withdrawQuestion: (() => void) | null = null;
-  #mayAskAtMs = 0;
-  /** When the cluster first and last described the topic to this backlog. */
-  #firstFoundAtMs = Infinity;
-  #lastFoundAtMs = -Infinity;
-  #refusal: Failure | null = null;
-  #isHalted = false;
 
   constructor(
     private readonly parts: SpoolParts,
     private readonly events: TopicEvents,
     found: TopicProgress,
+    storedBytes: number,
   ) {
     this.topic = parts.core.metadata.topic(found.name);
-    this.listeners = new Listeners(parts.threads);
-    this.stagedRanges = found.stagedRanges;
+    this.storedBytes = storedBytes;
+    this.#stagedRanges = found.stagedRanges;
     this.#id = found.id;
-    this.#count(found.records, found.plainBytes);
+    this.#kept = { records: found.records, plainBytes: found.plainBytes };
     for (const progress of found.partitions) this.#addPartition(progress);
+    this.#publishGauge();
+  }
+
+  /** A partition that waits for its refused batches does not count, since those may wait for the next move. */
+  get hasDeliveredMoved(): boolean {
+    const isDelivering = ({ partition, isFinished, awaitsTakers, firstOffset }: PartitionBacklog): boolean =>
+      partition.index < this.topic.partitionCount &&
+      !isFinished &&
+      !awaitsTakers &&
+      firstOffset < this.movedEndOffset;
+    return ![...this.partitions.values()].some(isDelivering);
   }
 
   /** Says that a batch is on disk. */
-  add(head: BatchHead, marks: Marks): PartitionBacklog {
-    this.#count(head.recordCount, head.plainBytes);
-    this.listeners.add(head.offset, head.recordCount, marks);
-    const isStaged = head.partition === NoPartition.staged;
-    const fromOffset = isStaged ? head.offset : Math.min(head.offset, this.firstUnplacedOffset());
+  add(head: BatchHead, storedBytes: number, marks: Marks): PartitionBacklog {
+    addTo(this.#kept, head, 1);
+    this.storedBytes += storedBytes;
+    this.listeners.add(head, marks);
+    this.#publishGauge();
+    const fromOffset = Math.min(
+      head.offset,
+      head.partition === UNPLACED ? Infinity : this.firstUnplacedOffset(),
+    );
     return this.#extend(head.partition, fromOffset, endOffsetOf(head));
   }
 
+  /** Gives the records of a frame to those of its partitions for which it was read. */
+  distribute(frame: StoredBatch, readers: Set<PartitionBacklog>): void {
+    const { offset, recordCount, baseTimestamp, records: bytes } = frame;
+    const readerOf = (index: number): PartitionBacklog | undefined => {
+      const backlog = this.partitions.get(index);
+      const isWanted = backlog && readers.has(backlog) && offset + recordCount > backlog.readOffset;
+      return isWanted && offset < backlog.readLimit ? backlog : undefined;
+    };
+    const range =
+      frame.partition === UNPLACED &&
+      this.#stagedRanges.find((each) => offset < each.toOffset && offset >= each.fromOffset);
+    if (!range) {
+      readerOf(frame.partition)?.load(withBytes(frame, this.parts.buffers.copy([bytes]), frame.isCompressed));
+      return;
+    }
+    const placementOf = placementReader(frame.runs);
+    const partitionOf = partitionerOf(range, frame.keylessChoice);
+    forEachRecord({ bytes, recordCount, baseTimestamp }, (record, index) => {
+      const placement = placementOf(index);
+      readerOf(partitionOf(record, placement))?.loadStaged(frame, record, index, placement);
+    });
+  }
+
   firstUnplacedOffset(backlog?: PartitionBacklog): number {
-    const staged = this.partitions.get(NoPartition.staged);
-    return staged && staged !== backlog && !staged.isFinished ? staged.firstOffset : Infinity;
+    const staged = this.partitions.get(UNPLACED);
+    if (!staged || staged === backlog) return Infinity;
+    const offset =
+      (staged.partition.queue[0]?.payload as SpooledPayload | undefined)?.form.fromOffset ??
+      staged.nextOffset;
+    return offset < staged.endOffset ? offset : Infinity;
   }
 
-  /** For a backlog that the core does not have yet. Returns when to call again. */
-  findPartition(backlog: PartitionBacklog, nowMs: number): number {
+  /** Acts on what is known of the topic. It runs before the core sends anything with new metadata. */
+  onMetadata(): void {
     const { topic } = this;
-    const { index } = backlog;
-    if (topic.id !== null && topic.id !== this.#id) this.#adoptId(topic.id);
-    const state = this.parts.topics.stateOf(topic);
-    if (index === NoPartition.staged && state && state.phase !== 'staging') this.#placeStaged();
-    else if (index >= 0 && index < topic.partitionCount && !backlog.hasFailedBatch)
-      backlog.attach(topic.partitions[index]);
-    if (backlog.partition || backlog.isFinished) return Infinity;
-    if (index !== NoPartition.invalid) this.#ask(nowMs);
-    const sinceMs = backlog.batches[0]?.createdAtMs ?? Infinity;
-    const reason = sinceMs < Infinity && this.#failureOf(index, sinceMs, nowMs);
-    if (reason) backlog.failOldest(reason);
-    const expiresAtMs = reason ? Infinity : sinceMs + this.parts.core.context.settings.deliveryTimeoutMs;
-    return Math.min(
-      expiresAtMs,
-      this.#withdrawQuestion || index === NoPartition.invalid ? Infinity : this.#mayAskAtMs,
-    );
-  }
-
-  onPartitionFinished({ index }: PartitionBacklog): void {
-    if (index === NoPartition.staged) this.#reviewAll();
+    if (this.events.isHalted) return;
+    if (topic.id !== null && this.#id !== null && topic.id !== this.#id) {
+      topic.onCreatedAgain();
+      // The new topic knows no old numbers, so no answer can show whether a batch in doubt is written.
+      for (const { partition } of this.partitions.values())
+        if (partition.inFlight === 0 && partition.queue[0]?.doubt) partition.resequence();
+    }
+    this.#id = topic.id ?? this.#id;
+    if (topic.partitionCount > 0 && this.firstUnplacedOffset() < Infinity) this.#placeStaged();
   }
 
   /** Call this once all its partitions have finished. Records that are still counted then are lost. */
   onFinished(): void {
-    const lost = this.#records;
-    this.#count(-lost, -this.#plainBytes);
-    if (this.listeners.failBefore(Infinity, LOST)) this.events.onSettled(0, 0, LOST);
+    const lost = Math.max(0, this.#kept.records - this.#failed.records);
+    Object.assign(this.#kept, this.#failed);
+    this.storedBytes = this.#failed.plainBytes;
+    this.#publishGauge();
+    this.failListeners(Infinity, LOST);
     if (lost === 0) return;
     const reason = {
       ...LOST,
       message: `Topic "${this.topic.name}" lost ${lost} spooled records. ${LOST.message}`,
     };
-    this.parts.outcomes.tellLost(this.#destinationOf(null), lost, reason);
-    this.events.onSettled(0, 0, reason);
+    this.parts.outcomes.tellLost(this.#destinationOf(this.topic.unplaced), lost, reason);
+    this.events.onFailed(0, reason);
+  }
+
+  /** Fails the promises and callbacks of the records before `endOffset`, and nothing else. */
+  failListeners(endOffset: number, reason: Failure): void {
+    const { marks, recordCount } = this.listeners.takeBefore(endOffset);
+    if (recordCount === 0) return;
+    this.parts.outcomes.failListeners(marks, recordCount, reason);
+    if (reason === LOST) this.events.onFailed(0, LOST);
   }
 
   /** Returns the progress of the partitions that have changed, and what to do once it is on disk, or is not. */
@@ -129,121 +171,143 @@ export class TopicBacklog implements PartitionEvents {
     const changed = [...this.#unwritten];
     const actions = changed.map((backlog) => backlog.takeProgress());
     this.#unwritten.clear();
-    if (this.stagedRanges.length > 0) this.#dropUsedRanges();
-    const progress = {
-      name: this.topic.name,
-      id: this.#id,
-      records: this.#records,
-      plainBytes: this.#plainBytes,
-      stagedRanges: this.stagedRanges,
-      partitions: changed.map((backlog) => backlog.progress),
-    };
+    if (this.#stagedRanges.length > 0) this.#dropUsedRanges();
+    const partitions = changed.map((backlog) => backlog.progress);
     const onEnded = (isWritten: boolean): void => {
       for (const [index, backlog] of changed.entries()) {
+        const isOver = isFinished(partitions[index]) && backlog.isFinished && !this.#unwritten.has(backlog);
         if (!isWritten) this.onProgress(backlog, true);
-        else if (backlog.isFinished && !this.#unwritten.has(backlog)) this.partitions.delete(backlog.index);
+        else if (isOver) this.partitions.delete(backlog.partition.index);
         else actions[index]();
       }
-      if (this.partitions.size === 0) this.#withdrawQuestion?.();
     };
-    return { progress, onEnded };
+    const { name } = this.topic;
+    return {
+      progress: { name, id: this.#id, ...this.#kept, stagedRanges: this.#stagedRanges, partitions },
+      onEnded,
+    };
   }
 
-  /** Ends all sending. The records stay in the spool, and no longer count as their topic's pending ones. */
-  halt(): void {
-    if (this.#isHalted) return;
-    this.#isHalted = true;
-    this.#withdrawQuestion?.();
-    for (const backlog of this.partitions.values()) {
-      backlog.takeProgress();
-      backlog.isHalted = true;
-    }
-    this.publish();
-  }
-
-  /** Brings the topic's statistics up to date, if a thread uses it. */
+  /** Brings the topic's statistics up to date, if a thread uses it. Records left for the next run are not pending. */
   publish(): void {
-    const isHalted = this.#isHalted;
     const { arena, topics } = this.parts;
     const state = topics.stateOf(this.topic);
     if (!state) return;
+    const pending = (field: keyof Count): number =>
+      this.events.isHalted ? 0 : Math.max(0, this.#kept[field] - this.#failed[field]);
+    const next = { records: pending('records'), plainBytes: pending('plainBytes') };
     const { records, plainBytes } = this.#published;
-    const next = { records: isHalted ? 0 : this.#records, plainBytes: isHalted ? 0 : this.#plainBytes };
     arena.topics.counters.addHeld(state.index, next.records - records, next.plainBytes - plainBytes);
     this.#published = next;
-    state.oldestSpooledAtMs = this.partitions.get(NoPartition.staged)?.batches[0]?.createdAtMs ?? Infinity;
-    arena.deques.setOldest(state.stagingDeque.deque, state.oldestUnplacedAtMs);
   }
 
   onChanged(backlog: PartitionBacklog): void {
-    this.events.onChanged(this, backlog);
+    if (this.#has(backlog)) this.events.onChanged(this, backlog);
   }
 
   onProgress(backlog: PartitionBacklog, isAwaited: boolean): void {
+    if (!this.#has(backlog)) return;
     this.#unwritten.add(backlog);
     this.events.onProgress(this, isAwaited);
   }
 
-  onMayRepeat(_backlog: PartitionBacklog, records: number): void {
-    this.events.onMayRepeat(this, records);
-  }
-
-  onDelivered(backlog: PartitionBacklog, payload: StoredPayload, acknowledgement: Acknowledgement): void {
+  onDelivered(
+    { partition }: PartitionBacklog,
+    payload: SpooledPayload,
+    acknowledgement: Acknowledgement,
+  ): void {
     const { baseOffset, appendTimeMs, logStartOffset } = acknowledgement;
-    const ended = this.#end(backlog, payload, payload.records as Records, 0);
-    this.parts.outcomes.tellDelivered(ended, baseOffset, appendTimeMs, logStartOffset);
+    const records = payload.records as Records;
+    this.parts.outcomes.tellDelivered(
+      this.#end(partition, payload, records, 0),
+      baseOffset,
+      appendTimeMs,
+      logStartOffset,
+    );
+    this.remove(records, false);
   }
 
-  onFailed(backlog: PartitionBacklog, payload: StoredPayload, plain: Records): void {
+  /** Gives refused records their outcome. They stay in the spool until `remove`. */
+  tellRefused(
+    { partition }: PartitionBacklog,
+    payload: SpooledPayload,
+    plain: Records,
+    offer: (indexes: number[]) => number,
+  ): void {
     const { outcomes, threads } = this.parts;
-    const ended = this.#end(backlog, payload, plain, threads.readerOfSpooled.writer);
-    outcomes.tellFailed(ended, payload.failure as Failure, () => {});
+    const reason = payload.failure as Failure;
+    addTo(this.#failed, plain, 1);
+    this.#publishGauge();
+    this.events.onFailed(plain.offset, reason);
+    outcomes.tellFailed(
+      this.#end(partition, payload, plain, threads.readerOfSpooled.writer),
+      reason,
+      () => {},
+      offer,
+    );
+  }
+
+  remove(records: Records, haveFailed: boolean): void {
+    this.storedBytes *= Math.max(0, 1 - records.plainBytes / (this.#kept.plainBytes || 1));
+    addTo(this.#kept, records, -1);
+    if (haveFailed) addTo(this.#failed, records, -1);
+    this.#publishGauge();
+    this.events.onRemoved(records.offset, records.recordCount);
   }
 
   #end(
-    { partition }: PartitionBacklog,
-    payload: StoredPayload,
+    partition: Partition,
+    { createdAtMs, byteLength }: SpooledPayload,
     records: Records,
     reader: number,
   ): EndedBatch {
-    const { recordCount, plainBytes, baseTimestamp, bytes, fromOffset } = records;
+    const { recordCount, baseTimestamp } = records;
     const marks = this.listeners.take(records, reader);
-    const destination = this.#destinationOf(partition);
-    if (partition && destination.deque !== NONE)
-      this.parts.arena.deques.setOldest(destination.deque, partition.oldestAtMs);
-    this.#count(-recordCount, -plainBytes);
-    this.events.onSettled(fromOffset, recordCount, payload.failure);
-    const { createdAtMs, byteLength } = payload;
     return {
-      destination,
+      destination: this.#destinationOf(partition),
       recordCount,
       byteLength,
       createdAtMs,
       baseTimestamp,
       marks: () => marks,
-      read: (then) => then(bytes),
+      read: (then) => then(records.bytes),
     };
   }
 
-  #destinationOf(partition: PartitionBacklog['partition']): EndedBatch['destination'] {
-    const { topics } = this.parts;
-    const { topic } = this;
-    const deque = (partition && topics.dequeOf(partition)) ?? NONE;
-    return { topic, topicIndex: topics.stateOf(topic)?.index ?? NO_TOPIC, partition, deque };
+  /** A backlog that is over may still hear of late events, while a new one feeds its partition's queue. */
+  #has(backlog: PartitionBacklog): boolean {
+    return this.partitions.get(backlog.partition.index) === backlog;
   }
 
-  /** After a restart, records that were settled may be settled again, so the counts stop at zero. */
-  #count(records: number, plainBytes: number): void {
-    const change = Math.max(records, -this.#records);
-    this.#records += change;
-    this.#plainBytes = Math.max(0, this.#plainBytes + plainBytes);
-    this.parts.arena.addToGauge(Gauge.spooledRecords, change);
+  #destinationOf(queue: Partition): EndedBatch['destination'] {
+    const { topics } = this.parts;
+    const { topic } = this;
+    const topicIndex = topics.stateOf(topic)?.index ?? NO_TOPIC;
+    return (
+      topics.dequeOf(queue) ?? {
+        topic,
+        topicIndex,
+        queue,
+        partition: queue.index < 0 ? null : queue,
+        deque: NONE,
+      }
+    );
+  }
+
+  #publishGauge(): void {
+    const records = Math.max(0, this.#kept.records - this.#failed.records);
+    this.parts.arena.addToGauge(Gauge.spooledRecords, records - this.#gaugedRecords);
+    this.#gaugedRecords = records;
   }
 
   #addPartition(progress: PartitionProgress): PartitionBacklog {
-    const backlog = new PartitionBacklog(this.parts, this, progress);
-    backlog.isHalted = this.#isHalted;
-    this.partitions.set(backlog.index, backlog);
+    const backlog = new PartitionBacklog(
+      this.parts,
+      this,
+      this.topic.partitionAt(progress.partition),
+      progress,
+    );
+    this.partitions.set(progress.partition, backlog);
     this.onChanged(backlog);
     return backlog;
   }
@@ -254,78 +318,44 @@ export class TopicBacklog implements PartitionEvents {
     return known ?? this.#addPartition(unsentProgress(index, fromOffset, toOffset));
   }
 
-  #reviewAll(): void {
-    for (const backlog of this.partitions.values()) if (!backlog.isFinished) this.onChanged(backlog);
-  }
-
-  #adoptId(id: string): void {
-    if (this.#id !== null) for (const backlog of this.partitions.values()) backlog.isForgotten = true;
-    this.#id = id;
-  }
-
-  /** Staged frames are not written again. Fixing the partition count lets each partition find its records in them. */
+  /** Staged frames are not written again. With the placing fixed, each partition finds its records in them. */
   #placeStaged(): void {
-    const { partitionCount } = this.topic;
-    const staged = this.partitions.get(NoPartition.staged);
-    if (!staged || staged.isFinished || staged.isHalted) return;
-    const { firstOffset: fromOffset, endOffset: toOffset } = staged;
-    this.stagedRanges = [...this.stagedRanges, { fromOffset, toOffset, partitionCount }];
-    for (const index of [NoPartition.invalid, ...Array(partitionCount).keys()]) {
-      const backlog = this.#extend(index, fromOffset, toOffset);
-      backlog.doubtfulBatches = Math.max(backlog.doubtfulBatches, staged.doubtfulBatches);
-      backlog.doubtfulEndOffset = Math.max(backlog.doubtfulEndOffset, staged.doubtfulEndOffset);
-      this.onProgress(backlog, false);
-    }
-    staged.batches = [];
-    staged.nextOffset = toOffset;
+    const staged = this.partitions.get(UNPLACED) as PartitionBacklog;
+    const range = {
+      fromOffset: this.firstUnplacedOffset(),
+      toOffset: staged.endOffset,
+      ...placingOf(this.topic),
+    };
+    this.#stagedRanges = [...this.#stagedRanges, range];
+    this.parts.core.takeUnplaced(this.topic);
+    staged.nextOffset = range.toOffset;
     staged.evict();
-    this.onProgress(staged, false);
-    this.onChanged(staged);
+    for (const index of [NO_SUCH_PARTITION, ...Array(range.partitionCount).keys()]) {
+      const { doubtful } = this.#extend(index, range.fromOffset, range.toOffset);
+      doubtful.batches = Math.max(doubtful.batches, staged.doubtful.batches);
+      doubtful.endOffset = Math.max(doubtful.endOffset, staged.doubtful.endOffset);
+    }
+    for (const backlog of this.partitions.values()) {
+      this.onProgress(backlog, false);
+      this.onChanged(backlog);
+    }
   }
 
   #dropUsedRanges(): void {
     let firstOffset = Infinity;
     for (const { progress } of this.partitions.values())
-      if (firstOffsetOf(progress) < progress.endOffset)
-        firstOffset = Math.min(firstOffset, firstOffsetOf(progress));
-    this.stagedRanges = this.stagedRanges.filter(({ toOffset }) => toOffset > firstOffset);
+      if (!isFinished(progress)) firstOffset = Math.min(firstOffset, firstOffsetOf(progress));
+    this.#stagedRanges = this.#stagedRanges.filter(({ toOffset }) => toOffset > firstOffset);
   }
+}
 
-  #ask(nowMs: number): void {
-    const { core, surroundings, topics, onProblem } = this.parts;
-    if (this.#withdrawQuestion || nowMs < this.#mayAskAtMs) return;
-    this.#withdrawQuestion = core.metadata.describe(this.topic.name, (error) => {
-      const answeredAtMs = surroundings.nowMs();
-      const state = topics.stateOf(this.topic);
-      this.#withdrawQuestion = null;
-      this.#mayAskAtMs = answeredAtMs + ASK_AGAIN_MS;
-      this.#refusal = error && isFinal(error) ? error : null;
-      if (error && state) onProblem(state.index, error);
-      if (!error) {
-        this.#firstFoundAtMs = Math.min(this.#firstFoundAtMs, answeredAtMs);
-        this.#lastFoundAtMs = answeredAtMs;
-        this.#placeStaged();
-      }
-      this.#reviewAll();
-    });
-  }
+interface Count {
+  records: number;
+  plainBytes: number;
+}
 
-  /** Why records that have no partition in the core must fail now, or null if they need not. */
-  #failureOf(index: number, sinceMs: number, nowMs: number): Failure | null {
-    const { core } = this.parts;
-    const { topic } = this;
-    const { deliveryTimeoutMs } = core.context.settings;
-    if (index === NoPartition.invalid) {
-      const message = `A record named a partition that topic "${topic.name}" does not have. Use one that exists, or leave partition out.`;
-      return failure('INVALID_PARTITION', message);
-    }
-    if (index >= 0 && this.#lastFoundAtMs - this.#firstFoundAtMs >= BELIEVE_MISSING_AFTER_MS) {
-      const message = `Topic "${topic.name}" partition ${index} is gone: the topic now has ${topic.partitionCount} partitions. Send the records again.`;
-      return failure('INVALID_PARTITION', message);
-    }
-    if (this.#refusal || sinceMs + deliveryTimeoutMs > nowMs)
-      return this.#refusal ?? topic.unknownTopicTimeoutOf(sinceMs);
-    const message = `Topic "${topic.name}": no metadata within ${deliveryTimeoutMs} ms. Check the brokers and the topic's name.`;
-    return becauseOf(failure('METADATA_TIMEOUT', message), core.causeOfMissingMetadata(topic));
-  }
+/** After a restart, records that were settled may be settled again, so the counts stop at zero. */
+function addTo(count: Count, { recordCount, plainBytes }: Records | BatchHead, sign: 1 | -1): void {
+  count.records = Math.max(0, count.records + sign * recordCount);
+  count.plainBytes = Math.max(0, count.plainBytes + sign * plainBytes);
 }

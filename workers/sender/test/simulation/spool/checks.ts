@@ -1,5 +1,8 @@
+import { KafkaError } from '@millrace/protocol';
 import { Gauge, hasPendingRecords } from '@millrace/shared-memory';
 import { checkPool } from '../../../../../shared-memory/test/rig';
+import { PRODUCE_ERRORS } from '../produce-model';
+import { idOf } from '../thread';
 
 /** A frame holds one batch, and a record takes at least ten bytes of it. */
 const mostRecordsPerFrame = ({ settings }) => Math.ceil(settings.batchBytes / 10);
@@ -22,11 +25,30 @@ export function checkSpool(world, service) {
   const mayBeDamaged = service.flippedBytes > 0 || service.hasLostPower;
   world.require(disk.damageReports === 0 || mayBeDamaged, 'An intact spool was reported as damaged');
   for (const record of application.records) if (record.outcome) record.outcomes.push(record.outcome);
+  for (const { error, ...line } of disk.refused) {
+    const record = application.records[idOf(line)];
+    world.require(
+      line.timestamp === record.timestamp && line.isPartitionNamed === record.isNamed,
+      'A refused line is wrong',
+    );
+    record.isTaken = true;
+    record.outcomes.push({ error: { ...error, kafkaCode: KafkaError[error.kafkaError] }, isRefusal: true });
+  }
   checkNoLoss(world, service);
   checkOnceInOrder(world, service);
 }
 
 const failureOf = ({ outcomes }) => outcomes.find(({ error }) => error && error.code !== 'SPOOLED')?.error;
+
+/** It never reached the disk, or damage has taken it. */
+const hasFailedOutsideSpool = ({ outcomes }) =>
+  outcomes.some(({ error, isRefusal }) => error && error.code !== 'SPOOLED' && !isRefusal);
+
+/** Nothing that an operator could mend lets a persisted record leave. */
+function mayLeaveSpool({ settings }, { isNamed }, { code, kafkaCode }) {
+  if (code.endsWith('_TIMEOUT')) return settings.deliveryTimeoutMs < Infinity;
+  return code === 'INVALID_PARTITION' ? isNamed : PRODUCE_ERRORS.aboutRecords.includes(kafkaCode);
+}
 
 function checkNoLoss(world, service) {
   const lost = [];
@@ -36,7 +58,13 @@ function checkNoLoss(world, service) {
     if (copies.length > 0)
       world.count(isPersisted && thread.isGone ? 'delivered across a restart' : 'delivered');
     else if (record.isVouchedFor) world.count('state lost between a refusal and the next batch');
-    else if (!error && (isPersisted || !thread.isGone)) lost.push(id);
+    else if (!record.isTaken && !hasFailedOutsideSpool(record) && (isPersisted || !thread.isGone))
+      lost.push(id);
+    for (const outcome of outcomes.filter(({ isRefusal }) => isRefusal))
+      world.require(
+        mayLeaveSpool(world, record, outcome.error),
+        `Record ${id} left the spool: ${outcome.error.message}`,
+      );
     for (const { offset } of outcomes.filter((outcome) => !outcome.error && outcome.offset !== null))
       world.require(
         copies.some((copy) => copy.offset === offset),
@@ -60,16 +88,13 @@ function checkNoLoss(world, service) {
   );
 }
 
-function hasReasonToFail(world, { deservesFailure, lane, copies }, { code, kafkaCode, written }) {
-  // A later batch was acknowledged first, and then the restarted broker no longer knew this one.
-  if (kafkaCode === 45 && written === 'maybe' && copies.length > 0) return true;
+function hasReasonToFail(world, { deservesFailure, lane }, { code }) {
   const isGone = lane.index >= (world.fewestPartitions.get(lane.topic) ?? Infinity);
   // A broker whose metadata lags may not know of a partition that a staged record names.
   const mayBeUnknown = lane.index >= world.plan.topics.find(({ name }) => name === lane.topic).partitionCount;
   return (
     deservesFailure ||
     isGone ||
-    lane.hasLostState ||
     code === 'CLOSED' ||
     code === 'SPOOL_REFUSED' ||
     (code === 'INVALID_PARTITION' && mayBeUnknown)
@@ -85,10 +110,16 @@ function checkOnceInOrder(world, service) {
     const seen = new Set();
     let lastId = -1;
     for (const { record } of log.entries) {
-      world.require(record.lane === log.lane, `Record ${record.id} is in the wrong partition`);
+      const isMoved = record.lane !== log.lane;
+      world.require(
+        !isMoved || (!record.isNamed && world.fewestPartitions.has(log.lane.topic)),
+        `Record ${record.id} is in the wrong partition`,
+      );
+      if (isMoved) world.count('moved from a partition that is gone');
       if (record.isUnguarded) continue;
+      const mayBeMoved = !record.isNamed && record.lane.index >= world.fewestPartitions.get(log.lane.topic);
       if (seen.has(record)) repeated.add(record);
-      else if (!failureOf(record)) {
+      else if (!failureOf(record) && !mayBeMoved) {
         world.require(record.id > lastId || lateLeft-- > 0, `Record ${record.id} is stored after ${lastId}`);
         lastId = Math.max(lastId, record.id);
       }
@@ -105,6 +136,7 @@ function checkOnceInOrder(world, service) {
   const hasExcuse = ({ lane }) =>
     world.plan.isHarsh ||
     lane.hasLostState ||
+    lane.wasSwept ||
     world.fewestPartitions.has(lane.topic) ||
     world.disk.damageReports > 0;
   world.require([...repeated].every(hasExcuse), `Records ${ids} are stored twice`);

@@ -1,3 +1,5 @@
+import { refusedRecordOf } from '@millrace/spool';
+
 /** Small, so that a power cut can tear a frame in many places. */
 const SECTOR_BYTES = 64;
 
@@ -39,6 +41,9 @@ export class SimulatedDisk {
   foreignBytes = 0;
   damageReports = 0;
   recordsReportedLost = 0;
+  /** The lines of `refused.jsonl`. Another process has the directory until `lockedUntilMs`. */
+  refused = [];
+  lockedUntilMs = 0;
   #storedNames = new Map();
   /** The changes to the directory since its last sync. Each is applied whole or not at all. */
   #changes = [];
@@ -91,7 +96,23 @@ export class SimulatedDisk {
     this.recordsReportedLost += lostRecords;
   }
 
-  lock = () => this.#operate('lock', () => true);
+  lock = () =>
+    this.#operate('lock', () => {
+      if (this.world.clock.nowMs >= this.lockedUntilMs) return null;
+      this.world.count('waited for the directory');
+      return 'the process before';
+    });
+
+  keepRefused = (lines) =>
+    this.#operate('keep refused records', () => {
+      if (this.world.weather.strikes('failed sync')) throw errorOf('EIO');
+      if (this.world.weather.strikes('file of refused records full')) return false;
+      this.world.count('refused records filed');
+      for (const line of lines.trim().split('\n'))
+        this.refused.push({ ...refusedRecordOf(line), error: JSON.parse(line).error });
+      return true;
+    });
+
   close = () => this.#operate('close', () => {});
   freeBytes = () => this.#operate('freeBytes', () => this.#freeBytes);
   list = () =>

@@ -1,11 +1,25 @@
+import { crc32cOfParts } from '@millrace/protocol';
 import { Gauge } from '@millrace/shared-memory';
+import { SpoolLog } from '@millrace/spool';
+import { finish, memoryDisk } from '../../../../../packages/spool/test/memory-disk';
 import { Program } from '../program';
 
 const PROBE_PAUSE_MS = 500;
 
+const queueOf = ({ core }, { topic, index }) =>
+  core.metadata.topic(topic.name).partitions[index]?.queue ?? [];
+
 /** Ways in which a process with a spool ends, and faults of its disk. */
 export const SPOOL_INCIDENTS = {
   'process killed': (service) => service.restart(),
+  'started beside the process before'(service) {
+    const { clock, dice, disk } = service.world;
+    disk.lockedUntilMs = clock.nowMs + dice.spread(500);
+    service.restart();
+  },
+  'wall clock stepped'({ world }) {
+    world.wallClockErrorMs = world.dice.pick([-1, 1]) * 600_000;
+  },
   'power cut'(service) {
     service.world.disk.cutPower();
     service.hasLostPower = true;
@@ -21,6 +35,10 @@ export const SPOOL_INCIDENTS = {
   },
   'broker restarted with replies on their way'({ world }) {
     for (const { links } of world.cluster.brokers) for (const link of [...links]) link.cut();
+    const isRenumbered = ({ inFlight, isCountedAsRepeat, payload }) =>
+      inFlight && isCountedAsRepeat && payload.recorded?.epoch > 0;
+    if (world.cluster.liveLogs.some((log) => queueOf(world, log).some(isRenumbered)))
+      world.count('renumbered batch in doubt at a restart of its broker');
     // Kafka's snapshot of a producer holds only its last batch.
     for (const { producers } of world.cluster.logs)
       for (const state of producers.values()) state.batches = state.batches.slice(-1);
@@ -67,6 +85,22 @@ export class Service {
       record.isPersisted ||= record.outcome?.error?.code === 'SPOOLED';
       record.outcome = null;
     }
+    const stored = finish(
+      SpoolLog.open(
+        memoryDisk(new Map([...world.disk.files].map(([name, { cached }]) => [name, cached]))),
+        crc32cOfParts,
+        Infinity,
+      ),
+    );
+    if (stored.recovery.hasLostProgress && !stored.state.isEmpty)
+      world.count('all snapshots damaged or removed');
+    const isMoving = ({ refusal }) => refusal?.includes('is gone');
+    if (
+      stored.state
+        .snapshot()
+        .topics.some(({ partitions }) => partitions.some(({ batches }) => batches.some(isMoving)))
+    )
+      world.count('gone partition restarted with records half moved');
     world.restart();
     this.#begin();
   }
@@ -75,9 +109,8 @@ export class Service {
     this.possibleDuplicates += this.world.arena.gauge(Gauge.possibleDuplicates);
   }
 
-  #isInDoubt({ topic, index }) {
-    const queue = this.world.core.metadata.topic(topic.name).partitions[index]?.queue ?? [];
-    return queue.some(({ inFlight, maybeWritten }) => inFlight || maybeWritten);
+  #isInDoubt(log) {
+    return queueOf(this.world, log).some(({ inFlight, doubt }) => inFlight || doubt);
   }
 
   #begin() {

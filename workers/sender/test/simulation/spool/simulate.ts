@@ -6,8 +6,13 @@ import { checkSpool } from './checks';
 import { SimulatedDisk } from './disk';
 import { Service, SPOOL_INCIDENTS } from './service';
 
-/** Each fault of a single disk operation, and its likelihood at most. */
-export const DISK_WEATHER = { 'failed sync': 0.2, 'failed read': 0.1 };
+/** Each fault of a single operation of the spool, and its likelihood at most. */
+export const DISK_WEATHER = {
+  'failed sync': 0.2,
+  'failed read': 0.1,
+  'file of refused records full': 0.5,
+  'codec missing': 0.3,
+};
 
 /** The spool's own incidents close the producer, and skipping sequences would have to change the disk too. */
 const LEFT_OUT = ['closed with a deadline', 'sequences near their end', 'flush abandoned'];
@@ -34,9 +39,12 @@ function spoolPlan(dice) {
       acks: -1,
       idempotent: true,
       transactionalId: null,
+      maxBlockMs: 60_000,
+      bufferBytes: 1e6,
       deliveryTimeoutMs: plan.isHarsh && dice.chance(0.4) ? plan.settings.deliveryTimeoutMs : Infinity,
       spool: {
         directory: 'simulated',
+        unknownTopicTimeoutMs: Infinity,
         maxBytes: dice.pick([8000, 16_000, 1e6]),
         memoryBytes: dice.pick([200, 1e6]),
       },
@@ -45,9 +53,9 @@ function spoolPlan(dice) {
 }
 
 /** One run with a spool. Returns null, or what went wrong. */
-export function simulateSpool(seed, { tally, onTrace } = {}) {
+export function simulateSpool(seed, { tally, onTrace, changes } = {}) {
   const dice = new Dice(seed);
-  const plan = spoolPlan(dice);
+  const plan = { ...spoolPlan(dice), ...changes };
   const world = new World(plan, dice, { tally, onTrace, createDisk: (each) => new SimulatedDisk(each) });
   world.trace?.(
     `Kafka ${plan.release.name}, ${plan.isHarsh ? 'harsh' : 'passing'} faults for ${plan.stormMs} ms`,

@@ -1,0 +1,249 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { KafkaError } from '@millrace/protocol';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { brokerAndProducer } from '../support/broker-and-producer';
+import { eventually } from '../support/eventually';
+import { append, contentsOf, persistEach, refusedIn, setUp, upTo } from './support';
+
+const KIB = 1024;
+const padded = (values) => values.map((value) => value.padEnd(200));
+
+function catchWarnings() {
+  const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warning.mockRestore());
+  return (code) => warning.mock.calls.filter(([, options]) => options.code === code).map(([text]) => text);
+}
+
+describe('what an operator can mend', () => {
+  it.each([
+    'TOPIC_AUTHORIZATION_FAILED',
+    'POLICY_VIOLATION',
+    'UNKNOWN_SERVER_ERROR',
+    'UNSUPPORTED_COMPRESSION_TYPE',
+    'INVALID_TOPIC_EXCEPTION',
+    'PRODUCER_FENCED',
+  ])('keeps the records through %s, and names it', async (error) => {
+    const { open, startKafka, errors } = await setUp();
+    const { faults, values } = await startKafka();
+    const producer = open();
+    faults.failProduce({ error, times: Infinity });
+    await persistEach(producer, upTo(20));
+    await eventually(() => producer.stats().batches.retries > 1);
+    expect(producer.stats({ topics: true })).toMatchObject({
+      state: 'running',
+      lastError: { message: expect.stringContaining(`${error} (${KafkaError[error]})`) },
+      topics: [{ lastError: { message: expect.stringContaining(error) } }],
+    });
+    faults.clear();
+    await producer.flush();
+    expect([values(), errors]).toEqual([upTo(20), []]);
+  });
+
+  it('keeps the records of a missing topic, and warns although there is a log', async () => {
+    const warningsOf = catchWarnings();
+    const { open, startKafka, errors } = await setUp();
+    const { broker, values } = await startKafka({ autoCreateTopics: false });
+    const producer = open({ logger() {} });
+    await persistEach(producer, upTo(3));
+    await eventually(() => warningsOf('BROKER_ERROR').length > 0);
+    broker.createTopic('logs');
+    await producer.flush();
+    expect([values(), errors]).toEqual([upTo(3), []]);
+    expect(warningsOf('BROKER_ERROR')).toEqual([
+      expect.stringMatching(/"logs".*stay in the spool.*UNKNOWN_TOPIC_OR_PARTITION/),
+    ]);
+  });
+});
+
+describe('a record that Kafka will never take', () => {
+  async function refusing(options) {
+    const parts = await setUp();
+    const kafka = await parts.startKafka({ maxMessageBytes: 2000 });
+    const producer = parts.open(options);
+    await append(producer, ['before', 'x'.repeat(3000), 'after']);
+    return { ...parts, ...kafka, producer };
+  }
+
+  it('stays until the promise of onError has settled, and holds up no other', async () => {
+    const calls = [];
+    const onError = (_, records) => new Promise((finish) => calls.push({ records, finish }));
+    const { producer, values, directory } = await refusing({ onError });
+    await expect(producer.flush()).rejects.toMatchObject({ code: 'RECORD_TOO_LARGE' });
+    await producer.send({ topic: 'logs', value: 'later' });
+    expect(values()).toEqual(['before', 'after', 'later']);
+    await eventually(async () => expect(await contentsOf(directory)).toMatchObject({ records: 1 }));
+    expect(calls.map(({ records }) => records.map(({ value }) => value.length))).toEqual([[3000]]);
+    calls[0].finish();
+    expect(await producer.close()).toEqual({ delivered: 3, failed: 1, unknown: 0, spooled: 0 });
+    expect([(await contentsOf(directory)).records, refusedIn(directory)]).toEqual([0, []]);
+  });
+
+  it.each([
+    ['there is no onError', undefined, {}],
+    ['onError never finishes', () => new Promise(() => {}), { timeoutMs: 0 }],
+  ])('goes to refused.jsonl if %s', async (_, onError, deadline) => {
+    const warningsOf = catchWarnings();
+    const { producer, directory } = await refusing({ onError });
+    await producer.flush().catch(() => {});
+    await producer.close(deadline);
+    expect(refusedIn(directory)).toMatchObject([
+      { topic: 'logs', partition: 0, value: 'x'.repeat(3000), error: { code: 'RECORD_TOO_LARGE' } },
+    ]);
+    expect(warningsOf('RECORDS_REFUSED')).toEqual([expect.stringContaining('spool drain --refused')]);
+    expect(await contentsOf(directory)).toMatchObject({ records: 0 });
+  });
+
+  it('is not filed once its own promise was rejected', async () => {
+    catchWarnings();
+    const { producer, directory } = await refusing({ onError: undefined });
+    await expect(producer.send({ topic: 'logs', value: 'y'.repeat(3000) })).rejects.toMatchObject({
+      code: 'RECORD_TOO_LARGE',
+    });
+    await producer.close();
+    expect(refusedIn(directory).map(({ value }) => value[0])).toEqual(['x']);
+  });
+
+  it('waits in the spool while refused.jsonl is full, across a restart, and other topics flow', async () => {
+    const warningsOf = catchWarnings();
+    const { open, startKafka, directory, errors } = await setUp();
+    const { faults, values } = await startKafka();
+    const first = open({ onError: undefined, spool: { maxBytes: 64 * KIB } });
+    await first.connect();
+    writeFileSync(join(directory, 'refused.jsonl'), '{}\n'.repeat(16 * KIB));
+    faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs' });
+    await persistEach(first, ['refused']);
+    await eventually(() => expect(warningsOf('BUFFER_FULL')).toEqual([expect.stringContaining('is full')]));
+    await first.send({ topic: 'other', value: 'flows' });
+    await first.close();
+    await open()
+      .flush()
+      .catch(() => {});
+    expect(errors).toMatchObject([{ kafkaError: 'INVALID_RECORD', values: ['refused'] }]);
+    expect([values(), values('other')]).toEqual([[], ['flows']]);
+  });
+});
+
+it.each(['none', 'gzip'])(
+  'places the records of partitions that are gone again (%s)',
+  async (compression) => {
+    catchWarnings();
+    const { open, startKafka, errors } = await setUp();
+    const { broker, faults } = await startKafka({ topics: { logs: 6 }, autoCreateTopics: false });
+    const records = padded(upTo(600)).map((value, index) => ({
+      topic: 'logs',
+      key: `key ${index % 40}`,
+      value,
+    }));
+    const first = open({ compression });
+    await first.topic('logs').partitions();
+    faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
+    await first.persistBatch([...records, { topic: 'logs', partition: 5, value: 'named' }]);
+    await eventually(() => first.stats().batches.retries > 0);
+    await first.close({ timeoutMs: 0 });
+    faults.clear();
+    faults.deleteTopic('logs');
+    broker.createTopic('logs', { partitions: 2 });
+    await expect(open().flush()).rejects.toMatchObject({ code: 'INVALID_PARTITION' });
+
+    // Six is a multiple of two, so the records that stayed are where their keys belong too.
+    const plain = await brokerAndProducer({}, { partitions: 2 });
+    await plain.producer.sendBatch(records);
+    const byKey = (stored) =>
+      stored
+        .map(({ key, partition, value }) => [`${key} ${partition}`, `${value}`])
+        .sort(([a], [b]) => a.localeCompare(b));
+    expect(byKey(broker.records('logs'))).toEqual(byKey(plain.broker.records('logs')));
+    expect(errors).toMatchObject([{ code: 'INVALID_PARTITION', values: ['named'] }]);
+  },
+);
+
+it('places staged keyless records only on partitions that have a leader', async () => {
+  const { open, startKafka } = await setUp();
+  const first = open();
+  await persistEach(first, upTo(30));
+  await first.close({ timeoutMs: 0 });
+  const { faults, values } = await startKafka({ topics: { logs: 3 } });
+  faults.moveLeader('logs', 1, null);
+  await open().flush();
+  expect(values().sort()).toEqual(upTo(30).sort());
+});
+
+describe('one topic beside another', () => {
+  async function fill(producer, name) {
+    const topic = producer.topic(name);
+    let accepted = 0;
+    await eventually(async () => {
+      while (topic.tryAppend({ value: padded([String(accepted)])[0] })) accepted++;
+      await producer.persist();
+      return !topic.tryAppend({ value: padded([String(accepted)])[0] }) || ++accepted < 0;
+    });
+    return accepted;
+  }
+
+  it('stops accepting for missing topics at a quarter of the spool, and no persist waits for them', async () => {
+    catchWarnings();
+    const { open, startKafka, errors } = await setUp();
+    const { broker, values } = await startKafka({ topics: ['logs'], autoCreateTopics: false });
+    const producer = open({ bufferBytes: 64 * KIB, spool: { maxBytes: 4096 * KIB, sync: false } });
+    const accepted = await fill(producer, 'typo');
+    await fill(producer, 'another-typo');
+    expect(producer.stats().spool.bytes).toBeGreaterThan(512 * KIB);
+    expect(producer.stats().spool.bytes).toBeLessThan(1024 * KIB);
+    await persistEach(producer, ['healthy']);
+    broker.createTopic('typo');
+    await producer.send({ topic: 'typo', value: 'last' });
+    expect([values('typo'), errors]).toEqual([[...padded(upTo(accepted)), 'last'], []]);
+  });
+
+  it('leaves room for an outage of other topics while one is refused', async () => {
+    catchWarnings();
+    const { open, startKafka } = await setUp();
+    const { faults } = await startKafka({ topics: ['denied', 'logs'] });
+    const producer = open({ bufferBytes: 64 * KIB, spool: { maxBytes: 2048 * KIB, sync: false } });
+    faults.failProduce({ error: 'TOPIC_AUTHORIZATION_FAILED', times: Infinity });
+    expect(await fill(producer, 'denied')).toBeGreaterThan(6000);
+    expect(await fill(producer, 'logs')).toBeGreaterThan(500);
+  });
+
+  it('delivers a fresh record before the backlog of another topic has drained', async () => {
+    const { open, startKafka } = await setUp();
+    const first = open({ spool: { sync: false } });
+    await append(first, Array(6000).fill('x'.repeat(10 * KIB)), { topic: 'bulk' });
+    await first.close({ timeoutMs: 0 });
+    await startKafka({ maxBytes: 100e6 });
+    const second = open({ bufferBytes: 2048 * KIB });
+    await second.send({ topic: 'logs', value: 'fresh' });
+    expect(second.stats().spool.records).toBeGreaterThan(0);
+  });
+});
+
+describe('a directory that is in use', () => {
+  it('is taken over when its holder lets go, and the older records come first', async () => {
+    const warningsOf = catchWarnings();
+    const { open, startKafka, errors } = await setUp();
+    const { faults, values } = await startKafka();
+    faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
+    const predecessor = open();
+    await persistEach(predecessor, ['old']);
+    const successor = open();
+    await successor.connect();
+    const sent = successor.send({ topic: 'logs', value: 'new' });
+    await eventually(() =>
+      expect(warningsOf('SPOOL_IN_USE')).toEqual([expect.stringContaining(`process ${process.pid} on`)]),
+    );
+    expect(successor.stats().state).toBe('running');
+    await predecessor.close({ timeoutMs: 0 });
+    faults.clear();
+    await sent;
+    expect([values(), errors]).toEqual([['old', 'new'], []]);
+  });
+
+  it('does not hold up the close of a producer that has no records', async () => {
+    catchWarnings();
+    const { open, errors } = await setUp();
+    await open().persist();
+    await open({ maxBlockMs: 3_600_000 }).close({ timeoutMs: 3_600_000 });
+    expect(errors).toEqual([]);
+  });
+});

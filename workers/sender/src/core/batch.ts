@@ -1,0 +1,47 @@
+import type { Payload } from './payload';
+
+export const NO_SEQUENCE = -1;
+
+export const sequenceAfter = (sequence: number, records: number): number => (sequence + records) % 2 ** 31;
+
+/** What the broker said of a batch that it has written. The last two are -1 if it gave none. */
+export interface Acknowledgement {
+  baseOffset: number | null;
+  appendTimeMs: number;
+  logStartOffset: number;
+}
+
+/** For a batch that is known to be written, although no answer gave its offset. */
+export const WRITTEN: Acknowledgement = { baseOffset: null, appendTimeMs: -1, logStartOffset: -1 };
+
+/** Whether a batch that has no acknowledgement may be written all the same. */
+export enum Doubt {
+  none,
+  /** An attempt under its present numbers had an unknown fate. */
+  underItsNumbers,
+  /** Its records may be written as part of a larger batch, or under earlier numbers. */
+  underOtherNumbers,
+}
+
+/** A payload in its partition's queue, and what its attempts have shown. */
+export interface Batch {
+  readonly payload: Payload;
+  sequence: number;
+  doubt: Doubt;
+  inFlight: boolean;
+  /** Records were taken out of it, so the numbers after its last will stay unused. */
+  leavesGap: boolean;
+  isCountedAsRepeat: boolean;
+  /** An acknowledged batch waits for earlier ones, so that outcomes keep their order. */
+  acknowledgement: Acknowledgement | null;
+}
+
+export const newBatch = (payload: Payload): Batch => ({
+  payload,
+  sequence: NO_SEQUENCE,
+  doubt: Doubt.none,
+  inFlight: false,
+  leavesGap: false,
+  isCountedAsRepeat: false,
+  acknowledgement: null,
+});

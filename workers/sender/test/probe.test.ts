@@ -1,0 +1,56 @@
+import { expect, it } from 'vitest';
+import { Doubt, newBatch, WRITTEN } from '../src/core/batch';
+import { Probe } from '../src/core/probe';
+
+const inDoubt = (changes) => ({ ...newBatch({ defect: null }), doubt: Doubt.underItsNumbers, ...changes });
+const CONNECTION = {};
+
+it('skips each refused batch while a later one is in doubt, and gives up at the last', () => {
+  const probe = new Probe();
+  const queue = [inDoubt(), inDoubt(), inDoubt()];
+  const steps = queue.map(() => [probe.onRefused(queue, CONNECTION, 0), probe.skipped]);
+  expect(steps).toEqual([
+    ['probing', 1],
+    ['probing', 2],
+    ['unprovable', 0],
+  ]);
+});
+
+it('looks no further than the five batches that can have been sent', () => {
+  const probe = new Probe();
+  const queue = Array.from({ length: 7 }, () => inDoubt());
+  expect(
+    queue
+      .slice(0, 5)
+      .map(() => probe.onRefused(queue, CONNECTION, 0))
+      .at(-1),
+  ).toBe('unprovable');
+});
+
+it.each([
+  ['the next is acknowledged', {}, { acknowledgement: WRITTEN }, 'proven'],
+  ['the next was never in doubt', {}, { doubt: Doubt.none }, 'unprovable'],
+  ['the next cannot be sent', {}, { payload: { defect: {} } }, 'unprovable'],
+  ['it was refused every time', { doubt: Doubt.none }, { acknowledgement: WRITTEN }, 'unprovable'],
+  [
+    'it was split or renumbered',
+    { doubt: Doubt.underOtherNumbers },
+    { acknowledgement: WRITTEN },
+    'unprovable',
+  ],
+  ['the next does not follow its numbers', { leavesGap: true }, { acknowledgement: WRITTEN }, 'unprovable'],
+])('if %s, that decides about a refused batch', (_, refused, next, verdict) => {
+  expect(new Probe().onRefused([inDoubt(refused), inDoubt(next)], CONNECTION, 0)).toBe(verdict);
+});
+
+it.each([
+  [CONNECTION, 9999, 1],
+  [CONNECTION, 10_000, 0],
+  [{}, 1, 0],
+])('trusts a refusal only briefly, and on its own connection (%#)', (connection, nowMs, skipped) => {
+  const probe = new Probe();
+  const queue = [inDoubt(), inDoubt()];
+  probe.onRefused(queue, CONNECTION, 0);
+  probe.review(queue, connection, nowMs);
+  expect(probe.skipped).toBe(skipped);
+});
