@@ -1,5 +1,6 @@
 import type { Failure } from '@millrace/contract';
 import type { DetachedBatches } from '@millrace/shared-memory';
+import { OldestFailures } from './failure-history';
 
 const NO_LEASES: readonly Lease[] = [];
 
@@ -48,17 +49,12 @@ export class Lease {
   }
 }
 
-export interface FailedBatch {
-  serial: number;
-  failure: Failure;
-}
-
 /** The batches that have left their deques and do not have all their outcomes yet, oldest first. */
 export class IncompleteBatches {
+  readonly failures = new OldestFailures();
   lastSerial = 0;
   #oldest: Lease | null = null;
   #newest: Lease | null = null;
-  #oldestFailed: FailedBatch | null = null;
   /** For each topic, how many of the batches have each serial, lowest first. A copy shares its source's. */
   readonly #serialsByTopic = new Map<string, Map<number, number>>();
 
@@ -72,7 +68,8 @@ export class IncompleteBatches {
     return this.#oldest?.serial ?? Infinity;
   }
 
-  oldestSerialOf(topic: string): number {
+  oldestSerialOf(topic: string | undefined): number {
+    if (topic === undefined) return this.oldestSerial;
     return this.#serialsByTopic.get(topic)?.keys().next().value ?? Infinity;
   }
 
@@ -103,8 +100,7 @@ export class IncompleteBatches {
   /** One of the lease's payloads has ended, and its outcome has been posted or queued. */
   settle(lease: Lease, failure: Failure | null): void {
     const { serial, previous, next } = lease;
-    if (failure && serial < (this.#oldestFailed?.serial ?? Infinity))
-      this.#oldestFailed = { serial, failure };
+    if (failure) this.failures.note(lease.topic, serial, failure);
     if (--lease.payloads > 0) return;
     if (previous) previous.next = next;
     else this.#oldest = next;
@@ -117,13 +113,6 @@ export class IncompleteBatches {
 
   release(lease: Lease): void {
     if (lease.release()) this.onFreed();
-  }
-
-  /** The oldest batch that has failed since the last call. A flush that covers any of them covers this one. */
-  takeOldestFailed(): FailedBatch | null {
-    const failed = this.#oldestFailed;
-    this.#oldestFailed = null;
-    return failed;
   }
 
   #insertAfter(previous: Lease | null, lease: Lease): Lease {

@@ -13,13 +13,13 @@ import {
 } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
 import type { Topic } from '../core/topic';
+import { FailureHistory } from './failure-history';
 import type { IncompleteBatches, Lease } from './incomplete-batches';
 import type { BatchPayload, Destination, PayloadServices } from './payload';
 import { copyGroups } from './records';
 import type { Compressor, Surroundings } from './surroundings';
 import type { ThreadLink } from './thread-link';
 import type { Threads } from './threads';
-import { TopicFailures } from './topic-failures';
 
 interface Parts {
   arena: SenderArena;
@@ -55,13 +55,9 @@ interface FailedGroup {
 
 /** Gives each record its one outcome: to the thread that awaits it, to `onError`, and to the counters. */
 export class Outcomes implements PayloadServices<BatchPayload> {
-  promiseFreeFailures = 0;
-  lastPromiseFreeFailure: Failure | null = null;
-  lastFailure: Failure | null = null;
-  readonly topicFailures = new TopicFailures();
+  readonly failures = new FailureHistory();
   /** The batches that failed in the arena, and so never reached a spool. */
-  unspooledFailures = 0;
-  lastUnspooledFailure: Failure | null = null;
+  readonly unspooledFailures = new FailureHistory();
   /** The time of the current step. */
   nowMs = 0;
   readonly batches: DetachedBatches;
@@ -111,10 +107,10 @@ export class Outcomes implements PayloadServices<BatchPayload> {
   }
 
   onFailed(payload: BatchPayload, failure: Failure): void {
-    this.unspooledFailures++;
-    this.lastUnspooledFailure = failure;
     this.#count(payload, -1);
     this.tellFailed(payload, failure, () => this.parts.incomplete.settle(payload.lease, failure));
+    if (this.parts.surroundings.disk)
+      this.#note(this.unspooledFailures, payload.destination.topic.name, failure, true);
   }
 
   tellDelivered(
@@ -190,14 +186,8 @@ export class Outcomes implements PayloadServices<BatchPayload> {
   /** For spooled records of which nothing is left but their number. */
   tellLost(destination: Destination, records: number, failure: Failure): void {
     this.#countFailed(destination, records, failure);
-    this.#countPromiseFree(destination.topic.name, records, failure);
+    this.#note(this.failures, destination.topic.name, failure, true);
     this.parts.threads.reports.reportCount(records, failure);
-  }
-
-  #countPromiseFree(topic: string, records: number, failure: Failure): void {
-    this.promiseFreeFailures += records;
-    this.lastPromiseFreeFailure = failure;
-    this.topicFailures.notePromiseFree(topic, this.promiseFreeFailures);
   }
 
   #countFailed({ topic, topicIndex }: Destination, records: number, failure: Failure): void {
@@ -205,9 +195,17 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, records);
     if (topicIndex !== NO_TOPIC)
       arena.topics.counters.addFailed(topicIndex, records, failure.written !== 'no');
-    this.lastFailure = failure;
-    this.topicFailures.note(topic.name, failure, arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown));
+    this.#note(this.failures, topic.name, failure, false);
     onFailure(topic, failure);
+  }
+
+  #note(history: FailureHistory, topic: string, failure: Failure, isUnheard: boolean): void {
+    const { arena } = this.parts;
+    history.note(
+      topic,
+      { failure, count: arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) },
+      isUnheard,
+    );
   }
 
   #groupsOf(marks: Marks, recordCount: number): FailedGroup[] {
@@ -273,7 +271,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
         else if (!rejection || rejection.serial > rejection.author.unreadRejections.read) {
           // Spooled records that no handler is offered go to the spool's file, with a warning of their own.
           if (!isSpooled || refusal !== undefined) threads.reports.report(author, report);
-          this.#countPromiseFree(report.topic, report.count, failure);
+          this.#note(this.failures, report.topic, failure, true);
         }
       }
       onTold();

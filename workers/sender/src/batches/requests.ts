@@ -1,5 +1,5 @@
 import { type Failure, failure, type GroupOffset, type Request } from '@millrace/contract';
-import { Gauge, MAX_TOPICS, NO_TOPIC, type SenderArena } from '@millrace/shared-memory';
+import { MAX_TOPICS, NO_TOPIC, type SenderArena } from '@millrace/shared-memory';
 import type { SenderCore } from '../core/sender-core';
 import type { Flushes } from './flushes';
 import type { IdleTopics } from './idle-topics';
@@ -11,7 +11,7 @@ import type { Topics } from './topics';
 import type { TransactionBarrier } from './transaction-barrier';
 
 type Describe = Extract<Request, { kind: 'describe' }> & { id: number };
-type Flush = Extract<Request, { kind: 'flush' }>;
+type Flush = Extract<Request, { kind: 'flush' | 'persist' }>;
 type Reply = (failure: Failure | null, transaction?: number, offsets?: GroupOffset[]) => void;
 
 interface Parts {
@@ -44,13 +44,13 @@ export class Requests {
     };
     if (request.kind === 'connect') link.questions.set(id, this.#connect(reply));
     else if (request.kind === 'describe') this.#describe(link, request, reply);
-    else if (request.kind === 'flush') link.questions.set(id, this.#flush(link, request, reply));
+    else if (request.kind === 'flush' || request.kind === 'persist')
+      link.questions.set(id, this.#flush(link, request, reply));
     else if (request.kind === 'committedOffsets')
       link.questions.set(
         id,
         core.offsets.read(request.wanted, (error, offsets) => reply(error, undefined, offsets)),
       );
-    else if (request.kind === 'persist') link.questions.set(id, this.#persist(link, reply));
     else if (request.kind === 'collectUnread') {
       threads.reports.fallback = link;
       threads.collectUnread();
@@ -110,33 +110,20 @@ export class Requests {
   }
 
   /** Returns a way to withdraw. A flush that nobody awaits any more must leave a failure for the next one to report. */
-  #flush(link: ThreadLink, { failuresAtCall, topic }: Flush, reply: Reply): () => void {
-    const { arena, flushes, outcomes, threads } = this.parts;
-    const failedMeanwhile = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) !== failuresAtCall;
-    const early = failedMeanwhile ? outcomes.lastFailure : null;
-    const takeFailure = (): Failure | null => {
-      if (topic !== undefined) return outcomes.topicFailures.take(link, topic, failuresAtCall);
-      const unseen = outcomes.promiseFreeFailures - link.promiseFreeFailuresSeen;
-      link.promiseFreeFailuresSeen = outcomes.promiseFreeFailures;
-      return early ?? (unseen > 0 ? outcomes.lastPromiseFreeFailure : null);
-    };
+  #flush(link: ThreadLink, { kind, failuresAtCall, topic }: Flush, reply: Reply): () => void {
+    const { flushes, outcomes, threads } = this.parts;
+    // What a broker later says of spooled records is no concern of a persist.
+    const isPersist = kind === 'persist';
+    const history = isPersist ? outcomes.unspooledFailures : outcomes.failures;
+    const earlier = history.since(failuresAtCall, topic) ?? history.unreported(link, topic);
     const done = (awaited: Failure | null): void => {
-      const other = takeFailure();
-      const cause = awaited ?? other;
+      // The failure of a record that came after the call is left for the next one.
+      const cause = awaited ?? earlier;
+      if (cause) history.markReported(link, topic);
       threads.reports.postOverflow(link);
-      reply(cause && { ...cause, message: `Not every record was delivered. ${cause.message}` });
+      const fate = isPersist ? 'reached the spool' : 'was delivered';
+      reply(cause && { ...cause, message: `Not every record ${fate}. ${cause.message}` });
     };
-    return flushes.flush(done, false, topic);
-  }
-
-  /** Returns a way to withdraw. What a broker later says of spooled records is no concern of this call. */
-  #persist(link: ThreadLink, reply: Reply): () => void {
-    const { flushes, outcomes } = this.parts;
-    return flushes.flush((awaited) => {
-      const hasUnseen = outcomes.unspooledFailures > link.unspooledFailuresSeen;
-      link.unspooledFailuresSeen = outcomes.unspooledFailures;
-      const cause = awaited ?? (hasUnseen ? outcomes.lastUnspooledFailure : null);
-      reply(cause && { ...cause, message: `Not every record reached the spool. ${cause.message}` });
-    }, true);
+    return flushes.flush(done, isPersist, topic);
   }
 }

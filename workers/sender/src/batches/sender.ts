@@ -60,8 +60,8 @@ export class Sender {
     const core = new SenderCore(settings, this.#host(), policyOf(settings));
     const threads = new Threads(arena, creatorPort, settings.bufferBytes, nowMs, {
       onJoin: (link) => {
-        link.promiseFreeFailuresSeen = this.#outcomes.promiseFreeFailures;
-        link.unspooledFailuresSeen = this.#outcomes.unspooledFailures;
+        this.#outcomes.failures.markReported(link);
+        this.#outcomes.unspooledFailures.markReported(link);
       },
       onMessage: (link, message) => this.#defer(() => this.#onMessage(link, message)),
       onDeath: (link) => this.#defer(() => this.#onDeath(link)),

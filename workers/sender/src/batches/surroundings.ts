@@ -47,6 +47,8 @@ export interface Surroundings {
   readonly status: StatusSink;
   /** The spool's directory, if there is a spool. */
   readonly disk: Disk | null;
+  /** Recycled memory for what is read from it. */
+  readonly buffers: { copy(chunks: Uint8Array[]): Buffer; giveBack(bytes: Buffer): void };
   readonly connect: Host['connect'];
   /** A clock that never goes back. */
   nowMs(): number;

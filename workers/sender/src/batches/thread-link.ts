@@ -24,8 +24,6 @@ export class ThreadLink {
   pingedAtMs = Infinity;
   /** The thread is in its `exit` listener, so none of its promises will be heard of again. */
   isExiting = false;
-  promiseFreeFailuresSeen = 0;
-  unspooledFailuresSeen = 0;
   #receipts = new Float64Array(FIRST_RECEIPTS * Receipt.size);
   #receiptEnd = 0;
 

@@ -1,4 +1,4 @@
-import type { Codecs } from '@millrace/codecs';
+import { BufferPool, type Codecs } from '@millrace/codecs';
 import type { SenderData } from '@millrace/contract';
 import type { Crc32c } from '@millrace/protocol';
 import { SenderArena } from '@millrace/shared-memory';
@@ -31,6 +31,7 @@ export function startSender(
     compressor: new CodecPool(libraries.codecs, scheduler.soon),
     status,
     disk: spool && new NodeDisk(spool.directory, spool.sync),
+    buffers: new BufferPool(spool?.memoryBytes ?? 0),
     connect: (address, events) => network.connect(address, events),
     nowMs: () => performance.now(),
     dateMs: Date.now,

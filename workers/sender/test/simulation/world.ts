@@ -1,3 +1,4 @@
+import { BufferPool } from '@millrace/codecs';
 import { crc32cOfParts } from '@millrace/protocol';
 import { Arena, Control, SenderArena, WakeReason } from '@millrace/shared-memory';
 import { Sender } from '../../src/batches/sender';
@@ -80,6 +81,7 @@ export class World {
     this.sender = new Sender(this.senderArena, this.settings, port, {
       crc: this.disk ? crc32cOfParts : () => 0,
       disk: this.disk,
+      buffers: new BufferPool(1e6),
       compressor: this.codec,
       status: {
         note: ({ message }) => this.trace?.(`problem: ${message}`),

@@ -1,24 +1,20 @@
-import type { Failure } from '@millrace/contract';
 import type { Marks } from '@millrace/shared-memory';
 import type { BatchHead, Reading, SpoolLog, TopicProgress } from '@millrace/spool';
 import { MAX_IN_FLIGHT } from '../../core/broker-node';
 import { Heap } from '../../core/heap';
 import type { Partition } from '../../core/topic';
+import { OldestFailures } from '../failure-history';
 import { Loader } from './loader';
 import type { PartitionBacklog } from './partition-backlog';
 import type { SpoolParts } from './parts';
 import type { Refusals } from './refusals';
 import { LOST, TopicBacklog, type TopicEvents } from './topic-backlog';
 
-export interface FailedRecords {
-  offset: number;
-  failure: Failure;
-}
-
 /** All the records in the spool. A poll visits only the partitions that have changed. */
 export class Backlog implements TopicEvents {
   readonly topics = new Map<string, TopicBacklog>();
   readonly loader: Loader;
+  readonly failures = new OldestFailures();
   /** A batch waits for its numbers to be written. */
   isProgressAwaited = false;
   hasDamage = false;
@@ -29,7 +25,6 @@ export class Backlog implements TopicEvents {
   readonly #changed = new Map<PartitionBacklog, TopicBacklog>();
   /** The partitions that have records without an outcome. */
   readonly #byFirstOffset = new Heap<PartitionBacklog>();
-  #oldestFailed: FailedRecords | null = null;
 
   constructor(
     private readonly parts: SpoolParts,
@@ -140,12 +135,6 @@ export class Backlog implements TopicEvents {
     };
   }
 
-  takeOldestFailed(): FailedRecords | null {
-    const failed = this.#oldestFailed;
-    this.#oldestFailed = null;
-    return failed;
-  }
-
   onChanged(topic: TopicBacklog, backlog: PartitionBacklog): void {
     this.#changed.set(backlog, topic);
     if (backlog.order.heap || backlog.isFinished) return;
@@ -160,10 +149,6 @@ export class Backlog implements TopicEvents {
 
   onRemoved(offset: number, records: number): void {
     this.log.noteSettled(offset, records);
-  }
-
-  onFailed(offset: number, failure: Failure): void {
-    if (offset < (this.#oldestFailed?.offset ?? Infinity)) this.#oldestFailed = { offset, failure };
   }
 
   #addTopic(found: TopicProgress, storedBytes: number): TopicBacklog {

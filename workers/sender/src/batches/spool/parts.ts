@@ -1,4 +1,3 @@
-import type { BufferPool } from '@millrace/codecs';
 import type { SpoolSettings } from '@millrace/contract';
 import type { SenderArena } from '@millrace/shared-memory';
 import type { SenderCore } from '../../core/sender-core';
@@ -18,7 +17,6 @@ export interface SpoolParts {
   surroundings: Surroundings;
   warnings: Warnings;
   settings: SpoolSettings;
-  buffers: BufferPool;
   /** The date at which the sender's clock read 0. It is read once, so a step of the wall clock ages no record. */
   originMs: number;
   /** Asks for all of a deque's batches. They arrive at the store, at once or later. */

@@ -1,4 +1,3 @@
-import { BufferPool } from '@millrace/codecs';
 import { becauseOf, type Failure, type SpoolSettings } from '@millrace/contract';
 import { State } from '@millrace/shared-memory';
 import { type Disk, SpoolLog, type Task } from '@millrace/spool';
@@ -46,13 +45,13 @@ export class Spool {
   #closing: 'no' | 'wanted' | 'begun' | 'done' = 'no';
 
   constructor(
-    given: Omit<SpoolParts, 'settings' | 'buffers' | 'originMs'>,
+    given: Omit<SpoolParts, 'settings' | 'originMs'>,
     private readonly disk: Disk,
   ) {
     const { core, surroundings } = given;
     const settings = core.context.settings.spool as SpoolSettings;
     const originMs = surroundings.dateMs() - surroundings.nowMs();
-    this.parts = { ...given, settings, originMs, buffers: new BufferPool(settings.memoryBytes) };
+    this.parts = { ...given, settings, originMs };
     this.#writer = new DiskWorker(surroundings, settings.directory);
     this.#shares = new Shares(this.parts);
     this.intake = new Intake(this.parts, this.#shares);

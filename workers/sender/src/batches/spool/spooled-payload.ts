@@ -117,7 +117,7 @@ export class SpooledPayload implements Payload {
   deliver(baseOffset: number | null, appendTimeMs: number, logStartOffset: number): void {
     this.owner.onDelivered(this, { baseOffset, appendTimeMs, logStartOffset });
     // A socket of an earlier attempt may still hold the bytes, and they must not change under it.
-    if (this.records && this.#loans === 0) this.owner.parts.buffers.giveBack(this.records.bytes);
+    if (this.records && this.#loans === 0) this.owner.parts.surroundings.buffers.giveBack(this.records.bytes);
   }
 
   fail(reason: Failure): void {

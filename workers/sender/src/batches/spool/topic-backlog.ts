@@ -13,6 +13,7 @@ import {
 } from '@millrace/spool';
 import type { Acknowledgement } from '../../core/batch';
 import { NO_SUCH_PARTITION, type Partition, type Topic, UNPLACED } from '../../core/topic';
+import type { OldestFailures } from '../failure-history';
 import type { EndedBatch } from '../outcomes';
 import { partitionerOf, placementReader, placingOf } from '../placement';
 import { forEachRecord } from '../records';
@@ -30,10 +31,10 @@ export const LOST = failure(
 
 export interface TopicEvents {
   readonly isHalted: boolean;
+  readonly failures: OldestFailures;
   onChanged(topic: TopicBacklog, backlog: PartitionBacklog): void;
   onProgress(topic: TopicBacklog, isAwaited: boolean): void;
   onRemoved(offset: number, records: number): void;
-  onFailed(offset: number, reason: Failure): void;
 }
 
 /** One topic's spooled records: it places the staged ones, counts them all, and gives them their outcomes. */
@@ -108,7 +109,9 @@ export class TopicBacklog implements PartitionEvents {
       frame.partition === UNPLACED &&
       this.#stagedRanges.find((each) => offset < each.toOffset && offset >= each.fromOffset);
     if (!range) {
-      readerOf(frame.partition)?.load(withBytes(frame, this.parts.buffers.copy([bytes]), frame.isCompressed));
+      readerOf(frame.partition)?.load(
+        withBytes(frame, this.parts.surroundings.buffers.copy([bytes]), frame.isCompressed),
+      );
       return;
     }
     const placementOf = placementReader(frame.runs);
@@ -155,7 +158,7 @@ export class TopicBacklog implements PartitionEvents {
       message: `Topic "${this.topic.name}" lost ${lost} spooled records. ${LOST.message}`,
     };
     this.parts.outcomes.tellLost(this.#destinationOf(this.topic.unplaced), lost, reason);
-    this.events.onFailed(0, reason);
+    this.events.failures.note(this.topic.name, 0, reason);
   }
 
   /** Fails the promises and callbacks of the records before `endOffset`, and nothing else. */
@@ -163,7 +166,7 @@ export class TopicBacklog implements PartitionEvents {
     const { marks, recordCount } = this.listeners.takeBefore(endOffset);
     if (recordCount === 0) return;
     this.parts.outcomes.failListeners(marks, recordCount, reason);
-    if (reason === LOST) this.events.onFailed(0, LOST);
+    if (reason === LOST) this.events.failures.note(this.topic.name, 0, LOST);
   }
 
   /** Returns the progress of the partitions that have changed, and what to do once it is on disk, or is not. */
@@ -238,7 +241,7 @@ export class TopicBacklog implements PartitionEvents {
     const reason = payload.failure as Failure;
     addTo(this.#failed, plain, 1);
     this.#publishGauge();
-    this.events.onFailed(plain.offset, reason);
+    this.events.failures.note(this.topic.name, plain.offset, reason);
     outcomes.tellFailed(
       this.#end(partition, payload, plain, threads.readerOfSpooled.writer),
       reason,
