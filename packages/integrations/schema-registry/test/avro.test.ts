@@ -335,6 +335,7 @@ it("chooses a union's branch without trying a conversion that takes anything", a
   expectMismatches(await serializer('avro', record('R', { at: time }), options), [[{ at: null }, ['at']]]);
   const two = await serializer('avro', record('R', { at: [time, other] }), options);
   expectMismatches(two, [[{ at: new Date(1) }, ['at']]]);
+  expectMismatches(await serializer('avro', [time, logical('int', 'date')], options), [[new Date(0), []]]);
   expectHex(two, [[{ at: { int: new Date(1) } }, '0202']]);
 });
 

@@ -166,6 +166,15 @@ it.each([
   ["Java's anchors and flags", { pattern: '(?i)\\Aa\\z' }, ['A'], ['Aaz']],
   ['contains in an empty array', { items: { contains: { const: 1 } } }, [[[1]]], [[[1], []]]],
   ["Java's POSIX classes", { pattern: '^\\p{Alpha}[\\p{Digit}-\\p{Punct}]+$' }, ['a1-[`'], ['é1', 'aa']],
+  [
+    'a $ref beside an id',
+    {
+      ...draft(2020),
+      items: { $id: 'https://a.example/b', $ref: '#/$defs/c', $defs: { c: { type: 'null' } } },
+    },
+    [[null]],
+    [[1]],
+  ],
   ['a schema of true', true, [1], []],
 ])('judges %s by the standard', (_, schema, good, bad) => expectVerdicts(schema, good, bad));
 

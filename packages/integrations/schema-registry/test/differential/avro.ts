@@ -42,8 +42,9 @@ function schemaMaker(chance) {
   function field(name, namespace, depth) {
     const type = make(namespace, depth + 1);
     const kind = Array.isArray(type) ? pick([type[0], type[0], pick(type)]) : type;
-    // In a union, Java takes any default for an empty array or map, and cuts 0.5 to a whole number.
-    const isGreedy = (one) => one.items || one.values || ['int', 'long'].includes(one.type ?? one);
+    // In a union, Java takes any default for an empty array, map or record, and cuts 0.5 to a whole number.
+    const isGreedy = (one) =>
+      !['null', 'boolean', 'float', 'double', 'string', 'bytes'].includes(one.type ?? one);
     const isSafe = !Array.isArray(type) || !type.some((one) => one !== kind && isGreedy(one));
     const json =
       isSafe && (kind.items ? '[]' : typeof kind === 'string' && DEFAULTS[kind] && pick(DEFAULTS[kind]));
@@ -182,7 +183,8 @@ function makeValue(chance, { root, named }, hasClass) {
     const mustWrap = new Set(kinds).size < kinds.length;
     const mayWrap = mustWrap || !branches.some(({ kind }) => kind === 'map');
     const wraps = branch.kind !== 'null' && mayWrap && (mustWrap || oneIn(4));
-    if (!wraps && branch.kind === 'record' && branches.some(isCustom)) sample.mayBeRefused = true;
+    const isRivalled = branch.kind === 'record' || branches.filter((one) => one.logicalType).length > 1;
+    if (!wraps && branch.kind !== 'null' && isRivalled && branches.some(isCustom)) sample.mayBeRefused = true;
     // A bare text belongs to the branch that takes text as it is.
     const place = wraps ? 'free' : kinds.includes('string') ? 'beside text' : 'bare';
     const [value, read] = make(branch, wraps ? [...path, branch.name] : path, place);

@@ -103,12 +103,17 @@ export function unionWriter(branches: Branch[], alwaysWraps: boolean): Write {
     (!(value instanceof Map) && (Object.getPrototypeOf(value) ?? Object.prototype) !== Object.prototype) ||
     (objectType.kind === 'record' && !Object.keys(value).some(isKept));
 
+  const converted = branches.map(({ type }) => standardOf(type)?.takes);
   const remedy = objectType?.kind === 'map' ? ', with the option wrapUnions' : '';
 
   function indexBesideCustoms(value: unknown, kind: string, plain: number | undefined): number | undefined {
     if (kind === 'null' || kind === 'undefined') return plain;
     if (plain === undefined && customs.length === 1) return customs[0];
-    if (plain !== undefined && !(kind === 'object' && isDoubtful(value as Fields))) return plain;
+    if (plain !== undefined) {
+      // A standard conversion has no better claim to a value than the program's.
+      const isRivalled = kind === 'object' ? isDoubtful(value as Fields) : converted[plain] === kind;
+      if (!isRivalled) return plain;
+    }
     throw new Misfit(`could belong to more than one branch, so it must be ${wrappedForms}${remedy}`);
   }
 

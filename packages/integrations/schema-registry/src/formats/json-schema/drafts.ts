@@ -60,6 +60,7 @@ export function translate(document: unknown, draft: Draft, target: Target): void
       visit(HOLD_SCHEMAS_BY_NAME.includes(keyword) && isObject(value) ? Object.values(value) : value);
     }
     translateKeywords(schema, draft, target);
+    if (typeof schema.$ref === 'string') translateRef(schema, draft, target, schema === document);
     // Some generators give many parts the same id, which ajv refuses.
     if (ids.has(schema.$id) && schema !== document) delete schema.$id;
     ids.add(schema.$id);
@@ -93,9 +94,20 @@ function translateKeywords(schema: Fields, draft: Draft, target: Target): void {
   // ajv skips a property of this name.
   const odd = isObject(schema.properties) && Object.getOwnPropertyDescriptor(schema.properties, '__proto__');
   if (odd) schema.patternProperties = { ...(schema.patternProperties as Fields), '^__proto__$': odd.value };
+}
 
-  if (typeof schema.$ref !== 'string') return;
-  schema.$ref = schema.$ref.replace(/^[^#]+/, (name) => target.addresses.get(name) ?? plainUri(name));
-  if (draft >= 2019) return;
-  for (const keyword of Object.keys(schema)) if (CHECKS.test(keyword)) delete schema[keyword];
+function translateRef(schema: Fields, draft: Draft, target: Target, isRoot: boolean): void {
+  const $ref = (schema.$ref as string).replace(
+    /^[^#]+/,
+    (name) => target.addresses.get(name) ?? plainUri(name),
+  );
+  schema.$ref = $ref;
+  if (draft < 2019) {
+    for (const keyword of Object.keys(schema)) if (CHECKS.test(keyword)) delete schema[keyword];
+    if (!isRoot && !`${schema.$id}`.startsWith('#')) delete schema.$id;
+  } else if (!isRoot && schema.$id !== undefined) {
+    // ajv would follow this `$ref` for ever while it looks for the id.
+    delete schema.$ref;
+    schema.allOf = [...((schema.allOf ?? []) as unknown[]), { $ref }];
+  }
 }
