@@ -15,6 +15,9 @@ export const commands: Record<string, Command> = {
   spool: { summary: 'the disk spool, beside the disk and two other queues', load: () => import('./spool') },
   sweep: { summary: "find each peer's best settings", load: () => import('./producers/sweep') },
   ingest: { summary: 'the HTTP ingestion example beside a peer', load: () => import('./ingest') },
-  avro: { summary: 'objects to Avro records, beside two peers', load: () => import('./avro') },
+  avro: {
+    summary: 'objects to Avro, Protobuf and JSON Schema records, beside two peers',
+    load: () => import('./avro'),
+  },
   setup: { summary: 'fetch and build every peer ahead of time', load: () => import('./setup') },
 };
