@@ -14,7 +14,7 @@ export async function labelPods({ inputs }: Plan, run: Run): Promise<{ close(): 
   const node = hostName().toLowerCase();
   const labels = new PodLabels(node, run);
   const closing = new AbortController();
-  for (const input of asking) Object.assign(input, { describe: labels.describe.bind(labels) });
+  for (const input of asking) input.describe = (origin) => labels.describe(origin);
   void watchPods(server, node, labels, closing.signal);
   return {
     close() {
