@@ -14,6 +14,7 @@ import { logsBroker } from '../../shipper/test/support';
 import { makeAgentPlan } from '../src/agent/plan';
 import { readSettings } from '../src/agent/settings';
 import { UsageError } from '../src/command';
+import { produceFlags } from '../src/produce/flags';
 import { runCli, scratch, startCli } from './support';
 
 async function planOf(text) {
@@ -84,6 +85,17 @@ describe("the agent's file", () => {
         },
       },
     ]);
+  });
+
+  it("is described whole by the manual's page, whose example is valid", async () => {
+    const page = readFileSync(new URL('../../../docs/agent.md', import.meta.url), 'utf8');
+    const undescribed = Object.keys(produceFlags).filter((key) => !new RegExp(`\`${key}[\`:]`).test(page));
+    // The agent always follows, and the other two are kcat's and change nothing.
+    expect(undescribed.filter((key) => !['follow', 'producer', 'lines'].includes(key))).toEqual([]);
+    vi.stubEnv('KAFKA_BROKERS', 'a');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const example = /```yaml\n(.*?)```/s.exec(page)[1].replace('pod-labels: true', 'pod-labels: false');
+    expect((await planOf(example.replaceAll('/var/', `${scratch().folder}/`))).inputs).toHaveLength(3);
   });
 
   const TOP = 'brokers: a\ninputs:\n  - paths: [a.log]\n    topic: t\n';

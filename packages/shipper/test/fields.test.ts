@@ -1,6 +1,8 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { scratch } from '../../cli/test/support';
+import { JsonWriter } from '../src/fields/json-writer';
+import { LineRules } from '../src/fields/line-rules';
 import { asText, dryRun, numbered } from './support';
 
 /** The flags are an object here, because many values have spaces. */
@@ -234,3 +236,20 @@ it.each([
   [{ key: '{kubernetes.labels.app}' }, 'needs --pod-labels too'],
   [{ key: '{stream}' }, "only a container's log has"],
 ])('refuses %o', (flags, message) => expect(run(flags, [])).rejects.toThrow(message));
+
+it('redacts text that the journal gives as a list of bytes', () => {
+  const rules = {
+    drop: [],
+    dropFields: [],
+    remove: [],
+    set: [],
+    parse: 'json',
+    redact: [/41/],
+    hasByteArrays: true,
+  };
+  const lineRules = new LineRules(rules);
+  lineRules.apply(Buffer.from('{"MESSAGE":[255,52,49],"B":[[52,49],"a"],"C":[1]}'), true);
+  const json = new JsonWriter();
+  lineRules.fields.write(json);
+  expect(String(Buffer.from(json.end()))).toBe('{"MESSAGE":[255,42,42,42],"B":[[42,42,42],"a"],"C":[1]}');
+});

@@ -35,9 +35,6 @@ export async function makeAgentPlan(
     plans.push({ ...plan, journal: input.journal });
   }
   const plan = await within(top, () => wholePlan(given, surroundings.options, plans));
-  if (shipsRejects && !given.checkpoint && !plans.some(({ rejects }) => rejects)) {
-    throw new UsageError(`${top.placeOf()}: There is no "checkpoint" and no "rejects", so no line was kept.`);
-  }
   if (!given.checkpoint && !given['dry-run']) {
     warn(
       'There is no checkpoint, so a restart cannot go on where this run ends. Add one, as in "checkpoint: agent.checkpoint".',

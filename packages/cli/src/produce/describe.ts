@@ -13,6 +13,7 @@ export function describe(summary: Summary, isDryRun: boolean): string {
     [summary.badLines, 'bad line', ''],
     [summary.blankLines, 'blank line', 'skipped'],
     [summary.droppedLines, 'line', 'dropped'],
+    [summary.unparsedLines, 'line', 'sent unparsed'],
     [summary.missingKeys, 'record', 'without a key'],
   ];
   const notes = others

@@ -1,4 +1,4 @@
-import type { JsonWriter } from './json-writer';
+import { type JsonWriter, Snippet } from './json-writer';
 
 /** What a field's range of bytes holds. */
 export const Kind = {
@@ -13,18 +13,19 @@ export const Kind = {
 } as const;
 export type Kind = (typeof Kind)[keyof typeof Kind];
 
-const [QUOTE, COMMA, COLON, DOT, LETTER_N] = Buffer.from('",:.n');
+const [COMMA, COLON, DOT, LETTER_N] = Buffer.from(',:.n');
 const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from('{}[]');
 const NOTHING: Buffer = Buffer.alloc(0);
 
 /** A name that a parser gives to a field of every line. It is encoded once. */
 export class FixedName {
   readonly bytes: Buffer;
-  readonly json: Buffer;
+  /** What comes before a value in JSON, for the first field and for a later one. */
+  readonly json: [Snippet, Snippet];
 
   constructor(name: string) {
     this.bytes = Buffer.from(name);
-    this.json = Buffer.from(`${JSON.stringify(name)}:`);
+    this.json = [new Snippet(`${JSON.stringify(name)}:`), new Snippet(`,${JSON.stringify(name)}:`)];
   }
 }
 
@@ -35,13 +36,14 @@ export function fixedNames<Name extends string>(...names: Name[]): Record<Name, 
 /** A name and a value. Both are ranges of the line, unless they had to be decoded or were replaced. */
 export class Field {
   kind: Kind = Kind.text;
-  bytes = NOTHING;
+  /** Absent for the line. A new line's buffer is young, and storing it in each field would be work for the collector. */
+  ownBytes: Buffer | undefined = undefined;
   start = 0;
   end = 0;
   /** Where the line has the value, also after it was decoded or replaced. */
   lineStart = 0;
   lineEnd = 0;
-  nameBytes = NOTHING;
+  ownNameBytes: Buffer | undefined = undefined;
   nameStart = 0;
   nameEnd = 0;
   fixedName: FixedName | undefined = undefined;
@@ -49,12 +51,22 @@ export class Field {
   next = 0;
   isRemoved = false;
 
+  constructor(private readonly owner: { line: Buffer }) {}
+
+  get bytes(): Buffer {
+    return this.ownBytes ?? this.owner.line;
+  }
+
+  get nameBytes(): Buffer {
+    return this.ownNameBytes ?? this.owner.line;
+  }
+
   get isContainer(): boolean {
     return this.kind >= Kind.object;
   }
 
   setName(bytes: Buffer, start = 0, end = bytes.length): void {
-    this.nameBytes = bytes;
+    this.ownNameBytes = bytes === this.owner.line ? undefined : bytes;
     this.nameStart = start;
     this.nameEnd = end;
   }
@@ -95,14 +107,16 @@ export class Fields {
 
   /** Adds a range of the line. Without a fixed name, the field has an empty one until `setName`. */
   add(kind: Kind, start: number, end: number, name?: FixedName): Field {
-    if (this.count === this.list.length) this.list.push(new Field());
+    if (this.count === this.list.length) this.list.push(new Field(this));
     const field = this.list[this.count++];
     field.kind = kind;
-    field.bytes = this.line;
+    field.ownBytes = undefined;
     field.start = field.lineStart = start;
     field.end = field.lineEnd = end;
     field.fixedName = name;
-    field.setName(name ? name.bytes : NOTHING);
+    field.ownNameBytes = name?.bytes;
+    field.nameStart = 0;
+    field.nameEnd = name ? name.bytes.length : 0;
     field.next = this.count;
     field.isRemoved = false;
     return field;
@@ -116,7 +130,7 @@ export class Fields {
 
   replace(field: Field, bytes: Buffer, kind: Kind = Kind.text): void {
     field.kind = kind;
-    field.bytes = bytes;
+    field.ownBytes = bytes;
     field.start = 0;
     field.end = bytes.length;
     this.isLineJson = false;
@@ -189,14 +203,14 @@ export class Fields {
     for (let at = parent + 1; at < next; at = list[at].next) {
       const field = list[at];
       if (field.isRemoved) continue;
-      if (hasWritten) json.byte(COMMA);
-      hasWritten = true;
-      if (field.fixedName) json.raw(field.fixedName.json);
-      else if (kind === Kind.object) {
-        writeText(json, field.nameBytes, field.nameStart, field.nameEnd);
+      if (field.fixedName) json.snippet(field.fixedName.json[hasWritten ? 1 : 0]);
+      else if (hasWritten) json.byte(COMMA);
+      if (!field.fixedName && kind === Kind.object) {
+        json.string(field.nameBytes, field.nameStart, field.nameEnd);
         json.byte(COLON);
       }
-      if (field.kind === Kind.text) writeText(json, field.bytes, field.start, field.end);
+      hasWritten = true;
+      if (field.kind === Kind.text) json.string(field.bytes, field.start, field.end);
       else if (field.kind === Kind.literal) json.raw(field.bytes, field.start, field.end);
       else if (field.kind === Kind.escaped) json.raw(field.bytes, field.start - 1, field.end + 1);
       else {
@@ -209,16 +223,11 @@ export class Fields {
   }
 }
 
-function writeText(json: JsonWriter, bytes: Buffer, start: number, end: number): void {
-  json.byte(QUOTE);
-  json.escaped(bytes, start, end);
-  json.byte(QUOTE);
-}
-
 /** Where the path goes on, if the field's name stands at `from`. Otherwise -1. */
-function afterName(path: Buffer, from: number, { nameBytes, nameStart, nameEnd }: Field): number {
-  const end = from + nameEnd - nameStart;
-  if (end > path.length) return -1;
+function afterName(path: Buffer, from: number, field: Field): number {
+  const end = from + field.nameEnd - field.nameStart;
+  if (end !== path.length && (end > path.length || path[end] !== DOT)) return -1;
+  const { nameBytes, nameStart } = field;
   for (let at = from; at < end; at++) if (path[at] !== nameBytes[nameStart + at - from]) return -1;
   return end;
 }

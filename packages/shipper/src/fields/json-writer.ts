@@ -33,6 +33,20 @@ function needsEscape(word: number): boolean {
   return (below & ~word & 0x80808080) !== 0;
 }
 
+const QUOTE = 0x22;
+
+/** A short piece of JSON that is written often, and so four bytes at a time. */
+export class Snippet {
+  readonly length: number;
+  readonly words: number[] = [];
+
+  constructor(text: string) {
+    const padded = Buffer.from(`${text}   `);
+    this.length = Buffer.byteLength(text);
+    for (let at = 0; at < this.length; at += 4) this.words.push(padded.readInt32LE(at));
+  }
+}
+
 /**
  * Writes JSON values from bytes to bytes. Decoding a line, stringifying it and encoding the result takes several
  * times as long. Values lie side by side in slabs, and are valid until `release`.
@@ -51,6 +65,13 @@ export class JsonWriter {
     this.reserve(1).bytes[this.at++] = byte;
   }
 
+  snippet({ length, words }: Snippet): void {
+    const { view } = this.reserve(length + 3);
+    const { at } = this;
+    for (let index = 0; index < words.length; index++) view.setInt32(at + 4 * index, words[index], true);
+    this.at = at + length;
+  }
+
   raw(bytes: Uint8Array, start = 0, end = bytes.length): void {
     const length = end - start;
     const slab = this.reserve(length).bytes;
@@ -61,13 +82,14 @@ export class JsonWriter {
     this.at += length;
   }
 
-  /** Writes a range of `bytes` as the inside of a string. Returns whether all of it was ASCII. */
-  escaped(bytes: Uint8Array, start: number, end: number): boolean {
+  /** Writes a range of `bytes` as a string. Returns whether all of it was ASCII. */
+  string(bytes: Uint8Array, start: number, end: number): boolean {
     if (bytes !== this.source) this.readFrom(bytes);
-    const { bytes: slab, view } = this.reserve(MAX_ESCAPE_BYTES * (end - start));
+    const { bytes: slab, view } = this.reserve(MAX_ESCAPE_BYTES * (end - start) + 2);
     const { sourceView, sourceOffset } = this;
     let { at } = this;
     let seen = 0;
+    slab[at++] = QUOTE;
     for (let from = start; from < end; ) {
       for (; from + 4 <= end; from += 4, at += 4) {
         const word = sourceView.getInt32(sourceOffset + from, true);
@@ -83,7 +105,8 @@ export class JsonWriter {
         else for (let index = 0; index < replacement.length; index++) slab[at++] = replacement[index];
       }
     }
-    this.at = at;
+    slab[at] = QUOTE;
+    this.at = at + 1;
     return (seen & 0x80808080) === 0;
   }
 

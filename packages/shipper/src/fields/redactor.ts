@@ -11,16 +11,17 @@ const MAX_DECODINGS = 6;
 /** Anchors and lookarounds can match a field's text, and yet not the line that holds it. */
 const DEPENDS_ON_CONTEXT = /(?<!\[)\^|\\\[\^|\$|\\[bB]|\(\?<?[=!]/;
 
+/** What lets an expression match beyond ASCII: such a character, a dot, a negated class, or any of these escapes. */
+const BEYOND_ASCII = /[^ -~]|(?<!\\)\.|\\\\\.|\[\^|\\[DWSsxupP0-7]/;
+
 type Range = [start: number, end: number];
 
 /** The text with one layer of escapes decoded, and the expression that found them. */
 function decodeOnce(text: string): { decoded: string; escapes: RegExp } | undefined {
-  for (const escapes of [BACKSLASH_ESCAPE, PERCENT_ESCAPE]) {
-    if (!text.includes(escapes === PERCENT_ESCAPE ? '%' : '\\')) continue;
-    const decoded = text.replace(escapes, decodeEscape);
-    if (decoded.length < text.length) return { decoded, escapes };
-  }
-  return undefined;
+  let decoded = text.includes('\\') ? text.replace(BACKSLASH_ESCAPE, decodeEscape) : text;
+  if (decoded.length < text.length) return { decoded, escapes: BACKSLASH_ESCAPE };
+  decoded = text.includes('%') ? text.replace(PERCENT_ESCAPE, decodeEscape) : text;
+  return decoded.length < text.length ? { decoded, escapes: PERCENT_ESCAPE } : undefined;
 }
 
 /** For each place in the decoded text, and for its end, the place in `text`. */
@@ -39,6 +40,8 @@ function placesBeforeDecoding(text: string, escapes: RegExp): number[] {
 export class Redactor {
   private readonly everywhere: RegExp[];
   private readonly dependsOnContext: boolean;
+  /** How to read a line to see whether it matches. Latin-1 is quicker, and as good if every match is ASCII. */
+  private readonly quickEncoding: 'latin1' | 'utf8';
 
   constructor(
     private readonly patterns: RegExp[],
@@ -46,6 +49,7 @@ export class Redactor {
   ) {
     this.everywhere = patterns.map((pattern) => new RegExp(pattern, `${pattern.flags}g`));
     this.dependsOnContext = patterns.some(({ source }) => DEPENDS_ON_CONTEXT.test(source));
+    this.quickEncoding = patterns.some(({ source }) => BEYOND_ASCII.test(source)) ? 'utf8' : 'latin1';
   }
 
   text(text: string): string {
@@ -69,7 +73,7 @@ export class Redactor {
   /** Each name and value is a text of its own. A number that matches becomes a string. */
   fields(fields: Fields): void {
     const { line, list } = fields;
-    const hasMatch = this.mayMatch(line.toString());
+    const hasMatch = this.mayMatch(line.toString(this.quickEncoding));
     if (this.hasByteArrays) this.byteArrays(fields);
     if (!hasMatch && !this.dependsOnContext) return;
     let rest: Buffer | undefined;

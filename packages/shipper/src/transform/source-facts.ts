@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { JsonWriter } from '../fields/json-writer';
+import { type JsonWriter, Snippet } from '../fields/json-writer';
 import { type ContainerLine, STREAMS } from '../format/container-line';
 import type { Origin } from '../format/origin';
 import type { Header } from './transform';
@@ -43,23 +43,20 @@ export function sourceHeaders({ file, host = '', kubernetes }: Origin): (line: L
 /** The names that `source: json` puts at the top of a value. */
 export const SOURCE_KEYS = ['fields', 'file', 'host', 'kubernetes', 'offset', 'stream', 'time', 'partial'];
 
-const MESSAGE = Buffer.from('{"message":"');
-const FIELDS = Buffer.from('{"fields":');
-const [QUOTE, CLOSING] = Buffer.from('"}');
-const BEFORE_TIME = STREAMS.map((stream) => Buffer.from(`,"stream":"${stream}","time":"`));
-const AFTER_TIME = { whole: Buffer.from('"}'), partial: Buffer.from('","partial":true}') };
+const MESSAGE = new Snippet('{"message":');
+const FIELDS = new Snippet('{"fields":');
+const BEFORE_TIME = STREAMS.map((stream) => new Snippet(`,"stream":"${stream}","time":`));
+const CLOSING = { whole: new Snippet('}'), partial: new Snippet(',"partial":true}') };
 
 /** Begins an object with the text as its `message`. */
 export function writeMessage(json: JsonWriter, text: Uint8Array): void {
-  json.raw(MESSAGE);
-  if (!json.escaped(text, 0, text.length) && !isUtf8(text)) {
-    json.end();
-    // JSON cannot hold bytes that are not UTF-8, so they are kept beside the readable text.
-    const bytes = Buffer.from(text);
-    const both = JSON.stringify({ message: bytes.toString(), messageBase64: bytes.toString('base64') });
-    json.raw(Buffer.from(both.slice(0, -2)));
-  }
-  json.byte(QUOTE);
+  json.snippet(MESSAGE);
+  if (json.string(text, 0, text.length) || isUtf8(text)) return;
+  // JSON cannot hold bytes that are not UTF-8, so the value begins again, with them beside the readable text.
+  json.end();
+  const bytes = Buffer.from(text);
+  const both = JSON.stringify({ message: bytes.toString(), messageBase64: bytes.toString('base64') });
+  json.raw(Buffer.from(both.slice(0, -1)));
 }
 
 /** Wraps a value of a line. A JSON object lies under `fields`, so that nothing in it can pass for the source. */
@@ -71,16 +68,16 @@ export function sourceWrapper(origin: Origin, set: [string, string][] = []): Wra
   );
   return (json, value, isObject, { offset, piece, isPartial }) => {
     if (isObject) {
-      json.raw(FIELDS);
+      json.snippet(FIELDS);
       json.raw(value);
     } else writeMessage(json, value);
     json.raw(fixed);
     json.wholeNumber(offset);
     if (piece) {
-      json.raw(BEFORE_TIME[piece.stream]);
-      json.escaped(piece.bytes, piece.timeStart, piece.timeEnd);
-      json.raw(isPartial ? AFTER_TIME.partial : AFTER_TIME.whole);
-    } else json.byte(CLOSING);
+      json.snippet(BEFORE_TIME[piece.stream]);
+      json.string(piece.bytes, piece.timeStart, piece.timeEnd);
+    }
+    json.snippet(isPartial ? CLOSING.partial : CLOSING.whole);
     return json.end();
   };
 }

@@ -1,13 +1,22 @@
 // What the parsers share. Each function moves forward only, which keeps parsing linear in the line.
 
-export const [SPACE, TAB, QUOTE, BACKSLASH, DASH, EQUALS, COLON, OPEN_BRACKET, CLOSE_BRACKET, ZERO] =
-  Buffer.from(' \t"\\-=:[]0');
+export const TAB = 0x09;
+export const SPACE = 0x20;
+export const QUOTE = 0x22;
+export const DASH = 0x2d;
+export const ZERO = 0x30;
+export const COLON = 0x3a;
+export const EQUALS = 0x3d;
+export const OPEN_BRACKET = 0x5b;
+export const BACKSLASH = 0x5c;
+export const CLOSE_BRACKET = 0x5d;
 
 export const isDigit = (byte: number) => byte >= 0x30 && byte <= 0x39;
 
 /** The place of the next such byte, or the line's length. */
 export function nextOf(line: Buffer, at: number, byte: number): number {
-  while (at < line.length && line[at] !== byte) at++;
+  const { length } = line;
+  while (at < length && line[at] !== byte) at++;
   return at;
 }
 
@@ -35,7 +44,7 @@ export const quoted = { hasEscapes: false };
 /** The next quote that no backslash escapes, or -1. */
 export function closingQuote(line: Buffer, at: number): number {
   quoted.hasEscapes = false;
-  for (; at < line.length; at++) {
+  for (const { length } = line; at < length; at++) {
     const byte = line[at];
     if (byte === QUOTE) return at;
     if (byte !== BACKSLASH) continue;
