@@ -9,7 +9,7 @@ export const commands: Record<string, Command> = {
   producers: { summary: 'millrace beside other Kafka producers', load: () => import('./producers') },
   ship: { summary: 'millrace produce beside kcat', load: () => import('./ship') },
   agent: {
-    summary: 'millrace agent beside rsyslog and the OpenTelemetry Collector',
+    summary: 'millrace agent beside syslog-ng, rsyslog and the OpenTelemetry Collector',
     load: () => import('./agent'),
   },
   spool: { summary: 'the disk spool, beside the disk and two other queues', load: () => import('./spool') },
