@@ -79,6 +79,11 @@ export const definitions: MetricDefinition[] = [
         records[outcome],
       ]),
   },
+  {
+    name: 'millrace_possible_duplicates_total',
+    help: 'Records that were sent again to a broker which had forgotten the producer.',
+    read: ({ records }) => records.possibleDuplicates,
+  },
   ofSpool('records', 'records', 'Records in the spool that have no outcome yet.'),
   ofSpool('bytes', 'bytes', "Size of the spool's segments."),
   ofSpool('max_bytes', 'maxBytes', "The most that the spool's segments may take."),

@@ -29,6 +29,7 @@ it("publishes the producer's figures, and a second scrape does not add them agai
     'millrace_records_total{producer="default",outcome="unknown"}': 0,
     'millrace_records_total{producer="default",outcome="refused"}': 1,
     'millrace_retries_total{producer="default"}': 1,
+    'millrace_possible_duplicates_total{producer="default"}': 0,
     [`millrace_broker_state{producer="default",broker="1",address="${broker.address}",state="ready"}`]: 1,
     'millrace_last_error_timestamp_seconds{producer="default",code="BROKER_ERROR"}': expect.closeTo(
       Date.now() / 1000,
