@@ -1,8 +1,10 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { root } from '../../scripts/files.js';
+import { brokerForTest, projectWith } from '../manual/support';
+import { eventually } from '../support/eventually';
 import { cloneInto, linkOnlyNodeInto, runnerIn } from './outside';
 import { SLOW, useWorkplace } from './workplace';
 
@@ -41,6 +43,22 @@ async function expectToWork(app) {
   expect(shipped).toEqual(lines);
 }
 
+async function expectToRunAgentAndLab(app) {
+  const bin = join(app, 'node_modules/.bin/millrace');
+  const flags = '--threads 2 --keys keyed --designs segmented --runs 1 --ms 10 --html lab.html --json';
+  const { stdout } = await runnerIn(outside)(bin, 'contention', ...flags.split(' '));
+  expect(JSON.parse(stdout)[0].recordsPerSecond).toBeGreaterThan(0);
+  expect(readFileSync(join(outside, 'lab.html'), 'utf8')).toContain('var uPlot');
+
+  const { broker, values } = await brokerForTest();
+  const { folder, path, node } = projectWith('README.md', ['agent.yaml'], { brokers: broker.address });
+  cpSync(join(outside, 'lines.log'), join(folder, 'logs/app.log'));
+  const agent = node(bin, 'agent', path('agent.yaml'));
+  await eventually(() => expect(values('logs'), agent.output.text).toEqual(lines));
+  agent.child.kill('SIGTERM');
+  expect(await agent.exited).toMatchObject({ code: 0 });
+}
+
 describe('a fresh clone', SLOW, () => {
   it('sets itself up and ships a generated log with npm start', () => {
     expect(firstStart.stdout).toMatch(/All [\d,]+ lines arrived/);
@@ -67,7 +85,9 @@ describe('a fresh clone', SLOW, () => {
   });
 
   it('installs with npm from its git URL', async () => {
-    await expectToWork(await installApp('from-git', 'npm', 'install', `git+${pathToFileURL(clone)}`));
+    const app = await installApp('from-git', 'npm', 'install', `git+${pathToFileURL(clone)}`);
+    await expectToWork(app);
+    await expectToRunAgentAndLab(app);
   });
 });
 
@@ -98,6 +118,8 @@ describe('the tarball, installed with npm beside its peers', SLOW, () => {
   }, SLOW.timeout);
 
   it('works as ESM, as CommonJS and as a command', () => expectToWork(app));
+
+  it("runs the README's agent, and the contention lab", () => expectToRunAgentAndLab(app));
 
   it('has the same exports in both builds', () => runnerIn(app)('node', 'entries.mjs', ...entries));
 

@@ -150,5 +150,5 @@ function remedyFor(name: string): string {
     return 'Remove it, and write the values in the file or pass them with -X.';
   if (/^(username|password)$/.test(name))
     return 'If it belongs to sasl.jaas.config, end the line before with \\.';
-  return 'Remove it if the connection is safe without it. docs/security.md lists the supported ones.';
+  return 'Remove it if the connection is safe without it. docs/cli.md lists the supported ones.';
 }

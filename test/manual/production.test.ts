@@ -1,47 +1,22 @@
-// Runs the samples of docs/production.md as they stand there.
-import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { promisify } from 'node:util';
+import { existsSync, readFileSync } from 'node:fs';
 import { createProducer } from 'millrace';
-import { startBroker } from 'millrace/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { samplesOf } from '../scripts/samples.js';
+import { eventually } from '../support/eventually';
+import { brokerForTest, projectWith } from './support';
 
-const PAGE = 'docs/production.md';
-const PATIENCE = { timeout: 50_000 };
-
-/** Saves the sample that exports `name`, and returns its path. */
-function sampleFile(name) {
-  const { text } = samplesOf(PAGE, readFileSync(PAGE, 'utf8')).find((sample) => sample.text.includes(name));
-  mkdirSync('.cache/production', { recursive: true });
-  const path = resolve(`.cache/production/${name}.mjs`);
-  writeFileSync(path, text);
-  return path;
-}
-
-/** Runs a module's text in a process of its own, with the export of a sample in scope. */
-function runWith(name, program, flags = []) {
-  const source = `import { ${name} } from ${JSON.stringify(sampleFile(name))};\n${program}`;
-  return promisify(execFile)(process.execPath, [...flags, '--input-type=module', '-e', source], {
-    timeout: 50_000,
-  });
-}
-
-async function brokerForTest(topics, options) {
-  const broker = await startBroker({ topics, autoCreateTopics: false, ...options });
-  onTestFinished(() => broker.close());
-  return broker;
+async function setUpSample(name, topics, options) {
+  const { broker } = await brokerForTest({ topics, autoCreateTopics: false, ...options });
+  return { broker, ...projectWith('docs/services.md', [name], { brokers: broker.address }) };
 }
 
 describe('the health check', () => {
   async function setUp(options, brokerOptions) {
-    const { healthCheckOf } = await import(sampleFile('healthCheckOf'));
-    const broker = await brokerForTest(['orders'], brokerOptions);
+    const { broker, path } = await setUpSample('health.mjs', ['orders'], brokerOptions);
+    const { healthCheckOf } = await import(path('health.mjs'));
     const producer = createProducer({ brokers: broker.address, onError() {}, ...options });
     onTestFinished(() => producer.close({ timeoutMs: 0 }));
     const isHealthy = healthCheckOf(producer);
-    await expect.poll(isHealthy, PATIENCE).toBe(true);
+    await eventually(isHealthy);
     return { broker, producer, isHealthy };
   }
 
@@ -51,7 +26,7 @@ describe('the health check', () => {
     await expect(producer.send({ topic: 'orders', value: 'a' })).rejects.toThrow();
     expect(await isHealthy()).toBe(false);
     broker.faults.resume();
-    await expect.poll(isHealthy, PATIENCE).toBe(true);
+    await eventually(isHealthy);
   });
 
   it('is false while the cluster is gone, with nothing to send', async () => {
@@ -64,8 +39,8 @@ describe('the health check', () => {
   it('is true while a topic is missing, and false once the producer is closed', async () => {
     const { producer, isHealthy } = await setUp();
     producer.topic('missing').tryAppend({ value: 'a' });
-    await expect.poll(() => producer.stats().buffer.oldestRecordAgeMs, PATIENCE).toBeGreaterThan(200);
-    await expect.poll(isHealthy, PATIENCE).toBe(true);
+    await eventually(() => producer.stats().buffer.oldestRecordAgeMs > 200);
+    await eventually(isHealthy);
     expect(producer.stats().records).toMatchObject({ pending: 1, delivered: 0 });
     await producer.close({ timeoutMs: 0 });
     expect(await isHealthy()).toBe(false);
@@ -74,23 +49,22 @@ describe('the health check', () => {
   it.each([1, 2])('is true while node %i of two is frozen', async (node) => {
     const { broker, isHealthy } = await setUp({}, { brokers: 2 });
     broker.faults.pause(node);
-    await expect.poll(isHealthy, { timeout: 20_000 }).toBe(true);
+    await eventually(isHealthy);
   });
 });
 
 describe('the dead-letter recipe', () => {
   async function run(cause, ending) {
-    const broker = await brokerForTest(['orders', 'dead-letters']);
-    const file = resolve('.cache/production/dead-letters.jsonl');
-    rmSync(file, { force: true });
+    const { broker, path, evaluate } = await setUpSample('dead-letters.mjs', ['orders', 'dead-letters']);
+    const file = path('dead-letters.jsonl');
     cause(broker.faults);
-    await runWith(
-      'producerWithDeadLetters',
-      `const options = { brokers: '${broker.address}', lingerMs: 100_000, flushOnExitMs: 0 };
+    await evaluate(
+      `import { producerWithDeadLetters } from './dead-letters.mjs';
+      const options = { brokers: '${broker.address}', lingerMs: 100_000, flushOnExitMs: 0 };
       const producer = producerWithDeadLetters(options, ${JSON.stringify(file)});
       producer.topic('orders').tryAppend({ key: 'a', value: 'b', headers: { c: null } });
       ${ending};`,
-    );
+    ).exited;
     const lines = existsSync(file) ? readFileSync(file, 'utf8').trim().split('\n') : [];
     return { letters: broker.records('dead-letters'), saved: lines.map((line) => JSON.parse(line)) };
   }
@@ -121,11 +95,11 @@ describe('the dead-letter recipe', () => {
 });
 
 it("a small pod's options keep it within its limit through an outage", async () => {
-  const broker = await brokerForTest(['orders']);
+  const { broker, evaluate } = await setUpSample('small-pod.mjs', ['orders']);
   broker.faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
-  const { stdout } = await runWith(
-    'smallPod',
+  const { text } = await evaluate(
     `import { createProducer } from 'millrace';
+    import { smallPod } from './small-pod.mjs';
     const producer = createProducer({ brokers: '${broker.address}', ...smallPod, onError() {} });
     const topic = producer.topic('orders');
     await topic.partitions();
@@ -139,8 +113,8 @@ it("a small pod's options keep it within its limit through an outage", async () 
     const { failed, unknown } = await producer.close({ timeoutMs: 0 });
     console.log(JSON.stringify({ codes: [...codes], failed: failed + unknown, peakKiB: process.resourceUsage().maxRSS }));`,
     ['--max-old-space-size=64'],
-  );
-  const { codes, failed, peakKiB } = JSON.parse(stdout);
+  ).exited;
+  const { codes, failed, peakKiB } = JSON.parse(text.match(/^\{.*/m));
   expect(codes).toContain('BUFFER_FULL');
   expect(failed).toBeGreaterThan(50_000);
   expect(peakKiB).toBeLessThan(256 * 1024);
