@@ -110,6 +110,7 @@ it('refuses a body that unpacks beyond the limit or is not what it claims, and f
     [gzipSync(Buffer.alloc(20 * MIB, '{}\n')), GZIP, 413, 'unpacked'],
     [events(3000, 1000), {}, 413, 'Split it'],
     [packed.subarray(0, -10), GZIP, 400, 'cut short'],
+    [Buffer.concat([packed, Buffer.of(0), packed]), GZIP, 400, 'bytes follow its end'],
     [events(1), GZIP, 400, 'not the gzip'],
     [packed, {}, 400, 'content-encoding: gzip'],
     [packed, { headers: { 'content-encoding': 'br' } }, 415, 'must be gzip'],

@@ -4,10 +4,23 @@ import { createGunzip } from 'node:zlib';
 import type { Admitted } from './admission.ts';
 import { Refusal } from './result.ts';
 
+function gunzip(request: IncomingMessage): Readable {
+  const output = createGunzip();
+  let packedBytes = 0;
+  request.on('data', (chunk: Buffer) => {
+    packedBytes += chunk.length;
+  });
+  // zlib ends in silence at a zero byte after the data, and events may follow that.
+  output.on('end', () => {
+    if (output.bytesWritten < packedBytes) output.emit('error', new Error('bytes follow its end'));
+  });
+  return request.pipe(output);
+}
+
 function unpacked(request: IncomingMessage): Readable {
   const encoding = request.headers['content-encoding']?.toLowerCase() || 'identity';
   if (encoding === 'identity') return request;
-  if (encoding === 'gzip' || encoding === 'x-gzip') return request.pipe(createGunzip());
+  if (encoding === 'gzip' || encoding === 'x-gzip') return gunzip(request);
   throw new Refusal('UNSUPPORTED_ENCODING', 'The content-encoding must be gzip, or absent.');
 }
 
