@@ -37,6 +37,10 @@ export class LineProcess {
     return JSON.parse(value);
   }
 
+  signal(name: NodeJS.Signals): void {
+    this.#child.kill(name);
+  }
+
   /** The most memory that the process has had resident. */
   peakBytes(): number {
     const status = readFileSync(`/proc/${this.#child.pid}/status`, 'utf8');

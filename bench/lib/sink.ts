@@ -37,6 +37,9 @@ export interface Sink extends Receiver {
   timeLines(topic: string): Promise<void>;
   /** For each such record, the milliseconds from that time to its acknowledgement. */
   delays(topic: string): Promise<number[]>;
+  /** The process stands still until it is resumed, and answers nothing. */
+  pause(): void;
+  resume(): void;
 }
 
 /** Starts a process that acknowledges and counts records, and keeps none. Any topic exists, with 12 partitions. */
@@ -64,6 +67,8 @@ export async function startSink({ tls = false, roundTripMs = 0 } = {}): Promise<
     received: (topic) => sink.ask(`count ${topic}`),
     timeLines: (topic) => sink.ask(`time ${topic}`),
     delays: (topic) => sink.ask(`delays ${topic}`),
+    pause: () => sink.signal('SIGSTOP'),
+    resume: () => sink.signal('SIGCONT'),
     async stop() {
       await sink.stop();
       if (caFile) rmSync(caFile);

@@ -7,22 +7,39 @@ import type { Command, Reply, Setup } from './producer.program';
 
 const SLOWEST_COMMAND_MS = 300_000;
 
-/** A producer of 100-byte records in a process of its own. */
+interface Plan {
+  sink: Receiver;
+  checkout: string;
+  options: Partial<ProducerOptions>;
+  /** The default is values of 100 bytes. Orders are keyed. */
+  data?: 'bytes100' | 'bytes1024' | 'manyOrders';
+  partitions?: number;
+}
+
+/** A producer in a process of its own, with a new topic. */
 export class ProducerProcess {
   readonly #child: LineProcess;
+  private readonly sink: Receiver;
 
-  constructor(
-    private readonly sink: Receiver,
-    private readonly topic: string,
-    options: Partial<ProducerOptions>,
+  private constructor(
+    { sink, checkout, options, data = 'bytes100' }: Plan,
+    readonly topic: string,
   ) {
+    this.sink = sink;
     const setup: Setup = {
+      checkout,
       options: { brokers: sink.address, ...options },
       topic,
-      data: dataFile('bytes100').file,
+      data: dataFile(data).file,
+      text: data === 'manyOrders',
     };
     const program = programFile(import.meta.url, 'producer');
     this.#child = new LineProcess('The producer', [process.execPath, program, JSON.stringify(setup)]);
+  }
+
+  static async use<T>(plan: Plan, work: (producer: ProducerProcess) => Promise<T>): Promise<T> {
+    const producer = new ProducerProcess(plan, await plan.sink.createTopic(plan.partitions ?? 12));
+    return work(producer).finally(() => producer.#child.stop());
   }
 
   ask(command: Command): Promise<Reply> {
@@ -41,9 +58,5 @@ export class ProducerProcess {
 
   get peakMegabytes(): number {
     return this.#child.peakBytes() / 1e6;
-  }
-
-  stop(): Promise<void> {
-    return this.#child.stop();
   }
 }

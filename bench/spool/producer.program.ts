@@ -1,33 +1,37 @@
 // One producer, which answers each line of its input, a JSON `Command`, with one line of JSON.
 import { createInterface } from 'node:readline';
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { createProducer, type ProducerOptions } from 'millrace';
-import { CHUNK, inParallel, Records } from '../clients/node/driver';
-import { summarize } from '../lib/statistics';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { ProducerOptions } from 'millrace';
+import { importEntry } from '../clients/node/checkout';
+import { arrayOf, CHUNK, inParallel, Records } from '../clients/node/driver';
+import { percentile, summarize } from '../lib/statistics';
 
 export interface Setup {
+  checkout: string;
   options: ProducerOptions;
   topic: string;
   data: string;
+  text: boolean;
 }
 
 export type Command =
   /** Appends this many records, and then waits for them in the given way. */
-  | { kind: 'append'; records: number; until: 'flush' | 'persist' | 'accepted' }
-  /** Each caller appends a record and awaits `persist()`, again and again. */
-  | { kind: 'persist'; callers: number; ms: number };
+  | { kind: 'append'; records: number; until: 'flush' | 'persist' }
+  /** Each caller persists this many records, again and again. */
+  | { kind: 'persist'; callers: number; records: number; asBatch?: boolean; ms: number }
+  /** Flushes the topic, and meanwhile times sends to the quiet one. */
+  | { kind: 'drain'; quietTopic?: string };
 
 export interface Reply {
   seconds: number;
-  /** The time since the producer was created. */
-  ageSeconds: number;
   calls?: number;
   medianMs?: number;
+  p99Ms?: number;
 }
 
 const setup: Setup = JSON.parse(process.argv[2]);
 const records = new Records(setup);
-const createdMs = performance.now();
+const { createProducer }: typeof import('millrace') = await importEntry(setup, 'index');
 const producer = createProducer(setup.options);
 const topic = producer.topic(setup.topic);
 
@@ -39,30 +43,52 @@ async function append(count: number): Promise<void> {
   }
 }
 
-async function persistEach(callers: number, ms: number): Promise<Partial<Reply>> {
+async function persistEach(command: Command & { kind: 'persist' }): Promise<Partial<Reply>> {
+  const { callers, records: count, asBatch, ms } = command;
   const endMs = performance.now() + ms;
   const latenciesMs: number[] = [];
   await inParallel(callers, async () => {
     for (let calledMs = performance.now(); calledMs < endMs; calledMs = performance.now()) {
-      await append(1);
-      await producer.persist();
+      if (asBatch && topic.persistBatch) await topic.persistBatch(arrayOf(count, () => records.next()));
+      else {
+        await append(count);
+        await producer.persist();
+      }
       latenciesMs.push(performance.now() - calledMs);
     }
   });
   return { calls: latenciesMs.length, medianMs: summarize(latenciesMs).median };
 }
 
+const QUIET_GAP_MS = 2;
+
+/** The sends keep their pace whatever the answers do, so that a stall counts for all that it would delay. */
+async function drain(quietTopic: string | undefined): Promise<Partial<Reply>> {
+  let isDrained = false;
+  const drained = topic.flush().then(() => {
+    isDrained = true;
+  });
+  const sends: Promise<number>[] = [];
+  while (quietTopic && !isDrained) {
+    const calledMs = performance.now();
+    sends.push(producer.send({ topic: quietTopic, value: 'fresh' }).then(() => performance.now() - calledMs));
+    await sleep(QUIET_GAP_MS);
+  }
+  await drained;
+  return { p99Ms: percentile(Float64Array.from(await Promise.all(sends)).sort(), 0.99) };
+}
+
 async function obey(command: Command): Promise<Partial<Reply>> {
-  if (command.kind === 'persist') return persistEach(command.callers, command.ms);
+  if (command.kind === 'persist') return persistEach(command);
+  if (command.kind === 'drain') return drain(command.quietTopic);
   await append(command.records);
-  if (command.until !== 'accepted') await producer[command.until]();
+  await producer[command.until]();
   return {};
 }
 
 for await (const line of createInterface(process.stdin)) {
   const startMs = performance.now();
   const figures = await obey(JSON.parse(line));
-  const [seconds, ageSeconds] = [startMs, createdMs].map((fromMs) => (performance.now() - fromMs) / 1000);
-  console.log(JSON.stringify({ seconds, ageSeconds, ...figures }));
+  console.log(JSON.stringify({ seconds: (performance.now() - startMs) / 1000, ...figures }));
 }
 await producer.close({ timeoutMs: 100 });

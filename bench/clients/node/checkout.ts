@@ -8,7 +8,7 @@ import type { Options } from './driver';
 const OPTION_PREFIX = 'option.';
 
 /** Loads one built entry, such as `index`, from the checkout of millrace that the job names. */
-export function importEntry({ checkout = root }: Options, entry: string) {
+export function importEntry({ checkout = root }: Pick<Options, 'checkout'>, entry: string) {
   return import(pathToFileURL(join(checkout, `dist/${entry}.js`)).href);
 }
 
