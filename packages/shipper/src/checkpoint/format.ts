@@ -1,4 +1,8 @@
-// Every released version of this format must keep opening: see docs/checkpoint.md and the test fixtures.
+// Every released version of this format must keep opening: see the test fixtures, and saved.ts for the fields.
+//
+// Version 2 has one JSON object on each line. Its last field is `checksum`, the CRC-32 of the bytes before
+// `,"checksum":`. The first line is a `Heading`, with the whole state. Each later one has `Changes`, and a
+// `generation` that is one more than the line before. A reader ignores fields that it does not know.
 import { crc32 } from 'node:zlib';
 import {
   type Changes,
