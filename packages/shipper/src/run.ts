@@ -75,7 +75,11 @@ export class Run {
     this.warn = (message, kind) => (this.warnings ? this.warnings.give(message, kind) : output.warn(message));
     this.print = output.print;
     this.failed = this.failing.signal;
-    this.stopped = AbortSignal.any([interrupt, this.failed]);
+    // Not `AbortSignal.any`, whose result is slow to ask.
+    const stopping = new AbortController();
+    this.stopped = stopping.signal;
+    if (interrupt.aborted) stopping.abort();
+    for (const signal of [interrupt, this.failed]) signal.addEventListener('abort', () => stopping.abort());
     // Every input and every waiting topic may listen.
     setMaxListeners(0, this.stopped, this.failed);
   }

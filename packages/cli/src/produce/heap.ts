@@ -21,10 +21,9 @@ export function collectAloneIfCrowded({ threads, follow }: Plan): void {
 }
 
 /**
- * V8 lets garbage grow to several times the live heap, and seldom compacts it. With thousands of files that is
+ * V8 lets garbage grow to several times the live heap. With thousands of files that is
  * most of a follower's memory.
  */
 export function collectOldGarbageSooner(): void {
   setFlagsFromString('--heap-growing-percent=25');
-  setFlagsFromString('--optimize-for-size');
 }

@@ -7,14 +7,17 @@ import type { Run } from '../run';
 
 const RETRY_MS = 1000;
 
+/** How long one question about a missing topic may take. */
+const FIND_MS = 10_000;
+
 /** How often a topic that refuses the shipper is tried again. */
 const REFUSED_RETRY_MS = 10_000;
 
 /** The cluster, as the main thread sees it. */
 export class Destination {
   private readonly waits: WaitReporter;
-  /** The topics that files wait for. */
-  readonly missingTopics = new Set<string>();
+  /** The topics that files have waited for, each with its partition count, or with 0 while they still do. */
+  readonly awaitedTopics = new Map<string, number>();
   private readonly creations = new Map<string, Promise<void>>();
   private connected?: Promise<void>;
   private closed?: Promise<RecordCounts>;
@@ -83,17 +86,17 @@ export class Destination {
       problems.set(key, problem);
       warn(problem);
     });
-    this.missingTopics.add(topic);
+    this.awaitedTopics.set(topic, 0);
     do {
       try {
-        await this.producer.topic(topic).partitions({ signal, timeoutMs: RETRY_MS });
+        const { length } = await this.producer.topic(topic).partitions({ signal, timeoutMs: FIND_MS });
+        this.awaitedTopics.set(topic, length);
         break;
       } catch (error) {
         if ((error as ProducerError).code === 'BROKER_ERROR') remedy = (error as Error).message;
       }
     } while (await sleep(clock, RETRY_MS, signal));
     cancel();
-    this.missingTopics.delete(topic);
     this.creations.delete(topic);
     if (problems.delete(key) && !signal.aborted) warn(`No file waits for the topic "${topic}" any longer.`);
   }

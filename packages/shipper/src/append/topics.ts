@@ -121,8 +121,8 @@ export class Topics {
     const { topic = this.own as string, partition = 0 } = message;
     const mayWait = isWaitedFor || topic === fallbackTopic;
     if (waits && mayWait && typeof this.known.get(topic)?.partitions !== 'number') {
-      const found = waits.missingTopics.has(topic) ? undefined : await this.ask(topic, GLANCE_MS, true);
-      if (found === undefined) return topic;
+      const found = waits.awaitedTopics.get(topic) ?? (await this.ask(topic, GLANCE_MS, true));
+      if (!found) return topic;
       this.known.set(topic, { partitions: found, atMs: performance.now() });
     }
     const partitions = await this.partitionsOf(topic);

@@ -93,6 +93,10 @@ export class Places {
     });
   }
 
+  get changeCount(): number {
+    return this.unsaved.size;
+  }
+
   /** What has changed since the last call. */
   takeChanges(): Changes {
     const files = [...this.unsaved].map(([place, what]) =>

@@ -2,8 +2,11 @@ import { type Cancel, sleep } from '../clock';
 import type { Run } from '../run';
 import type { Checkpoint } from './open';
 
-/** Changes are gathered for this long. What a crash can repeat is bounded by the window, and not by this. */
-const SAVE_AFTER_MS = 1000;
+/**
+ * Progress is gathered for longer the more files make some, since a save costs as much for a line as for a block.
+ * What a crash can repeat is bounded by the window, and not by this.
+ */
+const GATHER = { minMs: 200, msPerFile: 40, maxMs: 4000 };
 
 /** Where a file is must be saved sooner, because a kill in between would leave its next rotation untraceable. */
 const SAVE_PLACES_AFTER_MS = 200;
@@ -14,6 +17,7 @@ const RETRY_MS = 2000;
 export class Saver {
   private timer?: { atMs: number; cancel: Cancel };
   private readonly listeners: (() => () => void)[] = [];
+  private gatherMs = GATHER.minMs;
   private failedAtMs = -Infinity;
   private isClosed = false;
 
@@ -22,7 +26,7 @@ export class Saver {
     private readonly follow: boolean,
     private readonly run: Run,
   ) {
-    checkpoint.places.onChange = () => this.saveSoon(SAVE_PLACES_AFTER_MS);
+    checkpoint.places.onChange = () => this.saveSoon(Math.max(SAVE_PLACES_AFTER_MS, this.gatherMs / 4));
     if (checkpoint.failure) this.fail(checkpoint.failure);
   }
 
@@ -31,7 +35,7 @@ export class Saver {
     this.listeners.push(listener);
   }
 
-  saveSoon(ms = SAVE_AFTER_MS): void {
+  saveSoon(ms = this.gatherMs): void {
     const { clock } = this.run;
     const atMs = clock.now() + ms;
     if (this.isClosed || (this.timer && this.timer.atMs <= atMs)) return;
@@ -45,6 +49,7 @@ export class Saver {
     const { clock, problems, warn } = this.run;
     this.timer?.cancel();
     this.timer = undefined;
+    this.gatherMs = Math.min(GATHER.maxMs, GATHER.minMs + GATHER.msPerFile * places.changeCount);
     const ends = this.listeners.map((listener) => listener());
     try {
       if (clock.now() - this.failedAtMs < RETRY_MS && !this.isClosed) {

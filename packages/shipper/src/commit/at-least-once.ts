@@ -68,8 +68,9 @@ export class AtLeastOnce implements Committer {
     this.isResending &&= window.committedBytes < window.admittedBytes;
     if (this.isResending || this.steps >= MAX_WAITING_STEPS) return false;
     if (window.tryAdmit(bytes)) return true;
+    // With nothing to write, the save makes room at once.
     this.saveNow();
-    return false;
+    return window.tryAdmit(bytes);
   }
 
   add(bytes: number, cursor: Cursor, source?: Source, sent?: Sent): void {

@@ -10,7 +10,7 @@ const TRANSACTION_TIMEOUT_MS = 60_000;
 const ABORT_MS = 2000;
 
 /** A marker settles within moments of its transaction's end. It has not if this many probes in a row say so. */
-const UNSTABLE_PROBES = 3;
+const UNSTABLE_PROBES = 2;
 const PROBE_AFTER_MS = 1000;
 const PROBE_MS = 3000;
 

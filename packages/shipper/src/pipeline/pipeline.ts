@@ -204,7 +204,7 @@ export class Pipeline implements InputParts {
   private waitsOf(source: Source): Chunk['waits'] {
     const { destination } = this.parts;
     if (!source.wait || !destination || !this.recipe.ordered) return undefined;
-    return { missingTopics: destination.missingTopics, atBadLines: this.badLines.isFull };
+    return { awaitedTopics: destination.awaitedTopics, atBadLines: this.badLines.isFull };
   }
 
   private async finish(

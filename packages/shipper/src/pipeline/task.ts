@@ -47,8 +47,8 @@ export interface Chunk {
   /** Set if the chunk was on a thread that was ended because a transform hung. */
   retry?: Retry;
   transaction?: ChunkTransaction;
-  /** Set if the source can be read again from any line, so that a line can wait there. */
-  waits?: { missingTopics: ReadonlySet<string>; atBadLines: boolean };
+  /** Set if the source can be read again from any line, so that a line can wait there. See `Destination` for the topics. */
+  waits?: { awaitedTopics: ReadonlyMap<string, number>; atBadLines: boolean };
   /** By topic, for those that have refused a timestamp. */
   timeRanges?: ReadonlyMap<string, TimeRange>;
   /** Set if the chunk is sent again: the spans that are left out, because they are bad or stored already. */

@@ -10,7 +10,9 @@ import type { Tracker } from './tracker';
 
 /** Comparing a large compressed file takes long, so a few groups are worked on at once. */
 const MAX_RUNNING_JOBS = 4;
-const YIELD_EVERY_MS = 5;
+
+/** Less than the reader's time, so that a file is read while it is still open from being identified. */
+const YIELD_EVERY_MS = 1;
 
 /** A file that could not be identified is looked at again after this long. */
 const RETRY_MS = 250;
@@ -47,6 +49,7 @@ export class Arrivals {
   /** Settles once the checkpoint's files have been looked for, which comes before all else. */
   private recovery?: Promise<void>;
   private yieldedMs = 0;
+  private yielding?: Promise<void>;
 
   constructor(
     private readonly context: Context,
@@ -177,7 +180,7 @@ export class Arrivals {
     }
     this.expiries.set(lost, FORGET_AFTER_MS);
     // A truncated file's copy may be being moved or compressed just now, and have the rest of an unfinished line.
-    const mayHaveCopy = loss.cause === 'truncated' && lost.samples.length > 0;
+    const mayHaveCopy = lost.place.identity === null && lost.samples.length > 0;
     loss.search = mayHaveCopy && loss.search === 'due' ? 'repeated' : 'failed';
     if (loss.search === 'failed') this.listener.onNoCopy(lost);
   }
@@ -208,8 +211,11 @@ export class Arrivals {
     const { clock, stopped } = this.context.run;
     stopped.throwIfAborted();
     if (clock.now() - this.yieldedMs < YIELD_EVERY_MS) return;
-    await clock.nextTurn();
-    this.yieldedMs = clock.now();
+    this.yielding ??= clock.nextTurn().then(() => {
+      this.yielding = undefined;
+      this.yieldedMs = clock.now();
+    });
+    await this.yielding;
   }
 }
 

@@ -36,6 +36,8 @@ function remove(folder: string): void {
 /** A deleted file lives only as long as this process holds it open. So a stop saves it beside the checkpoint. */
 export class DeletedFiles {
   private readonly folder: string | undefined;
+  /** Those that an earlier run has saved, and those that this one has. */
+  private readonly inherited = new Set<TrackedFile>();
   private readonly saved = new Set<TrackedFile>();
   /** Why a file could not be saved. */
   private readonly failures = new Map<TrackedFile, string>();
@@ -46,16 +48,16 @@ export class DeletedFiles {
   ) {
     this.folder = folderOf(context);
     for (const tracked of tracker.files.all)
-      if (dirname(dirname(tracked.lastPath)) === this.folder) this.saved.add(tracked);
+      if (dirname(dirname(tracked.lastPath)) === this.folder) this.inherited.add(tracked);
   }
 
-  /** Removes the saved files whose lines have all been acknowledged. */
+  /** Removes the inherited files whose lines have all been acknowledged. */
   removeShipped(): void {
-    for (const tracked of this.saved) {
+    for (const tracked of this.inherited) {
       const isKnown = this.tracker.files.all.has(tracked);
       if (isKnown && (!tracked.isFinished || !tracked.place.acknowledged.finished)) continue;
       if (isKnown) this.tracker.forget(tracked);
-      this.saved.delete(tracked);
+      this.inherited.delete(tracked);
       remove(dirname(tracked.lastPath));
     }
   }

@@ -1,8 +1,10 @@
+import { dirname } from 'node:path';
 import type { Cancel, Clock } from '../../clock';
 import { Arrivals } from './arrivals';
 import type { Context } from './context';
 import { obstacleAt, statOf } from './folder';
 import { GenerationOrder } from './generation-order';
+import { Pacer } from './pacer';
 import { Scheduler } from './scheduler';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
@@ -15,7 +17,7 @@ const GATHER_MS = 20;
 const MAX_SORTING_ROUNDS = 5;
 
 /** Between rescans lies this many times what the last one took, within the bounds below. */
-const RESCAN_REST = { watched: 400, unwatched: 20 };
+const RESCAN_REST = { watched: 2000, unwatched: 20 };
 const MIN_RESCAN_MS = 1000;
 const MAX_RESCAN_MS = 60_000;
 const RESCAN_SLICE_MS = 5;
@@ -23,6 +25,7 @@ const RESCAN_SLICE_MS = 5;
 /** Follows one input's files. Notifications say where to look, and a slow rescan finds what they miss. */
 export class Follower {
   private readonly watcher: Watcher;
+  private readonly pacer: Pacer;
   private readonly arrivals: Arrivals;
   private readonly scheduler: Scheduler;
   private readonly order: GenerationOrder;
@@ -61,9 +64,17 @@ export class Follower {
     };
     this.watcher = new Watcher(context.input.operands, this.clock, {
       onPath: (path, wasWritten) => this.notify(path, wasWritten),
+      onWriteIn: (folder) => this.pacer.noteWrite(folder),
       onUnsearchable: (folder, error) => this.arrivals.report(folder, (error as Error).message, true),
       onUnwatchable: (folder, error) => this.onUnwatchable(folder, error as NodeJS.ErrnoException),
     });
+    const totals = context.run.totalsOf(context.index);
+    this.pacer = new Pacer(
+      this.watcher,
+      this.clock,
+      () => totals.bytes,
+      () => this.lookAtNotified(),
+    );
     this.start();
   }
 
@@ -78,6 +89,7 @@ export class Follower {
     } catch (error) {
       run.fail((error as Error).message);
     }
+    this.pacer.close();
     this.watcher.close();
     this.cancelGather?.();
     this.cancelRescan?.();
@@ -113,9 +125,11 @@ export class Follower {
   private lookAtNotified(): void {
     if (this.context.run.stopped.aborted) return;
     const notified = this.takeNotified();
-    const writtenWhileClosed = [...notified]
-      .flatMap(([path, wasWritten]) => (wasWritten && this.tracker.files.byPath.get(path)) || [])
-      .filter(({ file }) => !file);
+    const writtenWhileClosed: TrackedFile[] = [];
+    for (const [path, wasWritten] of notified) {
+      const tracked = wasWritten ? this.tracker.files.byPath.get(path) : undefined;
+      if (tracked && !tracked.file) writtenWhileClosed.push(tracked);
+    }
     for (const path of this.tracker.notice(notified.keys())) this.arrivals.addUnknown(path, false);
     for (const { loss } of writtenWhileClosed) if (loss) loss.mayHaveGrown = true;
   }
@@ -181,6 +195,7 @@ export class Follower {
     const { arrivals, tracker } = this;
     yield* this.watcher.scan();
     for (const [path, tracked] of [...tracker.files.byPath]) {
+      if (this.watcher.isPolled(dirname(path))) continue;
       const stats = statOf(path);
       const isSame = stats && String(stats.ino) === tracked.place.identity?.inode;
       const hasChanged =

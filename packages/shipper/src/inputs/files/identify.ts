@@ -133,7 +133,7 @@ export class Identifier {
 
   private relativesOf(path: string): TrackedFile[] {
     const { files } = this.tracker;
-    const beside = [path, followLink(path)].flatMap((name) => files.relativesOf(name));
+    const beside = [...new Set([path, followLink(path)])].flatMap((name) => files.relativesOf(name));
     return [...new Set([...beside, ...files.relativesElsewhere(path)])];
   }
 

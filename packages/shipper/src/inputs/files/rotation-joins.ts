@@ -26,6 +26,7 @@ export class RotationJoins {
   private readonly unfinished = new Map<string, TrackedFile>();
   /** For a file whose last text has been taken over: the next file, and its reading. */
   private readonly takenBy = new WeakMap<TrackedFile, { next: TrackedFile; reading: Reading }>();
+  private readonly takenFrom = new WeakMap<TrackedFile, TrackedFile>();
 
   constructor(
     private readonly context: Context,
@@ -42,11 +43,7 @@ export class RotationJoins {
   /** Whether a rotated file's unfinished record should wait for the next file. */
   awaitsNext(tracked: TrackedFile, reading: Reading): boolean {
     if (!this.canJoin(tracked, reading)) return false;
-    const later = this.tracker.files
-      .generationsOf(tracked)
-      .filter(
-        (other) => other.place.copyOf === null && precedes(tracked, other) && logOf(other) === logOf(tracked),
-      );
+    const later = this.generationsOf(tracked).filter((other) => precedes(tracked, other));
     if (later.some(({ input, place }) => input || place.appended.offset > 0)) return false;
     const isDue = this.context.run.clock.now() >= (reading.chunker.releaseAtMs ?? 0);
     return reading.isInsideLine || !isDue || later.some(({ unreadBytes }) => unreadBytes > 0);
@@ -65,6 +62,14 @@ export class RotationJoins {
     earlier.input = undefined;
     reading.continueFrom(held);
     this.takenBy.set(earlier, { next, reading });
+    this.takenFrom.set(next, earlier);
+  }
+
+  /** For a file that is read from its start once more: the one whose last text it had taken over, and now needs again. */
+  giveBack(next: TrackedFile): TrackedFile | undefined {
+    const earlier = this.takenFrom.get(next);
+    this.takenFrom.delete(next);
+    return next.place.appended.offset === 0 ? earlier : undefined;
   }
 
   /** Whether the file's last text is in the next one's reading. Otherwise it can be read from its place again. */
@@ -80,6 +85,13 @@ export class RotationJoins {
   private canJoin(tracked: TrackedFile, { heldBytes, isInsideLine }: Reading): boolean {
     // More than that is an overlong line, which is bad whatever follows.
     const fits = heldBytes > 0 && heldBytes <= maxHeldBytes(this.context.input.recipe.maxLineBytes);
-    return fits && (!isInsideLine || wasCopiedAndTruncated(tracked));
+    return fits && (!isInsideLine || this.generationsOf(tracked).some(wasCopiedAndTruncated));
+  }
+
+  private generationsOf(tracked: TrackedFile): TrackedFile[] {
+    const log = logOf(tracked);
+    return this.tracker.files
+      .generationsOf(tracked)
+      .filter((other) => other.place.copyOf === null && logOf(other) === log);
   }
 }

@@ -127,6 +127,11 @@ export class Scheduler {
       tracked.catchUp();
       return false;
     }
+    const earlier = tracked.input ? undefined : this.joins.giveBack(tracked);
+    if (earlier) {
+      while (await this.turn(earlier));
+      return true;
+    }
     tracked.users++;
     try {
       const input = this.tracker.read(tracked);

@@ -277,7 +277,7 @@ export class Tracker {
     tracked.device = stats.dev;
     this.files.name(tracked, path);
     if (wasLost) tracked.leftover = undefined;
-    if (tracked.file) this.look(tracked, tracked.file);
+    if (tracked.file) this.look(tracked, tracked.file, stats);
     else if (wasLost || !sameStamp(tracked.seen, stampOf(stats))) this.reopen(tracked, stats);
     else tracked.wasIntact ||= tracked.isFinished;
   }
@@ -300,9 +300,12 @@ export class Tracker {
     this.context.openFiles.trim();
   }
 
-  private look(tracked: TrackedFile, file: LogFile): void {
+  private look(tracked: TrackedFile, file: LogFile, stats?: BigIntStats): void {
     try {
-      if (!file.look()) {
+      // A reader that keeps up is about to make the same check for truncation.
+      const isReadNext = stats && stats.size > file.stats.size && tracked.input && !tracked.isBehind;
+      if (isReadNext && tracked.place.appended.offset >= HEAD_BYTES) file.stats = stats;
+      else if (!file.look()) {
         this.lose(tracked, 'truncated');
         return;
       }

@@ -1,23 +1,43 @@
 import { type Dirent, type FSWatcher, readdirSync, type Stats, statSync, watch } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Clock } from '../../clock';
-import { entryAt, followLink, isMissing, statOf } from './folder';
+import { entryAt, followLink, isMissing, Listings, statOf } from './folder';
 import { leadsBack, type Operands } from './operands';
 
 /** A folder can change again without a new time, if its clock is coarse. So one this young is listed again. */
 const YOUNG_MS = 2000;
 
+/** Only a folder with so few entries is polled, because each of them costs a call every time. */
+const MAX_POLLED_ENTRIES = 8;
+
+/** A folder is watched again when it has been silent for this long, and not polled this soon after a rotation. */
+const SILENT_MS = 30_000;
+const SETTLED_MS = 5000;
+
 interface Folder {
-  /** Absent if the system would not watch it. */
+  /** Absent while it is polled, and if the system would not watch it. */
   watcher?: FSWatcher;
   inode: number;
   /** Its time of change when it was listed, unless it was young then. */
   listedAtChangeMs?: number;
+  /** When an entry last came, went or was renamed. */
+  changedAtMs: number;
+  /** Set if it has too many entries to be polled. */
+  isLarge?: boolean;
+}
+
+interface Polled {
+  /** The folder's own time of change, and that of each file in it. */
+  changeMs: number;
+  files: { path: string; changeMs: number }[];
+  writtenAtMs: number;
 }
 
 export interface WatchListener {
   /** Something may have happened to this path. `wasWritten` is set if the system said that it was written to. */
   onPath(path: string, wasWritten: boolean): void;
+  /** The system has notified a write to some file in this folder. */
+  onWriteIn(folder: string): void;
   onUnsearchable(folder: string, error: unknown): void;
   onUnwatchable(folder: string, error: unknown): void;
 }
@@ -25,6 +45,7 @@ export interface WatchListener {
 /** Watches every folder that can hold an input, and says which paths to look at. It opens no file. */
 export class Watcher {
   private readonly folders = new Map<string, Folder>();
+  private readonly polled = new Map<string, Polled>();
   /** Where each matched symbolic link points, and the reverse. Writes are notified only where the file is. */
   private readonly targetOf = new Map<string, string>();
   private readonly linksTo = new Map<string, Set<string>>();
@@ -42,9 +63,61 @@ export class Watcher {
     for (const link of [...this.targetOf.keys()]) yield this.noteLink(link);
     const targetFolders = new Set([...this.linksTo.keys()].map(dirname));
     for (const path of known) {
+      if (this.polled.has(path)) continue;
       if (targetFolders.has(path) || this.operands.searches(path)) this.visit(path);
       else this.drop(path);
       yield;
+    }
+  }
+
+  get polledFolders(): number {
+    return this.polled.size;
+  }
+
+  isPolled(folder: string): boolean {
+    return this.polled.has(folder);
+  }
+
+  /** Stops watching the folder, if `poll` can stand in for that. */
+  startPolling(path: string): void {
+    const folder = this.folders.get(path);
+    const nowMs = this.clock.now();
+    if (!folder?.watcher || folder.isLarge || nowMs - folder.changedAtMs < SETTLED_MS) return;
+    const changeMs = changeMsOf(path);
+    const names = new Listings().names(path);
+    folder.isLarge = !names || names.length > MAX_POLLED_ENTRIES;
+    if (!names || folder.isLarge) return;
+    // Notifications that are on their way end with the watch, so the first poll reports every file.
+    const files = names.map((name) => ({ path: join(path, name), changeMs: Number.NaN }));
+    this.polled.set(path, { changeMs, files, writtenAtMs: nowMs });
+    folder.watcher.close();
+    folder.watcher = undefined;
+  }
+
+  /** Reports what has changed in the polled folders. One in which more than a file's text has changed is watched again. */
+  poll(): void {
+    const nowMs = this.clock.now();
+    for (const [folder, polled] of this.polled) {
+      for (const file of polled.files) {
+        const changeMs = changeMsOf(file.path);
+        if (changeMs === file.changeMs) continue;
+        this.notify(file.path, !Number.isNaN(file.changeMs));
+        file.changeMs = changeMs;
+        polled.writtenAtMs = nowMs;
+      }
+      if (nowMs - polled.writtenAtMs > SILENT_MS || changeMsOf(folder) !== polled.changeMs)
+        this.stopPolling(folder);
+    }
+  }
+
+  /** Watches these folders again. */
+  stopPolling(only?: string): void {
+    for (const path of only === undefined ? [...this.polled.keys()] : [only]) {
+      this.drop(path);
+      this.visit(path);
+      this.visitBases();
+      const folder = this.folders.get(path);
+      if (folder) folder.changedAtMs = this.clock.now();
     }
   }
 
@@ -67,7 +140,7 @@ export class Watcher {
       if (known && known.inode !== stats?.ino) this.drop(path);
       if (!stats?.isDirectory()) return;
       const isNew = !this.folders.has(path);
-      const folder = this.folders.get(path) ?? { inode: stats.ino };
+      const folder = this.folders.get(path) ?? { inode: stats.ino, changedAtMs: -Infinity };
       this.folders.set(path, folder);
       if (folder.listedAtChangeMs === stats.ctimeMs) return;
       // Watching comes before listing, so that no file can appear between the two unseen.
@@ -123,9 +196,18 @@ export class Watcher {
       if (name === null) return;
     }
     const path = join(folder, name);
-    if (event === 'rename') this.onEntryChanged(path);
-    this.listener.onPath(path, event === 'change');
-    for (const link of this.linksTo.get(path) ?? []) this.listener.onPath(link, event === 'change');
+    if (event === 'rename') {
+      const known = this.folders.get(folder);
+      if (known) Object.assign(known, { changedAtMs: this.clock.now(), isLarge: undefined });
+      this.onEntryChanged(path);
+    } else this.listener.onWriteIn(folder);
+    this.notify(path, event === 'change');
+  }
+
+  private notify(path: string, wasWritten: boolean): void {
+    this.listener.onPath(path, wasWritten);
+    if (this.linksTo.size > 0)
+      for (const link of this.linksTo.get(path) ?? []) this.listener.onPath(link, wasWritten);
   }
 
   private onEntryChanged(path: string): void {
@@ -163,5 +245,18 @@ export class Watcher {
   private drop(path: string): void {
     this.folders.get(path)?.watcher?.close();
     this.folders.delete(path);
+    // Nothing else would tell of what has happened to them since the last poll.
+    for (const file of this.polled.get(path)?.files ?? []) this.notify(file.path, false);
+    this.polled.delete(path);
+  }
+}
+
+/** A number that differs after any change. The size is in it because a file system's clock is coarse. */
+function changeMsOf(path: string): number {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats ? stats.ctimeMs + stats.size : -1;
+  } catch {
+    return -1;
   }
 }
