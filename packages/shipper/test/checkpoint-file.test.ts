@@ -62,6 +62,8 @@ describe('version 1', () => {
     expect((await resume(...paths)).warnings).toEqual([]);
     expect(values()).toEqual(['third', 'third', 'third']);
     expect(readFileSync(checkpoint, 'utf8')).toContain('"version":2');
+    await resume(...paths);
+    expect(readFileSync(`${checkpoint}.before-upgrade`, 'utf8')).toBe(version1(files));
     expect(saved().map(({ lines }) => lines)).toEqual([3, 3, 3]);
   });
 

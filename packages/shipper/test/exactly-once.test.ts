@@ -1,7 +1,7 @@
 import { appendFileSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { createProducer } from 'millrace';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { startCli } from '../../cli/test/support';
 import { formatState, parseCheckpoint } from '../src/checkpoint/format';
@@ -180,6 +180,20 @@ describe('a transaction in doubt', () => {
       expect.stringContaining('As --on-doubt says'),
     ]);
     expect(committed(broker)).toEqual(numbered(first, 5));
+  });
+
+  it('is named if its marker stays unstable', async () => {
+    const { ship, dropLastSave, broker, committed } = await setUp();
+    await ship();
+    dropLastSave();
+    // Another id's open transaction keeps the group's offset unstable, as a lost end of our own would.
+    const other = createProducer({ brokers: broker.address, transactionalId: 'other' });
+    onTestFinished(() => other.close({ timeoutMs: 0 }));
+    const offsets = [{ topic: 'logs', partition: 0, offset: 0 }];
+    await (await other.beginTransaction()).sendOffsets({ groupId: 'one', offsets });
+    const { summary } = await ship();
+    expect(summary.error).toMatch(/stays unstable.*lines 1 to 3.*--on-doubt skip/);
+    expect(committed()).toHaveLength(3);
   });
 
   it('stops a run with another id, or none, until it is settled', async () => {

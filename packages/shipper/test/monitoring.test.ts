@@ -2,6 +2,7 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { systemClock } from '../src/clock';
 import { Health } from '../src/monitoring/health';
 import { WaitReporter } from '../src/monitoring/wait-reporter';
+import { LimitedWarnings } from '../src/monitoring/warnings';
 
 const statsOf = ({ delivered = 0, pending = 0, ageMs = 0, state = 'connecting', lastError = null }) => ({
   records: { delivered, pending },
@@ -52,5 +53,48 @@ it('says which broker it waits for and why, again when the reason changes, and w
     'Waiting for the brokers. mute:2 has not answered a new connection.',
     'Waiting for the brokers. mute:2 cannot be reached. It timed out.',
     'The wait for the brokers is over.',
+  ]);
+});
+
+it("fails while most of one input's recent lines are bad", () => {
+  const health = new Health();
+  const sample = (second, lines, badLines) =>
+    health.sample(
+      {
+        lines,
+        counts: [
+          { lines: 1e6 * second, badLines: 9 },
+          { lines, badLines },
+        ],
+      },
+      second * 1000,
+    );
+  sample(1, 100, 50);
+  expect(health.problem).toBeUndefined();
+  sample(2, 110, 60);
+  expect(health.problem).toBe('Input 2 had 60 bad lines among its last 110.');
+  for (let second = 3; second < 64; second++) sample(second, 110, 60);
+  expect(health.problem).toBeUndefined();
+});
+
+it('gives ten warnings of a kind in a minute, and counts the rest', () => {
+  const said = [];
+  let endPeriod = () => {};
+  const clock = {
+    after(_, call) {
+      endPeriod = call;
+      return () => {};
+    },
+  };
+  const warnings = new LimitedWarnings(clock, (message) => said.push(message));
+  for (let file = 0; file < 100; file++) warnings.give(`/logs/${file}.log was truncated.`);
+  warnings.give('The disk is full.');
+  endPeriod();
+  warnings.give('/logs/a.log was truncated.');
+  expect(said.slice(9)).toEqual([
+    '/logs/9.log was truncated.',
+    'The disk is full.',
+    'Left out 90 warnings like this: /logs/99.log was truncated.',
+    '/logs/a.log was truncated.',
   ]);
 });

@@ -155,6 +155,45 @@ describeKafka('the shipper', (kafka) => {
     expect(stdout).toContain(`Delivered ${(20_000 - acknowledged).toLocaleString('en-US')} records`);
   }, 120_000);
 
+  it.each([
+    ['ahead', 2, { 'message.timestamp.after.max.ms': '3600000' }, {}],
+    [
+      'behind',
+      -48,
+      { 'message.timestamp.before.max.ms': '600000', 'message.timestamp.after.max.ms': '600000' },
+      { 'exactly-once': 'behind' },
+    ],
+  ])(
+    'loses no line of an agent whose own clock is %s',
+    async (_, hours, config, top) => {
+      const topic = await kafka.createTopic({ config, partitions: 1 });
+      const { write } = scratch();
+      const shiftMs = hours * 3_600_000;
+      const lines = Array.from({ length: 20_000 }, (_, index) => `line ${index}`);
+      const time = new Date(Date.now() + shiftMs).toISOString();
+      write('0.log', asText(lines.map((line) => `${time} stdout F ${line}`)));
+      write('plain.log', 'plain\n');
+      const shift = write('shift.cjs', `const { now } = Date; Date.now = () => now() + ${shiftMs};`);
+      const inputs = [{ paths: '0.log', format: 'cri' }, { paths: 'plain.log' }];
+      const file = write(
+        'agent.yaml',
+        JSON.stringify({ brokers: `${kafka.brokers}`, checkpoint: 'c', topic, inputs, ...top }),
+      );
+      const { child, exited } = startCli(['agent', file], { nodeFlags: ['-r', shift] });
+      const saved = () =>
+        readCheckpoint(file.replace('agent.yaml', 'c'), () => {}).files.map(({ lines }) => lines);
+      await eventually(() => expect(saved().sort()).toEqual([1, 20_000]));
+      child.kill();
+      expect(await exited).toMatchObject({
+        code: 0,
+        stderr: expect.stringContaining("this machine's clock"),
+      });
+      const values = (await kafka.read(topic, { readCommitted: true })).map(({ value }) => String(value));
+      expect([values.filter((value) => value !== 'plain'), values.length]).toEqual([lines, 20_001]);
+    },
+    90_000,
+  );
+
   it('skips only the records that the topic refuses for their size or time, and follows on', async () => {
     const config = { 'max.message.bytes': '2000', 'message.timestamp.after.max.ms': '3600000' };
     const topic = await kafka.createTopic({ config });

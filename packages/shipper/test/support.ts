@@ -1,7 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { startBroker } from 'millrace/testing';
 import { expect, onTestFinished } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
+import { makeAgentPlan } from '../../cli/src/agent/plan';
+import { readSettings } from '../../cli/src/agent/settings';
 import { parseFlags } from '../../cli/src/flags';
 import { produceFlags } from '../../cli/src/produce/flags';
 import { makePlan } from '../../cli/src/produce/plan';
@@ -14,6 +16,18 @@ const workerUrl = new URL('../../../dist/ship-worker.js', import.meta.url).href;
 
 /** Runs the shipper in this process, where `tuning` can set sizes that no flag does. */
 export function startShipper(args, tuning = {}) {
+  return start(async (warn) => {
+    const { values: flags, operands } = parseFlags(produceFlags, args);
+    return { ...(await makePlan(flags, operands, warn)), threads: flags.threads ?? 1, ...tuning };
+  });
+}
+
+/** The same for an agent's file, whose paths must be absolute. */
+export function startAgent(file, tuning = {}) {
+  return start(async (warn) => ({ ...(await makeAgentPlan(readSettings(file), warn)), ...tuning }));
+}
+
+function start(planOf) {
   const interrupt = new AbortController();
   const warnings = [];
   const records = [];
@@ -26,9 +40,7 @@ export function startShipper(args, tuning = {}) {
   const values = () => records.map(({ value }) => value);
   const run = new Run(output, interrupt.signal);
   const done = (async () => {
-    const { values: flags, operands } = parseFlags(produceFlags, args);
-    const plan = await makePlan(flags, operands, output.warn);
-    const summary = await ship({ ...plan, threads: flags.threads ?? 1, ...tuning }, run, workerUrl);
+    const summary = await ship(await planOf(output.warn), run, workerUrl);
     return { summary, warnings, records, values: values() };
   })();
   const stop = () => {
@@ -69,4 +81,37 @@ export async function withCheckpoint() {
   const flags = [...logs.to, '--checkpoint', checkpoint];
   const saved = () => parseCheckpoint(readFileSync(checkpoint, 'utf8')).files;
   return { ...files, ...logs, checkpoint, flags, saved, resume: (...args) => shipNow([...flags, ...args]) };
+}
+
+/** A folder, a broker, and an agent's file that has these inputs. Relative `paths` and `transform` lie in the folder. */
+export async function withAgent(inputs, top = {}, brokerOptions = {}) {
+  const files = scratch();
+  const logs = await logsBroker({
+    topics: ['logs'],
+    partitions: 1,
+    autoCreateTopics: false,
+    ...brokerOptions,
+  });
+  const checkpoint = files.path('checkpoint');
+  const inFolder = (input) =>
+    Object.fromEntries(
+      Object.entries(input).map(([key, value]) => [
+        key,
+        /paths|transform|rejects/.test(key) ? files.path(value) : value,
+      ]),
+    );
+  const settings = {
+    brokers: logs.broker.address,
+    checkpoint,
+    topic: 'logs',
+    ...top,
+    inputs: inputs.map(inFolder),
+  };
+  const file = files.write('agent.yaml', JSON.stringify(settings));
+  return {
+    ...{ ...files, ...logs, checkpoint, file },
+    committed: (topic = 'logs') => logs.broker.committedRecords(topic).map(({ value }) => String(value)),
+    append: (name, lines) => appendFileSync(files.path(name), asText(lines)),
+    start: (tuning) => startAgent(file, tuning),
+  };
 }

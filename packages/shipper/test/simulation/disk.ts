@@ -36,6 +36,8 @@ function link(path, node) {
 
 /** The disk as the other programs use it. */
 export const disk = {
+  /** With many, the shipper changes over to polling. */
+  callsPerWrite: 1,
   reset() {
     for (const each of [entries, descriptors, watchers]) each.clear();
     serial = 0;
@@ -56,7 +58,8 @@ export const disk = {
   write(node, data) {
     node.data = data;
     node.mtimeNs = node.ctimeNs = nowNs();
-    for (const [path, other] of entries) if (other === node) notify(path, 'change');
+    const paths = [...entries.keys()].filter((path) => entries.get(path) === node);
+    for (const path of paths) for (let call = 0; call < disk.callsPerWrite; call++) notify(path, 'change');
   },
   append: (node, data) => disk.write(node, Buffer.concat([node.data, Buffer.from(data)])),
   rename(from, to) {

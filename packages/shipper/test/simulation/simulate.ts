@@ -81,6 +81,9 @@ export async function simulate(seed, fixed = {}) {
     },
     ...{ restarts: oneOf([true, true, false]), hasOutages: oneOf([true, false]), ...fixed },
   };
+  // With both, the shipper can miss a whole generation. If its copy is out of sight too, nothing tells of it.
+  setting.hasOutages &&= !(setting.restarts && setting.rotation.includes('another folder'));
+  disk.callsPerWrite = oneOf([1, 1, 10]);
   const log = { file: disk.create(LOG), lines: [], isCri: setting.isCri, isOver: false };
   const said = [];
   act(supervisor(setting, log, said));

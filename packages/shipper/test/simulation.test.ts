@@ -1,0 +1,47 @@
+import { expect, it } from 'vitest';
+import { loadSimulation } from './simulation/load.js';
+
+// SHIPPER_SEEDS=1-5000 runs more. A failure shows its seed, which replays it.
+const [first, last = first] = (process.env.SHIPPER_SEEDS ?? '1-42').split('-').map(Number);
+
+const simulate = await loadSimulation('whole');
+
+it('keeps each line whole and in order through every rotation, slow compressors, outages and kills', {
+  timeout: 3_600_000,
+}, async () => {
+  for (let seed = first; seed <= last; seed++) {
+    const outcome = await simulate(seed);
+    expect(outcome.fault, JSON.stringify(outcome, null, 1)).toBeUndefined();
+    expect(outcome.lines).toBeGreaterThan(50);
+  }
+});
+
+it('replays a seed exactly', async () => {
+  expect(await simulate(5, { restarts: true })).toEqual(await simulate(5, { restarts: true }));
+});
+
+it.each([
+  [
+    'repeated',
+    "a file's kind is judged only as it is opened",
+    'compress',
+    [
+      ['file-text.ts', 'file.readHead(', 'file.readAt(0, '],
+      ['identify.ts', 'file.isCompressed && file.hasChanged', 'false'],
+    ],
+  ],
+  [
+    'split',
+    "the first search for a truncated file's copy is final",
+    'copytruncate through another folder',
+    [['arrivals.ts', 'const mayHaveCopy = ', 'const mayHaveCopy = false && ']],
+  ],
+])('finds lines %s if %s', async (fault, _, rotation, edits) => {
+  const faulty = await loadSimulation(fault, edits);
+  const setting = { rotation, isExact: true, isCri: false, restarts: false, hasOutages: false };
+  let found = {};
+  for (let seed = 1; seed <= 200 && !found.fault?.startsWith(fault); seed++)
+    found = await faulty(seed, setting);
+  expect(found.fault).toMatch(RegExp(`^${fault}`));
+  expect((await simulate(found.seed, setting)).fault).toBeUndefined();
+});
