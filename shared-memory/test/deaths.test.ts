@@ -55,6 +55,16 @@ const paths = {
     earlier: [sized(2 * BLOCK_BYTES), sized(4 * BLOCK_BYTES)],
     record: sized(330, { key: 'k', headers: [['h', 'i']] }),
   },
+  'a text that is encoded under the lock': {
+    earlier: [sized(10)],
+    prepare: (rig) =>
+      void rig.words.fill(8 * BLOCK_BYTES, rig.deque + Deque.lastBytes, rig.deque + Deque.lastBytes + 1),
+    record: { key: 'k', value: 'é'.padEnd(390, 'text'), headers: [['h', 'i']], ...newer },
+  },
+  'a text that turns out not to fit': {
+    earlier: [sized(1)],
+    record: { value: 'é'.repeat(384) },
+  },
   'a record that extends the open batch': { earlier: [sized(BLOCK_BYTES - 70)], record: sized(100, newer) },
   'a record that spills from the open batch into new memory': {
     earlier: [sized(BLOCK_BYTES - 150)],
@@ -266,6 +276,14 @@ it.each(Object.entries(paths))(
     expect([...outcomes]).toEqual(['refused', 'accepted', 'undisturbed']);
   },
 );
+
+it('has a path whose text is encoded with no new memory', () => {
+  const { earlier, record, prepare } = paths['a text that is encoded under the lock'];
+  const rig = reused.reset();
+  prepare(rig);
+  append(rig.writer(SURVIVOR), rig.deque, ...earlier);
+  expect(rig.writer(VICTIM).append(rig.deque, 0, pendingOf(record)[0], 1, Memory.asItIs)).toBe(DONE);
+});
 
 it('never shows an accepted record as gone while it is being handed over', () => {
   let seenHandedOver = false;

@@ -3,6 +3,7 @@ import {
   BLOCK_BYTES,
   bodyEncoder,
   Copy,
+  Deque,
   Extent,
   Memory,
   NONE,
@@ -96,6 +97,30 @@ it('a record of every length around the end of a block leaves its neighbours alo
     expect(rig.drain()).toEqual(records.map((each) => stored(each, 1)));
   }
 });
+
+it.for(['a', 'é', '€', '😀', '\ud83d'])(
+  'a long text of %j is whole wherever it meets the end of its memory',
+  (char) => {
+    const rig = new Rig({ blocks: 64, batchBytes: 6000 });
+    let inPlace = 0;
+    for (let filler = 0; filler < 3000; filler += 7) {
+      rig.reset().words[rig.deque + Deque.lastBytes] = 4 * BLOCK_BYTES;
+      const fields = { key: 'ключ', headers: [['h', 'é']], ticket: filler % 2 };
+      const texts = [384, 400 + (filler % 5), 2048].map((length) => char.repeat(length / char.length));
+      const records = [{ value: Buffer.alloc(filler) }, ...texts.map((value) => ({ ...fields, value }))];
+      const writer = rig.writer(1);
+      append(writer, rig.deque, records[0]);
+      if (writer.append(rig.deque, 0, pendingOf(records[1])[0], 1, Memory.asItIs) === DONE) inPlace++;
+      else append(writer, rig.deque, records[1]);
+      equal(append(writer, rig.deque, ...records.slice(2)), DONE);
+      deepStrictEqual(
+        rig.drain(),
+        records.map((each) => stored(each, 1)),
+      );
+    }
+    expect(inPlace).toBeGreaterThan(10);
+  },
+);
 
 it('a record that was moved out no longer depends on the buffers of its caller', () => {
   const rig = new Rig();

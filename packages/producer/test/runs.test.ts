@@ -42,6 +42,25 @@ describe('sendBatch', () => {
     expect(stored.sort((a, b) => a[0] - b[0]).map(([, delivery]) => delivery)).toEqual(deliveries);
   });
 
+  it('keeps long texts whole while they wait, and counts them by their bytes', async () => {
+    const { faults, logs, values, filled } = await setUpFull({ maxWaitingBytes: 20_000 }, { partitions: 1 });
+    const texts = [...'一二三四五'].map((char) => char.repeat(1000));
+    const messages = texts.map((value) => ({ value }));
+    const calls = [logs.sendBatch(messages), logs.send(messages[0])];
+    expect((await errorOf(logs.sendBatch(messages.slice(3)))).code).toBe('BUFFER_FULL');
+    faults.resume();
+    await Promise.all(calls);
+    expect(values().slice(filled)).toEqual([...texts, texts[0]]);
+  });
+
+  it('refuses a text whose bytes, unlike its characters, are too many', async () => {
+    const { logs } = await setUp({ maxRequestBytes: 2048 });
+    const { outcomes } = await errorOf(
+      logs.sendBatch([{ value: 'a'.repeat(1000) }, { value: 'é'.repeat(1000) }]),
+    );
+    expect(outcomes).toMatchObject([{ offset: 0 }, { code: 'RECORD_TOO_LARGE' }]);
+  });
+
   it('counts for little more than its bytes while it waits', async () => {
     const { faults, logs } = await setUpFull({ maxWaitingBytes: 2 ** 20 });
     const calls = [0, 1].map(() => logs.sendBatch(numbered(7000)));

@@ -6,6 +6,7 @@ import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, MAX_EXTENT_BLOCKS, NONE 
 import type { Locker } from '../locker';
 import { Pool } from '../memory/pool';
 import { Append, createBatchWriter, Memory } from './batch-writer';
+import { bodyEncoder } from './body-encoder';
 import { blocksNeededBy, type PendingRecord, RecordSize } from './pending-record';
 
 /** The most records that are written under one lock, so that no other thread waits long for it. */
@@ -67,6 +68,7 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
 
   /** Returns 1, `stale` or `noRoom`. */
   function appendWithMemory(deque: number, generation: number, record: PendingRecord): number {
+    bodyEncoder.encodeText(record);
     const chain = takeMemory(deque, record);
     if (chain === NONE) return Append.noRoom;
     locks.lock(deque);

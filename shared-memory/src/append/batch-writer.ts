@@ -30,6 +30,11 @@ export enum Memory {
   withMore,
 }
 
+enum Prefetch {
+  bytes = 2048,
+  lineBytes = 64,
+}
+
 export type BatchWriter = ReturnType<typeof createBatchWriter>;
 
 /**
@@ -69,13 +74,18 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     for (let record = first; ; ) {
       const { timestamp } = record;
       const slice = slices === null ? 0 : (slices.from + count - countBefore) | 0;
-      const bodyBytes = slices === null ? record.bodyBytes : sliceBodyBytes(record, slices, slice);
       const delta = timestamp - baseTimestamp;
       const nearDelta = delta >= 0 && delta < 0x2000 ? delta | 0 : -1;
       const deltaBytes = nearDelta >= 0 ? varintBytes(nearDelta) : varlongBytes(delta) | 0;
-      const length = (1 + deltaBytes + varintBytes(count) + bodyBytes) | 0;
+      const fieldBytes = (1 + deltaBytes + varintBytes(count)) | 0;
+      const isInPlace = record.text !== null && writeText(record, (at + 2 + fieldBytes) | 0, limit);
+      const bodyBytes = slices === null ? record.bodyBytes : sliceBodyBytes(record, slices, slice);
+      const length = (fieldBytes + bodyBytes) | 0;
       const size = (varintBytes(length) + length) | 0;
-      const fits = ((at + size + RecordSize.markBytes + Copy.strideBytes) | 0) <= limit;
+      const fits =
+        record.text === null
+          ? ((at + size + RecordSize.markBytes + Copy.strideBytes) | 0) <= limit
+          : isInPlace;
       const isFull = ((batchSize + size) | 0) > batchBytes;
       if ((isFull || !fits) && memory === Memory.asItIs) {
         if (count > countBefore) break;
@@ -92,8 +102,8 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
       }
       if (!fits) at = copyAcrossExtents(deque, record, at) | 0;
       else {
-        if (slices === null) copyBody(record, at);
-        else copySlice(record, slices, slice, at);
+        if (slices !== null) copySlice(record, slices, slice, at);
+        else if (!isInPlace) copyBody(record, at);
         at = (at + bodyBytes) | 0;
       }
       batchSize = (batchSize + size) | 0;
@@ -104,6 +114,8 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
       if (slices === null) record = record.next as PendingRecord;
     }
 
+    if ((at ^ words[deque + Deque.cursor]) >= Prefetch.bytes && first.bodyBytes < Copy.longBytes)
+      prefetch(at, limit);
     // The commit store.
     words[batch + Batch.bytes] = batchSize;
     words[batch + Batch.count] = count;
@@ -111,6 +123,16 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     words[deque + Deque.cursor] = at;
     progress.written = count - countBefore;
     return progress.written;
+  }
+
+  /**
+   * Unlocking waits for the record's stores, and each of those for a cache line that the sender's core has read.
+   * Touching the batch's next lines together lets their misses overlap.
+   */
+  function prefetch(cursor: number, limit: number): void {
+    const from = (cursor | (Prefetch.bytes - 1)) + 1;
+    const to = Math.min(limit, from + Prefetch.bytes);
+    for (let at = from; at < to; at += Prefetch.lineBytes) bytes[at] = 0;
   }
 
   /** Gives a chain of extents to the open batch or to a new one, as `write` asked, and writes the record there. */
@@ -169,6 +191,25 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     words[deque + Deque.limit] = at;
     words[deque + Deque.lastWriter] = ticket === 0 ? writer : 0;
     words[deque + Deque.lastPlacement] = placement;
+  }
+
+  /**
+   * Writes a body whose value is still text, and corrects the record's size. Returns false if it did not fit.
+   * Encoding a string runs none of the user's code, so it may happen under the lock.
+   */
+  function writeText(record: PendingRecord, bodyAt: number, limit: number): boolean {
+    const { start, longAt, end } = record;
+    const textAt = (bodyAt + longAt - start) | 0;
+    const room = (limit - textAt - (end - longAt) - RecordSize.markBytes - Copy.strideBytes) | 0;
+    // A character takes up to four bytes, so a text that ends that close to the limit may have been cut.
+    if (record.longBytes > room - 4) return false;
+    copyBeyond(scratchView, start, view, bodyAt, longAt - start);
+    const length = bytes.utf8Write(record.text as string, textAt, room) | 0;
+    if (length > room - 4) return false;
+    record.setTextBytes(length);
+    writeVarint(view, textAt - 2, length);
+    copyBeyond(scratchView, longAt, view, textAt + length, end - longAt);
+    return true;
   }
 
   /** Like each of the copies below, it may write up to `Copy.strideBytes` beyond the body's end. */

@@ -1,5 +1,5 @@
 import type { ByteView } from '../arena';
-import { Copy, copyBeyond, Varint, varintBytes, viewOf, writeVarint } from './encoding';
+import { Copy, copyBeyond, MAX_BYTES_PER_CHAR, Varint, varintBytes, viewOf, writeVarint } from './encoding';
 import { hashKey, isHashed, Partitioning } from './partitioner';
 import type { PendingRecord, SliceRun } from './pending-record';
 
@@ -15,9 +15,25 @@ export enum Scratch {
   /** This many of a record's header names and values are remembered, each in a place of this size. */
   recentFields = 16,
   recentFieldBytes = 128,
-  size = recentAt + (recentFields + 1) * recentFieldBytes,
+  changesBeforeRest = 4,
+  restRecords = 256,
+  /** One record at a time has its whole body here: see `encodeText`. */
+  spareAt = recentAt + (recentFields + 1) * recentFieldBytes,
+  size = spareAt + 8192 + 64,
   /** Up to this length a loop encodes a text faster than a call into the runtime. */
   shortTextChars = 24,
+}
+
+/**
+ * A value within these bounds stays text until the lock is held, and is then encoded straight into the arena. Whatever
+ * its characters, its length and its record's then take two bytes each, so its place is known beforehand.
+ */
+enum InPlace {
+  /** Below this, one copy of the whole body is quicker than two of what surrounds the value. */
+  minChars = 384,
+  maxChars = 2048,
+  maxKeyBytes = 256,
+  maxHeaderChars = 512,
 }
 
 /** The encoder is a closure, because V8 compiles views that one has captured as constants, and class fields as loads. */
@@ -25,21 +41,75 @@ function createBodyEncoder() {
   const scratch = Buffer.from(new ArrayBuffer(Scratch.size)) as ByteView;
   const view = new DataView(scratch.buffer);
   const recentTexts: string[] = Array.from({ length: Scratch.recentFields }, () => '');
+  /** For how many more records a field that keeps changing, such as a trace id, is not compared. */
+  const rests = new Int32Array(Scratch.recentFields);
   const recentBytes = new Int32Array(Scratch.recentFields);
 
   /** Encodes a record's body from `record.start` on, and hashes its key. `headers` has names and values in turn. */
   function encode(record: PendingRecord, key: Field, value: Field, headers: Field[], fields: number): void {
-    record.long = null;
+    record.long = record.text = null;
     record.longBytes = 0;
     let at = record.start + 1;
     if (key === null) scratch[record.start] = Varint.nullLength;
     else at = putKey(record, key);
-    at = putField(record, at, value);
+    if (
+      typeof value === 'string' &&
+      value.length >= InPlace.minChars &&
+      staysText(record, at, value, headers, fields)
+    )
+      at = keepText(record, at, value);
+    else at = putField(record, at, value);
     if (fields === 0) scratch[at++] = 0;
     else at = putHeaders(record, at, headers, fields);
     record.end = at;
     record.bodyBytes = at - record.start + record.longBytes;
     if (at > Scratch.keptBytes) makeRoom(record, at);
+  }
+
+  function staysText(
+    record: PendingRecord,
+    at: number,
+    text: string,
+    headers: Field[],
+    fields: number,
+  ): boolean {
+    if (text.length > InPlace.maxChars) return false;
+    let headerChars = 0;
+    for (let index = 0; index < fields; index++) {
+      const field = headers[index];
+      headerChars += typeof field === 'string' ? field.length + 1 : bytesOf(field);
+    }
+    const isShort = at - record.start <= InPlace.maxKeyBytes && headerChars < InPlace.maxHeaderChars;
+    return isShort && record.long === null && at < Scratch.keptBytes - 4 * InPlace.maxHeaderChars;
+  }
+
+  /** Until it is encoded, the text counts as ASCII. */
+  function keepText(record: PendingRecord, lengthAt: number, text: string): number {
+    record.text = text;
+    record.longBytes = text.length;
+    record.longAt = lengthAt + 2;
+    return record.longAt;
+  }
+
+  /** Makes `bodyBytes` exact, and leaves the value as text. */
+  function measureText(record: PendingRecord): void {
+    if (record.text !== null) record.setTextBytes(Buffer.byteLength(record.text));
+  }
+
+  /** For a record that cannot be written in place. It must be copied, or dropped, before the next call. */
+  function encodeText(record: PendingRecord): void {
+    const { text, start, longAt, end } = record;
+    if (text === null) return;
+    const at = Scratch.spareAt + longAt - start;
+    copyBeyond(view, start, view, Scratch.spareAt, longAt - start);
+    const length = scratch.utf8Write(text, at, MAX_BYTES_PER_CHAR * InPlace.maxChars) | 0;
+    writeVarint(view, at - 2, length);
+    copyBeyond(view, longAt, view, at + length, end - longAt);
+    record.text = null;
+    record.longBytes = 0;
+    record.start = Scratch.spareAt;
+    record.end = at + length + end - longAt;
+    record.bodyBytes = record.end - record.start;
   }
 
   /** Gives a short record, which has no key and a null value, the first of the slices as its value. */
@@ -68,7 +138,8 @@ function createBodyEncoder() {
     for (let index = 0; index < fields; index++) {
       const field = headers[index];
       const isShortText = typeof field === 'string' && field.length < Scratch.recentFieldBytes;
-      const mayRecur = isShortText && index < Scratch.recentFields && at < Scratch.keptBytes;
+      const mayRecur =
+        isShortText && index < Scratch.recentFields && at < Scratch.keptBytes && --rests[index] < 0;
       // The list is reused, and must not keep the caller's buffers.
       if (!isShortText) headers[index] = null;
       at = mayRecur ? putHeaderText(record, at, field, index) : putField(record, at, field);
@@ -80,15 +151,28 @@ function createBodyEncoder() {
   function putHeaderText(record: PendingRecord, at: number, text: string, index: number): number {
     const place = Scratch.recentAt + index * Scratch.recentFieldBytes;
     const recurs = text === recentTexts[index];
-    if (recurs && recentBytes[index] > 0) {
-      copyBeyond(view, place, view, at, recentBytes[index]);
-      return at + recentBytes[index];
-    }
+    rests[index] = 0;
+    if (!recurs || recentBytes[index] <= 0) return putNewHeaderText(record, at, text, index, recurs);
+    copyBeyond(view, place, view, at, recentBytes[index]);
+    return at + recentBytes[index];
+  }
+
+  /** While the text keeps changing, `recentBytes` counts the changes, below 0. */
+  function putNewHeaderText(
+    record: PendingRecord,
+    at: number,
+    text: string,
+    index: number,
+    recurs: boolean,
+  ): number {
     const end = putText(record, at, text);
     recentTexts[index] = text;
-    recentBytes[index] = 0;
-    if (recurs && end - at <= Scratch.recentFieldBytes) {
-      scratch.copyWithin(place, at, end);
+    recentBytes[index] = recurs ? 0 : Math.min(0, recentBytes[index]) - 1;
+    if (recentBytes[index] <= -Scratch.changesBeforeRest) {
+      recentBytes[index] = 0;
+      rests[index] = Scratch.restRecords;
+    } else if (recurs && end - at <= Scratch.recentFieldBytes) {
+      scratch.copyWithin(Scratch.recentAt + index * Scratch.recentFieldBytes, at, end);
       recentBytes[index] = end - at;
     }
     return end;
@@ -209,8 +293,10 @@ function createBodyEncoder() {
       long === null ? hashKey(view, start, length, useCrc32) : hashKey(viewOf(long), 0, length, useCrc32);
   }
 
-  return { scratch, view, encode, attachSlices, moveOut, copyBody, partsOf };
+  return { scratch, view, encode, encodeText, measureText, attachSlices, moveOut, copyBody, partsOf };
 }
+
+const bytesOf = (field: Uint8Array | null): number => (field === null ? 1 : field.length + 1);
 
 /** Encodes bodies into the thread's private scratch buffer, before any lock is taken. */
 export const bodyEncoder = createBodyEncoder();

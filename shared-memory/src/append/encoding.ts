@@ -1,5 +1,8 @@
 /** Varints and copies, as a record's bytes need them. */
 
+/** One UTF-16 code unit takes at most this much in UTF-8. */
+export const MAX_BYTES_PER_CHAR = 3;
+
 export enum Varint {
   /** This is -1, the length of a null field. */
   nullLength = 1,

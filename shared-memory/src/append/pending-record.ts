@@ -36,6 +36,8 @@ export class PendingRecord {
   longFrom = 0;
   longBytes = 0;
   longAt = 0;
+  /** In place of `long`, a value that is not encoded yet. `longBytes`, and so `bodyBytes`, may be too low by two thirds. */
+  text: string | null = null;
   bodyBytes = 0;
   /** If set, this stands for several records that differ only in their values, which are slices of `long`. */
   slices: SliceRun | null = null;
@@ -53,6 +55,11 @@ export class PendingRecord {
   placement: number = Placement.decided;
   /** The record after this one in a run. */
   next: this | null = null;
+
+  setTextBytes(bytes: number): void {
+    this.bodyBytes += bytes - this.longBytes;
+    this.longBytes = bytes;
+  }
 }
 
 export const blocksNeededBy = (record: PendingRecord): number =>

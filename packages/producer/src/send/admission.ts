@@ -3,6 +3,7 @@ import {
   BLOCK_BYTES,
   blocksNeededBy,
   bodyEncoder,
+  MAX_BYTES_PER_CHAR,
   MAX_RUN,
   NONE,
   RecordSize,
@@ -174,6 +175,7 @@ export function createAdmission({ settings, writer, appender, tickets, limits, w
     isAlone: boolean,
     whenFull: WhenFull,
   ): WaitingCall {
+    bodyEncoder.encodeText(record);
     const needsAllowance = isAlone && whenFull === WhenFull.wait;
     if (
       needsAllowance &&
@@ -189,9 +191,10 @@ export function createAdmission({ settings, writer, appender, tickets, limits, w
 
   /** A call of several records is admitted or refused whole. This comes first, since no record can be taken back out. */
   function checkRoomToWait({ topic, scope }: Caller, first: PendingSend, count: number, run: Run): void {
-    if (bytesThatWait(first, count, 0, () => true) <= waiting.bytesLeft) return;
+    if (MAX_BYTES_PER_CHAR * bytesThatWait(first, count, 0, always) <= waiting.bytesLeft) return;
     let isHealthy = true;
     const bytes = bytesThatWait(first, count, writer.freeBlocks, (record) => {
+      bodyEncoder.measureText(record);
       const own = run.topicAt(record.index, topic);
       const deque = appender.admit(own, scope.transaction, record, null);
       isHealthy &&= limits.isHealthy(own, record);
@@ -208,6 +211,8 @@ export function createAdmission({ settings, writer, appender, tickets, limits, w
 
   return admit;
 }
+
+const always = (): boolean => true;
 
 function clear(first: PendingSend, count: number): void {
   for (let record = first, left = count; left > 0; left--, record = record.next as PendingSend)

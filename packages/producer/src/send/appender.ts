@@ -81,7 +81,7 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
     memory: Memory,
   ): number {
     const count = most === 1 && record.slices === null ? 1 : runLength(topic, record, most);
-    if (isAwaited(record.ticket)) awaitedDeques?.note(deque);
+    if (record.ticket !== 0 && isAwaited(record.ticket)) awaitedDeques?.note(deque);
     const written = accumulator.append(deque, topic.generation, record, count, memory);
     if (written > 0 && record.partition === Partitioning.sticky)
       topic.stickyBytes += written * record.bodyBytes;

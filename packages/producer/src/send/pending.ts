@@ -1,4 +1,4 @@
-import { type Field, PendingRecord } from '@millrace/shared-memory';
+import { type Field, PendingRecord, Scratch } from '@millrace/shared-memory';
 import type { Interception } from './interception';
 
 /** A record from the call that sends it until it is in the arena. */
@@ -12,7 +12,7 @@ export class PendingSend extends PendingRecord {
 
   /** Lets go of all that belongs to the caller. */
   clear(): void {
-    this.long = this.slices = this.interception = this.choosePartition = null;
+    this.long = this.text = this.slices = this.interception = this.choosePartition = null;
   }
 }
 
@@ -32,7 +32,8 @@ class PendingStack {
     const below = this.top;
     below.next ??= new PendingSend();
     const record = below.next;
-    record.start = record.end = below.end;
+    // A body that `encodeText` has moved lies beyond all others.
+    record.start = record.end = Math.min(below.end, Scratch.keptBytes);
     record.ticket = 0;
     record.index = index;
     this.top = record;

@@ -3,6 +3,7 @@ import {
   bodyEncoder,
   type Clock,
   type Field,
+  MAX_BYTES_PER_CHAR,
   Partitioning,
   Placement,
   type TopicView,
@@ -56,6 +57,7 @@ export function createRecordSerializer(
   const useCrc32 = chosen === 'crc32';
   const tag = CODECS.indexOf(options.compression ?? settings.compression) + 1;
   const maxBodyBytes = maxBodyBytesOf(settings);
+  const surelyFitsBytes = Math.floor(maxBodyBytes / MAX_BYTES_PER_CHAR);
   /** Whether an interceptor awaits each record's outcome. */
   const hearsOutcomes = interceptors.some((interceptor) => interceptor.onOutcome);
   /** Whether the user's code runs for each record, and so may overwrite a buffer that it gave for the last. */
@@ -84,7 +86,13 @@ export function createRecordSerializer(
     record.tag = tag;
 
     encode(record, key, value, headers, fields);
-    if (record.bodyBytes > maxBodyBytes) throw tooLargeError(record.bodyBytes);
+    if (record.bodyBytes > surelyFitsBytes) checkSize(record);
+  }
+
+  function checkSize(record: PendingSend): void {
+    bodyEncoder.measureText(record);
+    if (record.bodyBytes > maxBodyBytes)
+      throw toError(tooLarge(topic, record.bodyBytes, maxBodyBytes, settings));
   }
 
   function passInterceptors(record: PendingSend, message: AnyMessage): AnyMessage {
@@ -127,10 +135,6 @@ export function createRecordSerializer(
       'INVALID_PARTITION',
       `The partitioner must return one of the partitions of "${name}", 0 to ${partitions.length - 1}, but gave ${show(partition)}.`,
     );
-  }
-
-  function tooLargeError(bodyBytes: number): Error {
-    return toError(tooLarge(topic, bodyBytes, maxBodyBytes, settings));
   }
 
   return { read, maxBodyBytes, runsUserCode };
