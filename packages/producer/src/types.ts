@@ -1,6 +1,7 @@
 import type {
   BrokerStatus,
   Compression,
+  ErrorCode,
   GroupOffset,
   GroupOffsets,
   GroupPartitions,
@@ -52,7 +53,7 @@ export interface Deadline {
 }
 
 export interface ProducerError extends Error {
-  code: string;
+  code: ErrorCode;
   written: 'no' | 'maybe';
   /** Kafka's own name and number for the error, if a broker gave one. */
   kafkaError?: string;
