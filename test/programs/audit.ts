@@ -1,5 +1,5 @@
 // Compares what a program offered and heard with what the broker stored and the producer counted.
-import { PROMISE_METHODS, SOUND_TOPICS } from './plan';
+import { PROMISE_METHODS, RUN_METHODS, SOUND_TOPICS } from './plan';
 
 const FATES = ['delivered', 'failed', 'unknown', 'refused'];
 /** What the manual says that an unread report costs, besides its records. */
@@ -50,7 +50,7 @@ function historiesOf({ stored, committed }, all) {
 
 const label = ({ id, method, topic }) => `${id} (${method} to ${topic})`;
 const errorsOf = ({ outcomes, reports }) => [...outcomes, ...reports].flatMap(({ error }) => error ?? []);
-const isListenedTo = ({ method }) => PROMISE_METHODS.includes(method) || method === 'callback';
+const isListenedTo = ({ method }) => [...PROMISE_METHODS, 'callback', 'onSettled'].includes(method);
 /** A deadline ends the wait and not the delivery, so such an error is not the record's outcome. */
 const gaveUp = ({ code, written }) => written === 'maybe' && (code === 'TIMEOUT' || code === 'ABORTED');
 
@@ -76,6 +76,8 @@ function* truthful({ records }) {
       copy?.topic === delivery?.topic &&
       copy?.partition === delivery?.partition &&
       copy?.offset === delivery?.offset;
+    if (record.outcomes.some(({ error }) => !error) && !copy)
+      yield `acknowledged but not stored: ${label(record)}`;
     if (delivery && !isAsTold) yield `not where its delivery says: ${label(record)}`;
     for (const { code, written, message } of errorsOf(record)) {
       if (!code || !written) yield `error with no code: ${label(record)}: ${message}`;
@@ -87,14 +89,14 @@ function* truthful({ records }) {
 
 /**
  * A bare count is enough where the records are out of reach, or there is no onError to take them.
- * A `sendBatch` tells of all its records at once, so one that is never settled may keep early failures to itself.
+ * A run tells of all its records at once, so one that is never settled may keep early failures to itself.
  */
 function* heard({ plan, records, all, stderr }) {
   const silent = records.filter(
     ({ outcomes, reports, copies, isDeclined, isCutShort, isAccepted, method }) =>
       outcomes.length + reports.length + copies.length === 0 &&
       !isDeclined &&
-      method !== 'sendBatch' &&
+      !RUN_METHODS.includes(method) &&
       !(isCutShort && (!isAccepted || method === 'callback')),
   );
   const messages = all('reported')
@@ -109,7 +111,9 @@ function* heard({ plan, records, all, stderr }) {
   if (unheard.length > bareCount)
     yield `nobody heard: ${unheard.length - bareCount} of ${unheard.length}, such as ${label(unheard[0])}`;
 
-  const lost = records.filter(({ outcomes, isDeclined }) => !isDeclined && !outcomes[0]?.delivery);
+  const lost = records.filter(
+    ({ outcomes, isDeclined }) => !isDeclined && (outcomes.length === 0 || outcomes[0].error),
+  );
   const mayOverflow =
     lost.reduce((sum, { bytes }) => sum + bytes + REPORT_OVERHEAD_BYTES, 0) > plan.options.bufferBytes;
   const withheld = silent.find((record) => record.isAccepted && !isListenedTo(record));
@@ -143,13 +147,13 @@ function possibleFates(record) {
   const [outcome] = record.outcomes;
   const error = errorsOf(record).find((each) => !gaveUp(each));
   if (record.isDeclined) return [null, 'refused'];
-  if (outcome?.delivery) return ['delivered'];
+  if (outcome && !outcome.error) return ['delivered'];
   if (error?.written === 'maybe') return ['unknown'];
   if (error && outcome?.threw && record.method !== 'appendSync') return ['refused'];
   if (error) return outcome && !outcome.waited ? ['failed', 'refused'] : ['failed'];
   if (record.copies.length > 0) return ['delivered', 'unknown'];
   // A `sendBatch` that ends by its deadline does not say which of its records it had refused.
-  const mayBeRefused = outcome ? record.method === 'sendBatch' && record.flaw : !record.isAccepted;
+  const mayBeRefused = outcome ? RUN_METHODS.includes(record.method) && record.flaw : !record.isAccepted;
   return ['failed', 'unknown', ...(mayBeRefused ? ['refused'] : []), ...(record.isCutShort ? [null] : [])];
 }
 

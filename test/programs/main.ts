@@ -22,9 +22,7 @@ function startWorker(file, workerData) {
 
 export async function runMain(actor, { createProducer }, setup, file) {
   const { plan, log } = actor;
-  const { brokers, unknownOptions } = setup;
-  const options = Object.entries(plan.options).filter(([name]) => !unknownOptions.includes(name));
-  const producer = createProducer({ brokers, ...Object.fromEntries(options), ...actor.options });
+  const producer = createProducer({ brokers: setup.brokers, ...plan.options, ...actor.options });
   actor.producer = producer;
   const workers = new Map();
   const tasks = [];

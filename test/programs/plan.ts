@@ -7,10 +7,29 @@ export const SOUND_TOPICS = ['healthy', 'flaky'];
 export const STUCK_TOPICS = ['missing', 'sick', 'stalled'];
 export const PARTITIONS = 3;
 
-const METHODS = ['send', 'producerSend', 'sendBatch', 'tryAppend', 'callback', 'tryAppendMany', 'appendSync'];
-export const PROMISE_METHODS = METHODS.slice(0, 3);
+const METHODS = [
+  'send',
+  'producerSend',
+  'sendBatch',
+  'persistBatch',
+  'tryAppend',
+  'callback',
+  'tryAppendMany',
+  'onSettled',
+  'appendSync',
+];
+export const PROMISE_METHODS = METHODS.slice(0, 4);
+/** These tell of all their records at once. */
+export const RUN_METHODS = ['sendBatch', 'persistBatch', 'onSettled'];
 /** Longer than any program runs. */
 const PATIENT_MS = 600_000;
+
+/** Reads a list such as `1-30,77`. */
+export const seedsOf = (list) =>
+  list.split(',').flatMap((range) => {
+    const [first, last = first] = range.split('-').map(Number);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });
 
 /**
  * No record of a patient program expires, so whatever a sound topic loses was lost to another topic,
@@ -27,7 +46,7 @@ export function planOf(seed) {
   const bufferBytes = 1024 * dice.pick([64, 128, 512]);
   const options = {
     bufferBytes,
-    lingerMs: dice.pick([0, 5, 50]),
+    lingerMs: dice.pick([undefined, undefined, undefined, 0, 5, 50]),
     compression: dice.pick(['none', 'none', 'gzip', 'lz4']),
     maxWaitingBytes: bufferBytes * dice.pick([1, 2, 64]),
     maxBlockMs: isPatient ? PATIENT_MS : dice.pick([0, 100, 400]),

@@ -1,5 +1,6 @@
 // The entry of a program's process, and of each of its workers.
 import { isMainThread, parentPort, workerData } from 'node:worker_threads';
+import * as millrace from 'millrace';
 import { openJournal } from './journal';
 import { runMain } from './main';
 import { planOf } from './plan';
@@ -14,7 +15,6 @@ const {
   : workerData.setup
     ? workerData
     : (await import('piscina')).workerData;
-const millrace = await import(setup.library);
 const plan = planOf(setup.seed);
 const thread = role ?? plan.threads[0];
 const actor = new Actor(plan, thread, openJournal(setup.journal, thread.name));

@@ -15,6 +15,8 @@ const DEAD_LETTER = { method: 'send', topic: 'dead-letters', bytes: 20, count: 1
 
 export const freeze = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
+const failureAt = (failures, index) => failures.find((each) => each.index === index)?.error;
+
 function serialize(value) {
   if (value === UNSERIALIZABLE) throw new Error('This value has no encoding.');
   return value;
@@ -131,17 +133,18 @@ export class Actor {
     };
     const offer = (from, length) => this.#offer(step, scope, from, length);
     const calls = [];
-    if (method === 'sendBatch') {
+    if (method === 'sendBatch' || method === 'persistBatch') {
       const offers = offer(0, count);
       calls.push(
         this.#promised(step, offers, hear, (deadline) =>
-          topic.sendBatch(
+          topic[method](
             offers.map(({ message }) => message),
             deadline,
           ),
         ),
       );
-    } else if (method === 'tryAppendMany' && topic.tryAppendMany) this.#appendMany(topic, offer(0, count));
+    } else if (method === 'tryAppendMany') this.#appendMany(topic, offer(0, count));
+    else if (method === 'onSettled') this.#appendMany(topic, offer(0, count), hear);
     else
       for (let index = 0; index < count; index++) {
         const [{ id, message }] = offer(index, 1);
@@ -196,11 +199,13 @@ export class Actor {
     // A refusal settles within a few microtasks, so a call that outlives these has waited.
     let waited = false;
     const settled = this.#within(step, call).then(
-      (deliveries) => offers.forEach(({ id }, index) => void hear(id, null, deliveries[index])),
+      (deliveries) => offers.forEach(({ id }, index) => void hear(id, null, deliveries?.[index])),
       (error) =>
         offers.forEach(({ id }, index) => {
-          const outcome = error.outcomes?.[index] ?? error;
-          if (outcome.code) hear(id, outcome, undefined, { waited: waited && offers.length === 1 });
+          const outcome = error.failures
+            ? failureAt(error.failures, index)
+            : (error.outcomes?.[index] ?? error);
+          if (outcome?.code) hear(id, outcome, undefined, { waited: waited && offers.length === 1 });
           else hear(id, null, outcome);
         }),
     );
@@ -237,13 +242,17 @@ export class Actor {
     }
   }
 
-  #appendMany(topic, offers) {
+  #appendMany(topic, offers, hear) {
+    const onSettled = ({ from, to, failures }) => {
+      for (let index = from; index < to; index++)
+        hear(offers[index].id, failureAt(failures, index), undefined, { waited: true });
+    };
     const messages = offers.map(({ message }) => message);
     let next = 0;
     for (let from = -1; next > from && next < offers.length; ) {
       from = next;
       try {
-        next = topic.tryAppendMany(messages, from);
+        next = topic.tryAppendMany(messages, from, hear && { onSettled });
         for (const { id } of offers.slice(from, next)) this.log('accepted', { id });
       } catch (error) {
         this.log('outcome', { id: offers[next++].id, error: describeError(error), threw: true });
