@@ -136,6 +136,7 @@ describe("the agent's file", () => {
       `${TOP.replace(': t', ": '{host}'")}checkpoint: c\nexactly-once: a`,
       'line 6: "exactly-once" needs "marker-topic"',
     ],
+    [`\`\`\`yaml\n${TOP}\`\`\``, 'line 1: This is a fence of Markdown'],
     ['brokers: a', '"inputs" must be a list'],
     ['', 'Expected keys with values'],
   ])('is refused with the line and the remedy (%#)', async (text, message) => {

@@ -46,6 +46,8 @@ export function readYaml(name: string): YamlFile {
       `${placeAt(lookalike.index)}: This has a no-break space. Replace it by an ordinary one.`,
     );
   }
+  const fence = problem && /^```/m.exec(text);
+  if (fence) throw new UsageError(`${placeAt(fence.index)}: This is a fence of Markdown. Delete the line.`);
   if (problem) {
     // The library's message for an escape quotes the file, which may hold a password.
     const message =
