@@ -74,6 +74,20 @@ it('sends every line once with --unordered, through a small buffer', async () =>
   expect(values().sort()).toEqual(lines.sort());
 });
 
+it("waits for the acknowledgement of its threads' last records", async () => {
+  const { to, values } = await logsBroker({ partitions: 1 });
+  const args = [
+    'produce',
+    ...to,
+    '--threads',
+    '2',
+    '-X',
+    'linger.ms=500',
+    scratch().write('a.log', 'a\nb\n'),
+  ];
+  expect([(await runCli(args)).code, values()]).toEqual([0, ['a', 'b']]);
+});
+
 it('exits with 1 and the cause if the broker refuses records, or is not there', async () => {
   const { broker, to } = await logsBroker();
   broker.faults.failProduce({ error: 'TOPIC_AUTHORIZATION_FAILED' });

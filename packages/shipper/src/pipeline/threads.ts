@@ -33,6 +33,8 @@ export class Threads {
   /** For each chunk that is out, what another attempt at it would need to know. */
   private readonly retries = new Map<string, Retry>();
   private readonly watched = new Map<number, Watched>();
+  /** Piscina lets the process exit once no task is running, though a thread may still owe receipts. */
+  private readonly keepAlive = setInterval(() => {}, 2 ** 30);
   private readonly known = new WeakSet<object>();
   private readonly stopWatchdog?: () => void;
   private closed?: Promise<void>;
@@ -124,6 +126,7 @@ export class Threads {
 
   close(): Promise<void> {
     this.stopWatchdog?.();
+    clearInterval(this.keepAlive);
     this.closed ??= this.piscina.destroy();
     return this.closed;
   }
