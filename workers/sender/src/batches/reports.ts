@@ -68,6 +68,7 @@ export class Reports {
 
   /** Returns when it must be called again at the latest. */
   poll(nowMs: number): number {
+    if (this.#unreadSinceMs.size === 0) return Infinity;
     for (const [link, sinceMs] of this.#unreadSinceMs) {
       if (nowMs < sinceMs + UNREAD_PATIENCE_MS) return sinceMs + UNREAD_PATIENCE_MS;
       this.#unreadSinceMs.delete(link);

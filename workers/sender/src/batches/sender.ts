@@ -194,10 +194,10 @@ export class Sender {
   }
 
   #host(): Host {
-    const { connect, wake, dateMs, random, status } = this.surroundings;
+    const { connect, wakeNow, dateMs, random, status } = this.surroundings;
     return {
       connect,
-      wake,
+      wake: wakeNow,
       dateMs,
       random,
       takeOpenBatch: (partition) => {

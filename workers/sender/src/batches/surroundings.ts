@@ -57,6 +57,8 @@ export interface Surroundings {
   random(): number;
   /** Asks for a step soon, but not from within this call. */
   wake(): void;
+  /** The same for a broker's answer, which a caller may be waiting for. */
+  wakeNow(): void;
   /** Runs the action after the events that are already pending, such as the closing of a dead thread's port. */
   afterPendingEvents(action: () => void): void;
   onSecret(message: Extract<ThreadMessage, { kind: 'secret' }>): void;

@@ -15,6 +15,8 @@ import type { BrokerConnection } from './environment';
 export const MAX_IN_FLIGHT = 5;
 /** After this long without an answer, work that any broker could do goes to another. */
 export const SUSPECT_AFTER_MS = 1000;
+/** The `condition` of a node that is connected and answers. */
+const WELL = 1;
 const FIRST_RECONNECT_MS = 50;
 const RECONNECT_AFTER_REFUSAL_MS = 2000;
 
@@ -141,6 +143,7 @@ export class BrokerNode {
       onReceiving: () =>
         context.defer(() => {
           if (this.connection === connection) this.#heardAtMs = context.nowMs;
+          if (this.seenCondition !== WELL) this.#changesBy(context.nowMs);
         }),
       onClose: (reason, fatal) =>
         context.defer(() => {
@@ -150,6 +153,7 @@ export class BrokerNode {
     });
     this.#connecting = connection;
     this.dialledAtMs = context.nowMs;
+    this.#changesBy(context.nowMs);
   }
 
   /** Call this only when `canSend` is true. */
@@ -157,11 +161,15 @@ export class BrokerNode {
     const { context } = this;
     const pending: InFlightRequest = { sentAtMs: context.nowMs, onLost: request.onLost };
     this.#pending.push(pending);
+    context.requestsInFlight++;
+    this.#changesBy(context.nowMs + Math.min(SUSPECT_AFTER_MS, context.settings.requestTimeoutMs));
     const finish = (report: () => void): void =>
       context.defer(() => {
         const index = this.#pending.indexOf(pending);
         if (index < 0) return;
+        if (this.seenCondition !== WELL) this.#changesBy(context.nowMs);
         this.#pending.splice(index, 1);
+        context.requestsInFlight--;
         this.#heardAtMs = context.nowMs;
         this.backoff.reset();
         report();
@@ -223,7 +231,13 @@ export class BrokerNode {
   }
 
   #throttle(pauseMs: number): void {
-    if (pauseMs > 0) this.#throttledUntilMs = Math.max(this.#throttledUntilMs, this.context.nowMs + pauseMs);
+    if (pauseMs <= 0) return;
+    this.#throttledUntilMs = Math.max(this.#throttledUntilMs, this.context.nowMs + pauseMs);
+    this.#changesBy(this.context.nowMs);
+  }
+
+  #changesBy(atMs: number): void {
+    this.context.nodesDueAtMs = Math.min(this.context.nodesDueAtMs, atMs);
   }
 
   #onReady(connection: BrokerConnection): void {
@@ -231,6 +245,7 @@ export class BrokerNode {
     this.connection = connection;
     this.isRefused = false;
     this.hasBeenReady = true;
+    this.#changesBy(this.context.nowMs);
     this.context.host.log('debug', `Connected to broker ${formatAddress(this.address)}.`);
   }
 
@@ -262,6 +277,8 @@ export class BrokerNode {
     this.connection = null;
     this.#connecting = null;
     this.#throttledUntilMs = 0;
+    this.#changesBy(this.context.nowMs);
+    this.context.requestsInFlight -= this.inFlight;
     for (const pending of this.#pending.splice(0)) pending.onLost(reason);
   }
 }

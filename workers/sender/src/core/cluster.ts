@@ -14,6 +14,8 @@ const SKIPPED_TURN_SHARE = 0.15;
 
 /** The brokers and the seed addresses. A seed that is also a broker's address is the same node. */
 export class Cluster {
+  /** It rises whenever what `statuses` says of a broker's state may have changed. */
+  revision = 0;
   readonly #byAddress = new Map<string, BrokerNode>();
   readonly #byId = new Map<number, BrokerNode>();
   readonly #seeds: BrokerNode[];
@@ -25,13 +27,8 @@ export class Cluster {
     this.#seeds = context.settings.brokers.map((address) => this.#nodeAt(address));
   }
 
-  get brokerCount(): number {
-    return this.#byId.size;
-  }
-
   get hasRequestsInFlight(): boolean {
-    for (const node of this.#byId.values()) if (node.inFlight > 0) return true;
-    return false;
+    return this.context.requestsInFlight > 0;
   }
 
   nodeOf(id: number): BrokerNode | undefined {
@@ -113,25 +110,25 @@ export class Cluster {
     return leastBy(nodes, (node) => -node.failedAtMs)?.lastFailure ?? silent?.silence ?? null;
   }
 
-  get nextChangeAtMs(): number {
-    let atMs = Infinity;
-    for (const node of this.#byAddress.values()) atMs = Math.min(atMs, node.nextChangeAtMs);
-    return atMs;
-  }
-
-  dropSilentConnections(): void {
-    for (const node of this.#byAddress.values()) node.dropIfSilent();
-  }
-
-  /** Returns whether the list of brokers, or the condition of any, has changed since the last call. */
+  /**
+   * Drops silent connections. Returns whether the list of brokers, or the condition of any, has changed since the
+   * last call. It looks at the nodes only if one has had an event, or the time of a change has come.
+   */
   takeChanges(): boolean {
+    const { context } = this;
+    if (context.nowMs < context.nodesDueAtMs && !this.#haveBrokersChanged) return false;
     let hasChanged = this.#haveBrokersChanged;
+    let dueAtMs = Infinity;
     this.#haveBrokersChanged = false;
     for (const node of this.#byAddress.values()) {
+      node.dropIfSilent();
       const { condition } = node;
       hasChanged ||= condition !== node.seenCondition;
       node.seenCondition = condition;
+      dueAtMs = Math.min(dueAtMs, node.nextChangeAtMs);
     }
+    context.nodesDueAtMs = dueAtMs;
+    this.revision++;
     return hasChanged;
   }
 

@@ -12,6 +12,9 @@ export class Context<H extends Environment = Environment> {
   startedAtMs = Infinity;
   /** An error after which the producer may write nothing more. */
   fatal: Failure | null = null;
+  /** These two are kept by the brokers' nodes. The condition of none changes before this time, unless it sets it. */
+  nodesDueAtMs = Infinity;
+  requestsInFlight = 0;
   readonly #events: (() => void)[] = [];
 
   constructor(
@@ -34,6 +37,7 @@ export class Context<H extends Environment = Environment> {
   beginPoll(nowMs: number): void {
     this.nowMs = nowMs;
     this.startedAtMs = Math.min(this.startedAtMs, nowMs);
-    while (this.#events.length > 0) for (const event of this.#events.splice(0)) event();
+    for (let index = 0; index < this.#events.length; index++) this.#events[index]();
+    this.#events.length = 0;
   }
 }

@@ -38,8 +38,9 @@ export class Drainer {
   poll(): number {
     const dueByMs = Math.max(this.context.nowMs, this.lingerEndedAtMs + this.context.settings.lingerMs);
     let nextMs = Infinity;
-    for (const [leader, queue] of this.schedule.byLeader) {
-      if (queue.size > 0) leader.connect();
+    for (const { leader, queue } of this.schedule.byLeader.values()) {
+      if (queue.size === 0) continue;
+      leader.connect();
       while (leader.canSend && this.#nextOf(queue, dueByMs, leader.inFlight === 0))
         this.#sendOne(leader, queue, dueByMs);
       if (leader.canSend) nextMs = Math.min(nextMs, this.context.ifLater(queue.firstAtMs));

@@ -28,6 +28,7 @@ export class OffsetReader {
 
   poll(): number {
     let nextAtMs = Infinity;
+    if (this.#flows.size === 0) return nextAtMs;
     for (const flow of this.#flows) {
       const { done, value: resumeAtMs } = flow.next();
       if (done) this.#flows.delete(flow);

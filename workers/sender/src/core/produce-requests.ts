@@ -9,6 +9,7 @@ import type { MetadataUpdater } from './metadata';
 import type { BatchSequence } from './payload';
 import type { Partition, Topic } from './topic';
 
+type TopicData = RequestOf<typeof Produce>['topicData'][number];
 type Response = ResponseOf<typeof Produce>;
 type PartitionResponse = Response['responses'][number]['partitionResponses'][number];
 
@@ -48,17 +49,15 @@ export class ProduceRequests {
       Produce,
       Math.min(maxVersion, lacksIds ? LAST_VERSION_WITH_NAMES : Infinity),
     );
-    const byKey = new Map<string | null, OutgoingBatch[]>();
-    const topicData: RequestOf<typeof Produce>['topicData'][number][] = [];
-    for (const [{ name, id }, sent] of byTopic) {
-      byKey.set(version > LAST_VERSION_WITH_NAMES ? id : name, sent);
+    const topicData: TopicData[] = [];
+    byTopic.forEach((sent, { name, id }) => {
       topicData.push({ name, topicId: id, partitionData: sent.map(partitionDataOf) });
-    }
+    });
     node.send({
       api: Produce,
       version,
       body: { transactionalId, acks, timeoutMs: requestTimeoutMs, topicData },
-      onResponse: acks === 0 ? undefined : (response) => this.#onResponse(byKey, response),
+      onResponse: acks === 0 ? undefined : (response) => this.#onResponse(byTopic, topicData, response),
       onWritten: acks === 0 ? () => this.#onWritten(batches) : undefined,
       onLost: (reason) => {
         for (const outgoing of batches) this.#onLost(outgoing, reason);
@@ -82,20 +81,35 @@ export class ProduceRequests {
     if (partition.onAttemptFailed(batch, reason, true)) this.#retry(partition, true);
   }
 
-  #onResponse(byKey: Map<string | null, OutgoingBatch[]>, response: Response): void {
-    for (const endpoint of response.nodeEndpoints) this.cluster.addBroker(endpoint);
-    const answersByKey = new Map<string | null, PartitionResponse[]>();
-    for (const { name, topicId, partitionResponses } of response.responses) {
-      const earlier = answersByKey.get(topicId ?? name);
-      answersByKey.set(topicId ?? name, earlier?.concat(partitionResponses) ?? partitionResponses);
-    }
-    for (const [key, batches] of byKey) this.#onTopicAnswers(batches, answersByKey.get(key) ?? []);
+  /** A topic's id may have changed since the request, so the answers are matched with the request's own. */
+  #onResponse(
+    byTopic: Map<Topic, OutgoingBatch[]>,
+    topicData: TopicData[],
+    { nodeEndpoints, responses }: Response,
+  ): void {
+    for (const endpoint of nodeEndpoints) this.cluster.addBroker(endpoint);
+    let position = 0;
+    byTopic.forEach((batches) => {
+      const asked = topicData[position];
+      const isOwn = ({ name, topicId }: Response['responses'][number]): boolean =>
+        topicId ? topicId === asked.topicId : name === asked.name;
+      const next = responses[position++];
+      const isInOrder =
+        next !== undefined && isOwn(next) && next.partitionResponses.length === batches.length;
+      this.#onTopicAnswers(
+        batches,
+        isInOrder
+          ? next.partitionResponses
+          : responses.filter(isOwn).flatMap((each) => each.partitionResponses),
+      );
+    });
   }
 
   #onTopicAnswers(batches: OutgoingBatch[], answers: PartitionResponse[]): void {
     // Brokers may answer in any order. The index is built only once one has.
     let byIndex: Map<number, PartitionResponse> | undefined;
-    for (const [position, outgoing] of batches.entries()) {
+    for (let position = 0; position < batches.length; position++) {
+      const outgoing = batches[position];
       const { partition } = outgoing;
       if (answers[position]?.index !== partition.index)
         byIndex ??= new Map(answers.map((answer) => [answer.index, answer]));

@@ -15,7 +15,7 @@ export class Schedule {
   /** The partitions whose oldest batch must fail. */
   readonly failing = new Heap<Partition>();
   /** For each broker, the partitions that may send to it, by the time at which they are due. */
-  readonly byLeader = new Map<BrokerNode, LingerQueue<Partition>>();
+  readonly byLeader = new Map<BrokerNode, { leader: BrokerNode; queue: LingerQueue<Partition> }>();
   readonly #backingOff = new Heap<Partition>();
   /** The partitions whose next batch is being compressed, split or read. The host resumes them. */
   readonly #preparing = new Heap<Partition>();
@@ -44,7 +44,8 @@ export class Schedule {
 
   markAllChanged(): void {
     for (const partition of this.byAge.items()) this.markChanged(partition);
-    for (const [leader, queue] of this.byLeader) if (queue.size === 0) this.byLeader.delete(leader);
+    for (const { leader, queue } of this.byLeader.values())
+      if (queue.size === 0) this.byLeader.delete(leader);
   }
 
   /** Visits each partition that has changed or is no longer paused. The visitor clears its `isChanged`. */
@@ -90,11 +91,10 @@ export class Schedule {
   }
 
   #queueOf(leader: BrokerNode): LingerQueue<Partition> {
-    let queue = this.byLeader.get(leader);
-    if (!queue) {
-      queue = new LingerQueue();
-      this.byLeader.set(leader, queue);
-    }
+    const known = this.byLeader.get(leader);
+    if (known) return known.queue;
+    const queue = new LingerQueue<Partition>();
+    this.byLeader.set(leader, { leader, queue });
     return queue;
   }
 }

@@ -113,16 +113,16 @@ export class SenderCore {
     const { context, cluster } = this;
     const schedule = this.#schedule;
     context.beginPoll(nowMs);
-    cluster.dropSilentConnections();
+    const hasClusterChanged = cluster.takeChanges();
     // Other requests go before batches, so that a full pipeline cannot starve them.
     const producerIdAtMs = this.#producerIds.poll(schedule.byAge.size > 0);
     const offsetsAtMs = this.offsets.poll();
-    this.#noticeSharedChanges();
+    this.#noticeSharedChanges(hasClusterChanged);
     schedule.forEachChanged(this.#review);
     this.#failSome();
     const metadataAtMs = this.metadata.poll(schedule.byAge.size > 0);
     const lingerAtMs = this.#drainer.poll();
-    if (schedule.hasChanges) context.host.wake();
+    if (schedule.hasChanges || context.nodesDueAtMs <= nowMs) context.host.wake();
     const expiryAtMs = context.ifLater(this.expiry.deadlineOf(this.oldestAtMs));
     return Math.min(
       producerIdAtMs,
@@ -132,7 +132,7 @@ export class SenderCore {
       expiryAtMs,
       this.#stalls.poll(),
       schedule.nextRetryAtMs,
-      cluster.nextChangeAtMs,
+      context.ifLater(context.nodesDueAtMs),
     );
   }
 
@@ -163,11 +163,10 @@ export class SenderCore {
   }
 
   /** A broker's health, the producer id and a refusal change seldom, so all partitions are then reviewed. */
-  #noticeSharedChanges(): void {
+  #noticeSharedChanges(hasClusterChanged: boolean): void {
     const { producer } = this.#producerIds;
     const refusal = this.context.fatal ?? this.#producerIds.refusal;
-    if (!this.cluster.takeChanges() && producer === this.#seenProducer && refusal === this.#seenRefusal)
-      return;
+    if (!hasClusterChanged && producer === this.#seenProducer && refusal === this.#seenRefusal) return;
     this.#seenProducer = producer;
     this.#seenRefusal = refusal;
     this.#schedule.markAllChanged();

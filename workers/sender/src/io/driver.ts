@@ -18,10 +18,11 @@ export function startSender(
   const { spool } = data.settings;
   const arena = new SenderArena(data.buffer);
   const scheduler = new Scheduler(() => {
-    scheduler.by(sender.step(), performance.now());
+    const nextMs = sender.step();
     wakeUps.listen(sender.isDozing);
+    return nextMs;
   });
-  const wakeUps = arena.createWakeUpListener(scheduler.soon);
+  const wakeUps = arena.createWakeUpListener(scheduler.now);
   const status = new Status(
     (current) => arena.topics.publishStatus(current),
     data.wantsLog ? (entry) => sender.postToCreator({ kind: 'log', entry }) : null,
@@ -37,6 +38,7 @@ export function startSender(
     dateMs: Date.now,
     random: Math.random,
     wake: scheduler.soon,
+    wakeNow: scheduler.now,
     afterPendingEvents: (action) => void setImmediate(action),
     onSecret: (message) => network.onSecret(message),
     exit,

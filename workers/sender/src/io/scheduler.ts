@@ -1,34 +1,46 @@
 import { MAX_TIMER_MS } from '@millrace/contract';
 
-/** Runs the sender's one step: soon on request, and else by a deadline. With nothing due it has no timer. */
+/** Runs the sender's one step: on request, and else by a deadline. With nothing due it has no timer. */
 export class Scheduler {
-  #isRequested = false;
+  #state: 'idle' | 'requested' | 'stepping' = 'idle';
   #timer: NodeJS.Timeout | undefined;
   #timerAtMs = Infinity;
 
-  constructor(private readonly step: () => void) {}
+  /** The step returns its next deadline. */
+  constructor(private readonly step: () => number) {}
 
+  /** Steps after the events that are already pending, so that they share the step. */
   readonly soon = (): void => {
-    if (this.#isRequested) return;
-    this.#isRequested = true;
+    if (this.#state === 'requested') return;
+    this.#state = 'requested';
     setImmediate(this.#run);
   };
 
-  /** An earlier timer is left to fire: a needless step costs less than moving the timer each time. */
-  by(atMs: number, nowMs: number): void {
+  /**
+   * Steps as soon as the present event has been handled. A step that asks for another lets other events in first,
+   * and so does one that has a deadline to act on: replies that have arrived are read before anything times out.
+   */
+  readonly now = (): void => {
+    if (this.#state !== 'idle' || performance.now() >= this.#timerAtMs) this.soon();
+    else {
+      this.#state = 'requested';
+      process.nextTick(this.#run);
+    }
+  };
+
+  readonly #run = (): void => {
+    this.#state = 'stepping';
+    const atMs = this.step();
+    if (this.#state === 'stepping') this.#state = 'idle';
+    // An earlier timer is left to fire: a needless step costs less than moving the timer each time.
     if (atMs >= this.#timerAtMs) return;
     clearTimeout(this.#timer);
     this.#timerAtMs = atMs;
     // Node.js prints a warning for a delay that is negative or too long.
-    this.#timer = setTimeout(this.#onTimer, Math.min(MAX_TIMER_MS, Math.max(1, Math.ceil(atMs - nowMs))));
-  }
-
-  readonly #run = (): void => {
-    this.#isRequested = false;
-    this.step();
+    const delayMs = Math.min(MAX_TIMER_MS, Math.max(1, Math.ceil(atMs - performance.now())));
+    this.#timer = setTimeout(this.#onTimer, delayMs);
   };
 
-  /** Waits for the loop's next turn, so that replies which have arrived are read before anything times out. */
   readonly #onTimer = (): void => {
     this.#timerAtMs = Infinity;
     this.soon();

@@ -1,4 +1,4 @@
-import type { BrokerStatus, Failure, LogEntry, SenderStatus } from '@millrace/contract';
+import type { Failure, LogEntry, SenderStatus } from '@millrace/contract';
 import type { Cluster } from '../core/cluster';
 import type { SenderCore } from '../core/sender-core';
 import { Log } from './log';
@@ -11,6 +11,8 @@ export class Status {
   readonly #log: Log | null;
   #lastError: SenderStatus['lastError'] = null;
   #written: SenderStatus | null = null;
+  #revision = 0;
+  #showsRequests = false;
   #sampleTimer: NodeJS.Timeout | null = null;
 
   constructor(
@@ -35,12 +37,11 @@ export class Status {
 
   publish({ cluster }: SenderCore, fatal: Failure | null): void {
     const written = this.#written;
+    const { hasRequestsInFlight, revision } = cluster;
     const isCurrent =
-      written?.lastError === this.#lastError &&
-      written.fatal === fatal &&
-      describes(written.brokers, cluster);
-    if (!isCurrent) this.#write(cluster, fatal);
-    if (this.#sampleTimer || !cluster.hasRequestsInFlight) return;
+      written?.lastError === this.#lastError && written.fatal === fatal && this.#revision === revision;
+    if (!isCurrent || (this.#showsRequests && !hasRequestsInFlight)) this.#write(cluster, fatal);
+    if (this.#sampleTimer || !hasRequestsInFlight) return;
     this.#sampleTimer = setTimeout(() => {
       this.#sampleTimer = null;
       this.#write(cluster, this.#written?.fatal ?? null);
@@ -49,18 +50,8 @@ export class Status {
 
   #write(cluster: Cluster, fatal: Failure | null): void {
     this.#written = { brokers: cluster.statuses(), lastError: this.#lastError, fatal };
+    this.#revision = cluster.revision;
+    this.#showsRequests = cluster.hasRequestsInFlight;
     this.writeStatus(this.#written);
   }
-}
-
-/** Whether the statuses are still true, apart from the requests in flight to a broker that has some. */
-function describes(statuses: BrokerStatus[], cluster: Cluster): boolean {
-  return (
-    statuses.length === cluster.brokerCount &&
-    statuses.every(({ id, host, port, state, requestsInFlight }) => {
-      const node = cluster.nodeOf(id);
-      const isSame = node?.state === state && node.address.host === host && node.address.port === port;
-      return isSame && (node.inFlight > 0 || requestsInFlight === 0);
-    })
-  );
 }

@@ -98,6 +98,7 @@ export class World {
       dateMs: () => EPOCH_MS + this.clock.nowMs + this.wallClockErrorMs,
       random: () => dice.next(),
       wake: () => this.wake(),
+      wakeNow: () => this.wake(),
       afterPendingEvents: (action) => this.clock.after(0, action),
       exit: () => {
         this.hasExited ||= restarts === this.restarts;
