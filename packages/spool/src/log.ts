@@ -171,7 +171,7 @@ export class SpoolLog {
     const start = segment.placeOf(offset);
     const reading: Reading = { fromOffset: start.offset, toOffset: start.offset, batches: [] };
     if (start.byte >= size) return { ...reading, toOffset: endOffset };
-    const { frames, damage, end } = yield* this.scanner.scan(segment, start.byte, size);
+    const { frames, damage, end } = yield* this.scanner.scan(segment, start.byte, size, true);
     if (damage) yield* this.damage.keep(damage);
     for (const frame of frames) {
       if (frame.kind !== FrameKind.batch) continue;

@@ -53,8 +53,8 @@ export class Scanner {
     private readonly crc: Crc32c,
   ) {}
 
-  /** Reads from `start`, which is below `size`. The result's `end` is always beyond `start`. */
-  *scan({ name }: Segment, start: number, size: number): Task<Scan> {
+  /** Reads from `start`, which is below `size`. The result's `end` is always beyond `start`. Skipped frames are only checked. */
+  *scan({ name }: Segment, start: number, size: number, skipsProgress = false): Task<Scan> {
     let bytes = yield* this.#read(name, start, size, CHUNK_BYTES);
     const first = readFrameHeader(bytes, 0);
     if (!first) return damaged(name, start, yield* this.#findFrame(name, start + 1, size), false);
@@ -65,10 +65,11 @@ export class Scanner {
     const frames: Frame[] = [];
     let at = 0;
     for (let header: FrameHeader | null = first; header; header = readFrameHeader(bytes, at)) {
-      const frame = this.#decode(header, bytes.subarray(at, at + FRAME_HEADER_BYTES + header.bodyBytes));
+      const end = at + FRAME_HEADER_BYTES + header.bodyBytes;
+      const frame = this.#decode(header, bytes.subarray(at, end), skipsProgress);
       if (!frame) break;
-      frames.push(frame);
-      at += frame.bytes.length;
+      if (frame !== 'skipped') frames.push(frame);
+      at = end;
     }
     return at === 0
       ? damaged(name, start, start + firstBytes, true)
@@ -83,13 +84,18 @@ export class Scanner {
     }
   }
 
-  #decode({ version, kind, bodyBytes, bodyCrc }: FrameHeader, bytes: Buffer): Frame | null {
+  #decode(
+    { version, kind, bodyBytes, bodyCrc }: FrameHeader,
+    bytes: Buffer,
+    skipsProgress: boolean,
+  ): Frame | 'skipped' | null {
     const body = bytes.subarray(FRAME_HEADER_BYTES);
     if (version < 1 || version > FORMAT_VERSION || body.length < bodyBytes || this.crc([body], 0) !== bodyCrc)
       return null;
     try {
       if (kind === FrameKind.batch) return { bytes, version, kind, batch: decodeBatch(body, version) };
       const isProgress = kind === FrameKind.progress || kind === FrameKind.snapshot;
+      if (isProgress && skipsProgress) return 'skipped';
       return isProgress ? { bytes, version, kind, progress: decodeProgress(body, version) } : null;
     } catch (error) {
       if (error instanceof MalformedError) return null;

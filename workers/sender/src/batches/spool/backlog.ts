@@ -88,13 +88,10 @@ export class Backlog implements TopicEvents {
     this.#grown.clear();
   }
 
-  onRead({ fromOffset, toOffset, batches }: Reading, chosen: PartitionBacklog): void {
-    const readers = new Set(this.loader.readersOf(fromOffset, toOffset, chosen));
-    for (const frame of batches) this.topics.get(frame.topic)?.distribute(frame, readers);
-    for (const backlog of readers) {
-      backlog.readOffset = Math.max(backlog.readOffset, Math.min(toOffset, backlog.readLimit));
-      backlog.onChanged();
-    }
+  onRead(reading: Reading, chosen: PartitionBacklog): void {
+    this.loader.onRead(reading, chosen, (read) => {
+      for (const frame of reading.batches) this.topics.get(frame.topic)?.distribute(frame, read);
+    });
   }
 
   poll(nowMs: number): void {
@@ -159,7 +156,7 @@ export class Backlog implements TopicEvents {
 
   #review(topic: TopicBacklog, backlog: PartitionBacklog, nowMs: number): void {
     const { partition } = backlog;
-    backlog.advance();
+    backlog.advance(this.loader.isFull);
     if (backlog.refused.length > 0) this.refusals.review(topic, backlog);
     this.loader.review(backlog, backlog.refused.length > 0 && this.refusals.hasRoom, nowMs);
     const source = this.parts.topics.dequeOf(partition);

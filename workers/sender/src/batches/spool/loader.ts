@@ -1,9 +1,12 @@
+import type { Reading } from '@millrace/spool';
 import type { PartitionBacklog } from './partition-backlog';
 
 /** What is read at once may take the memory this far beyond its bound. */
 const MAX_READING_BYTES = 2 * 1024 * 1024;
 /** A partition that cannot use its records now is looked at this often. */
 const RECHECK_MS = 500;
+/** Thousands of partitions get a few records from each read, so they gather those of this many before they send. */
+const READS_PER_ROUND = 32;
 
 /**
  * `starved`: it has nothing to send. `probing`: the same, but it is stalled, so its batch will probably be refused.
@@ -18,8 +21,6 @@ interface Reader {
   /** Whether a batch that it has formed lacks its records, so that part of them is of no use. */
   isRefilling: boolean;
   heldBytes: number;
-  /** The number of the last read that served it. */
-  lastRead: number;
 }
 
 /**
@@ -40,6 +41,10 @@ export class Loader {
 
   constructor(private readonly memoryBytes: number) {}
 
+  get isFull(): boolean {
+    return this.#heldBytes >= this.memoryBytes;
+  }
+
   /** `takesRefused` says whether a refused batch could be handed over now. */
   review(backlog: PartitionBacklog, takesRefused: boolean, nowMs: number): void {
     const reader = this.#readers.get(backlog) ?? {
@@ -47,9 +52,8 @@ export class Loader {
       need: 'paused',
       isRefilling: false,
       heldBytes: 0,
-      lastRead: 0,
     };
-    this.#recount(reader);
+    this.#count(reader, backlog.heldBytes - reader.heldBytes);
     reader.need = nowMs < backlog.mayReadAtMs ? 'paused' : needOf(backlog, takesRefused);
     reader.isRefilling = backlog.batches.some(({ needsRecords }) => needsRecords);
     if (reader.heldBytes > 0 || hasUnread(backlog)) this.#readers.set(backlog, reader);
@@ -70,27 +74,39 @@ export class Loader {
   /** The partition for which to read next, if any wants records and may have them. */
   choose(): PartitionBacklog | undefined {
     if (!this.#mayHaveChoice) return undefined;
-    const chosen = this.#heldBytes < this.memoryBytes ? this.#chooseInTurn() : this.#chooseWhileFull();
+    const chosen = this.isFull ? this.#chooseWhileFull() : this.#chooseInTurn();
     this.#mayHaveChoice = chosen !== undefined;
     return chosen?.backlog;
   }
 
-  /** The partitions that get the records of a read: the chosen one, and those beside it that have room. */
-  readersOf(fromOffset: number, toOffset: number, chosen: PartitionBacklog): PartitionBacklog[] {
-    const isFull = this.#heldBytes >= this.memoryBytes;
+  /** Lets `distribute` give the records of a read to the chosen partition, and to those beside it that have room. */
+  onRead(
+    { fromOffset, toOffset }: Reading,
+    chosen: PartitionBacklog,
+    distribute: (read: number) => void,
+  ): void {
+    const { isFull } = this;
     const maxBytes = ((isFull ? 2 : 4) * this.memoryBytes) / this.#readers.size;
-    const served: PartitionBacklog[] = [];
-    this.#reads++;
+    const read = ++this.#reads;
+    const served: Reader[] = [];
     for (const reader of this.#readers.values()) {
       const { backlog, need, heldBytes, isRefilling } = reader;
       const hasRoom =
         need !== 'paused' && need !== 'served' && heldBytes < maxBytes && !(isFull && isRefilling);
-      if (backlog.readOffset < fromOffset || backlog.readOffset >= toOffset) continue;
-      if (backlog !== chosen && !(hasRoom && hasUnread(backlog))) continue;
-      reader.lastRead = this.#reads;
-      served.push(backlog);
+      if (
+        backlog.readOffset < fromOffset ||
+        backlog.readOffset >= toOffset ||
+        !(hasRoom || backlog === chosen)
+      )
+        continue;
+      backlog.lastRead = read;
+      this.#count(reader, -backlog.loaded.heldBytes);
+      served.push(reader);
     }
-    return served;
+    distribute(read);
+    for (const reader of served) this.#count(reader, reader.backlog.loaded.heldBytes);
+    const endsRound = this.isFull || read % READS_PER_ROUND === 0;
+    for (const { backlog, isRefilling } of served) backlog.onRead(toOffset, endsRound || isRefilling);
   }
 
   #chooseInTurn(): Reader | undefined {
@@ -99,7 +115,6 @@ export class Loader {
     const flows = ({ need, heldBytes }: Reader): boolean =>
       need === 'starved' || (need === 'flowing' && heldBytes < shareBytes);
     const probes = ({ need }: Reader): boolean => need === 'probing';
-    const byTurn = ({ lastRead }: Reader): number => lastRead;
     const turn = this.#reads % 4;
     const first =
       turn === 1 ? this.#least(flows, byTurn) : turn === 3 ? this.#least(probes, byTurn) : undefined;
@@ -113,11 +128,11 @@ export class Loader {
       if (reader.heldBytes === 0 || !(reader.need === 'paused' || (isOverfull && isUrgent(reader)))) continue;
       const { backlog, heldBytes } = reader;
       backlog.evict();
-      this.#recount(reader);
+      this.#count(reader, backlog.heldBytes - reader.heldBytes);
       if (reader.heldBytes < heldBytes) backlog.onChanged();
     }
-    if (this.#heldBytes < this.memoryBytes) return this.#chooseInTurn();
-    if (this.#heldBytes < maxBytes) this.#favoured ??= this.#least(isUrgent, ({ lastRead }) => lastRead);
+    if (!this.isFull) return this.#chooseInTurn();
+    if (this.#heldBytes < maxBytes) this.#favoured ??= this.#least(isUrgent, byTurn);
     return this.#favoured;
   }
 
@@ -129,14 +144,15 @@ export class Loader {
     return least;
   }
 
-  #recount(reader: Reader): void {
-    const { heldBytes } = reader.backlog;
-    this.#heldBytes += heldBytes - reader.heldBytes;
-    reader.heldBytes = heldBytes;
+  #count(reader: Reader, bytes: number): void {
+    this.#heldBytes += bytes;
+    reader.heldBytes += bytes;
   }
 }
 
 const hasUnread = ({ readOffset, readLimit }: PartitionBacklog): boolean => readOffset < readLimit;
+
+const byTurn = ({ backlog }: Reader): number => backlog.lastRead;
 
 const isUrgent = ({ need, backlog }: Reader): boolean =>
   (need === 'starved' || need === 'probing') && hasUnread(backlog);

@@ -4,7 +4,7 @@ import { firstOffsetOf, type PartitionProgress, type StoredBatch } from '@millra
 import { type Acknowledgement, type Batch, NO_SEQUENCE } from '../../core/batch';
 import { MAX_IN_FLIGHT } from '../../core/broker-node';
 import { HeapEntry } from '../../core/heap';
-import type { Partition } from '../../core/topic';
+import { NO_LEADER, type Partition } from '../../core/topic';
 import { LoadedRecords } from './loaded-records';
 import type { SpoolParts } from './parts';
 import { endOf, type Records } from './records';
@@ -43,11 +43,14 @@ export class PartitionBacklog implements PayloadOwner {
   /** The log has been read for it up to here, and may be read for it again from this time on. */
   readOffset: number;
   mayReadAtMs = 0;
+  /** The number of the last read that served it. */
+  lastRead = 0;
   /** So many of its next batches before this offset may have been delivered, under progress that damage has taken. */
   doubtful = { batches: 0, endOffset: 0 };
   readonly order: HeapEntry<PartitionBacklog> = new HeapEntry(this);
-  readonly #loaded = new LoadedRecords();
+  readonly loaded = new LoadedRecords();
   #failures = 0;
+  #hasGathered = false;
 
   constructor(
     readonly parts: SpoolParts,
@@ -104,7 +107,7 @@ export class PartitionBacklog implements PayloadOwner {
   }
 
   get heldBytes(): number {
-    return this.batches.reduce((bytes, { heldBytes }) => bytes + heldBytes, this.#loaded.heldBytes);
+    return this.batches.reduce((bytes, { heldBytes }) => bytes + heldBytes, this.loaded.heldBytes);
   }
 
   /** Says that the log may have records of it from `fromOffset` up to `toOffset`. */
@@ -118,16 +121,12 @@ export class PartitionBacklog implements PayloadOwner {
     this.onChanged();
   }
 
-  load(frame: Records): void {
-    this.#loaded.add(frame);
-  }
-
   loadStaged(frame: StoredBatch, record: RecordCursor, index: number, placement: number): void {
     const offset = frame.offset + index;
     if (offset < this.readOffset) return;
     // Records that are read again for a formed batch must not share a copy with those of a batch to come.
-    if (offset >= this.nextOffset) this.#loaded.closeIfBefore(this.nextOffset);
-    this.#loaded.addStaged(frame, record, offset, placement, this.parts.core.context.settings);
+    if (offset >= this.nextOffset) this.loaded.closeIfBefore(this.nextOffset);
+    this.loaded.addStaged(frame, record, offset, placement, this.parts.core.context.settings);
   }
 
   /** Drops what it has in memory, except for the batches in flight. It will read that again. */
@@ -138,14 +137,28 @@ export class PartitionBacklog implements PayloadOwner {
     );
     for (const payload of this.batches)
       if (!busy.some((batch) => batch.payload === payload)) payload.records = null;
-    this.#loaded.dropBefore(Infinity);
+    this.loaded.dropBefore(Infinity);
     this.readOffset = this.#neededOffset;
     if (queue.length > 0) this.parts.core.resume(this.partition);
   }
 
+  /** It has been given all its records before this offset. With `hasGathered` it should wait for no more. */
+  onRead(toOffset: number, hasGathered: boolean): void {
+    const { readLimit, loaded, partition } = this;
+    this.readOffset = Math.max(this.readOffset, Math.min(toOffset, readLimit));
+    // The core asks for the metadata of a partition only once that has a batch.
+    this.#hasGathered ||= hasGathered || partition.leaderId === NO_LEADER;
+    if (
+      this.#hasGathered ||
+      toOffset >= readLimit ||
+      loaded.hasBatch(this.parts.core.context.settings, false)
+    )
+      this.onChanged();
+  }
+
   /** Fills and forms batches from what has been read. */
-  advance(): void {
-    const loaded = this.#loaded;
+  advance(isMemoryFull: boolean): void {
+    const { loaded } = this;
     const { queue } = this.partition;
     for (const payload of this.batches) {
       const { fromOffset, toOffset } = payload.form;
@@ -156,10 +169,15 @@ export class PartitionBacklog implements PayloadOwner {
     loaded.dropBefore(neededOffset);
     if (neededOffset !== this.nextOffset) return;
     const { settings } = this.parts.core.context;
-    // A batch that is not full waits for more records while an earlier one is under way.
+    // A small batch waits for more records while they can be read, and while an earlier batch is under way.
+    const hasGathered = this.#hasGathered || isMemoryFull;
+    this.#hasGathered = false;
     const hasReadAll = this.readOffset >= this.readLimit;
     const maxBatches = this.awaitsTakers ? 0 : this.partition.health === 'well' ? MAX_IN_FLIGHT : 1;
-    while (queue.length < maxBatches && loaded.hasBatch(settings, hasReadAll || queue.length === 0))
+    while (
+      queue.length < maxBatches &&
+      loaded.hasBatch(settings, hasReadAll || (hasGathered && queue.length === 0))
+    )
       this.#formBatch(loaded.takeBatch(settings));
     this.nextOffset = Math.max(this.nextOffset, loaded.firstOffset ?? this.readOffset);
     const passed = this.nextOffset - this.progress.nextOffset;

@@ -50,6 +50,7 @@ export class TopicBacklog implements PartitionEvents {
   /** The records that were last moved from partitions that are gone end here. */
   movedEndOffset = 0;
   #stagedRanges: StagedRange[];
+  #staged: PartitionBacklog | undefined;
   #id: string | null;
   /** What is in the spool, and how much of that has failed and only waits to be taken. */
   readonly #kept: Count;
@@ -98,18 +99,18 @@ export class TopicBacklog implements PartitionEvents {
   }
 
   /** Gives the records of a frame to those of its partitions for which it was read. */
-  distribute(frame: StoredBatch, readers: Set<PartitionBacklog>): void {
+  distribute(frame: StoredBatch, read: number): void {
     const { offset, recordCount, baseTimestamp, records: bytes } = frame;
     const readerOf = (index: number): PartitionBacklog | undefined => {
       const backlog = this.partitions.get(index);
-      const isWanted = backlog && readers.has(backlog) && offset + recordCount > backlog.readOffset;
+      const isWanted = backlog?.lastRead === read && offset + recordCount > backlog.readOffset;
       return isWanted && offset < backlog.readLimit ? backlog : undefined;
     };
     const range =
       frame.partition === UNPLACED &&
       this.#stagedRanges.find((each) => offset < each.toOffset && offset >= each.fromOffset);
     if (!range) {
-      readerOf(frame.partition)?.load(
+      readerOf(frame.partition)?.loaded.add(
         withBytes(frame, this.parts.surroundings.buffers.copy([bytes]), frame.isCompressed),
       );
       return;
@@ -123,7 +124,7 @@ export class TopicBacklog implements PartitionEvents {
   }
 
   firstUnplacedOffset(backlog?: PartitionBacklog): number {
-    const staged = this.partitions.get(UNPLACED);
+    const staged = this.#staged;
     if (!staged || staged === backlog) return Infinity;
     const offset =
       (staged.partition.queue[0]?.payload as SpooledPayload | undefined)?.form.fromOffset ??
@@ -311,6 +312,7 @@ export class TopicBacklog implements PartitionEvents {
       progress,
     );
     this.partitions.set(progress.partition, backlog);
+    if (progress.partition === UNPLACED) this.#staged = backlog;
     this.onChanged(backlog);
     return backlog;
   }
@@ -323,7 +325,7 @@ export class TopicBacklog implements PartitionEvents {
 
   /** Staged frames are not written again. With the placing fixed, each partition finds its records in them. */
   #placeStaged(): void {
-    const staged = this.partitions.get(UNPLACED) as PartitionBacklog;
+    const staged = this.#staged as PartitionBacklog;
     const range = {
       fromOffset: this.firstUnplacedOffset(),
       toOffset: staged.endOffset,
