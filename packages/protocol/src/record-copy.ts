@@ -1,10 +1,13 @@
 import { Reader } from './reader';
 
 /** Up to this length, a loop copies faster than a call into the runtime. */
-const SHORT_COPY_BYTES = 48;
+const SHORT_COPY_BYTES = 400;
 /** A finished copy keeps memory of up to this multiple of its size. */
 const KEPT_GROWTH = 1.25;
 const NO_BYTES: Buffer = Buffer.alloc(0);
+
+const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+const NO_VIEW = viewOf(NO_BYTES);
 
 const zigzagOf = (value: number): number => (value < 0 ? -2 * value - 1 : 2 * value);
 
@@ -33,6 +36,7 @@ export class RecordCursor {
   /** The current record's key, value and headers lie between these two positions. */
   bodyStart = 0;
   bodyEnd = 0;
+  readonly view: DataView;
   #keyStart = 0;
   #keyLength = 0;
   readonly #reader: Reader;
@@ -42,6 +46,7 @@ export class RecordCursor {
     private readonly baseTimestamp: number,
   ) {
     this.#reader = new Reader(bytes);
+    this.view = viewOf(bytes);
   }
 
   get key(): Buffer | null {
@@ -69,37 +74,45 @@ export class RecordCopier {
   baseTimestamp = 0;
   maxTimestamp = 0;
   #memory = NO_BYTES;
+  #view = NO_VIEW;
 
   /** Read this once all records are in. It gives up the room for more, so that the memory is what it seems. */
   get bytes(): Buffer {
     const { plainBytes } = this;
-    if (this.#memory.length > KEPT_GROWTH * plainBytes) this.#resize(plainBytes);
+    if (this.#memory.length > KEPT_GROWTH * plainBytes) this.resize(plainBytes);
     return this.#memory.subarray(0, plainBytes);
   }
 
   /** Returns false, and copies nothing, if a record other than the first would exceed `maxBytes`. */
-  copy({ timestamp, bodyStart, bodyEnd, bytes: source }: RecordCursor, maxBytes = Infinity): boolean {
+  copy({ timestamp, bodyStart, bodyEnd, bytes: source, view }: RecordCursor, maxBytes = Infinity): boolean {
     if (this.recordCount === 0) this.baseTimestamp = this.maxTimestamp = timestamp;
     const delta = timestamp - this.baseTimestamp;
     const length = 1 + varlongBytes(delta) + varlongBytes(this.recordCount) + bodyEnd - bodyStart;
     const end = this.plainBytes + varlongBytes(length) + length;
     if (end > maxBytes && this.recordCount > 0) return false;
-    if (end > this.#memory.length) this.#resize(Math.max(end, Math.min(maxBytes, 2 * this.plainBytes)));
+    if (end > this.#memory.length) this.resize(Math.max(end, Math.min(maxBytes, 2 * this.plainBytes)));
     const bytes = this.#memory;
     let at = writeVarlong(bytes, this.plainBytes, length);
     bytes[at++] = 0; // attributes
     at = writeVarlong(bytes, at, delta);
     at = writeVarlong(bytes, at, this.recordCount++);
     if (bodyEnd - bodyStart > SHORT_COPY_BYTES) source.copy(bytes, at, bodyStart, bodyEnd);
-    else for (let from = bodyStart; from < bodyEnd; ) bytes[at++] = source[from++];
+    else {
+      const target = this.#view;
+      let from = bodyStart;
+      for (; from + 4 <= bodyEnd; from += 4, at += 4) target.setInt32(at, view.getInt32(from, true), true);
+      while (from < bodyEnd) bytes[at++] = source[from++];
+    }
     this.plainBytes = end;
     this.maxTimestamp = Math.max(this.maxTimestamp, timestamp);
     return true;
   }
 
-  #resize(capacity: number): void {
+  /** A caller that knows about how large the body will be spares it growing. */
+  resize(capacity: number): void {
     const memory = Buffer.allocUnsafe(capacity);
-    this.#memory.copy(memory, 0, 0, this.plainBytes);
+    if (this.plainBytes > 0) this.#memory.copy(memory, 0, 0, this.plainBytes);
     this.#memory = memory;
+    this.#view = viewOf(memory);
   }
 }

@@ -7,6 +7,7 @@ import { forEachRecord, withHeader } from '../records';
 import type { SpoolParts } from './parts';
 import { decompressAll, endOf, offsetAt, type Records, RecordsCopy, withBytes } from './records';
 
+const DELTA_GROWTH_BYTES = 3;
 const ALL_LOST = failure('SPOOL_DAMAGED', 'Damage to the spool has taken all the records of a batch.');
 
 export interface PayloadOwner {
@@ -129,6 +130,8 @@ export class SpooledPayload implements Payload {
     const { fromOffset, toOffset, omitted } = this.form;
     const skipped = new Set(omitted);
     const copy = sources.length > 0 ? new RecordsCopy(sources[0]) : null;
+    // Joined records have longer deltas.
+    copy?.resize(this.fillingBytes + DELTA_GROWTH_BYTES * this.recordCount);
     for (const source of sources) {
       const placementOf = placementReader(source.runs);
       forEachRecord(source, (record, index) => {
