@@ -41,6 +41,16 @@ describe('two inputs that match one file', () => {
     expect(await waiting(first, second)).toEqual(names);
   });
 
+  it('are refused if they read the same units of the journal', async () => {
+    const guard = 'journal: system, unit: pay.service, redact: a';
+    for (const units of ['', 'unit: pay', "unit: 'p*'"])
+      await expect(waiting(`journal: system, ${units}`, guard)).rejects.toThrow(
+        /line 1: .* input 2, without that one's "redact"/,
+      );
+    for (const difference of ['unit: web', 'topic: other', 'redact: a'])
+      expect(await waiting(`journal: system, ${difference}`, guard)).toEqual([]);
+  });
+
   it('send nothing of it until exclude settles it, and then all', async () => {
     const { broker, values } = await logsBroker({ partitions: 1 });
     const { write } = scratch();
@@ -87,4 +97,25 @@ it('prints with --dry-run, and sends as text what does not parse unless that byp
     ]),
   );
   await eventually(() => expect(output.stderr).toMatch(/b.log:1: does not parse as json.*bypass "remove"/));
+});
+
+it.each(['threads: 2', 'exactly-once: a'])('routes parsed lines by a field, with %s', async (setting) => {
+  const { broker } = await logsBroker({ topics: ['logs.a', 'logs.b', 'other'], autoCreateTopics: false });
+  const { write } = scratch();
+  write('a.log', 'app=a t=1772359200\napp=b\napp=../a\napp=missing\nprose\n');
+  const file = write(
+    'agent.yaml',
+    `{ brokers: '${broker.address}', checkpoint: c, ${setting}, fallback-topic: other,
+      inputs: [{ paths: a.log, parse: logfmt, time-field: t, key: '{fields.app}', topic: 'logs.{fields.app}' }] }`,
+  );
+  startCli(['agent', file]);
+  const keysIn = (topic) =>
+    broker
+      .records(topic)
+      .map(({ key }) => String(key))
+      .sort();
+  await eventually(() =>
+    expect(['logs.a', 'logs.b', 'other'].map(keysIn)).toEqual([['a'], ['b'], ['../a', 'missing', 'null']]),
+  );
+  expect(broker.records('logs.a')[0].timestamp).toBe(1772359200000);
 });

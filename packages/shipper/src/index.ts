@@ -1,5 +1,5 @@
 export { checkpointFiles } from './checkpoint/read';
-export { overlapsIn } from './fields/overlap';
+export { journalOverlap, overlapsIn } from './fields/overlap';
 export { groupNamesOf } from './fields/parsers';
 export { FIELD_PREFIX, LABEL_PREFIX, SOURCE_FACT_NAMES, templateNames } from './fields/template';
 export { counted, grouped, size } from './figures';

@@ -1,4 +1,4 @@
-import type { InputPlan, Plan } from '@millrace/shipper';
+import { type InputPlan, journalOverlap, type Plan } from '@millrace/shipper';
 import { UsageError } from '../command';
 import { makeInputPlan } from '../produce/input-plan';
 import { surroundingsOf, wholePlan } from '../produce/plan';
@@ -33,6 +33,10 @@ export async function makeAgentPlan(
     plan.recipe.keepsLines = input.given['on-error'] === undefined;
     if (input.journal && plan.recipe.rules) plan.recipe.rules.hasByteArrays = true;
     plans.push({ ...plan, journal: input.journal });
+  }
+  for (const [index, input] of inputs.entries()) {
+    const overlap = journalOverlap(plans, index);
+    if (overlap) throw new UsageError(`${input.placeOf('journal')}: ${overlap}`);
   }
   const plan = await within(top, () => wholePlan(given, surroundings.options, plans));
   if (!given.checkpoint && !given['dry-run']) {

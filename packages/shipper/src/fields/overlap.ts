@@ -126,3 +126,25 @@ export function overlapsIn(inputs: InputPlan[]): string[] {
   }
   return overlaps;
 }
+
+/** Whether two inputs can read the same entry of the journal. A unit may be a pattern, or lack its suffix. */
+function shareEntries({ journal: a }: InputPlan, { journal: b }: InputPlan): boolean {
+  if (!a || !b || resolve(a.directory ?? '/') !== resolve(b.directory ?? '/')) return false;
+  const [ofA, ofB] = [a, b].map(({ units }) => units.map((unit) => unit.replace(/\.service$/, '')));
+  const isOpen = (units: string[]) => units.length === 0 || units.some((unit) => /[*?[]/.test(unit));
+  return isOpen(ofA) || isOpen(ofB) || ofA.some((unit) => ofB.includes(unit));
+}
+
+/** An entry of the journal cannot wait as a file does. So this says why the input must not start, if it would bypass a rule. */
+export function journalOverlap(inputs: InputPlan[], index: number): string | undefined {
+  const input = inputs[index];
+  for (const [at, other] of inputs.entries()) {
+    const keys = shareEntries(input, other) ? bypassed(input, other) : [];
+    if (keys.length === 0 || !mayShareTopic(topicOf(input, 'journal'), topicOf(other, 'journal'))) continue;
+    return (
+      `This input would send entries to the same topic as input ${at + 1}, without that one's ${keys.join(' and ')}. ` +
+      'Give both that rule, or different units or topics.'
+    );
+  }
+  return undefined;
+}

@@ -64,12 +64,10 @@ export class TimeReader {
     const length = end - start;
     if (field.isContainer || length > MAX_TIME_BYTES) return Number.NaN;
     const { last } = this;
-    let difference = length ^ this.lastLength;
-    for (let at = 0; at < length; at++) {
-      difference |= last[at] ^ bytes[start + at];
-      last[at] = bytes[start + at];
-    }
-    if (difference === 0) return this.lastMs;
+    let same = 0;
+    while (same < length && last[same] === bytes[start + same]) same++;
+    if (same === length && length === this.lastLength) return this.lastMs;
+    for (; same < length; same++) last[same] = bytes[start + same];
     this.lastLength = length;
     const isIso = kind === Kind.text && bytes[start + 4] === 0x2d;
     this.lastMs = (isIso && rfc3339Ms(bytes, start, end)) || timeIn(field.text()?.trim() ?? '', Date.now());
