@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { connect } from '../../packages/connection/test/support';
 import { describeKafkaJSLogins } from '../kafkajs/logins';
+import { spoolDirectory, upTo } from '../spool/support';
+import { eventually } from '../support/eventually';
 import { describeKafka } from '../support/kafka/describe.js';
 import { scramImpostor, startMockPeer } from '../support/mock-peer';
 import {
@@ -55,6 +57,33 @@ describeKafka('a secured cluster', options, (kafka) => {
     const topic = await kafka.createTopic();
     for (const [value, way] of Object.entries(ways)) await producerFor(...way).send({ topic, value });
     expect(await values(topic)).toEqual(Object.keys(ways));
+  });
+
+  it.each(['write', 'all'])('keeps spooled records while the right "%s" is withdrawn', async (operation) => {
+    const topic = await kafka.createTopic();
+    const denial = { principal: `User:${USERNAME}`, name: topic, operation, permission: 'deny' };
+    await kafka.createAcl({ principal: 'User:*', name: topic });
+    const spool = { directory: spoolDirectory() };
+    const open = () => producerFor(kafka.listeners.LOGIN, { sasl: loginBy('plain'), spool });
+    const sent = upTo(20_000);
+    const persist = (producer, from, to) =>
+      producer.persistBatch(sent.slice(from, to).map((value) => ({ topic, partition: 0, value })));
+    const isDenied = (producer) => () =>
+      expect(producer.stats().lastError?.message).toContain('TOPIC_AUTHORIZATION_FAILED');
+
+    const first = open();
+    await persist(first, 0, 5000);
+    await first.flush();
+    await kafka.createAcl(denial);
+    await persist(first, 5000, 15_000);
+    await eventually(isDenied(first));
+    expect(await first.close({ timeoutMs: 0 })).toMatchObject({ failed: 0, unknown: 0, spooled: 10_000 });
+    const second = open();
+    await persist(second, 15_000, 20_000);
+    await eventually(isDenied(second));
+    await kafka.deleteAcl(denial);
+    await second.flush();
+    expect(await values(topic)).toEqual(sent);
   });
 
   it('renews sessions of two seconds under load, with no failed send', async () => {

@@ -1,9 +1,12 @@
+import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { KafkaError } from '@millrace/protocol';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { brokerAndProducer } from '../support/broker-and-producer';
 import { eventually } from '../support/eventually';
+import { workerFile } from '../support/worker-file';
 import { append, contentsOf, persistEach, refusedIn, setUp, upTo } from './support';
 
 const KIB = 1024;
@@ -14,6 +17,11 @@ function catchWarnings() {
   onTestFinished(() => warning.mockRestore());
   return (code) => warning.mock.calls.filter(([, options]) => options.code === code).map(([text]) => text);
 }
+
+const runSuccessor = (flags, ...args) =>
+  promisify(execFile)(process.execPath, [...flags, workerFile(import.meta.url, 'successor'), ...args]).catch(
+    (error) => error,
+  );
 
 describe('what an operator can mend', () => {
   it.each([
@@ -56,7 +64,45 @@ describe('what an operator can mend', () => {
   });
 });
 
+it('keeps the records that need a missing codec, names it, and delivers the others', async () => {
+  const { open, startKafka, address, directory } = await setUp();
+  const { faults, values } = await startKafka();
+  const first = open({ compression: 'lz4', spool: { sync: false } });
+  await first.topic('logs').partitions();
+  faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
+  await persistEach(first, padded(upTo(30)));
+  await first.close({ timeoutMs: 0 });
+  faults.clear();
+  const { stdout } = await runSuccessor(['--no-addons'], address, directory, 'lacks a codec');
+  expect(JSON.parse(stdout)).toMatchObject({
+    code: 'COMPRESSION_FAILED',
+    message: expect.stringContaining('lz4'),
+  });
+  await open().flush();
+  expect(values()).toEqual(padded(upTo(30)));
+});
+
 describe('a record that Kafka will never take', () => {
+  it.each(['is killed', 'exits', 'throws', 'rejects'])('is not lost if onError %s', async (way) => {
+    const { open, startKafka, address, directory, errors } = await setUp();
+    const { faults } = await startKafka({ topics: { logs: 4 } });
+    const first = open();
+    faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
+    await first.persistBatch(upTo(100).map((value) => ({ topic: 'logs', key: value, value })));
+    await first.close({ timeoutMs: 0 });
+    faults.clear();
+    faults.failProduce({ error: 'INVALID_TIMESTAMP', times: Infinity });
+    await runSuccessor([], address, directory, way);
+    const last = open();
+    await last.flush().catch(() => {});
+    await last.close();
+    const found = [
+      ...refusedIn(directory).map(({ value }) => value),
+      ...errors.flatMap(({ values }) => values),
+    ];
+    expect(new Set(found)).toEqual(new Set(upTo(100)));
+  });
+
   async function refusing(options) {
     const parts = await setUp();
     const kafka = await parts.startKafka({ maxMessageBytes: 2000 });

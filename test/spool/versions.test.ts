@@ -42,3 +42,27 @@ it('delivers a version 1 spool whole', async () => {
   });
   expect(errors).toEqual([]);
 });
+
+// Never write this fixture again either. It has refusals that nobody has taken, records that were moved from
+// partitions that are gone, and keyless records that were placed while a partition had no leader.
+it('delivers a version 2 spool whole', async () => {
+  const { directory, open, startKafka, errors } = await setUp();
+  cpSync(new URL('fixtures/version-2', import.meta.url), directory, { recursive: true });
+  expect(await contentsOf(directory)).toMatchObject({ formatVersion: 2, records: 20, damage: [] });
+
+  const { broker, values } = await startKafka({ topics: { moved: 2, avoiding: 3, refused: 1 } });
+  const producer = open();
+  await producer.flush().catch(() => {});
+  await producer.close();
+  expect(values('moved').sort()).toEqual(
+    upTo(12)
+      .map((value) => `keyed ${value}`.padEnd(60))
+      .sort(),
+  );
+  expect(values('avoiding').sort()).toEqual(upTo(6).map((value) => `keyless ${value}`));
+  expect(broker.records('avoiding').map(({ partition }) => partition)).not.toContain(1);
+  expect(errors.map(({ code, values }) => [code, values]).sort()).toEqual([
+    ['BROKER_ERROR', ['é ✓']],
+    ['INVALID_PARTITION', ['named']],
+  ]);
+});
