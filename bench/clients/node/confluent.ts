@@ -7,6 +7,7 @@ import {
   type Message,
   type OpenDriver,
   type Options,
+  RETRY_MS,
   transactionalIdOf,
 } from './driver';
 
@@ -18,6 +19,7 @@ function configuration(options: Options): object {
     'bootstrap.servers': options.brokers,
     'enable.idempotence': true,
     acks: -1,
+    'retry.backoff.ms': RETRY_MS,
     'socket.nagle.disable': true,
     'batch.num.messages': 1_000_000,
     ...Object.fromEntries(Object.entries(options).filter(([name]) => name.includes('.'))),

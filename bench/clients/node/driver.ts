@@ -4,6 +4,9 @@ import type { Job, Limit, Settings } from '../protocol';
 /** Records sent between looks at the clock, and between turns of the event loop. */
 export const CHUNK = 1000;
 
+/** Kafka refuses a transaction while the last is ending, and a peer's usual pause would then be all that we timed. */
+export const RETRY_MS = 2;
+
 export interface Driver {
   version: string;
   /** What a worker thread needs to use the same producer, if the client can share one. */

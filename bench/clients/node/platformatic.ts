@@ -1,5 +1,5 @@
 import { npmPeers, pinned } from '../../lib/peers';
-import { arrayOf, type OpenDriver, streamArrays, transactionalIdOf } from './driver';
+import { arrayOf, type OpenDriver, RETRY_MS, streamArrays, transactionalIdOf } from './driver';
 
 export const open: OpenDriver = async (options, records) => {
   const { Producer, ProduceAcks, stringSerializers } = npmPeers()('@platformatic/kafka');
@@ -8,6 +8,8 @@ export const open: OpenDriver = async (options, records) => {
     clientId: 'bench',
     bootstrapBrokers: options.brokers.split(','),
     idempotent: true,
+    retryDelay: RETRY_MS,
+    retries: 100,
     transactionalId: transactionalIdOf(options),
     acks: ProduceAcks.ALL,
     ...(options.text && { serializers: stringSerializers }),

@@ -27,12 +27,13 @@ function awaitedCall({ send, sendBatch, transact }: Driver, { awaited }: Options
 function awaitEach(driver: Driver, options: Options, quota: Quota, callers: number): Promise<void> {
   const call = awaitedCall(driver, options);
   const recordsPerCall = options.awaited === 'batch' ? BATCH_RECORDS : 1;
+  const grant = Math.min(callers, CALLS_PER_CLOCK_READ);
   let granted = 0;
   return inParallel(callers, async () => {
     for (;;) {
       if (granted === 0) {
-        if (!quota.take(CALLS_PER_CLOCK_READ * recordsPerCall)) return;
-        granted = CALLS_PER_CLOCK_READ;
+        if (!quota.take(grant * recordsPerCall)) return;
+        granted = grant;
       }
       granted--;
       await call();
