@@ -75,7 +75,9 @@ export async function ship(given: Plan, run: Run, workerUrl: string): Promise<Su
       const { ExactlyOnce } = await import('./exactly-once/exactly-once');
       exactlyOnce = new ExactlyOnce({ plan, checkpoint, saver, destination, rejects, run });
     }
-    const separate = exactlyOnce ? [] : separateCommitters(plan, checkpoint.places, saver, badLines, run);
+    const separate = exactlyOnce
+      ? []
+      : separateCommitters(plan, checkpoint.places, saver, badLines, destination, run);
     if (destination && hasSeparateInputs(plan))
       ends.push(new InputWaits(separate, destination.producer, run).close);
     pipelines = pool.workers.map((workers, index) => {

@@ -19,6 +19,7 @@ export class Destination {
   /** The topics that files have waited for, each with its partition count, or with 0 while they still do. */
   readonly awaitedTopics = new Map<string, number>();
   private readonly creations = new Map<string, Promise<void>>();
+  private flushing?: Promise<unknown>;
   private connected?: Promise<void>;
   private closed?: Promise<RecordCounts>;
 
@@ -69,6 +70,17 @@ export class Destination {
       return undefined;
     }
   }
+
+  /** Sends what lingers for more records, which will not come before it is acknowledged. */
+  readonly endLinger = (): void => {
+    // Receipts report the failures.
+    this.flushing ??= this.producer
+      .flush()
+      .catch(() => {})
+      .finally(() => {
+        this.flushing = undefined;
+      });
+  };
 
   /** Resolves once the topic can be written to, or the run stops. `file` is named if that takes long. */
   untilCreated(topic: string, file: string): Promise<void> {

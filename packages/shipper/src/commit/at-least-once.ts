@@ -27,6 +27,7 @@ interface Parts {
   saver: Saver;
   badLines: BadLines;
   run: Run;
+  endLinger: (() => void) | undefined;
   onFailure(error: Error): void;
 }
 
@@ -68,6 +69,7 @@ export class AtLeastOnce implements Committer {
     this.isResending &&= window.committedBytes < window.admittedBytes;
     if (this.isResending || this.steps >= MAX_WAITING_STEPS) return false;
     if (window.tryAdmit(bytes)) return true;
+    this.parts.endLinger?.();
     // With nothing to write, the save makes room at once.
     this.saveNow();
     return window.tryAdmit(bytes);
@@ -84,6 +86,7 @@ export class AtLeastOnce implements Committer {
   }
 
   async idle(): Promise<void> {
+    if (this.working) this.parts.endLinger?.();
     while (this.working) await this.working;
   }
 

@@ -1,3 +1,4 @@
+import type { Destination } from '../append/destination';
 import type { Places } from '../checkpoint/places';
 import type { Saver } from '../checkpoint/saver';
 import { hasSeparateInputs, type Plan } from '../plan';
@@ -19,6 +20,7 @@ export function separateCommitters(
   places: Places,
   saver: Saver,
   badLines: BadLines[],
+  destination: Destination | undefined,
   run: Run,
 ): AtLeastOnce[] {
   const part = Math.max(MIN_PART_BYTES, Math.floor(WINDOW_BYTES / plan.inputs.length));
@@ -29,8 +31,10 @@ export function separateCommitters(
       if (isOwn) reportStoppedInput(plan, run, index, error.message);
       else run.fail(error.message);
     }
+    // A follower's linger is short, and one input's stalled topic would hold up a flush for all.
+    const endLinger = plan.follow ? undefined : destination?.endLinger;
     const window = new Window(windowBytes, run.clock);
-    return new AtLeastOnce({ window, places, saver, badLines: badLines[index], run, onFailure });
+    return new AtLeastOnce({ window, places, saver, badLines: badLines[index], run, endLinger, onFailure });
   });
 }
 
