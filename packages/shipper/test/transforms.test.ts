@@ -121,7 +121,7 @@ it("sends all of a line's messages or none, to the topics that the transform nam
 it('never skips an internal error as a bad line', async () => {
   const recipe = { headers: [], source: 'json', maxLineBytes: 1000, skipBadLines: true, ordered: true };
   const own = {
-    tryAppend() {
+    tryAppendMany() {
       throw new TypeError('a bug');
     },
   };
@@ -130,12 +130,11 @@ it('never skips an internal error as a bad line', async () => {
     sequence: 0,
     origin: { file: 'a' },
     offset: 0,
-    linesBefore: [0],
+    cells: [0, 0],
     partitionCount: 1,
   };
-  expect(
-    await new ChunkShipper(recipe, new Sequencer(), { producer: { topic: () => own } }).ship(chunk),
-  ).toMatchObject({
+  const target = { producer: { topic: () => own }, topic: 'logs', wallMs: Date.now };
+  expect(await new ChunkShipper(recipe, new Sequencer(), target).ship(chunk)).toMatchObject({
     badLines: [],
     doneBytes: 0,
     failure: expect.stringMatching(/internal error.*a bug/),
