@@ -109,8 +109,9 @@ export class Contestant {
   async warmUp(): Promise<void> {
     const { client, workload } = this.entrant;
     const ms = WARM_UP_MS[client] ?? NODE_WARM_UP_MS;
+    // An idle producer sends one record, and its warm-up is then the time to settle.
     if (workload.job?.rate === 0) await this.run({ ms, records: 1 });
-    else await this.run({ ms: workload.receiver === 'cluster' ? ms + NODE_WARM_UP_MS : ms });
+    await this.run({ ms: workload.receiver === 'cluster' ? ms + NODE_WARM_UP_MS : ms });
   }
 
   async #received(): Promise<Received> {

@@ -163,7 +163,7 @@ export const rows: Record<string, Row> = {
       zstd: logs('zstd'),
     }).flatMap(([id, workload]) => [
       variant(id, id, workload),
-      variant(`${id}-small`, `${id}, 4 KiB batches`, workload, { 'option.batchBytes': 4096 }),
+      variant(`${id}-small`, `${id}, 16 KiB batches`, workload, { 'option.batchBytes': 16_384 }),
     ]),
   },
   'node-keyed': { title: 'Keyed JSON in arrays, beside Node clients', entrants: beside(nodePeers, keyed) },
