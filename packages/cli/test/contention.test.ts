@@ -64,7 +64,7 @@ it.each([
   ['--threads 1,0', 'Each item of --threads must be a whole number from 1 to 128, not "0"'],
   ['--partitions 1000000', 'from 1 to 10000'],
   ['--designs segmented,', 'must be one of segmented, global'],
-  ['--runs 100 --ms 60000', 'would take 4501 minutes'],
+  ['--runs 100 --ms 60000', 'would take 3001 minutes'],
   ['--lock missing.mjs', 'there is no file missing.mjs'],
   ['--html missing/r.html', '--html cannot write missing/r.html'],
 ])('refuses %s', async (words, message) => {

@@ -13,7 +13,8 @@ import { Signal, type Task } from './task';
 export interface Appender {
   /** Returns false if it waited for memory instead. The caller then tries again. */
   append(record: TestRecord): boolean;
-  close(): void;
+  /** Ends a run. */
+  finish?(): void;
 }
 
 const LOOK_UP_EVERY_MS = 5;
@@ -46,11 +47,6 @@ export async function createAppender(task: Task): Promise<Appender> {
       if (!isIn) waitForRoom();
       kept?.release();
       return isIn;
-    },
-    close() {
-      // The session would take its port's closing for the sender's death.
-      port.removeAllListeners();
-      port.close();
     },
   };
 }

@@ -12,11 +12,16 @@ const VALUE_LENGTH = 0x01c8;
 /** Reads every drained record, as the sender's checksum would, and notes whose it is. */
 export class Audit {
   /** By the writer's number, less one. */
-  readonly found: Found[];
+  readonly #found: Found[];
   #bytes = Buffer.alloc(0);
 
   constructor(writers: number) {
-    this.found = Array.from({ length: writers }, () => ({ records: 0, sum: 0 }));
+    this.#found = Array.from({ length: writers }, () => ({ records: 0, sum: 0 }));
+  }
+
+  /** Returns what has been found since the last call. */
+  takeFound(): Found[] {
+    return this.#found.splice(0, Infinity, ...this.#found.map(() => ({ records: 0, sum: 0 })));
   }
 
   /** Throws unless the chunks are `count` whole records in Kafka's format. */
@@ -48,8 +53,8 @@ export class Audit {
     differences |= view.getInt32(at + Value.numberAgain, true) ^ number;
     for (let offset = Value.filling; offset < Value.numberAgain; offset += 4)
       differences |= view.getInt32(at + offset, true) ^ filling;
-    if (differences !== 0 || writer < 1 || writer > this.found.length) return false;
-    const found = this.found[writer - 1];
+    if (differences !== 0 || writer < 1 || writer > this.#found.length) return false;
+    const found = this.#found[writer - 1];
     found.records++;
     found.sum = (found.sum + number) | 0;
     return true;

@@ -1,6 +1,6 @@
-import { DesignProcess } from './design-process';
-import { type Design, type Measured, PERCENTILES, type Run, type Scenario } from './scenario';
+import { type Design, type Measured, PERCENTILES, type Scenario } from './scenario';
 import { median } from './statistics';
+import { TrialProcess } from './trial-process';
 
 export interface Plan {
   designs: Design[];
@@ -26,16 +26,11 @@ export type Result = Scenario & { design: string; runs: number; ms: number } & (
   );
 
 const WARM_UP_MS = 150;
+const START_MS = 100;
 
-/** New threads start with cold code, so each count of threads warms up, and so does each path through the append. */
-function needsWarmUp(scenario: Scenario, index: number, scenarios: Scenario[]): boolean {
-  const earlier = scenarios.slice(0, index).filter(({ threads }) => threads >= scenario.threads);
-  return !earlier.some(({ keys, memory }) => keys === scenario.keys && memory === scenario.memory);
-}
-
-/** The time for which threads append, which is nearly all of the time that the plan takes. */
+/** About how long the plan takes. */
 export function durationMsOf({ designs, scenarios, runs, ms }: Plan): number {
-  return designs.length * scenarios.length * (runs * ms + WARM_UP_MS);
+  return designs.length * scenarios.length * (START_MS + WARM_UP_MS + runs * ms);
 }
 
 export const describeScenario = ({ threads, partitions, keys, memory }: Scenario): string =>
@@ -55,53 +50,56 @@ function figuresOf(runs: Measured[]): Figures {
   };
 }
 
-/** One design's runs. After its first failure it runs no more, and none of its figures count. */
-class Entrant {
-  readonly process = new DesignProcess();
-  readonly measured = new Map<Scenario, Measured[]>();
-  error: string | undefined;
-
-  constructor(readonly design: Design) {}
-
-  async run(scenario: Scenario, ms: number, counts: boolean): Promise<void> {
-    if (this.error) return;
-    const run: Run = { ...scenario, design: this.design, ms };
-    const outcome = await this.process.run(run);
-    if ('error' in outcome) {
-      this.error = `${outcome.error} (${describeScenario(scenario)})`;
-      await this.process.stop();
-    } else if (counts) this.measured.set(scenario, [...(this.measured.get(scenario) ?? []), outcome]);
+/** Returns each design's runs in one scenario, and notes in `errors` the designs that fail. */
+async function measure(
+  plan: Plan,
+  scenario: Scenario,
+  errors: Map<Design, string>,
+): Promise<Map<Design, Measured[]>> {
+  const trials = plan.designs
+    .filter((design) => !errors.has(design))
+    .map((design) => ({
+      design,
+      process: new TrialProcess({ ...scenario, design }),
+      runs: [] as Measured[],
+    }));
+  try {
+    // The designs take turns, and each round starts one later, so a slow spell of the machine falls on them all.
+    for (let round = 0; round <= plan.runs; round++) {
+      for (let turn = 0; turn < trials.length; turn++) {
+        const { design, process, runs } = trials[(round + turn) % trials.length];
+        if (errors.has(design)) continue;
+        const isWarmUp = round === 0;
+        const outcome = await process.run(isWarmUp ? WARM_UP_MS : plan.ms);
+        if ('error' in outcome) {
+          errors.set(design, `${outcome.error} (${describeScenario(scenario)})`);
+          await process.stop();
+        } else if (!isWarmUp) runs.push(outcome);
+      }
+    }
+  } finally {
+    await Promise.all(trials.map(({ process }) => process.stop()));
   }
+  return new Map(trials.map(({ design, runs }) => [design, runs]));
 }
 
-/** Measures every design in every scenario. `onScenario` is told of each one before it begins. */
+/** Measures every design in every scenario. A design that fails once runs no more, and none of its figures count. */
 export async function compare(
   plan: Plan,
   onScenario: (scenario: Scenario, index: number) => void,
 ): Promise<Result[]> {
-  const { scenarios, runs, ms } = plan;
-  const entrants = plan.designs.map((design) => new Entrant(design));
-  try {
-    for (const [index, scenario] of scenarios.entries()) {
-      onScenario(scenario, index);
-      if (needsWarmUp(scenario, index, scenarios))
-        for (const entrant of entrants) await entrant.run(scenario, WARM_UP_MS, false);
-      // The designs take turns, and each round starts one later, so a slow spell of the machine falls on them all.
-      for (let round = 0; round < runs; round++) {
-        for (let turn = 0; turn < entrants.length; turn++)
-          await entrants[(round + turn) % entrants.length].run(scenario, ms, true);
-      }
-    }
-  } finally {
-    await Promise.all(entrants.map(({ process }) => process.stop()));
+  const { designs, scenarios, runs, ms } = plan;
+  const errors = new Map<Design, string>();
+  const measured: Map<Design, Measured[]>[] = [];
+  for (const [index, scenario] of scenarios.entries()) {
+    onScenario(scenario, index);
+    measured.push(await measure(plan, scenario, errors));
   }
-  return scenarios.flatMap((scenario) =>
-    entrants.map(({ design, error, measured }) => ({
-      design: design.name,
-      ...scenario,
-      runs,
-      ms,
-      ...(error ? { error } : figuresOf(measured.get(scenario) ?? [])),
-    })),
+  return scenarios.flatMap((scenario, index) =>
+    designs.map((design) => {
+      const error = errors.get(design);
+      const outcome = error === undefined ? figuresOf(measured[index].get(design) ?? []) : { error };
+      return { design: design.name, ...scenario, runs, ms, ...outcome };
+    }),
   );
 }

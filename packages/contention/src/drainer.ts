@@ -101,7 +101,7 @@ class Drainer {
   }
 }
 
-/** Prepares the arenas, and returns the work of the run: to drain them until every other thread has stopped. */
+/** Prepares the arenas, and returns the work of a run: to drain them until every other thread has stopped. */
 export async function prepareToDrain(task: Task): Promise<() => Found[]> {
   const { arenas, signals } = task;
   const audit = new Audit(task.threads);
@@ -117,6 +117,6 @@ export async function prepareToDrain(task: Task): Promise<() => Found[]> {
       Atomics.wait(signals, Signal.phase, phase, CLOCK_TICK_MS);
     }
     for (const drainer of drainers) drainer.finish(performance.now());
-    return audit.found;
+    return audit.takeFound();
   };
 }

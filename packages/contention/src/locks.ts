@@ -23,7 +23,9 @@ export const dequeOf = (partition: number): number => dequeAt(MAX_TOPICS + parti
 
 /** Loads and checks the user's file. `words` is rounded up to whole cache lines. */
 export async function loadLock(url: string): Promise<UserLock> {
-  const module = await import(url);
+  const module = await import(url).catch((error) => {
+    throw new Error(`It cannot be loaded: ${error}`);
+  });
   const { lock, unlock, words = LINE_WORDS } = module.lock ? module : (module.default ?? module);
   for (const [name, exported] of Object.entries({ lock, unlock })) {
     if (typeof exported !== 'function') throw new Error(`It must export a function ${name}(state, thread).`);

@@ -35,7 +35,7 @@ export function createPoster(task: Task): Appender {
       end += keyBytes + Value.bytes;
       return true;
     },
-    close() {
+    finish() {
       post();
       Atomics.add(signals, Signal.writersDone, 1);
     },
@@ -46,7 +46,7 @@ export function createPoster(task: Task): Appender {
 export async function prepareToOwn(task: Task): Promise<() => void> {
   const { ports, signals, threads } = task;
   const keyBytes = keyBytesOf(task);
-  const { append, close } = await createAppender(task);
+  const { append } = await createAppender(task);
 
   function unpack(port: MessagePort, index: number): boolean {
     const parcel: Uint8Array | undefined = receiveMessageOnPort(port)?.message;
@@ -67,10 +67,8 @@ export async function prepareToOwn(task: Task): Promise<() => void> {
       const writersAreDone = Atomics.load(signals, Signal.writersDone) === threads;
       const posts = Atomics.load(signals, Signal.posts);
       if (ports.filter(unpack).length > 0) continue;
-      if (writersAreDone) break;
+      if (writersAreDone) return;
       Atomics.wait(signals, Signal.posts, posts, 1);
     }
-    for (const port of ports) port.close();
-    close();
   };
 }

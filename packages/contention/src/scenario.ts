@@ -16,10 +16,8 @@ export interface Scenario {
   memory: (typeof MEMORIES)[number];
 }
 
-/** One timed run of one design. */
-export interface Run extends Scenario {
+export interface Trial extends Scenario {
   design: Design;
-  ms: number;
 }
 
 /** The buffer's total size, and how long a drained batch keeps its blocks, as if a broker took that long. */
@@ -38,5 +36,5 @@ export interface Measured {
 
 export const PERCENTILES = { p50: 50, p90: 90, p99: 99, p999: 99.9, p9999: 99.99, max: 100 };
 
-/** What a design's process answers to a `Run`. */
+/** What a design's process answers after each run. */
 export type Outcome = Measured | { error: string };

@@ -1,5 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
-import type { Run } from './scenario';
+import type { Trial } from './scenario';
 
 /** The Int32 words that a run's threads share besides the arena. Busy groups are 128 bytes apart. */
 export enum Signal {
@@ -26,8 +26,8 @@ export enum Phase {
   stopped,
 }
 
-/** What one thread does in one run. */
-export interface Task extends Run {
+/** What one thread does in each run. */
+export interface Task extends Trial {
   role: 'writer' | 'owner' | 'drainer';
   /** From 1. The writers come first, then the owner if there is one, and then the drainer. */
   thread: number;

@@ -11,7 +11,7 @@ const samples = new Float32Array(2 ** 18);
 /** Returns the work of a thread that appends as fast as it can until the run ends. */
 export async function prepareToWrite(task: Task): Promise<() => Written> {
   const { signals } = task;
-  const { append, close } = task.design.kind === 'owner' ? createPoster(task) : await createAppender(task);
+  const { append, finish } = task.design.kind === 'owner' ? createPoster(task) : await createAppender(task);
   const recordNumbered = recordsOf(task.thread, task.keys);
   let records = 0;
 
@@ -24,6 +24,7 @@ export async function prepareToWrite(task: Task): Promise<() => Written> {
   }
 
   return () => {
+    records = 0;
     let sampled = 0;
     let longestMs = 0;
     let nowMs = performance.now();
@@ -36,7 +37,7 @@ export async function prepareToWrite(task: Task): Promise<() => Written> {
       // The longest wait is rarely a sampled one, so it is taken from whole groups. That adds a few microseconds.
       longestMs = Math.max(longestMs, nowMs - startMs);
     } while (Atomics.load(signals, Signal.phase) === Phase.running);
-    close();
+    finish?.();
     return { records, sampledMs: samples.slice(0, sampled), longestMs };
   };
 }

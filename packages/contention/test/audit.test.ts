@@ -11,7 +11,7 @@ function audit(records, written) {
   const reader = new Audit(written.length);
   const bytes = Buffer.concat(records);
   reader.read([bytes.subarray(0, 50), bytes.subarray(50)], records.length);
-  checkNoneLost(written, reader.found);
+  checkNoneLost(written, reader.takeFound());
 }
 
 it('accepts whole records of several writers, across chunks', () => {

@@ -12,7 +12,7 @@ const MAX_MINUTES = 60;
 export const flags = {
   threads: { value: 'LIST', default: '1,2,4', help: `Threads that append, up to ${MAX_THREADS}` },
   partitions: { value: 'LIST', default: '12', help: `Partitions, up to ${MAX_PARTITIONS}` },
-  keys: { value: 'LIST', default: KEY_PATTERNS.join(), help: 'No keys, random keys, or 90% the same key' },
+  keys: { value: 'LIST', default: 'keyed,hot', help: 'keyless, keyed (at random) or hot (90% the same key)' },
   memory: {
     value: 'LIST',
     default: 'ample',
@@ -21,7 +21,7 @@ export const flags = {
   designs: { value: 'LIST', default: DESIGNS.join(), help: "segmented is millrace's own" },
   lock: { value: 'FILE', repeatable: true, help: 'Add a module that exports lock and unlock(state, thread)' },
   runs: { value: 'N', integer: { min: 1, max: 100 }, default: 3, help: 'Runs of each combination' },
-  ms: { value: 'N', integer: { min: 10, max: 60_000 }, default: 80, help: 'Milliseconds in each run' },
+  ms: { value: 'N', integer: { min: 10, max: 60_000 }, default: 90, help: 'Milliseconds in each run' },
   json: { help: 'Print an array of results, and no table' },
   html: { value: 'FILE', help: 'Also write a page of charts, which needs no network' },
 } as const;
