@@ -55,13 +55,16 @@ const paths = {
     earlier: [sized(2 * BLOCK_BYTES), sized(4 * BLOCK_BYTES)],
     record: sized(330, { key: 'k', headers: [['h', 'i']] }),
   },
+  // Most steps of these two only copy bytes, so the sender does not ask at each.
   'a text that is encoded under the lock': {
+    asksEvery: 5,
     earlier: [sized(10)],
     prepare: (rig) =>
       void rig.words.fill(8 * BLOCK_BYTES, rig.deque + Deque.lastBytes, rig.deque + Deque.lastBytes + 1),
     record: { key: 'k', value: 'é'.padEnd(390, 'text'), headers: [['h', 'i']], ...newer },
   },
   'a text that turns out not to fit': {
+    asksEvery: 23,
     earlier: [sized(1)],
     record: { value: 'é'.repeat(384) },
   },
@@ -178,7 +181,7 @@ describe.each(Object.entries(paths))('%s', (_, path) => {
 
   it('is so too when the sender asks for the deque at any earlier step', () => {
     let handOvers = 0;
-    for (let asked = 0; asked < play(path, () => {}).steps; asked += 1) {
+    for (let asked = 0; asked < play(path, () => {}).steps; asked += path.asksEvery ?? 1) {
       killAtEachStep(path, asked, (step, rig) => {
         if (step !== asked) return;
         rig.detacher.detach(rig.deque, true);

@@ -4,6 +4,7 @@ import { bodyEncoder } from './body-encoder';
 import {
   Copy,
   copyBeyond,
+  copyExactly,
   copyInto,
   Varint,
   varintBytes,
@@ -45,7 +46,7 @@ export type BatchWriter = ReturnType<typeof createBatchWriter>;
  */
 export function createBatchWriter(arena: Arena, writer: number, batchBytes: number) {
   const { words, floats, bytes, view } = arena;
-  const { scratch, view: scratchView, partsOf } = bodyEncoder;
+  const { scratch, view: scratchView } = bodyEncoder;
   /** No call stands between a commit and its count, so the count tells what was accepted even after a stack overflow. */
   const progress = { written: 0 };
 
@@ -258,24 +259,40 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
 
   /** Copies a body that reaches the end of its extent or goes beyond it, and moves to the chain's last extent. */
   function copyAcrossExtents(deque: number, record: PendingRecord, bodyAt: number): number {
-    let at = bodyAt;
-    const advance = (): void => {
-      const extent = words[deque + Deque.extent];
-      words[extent + Extent.end] = at;
-      moveTo(deque, words[extent + Extent.next]);
-      at = words[deque + Deque.cursor];
-    };
-    for (const part of partsOf(record)) {
-      for (let copied = 0; copied < part.length; ) {
-        if (at === words[deque + Deque.limit]) advance();
-        const piece = part.subarray(copied, copied + words[deque + Deque.limit] - at);
-        copyInto(bytes, at, piece);
-        copied += piece.length;
-        at += piece.length;
-      }
-    }
-    while (words[words[deque + Deque.extent] + Extent.next] !== NONE) advance();
+    const { start, end, long, longAt, longFrom, longBytes } = record;
+    let at = copyPart(deque, null, start, long === null ? end : longAt, bodyAt);
+    if (long !== null)
+      at = copyPart(deque, null, longAt, end, copyPart(deque, long, longFrom, longFrom + longBytes, at));
+    while (words[words[deque + Deque.extent] + Extent.next] !== NONE) at = leaveExtent(deque, at);
     return at;
+  }
+
+  /** Copies bytes of `source`, or with null of the scratch buffer, into as many extents as they need. */
+  function copyPart(
+    deque: number,
+    source: Uint8Array | null,
+    start: number,
+    end: number,
+    to: number,
+  ): number {
+    let at = to;
+    for (let from = start; from < end; ) {
+      if (at === words[deque + Deque.limit]) at = leaveExtent(deque, at);
+      const length = Math.min(end - from, words[deque + Deque.limit] - at);
+      if (source === null && length < 2 * Copy.longBytes) copyExactly(scratchView, from, view, at, length);
+      else copyInto(bytes, at, (source ?? scratch).subarray(from, from + length));
+      from += length;
+      at += length;
+    }
+    return at;
+  }
+
+  /** Ends the current extent's records at `at`, and returns where those of the next begin. */
+  function leaveExtent(deque: number, at: number): number {
+    const extent = words[deque + Deque.extent];
+    words[extent + Extent.end] = at;
+    moveTo(deque, words[extent + Extent.next]);
+    return words[deque + Deque.cursor];
   }
 
   return { progress, write, writeInNewMemory };

@@ -85,6 +85,23 @@ export function copyBeyond(
   }
 }
 
+/** As `copyBeyond`, but it touches no byte beyond the end. */
+export function copyExactly(
+  source: DataView,
+  from: number,
+  target: DataView,
+  to: number,
+  length: number,
+): void {
+  const lastStride = length - Copy.strideBytes;
+  if (lastStride < 0)
+    for (let at = 0; at < length; at++) target.setUint8(to + at, source.getUint8(from + at));
+  else {
+    copyBeyond(source, from, target, to, lastStride);
+    copyBeyond(source, from + lastStride, target, to + lastStride, Copy.strideBytes);
+  }
+}
+
 function copyStrideAsIntegers(source: DataView, from: number, target: DataView, to: number): void {
   for (let at = 0; at < Copy.strideBytes; at += 4) target.setInt32(to + at, source.getInt32(from + at));
 }

@@ -17,8 +17,6 @@ import { RefusalHandlers } from './refusal-handlers';
 const LOOK_UP_EVERY_MS = 50;
 /** Fewer outcomes than this are handled before the sender can post the next. */
 const MANY_OUTCOMES = 64;
-/** A longer message of outcomes is handled in slices of this many. */
-const OUTCOMES_PER_SLICE = 256;
 
 export type OnReply = (failure: Failure | null, transactionNumber?: number, offsets?: GroupOffset[]) => void;
 
@@ -148,12 +146,10 @@ export class SenderLink {
    */
   #onArrival(message: SenderMessage): void {
     const isLong = message.kind === 'delivered' && hasManyRecords(message.receipts);
-    if (isLong) for (const receipts of slicesOf(message.receipts)) this.#postpone({ ...message, receipts });
-    else if (this.#postponed.length > 0) this.#postpone(message);
+    if (isLong || this.#postponed.length > 0) this.#postpone(message);
     else this.#onMessage(message);
   }
 
-  /** Each has an immediate of its own, so the code that awaits its promises runs while they are still in the cache. */
   #postpone(message: SenderMessage): void {
     this.#postponed.push(message);
     setImmediate(() => this.#handleNextPostponed());
@@ -189,10 +185,4 @@ function hasManyRecords(receipts: ArrayLike<number>): boolean {
   for (let at = 0; at < receipts.length && records < MANY_OUTCOMES; at += Receipt.size)
     records += receipts[at + Receipt.count];
   return records >= MANY_OUTCOMES;
-}
-
-function* slicesOf(receipts: Float64Array | number[]): Generator<Float64Array> {
-  const all = receipts instanceof Float64Array ? receipts : Float64Array.from(receipts);
-  const length = OUTCOMES_PER_SLICE * Receipt.size;
-  for (let at = 0; at < all.length; at += length) yield all.subarray(at, at + length);
 }
