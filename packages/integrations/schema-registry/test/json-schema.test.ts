@@ -39,6 +39,9 @@ const draft = (number) => ({
       : 'https://json-schema.org/draft/2020-12/schema',
 });
 
+const DRAFT_2019 = 'https://json-schema.org/draft/2019-09/schema';
+const listOf = (type) => ({ $id: type, $ref: 'list', $defs: { item: { $dynamicAnchor: 'item', type } } });
+
 async function expectVerdicts(schema, good, bad, options = {}) {
   const serialize = await serializer('jsonSchema', schema, options);
   for (const value of good) expect(textOf(serialize(value))).toBe(JSON.stringify(value));
@@ -98,6 +101,8 @@ it('refuses what JSON would lose', async () => {
     new Set([1]),
     Promise.resolve(),
     new Error(PRIVATE),
+    Object.assign(new Error(PRIVATE), { code: 'E' }),
+    Object.assign(new Map([[1, 2]]), { name: 'a' }),
   ];
   const cycle = [];
   cycle.push(cycle);
@@ -176,6 +181,112 @@ it.each([
     [[1]],
   ],
   ['a schema of true', true, [1], []],
+  [
+    'duplicates in a tuple',
+    { ...draft(2020), prefixItems: [true, true], items: { type: 'string' }, uniqueItems: true },
+    [[1, '1']],
+    [[1, 1]],
+  ],
+  [
+    'duplicates with inherited names',
+    { uniqueItems: true },
+    [[{ valueOf: 1 }, { valueOf: 2 }]],
+    [
+      [
+        { a: 1, constructor: {} },
+        { constructor: {}, a: 1 },
+      ],
+    ],
+  ],
+  [
+    'a pointer past a $ref',
+    { $ref: '#/components/a/items', components: { a: { $ref: '#', items: { type: 'null' } } } },
+    [null],
+    [1],
+  ],
+  [
+    'a part of an older draft',
+    {
+      ...draft(2020),
+      $ref: 'old',
+      $defs: { a: { ...draft(4), id: 'old', const: 1, minimum: 0, exclusiveMinimum: true } },
+    },
+    [2],
+    [0],
+  ],
+  [
+    'properties that only a failed if has seen',
+    {
+      ...draft(2020),
+      if: { properties: { a: { const: 1 } } },
+      else: { properties: { b: true } },
+      unevaluatedProperties: false,
+    },
+    [{ a: 1 }],
+    [{ a: 2 }, { a: 1, b: 1 }],
+  ],
+  [
+    'items that contains has not matched',
+    { ...draft(2020), contains: { const: 1 }, unevaluatedItems: { type: 'null' } },
+    [[null, 1]],
+    [[1, 2]],
+  ],
+  [
+    'items that contains matched in 2019',
+    { $schema: DRAFT_2019, contains: { const: 1 }, unevaluatedItems: false },
+    [],
+    [[1]],
+  ],
+  [
+    'items that only a failed branch has seen',
+    { ...draft(2020), anyOf: [{ items: { type: 'string' } }, true], unevaluatedItems: { type: 'null' } },
+    [['a', 'b'], [null]],
+    [['a', null]],
+  ],
+  [
+    'a $dynamicRef to a plain anchor',
+    { ...draft(2020), items: { $dynamicRef: '#n' }, $defs: { n: { $anchor: 'n', type: 'null' } } },
+    [[null]],
+    [[1]],
+  ],
+  [
+    'one list with two kinds of item',
+    {
+      ...draft(2020),
+      properties: { a: { $ref: 'null' }, b: { $ref: 'string' } },
+      $defs: {
+        list: { $id: 'list', items: { $dynamicRef: '#item' }, $defs: { item: { $dynamicAnchor: 'item' } } },
+        nulls: listOf('null'),
+        strings: listOf('string'),
+      },
+    },
+    [{ a: [null], b: ['a'] }],
+    [{ a: ['a'] }, { a: [null], b: [null] }],
+  ],
+  [
+    'a $recursiveRef within a part',
+    { $schema: DRAFT_2019, properties: { a: { $id: 'a', type: 'array', items: { $recursiveRef: '#' } } } },
+    [{ a: [[]] }],
+    [{ a: [{}] }],
+  ],
+  [
+    'a $recursiveRef that the root takes over',
+    {
+      $schema: DRAFT_2019,
+      $recursiveAnchor: true,
+      $ref: 'tree',
+      maxItems: 1,
+      $defs: { tree: { $id: 'tree', $recursiveAnchor: true, items: { $recursiveRef: '#' } } },
+    },
+    [[[1]]],
+    [[[1, 2]]],
+  ],
+  [
+    'a value that must be a schema',
+    { ...draft(2020), $ref: draft(2020).$schema },
+    [{ items: { type: 'null' } }],
+    [{ items: { type: 1 } }],
+  ],
 ])('judges %s by the standard', (_, schema, good, bad) => expectVerdicts(schema, good, bad));
 
 it('reads each reference by its own draft, and finds it by its name from anywhere', async () => {
@@ -188,4 +299,59 @@ it('reads each reference by its own draft, and finds it by its name from anywher
     const schema = { ...draft(2020), ...ids, prefixItems: [{ $ref: 'a/pair.json#' }] };
     await expectVerdicts(schema, [[[1]]], [[[0]], [[1, 1]]], { references });
   }
+});
+
+it('names an unevaluated member, and checks deep nesting without doubling the work at each level', async () => {
+  let checks = 0;
+  const ajv = { keywords: [{ keyword: 'counted', validate: () => ++checks > 0 }] };
+  const branch = { counted: true, properties: { next: { $ref: '#' }, list: { unevaluatedItems: false } } };
+  const serialize = await serializer(
+    'jsonSchema',
+    { ...draft(2020), anyOf: [branch], unevaluatedProperties: false },
+    { ajv },
+  );
+  serialize(Array.from({ length: 16 }).reduce((next) => ({ next }), {}));
+  expect(checks).toBeLessThan(16 * 16);
+  expectMismatches(serialize, [
+    [{ next: { 'a/b': PRIVATE } }, ['next', 'a/b']],
+    [{ list: [PRIVATE] }, ['list', 0]],
+  ]);
+});
+
+it("follows references in ajv's own schemas, in a program's keyword and under a discriminator", async () => {
+  const schemas = [{ $id: 'cents.json', type: 'integer' }];
+  await expectVerdicts({ $ref: 'cents.json' }, [1], ['1'], {
+    ajv: { schemas, strict: true, validateSchema: true },
+  });
+  const keywords = [{ keyword: 'each', macro: (items) => ({ items }) }];
+  await expectVerdicts({ each: { $ref: '#/$defs/a' }, $defs: { a: { type: 'null' } } }, [[null]], [[1]], {
+    ajv: { keywords },
+  });
+  const $defs = { a: { properties: { kind: { const: 'a' } }, required: ['kind', 'n'] } };
+  const tagged = {
+    type: 'object',
+    discriminator: { propertyName: 'kind' },
+    oneOf: [{ $ref: '#/$defs/a' }],
+    $defs,
+  };
+  await expectVerdicts(tagged, [{ kind: 'a', n: 1 }], [{ kind: 'a' }], { ajv: { discriminator: true } });
+});
+
+it.each([
+  [{ pattern: '^[^\\h]+$' }, 'Invalid regular expression'],
+  [{ $ref: 'other.json' }, 'no reference supplies other.json'],
+  [{ $ref: '#/constructor' }, 'no schema at #/constructor'],
+  [{ $schema: DRAFT_2019, items: { ...draft(2020), $id: 'a' } }, 'of draft 2020'],
+])('refuses %j, which it could not check', (schema, reason) =>
+  expect(serializer('jsonSchema', schema)).rejects.toMatchObject({
+    code: 'INVALID_SCHEMA',
+    message: expect.stringContaining(reason),
+  }),
+);
+
+it("finds unevaluated properties under ajv's strict mode, and takes no default from a failed branch", async () => {
+  const oneOf = [{ properties: { a: { const: 1 }, b: { default: 0 } } }, { properties: { a: { const: 2 } } }];
+  const schema = { ...draft(2020), type: 'object', oneOf, unevaluatedProperties: false };
+  for (const ajv of [{ strict: true }, { useDefaults: true }])
+    await expectVerdicts(schema, [{ a: 2 }], [{ a: 2, b: 0 }], { ajv });
 });

@@ -206,3 +206,8 @@ it('writes a length of any size before a message', async () => {
     }
   }
 });
+
+it('refuses a number as the key of a Map if its text has other digits', async () => {
+  const serialize = await serializer('protobuf', 'syntax = "proto3"; message M { map<int64, bool> m = 1; }');
+  expectMismatches(serialize, [[{ m: new Map([[2 ** 60, true]]) }, ['m']]]);
+});

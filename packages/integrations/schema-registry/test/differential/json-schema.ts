@@ -76,7 +76,8 @@ function makeSchema(chance, draft, targets, depth) {
         { not: a },
         { if: a, else: b },
       ]);
-      return made(schema, () => pick(parts).value());
+      const closed = sometimes({ unevaluatedProperties: false, unevaluatedItems: false });
+      return made({ ...schema, ...closed }, () => pick(parts).value());
     }
     default: {
       const parts = some(NAMES, 1, 3).map((name) => [name, inner()]);

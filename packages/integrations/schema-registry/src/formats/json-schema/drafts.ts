@@ -16,11 +16,16 @@ const SINCE: [Draft, string[]][] = [
   [6, ['const', 'contains', 'propertyNames']],
   [7, ['if', 'then', 'else']],
   [2019, ['dependentRequired', 'dependentSchemas', 'minContains', 'maxContains']],
-  [2019, ['unevaluatedItems', 'unevaluatedProperties']],
+  [2019, ['unevaluatedItems', 'unevaluatedProperties', '$recursiveRef', '$dynamicRef']],
   [2020, ['prefixItems']],
 ];
-const HOLD_VALUES = ['const', 'enum', 'default', 'examples', 'required', 'dependentRequired'];
-const HOLD_SCHEMAS_BY_NAME = [
+export const HOLD_SCHEMAS = [
+  ...['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'],
+  ...['items', 'prefixItems', 'additionalItems', 'unevaluatedItems', 'contains'],
+  ...['additionalProperties', 'unevaluatedProperties', 'propertyNames'],
+];
+export const HOLD_VALUES = ['const', 'enum', 'default', 'examples', 'required', 'dependentRequired'];
+export const HOLD_SCHEMAS_BY_NAME = [
   'properties',
   'patternProperties',
   'dependencies',
@@ -32,51 +37,17 @@ const HOLD_SCHEMAS_BY_NAME = [
 const CHECKS =
   /^(type|enum|const|required|not|if|then|else|(all|any|one)Of|multipleOf|format|pattern|uniqueItems|contains|items|dependencies|propertyNames|properties|(pattern|additional)(Properties|Items)|(min|max|exclusiveM)\w+)$/;
 
-/** ajv refuses some URNs, such as `urn:order`, and cannot resolve a name against any. */
-export const plainUri = (uri: string): string => uri.replace(/^urn:/i, 'x-urn:');
-
-export interface Target {
-  /** The draft that ajv will apply. */
-  draft: Draft;
-  /** The address under which ajv knows each reference, by the reference's name. */
-  addresses: Map<string, string>;
-  /** The program's own keywords, whose values are not schemas. */
-  ownKeywords: string[];
-}
-
-/** Rewrites a parsed schema in place. */
-export function translate(document: unknown, draft: Draft, target: Target): void {
-  const ids = new Set<unknown>();
-
-  function visit(schema: unknown): void {
-    if (!isObject(schema)) return;
-    if (Array.isArray(schema)) {
-      for (const item of schema) visit(item);
-      return;
-    }
-    // A `$ref` may point into a keyword that no draft has, such as `components`, so those are visited too.
-    for (const [keyword, value] of Object.entries(schema)) {
-      if (HOLD_VALUES.includes(keyword) || target.ownKeywords.includes(keyword)) continue;
-      visit(HOLD_SCHEMAS_BY_NAME.includes(keyword) && isObject(value) ? Object.values(value) : value);
-    }
-    translateKeywords(schema, draft, target);
-    if (typeof schema.$ref === 'string') translateRef(schema, draft, target, schema === document);
-    // Some generators give many parts the same id, which ajv refuses.
-    if (ids.has(schema.$id) && schema !== document) delete schema.$id;
-    ids.add(schema.$id);
-  }
-
-  if (isObject(document)) ids.add(plainUri(`${document.$id ?? document.id}`));
-  visit(document);
-}
-
-function translateKeywords(schema: Fields, draft: Draft, target: Target): void {
+/** Returns a copy of one schema, for the `target` draft that ajv will apply. The schemas within it are not copied. */
+export function translate(original: Fields, draft: Draft, target: Draft): Fields {
+  if (draft > target)
+    throw new Error(`a part of it is of draft ${draft}, so its own $schema must name that draft too`);
+  const schema = { ...original };
   for (const [since, keywords] of SINCE)
     if (draft < since) for (const keyword of keywords) delete schema[keyword];
-  if (draft === 4 && typeof schema.id === 'string') schema.$id ??= schema.id;
-  if (typeof schema.$id === 'string') schema.$id = plainUri(schema.$id);
+  if (draft < 2019 && typeof schema.$ref === 'string')
+    for (const keyword of Object.keys(schema)) if (CHECKS.test(keyword)) delete schema[keyword];
   // No draft has these. With them ajv would refuse the schema, let a null pass, or answer with a promise.
-  for (const keyword of ['id', 'nullable', '$async']) if (!isObject(schema[keyword])) delete schema[keyword];
+  for (const keyword of ['id', 'nullable', '$async']) delete schema[keyword];
 
   for (const [flag, limit] of [
     ['exclusiveMinimum', 'minimum'],
@@ -84,8 +55,12 @@ function translateKeywords(schema: Fields, draft: Draft, target: Target): void {
   ]) {
     if (typeof schema[flag] === 'boolean') schema[flag] = schema[flag] ? schema[limit] : undefined;
   }
-  if (target.draft === 2020 && Array.isArray(schema.items)) {
-    Object.assign(schema, { prefixItems: schema.items, items: schema.additionalItems });
+  if (target === 2020 && Array.isArray(schema.items)) {
+    Object.assign(schema, {
+      prefixItems: schema.items,
+      items: schema.additionalItems,
+      additionalItems: undefined,
+    });
   }
   if (Array.isArray(schema.enum) && schema.enum.length === 0)
     Object.assign(schema, { enum: undefined, not: {} });
@@ -94,20 +69,5 @@ function translateKeywords(schema: Fields, draft: Draft, target: Target): void {
   // ajv skips a property of this name.
   const odd = isObject(schema.properties) && Object.getOwnPropertyDescriptor(schema.properties, '__proto__');
   if (odd) schema.patternProperties = { ...(schema.patternProperties as Fields), '^__proto__$': odd.value };
-}
-
-function translateRef(schema: Fields, draft: Draft, target: Target, isRoot: boolean): void {
-  const $ref = (schema.$ref as string).replace(
-    /^[^#]+/,
-    (name) => target.addresses.get(name) ?? plainUri(name),
-  );
-  schema.$ref = $ref;
-  if (draft < 2019) {
-    for (const keyword of Object.keys(schema)) if (CHECKS.test(keyword)) delete schema[keyword];
-    if (!isRoot && !`${schema.$id}`.startsWith('#')) delete schema.$id;
-  } else if (!isRoot && schema.$id !== undefined) {
-    // ajv would follow this `$ref` for ever while it looks for the id.
-    delete schema.$ref;
-    schema.allOf = [...((schema.allOf ?? []) as unknown[]), { $ref }];
-  }
+  return schema;
 }

@@ -5,10 +5,7 @@ import { framed } from '../framing';
 import { Misfit, refuse, toError } from '../misfit';
 import { writeUtf8 } from '../scalars';
 import { snapshot } from './snapshot';
-import { validatorFor } from './validator';
-
-/** Turns off the options with which ajv changes the data that it checks. */
-const UNCHANGING = { removeAdditional: false, coerceTypes: false, useDefaults: false } as const;
+import { UNCHANGING, validatorFor } from './validator';
 
 export function jsonSchema(given: Options = {}): Format {
   // ajv also takes keywords as an object, by their names.
@@ -73,14 +70,15 @@ function toMisfit(errors: ValidateFunction['errors'], json: unknown): Misfit {
   // A choice such as `oneOf` has an error for each alternative, and the deepest says most.
   const depth = (error: ErrorObject) =>
     error.instancePath.split('/').length + Number(error.keyword === 'required');
-  const { instancePath, params, message } = (errors as ErrorObject[]).reduce((best, next) =>
+  const { instancePath, schemaPath, params, message } = (errors as ErrorObject[]).reduce((best, next) =>
     depth(next) > depth(best) ? next : best,
   );
   const steps = instancePath.split('/').map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
   const path = pathIn(json, steps.slice(1));
   if (params.missingProperty !== undefined)
     return new Misfit('is missing', [...path, params.missingProperty]);
-  const extra = params.additionalProperty ?? params.unevaluatedProperty;
+  if (schemaPath.endsWith('/false schema')) return new Misfit('is not in the schema', path);
+  const extra = params.additionalProperty;
   if (extra !== undefined) return new Misfit('is not in the schema', [...path, extra]);
   return new Misfit(message ?? 'is not valid', path);
 }

@@ -1,5 +1,6 @@
 import type { FuncKeywordDefinition } from 'ajv';
 import { type Decimal, parseDecimal, rescaled } from '../decimal';
+import { isObject } from '../misfit';
 
 /** Below this, a whole number has at most 15 digits, and a double tells all such decimals apart. */
 const EXACT_DIGITS_BELOW = 1e15;
@@ -27,6 +28,26 @@ export const multipleOf: FuncKeywordDefinition = {
   },
 };
 
+/** Equal values have the same text, whatever the order of their properties. */
+function canonical(value: unknown): string {
+  if (!isObject(value)) return JSON.stringify(value);
+  if (Array.isArray(value)) return `[${value.map(canonical)}]`;
+  return `{${Object.keys(value)
+    .sort()
+    .map((key) => JSON.stringify(key) + canonical(value[key]))}}`;
+}
+
+/** ajv misses duplicates in `prefixItems`, and among objects with a property such as `constructor`. */
+export const uniqueItems: FuncKeywordDefinition = {
+  keyword: 'uniqueItems',
+  type: 'array',
+  schemaType: 'boolean',
+  errors: false,
+  error: { message: 'must not have duplicate items' },
+  compile: (isOn: boolean) => (items: unknown[]) =>
+    !isOn || new Set(items.map(canonical)).size === items.length,
+};
+
 const JAVA_ANCHORS: Record<string, string> = { A: '^', Z: '$', z: '$' };
 /** Java's POSIX classes, which hold ASCII characters alone. */
 const JAVA_CLASSES: Record<string, string> = {
@@ -40,6 +61,8 @@ const JAVA_CLASSES: Record<string, string> = {
   ...{ 'p{XDigit}': '0-9a-fA-F', 'p{Punct}': '!-/:-@\\x5b-`{-~', 'p{Graph}': '!-~', 'p{Print}': ' -~' },
   ...{ 'p{Blank}': ' \\t', 'p{Space}': ' \\t-\\r', 'p{Cntrl}': '\\x00-\\x1f\\x7f' },
 };
+/** Without the Unicode flag, JavaScript would read these as plain letters. */
+const JAVA_ONLY = /(?<!\\)(\\\\)*\\([aehEGHQRVX]|[pPNx]\{)/;
 const PUNCTUATION = /^[\0-/:-@[-`{-~]$/;
 
 /** Spells Java's escapes so that JavaScript takes them with its Unicode flag. */
@@ -70,7 +93,7 @@ function compilePattern(pattern: string, unicodeFlag: string): RegExp {
   try {
     return new RegExp(source, flags + unicodeFlag);
   } catch (error) {
-    if (/\\p\{/i.test(source)) throw error;
+    if (JAVA_ONLY.test(source)) throw error;
     return new RegExp(source, flags);
   }
 }

@@ -69,8 +69,9 @@ function copyInstance(instance: object, found: Found): unknown {
   }
   const tag = tagOf(instance);
   if (['Number', 'String', 'Boolean', 'BigInt'].includes(tag)) return snapshot(instance.valueOf(), '', found);
-  // A Map, a Set or a promise would be stored as {}.
-  if (tag !== 'Object' && Object.keys(instance).length === 0)
+  // JSON sees none of the contents of these, only a property that was added, such as an error's `code`.
+  const hidesContents = ['Error', 'Map', 'Set', 'Promise'].includes(tag);
+  if (hidesContents || (tag !== 'Object' && Object.keys(instance).length === 0))
     refuse('something that JSON can hold', instance);
   return copyFields(instance as Fields, found);
 }

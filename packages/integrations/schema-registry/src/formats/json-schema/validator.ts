@@ -1,24 +1,27 @@
 import type { Ajv, KeywordDefinition, Options, ValidateFunction } from 'ajv';
 import { type Imported, missingPackage } from '../format';
 import { isObject } from '../misfit';
-import { type Draft, draftOf, plainUri, translate } from './drafts';
-import { multipleOf, regExp } from './keywords';
-
-type AjvClass = new (options: Options) => Pick<Ajv, keyof Ajv>;
+import { type Draft, draftOf } from './drafts';
+import { multipleOf, regExp, uniqueItems } from './keywords';
+import { LINKED, link } from './link';
+import { NO_ID, Resources, resolveUri } from './resources';
+import { unevaluatedKeywords } from './unevaluated';
 
 /** Registered schemas carry keywords of other tools, and the standard lets `format` go unchecked. */
 const DEFAULTS = { strict: false, validateSchema: false, logger: false } as const;
+/** Turns off the options with which ajv changes the data that it checks. */
+export const UNCHANGING = { removeAdditional: false, coerceTypes: false, useDefaults: false } as const;
 /** Matches where a schema names something that every object inherits, such as `constructor`. */
 const INHERITED_NAME = new RegExp(`"(${Object.getOwnPropertyNames(Object.prototype).join('|')})"`);
-/** The address of a schema that has no `$id`. */
-const BASE = 'registry:/';
 
-async function ajvClassFor(draft: Draft): Promise<AjvClass> {
+async function loadAjv(draft: Draft) {
+  const { Ajv, _: code } = await import('ajv').catch((cause) => missingPackage('ajv', cause));
+  let Class: new (options: Options) => Pick<Ajv, keyof Ajv> = Ajv;
   if (draft === 2020)
-    return (await import('ajv/dist/2020.js').catch((cause) => missingPackage('ajv', cause))).Ajv2020;
+    Class = (await import('ajv/dist/2020.js').catch((cause) => missingPackage('ajv', cause))).Ajv2020;
   if (draft === 2019)
-    return (await import('ajv/dist/2019.js').catch((cause) => missingPackage('ajv', cause))).Ajv2019;
-  return (await import('ajv').catch((cause) => missingPackage('ajv', cause))).Ajv;
+    Class = (await import('ajv/dist/2019.js').catch((cause) => missingPackage('ajv', cause))).Ajv2019;
+  return { Class, code };
 }
 
 export async function validatorFor(
@@ -33,33 +36,46 @@ export async function validatorFor(
   }
   const drafts = documents.map((document) => draftOf(document, draftOf(documents[0])));
   const draft = Math.max(7, ...drafts) as Draft;
-  const ajv = new (await ajvClassFor(draft))({
+  const { Class, code } = await loadAjv(draft);
+  const ajv = new Class({
     ...DEFAULTS,
     // This check is slow, and only needed for such names.
     ownProperties: texts.some((json) => INHERITED_NAME.test(json)),
     ...options,
     code: { regExp, ...options.code },
   });
-  if (options.multipleOfPrecision === undefined && !options.$data)
-    ajv.removeKeyword('multipleOf').addKeyword(multipleOf);
 
-  const [schema, ...referenced] = documents;
-  const { resolve } = ajv.opts.uriResolver;
-  const ownId = schema.$id ?? (drafts[0] === 4 ? schema.id : undefined);
-  const base = resolve(BASE, plainUri(ownId ?? ''));
-  const addresses = new Map(
-    imports.map(({ name }) => [name, resolve(base, plainUri(name)).replace(/#.*/, '')]),
-  );
-  const ownKeywords = (options.keywords ?? []).flatMap((one) => (one as KeywordDefinition).keyword ?? one);
-  for (const [at, document] of documents.entries())
-    translate(document, drafts[at], { draft, addresses, ownKeywords });
-
-  const ids = new Set([base, ...addresses.values()]);
-  for (const [at, document] of referenced.entries()) {
-    // A reference is found by its name, so it can do without an id that another schema has too.
-    if (ids.has(document.$id)) delete document.$id;
-    if (document.$id) ids.add(document.$id);
-    ajv.addSchema(document, addresses.get(imports[at].name));
+  const resources = new Resources((uri) => {
+    const alias = ajv.refs[uri];
+    return ajv.schemas[typeof alias === 'string' ? alias : uri]?.schema;
+  });
+  const main = resources.add(documents[0], [NO_ID], drafts[0]);
+  for (const [at, { name }] of imports.entries()) {
+    const bare = name.replace(/#$/, '');
+    resources.add(documents[at + 1], [resolveUri(main.uri, bare), bare], drafts[0]);
   }
-  return ajv.compile(isObject(schema) && imports.length > 0 ? { ...schema, $id: base } : schema);
+  const ownKeywords = (options.keywords ?? []).flatMap((one) => (one as KeywordDefinition).keyword ?? one);
+  const linked = link(resources, main, draft, ownKeywords);
+
+  const replaced: KeywordDefinition[] = unevaluatedKeywords(linked, {
+    code,
+    compile: (schema) => ajv.compile(schema as object),
+    compilePattern: (pattern) => ajv.opts.code.regExp(pattern, ajv.opts.unicodeRegExp ? 'u' : ''),
+  });
+  // Nothing needs ajv's own record of what it has evaluated.
+  ajv.opts.unevaluated = false;
+  // With `$data`, these keywords may take their values from the record, which ours cannot.
+  if (!options.$data)
+    replaced.push(uniqueItems, ...(options.multipleOfPrecision === undefined ? [multipleOf] : []));
+  for (const definition of replaced) ajv.removeKeyword(definition.keyword as string).addKeyword(definition);
+  ajv.addSchema({ definitions: { ...[...linked.definitions.values()] } }, LINKED);
+  const validate = ajv.getSchema(linked.root) as ValidateFunction;
+  // All that is compiled from here on is a branch by itself, which lacks its parent's `type` and must change nothing.
+  Object.assign(ajv.opts, UNCHANGING, {
+    strictSchema: false,
+    strictTypes: false,
+    strictTuples: false,
+    strictRequired: false,
+  });
+  return validate;
 }

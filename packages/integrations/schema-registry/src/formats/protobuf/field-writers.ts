@@ -54,6 +54,10 @@ function entriesOf(value: unknown): Iterable<[string, unknown]> {
     if (!['string', 'number', 'bigint', 'boolean'].includes(typeof key)) {
       throw new Misfit('has a key that is not a string, a number or a boolean');
     }
+    // The text of such a number has other digits than the number.
+    if (Number.isInteger(key) && !Number.isSafeInteger(key)) {
+      throw new Misfit('has a number beyond 2^53 as a key. Pass a bigint or a string');
+    }
     if (entries.has(`${key}`)) throw new Misfit('is in the Map twice', [`${key}`]);
     entries.set(`${key}`, item);
   }
