@@ -5,7 +5,7 @@ import { createRegistry } from 'millrace/schema-registry';
 import protobufjs from 'protobufjs';
 import { expect, it } from 'vitest';
 import { scriptedRegistry } from './scripted-registry';
-import { expectHex, expectMismatches, HEADER, PRIVATE, serializer } from './serializing';
+import { expectHex, expectMismatches, HEADER, Hidden, PRIVATE, serializer } from './serializing';
 
 const AVRO = {
   type: 'record',
@@ -415,4 +415,15 @@ it.each([
     code: 'INVALID_SCHEMA',
     message: expect.stringContaining(problem),
   });
+});
+
+it('refuses a map that would be stored empty, and a default that is no number', async () => {
+  const fields = [
+    { name: 'm', type: { type: 'map', values: 'string' } },
+    { name: 'd', type: 'double', default: '1e' },
+  ];
+  expectMismatches(await serializer('avro', { type: 'record', name: 'R', fields }), [
+    [{ m: new Hidden(), d: 1 }, ['m']],
+    [{ m: {} }, ['d']],
+  ]);
 });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { expectMismatches, PRIVATE, serializer } from './serializing';
+import { expectMismatches, Hidden, PRIVATE, serializer } from './serializing';
 
 it('checks the JSON that is written, by the draft that the schema names', async () => {
   const serialize = await serializer('jsonSchema', {
@@ -84,6 +84,7 @@ it('reads each property once, and otherwise as JSON.stringify does', async () =>
     [
       odd,
       members,
+      new Uint8Array(0),
       new (class {
         n = new Date(0);
       })(),
@@ -101,6 +102,7 @@ it('refuses what JSON would lose', async () => {
     new Set([1]),
     Promise.resolve(),
     new Error(PRIVATE),
+    new Hidden(),
     Object.assign(new Error(PRIVATE), { code: 'E' }),
     Object.assign(new Map([[1, 2]]), { name: 'a' }),
   ];
@@ -181,6 +183,13 @@ it.each([
     [[1]],
   ],
   ['a schema of true', true, [1], []],
+  ['#/ as the root', { type: 'array', items: { $ref: '#/' } }, [[[]]], [[1]]],
+  [
+    'an id like a pointer',
+    { items: { $ref: '#/n' }, definitions: { n: { $id: '#/n', type: 'null' } } },
+    [[null]],
+    [[1]],
+  ],
   [
     'duplicates in a tuple',
     { ...draft(2020), prefixItems: [true, true], items: { type: 'string' }, uniqueItems: true },
@@ -339,6 +348,7 @@ it("follows references in ajv's own schemas, in a program's keyword and under a 
 
 it.each([
   [{ pattern: '^[^\\h]+$' }, 'Invalid regular expression'],
+  [{ pattern: '[a-z&&[^b]]' }, 'Invalid regular expression'],
   [{ $ref: 'other.json' }, 'no reference supplies other.json'],
   [{ $ref: '#/constructor' }, 'no schema at #/constructor'],
   [{ $schema: DRAFT_2019, items: { ...draft(2020), $id: 'a' } }, 'of draft 2020'],

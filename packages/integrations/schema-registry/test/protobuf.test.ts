@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import protobufjs from 'protobufjs';
 import { expect, it } from 'vitest';
-import { expectHex, expectMismatches, HEADER, PRIVATE, serializer } from './serializing';
+import { expectHex, expectMismatches, HEADER, Hidden, PRIVATE, serializer } from './serializing';
 
 const PROTO = `
   syntax = "proto3";
@@ -210,4 +210,27 @@ it('writes a length of any size before a message', async () => {
 it('refuses a number as the key of a Map if its text has other digits', async () => {
   const serialize = await serializer('protobuf', 'syntax = "proto3"; message M { map<int64, bool> m = 1; }');
   expectMismatches(serialize, [[{ m: new Map([[2 ** 60, true]]) }, ['m']]]);
+});
+
+it("refuses what Google's types forbid", async () => {
+  const serialize = await serializer(
+    'protobuf',
+    `syntax = "proto3";
+    import "google/protobuf/struct.proto"; import "google/protobuf/timestamp.proto";
+    message M { google.protobuf.Value v = 1; google.protobuf.Timestamp t = 2; }`,
+  );
+  expectHex(serialize, [[{ v: { nullValue: 0 } }, '00 0a02 0800']]);
+  expectMismatches(serialize, [
+    [{ v: { nullValue: null } }, ['v']],
+    [{ t: new Date('+010000-01-01') }, ['t']],
+    [{ t: new Date('0000-12-31') }, ['t']],
+  ]);
+});
+
+it('refuses a map that would be stored empty', async () => {
+  const serialize = await serializer(
+    'protobuf',
+    'syntax = "proto3"; message M { map<string, string> m = 1; }',
+  );
+  expectMismatches(serialize, [[{ m: new Hidden() }, ['m']]]);
 });

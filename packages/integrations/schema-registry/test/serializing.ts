@@ -6,6 +6,14 @@ export const HEADER = [0, 1, 2, 3, 0x84];
 /** A value that no error may quote. */
 export const PRIVATE = 'private-text';
 
+/** Has no property of its own. */
+export class Hidden {
+  #text = PRIVATE;
+  get text() {
+    return this.#text;
+  }
+}
+
 export const serializer = (format, schema, options = {}) =>
   createRegistry()[format]({ id: 0x01020384, schema, ...options });
 

@@ -8,6 +8,23 @@ export const isObject = (value: unknown): value is Fields => typeof value === 'o
 export const hasFields = (value: unknown): value is Fields =>
   isObject(value) && (value.constructor === Object || tagOf(value) === 'Object');
 
+/** A class may keep its fields behind getters. */
+export function gettersOf(prototype: object | null): string[] {
+  // The last prototype is Object's, of whichever realm.
+  if (prototype === null || Object.getPrototypeOf(prototype) === null) return [];
+  const own = Object.entries(Object.getOwnPropertyDescriptors(prototype)).filter(([, { get }]) => get);
+  return [...own.map(([name]) => name), ...gettersOf(Object.getPrototypeOf(prototype))];
+}
+
+/** For a map or JSON, which take own properties alone: an instance that has only getters would be stored empty. */
+export function ownEntries(fields: object): [string, unknown][] {
+  const entries = Object.entries(fields);
+  if (entries.length === 0 && gettersOf(Object.getPrototypeOf(fields)).length > 0) {
+    throw new Misfit('has only the getters of its class, and would be stored empty. Pass a plain object');
+  }
+  return entries;
+}
+
 /** Thrown where a value does not fit. Each value around it adds its own step to the front of the path. */
 export class Misfit {
   constructor(

@@ -134,7 +134,9 @@ function makeValue(chance, types, rootName) {
     const [value, texts, chosen] = [{}, [], new Set()];
     for (const field of chance.shuffled(types.get(name).type.field)) {
       const oneof = Object.hasOwn(field, 'oneofIndex') ? field.oneofIndex : field.name;
-      const isLeftOut = chosen.has(oneof) || chance.below(8) <= path.length;
+      // A Value must have a kind.
+      const isLeftOut =
+        chosen.has(oneof) || (name !== '.google.protobuf.Value' && chance.below(8) <= path.length);
       if (isLeftOut && field.label !== LABELS.LABEL_REQUIRED) continue;
       chosen.add(oneof);
       const key = sample.isPlain ? field.name : pick([field.name, field.jsonName]);

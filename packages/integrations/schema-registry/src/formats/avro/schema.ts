@@ -106,7 +106,7 @@ export function parseSchemas(texts: string[]): AvroType {
         // JSON has no number for NaN or infinity, so these are given as text.
         const isSpelled =
           ['float', 'double'].includes(type.kind) &&
-          /^(NaN|-?Infinity|-?\d[\d.eE+-]*)$/.test(`${field.default}`);
+          /^(NaN|-?Infinity|-?\d+\.?\d*([eE][+-]?\d+)?)$/.test(`${field.default}`);
         return {
           name: field.name as string,
           type,

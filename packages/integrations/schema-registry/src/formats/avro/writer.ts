@@ -1,6 +1,6 @@
 // The writers here write each value exactly, or refuse it and name its field.
 import { eachItem, generate } from '../generate';
-import { type Fields, hasFields, isObject, Misfit, refuse, within } from '../misfit';
+import { type Fields, hasFields, isObject, Misfit, ownEntries, refuse, within } from '../misfit';
 import { bytesOf, type Write, writeRaw, writeZigzag32 } from '../scalars';
 import type { CustomTypes } from './custom-types';
 import { encodeDefault } from './defaults';
@@ -135,7 +135,7 @@ function mapWriter(writeItem: Write): Write {
   return (value, slab, at) => {
     const isMap = value instanceof Map;
     if (!isMap && !hasFields(value)) refuse('an object or a Map', value);
-    const entries = isMap ? [...value] : Object.entries(value);
+    const entries = isMap ? [...value] : ownEntries(value);
     if (entries.length > 0) at = writeZigzag32(entries.length, slab, at);
     for (const [key, item] of entries) {
       if (typeof key !== 'string') throw new Misfit('has a key that is not a string');

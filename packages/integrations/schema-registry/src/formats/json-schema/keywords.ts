@@ -61,8 +61,8 @@ const JAVA_CLASSES: Record<string, string> = {
   ...{ 'p{XDigit}': '0-9a-fA-F', 'p{Punct}': '!-/:-@\\x5b-`{-~', 'p{Graph}': '!-~', 'p{Print}': ' -~' },
   ...{ 'p{Blank}': ' \\t', 'p{Space}': ' \\t-\\r', 'p{Cntrl}': '\\x00-\\x1f\\x7f' },
 };
-/** Without the Unicode flag, JavaScript would read these as plain letters. */
-const JAVA_ONLY = /(?<!\\)(\\\\)*\\([aehEGHQRVX]|[pPNx]\{)/;
+/** Without the Unicode flag, JavaScript would read these as plain characters. */
+const JAVA_ONLY = /(?<!\\)(\\\\)*\\([aehEGHQRVX]|[pPNx]\{)|&&\[/;
 const PUNCTUATION = /^[\0-/:-@[-`{-~]$/;
 
 /** Spells Java's escapes so that JavaScript takes them with its Unicode flag. */

@@ -113,8 +113,10 @@ export class Resources {
         found.resource,
       );
     }
-    if (!isObject(found.schema) && typeof found.schema !== 'boolean')
-      throw new Error(`there is no schema at ${reference}`);
-    return found;
+    if (isObject(found.schema) || typeof found.schema === 'boolean') return found;
+    // Generators write `#/` for the root, and ids that only look like pointers.
+    const meant = fragment === '/' ? resource.root : resource.anchors.get(fragment);
+    if (meant === undefined) throw new Error(`there is no schema at ${reference}`);
+    return this.locate(meant, resource);
   }
 }

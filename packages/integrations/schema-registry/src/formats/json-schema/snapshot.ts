@@ -1,5 +1,5 @@
 import { tagOf } from '../../errors';
-import { type Fields, Misfit, refuse, within } from '../misfit';
+import { type Fields, Misfit, ownEntries, refuse, within } from '../misfit';
 
 const { isRawJSON } = JSON as { isRawJSON?(value: unknown): boolean };
 
@@ -69,9 +69,9 @@ function copyInstance(instance: object, found: Found): unknown {
   }
   const tag = tagOf(instance);
   if (['Number', 'String', 'Boolean', 'BigInt'].includes(tag)) return snapshot(instance.valueOf(), '', found);
+  const looksEmpty = Object.keys(instance).length === 0 && !tag.endsWith('Array');
   // JSON sees none of the contents of these, only a property that was added, such as an error's `code`.
-  const hidesContents = ['Error', 'Map', 'Set', 'Promise'].includes(tag);
-  if (hidesContents || (tag !== 'Object' && Object.keys(instance).length === 0))
+  if (['Error', 'Map', 'Set', 'Promise'].includes(tag) || (looksEmpty && tag !== 'Object'))
     refuse('something that JSON can hold', instance);
-  return copyFields(instance as Fields, found);
+  return looksEmpty ? Object.fromEntries(ownEntries(instance)) : copyFields(instance as Fields, found);
 }

@@ -1,6 +1,6 @@
 // Each function here makes the writer of a whole field, tags included, from the encoding of its values.
 import { eachItem } from '../generate';
-import { hasFields, Misfit, refuse, within } from '../misfit';
+import { hasFields, Misfit, ownEntries, refuse, within } from '../misfit';
 import { type Write, writeVarint32 } from '../scalars';
 import { type Encoding, SCALAR_TYPES, WireType } from './scalar-types';
 
@@ -47,7 +47,7 @@ function parseKey(keyType: string, text: string): unknown {
 }
 
 function entriesOf(value: unknown): Iterable<[string, unknown]> {
-  if (hasFields(value)) return Object.entries(value);
+  if (hasFields(value)) return ownEntries(value);
   if (!(value instanceof Map)) refuse('an object or a Map', value);
   const entries = new Map<string, unknown>();
   for (const [key, item] of value) {

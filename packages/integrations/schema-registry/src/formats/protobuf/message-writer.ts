@@ -1,6 +1,7 @@
 import { generate } from '../generate';
-import { type Fields, hasFields, Misfit, refuse, within } from '../misfit';
+import { type Fields, gettersOf, hasFields, Misfit, refuse, within } from '../misfit';
 import { encoded, type Write, writeVarint32 } from '../scalars';
+import { WireType } from './scalar-types';
 
 export interface MessageField {
   /** The name in the schema, and then its other spellings. An earlier place wins where fields share one. */
@@ -23,13 +24,18 @@ function isZero(slab: Buffer, start: number, end: number): boolean {
   return true;
 }
 
+/** How many bytes a zero takes, where that is more than one. */
+const ZERO_BYTES: Record<number, number> = { [WireType.fixed32]: 4, [WireType.fixed64]: 8 };
+
 function codeToWrite(index: number, { tag, omitsZero }: MessageField): string {
   const tagBytes = tag === undefined ? [] : [...encoded(writeVarint32, tag)];
   const start = `at + ${tagBytes.length}`;
+  // To read back what was just written is slow, so the length is asked first.
+  const zeroEnd = `${start} + ${ZERO_BYTES[tagBytes[0] & 7] ?? 1}`;
   return `
     ${tagBytes.map((byte, offset) => `slab[at + ${offset}] = ${byte};`).join('')}
     const end = write${index}(value${index}, slab, ${start});
-    ${omitsZero ? `if (slab[${start}] !== 0 || !isZero(slab, ${start}, end))` : ''} at = end;`;
+    ${omitsZero ? `if (end !== ${zeroEnd} || slab[${start}] !== 0 || !isZero(slab, ${start}, end))` : ''} at = end;`;
 }
 
 /** The index of the field that each name means. A spelling that two fields share equally means neither. */
@@ -46,19 +52,13 @@ function indexesByName(fields: MessageField[]): Map<string, number | undefined> 
   return indexes;
 }
 
-/** A class may keep its fields behind getters. Inherited plain values are only defaults, as in protobufjs's classes. */
-function gettersOf(prototype: object | null): string[] {
-  if (prototype === null || prototype === Object.prototype) return [];
-  const own = Object.entries(Object.getOwnPropertyDescriptors(prototype)).filter(([, { get }]) => get);
-  return [...own.map(([name]) => name), ...gettersOf(Object.getPrototypeOf(prototype))];
-}
-
 /** Returns a function that copies what an instance of a class has, or refuses what is no message. */
 function instanceReader(typeName: string, isField: (name: string) => boolean): (value: unknown) => Fields {
   const getters = new WeakMap<object, string[]>();
   return (value) => {
     if (!hasFields(value)) refuse(`an object (${typeName})`, value);
     const prototype = Object.getPrototypeOf(value) ?? Object.prototype;
+    // Inherited plain values are only defaults, as in protobufjs's classes.
     const inherited = getters.get(prototype) ?? gettersOf(prototype).filter(isField);
     getters.set(prototype, inherited);
     const copy = { ...value };

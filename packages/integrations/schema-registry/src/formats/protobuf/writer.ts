@@ -30,11 +30,28 @@ const isGroupField = (field: Field, type: Type | undefined): boolean =>
 
 const ruleOf = (field: Field) => (field as Field & { rule?: string }).rule;
 
+const [FIRST_MS, LAST_MS] = ['0001-01-01T00:00:00.000Z', '9999-12-31T23:59:59.999Z'].map(Date.parse);
+
 function toTimestamp(value: unknown): unknown {
   if (!(value instanceof Date)) return value;
-  if (Number.isNaN(value.getTime())) throw new Misfit('is an invalid Date');
-  const seconds = Math.floor(value.getTime() / 1000);
-  return { seconds, nanos: (value.getTime() - seconds * 1000) * 1e6 };
+  const ms = value.getTime();
+  if (Number.isNaN(ms)) throw new Misfit('is an invalid Date');
+  if (ms < FIRST_MS || ms > LAST_MS)
+    throw new Misfit('is outside the years 1 to 9999, which a Timestamp holds');
+  const seconds = Math.floor(ms / 1000);
+  return { seconds, nanos: (ms - seconds * 1000) * 1e6 };
+}
+
+/** Adds what two of Google's types need beyond their fields. */
+function wellKnownWriter(typeName: string, writeFields: Write): Write {
+  if (typeName === 'google.protobuf.Timestamp')
+    return (value, slab, at) => writeFields(toTimestamp(value), slab, at);
+  if (typeName !== 'google.protobuf.Value') return writeFields;
+  return (value, slab, at) => {
+    const end = writeFields(value, slab, at);
+    if (end === at) throw new Misfit('is a Value with no kind. For a null, pass { nullValue: 0 }');
+    return end;
+  };
 }
 
 /** Resolves every type that the message reaches, so that one which is missing fails now and not at a record. */
@@ -48,11 +65,7 @@ export function protobufWriter(library: Library, symbols: Symbols, root: Type): 
     // protobufjs copies an extension into the message that it takes to be meant.
     const own = type.fieldsArray.filter((field) => !field.declaringField);
     const fields = [...own, ...symbols.extensionsOf(type)].sort((a, b) => a.id - b.id);
-    const writeFields = messageWriter(type.name, fields.map(describe));
-    const write: Write =
-      fullNameOf(type) === 'google.protobuf.Timestamp'
-        ? (value, slab, at) => writeFields(toTimestamp(value), slab, at)
-        : writeFields;
+    const write: Write = wellKnownWriter(fullNameOf(type), messageWriter(type.name, fields.map(describe)));
     known.set(type, write);
     return write;
   }
