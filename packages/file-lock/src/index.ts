@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { closeSync, openSync, readdirSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
-import { hostname } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 
@@ -24,7 +23,11 @@ const ANSWER_WITHIN_MS = 500;
  */
 export async function lock(path: string): Promise<(() => void) | undefined> {
   const server = createServer((socket) => {
-    socket.on('error', () => {}).end(`process ${process.pid} on ${hostname()}`, () => socket.destroy());
+    socket
+      .on('error', () => {})
+      .end(`process ${process.pid} on ${process.getBuiltinModule('node:os').hostname()}`, () =>
+        socket.destroy(),
+      );
   }).unref();
   if (process.platform === 'win32') return lockWithPipe(server, path);
 

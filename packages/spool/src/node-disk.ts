@@ -1,5 +1,6 @@
-import { constants, fstatSync } from 'node:fs';
-import { type FileHandle, mkdir, open, readdir, rename, rm, stat, statfs } from 'node:fs/promises';
+// `fs.promises` loads at its first use, so a producer without a spool does not pay for it.
+import { constants, promises as fs, fstatSync } from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { holderOf, lock } from '@millrace/file-lock';
 import { byteLengthOf } from '@millrace/protocol';
@@ -20,7 +21,7 @@ class OpenFile {
   async use(path: string): Promise<FileHandle> {
     if (this.#handle && this.#path === path) return this.#handle;
     await this.close();
-    this.#handle = await open(path, this.flags, PRIVATE_FILE);
+    this.#handle = await fs.open(path, this.flags, PRIVATE_FILE);
     this.#path = path;
     return this.#handle;
   }
@@ -53,7 +54,7 @@ export class NodeDisk implements Disk {
 
   *lock(): Task<string | null> {
     const { directory } = this;
-    const firstCreated = yield* awaiting(mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY }));
+    const firstCreated = yield* awaiting(fs.mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY }));
     for (let path = directory; firstCreated && path.length >= firstCreated.length; path = dirname(path))
       yield* this.#syncFolder(dirname(path));
     this.#unlock ??= yield* awaiting(lock(this.#pathOf('spool')));
@@ -68,9 +69,9 @@ export class NodeDisk implements Disk {
 
   *list(): Task<FileEntry[]> {
     const entries: FileEntry[] = [];
-    for (const name of yield* awaiting(readdir(this.directory))) {
+    for (const name of yield* awaiting(fs.readdir(this.directory))) {
       try {
-        entries.push({ name, size: (yield* awaiting(stat(this.#pathOf(name)))).size });
+        entries.push({ name, size: (yield* awaiting(fs.stat(this.#pathOf(name)))).size });
       } catch (error) {
         // `millrace spool status` looks at a directory that is in use.
         if (codeOf(error) !== 'ENOENT') throw error;
@@ -80,7 +81,7 @@ export class NodeDisk implements Disk {
   }
 
   *freeBytes(): Task<number> {
-    const { blocks, bavail, bsize } = yield* awaiting(statfs(this.directory));
+    const { blocks, bavail, bsize } = yield* awaiting(fs.statfs(this.directory));
     // A file system with no fixed size reports no blocks.
     return blocks === 0 ? Infinity : bavail * bsize;
   }
@@ -101,7 +102,7 @@ export class NodeDisk implements Disk {
     // An open file that somebody has removed still takes writes. Its link count is in memory, so this does not wait.
     if (fstatSync(file.fd).nlink > 0) return;
     yield* awaiting(this.#writing.close());
-    yield* awaiting(stat(this.#pathOf(name)));
+    yield* awaiting(fs.stat(this.#pathOf(name)));
   }
 
   *truncate(name: string, size: number): Task<void> {
@@ -113,7 +114,7 @@ export class NodeDisk implements Disk {
   }
 
   *writeFile(name: string, parts: Uint8Array[]): Task<void> {
-    const file = yield* awaiting(open(this.#pathOf(name), 'w', PRIVATE_FILE));
+    const file = yield* awaiting(fs.open(this.#pathOf(name), 'w', PRIVATE_FILE));
     try {
       yield* awaiting(writeAll(file, parts, 0));
       if (this.syncs) yield* awaiting(file.datasync());
@@ -124,12 +125,12 @@ export class NodeDisk implements Disk {
 
   *rename(from: string, to: string): Task<void> {
     yield* this.#closeFile(to);
-    yield* awaiting(rename(this.#pathOf(from), this.#pathOf(to)));
+    yield* awaiting(fs.rename(this.#pathOf(from), this.#pathOf(to)));
   }
 
   *remove(name: string): Task<void> {
     yield* this.#closeFile(name);
-    yield* awaiting(rm(this.#pathOf(name), { force: true }));
+    yield* awaiting(fs.rm(this.#pathOf(name), { force: true }));
   }
 
   *syncDirectory(): Task<void> {
@@ -145,7 +146,7 @@ export class NodeDisk implements Disk {
   /** Windows cannot open a folder, and records its changes without being asked. */
   *#syncFolder(path: string): Task<void> {
     if (!this.syncs || process.platform === 'win32') return;
-    const folder = yield* awaiting(open(path, 'r'));
+    const folder = yield* awaiting(fs.open(path, 'r'));
     yield* awaiting(folder.sync().finally(() => folder.close()));
   }
 

@@ -1,7 +1,5 @@
-import { createReadStream } from 'node:fs';
-import { open, readdir, rename } from 'node:fs/promises';
+import { createReadStream, promises as fs } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { lock } from '@millrace/file-lock';
 import { codeOf } from './disk';
 
@@ -17,7 +15,7 @@ async function whileLocked<T>(path: string, action: () => Promise<T>): Promise<T
   for (let attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
     const unlock = await lock(path);
     if (unlock) return action().finally(unlock);
-    await sleep(Math.random() * LOCK_PAUSE_MS);
+    await new Promise((resolve) => setTimeout(resolve, Math.random() * LOCK_PAUSE_MS));
   }
   throw Object.assign(new Error(`another process keeps "${path}" locked`), { code: 'EBUSY' });
 }
@@ -26,7 +24,7 @@ async function whileLocked<T>(path: string, action: () => Promise<T>): Promise<T
 export function appendRefused(directory: string, lines: Buffer, maxBytes: number): Promise<boolean> {
   const path = join(directory, REFUSED_FILE);
   return whileLocked(path, async () => {
-    const file = await open(path, 'a+', 0o600);
+    const file = await fs.open(path, 'a+', 0o600);
     try {
       const { size } = await file.stat();
       if (size >= maxBytes) return false;
@@ -48,7 +46,7 @@ export function appendRefused(directory: string, lines: Buffer, maxBytes: number
 }
 
 async function claimedFilesIn(directory: string): Promise<string[]> {
-  const names = (await readdir(directory)).filter((name) => CLAIMED_FILE.test(name));
+  const names = (await fs.readdir(directory)).filter((name) => CLAIMED_FILE.test(name));
   return names.sort((one, other) => one.length - other.length || (one < other ? -1 : 1));
 }
 
@@ -60,7 +58,7 @@ export const lockForResending = (directory: string): ReturnType<typeof lock> =>
 export async function claimRefused(directory: string): Promise<string[]> {
   const path = join(directory, REFUSED_FILE);
   const last = Number((await claimedFilesIn(directory)).at(-1)?.split('.')[1] ?? 0);
-  await whileLocked(path, () => rename(path, join(directory, `refused.${last + 1}.jsonl`))).catch(
+  await whileLocked(path, () => fs.rename(path, join(directory, `refused.${last + 1}.jsonl`))).catch(
     ignoreMissing,
   );
   return (await claimedFilesIn(directory)).map((name) => join(directory, name));
