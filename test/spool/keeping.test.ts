@@ -140,6 +140,19 @@ describe('a record that Kafka will never take', () => {
     expect(await contentsOf(directory)).toMatchObject({ records: 0 });
   });
 
+  it('may be followed by a corrected one that onError awaits, however many there are', async () => {
+    const { open, startKafka, directory } = await setUp();
+    const { values } = await startKafka({ maxMessageBytes: 2000 });
+    const producer = open({
+      spool: { sync: false },
+      onError: () => producer.send({ topic: 'logs', value: 'corrected' }),
+    });
+    await append(producer, Array(45).fill('x'.repeat(3000)));
+    await eventually(() => expect(values()).toHaveLength(45));
+    await producer.close();
+    expect(refusedIn(directory)).toEqual([]);
+  });
+
   it('is not filed once its own promise was rejected', async () => {
     catchWarnings();
     const { producer, directory } = await refusing({ onError: undefined });
@@ -167,6 +180,25 @@ describe('a record that Kafka will never take', () => {
       .catch(() => {});
     expect(errors).toMatchObject([{ kafkaError: 'INVALID_RECORD', values: ['refused'] }]);
     expect([values(), values('other')]).toEqual([[], ['flows']]);
+  });
+});
+
+it("hands over a topic's refused record although another's fill all room while they wait for the file", async () => {
+  catchWarnings();
+  const { open, startKafka, directory } = await setUp();
+  const { faults } = await startKafka({ topics: { logs: 8, other: 1 } });
+  const producer = open({
+    onError: undefined,
+    bufferBytes: 2048 * KIB,
+    spool: { maxBytes: 16_384 * KIB, sync: false },
+  });
+  await producer.connect();
+  writeFileSync(join(directory, 'refused.jsonl'), '\n'.repeat(4096 * KIB));
+  faults.failProduce({ error: 'INVALID_RECORD', times: Infinity });
+  await append(producer, Array(400).fill('x'.repeat(10 * KIB)));
+  await eventually(() => producer.stats().records.failed >= 100);
+  await expect(producer.send({ topic: 'other', value: 'x' })).rejects.toMatchObject({
+    kafkaError: 'INVALID_RECORD',
   });
 });
 
@@ -240,6 +272,15 @@ describe('one topic beside another', () => {
     broker.createTopic('typo');
     await producer.send({ topic: 'typo', value: 'last' });
     expect([values('typo'), errors]).toEqual([[...padded(upTo(accepted)), 'last'], []]);
+  });
+
+  it('takes a record that is larger than the spool although a missing topic has one there', async () => {
+    const { open, startKafka } = await setUp();
+    const { values } = await startKafka({ topics: ['logs'], autoCreateTopics: false });
+    const producer = open({ spool: { maxBytes: 512 * KIB } });
+    await persistEach(producer, ['waits'], { topic: 'typo' });
+    for (const value of ['x'.repeat(600 * KIB), 'small']) await producer.send({ topic: 'logs', value });
+    expect(values().map(({ length }) => length)).toEqual([600 * KIB, 5]);
   });
 
   it('leaves room for an outage of other topics while one is refused', async () => {

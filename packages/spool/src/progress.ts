@@ -82,11 +82,14 @@ export function encodeProgress({ clusterId, topics }: Progress): Uint8Array[] {
       writeNumbers(progress.partition, progress.nextOffset, progress.endOffset);
       writer.bigInt64(progress.producerId);
       writeNumbers(progress.epoch);
+      let lastRefusal: string | null = null;
       writeList(writer, progress.batches, (batch) => {
         writeNumbers(batch.fromOffset, batch.toOffset, batch.recordCount, batch.sequence);
         writeNumbers(batch.acceptedAtMs, batch.maxTimestamp);
         writeList(writer, batch.omitted, (offset) => writer.varint(offset));
-        writeText(writer, batch.refusal);
+        // An empty text stands for the refusal of the batch before.
+        writeText(writer, batch.refusal !== null && batch.refusal === lastRefusal ? '' : batch.refusal);
+        lastRefusal = batch.refusal;
       });
     });
   });
@@ -95,6 +98,12 @@ export function encodeProgress({ clusterId, topics }: Progress): Uint8Array[] {
 
 export function decodeProgress(body: Buffer, version: number): Progress {
   const reader = new Reader(body);
+  let lastRefusal: string | null = null;
+  const readRefusal = (): string | null => {
+    const text = readText(reader);
+    if (text !== '') lastRefusal = text;
+    return lastRefusal;
+  };
   const readBatch = (): FormedBatch => ({
     fromOffset: readNumber(reader),
     toOffset: readNumber(reader),
@@ -103,7 +112,7 @@ export function decodeProgress(body: Buffer, version: number): Progress {
     acceptedAtMs: reader.varlong(),
     maxTimestamp: reader.varlong(),
     omitted: readList(reader, () => readNumber(reader)),
-    refusal: version < 2 ? null : readText(reader),
+    refusal: version < 2 ? null : readRefusal(),
   });
   const readPartition = (): PartitionProgress => ({
     partition: readNumber(reader, NoPartition.invalid, MAX_INT32),

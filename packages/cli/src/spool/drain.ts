@@ -7,6 +7,8 @@ import { stopSignal } from '../signals';
 import { warn } from '../terminal';
 import { contentsOf, counted } from './status';
 
+const STALLED_MS = 15_000;
+
 export async function connected(options: ProducerOptions, signal: AbortSignal): Promise<Producer> {
   const producer = createProducer(options);
   try {
@@ -15,6 +17,16 @@ export async function connected(options: ProducerOptions, signal: AbortSignal): 
   } catch (error) {
     await producer.close({ timeoutMs: 0 });
     throw error;
+  }
+}
+
+/** What only an operator can mend stays in the spool, so the drain ends once no record has left for a while. */
+async function flushWhileItMoves(producer: Producer, signal: AbortSignal): Promise<void> {
+  for (let before = Infinity; !signal.aborted; ) {
+    await producer.flush({ signal, timeoutMs: STALLED_MS }).catch(() => {});
+    const { pending } = producer.stats().records;
+    if (pending === 0 || pending === before) return;
+    before = pending;
   }
 }
 
@@ -28,7 +40,6 @@ export async function drain(directory: string, given: ProducerOptions, anyCluste
     spool: { directory, maxBytes: Number.MAX_SAFE_INTEGER },
     // The application's properties may name a timeout that its whole backlog has outlived.
     deliveryTimeoutMs: Infinity,
-    unknownTopicTimeoutMs: undefined,
     maxBlockMs: 0,
     logger: ({ level, message }) => level !== 'debug' && !isRefusal(message) && warn(message),
   };
@@ -38,7 +49,7 @@ export async function drain(directory: string, given: ProducerOptions, anyCluste
     return connected(options, signal);
   });
   // The counts below say what failed, and what a signal has left.
-  await producer.flush({ signal }).catch(() => {});
+  await flushWhileItMoves(producer, signal);
   const { delivered, failed, unknown, spooled = 0 } = await producer.close({ timeoutMs: 0 });
   const { possibleDuplicates = 0, damagedFrames = 0 } = producer.stats().spool ?? {};
   const refused = (await countRefused(directory)) - refusedBefore;

@@ -1,10 +1,13 @@
 import { MAX_TIMER_MS } from '@millrace/contract';
 
+const SHORT_MS = 20;
+
 /** Runs the sender's one step: on request, and else by a deadline. With nothing due it has no timer. */
 export class Scheduler {
   #state: 'idle' | 'requested' | 'stepping' = 'idle';
   #timer: NodeJS.Timeout | undefined;
   #timerAtMs = Infinity;
+  #delayMs = Infinity;
 
   /** The step returns its next deadline. */
   constructor(private readonly step: () => number) {}
@@ -32,13 +35,14 @@ export class Scheduler {
     this.#state = 'stepping';
     const atMs = this.step();
     if (this.#state === 'stepping') this.#state = 'idle';
-    // An earlier timer is left to fire: a needless step costs less than moving the timer each time.
-    if (atMs >= this.#timerAtMs) return;
+    // A timer that is too early is left to fire, unless it is that of a linger which has been cut short.
+    const isNeedless = this.#delayMs <= SHORT_MS && atMs > this.#timerAtMs + SHORT_MS;
+    if (atMs >= this.#timerAtMs && !isNeedless) return;
     clearTimeout(this.#timer);
     this.#timerAtMs = atMs;
     // Node.js prints a warning for a delay that is negative or too long.
-    const delayMs = Math.min(MAX_TIMER_MS, Math.max(1, Math.ceil(atMs - performance.now())));
-    this.#timer = setTimeout(this.#onTimer, delayMs);
+    this.#delayMs = Math.min(MAX_TIMER_MS, Math.max(1, Math.ceil(atMs - performance.now())));
+    if (atMs < Infinity) this.#timer = setTimeout(this.#onTimer, this.#delayMs);
   };
 
   readonly #onTimer = (): void => {

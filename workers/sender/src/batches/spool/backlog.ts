@@ -158,7 +158,7 @@ export class Backlog implements TopicEvents {
     const { partition } = backlog;
     backlog.advance(this.loader.isFull);
     if (backlog.refused.length > 0) this.refusals.review(topic, backlog);
-    this.loader.review(backlog, backlog.refused.length > 0 && this.refusals.hasRoom, nowMs);
+    this.loader.review(backlog, backlog.refused.length > 0 && this.refusals.hasRoomFor(topic), nowMs);
     const source = this.parts.topics.dequeOf(partition);
     if (source) this.parts.topics.publishAge(source);
   }

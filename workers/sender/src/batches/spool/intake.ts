@@ -79,8 +79,8 @@ export class Intake implements BatchStore {
     return this.#lingering.firstAtMs;
   }
 
-  /** Picks the batches of the next commit, which stay here until `onWritten`. An empty spool takes one of any size. */
-  choose(groupBytes: number, isSpoolEmpty: boolean): BatchPayload[] {
+  /** Picks the batches of the next commit, which stay here until `onWritten`. */
+  choose(groupBytes: number): BatchPayload[] {
     const chosen: BatchPayload[] = [];
     let bytes = 0;
     this.isBlocked = false;
@@ -92,7 +92,7 @@ export class Intake implements BatchStore {
         if (!payload.ready) break;
         const bytesWith = bytes + frameBytesOf(source.topic.name, payload.byteLength);
         if (bytesWith > groupBytes && bytes > 0) return chosen;
-        if (bytesWith > roomBytes && !(isSpoolEmpty && bytes === 0)) {
+        if (bytesWith > roomBytes && !(bytes === 0 && this.shares.takesOneMore(source))) {
           this.isBlocked = true;
           break;
         }

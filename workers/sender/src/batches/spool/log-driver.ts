@@ -6,7 +6,7 @@ import { Backlog } from './backlog';
 import { DiskWorker } from './disk-worker';
 import { frameBytesOf, type Intake } from './intake';
 import type { SpoolParts } from './parts';
-import { damaged, spoolFull } from './problems';
+import { damaged, movedRecords, spoolFull } from './problems';
 import type { Refusal, Refusals } from './refusals';
 import type { Shares } from './shares';
 
@@ -62,7 +62,7 @@ export class LogDriver {
   pollWriter(nowMs: number, clusterId: string | null): number {
     const { log, backlog } = this;
     const { intake, shares, refusals, writer } = this.stages;
-    const payloads = intake.choose(Math.min(MAX_GROUP_BYTES, log.segmentBytes), log.state.isEmpty);
+    const payloads = intake.choose(Math.min(MAX_GROUP_BYTES, log.segmentBytes));
     const moved = refusals.chooseToMove();
     this.#noteFullness();
     if (nowMs >= this.#unconfirmedSinceMs + PROGRESS_DELAY_MS) {
@@ -176,6 +176,7 @@ export class LogDriver {
 
   #onMoved(refusal: Refusal, { head }: NewBatch): void {
     const { topic, plain, payload } = refusal;
+    this.parts.warnings.warnOnce(`moved ${head.topic}`, 'PARTITIONS_GONE', movedRecords(head.topic));
     if (payload.failure?.written === 'maybe') this.parts.warnings.onMayRepeat(head.topic, head.recordCount);
     this.backlog.add(head, frameBytesOf(head.topic, head.plainBytes), topic.listeners.take(plain, 0));
     this.movedEndOffset = topic.movedEndOffset = endOffsetOf(head);

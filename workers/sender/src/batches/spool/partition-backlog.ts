@@ -11,7 +11,7 @@ import { endOf, type Records } from './records';
 import { type PayloadOwner, SpooledPayload } from './spooled-payload';
 
 /** Every progress names the partition's refused batches, so with this many it forms no more batches. */
-const MAX_REFUSED = 32;
+const MAX_REFUSED = 4096;
 /** A partition whose oldest batch has waited this long has a backlog. */
 const BEHIND_AFTER_MS = 1000;
 const REREAD_AFTER_MS = 1000;

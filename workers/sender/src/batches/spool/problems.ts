@@ -74,6 +74,10 @@ export const shareUsed = (directory: string, topic: string): Failure =>
       'Check the topic and its brokers, or raise spool.maxBytes.',
   );
 
+export const movedRecords = (topic: string): string =>
+  `Topic "${topic}" has fewer partitions than before. The spooled records of the others go where their keys belong ` +
+  'now, and may be stored behind newer records with the same keys.';
+
 const howToResend = (directory: string): string =>
   `"millrace spool drain --refused" sends the records in "${directory}/${REFUSED_FILE}" again.`;
 

@@ -16,6 +16,9 @@ const PATIENCE_MS = 30_000;
 const FILE_SHARE = 1 / 4;
 const RECHECK_FULL_FILE_MS = 1000;
 
+/** A refusal's objects take about a kilobyte. */
+const heldBytesOf = ({ plainBytes }: Records): number => plainBytes + 1024;
+
 /** A refused batch whose records are being handed over. */
 export interface Refusal {
   readonly topic: TopicBacklog;
@@ -43,10 +46,11 @@ export class Refusals {
   readonly #offered = new Set<Offered>();
   readonly #offers = new Map<number, { refusal: Offered; indexes: number[] }>();
   readonly #toFile: Offered[] = [];
-  readonly #awaitingRoom = new Set<PartitionBacklog>();
+  readonly #awaitingRoom = new Map<TopicBacklog, Set<PartitionBacklog>>();
   #lastOffer = 0;
   #heldBytes = 0;
   #endAtMs = Infinity;
+  #isFileFull = false;
 
   constructor(
     private readonly parts: SpoolParts,
@@ -55,10 +59,14 @@ export class Refusals {
     this.writer = new DiskWorker(parts.surroundings, parts.settings.directory);
   }
 
-  /** Beyond this, refused records stay on disk, so that every report keeps its records. */
-  get hasRoom(): boolean {
+  /**
+   * Beyond this, refused records stay on disk, so that every report keeps its records. Half of the room is for topics
+   * that hold none of it, so that one whose records cannot be filed does not stop the others.
+   */
+  hasRoomFor({ refusedBytes }: TopicBacklog): boolean {
     const { threads, settings } = this.parts;
-    return this.#heldBytes < settings.memoryBytes / 2 && threads.reports.hasRoomFor(threads.readerOfSpooled);
+    const maxBytes = settings.memoryBytes / (refusedBytes > 0 ? 2 : 1);
+    return this.#heldBytes < maxBytes && threads.reports.hasRoomFor(threads.readerOfSpooled);
   }
 
   /** Whether no handler is awaited, and nothing can be added to the file now. */
@@ -77,8 +85,13 @@ export class Refusals {
     for (const payload of [...backlog.refused]) {
       if (payload.recordCount === 0) backlog.replaceRefused(payload, []);
       else if (payload.isHandedOver) continue;
-      else if (!this.hasRoom) return void this.#awaitingRoom.add(backlog);
-      else if (!payload.records || !this.#handOver({ topic, backlog, payload, plain: payload.records }))
+      else if (!this.hasRoomFor(topic)) {
+        this.#awaitingRoom.set(
+          topic,
+          (this.#awaitingRoom.get(topic) ?? new Set<PartitionBacklog>()).add(backlog),
+        );
+        return;
+      } else if (!payload.records || !this.#handOver({ topic, backlog, payload, plain: payload.records }))
         return;
     }
   }
@@ -104,13 +117,15 @@ export class Refusals {
         break;
       }
     }
-    if (this.#awaitingRoom.size > 0 && this.hasRoom)
-      for (const backlog of this.#awaitingRoom) if (this.#awaitingRoom.delete(backlog)) backlog.onChanged();
+    for (const [topic, backlogs] of this.#awaitingRoom)
+      if (this.hasRoomFor(topic) && this.#awaitingRoom.delete(topic))
+        for (const each of backlogs) each.onChanged();
     if (this.#toFile.length === 0 || writer.isBusy) return nextMs;
     if (nowMs < writer.retryAtMs) return Math.min(nextMs, writer.retryAtMs);
-    const refusals = [...this.#toFile];
+    const refusals = this.#toFile.slice(0, this.#isFileFull ? 1 : undefined);
     const lines = refusals.flatMap(linesOf).join('');
     writer.run(this.disk.keepRefused(lines, FILE_SHARE * this.parts.settings.maxBytes), (isKept) => {
+      this.#isFileFull = !isKept;
       if (isKept) this.#onFiled(this.#toFile.splice(0, refusals.length));
       else this.#onFileFull();
     });
@@ -130,7 +145,8 @@ export class Refusals {
   /** The batch is no longer part of its partition. */
   release({ topic, backlog, payload, plain }: Refusal): void {
     this.#toMove.delete(payload);
-    this.#heldBytes -= plain.plainBytes;
+    this.#heldBytes -= heldBytesOf(plain);
+    topic.refusedBytes -= heldBytesOf(plain);
     topic.remove(plain, payload.isHandedOver);
     backlog.replaceRefused(payload, []);
   }
@@ -155,7 +171,8 @@ export class Refusals {
       );
       return false;
     }
-    this.#heldBytes += plain.plainBytes;
+    this.#heldBytes += heldBytesOf(plain);
+    topic.refusedBytes += heldBytesOf(plain);
     if (movable.size > 0) {
       this.#toMove.set(payload, refusal);
       return true;

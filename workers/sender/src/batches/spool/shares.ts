@@ -15,6 +15,9 @@ const MISSING_SHARE = 1 / 4;
 const MAX_MARGIN_SHARE = 1 / 16;
 const RECHECK_MS = 100;
 
+const storedBytesOf = (topics: { storedBytes: number }[]): number =>
+  topics.reduce((sum, { storedBytes }) => sum + storedBytes, 0);
+
 /**
  * Divides the spool's space among topics. A topic's partitions with a backlog stop accepting before its room has
  * run out, so what they have in the arena can still be written, and no `persist` waits for them.
@@ -44,6 +47,16 @@ export class Shares {
   roomFor(source: TopicDeque): number {
     const { log } = this.stored as { log: SpoolLog };
     return this.hasBacklog(source) ? this.#backlogRoomOf(source.topic) : log.capacityBytes - log.bytes;
+  }
+
+  /**
+   * A record that is large for the spool might never fit, and its segment is freed only after later writes. So while
+   * the spool is mostly drained, a topic that has nothing in it may write one batch beyond its size.
+   */
+  takesOneMore({ topic }: TopicDeque): boolean {
+    const { log, backlog } = this.stored as { log: SpoolLog; backlog: Backlog };
+    if (log.state.isEmpty || topic.lastError || backlog.topics.has(topic.name)) return log.state.isEmpty;
+    return storedBytesOf([...backlog.topics.values()]) <= log.capacityBytes / 2;
   }
 
   /** Call this when a deque has brought a batch, and when that has been written. The next poll closes it. */
@@ -92,7 +105,7 @@ export class Shares {
     const { nowMs } = this.parts.core.context;
     if (this.#missing.atMs !== nowMs) {
       const missing = [...backlog.topics.values()].filter(({ topic }) => topic.lastError);
-      this.#missing = { bytes: missing.reduce((sum, { storedBytes }) => sum + storedBytes, 0), atMs: nowMs };
+      this.#missing = { bytes: storedBytesOf(missing), atMs: nowMs };
     }
     return Math.min(roomBytes, MISSING_SHARE * capacityBytes - this.#missing.bytes);
   }

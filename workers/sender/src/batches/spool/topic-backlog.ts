@@ -47,6 +47,8 @@ export class TopicBacklog implements PartitionEvents {
   unfinished = 0;
   /** About how much of the spool its records take. */
   storedBytes: number;
+  /** The size of its refused records that are held in memory. It belongs to `Refusals`. */
+  refusedBytes = 0;
   /** The records that were last moved from partitions that are gone end here. */
   movedEndOffset = 0;
   #stagedRanges: StagedRange[];
