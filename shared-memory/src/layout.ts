@@ -123,6 +123,8 @@ export enum Slot {
   lastReport = 16,
   /** Those of `waitingSends` whose calls have not returned. It rises before that word, and falls after it. */
   blockedSends,
+  /** The calls of `onError` whose promises have not settled, and which may yet send dead letters. */
+  runningHandlers,
   /** Blocks promised to the thread, for each quota. The sender sets one, and either side clears it. */
   grants = 32,
   size = grants + QUOTA_COUNT,

@@ -17,5 +17,7 @@ export const ticketOf = (number: number, kind: TicketKind): number => (number <<
 export const numberOfTicket = (ticket: number): number => ticket >> 2;
 export const kindOfTicket = (ticket: number): TicketKind => ticket & 3;
 
-/** Whether the caller sends no more until it has this ticket's outcome. */
-export const isAwaited = (ticket: number): boolean => ticket !== 0 && (ticket & 3) <= TicketKind.persisted;
+/** Whether the ticket's records should not linger. Like `persist()`, a wait for the spool ignores `lingerMs`. */
+export const endsLinger = (ticket: number, lingersAdaptively: boolean): boolean =>
+  kindOfTicket(ticket) === TicketKind.persisted ||
+  (lingersAdaptively && kindOfTicket(ticket) === TicketKind.awaited);

@@ -74,6 +74,12 @@ export class Writer {
     if (count === 0 && this.arena.state !== State.running) wakeSender(this.#words, WakeReason.urgent);
   }
 
+  /** A close goes on admitting records, for a while, as long as this count is above 0. */
+  addRunningHandlers(change: number): void {
+    const count = Atomics.add(this.#words, this.#slot + Slot.runningHandlers, change) + change;
+    if (count === 0 && this.arena.state !== State.running) wakeSender(this.#words, WakeReason.urgent);
+  }
+
   countRefused(records: number): void {
     this.arena.floats[(this.#slot + Slot.refused) / 2] += records;
   }

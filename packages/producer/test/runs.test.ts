@@ -98,6 +98,14 @@ describe('persistBatch', () => {
     await eventually(() => expect(onError.mock.calls.flatMap(([, records]) => records)).toHaveLength(50));
   });
 
+  it('does not wait out a linger', async () => {
+    const { producer, logs } = await setUpSpool({ lingerMs: 600_000 });
+    await logs.partitions();
+    await logs.persistBatch(numbered(3));
+    const { records } = producer.stats();
+    expect(records.pending + records.delivered).toBe(3);
+  });
+
   it('awaits the acknowledgement with no spool, and names the records that failed', async () => {
     const { faults, producer, values } = await setUp({ onError() {} });
     faults.failProduce({ topic: 'denied', error: DENIED, times: Infinity });
@@ -129,6 +137,46 @@ it("topic.persist answers for its own topic's records alone", async () => {
   logs.tryAppend({ value: 'b' });
   await logs.persist();
   expect((await errorOf(denied.persist())).kafkaError).toBe(DENIED);
+});
+
+it('sends whose deadlines have passed leave maxPendingSends to others', async () => {
+  const { producer } = await setUp(
+    { maxPendingSends: 80, onError() {} },
+    { topics: ['new'], autoCreateTopics: false },
+  );
+  const typo = producer.topic('typo');
+  for (let round = 0; round < 5; round++) {
+    const calls = numbered(20).map((message) => typo.send(message, { timeoutMs: 1 }));
+    calls.push(typo.sendBatch(numbered(20), { timeoutMs: 1 }));
+    for (const error of await Promise.all(calls.map(errorOf))) expect(error.code).toBe('TIMEOUT');
+  }
+  expect(await producer.send({ topic: 'new', value: 'a' })).toMatchObject({ offset: 0 });
+});
+
+describe.for([
+  ['no spool', setUp],
+  ['a spool', setUpSpool],
+])('an async onError, with %s', ([, setUpWith]) => {
+  it('sends its dead letters one after another while the producer closes', async () => {
+    async function onError(_, records) {
+      for (const { value } of records) await producer.send({ topic: 'dead', value });
+    }
+    const { faults, producer, logs, values } = await setUpWith({ onError }, { partitions: 1 });
+    faults.failProduce({ topic: 'logs', error: 'INVALID_RECORD', times: Infinity });
+    logs.tryAppendMany(numbered(5));
+    await producer.close();
+    expect(values('dead').sort()).toEqual([...'01234']);
+  });
+});
+
+it('an async onError may await the close', async () => {
+  const onClosed = vi.fn();
+  const { faults, producer, logs } = await setUp({ onError: async () => onClosed(await producer.close()) });
+  faults.failProduce({ error: 'INVALID_RECORD', times: Infinity });
+  logs.tryAppend({ value: 'a' });
+  await eventually(() => expect(onClosed).toHaveBeenCalledWith({ delivered: 0, failed: 1, unknown: 0 }), {
+    timeout: 50_000,
+  });
 });
 
 describe('onSettled', () => {

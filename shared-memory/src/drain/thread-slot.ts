@@ -20,6 +20,10 @@ export class ThreadSlot {
     return Math.max(0, this.waitingSends - Atomics.load(this.words, this.#at + Slot.blockedSends));
   }
 
+  get hasRunningHandlers(): boolean {
+    return Atomics.load(this.words, this.#at + Slot.runningHandlers) > 0;
+  }
+
   get hasOnError(): boolean {
     return Atomics.load(this.words, this.#at + Slot.hasOnError) !== 0;
   }
@@ -58,6 +62,6 @@ export class ThreadSlot {
   /** Makes the slot ready for another thread. Its counters carry on. */
   clear(): void {
     this.words.fill(0, this.#at, this.#at + Slot.acquisitions);
-    this.words.fill(0, this.#at + Slot.lastReport, this.#at + Slot.blockedSends + 1);
+    this.words.fill(0, this.#at + Slot.lastReport, this.#at + Slot.runningHandlers + 1);
   }
 }

@@ -2,7 +2,7 @@ import { toError } from '@millrace/contract';
 import {
   Append,
   blocksNeededBy,
-  isAwaited,
+  endsLinger,
   Memory,
   NO_TOPIC,
   NONE,
@@ -40,8 +40,7 @@ export type Appender = ReturnType<typeof createAppender>;
  * because V8 compiles captured values as constants.
  */
 export function createAppender(writer: Writer, lingersAdaptively: boolean) {
-  const { accumulator, sticky } = writer;
-  const awaitedDeques = lingersAdaptively ? writer.awaitedDeques : null;
+  const { accumulator, awaitedDeques, sticky } = writer;
   /** Describes the record for which `append` last returned 0. */
   const wait: Wait = { reason: WaitReason.room, queueKey: 0, deque: NONE };
   const appender = {
@@ -51,8 +50,8 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
     findsRoomElsewhere,
     partitionOf,
     wait,
-    /** Set while `onError` runs, so that it can send dead letters although the producer is closing. */
-    admitsWhileClosing: false,
+    /** How many calls of `onError` are under way that may send dead letters although the producer is closing. */
+    deadLetterSenders: 0,
   };
 
   /**
@@ -81,7 +80,7 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
     memory: Memory,
   ): number {
     const count = most === 1 && record.slices === null ? 1 : runLength(topic, record, most);
-    if (record.ticket !== 0 && isAwaited(record.ticket)) awaitedDeques?.note(deque);
+    if (record.ticket !== 0 && endsLinger(record.ticket, lingersAdaptively)) awaitedDeques.note(deque);
     const written = accumulator.append(deque, topic.generation, record, count, memory);
     if (written > 0 && record.partition === Partitioning.sticky)
       topic.stickyBytes += written * record.bodyBytes;
@@ -175,7 +174,7 @@ export function createAppender(writer: Writer, lingersAdaptively: boolean) {
   /** Throws if the producer or the transaction takes no more. Sends that already wait outlast the call that ends it. */
   function checkOpen(topic: TopicState, transaction: number, hasWaited: boolean): void {
     topic.sync();
-    if (topic.state > (hasWaited || appender.admitsWhileClosing ? State.closing : State.running))
+    if (topic.state > (hasWaited || appender.deadLetterSenders > 0 ? State.closing : State.running))
       throw toError(whyStopped(writer.arena));
     const isEnding = transaction > 0 && transaction === topic.endingTransaction && !hasWaited;
     if (transaction !== topic.openTransaction || isEnding) throw toError(notInOpenTransaction(transaction));

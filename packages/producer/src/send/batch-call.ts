@@ -86,7 +86,7 @@ function submit(batch: Batch, length: number, run: Run): GiveUp {
   pending.trim(length);
   run.isOpen = false;
   run.endIfSettled();
-  return withdrawerOf(session, admitted);
+  return withdrawerOf(session, run, admitted);
 }
 
 /** Reads the good records onto the stack. Returns how many there are, and the sender of the first. */

@@ -34,7 +34,7 @@ export class Run {
   /** A detailed run tells each record's outcome separately, to `onRecord` or to interceptors. */
   readonly isDetailed: boolean;
   /** What each record counts for against `maxPendingSends`. */
-  readonly recordWeight: number;
+  recordWeight: number;
   readonly #onRecord: RunListener['onRecord'];
   readonly #onEnd: RunListener['onEnd'];
   readonly #timestamps: number[] = [];
@@ -55,6 +55,11 @@ export class Run {
     this.needsTicket = listener !== null || hasInterceptors;
     this.isDetailed = this.#onRecord !== undefined || hasInterceptors;
     this.recordWeight = this.isDetailed ? 1 : this.needsTicket ? PLAIN_RECORD_WEIGHT : 0;
+  }
+
+  /** Whether the run will count for less once its caller has stopped waiting. An interceptor still keeps its record. */
+  get canBeLightened(): boolean {
+    return this.recordWeight === 1 && this.#interceptions === null;
   }
 
   /** The topic of a record. `usual` is that of all records, unless they go to several. */

@@ -12,6 +12,9 @@ const FIRST_CAPACITY = 256;
 /** Larger tables are dropped when no ticket is left. */
 const KEPT_CAPACITY = 131_072;
 
+/** A send whose caller has given up holds none of that caller's memory, so it counts as this fraction of one. */
+const UNAWAITED_WEIGHT = 1 / 8;
+
 /** What the table holds for each ticket. They lie side by side, so that a ticket costs one cache miss. */
 enum Entry {
   /** A `Listener`, or a `Run`. */
@@ -65,6 +68,17 @@ export class Tickets {
   cancel({ ticket }: PendingSend, run: Run | null): void {
     if (run === null && ticket !== 0) this.#remove(numberOfTicket(ticket), 1);
     else if (run?.left === 0 && run.ticket !== 0) this.#removeRun(run);
+  }
+
+  /** Call this when a deadline has ended the wait. With a spool, the records may be pending for hours yet. */
+  lighten(run: Run): void {
+    if (run.ticket === 0 || !run.canBeLightened) return;
+    const topic = this.#table[numberOfTicket(run.ticket) * Entry.size + Entry.topic] as TopicState;
+    const saved = run.recordWeight - UNAWAITED_WEIGHT;
+    for (const [index, count] of run.pendingRanges())
+      for (let each = index; each < index + count; each++) run.topicAt(each, topic).pendingSends -= saved;
+    this.count -= run.left * saved;
+    run.recordWeight = UNAWAITED_WEIGHT;
   }
 
   deliver(receipts: ArrayLike<number>): void {

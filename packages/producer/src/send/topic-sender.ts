@@ -32,8 +32,16 @@ export const eachRecordTo = (listener: Listener, onReject: OnReject): RunListene
 });
 
 /** This closure is made apart from the call, so that it does not keep the caller's messages alive. */
-export function withdrawerOf({ waiting }: Session, admitted: boolean | WaitingCall): GiveUp {
-  return (error) => typeof admitted !== 'boolean' && waiting.withdraw(admitted, error);
+export function withdrawerOf(
+  { waiting, tickets, limits }: Session,
+  run: Run,
+  admitted: boolean | WaitingCall,
+): GiveUp {
+  return (error) => {
+    if (typeof admitted !== 'boolean') waiting.withdraw(admitted, error);
+    tickets.lighten(run);
+    limits.wakeTicketWaiters();
+  };
 }
 
 /** One reference's way to one topic: it reads messages, and hands them to the thread's admission. */
@@ -117,11 +125,12 @@ export class TopicSender {
     listener: Listener | null,
     onReject: OnReject,
     whenFull: WhenFull,
+    given: Run | null = null,
   ): boolean | WaitingCall {
     const { session, scope } = this;
     const below = pending.top;
     try {
-      const run = scope.hearsOutcomes ? new Run(0, listener && eachRecordTo(listener, onReject), true) : null;
+      const run = given ?? (scope.hearsOutcomes ? this.#runOf(listener, onReject) : null);
       session.catchUp();
       if (listener !== null || run !== null) session.unreadOutcomes.beforeSend(whenFull === WhenFull.wait);
       return session.admit(this, this.read(message, 0), 1, run, listener, onReject, whenFull);
@@ -130,6 +139,10 @@ export class TopicSender {
     } finally {
       pending.top = below;
     }
+  }
+
+  #runOf(listener: Listener | null, onReject: OnReject): Run {
+    return new Run(0, listener && eachRecordTo(listener, onReject), this.scope.hearsOutcomes);
   }
 
   #block(call: WaitingCall): void {
@@ -142,8 +155,9 @@ export class TopicSender {
   }
 
   #sendWithin(message: AnyMessage, deadline: Deadline): Promise<Delivery> {
-    return this.scope.sendWithin(deadline, 1, (settle) =>
-      withdrawerOf(this.session, this.#submit(message, settle, null, WhenFull.wait)),
-    );
+    return this.scope.sendWithin(deadline, 1, (settle) => {
+      const run = this.#runOf(settle, null);
+      return withdrawerOf(this.session, run, this.#submit(message, settle, null, WhenFull.wait, run));
+    });
   }
 }

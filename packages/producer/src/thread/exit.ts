@@ -123,6 +123,7 @@ function abandonRecords(session: Session): void {
   const unsent = waiting.takeAll(EXITED_WHILE_WAITING);
   if (endsSender(session)) {
     session.isAbandoned = true;
+    session.appender.deadLetterSenders = 0;
     arena.advance(State.closing);
     link.post({ kind: 'close', timeoutMs: 0, isExiting: true });
     awaitSender(session, () => false);

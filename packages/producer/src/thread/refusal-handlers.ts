@@ -15,7 +15,7 @@ export const HandlerResult = {
   nobody: Symbol('nobody took it'),
 };
 
-const isThenable = (result: unknown): result is PromiseLike<unknown> =>
+export const isThenable = (result: unknown): result is PromiseLike<unknown> =>
   typeof (result as PromiseLike<unknown> | null)?.then === 'function';
 
 /**

@@ -26,7 +26,7 @@ import { UnreadOutcomes } from '../send/unread-outcomes';
 import { WaitingSends } from '../send/waiting-sends';
 import type { Providers } from '../sender/providers';
 import type { ProducerError } from '../types';
-import { HandlerResult } from './refusal-handlers';
+import { HandlerResult, isThenable } from './refusal-handlers';
 import { Reports, recordsOf } from './reports';
 import { SenderLink } from './sender-link';
 import { warn } from './warnings';
@@ -192,17 +192,21 @@ export class Session {
     this.limits.wakeTicketWaiters();
   }
 
-  /** The confirmation comes last: `close` then knows that the handler's dead letters are in, or are waiting. */
+  /** The confirmation comes last: `close` then knows that the handler's dead letters are in, wait, or may yet come. */
   #onReport({ report, serial }: Extract<SenderMessage, { kind: 'report' }>): void {
-    const { appender } = this;
-    const before = appender.admitsWhileClosing;
-    appender.admitsWhileClosing = report.allowsDeadLetters && !this.isAbandoned;
+    const { appender, writer } = this;
     const { refusal } = report;
+    const senders = report.allowsDeadLetters && !this.isAbandoned ? 1 : 0;
     const isKept = refusal !== undefined;
-    const result = this.writer.takeReport(serial)
-      ? this.reports.onReport(report, isKept)
-      : HandlerResult.nobody;
-    appender.admitsWhileClosing = before;
+    appender.deadLetterSenders += senders;
+    let result = writer.takeReport(serial) ? this.reports.onReport(report, isKept) : HandlerResult.nobody;
+    if (isThenable(result)) {
+      writer.addRunningHandlers(senders);
+      result = Promise.resolve(result).finally(() => {
+        appender.deadLetterSenders -= senders;
+        writer.addRunningHandlers(-senders);
+      });
+    } else appender.deadLetterSenders -= senders;
     if (isKept) this.link.refusalHandlers.answerAfter(refusal, [result]);
     this.link.post({ kind: 'reportRead' });
   }

@@ -14,6 +14,8 @@ const SILENCE_MS = 4 * GRANT_LIFETIME_MS;
 const PING_EVERY_MS = GRANT_LIFETIME_MS;
 /** After the deadline, a writer that holds a lock gets this long, and so do threads to read their failures. */
 const GRACE_MS = 200;
+/** Once the accepted records have their outcomes, `onError` gets this long for its dead letters. It may await the close. */
+const DEAD_LETTERS_GRACE_MS = 5000;
 
 interface Parts {
   arena: SenderArena;
@@ -42,6 +44,7 @@ export class Closing {
   #deadlineMs = Infinity;
   #vetoedAtMs = Infinity;
   #tellingSinceMs = Infinity;
+  #flushedAtMs = Infinity;
   /** Whether the flush of the current phase has ended. */
   #isFlushed = false;
   #inTransaction: boolean;
@@ -71,8 +74,9 @@ export class Closing {
     const isLate = nowMs >= this.#deadlineMs;
     const { store, spool } = this.parts;
     store.endLinger(nowMs);
+    if (this.#isFlushed) this.#flushedAtMs = Math.min(this.#flushedAtMs, nowMs);
     if (this.#phase === 'admitting') {
-      const askAtMs = this.#awaitThreads(nowMs, (link) => this.#mayStillAppend(link));
+      const askAtMs = this.#awaitThreads(nowMs, (link) => this.#mayStillAppend(link, nowMs));
       if (!isLate && (askAtMs !== null || !this.#isFlushed))
         return Math.min(this.#deadlineMs, askAtMs ?? Infinity);
       this.#seal();
@@ -98,8 +102,10 @@ export class Closing {
     this.parts.core.context.host.wake();
   }
 
-  #mayStillAppend({ slot, unreadReports }: ThreadLink): boolean {
-    return slot.waitingSends > 0 || (slot.hasOnError && unreadReports.count > 0);
+  #mayStillAppend({ slot, unreadReports }: ThreadLink, nowMs: number): boolean {
+    if (slot.waitingSends > 0 || (slot.hasOnError && unreadReports.count > 0)) return true;
+    // A handler counts itself before it confirms its report, so this must be read after the count of reports.
+    return slot.hasRunningHandlers && nowMs < this.#flushedAtMs + DEAD_LETTERS_GRACE_MS;
   }
 
   #seal(): void {
