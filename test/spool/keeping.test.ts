@@ -153,6 +153,18 @@ describe('a record that Kafka will never take', () => {
     expect(refusedIn(directory)).toEqual([]);
   });
 
+  it('leaves room in the spool for the dead letters that onError awaits', async () => {
+    const { open, startKafka, directory } = await setUp();
+    const { faults, values } = await startKafka({ topics: { logs: 8, dead: 1 } });
+    const onError = (_, records) =>
+      producer.sendBatch(records.map(({ value }) => ({ topic: 'dead', value })));
+    const producer = open({ onError, spool: { maxBytes: 2048 * KIB, sync: false } });
+    faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
+    await append(producer, Array(400).fill('x'.repeat(10 * KIB)));
+    await eventually(() => expect(values('dead')).toHaveLength(400));
+    expect(refusedIn(directory)).toEqual([]);
+  });
+
   it('is not filed once its own promise was rejected', async () => {
     catchWarnings();
     const { producer, directory } = await refusing({ onError: undefined });

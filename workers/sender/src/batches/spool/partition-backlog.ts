@@ -94,7 +94,7 @@ export class PartitionBacklog implements PayloadOwner {
     const { health, queue, oldestAtMs } = this.partition;
     const isSlow =
       queue.length >= MAX_IN_FLIGHT || oldestAtMs + BEHIND_AFTER_MS < this.parts.core.context.nowMs;
-    return health !== 'well' || this.awaitsTakers || (isSlow && this.nextOffset < this.endOffset);
+    return health !== 'well' || this.refused.length > 0 || (isSlow && this.nextOffset < this.endOffset);
   }
 
   get awaitsTakers(): boolean {

@@ -45,7 +45,7 @@ export class Refusals {
   /** Oldest first. */
   readonly #offered = new Set<Offered>();
   readonly #offers = new Map<number, { refusal: Offered; indexes: number[] }>();
-  readonly #toFile: Offered[] = [];
+  #toFile: Offered[] = [];
   readonly #awaitingRoom = new Map<TopicBacklog, Set<PartitionBacklog>>();
   #lastOffer = 0;
   #heldBytes = 0;
@@ -102,7 +102,7 @@ export class Refusals {
     this.#offers.delete(offer);
     refusal.unanswered.delete(offer);
     if (isTaken) for (const index of indexes) refusal.untaken.delete(index);
-    if (refusal.unanswered.size === 0) this.#endOffers(refusal);
+    if (refusal.unanswered.size === 0 && this.#offered.has(refusal)) this.#endOffers(refusal);
   }
 
   /** Returns when it must be called again at the latest. */
@@ -122,6 +122,10 @@ export class Refusals {
         for (const each of backlogs) each.onChanged();
     if (this.#toFile.length === 0 || writer.isBusy) return nextMs;
     if (nowMs < writer.retryAtMs) return Math.min(nextMs, writer.retryAtMs);
+    // A handler may have finished late, while the file was full.
+    for (const refusal of this.#toFile) if (refusal.untaken.size === 0) this.release(refusal);
+    this.#toFile = this.#toFile.filter(({ untaken }) => untaken.size > 0);
+    if (this.#toFile.length === 0) return nextMs;
     const refusals = this.#toFile.slice(0, this.#isFileFull ? 1 : undefined);
     const lines = refusals.flatMap(linesOf).join('');
     writer.run(this.disk.keepRefused(lines, FILE_SHARE * this.parts.settings.maxBytes), (isKept) => {
@@ -193,14 +197,14 @@ export class Refusals {
 
   #endOffers(refusal: Offered): void {
     this.#offered.delete(refusal);
-    for (const offer of refusal.unanswered) this.#offers.delete(offer);
     if (refusal.untaken.size === 0) this.release(refusal);
     else this.#toFile.push(refusal);
   }
 
   #onFiled(refusals: Offered[]): void {
     for (const refusal of refusals) {
-      const { topic, untaken, payload } = refusal;
+      const { topic, untaken, unanswered, payload } = refusal;
+      for (const offer of unanswered) this.#offers.delete(offer);
       const message = keptRefused(
         this.parts.settings.directory,
         topic.topic.name,
