@@ -49,10 +49,6 @@ export class Marks {
     return mark;
   }
 
-  placementOf(record: number): number {
-    return this.placement(this.covering(record));
-  }
-
   hasListener(record: number): boolean {
     return this.ticket(this.covering(record)) !== 0;
   }

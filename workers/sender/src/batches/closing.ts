@@ -39,10 +39,10 @@ interface Parts {
  */
 export class Closing {
   /** Set once the deadline has passed. */
-  veto: Failure | null = null;
+  deadlineFailure: Failure | null = null;
   #phase: 'admitting' | 'draining' | 'telling' | 'over' = 'admitting';
   #deadlineMs = Infinity;
-  #vetoedAtMs = Infinity;
+  #expiredAtMs = Infinity;
   #tellingSinceMs = Infinity;
   #flushedAtMs = Infinity;
   /** Whether the flush of the current phase has ended. */
@@ -81,7 +81,7 @@ export class Closing {
         return Math.min(this.#deadlineMs, askAtMs ?? Infinity);
       this.#seal();
     }
-    if (isLate && !this.veto) this.#failTheRest(nowMs);
+    if (isLate && !this.deadlineFailure) this.#failTheRest(nowMs);
     if (this.#phase === 'draining') {
       if (!this.#isDrained(nowMs)) return isLate ? nowMs + GRACE_MS : this.#deadlineMs;
       if (spool && !spool.close()) return isLate ? Infinity : this.#deadlineMs;
@@ -119,19 +119,19 @@ export class Closing {
 
   #failTheRest(nowMs: number): void {
     const { core, spool } = this.parts;
-    this.#vetoedAtMs = nowMs;
-    this.veto = failure(
+    this.#expiredAtMs = nowMs;
+    this.deadlineFailure = failure(
       'CLOSED',
       'The producer was closed before this record was acknowledged. Give close() more time.',
     );
     spool?.onDeadline();
-    core.shutDown(this.veto);
+    core.shutDown(this.deadlineFailure);
   }
 
   /** The batches that the sender holds are always reported, however long it takes to decompress them. */
   #isDrained(nowMs: number): boolean {
-    if (this.#isFlushed) return this.veto !== null || !this.#inTransaction;
-    return nowMs >= this.#vetoedAtMs + GRACE_MS && this.parts.incomplete.oldestSerial === Infinity;
+    if (this.#isFlushed) return this.deadlineFailure !== null || !this.#inTransaction;
+    return nowMs >= this.#expiredAtMs + GRACE_MS && this.parts.incomplete.oldestSerial === Infinity;
   }
 
   /** Returns when to look again, or null if each thread that `isAwaited` has fallen silent. */

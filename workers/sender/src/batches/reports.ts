@@ -119,7 +119,7 @@ export class Reports {
     const { overflow } = from;
     from.overflow = null;
     this.#unreadSinceMs.delete(from);
-    // One thread's reports may pass the bound, since they are held already. Those of many dead ones may not.
+    // The bound is checked once, since moving reports takes no more memory. Further dead threads find it reached.
     const isFull = this.#isFull(this.fallback.unreadReports);
     for (const report of overflow ? [...reports, overflow] : reports) {
       if (isFull) this.fallback.overflow = countOnly(report, this.fallback.overflow);

@@ -22,7 +22,7 @@ import { TransactionBarrier } from './transaction-barrier';
 import { Warnings } from './warnings';
 
 /** If a step is due within this time and the linger, a newly opened batch need not wake the sender. */
-const MAX_DOZE_MS = 5;
+const MAX_UNNOTICED_MS = 5;
 /** A broker that is creating a topic on demand reports it as missing at first. */
 const AUTO_CREATION_MS = 1000;
 
@@ -48,7 +48,7 @@ export class Sender {
   readonly #requests: Requests;
   readonly #events: (() => void)[] = [];
   #closing: Closing | null = null;
-  #dozingSinceMs = Infinity;
+  #ignoringOpensSinceMs = Infinity;
 
   constructor(
     private readonly arena: SenderArena,
@@ -92,7 +92,7 @@ export class Sender {
     const takeAll = (deque: number): void => collector.takeAll(deque);
     const spool: Spool | null =
       disk && new Spool({ arena, core, topics, outcomes, threads, surroundings, warnings, takeAll }, disk);
-    const store: BatchStore = spool?.intake ?? memoryStore(core);
+    const store: BatchStore = spool?.writeQueue ?? memoryStore(core);
     const common = { arena, store, topics, incomplete, services: outcomes, onQuotasMoved };
     const staging = new Staging({ ...common, takeAll, batchBytes: settings.batchBytes, random, wake });
     const collector: Collector = new Collector({
@@ -135,8 +135,8 @@ export class Sender {
   }
 
   /** Whether the next step is due so soon that only an urgent reason should bring it forward. */
-  get isDozing(): boolean {
-    return this.#dozingSinceMs !== Infinity;
+  get isStepDueSoon(): boolean {
+    return this.#ignoringOpensSinceMs !== Infinity;
   }
 
   admit(port: Port): void {
@@ -163,7 +163,7 @@ export class Sender {
     const nowMs = this.surroundings.nowMs();
     const tickAtMs = arena.ticker.poll(nowMs);
     this.#outcomes.nowMs = nowMs;
-    collector.noticedAtMs = Math.min(nowMs, this.#dozingSinceMs);
+    collector.noticedAtMs = Math.min(nowMs, this.#ignoringOpensSinceMs);
     arena.deques.takeReady(collector.look);
     collector.noticedAtMs = nowMs;
     this.#repairInterruptedAppends();
@@ -188,8 +188,8 @@ export class Sender {
     if (this.#closing?.isOver) this.#stop(State.closed);
 
     const nextMs = Math.min(tickAtMs, closeAtMs, coreAtMs, spoolAtMs, waitersAtMs, reportsAtMs);
-    const isSoon = nextMs - nowMs <= Math.min(MAX_DOZE_MS, core.context.settings.lingerMs);
-    this.#dozingSinceMs = isSoon && waiters.threadCount === 0 ? nowMs : Infinity;
+    const isSoon = nextMs - nowMs <= Math.min(MAX_UNNOTICED_MS, core.context.settings.lingerMs);
+    this.#ignoringOpensSinceMs = isSoon && waiters.threadCount === 0 ? nowMs : Infinity;
     return nextMs;
   }
 
@@ -248,7 +248,10 @@ export class Sender {
     arena.setGauge(Gauge.clockOffsetMs, clockOffsetMs);
     arena.setGauge(Gauge.oldestAtMs, oldestAtMs === Infinity ? 0 : oldestAtMs + clockOffsetMs);
     arena.setGauge(Gauge.waiters, this.#waiters.threadCount);
-    status.publish(core, this.#spool?.refusal ?? (this.#closing?.veto ? null : core.context.fatal));
+    status.publish(
+      core,
+      this.#spool?.refusal ?? (this.#closing?.deadlineFailure ? null : core.context.fatal),
+    );
   }
 
   #offerRoom(slot: number, quota: number): void {

@@ -91,7 +91,7 @@ export class Drainer {
     // Without a producer id the batch could not go, so it stays open for more records.
     if (!partition.nextBatch && (this.producerIds.producer || !this.context.settings.idempotent)) {
       this.context.host.takeOpenBatch(partition);
-      // The change that this caused is handled here, and needs no further poll.
+      // Taking the batch marked the partition as changed. It is scheduled below, so it needs no further poll.
       partition.isChanged = false;
     }
     const batch = partition.nextBatch;

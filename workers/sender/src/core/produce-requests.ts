@@ -146,7 +146,7 @@ export class ProduceRequests {
     if (!this.#recover(partition, batch, answer, error)) partition.failOldest(error);
   }
 
-  /** Returns whether the search for a batch that the broker recognises has dealt with the error. */
+  /** Starts or continues a `Probe`. Returns false if the error must be acted on as any other. */
   #probesFurther(partition: Partition, answer: PartitionResponse): boolean {
     const { errorCode } = answer;
     if (partition.probe.skipped === 0)

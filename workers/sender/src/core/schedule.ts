@@ -6,7 +6,7 @@ import type { Partition } from './topic';
 
 /**
  * Says what each partition with records is waiting for, so that a poll visits only those that have
- * changed or whose time has come. A partition is in at most one of the heaps that use its `turn`.
+ * changed or whose time has come. A partition is in at most one of the heaps that use its `waiting` entry.
  * If it is in none, it waits for an event, and whoever handles that event calls `markChanged`.
  */
 export class Schedule {
@@ -67,26 +67,26 @@ export class Schedule {
   }
 
   /** Leaves the partition alone until it changes. */
-  suspend({ turn }: Partition): void {
-    turn.heap?.delete(turn);
+  suspend({ waiting }: Partition): void {
+    waiting.heap?.delete(waiting);
   }
 
   /** Queues the partition for its leader if it may send, and otherwise for whatever it must wait for. */
   place(partition: Partition, leader: BrokerNode): void {
     const { nowMs, settings } = this.context;
-    const { turn, backoff, openSinceMs, nextBatch } = partition;
-    if (partition.inFlight === 0 && !backoff.isOver) this.#backingOff.set(turn, backoff.untilMs);
+    const { waiting, backoff, openSinceMs, nextBatch } = partition;
+    if (partition.inFlight === 0 && !backoff.isOver) this.#backingOff.set(waiting, backoff.untilMs);
     else if (!partition.maySendTo(leader) || (!nextBatch && openSinceMs === Infinity))
       this.suspend(partition);
     else if (!nextBatch)
       this.#queueOf(leader)
         .heapFor(partition.isAwaited)
-        .set(turn, openSinceMs + settings.lingerMs);
+        .set(waiting, openSinceMs + settings.lingerMs);
     else {
       // A partition that is already due keeps its place, or a busy one would never reach the front.
       const queue = this.#queueOf(leader);
-      const dueAtMs = Math.min(queue.timeOf(turn), this.#preparing.timeOf(turn), nowMs);
-      (nextBatch.payload.ready ? queue.heapFor(false) : this.#preparing).set(turn, dueAtMs);
+      const dueAtMs = Math.min(queue.timeOf(waiting), this.#preparing.timeOf(waiting), nowMs);
+      (nextBatch.payload.ready ? queue.heapFor(false) : this.#preparing).set(waiting, dueAtMs);
     }
   }
 

@@ -186,7 +186,7 @@ export class SenderCore {
     if (hasRecords) this.#checkLeader(partition, leader);
     partition.reviewProbe(leader);
     if (!hasRecords) schedule.suspend(partition);
-    else if (this.expiry.failureOf(partition, leader)) schedule.failing.set(partition.turn, 0);
+    else if (this.expiry.failureOf(partition, leader)) schedule.failing.set(partition.waiting, 0);
     else if (!leader || this.context.fatal || this.expiry.refusalOf(partition, leader))
       schedule.suspend(partition);
     else schedule.place(partition, leader);

@@ -6,15 +6,18 @@ import type { Context } from './context';
 import { HeapEntry } from './heap';
 
 export const NO_LEADER = -1;
-/** These stand in place of an index, for records that wait for metadata and for those that named a missing partition. */
+/**
+ * These stand in place of an index, for records that wait for metadata and for those that named a missing partition.
+ * A spool stores them, as its `NoPartition`.
+ */
 export const UNPLACED = -1;
 export const NO_SUCH_PARTITION = -2;
 
 export type TopicMetadata = ResponseOf<typeof Metadata>['topics'][number];
 
 /**
- * An answer that looks stale is refused, but adds to our doubt, and with enough it is believed: what we hold
- * may be the stale view, or the cluster may be rebuilt. An answer that agrees with us takes off only half as
+ * Metadata that looks older than ours is ignored, but counted. After enough such answers it is accepted, since ours may
+ * be the stale view, or the cluster may be rebuilt. An answer that agrees with ours lowers the count only half as
  * much, so one lagging broker cannot outvote another.
  */
 const DOUBT_PER_REFUSAL = 2;
@@ -37,7 +40,7 @@ export class Partition extends BatchQueue {
   refusal: Failure | null = null;
   /** These three belong to `Schedule`. */
   readonly age: HeapEntry<Partition> = new HeapEntry(this);
-  readonly turn: HeapEntry<Partition> = new HeapEntry(this);
+  readonly waiting: HeapEntry<Partition> = new HeapEntry(this);
   isChanged = false;
 
   constructor(

@@ -315,7 +315,7 @@ export class TransactionManager implements ProducerIdManager {
     const { error } = result;
     this.#needsBump = true;
     if (!commit && this.#isOpen === 'perhaps' && error.kafkaCode === KafkaError.INVALID_TXN_STATE) {
-      // The unconfirmed commit has ended it. Only a repeat of that commit tells the epoch which it began.
+      // The commit that got no answer was carried out. Only a repeat of it tells us the next epoch.
       if (this.#usesV2) return yield* this.#sendEnd(true);
       // It was never opened, or is committed.
       this.#isOpen = 'no';

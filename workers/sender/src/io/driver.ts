@@ -19,7 +19,7 @@ export function startSender(
   const arena = new SenderArena(data.buffer);
   const scheduler = new Scheduler(() => {
     const nextMs = sender.step();
-    wakeUps.listen(sender.isDozing);
+    wakeUps.listen(sender.isStepDueSoon);
     return nextMs;
   });
   const wakeUps = arena.createWakeUpListener(scheduler.now);

@@ -4,7 +4,7 @@ import { Deque, Gauge, State } from '@millrace/shared-memory';
 import { EPOCH_MS, idOf, SimulatedThread } from './thread';
 
 /** The sender dates a batch from when it may have been opened, which can be this much before it was. */
-const MAX_DOZE_MS = 5;
+const MAX_UNNOTICED_MS = 5;
 
 /** The application's threads, and the truth about every record that they have appended. */
 export class Application {
@@ -151,7 +151,7 @@ export class Application {
     record.settledAtMs = nowMs;
     if (error?.code === 'DELIVERY_TIMEOUT') {
       const oldest = this.records.find(({ lane }) => lane.topic === record.lane.topic);
-      const dueAtMs = oldest.appendedAtMs - MAX_DOZE_MS + world.settings.deliveryTimeoutMs;
+      const dueAtMs = oldest.appendedAtMs - MAX_UNNOTICED_MS + world.settings.deliveryTimeoutMs;
       world.require(nowMs >= dueAtMs, 'A batch expired early');
       if (record.loans > 0) world.count('expired while the socket held it');
     }

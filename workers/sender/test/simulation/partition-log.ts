@@ -118,8 +118,8 @@ export class PartitionLog {
     this.world.count('batch let past a gap');
     for (const record of unsettled) {
       record.isUnguarded ||= record.attempts > 0;
-      // The state was lost between a spool's refused batch and the next one, which then vouches for it wrongly.
-      record.isVouchedFor ||= this.world.clock.nowMs - record.refusedAtMs < 10_000;
+      // The state was lost between a spool's refused batch and the next one, which then passes for proof of it.
+      record.isWronglyProven ||= this.world.clock.nowMs - record.refusedAtMs < 10_000;
     }
   }
 }

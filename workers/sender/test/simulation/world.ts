@@ -141,7 +141,7 @@ export class World {
 
   /** Wakes the sender if a writer has given it a reason that it listens for. */
   hearWakeUps() {
-    const reasons = this.sender.isDozing ? WakeReason.urgent : WakeReason.urgent | WakeReason.opened;
+    const reasons = this.sender.isStepDueSoon ? WakeReason.urgent : WakeReason.urgent | WakeReason.opened;
     if (this.arena.words[Control.wakeUp] & reasons) this.wake();
   }
 

@@ -4,11 +4,11 @@ import { endOffsetOf, type NewBatch, type SpoolLog, type Task } from '@millrace/
 import { UNPLACED } from '../../core/topic';
 import { Backlog } from './backlog';
 import { DiskWorker } from './disk-worker';
-import { frameBytesOf, type Intake } from './intake';
 import type { SpoolParts } from './parts';
 import { damaged, movedRecords, spoolFull } from './problems';
 import type { Refusal, Refusals } from './refusals';
 import type { Shares } from './shares';
+import { frameBytesOf, type WriteQueue } from './write-queue';
 
 const MAX_GROUP_BYTES = 4 * 1024 * 1024;
 /** An acknowledgement needs no sync of its own, so it waits this long for a commit that is due anyway. */
@@ -16,7 +16,7 @@ const PROGRESS_DELAY_MS = 100;
 const CLEAN_EVERY_MS = 100;
 
 interface Stages {
-  intake: Intake;
+  writeQueue: WriteQueue;
   shares: Shares;
   refusals: Refusals;
   writer: DiskWorker;
@@ -31,7 +31,7 @@ export class LogDriver {
   movedEndOffset = 0;
   #fullness: Failure | null = null;
   #progressSinceMs = Infinity;
-  /** When the oldest batch that no progress names was written. Damage to it might pass for a torn tail. */
+  /** When the oldest batch was written that no progress frame follows yet. Damage to it might pass for a torn tail. */
   #unconfirmedSinceMs = Infinity;
   #mayNeedCleaning = false;
   #cleanedAtMs = -Infinity;
@@ -54,29 +54,29 @@ export class LogDriver {
 
   /** Batches lack room, and nothing that is under way would make any. */
   get isHopelesslyFull(): boolean {
-    const { intake, writer } = this.stages;
-    return intake.isBlocked && !writer.isBusy && !this.reader.isBusy && !this.#mayNeedCleaning;
+    const { writeQueue, writer } = this.stages;
+    return writeQueue.isBlocked && !writer.isBusy && !this.reader.isBusy && !this.#mayNeedCleaning;
   }
 
   /** Starts a commit if one is due, and otherwise returns when one is. Call it only while the writer is free. */
   pollWriter(nowMs: number, clusterId: string | null): number {
     const { log, backlog } = this;
-    const { intake, shares, refusals, writer } = this.stages;
-    const payloads = intake.choose(Math.min(MAX_GROUP_BYTES, log.segmentBytes));
+    const { writeQueue, shares, refusals, writer } = this.stages;
+    const payloads = writeQueue.choose(Math.min(MAX_GROUP_BYTES, log.segmentBytes));
     const moved = refusals.chooseToMove();
     this.#noteFullness();
     if (nowMs >= this.#unconfirmedSinceMs + PROGRESS_DELAY_MS) {
       backlog.confirmFrames();
       this.#unconfirmedSinceMs = Infinity;
     }
-    const isUrgent = backlog.isProgressAwaited || intake.isBlocked || shares.needsSpace;
+    const isUrgent = backlog.isProgressAwaited || writeQueue.isBlocked || shares.needsSpace;
     this.#progressSinceMs = backlog.hasUnwrittenProgress ? Math.min(this.#progressSinceMs, nowMs) : Infinity;
     const progressAtMs = this.#progressSinceMs + (isUrgent ? 0 : PROGRESS_DELAY_MS);
     if (payloads.length + moved.length === 0 && nowMs < progressAtMs)
       return Math.min(progressAtMs, this.#unconfirmedSinceMs + PROGRESS_DELAY_MS);
 
     const movedFrames = moved.map((refusal) => this.#movedFrameOf(refusal));
-    const frames = payloads.map((payload) => intake.frameOf(payload));
+    const frames = payloads.map((payload) => writeQueue.frameOf(payload));
     const { topics, onEnded } = backlog.takeProgress();
     const hasNews = topics.length > 0 || clusterId !== log.state.clusterId;
     const onWritten = (): void => {
@@ -89,7 +89,7 @@ export class LogDriver {
           frameBytesOf(head.topic, payload.byteLength),
           this.parts.outcomes.tellPersisted(payload),
         );
-        intake.onWritten(payload);
+        writeQueue.onWritten(payload);
       }
       if (payloads.length + moved.length > 0)
         this.#unconfirmedSinceMs = Math.min(this.#unconfirmedSinceMs, nowMs);
@@ -101,7 +101,7 @@ export class LogDriver {
       onWritten,
       () => {
         onEnded(false);
-        intake.onWriteFailed(payloads);
+        writeQueue.onWriteFailed(payloads);
         this.#mayNeedCleaning = true;
         return false;
       },
@@ -112,10 +112,10 @@ export class LogDriver {
   /** Starts a read or a cleaning if one is due, and otherwise returns when one is. */
   pollReader(nowMs: number): number {
     const { log, backlog, reader } = this;
-    const { intake, shares, writer } = this.stages;
+    const { writeQueue, shares, writer } = this.stages;
     if (reader.isBusy) return Infinity;
     if (nowMs < reader.retryAtMs) return reader.retryAtMs;
-    const isFull = intake.isBlocked || shares.needsSpace || writer.problem !== null;
+    const isFull = writeQueue.isBlocked || shares.needsSpace || writer.problem !== null;
     const pauseMs = (isFull || log.bytes > log.capacityBytes) && this.#mayNeedCleaning ? 0 : CLEAN_EVERY_MS;
     // Only a look at a full disk shows that somebody else has freed space on it.
     const cleanAtMs = isFull || this.#mayNeedCleaning ? this.#cleanedAtMs + pauseMs : Infinity;
@@ -185,7 +185,7 @@ export class LogDriver {
 
   #noteFullness(): void {
     const { directory, maxBytes } = this.parts.settings;
-    if (!this.stages.intake.isBlocked) this.#fullness = null;
+    if (!this.stages.writeQueue.isBlocked) this.#fullness = null;
     else if (!this.#fullness) {
       this.#fullness = spoolFull(directory, this.log.capacityBytes === maxBytes);
       this.parts.surroundings.status.note(this.#fullness, 'warn');

@@ -22,7 +22,7 @@ const NOTED_EVERY_RECORDS = 50_000;
 export interface PartitionEvents {
   /** The first staged record that may turn out to be this partition's, or Infinity. */
   firstUnplacedOffset(backlog: PartitionBacklog): number;
-  /** It must be reviewed. */
+  /** The next poll must look at the partition. */
   onChanged(backlog: PartitionBacklog): void;
   /** Its progress must be written: at once if a batch waits for that. */
   onProgress(backlog: PartitionBacklog, isAwaited: boolean): void;
@@ -45,7 +45,7 @@ export class PartitionBacklog implements PayloadOwner {
   mayReadAtMs = 0;
   /** The number of the last read that served it. */
   lastRead = 0;
-  /** So many of its next batches before this offset may have been delivered, under progress that damage has taken. */
+  /** So many of its next batches before this offset may have been delivered: the frames that would say so are damaged. */
   doubtful = { batches: 0, endOffset: 0 };
   readonly order: HeapEntry<PartitionBacklog> = new HeapEntry(this);
   readonly loaded = new LoadedRecords();

@@ -5,12 +5,12 @@ import type { Batch } from '../../core/batch';
 import type { Partition } from '../../core/topic';
 import type { Backlog } from './backlog';
 import { DiskWorker } from './disk-worker';
-import { Intake } from './intake';
 import { LogDriver } from './log-driver';
 import type { SpoolParts } from './parts';
 import { locked, mayPass, NOT_SPOOLED, ofOtherCluster, SPOOLED, unusable, waitingForLock } from './problems';
 import { Refusals } from './refusals';
 import { Shares } from './shares';
+import { WriteQueue } from './write-queue';
 
 /** A spool of another cluster must stay untouched, so the first write waits this long for the cluster's id. */
 const CLUSTER_WAIT_MS = 1000;
@@ -23,7 +23,7 @@ const HANDLERS_GRACE_MS = 5000;
  * back to be sent, whether Kafka is up or not. The sender's step never waits for the disk.
  */
 export class Spool {
-  readonly intake: Intake;
+  readonly writeQueue: WriteQueue;
   readonly refusals: Refusals;
   /** Why this directory may not be used. */
   refusal: Failure | null = null;
@@ -54,7 +54,7 @@ export class Spool {
     this.parts = { ...given, settings, originMs };
     this.#writer = new DiskWorker(surroundings, settings.directory);
     this.#shares = new Shares(this.parts);
-    this.intake = new Intake(this.parts, this.#shares);
+    this.writeQueue = new WriteQueue(this.parts, this.#shares);
     this.refusals = new Refusals(this.parts, disk);
   }
 
@@ -169,20 +169,20 @@ export class Spool {
   }
 
   #pollWriter(nowMs: number): number {
-    const { intake, refusal } = this;
+    const { writeQueue, refusal } = this;
     const { cluster, expiry } = this.parts.core;
     const driver = this.#driver;
     const { retryAtMs } = this.#writer;
     const cause = (driver ?? this.#writer).problem;
-    const veto =
+    const failureForAll =
       refusal ?? (this.#isPastDeadline && nowMs < retryAtMs ? becauseOf(NOT_SPOOLED, cause) : null);
-    const lingerAtMs = intake.collect(nowMs);
-    this.oldestAtMs = intake.failSome(nowMs, veto, cause);
-    const intakeAtMs = Math.min(lingerAtMs, expiry.deadlineOf(this.oldestAtMs));
-    if (refusal) return intakeAtMs;
+    const lingerAtMs = writeQueue.collect(nowMs);
+    this.oldestAtMs = writeQueue.failSome(nowMs, failureForAll, cause);
+    const queueAtMs = Math.min(lingerAtMs, expiry.deadlineOf(this.oldestAtMs));
+    if (refusal) return queueAtMs;
     const awaitsCluster = this.#uncheckedClusterId && !cluster.lastOutage && !this.#isPastDeadline;
     const mayWriteAtMs = Math.max(retryAtMs, awaitsCluster ? this.#mayWriteAtMs : 0);
-    if (nowMs < mayWriteAtMs) return Math.min(intakeAtMs, mayWriteAtMs);
+    if (nowMs < mayWriteAtMs) return Math.min(queueAtMs, mayWriteAtMs);
     if (!driver) {
       const onOpen = (log: SpoolLog | string): void =>
         typeof log === 'string' ? this.#onLocked(log) : this.#onOpen(log);
@@ -191,8 +191,8 @@ export class Spool {
     }
     const commitAtMs = driver.pollWriter(nowMs, this.#clusterId);
     if (this.#isPastDeadline && driver.isHopelesslyFull)
-      intake.failSome(nowMs, becauseOf(NOT_SPOOLED, driver.problem), null);
-    return this.#writer.isBusy ? Infinity : Math.min(intakeAtMs, commitAtMs);
+      writeQueue.failSome(nowMs, becauseOf(NOT_SPOOLED, driver.problem), null);
+    return this.#writer.isBusy ? Infinity : Math.min(queueAtMs, commitAtMs);
   }
 
   /** Returns the holder of the directory, if that is another producer. */
@@ -230,9 +230,9 @@ export class Spool {
         'info',
         `The spool ends in ${tornTail.end - tornTail.start} bytes of a write that never finished. They are dropped.`,
       );
-    const { intake, refusals } = this;
+    const { writeQueue, refusals } = this;
     this.#driver = new LogDriver(this.parts, log, {
-      intake,
+      writeQueue,
       refusals,
       shares: this.#shares,
       writer: this.#writer,

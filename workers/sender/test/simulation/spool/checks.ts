@@ -57,7 +57,7 @@ function checkNoLoss(world, service) {
     const error = failureOf(record);
     if (copies.length > 0)
       world.count(isPersisted && thread.isGone ? 'delivered across a restart' : 'delivered');
-    else if (record.isVouchedFor) world.count('state lost between a refusal and the next batch');
+    else if (record.isWronglyProven) world.count('state lost between a refusal and the next batch');
     else if (!record.isTaken && !hasFailedOutsideSpool(record) && (isPersisted || !thread.isGone))
       lost.push(id);
     for (const outcome of outcomes.filter(({ isRefusal }) => isRefusal))

@@ -17,7 +17,7 @@ export const frameBytesOf = (topic: string, recordBytes: number): number =>
   recordBytes + topic.length + FRAME_OVERHEAD_BYTES;
 
 /** The store on disk, as the collector sees it. It holds batches in the arena until a commit has written them. */
-export class Intake implements BatchStore {
+export class WriteQueue implements BatchStore {
   /** The last `choose` left out a batch for lack of room. */
   isBlocked = false;
   /** Deques take turns, so one that has just been written from goes last. */
@@ -138,19 +138,19 @@ export class Intake implements BatchStore {
   }
 
   /**
-   * Fails the batches that cannot be compressed or have waited too long, or with a veto all that are here.
+   * Fails the batches that cannot be compressed or have waited too long, or with `failureForAll` all that are here.
    * Call it only between commits. Returns when the oldest of the others was accepted.
    */
-  failSome(nowMs: number, veto: Failure | null, cause: Failure | null): number {
+  failSome(nowMs: number, failureForAll: Failure | null, cause: Failure | null): number {
     const { expiry } = this.parts.core;
     let oldestAtMs = Infinity;
     for (const [source, batches] of [...this.#waiting]) {
       while (
         batches.length > 0 &&
-        (veto || batches[0].defect || expiry.deadlineOf(batches[0].createdAtMs) <= nowMs)
+        (failureForAll || batches[0].defect || expiry.deadlineOf(batches[0].createdAtMs) <= nowMs)
       ) {
         const payload = this.#shift(source);
-        const reason = payload.defect ?? veto ?? expiry.timeoutOf(source.queue, cause);
+        const reason = payload.defect ?? failureForAll ?? expiry.timeoutOf(source.queue, cause);
         payload.fail({ ...reason, written: this.#attempted.has(payload) ? 'maybe' : 'no' });
       }
       oldestAtMs = Math.min(oldestAtMs, batches[0]?.createdAtMs ?? Infinity);
