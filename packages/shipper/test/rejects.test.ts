@@ -219,6 +219,17 @@ describe('a deleted file at a stop', () => {
     expect(values()).toEqual(numbered(0, 40_000));
   });
 
+  it('goes on in a copy if the saved file is gone, and leaves that copy alone', async () => {
+    const { start, values, checkpoint, write } = await stopInOutage();
+    rmSync(`${checkpoint}.deleted/0/a.log`);
+    const copy = write('a.log.1', asText(numbered(0, 40_000)));
+    start();
+    await eventually(() =>
+      expect([values().length, existsSync(`${checkpoint}.deleted/0`)]).toEqual([40_000, false]),
+    );
+    expect(existsSync(copy)).toBe(true);
+  });
+
   it('is counted aloud if it cannot be saved', async () => {
     const { warnings, run } = await stopInOutage(({ write }) => write('checkpoint.deleted', ''));
     expect([warnings, run.abandonedBytes]).toEqual([

@@ -36,8 +36,8 @@ function remove(folder: string): void {
 /** A deleted file lives only as long as this process holds it open. So a stop saves it beside the checkpoint. */
 export class DeletedFiles {
   private readonly folder: string | undefined;
-  /** Those that an earlier run has saved, and those that this one has. */
-  private readonly inherited = new Set<TrackedFile>();
+  /** Those that an earlier run has saved, each with the path that it has there. */
+  private readonly inherited = new Map<TrackedFile, string>();
   private readonly saved = new Set<TrackedFile>();
   /** Why a file could not be saved. */
   private readonly failures = new Map<TrackedFile, string>();
@@ -48,17 +48,21 @@ export class DeletedFiles {
   ) {
     this.folder = folderOf(context);
     for (const tracked of tracker.files.all)
-      if (dirname(dirname(tracked.lastPath)) === this.folder) this.inherited.add(tracked);
+      if (dirname(dirname(tracked.lastPath)) === this.folder) this.inherited.set(tracked, tracked.lastPath);
   }
 
   /** Removes the inherited files whose lines have all been acknowledged. */
   removeShipped(): void {
-    for (const tracked of this.inherited) {
-      const isKnown = this.tracker.files.all.has(tracked);
-      if (isKnown && (!tracked.isFinished || !tracked.place.acknowledged.finished)) continue;
-      if (isKnown) this.tracker.forget(tracked);
+    const { tracker } = this;
+    for (const [tracked, path] of this.inherited) {
+      const isInUse = tracker.files.all.has(tracked) && tracked.lastPath === path;
+      if (isInUse && (!tracked.isFinished || !tracked.place.acknowledged.finished)) continue;
       this.inherited.delete(tracked);
-      remove(dirname(tracked.lastPath));
+      remove(dirname(path));
+      if (!isInUse) continue;
+      // It ends as any deleted file does, so a copy that rotation made of it is not taken for a new log.
+      if (this.context.plan.follow) tracker.lose(tracked, 'gone');
+      else tracker.forget(tracked);
     }
   }
 

@@ -58,11 +58,10 @@ export class FileInput implements Input {
   close(): void {
     const { deleted } = this;
     this.stopChecks();
-    deleted.removeShipped();
     if (this.context.plan.follow) {
       deleted.saveAll();
       deleted.reportLost();
-    }
+    } else deleted.removeShipped();
     this.tracker.closeAll();
   }
 
