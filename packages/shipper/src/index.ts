@@ -1,6 +1,6 @@
 export { checkpointFiles } from './checkpoint/read';
 export { journalOverlap, overlapsIn } from './fields/overlap';
-export { groupNamesOf } from './fields/parsers';
+export { fieldNamesOf } from './fields/parsers';
 export { FIELD_PREFIX, LABEL_PREFIX, SOURCE_FACT_NAMES, templateNames } from './fields/template';
 export { counted, grouped, size } from './figures';
 export { hostName } from './format/origin';

@@ -66,6 +66,27 @@ describe('rules', () => {
     },
   );
 
+  it('let no expression take a key from what was removed', async () => {
+    const flags = { parse: 'json', remove: ['to', 'cc'], 'key-regex': '\\w+@\\w+' };
+    const lines = ['{"to":"a@b"}', '{"cc":{"c@d":["e@f"]},"to":[],"from":"g@h"}'];
+    expect((await run(flags, lines)).records.map(({ key }) => key)).toEqual([null, 'g@h']);
+  });
+
+  it("find the client behind Apache's virtual host", async () => {
+    const rest = '[10/Oct/2026:13:55:36 -0700] "-" 400 -';
+    const lines = ['a.org:80 1.2.3.4 - -', 'a.org:80 ::1 - ann', '::1 - - x', '1.2.3.4:80 id -'];
+    const values = await valuesOf(
+      { parse: 'combined', remove: ['client', 'time', 'status'] },
+      lines.map((line) => `${line} ${rest}`),
+    );
+    expect(values.map((value) => JSON.parse(value))).toEqual([
+      { vhost: 'a.org:80' },
+      { vhost: 'a.org:80', user: 'ann' },
+      { user: '- x' },
+      { ident: 'id' },
+    ]);
+  });
+
   it('keep what a line says apart from its source', async () => {
     const lines = ['{"kubernetes":{"namespace":"bank"},"cluster":"x"}', '{"a":1},"kubernetes":{"b":2}'];
     const file = podLog('stdout', lines);
@@ -137,6 +158,17 @@ describe('redact', () => {
       'password=abc msg="bad password=x here" a=1',
       '{"password":"***","msg":"bad *** here","a":"1"}',
     ],
+    [
+      'logfmt',
+      'token=\\w+',
+      'token=äbc&token=d token=abc&token=def&x',
+      '{"token":"äbc&***","token":"***&***&x"}',
+    ],
+    ['logfmt', ['\\d{4}', '(?<=pin=")\\w+'], 'pin="ab1234cd e"', '{"pin":"*** e"}'],
+    ['json', ['\\d{4}', '"pin":"[^"]*'], '{"pin":"é\\t1234x","a":"1234b"}', '{"pin":"***","a":"***b"}'],
+    [undefined, 'a@b', `${'\\'.repeat(9000)} a%40b`, `${'\\'.repeat(9000)} ***`],
+    ['logfmt', 'password\\S*', 'password=abc a=1', '{"***":"***","a":"1"}'],
+    ['json', '\\d{16}', `{"a":"${escaped} paid"}`, '{"a":"*** paid"}'],
     ['logfmt', '\\d{4} \\d{4}', 'card=4111 2222', '{"card":"***","***":true}'],
     ['(?<a>\\d{8})(?<b>\\d{8})', '\\d{16}', CARD, '{"a":"***","b":"***"}'],
   ])('with parse %s finds %s in %s', async (parse, redact, line, expected) => {
@@ -162,6 +194,12 @@ describe('redact', () => {
     const { records } = await dryRun([...argsOf(all), path]);
     expect(records).toMatchObject([{ key }]);
     expect(JSON.stringify(records)).not.toContain('4111');
+  });
+
+  it('covers a key that matches only beside its name', async () => {
+    const flags = { 'key-field': 'email', redact: '(?<="email":")[^"]+' };
+    const { records } = await run(flags, ['{"email":"a@b.c"}']);
+    expect(records).toEqual([{ key: '***', value: '{"email":"***"}' }]);
   });
 
   it('covers what a transform uncovers', async () => {
@@ -222,7 +260,11 @@ it.each([
   [{ parse: '(\\w+)' }, 'named groups'],
   [{ remove: 'a' }, '--remove works on fields, so it needs --parse'],
   [{ parse: 'json', 'drop-field': 'level' }, 'needs a name and "="'],
-  [{ parse: '(?P<a>.)', 'time-field': 'time' }, 'no group of --parse, which has a'],
+  [{ parse: '(?P<a>.)', 'time-field': 'time' }, 'no field of --parse, which has a'],
+  [{ parse: 'combined', remove: 'ip' }, '--remove "ip" is no field of --parse'],
+  [{ parse: 'syslog', remove: 'data.a.b', 'drop-field': 'level=debug' }, '"level" is no field of --parse'],
+  [{ parse: 'syslog', remove: ['data.a.b', 'message.a'] }, '"message.a" is no field of --parse'],
+  [{ 'key-field': 'a.b', parse: 'json', remove: '.a' }, '--remove takes it out'],
   [{ redact: '' }, '--redact cannot be empty'],
   [{ redact: '(' }, '--redact: Invalid regular expression'],
   [{ set: 'host=a', source: 'json' }, 'cannot name "host"'],

@@ -12,7 +12,7 @@ import { UsageError } from '../command';
 import type { CommandOptions } from '../properties';
 import { expression } from './expression';
 import type { Given } from './flags';
-import { fieldPath, rulesFrom } from './rules';
+import { fieldPath, isRemoved, rulesFrom } from './rules';
 import { routingFrom, templateFrom } from './templates';
 
 /** What one input must know of the whole run. */
@@ -126,6 +126,8 @@ function keyRule(given: Given): KeyRule | undefined {
   if (delimiter !== undefined)
     return { kind: 'delimiter', delimiter: delimiterBytes(delimiter), emptyIsNull: given['empty-as-null'] };
   if (key) return { kind: 'template', template: templateFrom('--key', key, given) };
+  if (path && !given.transform && isRemoved(fieldPath(path), given))
+    throw new UsageError(`--key-field "${path}" is gone by then, because --remove takes it out.`);
   if (path) return { kind: 'field', path: fieldPath(path) };
   return source === undefined ? undefined : { kind: 'regex', pattern: expression('--key-regex', source) };
 }

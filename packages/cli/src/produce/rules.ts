@@ -1,5 +1,5 @@
 import { suggestion } from '@millrace/contract';
-import { groupNamesOf, PARSER_NAMES, type Rules, SOURCE_KEYS } from '@millrace/shipper';
+import { fieldNamesOf, PARSER_NAMES, type Rules, SOURCE_KEYS } from '@millrace/shipper';
 import { UsageError } from '../command';
 import { expression } from './expression';
 import type { Given } from './flags';
@@ -38,7 +38,7 @@ export function rulesFrom(given: Given): Rules | undefined {
     redact: redact.map((source) => expression('--redact', source)),
     set: set.map((text) => addedField(text, given)),
   };
-  if (rules.parse instanceof RegExp) checkGroups(rules, groupNamesOf(rules.parse));
+  checkNames(rules);
   return rules;
 }
 
@@ -46,18 +46,29 @@ function parser(text: string): Rules['parse'] {
   const name = PARSER_NAMES.find((name) => name === text);
   if (name) return name;
   const pattern = expression('--parse', text);
-  if (groupNamesOf(pattern).length > 0) return pattern;
+  if (fieldNamesOf(pattern)?.length) return pattern;
   throw new UsageError(
     `--parse takes ${PARSER_NAMES.join(', ')}, or an expression with named groups such as (?<level>\\w+).` +
       suggestion(text.toLowerCase(), PARSER_NAMES),
   );
 }
 
-/** An expression's fields are known, so a wrong name is found now. */
-function checkGroups({ timeField }: Rules, groups: string[]): void {
-  if (timeField === undefined || groups.includes(timeField)) return;
-  throw new UsageError(`--time-field "${timeField}" is no group of --parse, which has ${groups.join(', ')}.`);
+/** Where the parser's fields are known, a wrong name is found now. Its rule would do nothing, in silence. */
+function checkNames({ parse, timeField, dropFields, remove }: Rules): void {
+  const names = fieldNamesOf(parse);
+  const named = { 'time-field': timeField ?? [], 'drop-field': dropFields.map(({ path }) => path), remove };
+  for (const [flag, paths] of Object.entries(named)) {
+    const isKnown = (path: string) =>
+      names?.includes(parse === 'syslog' && /^data\./.test(path) ? 'data' : path);
+    const wrong = [paths].flat().find((path) => !isKnown(path));
+    if (names && wrong !== undefined)
+      throw new UsageError(`--${flag} "${wrong}" is no field of --parse, which has ${names.join(', ')}.`);
+  }
 }
+
+/** Whether `--remove` takes out the field at this path, or one that holds it. */
+export const isRemoved = (path: string, { remove }: Given) =>
+  remove.some((removed) => `${path}.`.startsWith(`${fieldPath(removed)}.`));
 
 function addedField(text: string, { source }: Given): [string, string] {
   const [name, value] = assignment('--set', text, 'cluster=prod');

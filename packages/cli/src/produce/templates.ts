@@ -9,6 +9,7 @@ import {
 } from '@millrace/shipper';
 import { UsageError } from '../command';
 import type { Given } from './flags';
+import { isRemoved } from './rules';
 
 /** Checks the text of `--key` or `--topic`, and that the other flags provide what it names. */
 export function templateFrom(flag: string, text: string, given: Given): Template {
@@ -28,9 +29,9 @@ function lackFor(name: string, given: Given): string | undefined {
   const isUnder = (prefix: string) => name.startsWith(prefix) && name !== prefix;
   if (isUnder(FIELD_PREFIX)) {
     if (given.parse === undefined) return 'needs --parse too.';
-    const path = `${name.slice(FIELD_PREFIX.length)}.`;
-    const isRemoved = given.remove.some((removed) => path.startsWith(`${removed}.`));
-    return isRemoved ? 'is gone by then, because --remove takes it out.' : undefined;
+    return isRemoved(name.slice(FIELD_PREFIX.length), given)
+      ? 'is gone by then, because --remove takes it out.'
+      : undefined;
   }
   if (isUnder(LABEL_PREFIX)) return given['pod-labels'] ? undefined : 'needs --pod-labels too.';
   if (name === 'stream' && (given.format ?? 'lines') === 'lines')

@@ -166,6 +166,19 @@ export class Fields {
     return this.found.slice(0, this.search(0, path, 0, 0, true));
   }
 
+  /** The line, with a star for each byte of a value that was removed. */
+  lineWithoutRemoved(): Buffer {
+    const { list, line } = this;
+    let rest: Buffer | undefined;
+    for (let at = 1; at < this.count; at = list[at].isRemoved ? list[at].next : at + 1) {
+      const { isRemoved, lineStart, next } = list[at];
+      if (!isRemoved) continue;
+      rest ??= Buffer.from(line);
+      rest.fill('*', lineStart, list[next - 1].lineEnd);
+    }
+    return rest ?? line;
+  }
+
   /** The fields directly inside the container at this index. */
   *inside(index: number): Generator<Field> {
     const { list } = this;

@@ -6,7 +6,7 @@ const MASK = '***';
 const MASK_BYTES = Buffer.from(MASK);
 
 /** JSON inside JSON is escaped twice. The bound keeps the work linear in the line. */
-const MAX_DECODINGS = 6;
+const MAX_DECODINGS = 12;
 
 /** Anchors and lookarounds can match a field's text, and yet not the line that holds it. */
 const DEPENDS_ON_CONTEXT = /(?<!\[)\^|\\\[\^|\$|\\[bB]|\(\?<?[=!]/;
@@ -16,12 +16,22 @@ const BEYOND_ASCII = /[^ -~]|(?<!\\)\.|\\\\\.|\[\^|\\[DWSsxupP0-7]/;
 
 type Range = [start: number, end: number];
 
-/** The text with one layer of escapes decoded, and the expression that found them. */
-function decodeOnce(text: string): { decoded: string; escapes: RegExp } | undefined {
-  let decoded = text.includes('\\') ? text.replace(BACKSLASH_ESCAPE, decodeEscape) : text;
-  if (decoded.length < text.length) return { decoded, escapes: BACKSLASH_ESCAPE };
-  decoded = text.includes('%') ? text.replace(PERCENT_ESCAPE, decodeEscape) : text;
-  return decoded.length < text.length ? { decoded, escapes: PERCENT_ESCAPE } : undefined;
+const ESCAPES = [
+  { mark: '\\', escapes: BACKSLASH_ESCAPE },
+  { mark: '%', escapes: PERCENT_ESCAPE },
+];
+
+/**
+ * The text with one layer of escapes decoded, and the expression that found them. The kinds take turns, so that many
+ * layers of one cannot hide the other.
+ */
+function decodeOnce(text: string, depth: number): { decoded: string; escapes: RegExp } | undefined {
+  for (let turn = 0; turn < ESCAPES.length; turn++) {
+    const { mark, escapes } = ESCAPES[(depth + turn) % ESCAPES.length];
+    const decoded = text.includes(mark) ? text.replace(escapes, decodeEscape) : text;
+    if (decoded.length < text.length) return { decoded, escapes };
+  }
+  return undefined;
 }
 
 /** For each place in the decoded text, and for its end, the place in `text`. */
@@ -34,6 +44,29 @@ function placesBeforeDecoding(text: string, escapes: RegExp): number[] {
   }
   while (at <= text.length) places.push(at++);
   return places;
+}
+
+const byStart = (a: Range, b: Range) => a[0] - b[0];
+
+function masked(text: string, ranges: Range[]): string {
+  let result = '';
+  let at = 0;
+  for (const [start, end] of ranges.sort(byStart)) {
+    if (start >= at) result += text.slice(at, start) + MASK;
+    at = Math.max(at, end);
+  }
+  return result + text.slice(at);
+}
+
+const coveredAtStart = (ranges: Range[]) =>
+  ranges.sort(byStart).reduce((at, [start, end]) => (start <= at ? Math.max(at, end) : at), 0);
+
+/** How many characters at the start of a value lie in matches of its line. */
+function matchedAtStart({ kind, lineStart, lineEnd }: Field, line: Buffer, isMatched: Uint8Array): number {
+  let end = lineStart;
+  while (end < lineEnd && isMatched[end]) end++;
+  const written = line.toString('utf8', lineStart, end);
+  return (kind === Kind.escaped ? written.replace(BACKSLASH_ESCAPE, decodeEscape) : written).length;
 }
 
 /** Replaces what the patterns match, whether a text has it plainly or behind escapes. */
@@ -53,14 +86,7 @@ export class Redactor {
   }
 
   text(text: string): string {
-    if (!this.mayMatch(text)) return text;
-    let result = '';
-    let at = 0;
-    for (const [start, end] of this.rangesIn(text).sort((a, b) => a[0] - b[0])) {
-      if (start >= at) result += text.slice(at, start) + MASK;
-      at = Math.max(at, end);
-    }
-    return result + text.slice(at);
+    return this.mayMatch(text) ? masked(text, this.rangesIn(text)) : text;
   }
 
   /** Returns `bytes` itself if nothing matches. */
@@ -77,42 +103,48 @@ export class Redactor {
     if (this.hasByteArrays) this.byteArrays(fields);
     if (!hasMatch && !this.dependsOnContext) return;
     let rest: Buffer | undefined;
-    const takeOut = (start: number, end: number) => {
-      rest ??= Buffer.from(line);
-      rest.fill(MASK, start, end);
-    };
+    let isMatched: Uint8Array | undefined;
     for (let at = 1; at < fields.count; at++) {
       const field = list[at];
       const name = field.fixedName ? undefined : this.changed(field.name());
-      if (name) {
-        if (field.nameBytes === line) takeOut(field.nameStart, field.nameEnd);
-        fields.rename(field, name);
-      }
-      const value = this.changed(field.text());
-      if (!value) continue;
-      takeOut(field.lineStart, field.lineEnd);
-      fields.replace(field, value);
+      if (name) fields.rename(field, name);
+      const text = field.text() ?? '';
+      const ranges = this.mayMatch(text) ? this.rangesIn(text) : [];
+      if (ranges.length === 0) continue;
+      // A match may also run into the value from its name, and is no longer found once the value is taken out.
+      isMatched ??= this.matchedBytes(line);
+      const length = matchedAtStart(field, line, isMatched);
+      if (length > coveredAtStart(ranges)) ranges.push([0, length]);
+      rest ??= Buffer.from(line);
+      rest.fill(MASK, field.lineStart, field.lineEnd);
+      fields.replace(field, Buffer.from(masked(text, ranges)));
     }
     if (hasMatch) this.acrossFields(fields, rest ?? line);
   }
 
   /** A match such as `password=\S+` lies in no one name or value. Each value that it touches is masked whole. */
   private acrossFields(fields: Fields, rest: Buffer): void {
-    const text = rest.toString();
-    if (!this.mayMatch(text)) return;
-    const isMatched = new Uint8Array(rest.length);
-    let [at, byteAt] = [0, 0];
-    for (const [start, end] of this.rangesIn(text).sort((a, b) => a[0] - b[0])) {
-      byteAt += Buffer.byteLength(text.slice(at, start));
-      at = start;
-      isMatched.fill(1, byteAt, byteAt + Buffer.byteLength(text.slice(start, end)));
-    }
+    if (!this.mayMatch(rest.toString())) return;
+    const isMatched = this.matchedBytes(rest);
     for (const field of fields.list.slice(1, fields.count)) {
       if (field.isContainer || !isMatched.subarray(field.lineStart, field.lineEnd).includes(1)) continue;
       const isFlag = field.nameBytes === fields.line && field.nameStart === field.lineStart;
       if (isFlag) fields.rename(field, MASK_BYTES);
       else fields.replace(field, MASK_BYTES);
     }
+  }
+
+  /** 1 for each byte of a match. */
+  private matchedBytes(line: Buffer): Uint8Array {
+    const text = line.toString();
+    const isMatched = new Uint8Array(line.length);
+    let [at, byteAt] = [0, 0];
+    for (const [start, end] of this.rangesIn(text).sort(byStart)) {
+      byteAt += Buffer.byteLength(text.slice(at, start));
+      at = start;
+      isMatched.fill(1, byteAt, byteAt + Buffer.byteLength(text.slice(start, end)));
+    }
+    return isMatched;
   }
 
   private byteArrays(fields: Fields): void {
@@ -125,7 +157,7 @@ export class Redactor {
     }
   }
 
-  private changed(text = ''): Buffer | undefined {
+  private changed(text: string): Buffer | undefined {
     const redacted = this.text(text);
     return redacted === text ? undefined : Buffer.from(redacted);
   }
@@ -141,7 +173,7 @@ export class Redactor {
     let layer: string | undefined = text;
     for (let depth = 0; layer !== undefined && depth <= MAX_DECODINGS; depth++) {
       for (const pattern of this.patterns) if (pattern.test(layer)) return true;
-      layer = decodeOnce(layer)?.decoded;
+      layer = decodeOnce(layer, depth)?.decoded;
     }
     return false;
   }
@@ -152,7 +184,7 @@ export class Redactor {
       for (const { 0: match, index } of text.matchAll(pattern))
         if (match) ranges.push([index, index + match.length]);
     }
-    const inner = depth < MAX_DECODINGS ? decodeOnce(text) : undefined;
+    const inner = depth < MAX_DECODINGS ? decodeOnce(text, depth) : undefined;
     if (!inner) return ranges;
     const places = placesBeforeDecoding(text, inner.escapes);
     for (const [start, end] of this.rangesIn(inner.decoded, depth + 1))

@@ -166,8 +166,11 @@ export class ChunkMessages {
     try {
       if (keyPath && this.recipe.rules?.parse)
         return line.isParsed ? keyIn(rules.fields, keyPath) : undefined;
-      // Redaction could break JSON, so a field is taken first. An expression could take a part of a secret.
-      return this.redacted(keyer?.(keyPath ? text : this.redacted(text)).key ?? undefined);
+      // A key is sought only in what the rules have left, since no pattern may match it by itself.
+      const kept = line.isParsed ? rules.fields.lineWithoutRemoved() : text;
+      let shown = this.redacted(kept);
+      if (keyPath && shown !== kept) shown = asBuffer(this.redactedValue(kept, rules) as Uint8Array);
+      return this.redacted(keyer?.(shown).key ?? undefined);
     } catch (error) {
       this.goOnWithoutKey(error, line);
       return undefined;

@@ -2,7 +2,9 @@ import { unescaped } from '../escapes';
 import { type Fields, type FixedName, fixedNames, Kind, type Parser } from '../fields';
 import {
   afterBlanks,
+  afterDigits,
   CLOSE_BRACKET,
+  COLON,
   closingQuote,
   isDash,
   isWholeNumber,
@@ -13,8 +15,8 @@ import {
   SPACE,
 } from './scan';
 
-const NAMES = fixedNames(
-  ...(['client', 'ident', 'user', 'time', 'method', 'path', 'protocol', 'request'] as const),
+export const NAMES = fixedNames(
+  ...(['vhost', 'client', 'ident', 'user', 'time', 'method', 'path', 'protocol', 'request'] as const),
   ...(['status', 'bytes', 'referer', 'agent', 'extra'] as const),
 );
 
@@ -78,11 +80,23 @@ function timeBracket(line: Buffer, from: number): number {
   return at < line.length && line[at - 1] === SPACE ? at : -1;
 }
 
+/** Apache's `vhost_combined` has `NAME:PORT ` first. Returns where the client begins, whose ident is then a dash. */
+function readVirtualHost(fields: Fields, line: Buffer, start: number): number {
+  const end = nextOf(line, start, SPACE);
+  const clientEnd = nextOf(line, end + 1, SPACE);
+  if (isDash(line, end + 1, clientEnd) || line.toString('latin1', clientEnd, clientEnd + 3) !== ' - ')
+    return start;
+  const colon = nextOf(line, start, COLON);
+  if (afterDigits(line, colon + 1) !== end || line[clientEnd + 3] === OPEN_BRACKET) return start;
+  addText(fields, NAMES.vhost, start, end);
+  return end + 1;
+}
+
 /** `CLIENT IDENT USER [TIME] "REQUEST" STATUS BYTES "REFERER" "AGENT"`. The common format lacks the last two. */
 export const parseCombined: Parser = (fields, line) => {
   fields.reset(line);
   const root = fields.add(Kind.object, 0, 0);
-  const start = afterBlanks(line, 0);
+  const start = readVirtualHost(fields, line, afterBlanks(line, 0));
   const clientEnd = nextOf(line, start, SPACE);
   const identEnd = nextOf(line, clientEnd + 1, SPACE);
   const bracket = timeBracket(line, identEnd + 2);

@@ -1,9 +1,9 @@
 import type { Rules } from '../../recipe';
 import { FixedName, Kind, type Parser } from '../fields';
-import { parseCombined } from './combined';
+import { NAMES as COMBINED_NAMES, parseCombined } from './combined';
 import { parseJson } from './json';
 import { parseLogfmt } from './logfmt';
-import { parseSyslog } from './syslog';
+import { parseSyslog, NAMES as SYSLOG_NAMES } from './syslog';
 
 const PARSERS = { json: parseJson, logfmt: parseLogfmt, combined: parseCombined, syslog: parseSyslog };
 
@@ -11,8 +11,15 @@ export function parserFor(parse: NonNullable<Rules['parse']>): Parser {
   return typeof parse === 'string' ? PARSERS[parse] : expressionParser(parse);
 }
 
+/** The names at the top that a line can have. Undefined if the lines choose their own. */
+export function fieldNamesOf(parse: Rules['parse']): string[] | undefined {
+  if (parse instanceof RegExp) return groupNamesOf(parse);
+  if (parse === 'combined') return Object.keys(COMBINED_NAMES);
+  return parse === 'syslog' ? Object.keys(SYSLOG_NAMES) : undefined;
+}
+
 /** An empty alternative matches any text, and a match lists every group. */
-export function groupNamesOf({ source, flags }: RegExp): string[] {
+function groupNamesOf({ source, flags }: RegExp): string[] {
   return Object.keys(new RegExp(`|${source}`, flags).exec('')?.groups ?? {});
 }
 

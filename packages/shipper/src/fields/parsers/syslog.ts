@@ -16,7 +16,17 @@ import {
   SPACE,
 } from './scan';
 
-const NAMES = fixedNames('facility', 'severity', 'time', 'host', 'app', 'pid', 'msgid', 'data', 'message');
+export const NAMES = fixedNames(
+  'facility',
+  'severity',
+  'time',
+  'host',
+  'app',
+  'pid',
+  'msgid',
+  'data',
+  'message',
+);
 
 const words = (text: string) => text.split(' ').map((word) => Buffer.from(word));
 const SEVERITIES = words('emerg alert crit err warning notice info debug');
