@@ -6,7 +6,7 @@ import { projectFiles, root } from '../../scripts/files.js';
 /** A test that mentions one of these needs the build, another process or real Kafka. */
 const NEEDS_MORE = /node:child_process|\bworkerFile\b|\bdist\//;
 /** These need nothing more, but take too long for a loop of editing and testing. */
-const SLOW = /^(test|bench)\/|simulation/;
+const SLOW = /^(test|bench)\/|simulation|deaths/;
 
 /** Follows a test's imports through the tests' own helpers, but not into the source. */
 function needsMore(file, seen = new Set()) {
