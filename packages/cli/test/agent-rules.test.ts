@@ -9,10 +9,11 @@ import { runCli, scratch, startCli } from './support';
 
 describe('two inputs that match one file', () => {
   /** The names of the files that wait. */
-  async function waiting(first, second) {
+  async function waiting(first, second, more = []) {
     const { folder, path, write } = scratch();
     mkdirSync(path('logs'));
     for (const name of ['logs/web.log', 'logs/pay.log', 'logs/pay.log.1.gz', 't.mjs']) write(name, '');
+    for (const name of more) write(`logs/${name}`, '');
     symlinkSync(path('logs/pay.log'), path('link'));
     const text = `{ brokers: a, topic: t, inputs: [{ ${first} }, { ${second} }] }`.replaceAll('~', folder);
     const { inputs } = await makeAgentPlan(readSettings(write('agent.yaml', text)), () => {});
@@ -39,6 +40,22 @@ describe('two inputs that match one file', () => {
     [ALL, `${PAY}, header: a=b`, []],
   ])('{ %s } and { %s } hold back %o', async (first, second, names) => {
     expect(await waiting(first, second)).toEqual(names);
+  });
+
+  it('hold back its copies under any usual name', async () => {
+    const copies = [
+      'pay-2026-01-01T10-00-00.000.log',
+      'pay.1.log',
+      'pay.2.log.zst',
+      'pay.log.bz2',
+      'pay.log.old',
+    ];
+    const names = await waiting(`${PAY}, redact: a`, "paths: '~/logs/*'", [
+      ...copies,
+      'payroll.log',
+      'pay-eu.log',
+    ]);
+    expect(names.sort()).toEqual([...copies, 'pay.log.1.gz'].sort());
   });
 
   it('are refused if they read the same units of the journal', async () => {

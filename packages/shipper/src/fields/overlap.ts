@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { originOf } from '../format/origin';
-import { livePathOf, pathWithoutInnerNumber } from '../inputs/files/rotated-names';
+import { liveNameOf, possibleStems } from '../inputs/files/rotated-names';
 import type { InputPlan } from '../plan';
 import type { Run } from '../run';
 import { fillerOf } from './template';
@@ -46,10 +46,19 @@ function realPathOf(path: string): string {
   }
 }
 
+/**
+ * `app.log` is among them for `app.log.1`, `app.log.old` and `app-2026-01-01.log`. Such a file may be a log of its own,
+ * but then it only waits, and a copy that was missed would be sent in clear.
+ */
+function pathsBeforeRotation(path: string): string[] {
+  const withoutNumber = liveNameOf(basename(path)).replace(/[._-]\d[\d._T-]*(\.[a-z]+)$/i, '$1');
+  return [...possibleStems(basename(path)), withoutNumber].map((name) => join(dirname(path), name));
+}
+
 /** Whether the file holds lines that the input is meant for: under its own name, through a link, or rotated. */
 function claims({ operands }: InputPlan, path: string, linkTargets: () => Set<string>): boolean {
   const names = [path, realPathOf(path)];
-  const liveNames = names.flatMap((name) => [name, livePathOf(name), pathWithoutInnerNumber(name)]);
+  const liveNames = names.flatMap(pathsBeforeRotation);
   if (names.some((name) => operands.isExcluded(name))) return false;
   return liveNames.some((name) => operands.covers(name) || linkTargets().has(name));
 }
