@@ -3,6 +3,7 @@ import { Encoder } from '@toondepauw/node-zstd';
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { scratch } from '../../cli/test/support';
+import { GAP, PARSERS } from '../src/format/container-line';
 import { asText, dryRun, follow, numbered, startShipper, withCheckpoint } from './support';
 
 const TIME = '2026-03-01T10:00:00Z';
@@ -34,6 +35,19 @@ it("takes a container's binary output for its lines", async () => {
   const log = scratch().write('0.log', Buffer.from(texts.map(LINES.cri).join(''), 'latin1'));
   const { values } = await dryRun(['--format', 'cri', log]);
   expect([values.length, ...values.slice(-2)]).toEqual([102, ...texts.slice(-2)]);
+});
+
+it('looks only a short way for the line that may follow each gap', () => {
+  const bytes = Buffer.from(`2026-03-01${GAP}`.repeat(1000));
+  let reads = 0;
+  const counting = new Proxy(bytes, {
+    get(_, at) {
+      reads++;
+      return bytes[at];
+    },
+  });
+  expect(PARSERS.cri(counting, 0, bytes.length)).toContain('not a CRI log line');
+  expect(reads).toBeLessThan(100);
 });
 
 it('joins a stack trace across a rotation, also one between two runs', async () => {

@@ -85,6 +85,18 @@ describe("the agent's rejects file", () => {
     expect(readFileSync(path('bad'), 'utf8')).toBe('bad\n');
   });
 
+  it('gives a line to the input that ships its file, and to none that would bypass a rule', async () => {
+    const inputs = [{ paths: 'pay.log', redact: '4111' }, { paths: '*.log*' }];
+    const { write, values, checkpoint, file, path } = await withAgent(inputs);
+    const entries = ['pay.log', 'pay.log.1'].map((name) => {
+      return { topic: 'logs', file: path(name), offset: 0, line: 1, text: 'card 4111\n' };
+    });
+    write('checkpoint.rejects', asText(entries.map((entry) => JSON.stringify(entry))));
+    const { stderr } = await runCli(['agent', file, '--ship-rejects']);
+    expect([values(), entriesIn(checkpoint)]).toEqual([['card ***'], [entries[1]]]);
+    expect(stderr).toContain('pay.log.1 waits');
+  });
+
   it('is not written with on-error: skip', async () => {
     const { write, append, start, values, checkpoint } = await withAgent([
       { paths: 'a.log', transform: 't.mjs', 'on-error': 'skip' },

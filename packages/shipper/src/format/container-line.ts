@@ -25,6 +25,8 @@ type Parse = (text: Buffer, start: number, end: number) => ContainerLine | strin
 const code = (character: string) => character.charCodeAt(0);
 const [SPACE, COLON, DASH, BRACE, PARTIAL, FULL, CR] = [...' :-{PF\r'].map(code);
 const SHORTEST_TIME_BYTES = '2026-01-01T00:00:00Z'.length;
+/** A line with many gaps is tried after each, so the search for a time's end must be bounded. */
+const MAX_TIME_BYTES = 64;
 const STREAM_NAMES = STREAMS.map((name) => Buffer.from(` ${name} `));
 const STREAM_NAME_BYTES = STREAM_NAMES[0].length;
 
@@ -50,7 +52,8 @@ function parseCri(text: Buffer, start: number, end: number): ContainerLine | str
     return `${NOT_CRI} ${text[start] === BRACE ? "For Docker's JSON, use --format docker." : 'Check --format.'}`;
   }
   let timeEnd = start + SHORTEST_TIME_BYTES;
-  while (timeEnd < end && text[timeEnd] !== SPACE) timeEnd++;
+  const timeLimit = Math.min(end, start + MAX_TIME_BYTES);
+  while (timeEnd < timeLimit && text[timeEnd] !== SPACE) timeEnd++;
   const stream = streamAt(text, timeEnd);
   const tagStart = timeEnd + STREAM_NAME_BYTES;
   const tag = text[tagStart];

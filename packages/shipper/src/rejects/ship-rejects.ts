@@ -6,6 +6,7 @@ import { lock } from '@millrace/file-lock';
 import { appendDurably } from '../checkpoint/durable-file';
 import { NO_PROGRESS } from '../checkpoint/progress';
 import { checkpointFiles } from '../checkpoint/read';
+import { coverageOf } from '../fields/overlap';
 import type { Feeder } from '../inputs/feeder';
 import { statOf } from '../inputs/files/folder';
 import type { InputPlan, Plan } from '../plan';
@@ -13,10 +14,12 @@ import type { Run } from '../run';
 import type { Blocks } from '../text/blocks';
 import { parseEntry, type Rejected } from './entry';
 
+type Coverage = ReturnType<typeof coverageOf>;
+
 /** The input that read the line. If the agent's file has changed since, the only one that could have. */
-function inputOf({ topic, file }: Rejected, inputs: InputPlan[]): number {
-  const readers = inputs.filter(({ journal, operands }) =>
-    journal ? file === 'journal' : operands.covers(resolve(file)),
+function inputOf({ topic, file }: Rejected, inputs: InputPlan[], covers: Coverage[]): number {
+  const readers = inputs.filter(({ journal }, index) =>
+    journal ? file === 'journal' : covers[index](resolve(file)),
   );
   const same = readers.filter((input) => input.topic === topic);
   // Inputs that share a file and a topic may differ in their rules, and a guess could bypass some.
@@ -103,6 +106,7 @@ export class RejectsShipper {
     const { run, plan } = this;
     const parts = new Map<string, Uint8Array[]>();
     const strays: string[] = [];
+    const covers = plan.inputs.map((_, index) => coverageOf(plan.inputs, index, run));
     for await (const json of createInterface({
       input: createReadStream(path, { start }),
       crlfDelay: Infinity,
@@ -111,7 +115,7 @@ export class RejectsShipper {
       // An editor may have added a byte order mark, which `trim` removes.
       if (json.trim() === '') continue;
       const entry = parseEntry(json.trim());
-      const input = entry ? inputOf(entry, plan.inputs) : -1;
+      const input = entry ? inputOf(entry, plan.inputs, covers) : -1;
       if (!entry || input < 0) {
         strays.push(`${json}\n`);
         continue;
