@@ -120,6 +120,14 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     expect([...met.keys()]).toContain(situation);
   });
 
+  it.each([
+    ['a divided batch whose piece has old timestamps', 13323],
+    ['a partition that finishes while the log is read for it', 12119],
+    ['a burst of refusals on a small disk', 13351],
+  ])('nor does the seed with %s', (_, seed) => {
+    expect(simulateSpool(seed)).toBeNull();
+  });
+
   it('nor does a broker that doubts its own state while a later batch is probed', () => {
     const met = new Map();
     const spoolIncidents = Array(10).fill('broker restarted with replies on their way');

@@ -2,7 +2,7 @@ import { KafkaError } from '@millrace/protocol';
 import { EPOCH_MS } from './thread';
 
 const REMEMBERED_BATCHES = 5;
-const PRODUCER_EXPIRY_MS = 24 * 3_600_000;
+export const PRODUCER_EXPIRY_MS = 24 * 3_600_000;
 const MAX_EPOCH = 32767;
 const wrap = (sequence) => sequence % 2 ** 31;
 

@@ -56,9 +56,7 @@ export class Loader {
     this.#count(reader, backlog.heldBytes - reader.heldBytes);
     reader.need = nowMs < backlog.mayReadAtMs ? 'paused' : needOf(backlog, takesRefused);
     reader.isRefilling = backlog.batches.some(({ needsRecords }) => needsRecords);
-    if (reader.heldBytes > 0 || hasUnread(backlog)) this.#readers.set(backlog, reader);
-    else this.#readers.delete(backlog);
-    if (this.#favoured === reader && !isUrgent(reader)) this.#favoured = undefined;
+    this.#keepIfActive(reader);
     if (reader.need === 'served' || (reader.need === 'paused' && reader.isRefilling))
       this.recheckAtMs = Math.min(this.recheckAtMs, nowMs + RECHECK_MS);
     this.#mayHaveChoice = true;
@@ -106,7 +104,18 @@ export class Loader {
     distribute(read);
     for (const reader of served) this.#count(reader, reader.backlog.loaded.heldBytes);
     const endsRound = this.isFull || read % READS_PER_ROUND === 0;
-    for (const { backlog, isRefilling } of served) backlog.onRead(toOffset, endsRound || isRefilling);
+    for (const reader of served) {
+      reader.backlog.onRead(toOffset, endsRound || reader.isRefilling);
+      // A finished partition may have left its topic meanwhile, and is then never reviewed again.
+      this.#keepIfActive(reader);
+    }
+  }
+
+  #keepIfActive(reader: Reader): void {
+    const { backlog, heldBytes } = reader;
+    if (heldBytes > 0 || hasUnread(backlog)) this.#readers.set(backlog, reader);
+    else this.#readers.delete(backlog);
+    if (this.#favoured === reader && !isUrgent(reader)) this.#favoured = undefined;
   }
 
   #chooseInTurn(): Reader | undefined {

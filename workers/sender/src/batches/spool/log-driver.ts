@@ -62,6 +62,9 @@ export class LogDriver {
   pollWriter(nowMs: number, clusterId: string | null): number {
     const { log, backlog } = this;
     const { writeQueue, shares, refusals, writer } = this.stages;
+    // Progress and compaction share the spare space of a small disk, and only compaction gives it back.
+    const isInSpareSpace = log.bytes > log.capacityBytes && this.#isBoundByDisk;
+    if (isInSpareSpace && (this.#mayNeedCleaning || this.reader.isBusy)) return Infinity;
     const payloads = writeQueue.choose(Math.min(MAX_GROUP_BYTES, log.segmentBytes));
     const moved = refusals.chooseToMove();
     this.#noteFullness();
@@ -183,11 +186,14 @@ export class LogDriver {
     this.stages.refusals.release(refusal);
   }
 
+  get #isBoundByDisk(): boolean {
+    return this.log.capacityBytes < this.parts.settings.maxBytes;
+  }
+
   #noteFullness(): void {
-    const { directory, maxBytes } = this.parts.settings;
     if (!this.stages.writeQueue.isBlocked) this.#fullness = null;
     else if (!this.#fullness) {
-      this.#fullness = spoolFull(directory, this.log.capacityBytes === maxBytes);
+      this.#fullness = spoolFull(this.parts.settings.directory, !this.#isBoundByDisk);
       this.parts.surroundings.status.note(this.#fullness, 'warn');
     }
   }

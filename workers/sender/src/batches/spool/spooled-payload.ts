@@ -26,7 +26,6 @@ export interface PayloadOwner {
  */
 export class SpooledPayload implements Payload {
   readonly createdAtMs: number;
-  readonly maxTimestamp: number;
   recordCount: number;
   byteLength = 0;
   defect: Failure | null = null;
@@ -49,9 +48,12 @@ export class SpooledPayload implements Payload {
   ) {
     const { surroundings, originMs } = owner.parts;
     this.createdAtMs = Math.min(surroundings.nowMs(), form.acceptedAtMs - originMs);
-    this.maxTimestamp = form.maxTimestamp;
     this.recordCount = form.recordCount;
     this.failure = form.refusal === null ? null : JSON.parse(form.refusal);
+  }
+
+  get maxTimestamp(): number {
+    return this.form.maxTimestamp;
   }
 
   get ready(): boolean {
@@ -164,7 +166,9 @@ export class SpooledPayload implements Payload {
     this.fillingBytes = 0;
     this.byteLength = records?.bytes.length ?? 0;
     this.recordCount = records?.recordCount ?? 0;
-    if (!records) this.defect = ALL_LOST;
+    // The piece of a divided batch may be much older than the whole, and a broker remembers us by that age.
+    if (records) this.form.maxTimestamp = records.maxTimestamp;
+    else this.defect = ALL_LOST;
     if (hasLostSome) this.recorded = null;
     this.owner.onFilled(this, hasLostSome);
   }

@@ -1,8 +1,9 @@
 import { KafkaError } from '@millrace/protocol';
 import { Gauge, hasPendingRecords } from '@millrace/shared-memory';
 import { checkPool } from '../../../../../shared-memory/test/rig';
+import { PRODUCER_EXPIRY_MS } from '../partition-log';
 import { PRODUCE_ERRORS } from '../produce-model';
-import { idOf } from '../thread';
+import { EPOCH_MS, idOf } from '../thread';
 
 /** A frame holds one batch, and a record takes at least ten bytes of it. */
 const mostRecordsPerFrame = ({ settings }) => Math.ceil(settings.batchBytes / 10);
@@ -133,10 +134,14 @@ function checkOnceInOrder(world, service) {
     repeated.size <= service.possibleDuplicates || service.flippedBytes > 1,
     `Records ${ids} are stored twice, and were not counted`,
   );
+  // The sender cannot tell whether a broker has swept a producer whose records are this old.
+  const old = world.application.records.filter(
+    ({ timestamp }) => timestamp < EPOCH_MS - PRODUCER_EXPIRY_MS / 2,
+  );
   const hasExcuse = ({ lane }) =>
     world.plan.isHarsh ||
     lane.hasLostState ||
-    lane.wasSwept ||
+    old.some((record) => record.lane === lane) ||
     world.fewestPartitions.has(lane.topic) ||
     world.disk.damageReports > 0;
   world.require([...repeated].every(hasExcuse), `Records ${ids} are stored twice`);
