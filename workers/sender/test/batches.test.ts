@@ -1,6 +1,6 @@
 import { MAX_PARTITIONS, SenderDeques, usedBytes } from '@millrace/shared-memory';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { Flushes } from '../src/batches/flushes';
+import { IncompleteBatches } from '../src/batches/incomplete-batches';
 import { RELEASES } from './simulation/releases';
 import { runScript } from './simulation/script';
 
@@ -25,16 +25,20 @@ describe('flushes', () => {
 
   it('that were abandoned in an outage leave nothing behind', () =>
     runScript({}, function* ({ world, cluster, program, partitions, append }) {
-      const finish = spy(Flushes, 'finish');
       cluster.setState(cluster.brokers[0], 'frozen');
       append(partitions[0]);
       const withdrawals = Array.from({ length: 50 }, () => world.application.flush(() => {}));
       yield* program.pause(10);
-      const [flushes] = finish.mock.contexts;
-      expect(flushes.count).toBe(50);
+      const checks = spy(IncompleteBatches, 'oldestSerialOf');
+      function flushesInOneStep() {
+        checks.mockClear();
+        world.sender.step();
+        return checks.mock.calls.length;
+      }
+      expect(flushesInOneStep()).toBe(50);
       for (const withdraw of withdrawals) withdraw();
       yield* program.pause(10);
-      expect(flushes.count).toBe(0);
+      expect(flushesInOneStep()).toBe(0);
       cluster.setState(cluster.brokers[0], 'up');
     }));
 });
