@@ -1,8 +1,8 @@
 import { endOf, NO_PROGRESS, type Progress, reachOf } from './progress';
-import type { Changes, SavedFile, SavedProgress, Whereabouts } from './saved';
+import type { Changes, FileLocation, SavedFile, SavedProgress } from './saved';
 
 /** Where the shipper stands in one text. The place stays with the text when that moves to another file. */
-export interface Place extends Whereabouts {
+export interface Place extends FileLocation {
   readonly id: number;
   readonly topic: string;
   /** Handed to the producer. Replaced, never changed, so that it can be kept as a snapshot. */
@@ -51,14 +51,14 @@ export class Places {
   }
 
   /** `skipped` is text that will not be shipped. */
-  add(topic: string, whereabouts: Whereabouts, skipped = NO_PROGRESS): Place {
-    const place = placeOf(this.nextId++, topic, whereabouts, skipped);
+  add(topic: string, location: FileLocation, skipped = NO_PROGRESS): Place {
+    const place = placeOf(this.nextId++, topic, location, skipped);
     this.keep(place);
     this.change(place, {});
     return place;
   }
 
-  change(place: Place, fields: Partial<Whereabouts>): void {
+  change(place: Place, fields: Partial<FileLocation>): void {
     Object.assign(place, fields);
     if (!this.all.has(place)) return;
     this.unsaved.set(place, 'everything');
@@ -123,8 +123,8 @@ export class Places {
   }
 }
 
-function placeOf(id: number, topic: string, whereabouts: Whereabouts, progress: Progress): Place {
-  const { path, movedTo, identity, seenNs, preview, copyOf } = whereabouts;
+function placeOf(id: number, topic: string, location: FileLocation, progress: Progress): Place {
+  const { path, movedTo, identity, seenNs, preview, copyOf } = location;
   return {
     id,
     topic,

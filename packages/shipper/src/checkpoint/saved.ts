@@ -2,7 +2,7 @@ import type { Identity, Stamp } from '../inputs/files/folder';
 import type { Progress, Sample } from './progress';
 
 /** Which file a place belongs to, and where that is. */
-export interface Whereabouts {
+export interface FileLocation {
   /** The absolute path under which the file was first found. */
   path: string;
   /** The real path at which it was last seen, if that is another. */
@@ -19,9 +19,9 @@ export interface Whereabouts {
 
 /** The journal's places have a path that no file can have. */
 export const JOURNAL_PREFIX = 'journal:';
-export const isJournal = ({ path }: Pick<Whereabouts, 'path'>) => path.startsWith(JOURNAL_PREFIX);
+export const isJournal = ({ path }: Pick<FileLocation, 'path'>) => path.startsWith(JOURNAL_PREFIX);
 
-export interface SavedFile extends Whereabouts, Progress {
+export interface SavedFile extends FileLocation, Progress {
   id: number;
   topic: string;
 }

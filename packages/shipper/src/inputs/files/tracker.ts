@@ -2,7 +2,7 @@ import type { BigIntStats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { Place } from '../../checkpoint/places';
 import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../../checkpoint/progress';
-import type { Whereabouts } from '../../checkpoint/saved';
+import type { FileLocation } from '../../checkpoint/saved';
 import type { Reading } from '../reading';
 import type { Context } from './context';
 import { FileIndex, isFileOf } from './file-index';
@@ -107,7 +107,7 @@ export class Tracker {
     known: { preview?: readonly Sample[]; skipped?: Progress; copyOf?: number },
   ) {
     const { places, input, openFiles } = this.context;
-    const whereabouts = {
+    const location = {
       path,
       movedTo: movedTo(path, path),
       identity: identityOf(file.stats),
@@ -115,7 +115,7 @@ export class Tracker {
       preview: known.preview ?? [],
       copyOf: known.copyOf ?? null,
     };
-    const tracked = this.track(places.add(input.topic ?? '', whereabouts, known.skipped));
+    const tracked = this.track(places.add(input.topic ?? '', location, known.skipped));
     tracked.device = file.stats.dev;
     tracked.wasIntact = true;
     this.files.name(tracked, path);
@@ -265,7 +265,7 @@ export class Tracker {
     return place && this.track(place);
   }
 
-  update(tracked: TrackedFile, fields: Partial<Whereabouts>): void {
+  update(tracked: TrackedFile, fields: Partial<FileLocation>): void {
     this.files.remove(tracked);
     this.context.places.change(tracked.place, fields);
     this.files.add(tracked);
@@ -412,7 +412,7 @@ export class Tracker {
   }
 }
 
-/** What `Whereabouts.movedTo` is for a file that was found at `path`, and that `name` leads to now. */
+/** What `FileLocation.movedTo` is for a file that was found at `path`, and that `name` leads to now. */
 function movedTo(path: string, name: string): string | null {
   const real = followLink(name);
   return real === path ? null : real;
