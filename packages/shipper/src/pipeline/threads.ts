@@ -179,7 +179,7 @@ export class Threads {
       watched.pulse = pulse;
       const { transform } = this.job.inputs[latest.input].recipe;
       const limitMs = Math.max(transform?.timeoutMs ?? 0, hasCalls ? 0 : MIN_STILL_OUTSIDE_CALLS_MS);
-      if (watched.stillMs <= limitMs || !watched.heartbeat.condemn(pulse)) continue;
+      if (watched.stillMs <= limitMs || !watched.heartbeat.markTerminating(pulse)) continue;
       if (isSuspect) this.retries.get(keyOf(latest))?.hungLines.push(latest.index);
       this.output.warn(
         `A transform has kept its thread busy for over ${limitMs} ms, so the thread is replaced.`,

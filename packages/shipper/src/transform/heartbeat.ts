@@ -1,6 +1,6 @@
 /** Values of the pulse word that are no count of beats. */
 const PROTECTED = -1;
-const CONDEMNED = -2;
+const TERMINATING = -2;
 
 /** Which line a transform was called for. */
 export interface CallId {
@@ -72,13 +72,13 @@ export class Heartbeat {
   }
 
   /** On the main thread. If true, the thread has not moved since `pulse` was read, and will append nothing more. */
-  condemn(pulse: number): boolean {
-    return pulse >= 0 && Atomics.compareExchange(this.pulse, 0, pulse, CONDEMNED) === pulse;
+  markTerminating(pulse: number): boolean {
+    return pulse >= 0 && Atomics.compareExchange(this.pulse, 0, pulse, TERMINATING) === pulse;
   }
 
   private replacePulse(next: number): void {
-    if (Atomics.compareExchange(this.pulse, 0, this.beats, next) === CONDEMNED)
-      Atomics.wait(this.pulse, 0, CONDEMNED);
+    if (Atomics.compareExchange(this.pulse, 0, this.beats, next) === TERMINATING)
+      Atomics.wait(this.pulse, 0, TERMINATING);
   }
 }
 
