@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { describeWith } from '../../../test/support/describe-with.js';
 import { eventually } from '../../../test/support/eventually';
-import { scratch } from '../../cli/test/support';
+import { runCli, scratch } from '../../cli/test/support';
 import { withAgent } from './support';
 
 const WRITER = '/lib/systemd/systemd-journal-remote';
@@ -34,6 +34,22 @@ const messagesOf = (values) => values.map((value) => JSON.parse(value).MESSAGE);
 
 // The second is found from /usr/bin.
 describeWith(['journalctl', `..${WRITER}`], 'the journal', () => {
+  it('has its rejected entries shipped under the rules of the input that read their unit', async () => {
+    const { folder, add } = journal();
+    const { start, values, write, file } = await withAgent([
+      { journal: folder, unit: 'a.service' },
+      { journal: folder, unit: 'b.service', redact: 'secret', transform: 't.mjs' },
+    ]);
+    write('t.mjs', 'export default () => { throw new Error("no"); };');
+    add({ message: 'a secret', unit: 'b.service' });
+    const agent = start();
+    await eventually(() => expect(agent.totals.badLines).toBe(1));
+    await agent.stop();
+    write('t.mjs', 'export default (line) => line;');
+    await runCli(['agent', file, '--ship-rejects']);
+    expect(messagesOf(values())).toEqual(['a ***']);
+  });
+
   it.each([[{}], [{ 'exactly-once': 'one' }]])(
     'arrives whole, and goes on from its cursor, with %j',
     async (top) => {

@@ -6,10 +6,10 @@ import { JOURNAL_PREFIX } from './saved';
 type Journal = NonNullable<InputPlan['journal']>;
 
 const prefixOf = ({ directory }: Journal) => `${JOURNAL_PREFIX}${directory ? resolve(directory) : 'system'}?`;
-const pathOf = (journal: Journal) => prefixOf(journal) + journal.units.toSorted().join(',');
+export const journalPathOf = (journal: Journal) => prefixOf(journal) + journal.units.toSorted().join(',');
 
 export function journalPlace({ journal, topic }: InputPlan, places: Places): Place | undefined {
-  const path = pathOf(journal as Journal);
+  const path = journalPathOf(journal as Journal);
   return [...places.all].find(
     (place) => place.path === path && (topic === undefined || place.topic === topic),
   );
@@ -26,7 +26,7 @@ export function claimJournalPlaces({ inputs }: Pick<Plan, 'inputs'>, places: Pla
       (place) =>
         place.topic === topic && place.path.startsWith(prefixOf(journal)) && !claimed.includes(place),
     );
-    const path = pathOf(journal);
+    const path = journalPathOf(journal);
     if (earlier) places.change(earlier, { path });
     else places.add(topic, { path, movedTo: null, identity: null, seenNs: '0', preview: [], copyOf: null });
   }

@@ -1,6 +1,7 @@
 import { accessSync, closeSync, constants, openSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { UsageError } from '@millrace/contract';
+import { journalPathOf } from '../checkpoint/journal-places';
 import { checkpointFiles } from '../checkpoint/read';
 import { statOf } from '../inputs/files/folder';
 import type { Source } from '../pipeline/source';
@@ -94,7 +95,8 @@ export class BadLines {
     const { topic = '' } = this.input;
     if (lines.length === 0 || !this.rejects) return;
     if (!this.rejects.hasUnwritten) this.offenders = new WeakSet();
-    this.rejects.add(lines.map((line) => ({ topic, file: source.name, ...line })));
+    const journal = this.input.journal && journalPathOf(this.input.journal);
+    this.rejects.add(lines.map((line) => ({ topic, file: source.name, journal, ...line })));
     this.offenders.add(source);
   }
 

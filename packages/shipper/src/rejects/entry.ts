@@ -5,6 +5,8 @@ export interface Rejected {
   /** The input's topic and the file's name, which together say which input read it. */
   topic: string;
   file: string;
+  /** For the journal, which one and which units were read. */
+  journal?: string;
   /** Where it begins in the file's text, and its number, counted from 1. */
   offset: number;
   line: number;

@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 import { UsageError } from '@millrace/contract';
 import { lock } from '@millrace/file-lock';
 import { appendDurably } from '../checkpoint/durable-file';
+import { journalPathOf } from '../checkpoint/journal-places';
 import { NO_PROGRESS } from '../checkpoint/progress';
 import { checkpointFiles } from '../checkpoint/read';
 import { coverageOf } from '../fields/overlap';
@@ -17,11 +18,13 @@ import { parseEntry, type Rejected } from './entry';
 type Coverage = ReturnType<typeof coverageOf>;
 
 /** The input that read the line. If the agent's file has changed since, the only one that could have. */
-function inputOf({ topic, file }: Rejected, inputs: InputPlan[], covers: Coverage[]): number {
+function inputOf({ topic, file, journal: read }: Rejected, inputs: InputPlan[], covers: Coverage[]): number {
   const readers = inputs.filter(({ journal }, index) =>
     journal ? file === 'journal' : covers[index](resolve(file)),
   );
-  const same = readers.filter((input) => input.topic === topic);
+  const same = readers.filter(
+    (input) => input.topic === topic && (!input.journal || journalPathOf(input.journal) === read),
+  );
   // Inputs that share a file and a topic may differ in their rules, and a guess could bypass some.
   const [first, ...others] = same.length > 0 ? same : readers;
   const rulesOf = ({ recipe, topic }: InputPlan) => JSON.stringify([topic, recipe], shown);
