@@ -242,6 +242,19 @@ describe('a deleted file at a stop', () => {
     expect(existsSync(copy)).toBe(true);
   });
 
+  it("is no other input's to read, and neither are rejects that are being shipped", async () => {
+    const { write, path, start, values } = await withAgent([
+      { paths: 'a.log', rejects: 'bad.log' },
+      { paths: '**/*.log*', exclude: 'a.log' },
+    ]);
+    mkdirSync(path('checkpoint.deleted/kept'), { recursive: true });
+    for (const name of ['checkpoint.deleted/kept/b.log', 'bad.log.shipping', 'z.log'])
+      write(name, `${name}\n`);
+    const agent = start();
+    await eventually(() => expect(values()).toContain('z.log'));
+    expect((await agent.stop()).summary.files).toBe(1);
+  });
+
   it('is counted aloud if it cannot be saved', async () => {
     const { warnings, run } = await stopInOutage(({ write }) => write('checkpoint.deleted', ''));
     expect([warnings, run.abandonedBytes]).toEqual([

@@ -41,7 +41,8 @@ export async function surroundingsOf(
   if (checkpoint && rejects.some((path) => resolve(path) === resolve(checkpoint))) {
     throw new UsageError('--checkpoint and --rejects must name different files.');
   }
-  const ownFiles = [...(checkpoint ? Object.values(checkpointFiles(checkpoint)) : []), ...rejects];
+  const ownFiles = rejects.flatMap((path) => [path, `${path}.shipping`]);
+  if (checkpoint) ownFiles.push(...Object.values(checkpointFiles(checkpoint)));
   return { options: await producerOptions(given, warn), ownFiles, warn };
 }
 

@@ -144,9 +144,12 @@ export class Operands {
     return isRelative ? relative('.', path) : path;
   }
 
-  /** Under any name, and also before it exists. */
+  /** Under any name, and also before it exists. What lies in an own folder counts too. */
   isOwn(path: string): boolean {
     if (this.ownFiles.length === 0) return false;
+    const isInside = (path: string, own: string) => path.includes(`${own}${sep}`);
+    if (this.ownFiles.some((own) => isInside(path, basename(own)) && isInside(realPathOf(path), own)))
+      return true;
     // Finding a real path is slow, and most files plainly have no other name.
     const entry = entryAt(path);
     const hasOneName = entry?.isFile() && entry.nlink === 1;
