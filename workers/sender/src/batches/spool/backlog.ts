@@ -112,6 +112,7 @@ export class Backlog implements TopicEvents {
     for (const topic of touched) {
       if (topic.unfinished === 0) topic.onFinished();
       if (this.hasDamage) topic.failListeners(this.firstOffset, LOST);
+      topic.reviewReadLimit();
       topic.publish();
     }
   }

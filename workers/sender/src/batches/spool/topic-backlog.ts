@@ -60,6 +60,7 @@ export class TopicBacklog implements PartitionEvents {
   /** What it has added to the spool's statistics, and to its topic's. */
   #gaugedRecords = 0;
   #published: Count = { records: 0, plainBytes: 0 };
+  #readLimit = Infinity;
   readonly #unwritten = new Set<PartitionBacklog>();
 
   constructor(
@@ -132,6 +133,13 @@ export class TopicBacklog implements PartitionEvents {
       (staged.partition.queue[0]?.payload as SpooledPayload | undefined)?.form.fromOffset ??
       staged.nextOffset;
     return offset < staged.endOffset ? offset : Infinity;
+  }
+
+  /** Staged records that expire let the partitions behind them read on, as those that are placed do. */
+  reviewReadLimit(): void {
+    const limit = this.firstUnplacedOffset();
+    if (limit > this.#readLimit) for (const backlog of this.partitions.values()) this.onChanged(backlog);
+    this.#readLimit = limit;
   }
 
   /** Acts on what is known of the topic. It runs before the core sends anything with new metadata. */
