@@ -1,10 +1,12 @@
-import { Control, QUOTA_COUNT, Quota, quotaAt, Slot, slotAt } from '../layout';
+import { Control, QUOTA_COUNT, Quota, QuotaId, quotaAt, Slot, slotAt } from '../layout';
 import { quotaMayGrow, usedBlocksOf } from './pool';
 
 /** A thread frozen between pool tasks keeps promised blocks from the others for this long at most. */
 export const GRANT_LIFETIME_MS = 250;
 /** A quota whose broker has acknowledged nothing for this long is not expected to free any blocks. */
 export const STALLED_AFTER_MS = 250;
+/** A closed deque may have been opened before its waiter's request arrived, so that waiter looks again this often. */
+const CLOSED_RECHECK_MS = 100;
 
 interface Waiter {
   slot: number;
@@ -12,6 +14,7 @@ interface Waiter {
   blocks: number;
   /** Whether the thread's other records for this quota have been kept out on its account. */
   hasHeldQuota: boolean;
+  dismissAtMs: number;
 }
 
 interface Grant {
@@ -52,7 +55,7 @@ export class BufferWaiters {
     const word = grantWord(slot, quota);
     this.#revoke(word);
     if (!this.#waiters.has(word)) this.#countsBySlot.set(slot, (this.#countsBySlot.get(slot) ?? 0) + 1);
-    this.#waiters.set(word, { slot, quota, blocks, hasHeldQuota: false });
+    this.#waiters.set(word, { slot, quota, blocks, hasHeldQuota: false, dismissAtMs: Infinity });
   }
 
   /** Grants stay: a thread whose `ready()` has just resolved is about to use one. */
@@ -86,7 +89,14 @@ export class BufferWaiters {
     const dismissed: Waiter[] = [];
     let obtainable: number | undefined;
     let isCollecting = false;
+    let nextMs = Infinity;
     for (const waiter of this.#waiters.values()) {
+      if (waiter.quota === QuotaId.closed) {
+        waiter.dismissAtMs = Math.min(waiter.dismissAtMs, nowMs + CLOSED_RECHECK_MS);
+        if (nowMs >= waiter.dismissAtMs) dismissed.push(waiter);
+        else nextMs = Math.min(nextMs, waiter.dismissAtMs);
+        continue;
+      }
       const unreserved = Math.max(0, free - reserved);
       const hasTurn = !isCollecting && !queuedQuotas.has(waiter.quota);
       const fits = waiter.blocks <= unreserved;
@@ -117,7 +127,7 @@ export class BufferWaiters {
     this.#flag(queuedQuotas);
     this.#dismiss([...granted, ...dismissed]);
     const grantEndsAtMs = this.#grants.values().next().value?.endsAtMs ?? Infinity;
-    return Math.min(grantEndsAtMs, isCollecting ? nowMs + STALLED_AFTER_MS : Infinity);
+    return Math.min(nextMs, grantEndsAtMs, isCollecting ? nowMs + STALLED_AFTER_MS : Infinity);
   }
 
   /** Drops the grants that were used or have lapsed. Returns how many blocks the others hold. */
