@@ -16,5 +16,11 @@ async function worker({ handle, topic }) {
   await producer.topic(topic, { valueSerializer: json }).send({ value: { from: 'worker' } });
 }
 
-if (isMainThread) main(process.argv.slice(1));
+// For an uncaught error Node prints the source line first, and that of a minified bundle can fill the pipe.
+function fail(error) {
+  console.error(error.message);
+  process.exit(1);
+}
+
+if (isMainThread) main(process.argv.slice(1)).catch(fail);
 else worker(workerData);
