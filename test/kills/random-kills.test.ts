@@ -42,6 +42,13 @@ it(`loses nothing over ${KILLS} random kills`, { timeout: 600_000 }, async () =>
   const stats = producer.stats();
   console.log(`${KILLS} kills, ${stats.locks.recovered} stranded locks, ${records} records`);
   expect(failures).toEqual([]);
-  expect(stats.records).toEqual({ delivered: records, failed: 0, unknown: 0, pending: 0, refused: 0 });
+  expect(stats.records).toEqual({
+    delivered: records,
+    failed: 0,
+    unknown: 0,
+    pending: 0,
+    refused: 0,
+    possibleDuplicates: 0,
+  });
   expect(stats.locks.recovered).toBeGreaterThan(KILLS / 20);
 });

@@ -86,7 +86,8 @@ it('goes on beside inputs whose topics stall, names them, and resumes them', asy
   expect(values('bad').filter((value) => value !== 'routed')).toEqual(['first', ...BACKLOG]);
   expect(values('bad')).toContain('routed');
   expect(values('gone')).toEqual(['second']);
-  expect(output.stderr).toContain('Input 1 no longer waits for the topic "bad".');
+  await eventually(() => expect(output.stderr).toContain('Input 1 no longer waits for the topic "bad".'));
+  expect(output.stderr).not.toContain('MillraceWarning');
   await eventually(async () => expect(await health()).toBe('200 ok\n'));
   child.kill('SIGTERM');
   expect(await exited).toMatchObject({ code: 0 });

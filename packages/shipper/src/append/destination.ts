@@ -35,8 +35,8 @@ export class Destination {
 
   static async open(options: ProducerOptions, plan: Plan, run: Run): Promise<Destination> {
     const { createProducer } = await import('millrace');
-    // Receipts report failures. At a second signal the process must not wait.
-    const all = { ...options, flushOnExitMs: 0, onError() {} };
+    // Receipts report failures, and the shipper words its own waits. At a second signal the process must not wait.
+    const all = { ...options, flushOnExitMs: 0, onError() {}, logger() {} };
     const transactional =
       plan.exactlyOnce && new TransactionalProducer(createProducer, all, plan.exactlyOnce.id, run.clock);
     return new Destination(createProducer(all), transactional, plan, run);

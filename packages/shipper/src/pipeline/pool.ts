@@ -75,10 +75,10 @@ export async function startPool(
 
   const nothingSent = Promise.resolve(ACKNOWLEDGED);
   function start(chunk: Chunk, ship: (chunk: Chunk) => Promise<ChunkResult>): Running {
-    if (!destination) return { appended: ship(chunk), settled: nothingSent };
     const { input, sequence } = chunk;
-    const settled = settlements.expect(input, sequence);
+    const settled = destination ? settlements.expect(input, sequence) : nothingSent;
     const appended = ship(chunk);
+    // Results are awaited in order, so a later chunk's rejection needs a handler meanwhile.
     appended.then(
       (result) => settlements.appended(input, sequence, result),
       () => settlements.appended(input, sequence, undefined),

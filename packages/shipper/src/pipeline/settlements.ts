@@ -29,7 +29,7 @@ export class Settlements {
 
   /** Call with the chunk's result, or with none if its thread died. */
   appended(input: number, sequence: number, result: ChunkResult | undefined): void {
-    const awaited = this.awaited[input].get(sequence);
+    const awaited = this.awaited[input]?.get(sequence);
     if (!awaited) return;
     awaited.threadId = result?.threadId;
     if (awaited.threadId === undefined) this.settle(input, sequence, ACKNOWLEDGED);
