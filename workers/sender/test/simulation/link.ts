@@ -150,7 +150,9 @@ export class SimulatedLink {
     const arrive = () => {
       if (!world.lateRequests.delete(late) || this.broker.state !== 'up') return;
       world.count('late request');
+      world.isServingLate = true;
       for (const request of late) this.#carryOut({ ...request, isLate: true });
+      world.isServingLate = false;
     };
     // An EndTxn does most harm in the middle of the next transaction.
     if (late[0].api.name === 'EndTxn' && world.dice.chance(0.7))

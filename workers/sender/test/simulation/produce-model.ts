@@ -86,7 +86,8 @@ function store(world, broker, version, log, { records, stamp, byteLength }) {
   const { topic } = log;
   if (topic.isDenied) return { errorCode: KafkaError.TOPIC_AUTHORIZATION_FAILED };
   if (log.leader !== broker) return { errorCode: KafkaError.NOT_LEADER_OR_FOLLOWER };
-  if (world.weather.strikes('producers swept by timestamp')) log.sweepProducers();
+  // A sweep drops the late requests, and could not drop the one that is being served.
+  if (world.weather.strikes('producers swept by timestamp') && !world.isServingLate) log.sweepProducers();
   const isV2 = stamp.transactional && version >= 12;
   const state = log.producers.get(stamp.producerId);
   if (stamp.transactional && !(state?.inTransaction && state.epoch === stamp.epoch)) {

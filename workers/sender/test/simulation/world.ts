@@ -21,6 +21,7 @@ export class World {
   mayBeFatal = false;
   /** Requests of ended connections that are still on their way. */
   lateRequests = new Set();
+  isServingLate = false;
   /** Requests sent until this time are never late. */
   punctualUntilMs = -1;
   /** By topic name and partition, so that it outlasts a topic that is created again. */
