@@ -57,11 +57,11 @@ export const common = {
 const COMPACT = { minifyWhitespace: true, lineLimit: 500 };
 
 /** The sender as one script, and the files that it was made from. */
-export async function bundleSender() {
+export async function bundleSender(style = COMPACT) {
   const entryPoints = ['workers/sender/src/main.ts'];
   // Evaluated code resolves packages from the working directory, so the sender may need none.
   const options = { ...common, external: [], entryPoints, format: 'cjs', write: false, metafile: true };
-  const { outputFiles, metafile } = await build({ ...options, ...COMPACT, plugins: [watForEsbuild] });
+  const { outputFiles, metafile } = await build({ ...options, ...style, plugins: [watForEsbuild] });
   return { text: outputFiles[0].text, inputs: Object.keys(metafile.inputs) };
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { bundleSender } from '../../scripts/bundle.js';
 import { projectFiles, root } from '../../scripts/files.js';
@@ -25,6 +25,8 @@ export const unitTests = () =>
   projectFiles().filter((file) => file.endsWith('.test.ts') && !SLOW.test(file) && !needsMore(file));
 
 const SENDER = 'millrace:sender-source';
+/** Node.js applies a source map only to code that it loads from a file. */
+const SENDER_FILE = join(root, '.cache/unit/sender.cjs');
 
 /** A thread cannot load TypeScript, so the sender is still bundled. A change to any of its files runs its users' tests. */
 export const senderForVite = {
@@ -32,8 +34,11 @@ export const senderForVite = {
   resolveId: (id) => (id === SENDER ? `\0${SENDER}` : null),
   async load(id) {
     if (id !== `\0${SENDER}`) return null;
-    const { text, inputs } = await bundleSender();
+    const { text, inputs } = await bundleSender({ sourcemap: 'inline', outfile: SENDER_FILE });
     for (const file of inputs) this.addWatchFile(join(root, file));
-    return `export default ${JSON.stringify(text)};`;
+    mkdirSync(dirname(SENDER_FILE), { recursive: true });
+    writeFileSync(SENDER_FILE, text);
+    const loader = `process.setSourceMapsEnabled(true); require(${JSON.stringify(SENDER_FILE)});`;
+    return `export default ${JSON.stringify(loader)};`;
   },
 };
