@@ -38,6 +38,10 @@ describe('two inputs that match one file', () => {
     [`${ALL}, redact: [b, a]`, `${PAY}, redact: a`, []],
     [`${PAY}, redact: a`, ALL, []],
     [ALL, `${PAY}, header: a=b`, []],
+    [`${ALL}, topic: 'a.{kubernetes.pod}', fallback-topic: t`, `${PAY}, redact: a`, ['pay.log']],
+    [ALL, `${PAY}, redact: a, topic: 'a.{kubernetes.pod}', fallback-topic: t`, ['pay.log']],
+    [`${ALL}, fallback-topic: f`, `${PAY}, redact: a, topic: other, fallback-topic: f`, ['pay.log']],
+    [`${ALL}, fallback-topic: f`, `${PAY}, redact: a, topic: other, fallback-topic: g`, []],
   ])('{ %s } and { %s } hold back %o', async (first, second, names) => {
     expect(await waiting(first, second)).toEqual(names);
   });
@@ -64,8 +68,15 @@ describe('two inputs that match one file', () => {
       await expect(waiting(`journal: system, ${units}`, guard)).rejects.toThrow(
         /line 1: .* input 2, without that one's "redact"/,
       );
-    for (const difference of ['unit: web', 'topic: other', 'redact: a'])
+    for (const difference of ['unit: web', "unit: 'w*'", 'unit: pay.timer', 'topic: other'])
       expect(await waiting(`journal: system, ${difference}`, guard)).toEqual([]);
+    await expect(waiting('journal: system, topic: other, fallback-topic: t', guard)).rejects.toThrow(
+      /through "fallback-topic", as input 2, without that one's "redact"/,
+    );
+    for (const units of ['', 'unit: [web, pay]', "unit: '*.service'"])
+      await expect(waiting(`journal: system, ${units}`, 'journal: system, unit: pay')).rejects.toThrow(
+        /as input 1, which would store them twice/,
+      );
   });
 
   it('send nothing of it until exclude settles it, and then all', async () => {

@@ -1,4 +1,4 @@
-export { checkpointFiles } from './checkpoint/read';
+export { checkpointFiles, shippingFiles } from './checkpoint/read';
 export { journalOverlap, overlapsIn } from './fields/overlap';
 export { fieldNamesOf } from './fields/parsers';
 export { FIELD_PREFIX, LABEL_PREFIX, SOURCE_FACT_NAMES, templateNames } from './fields/template';

@@ -66,6 +66,13 @@ describe('rules', () => {
     },
   );
 
+  it('drop a line if an element of the field matches', async () => {
+    const kept = ['{"tags":[]}', '{"tags":["a",{"debug":"debug"}],"b":"debug"}'];
+    const dropped = ['{"tags":["a","debug"]}', '{"tags":[["\\u0064ebug"]]}', '{"tags":[null,7]}'];
+    const flags = { parse: 'json', 'drop-field': 'tags=^(debug|7)$' };
+    expect(await valuesOf(flags, [...kept, ...dropped])).toEqual(kept);
+  });
+
   it('let no expression take a key from what was removed', async () => {
     const flags = { parse: 'json', remove: ['to', 'cc'], 'key-regex': '\\w+@\\w+' };
     const lines = ['{"to":"a@b"}', '{"cc":{"c@d":["e@f"]},"to":[],"from":"g@h"}'];

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
-import { runCli } from '../../cli/test/support';
+import { runCli, startCli } from '../../cli/test/support';
 import { parseCheckpoint } from '../src/checkpoint/format';
 import { rangeAfter } from '../src/commit/time-limits';
 import { asText, logsBroker, numbered, shipNow, withAgent, withCheckpoint } from './support';
@@ -95,6 +95,35 @@ describe("the agent's rejects file", () => {
     const { stderr } = await runCli(['agent', file, '--ship-rejects']);
     expect([values(), entriesIn(checkpoint)]).toEqual([['card ***'], [entries[1]]]);
     expect(stderr).toContain('pay.log.1 waits');
+  });
+
+  it('is not read as a log once it has been rotated', async () => {
+    const { write, append, start, values } = await withAgent([{ paths: '{bad,check}*', rejects: 'bad.log' }]);
+    const rotated = ['bad.log.1', 'bad.log-20260101', 'bad.log.old', 'bad.2.log', 'bad-2026-01-01.log'];
+    for (const name of [...rotated, 'checkpoint.rejects.1']) write(name, 'secret\n');
+    append('bad-1.log', ['one']);
+    const agent = start();
+    await eventually(() => expect(values()).toEqual(['one']));
+    write('bad.log.3', 'secret\n');
+    append('bad.log.requests', ['two']);
+    await eventually(() => expect(values()).toEqual(['one', 'two']));
+    expect((await agent.stop()).summary.files).toBe(2);
+  });
+
+  it.each(['entries', 'lines'])('repeats nothing after shipping its %s was interrupted', async (form) => {
+    const input = { paths: 'a.log', transform: 't.mjs', ...(form === 'lines' && { rejects: 'bad' }) };
+    const { write, values, file, path } = await withAgent([input]);
+    const lines = numbered(0, 300, 'x'.repeat(10_000));
+    const entryOf = (text, offset) =>
+      JSON.stringify({ topic: 'logs', file: path('a.log'), offset, line: 1, text: `${text}\n` });
+    write(input.rejects ?? 'checkpoint.rejects', asText(input.rejects ? lines : lines.map(entryOf)));
+    write('a.log', '');
+    write('t.mjs', `export default (line) => (line.endsWith(' 5') && process.kill(process.pid), line);`);
+    await startCli(['agent', file, '--ship-rejects']).exited;
+    expect(values().length).toBeGreaterThan(5);
+    expect(values().length).toBeLessThan(lines.length);
+    expect(await runCli(['agent', file, '--ship-rejects'])).toMatchObject({ code: 0 });
+    expect(values().map((value) => value.slice(-6))).toEqual(lines.map((line) => line.slice(-6)));
   });
 
   it('is not written with on-error: skip', async () => {

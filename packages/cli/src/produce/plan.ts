@@ -1,6 +1,13 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
-import { checkpointFiles, type InputPlan, isPlain, type Plan, type Recipe } from '@millrace/shipper';
+import {
+  checkpointFiles,
+  type InputPlan,
+  isPlain,
+  type Plan,
+  type Recipe,
+  shippingFiles,
+} from '@millrace/shipper';
 import { UsageError } from '../command';
 import { type CommandOptions, connectionOptionsFrom } from '../properties';
 import { exactlyOncePlan } from './exactly-once';
@@ -41,8 +48,10 @@ export async function surroundingsOf(
   if (checkpoint && rejects.some((path) => resolve(path) === resolve(checkpoint))) {
     throw new UsageError('--checkpoint and --rejects must name different files.');
   }
-  const ownFiles = rejects.flatMap((path) => [path, `${path}.shipping`]);
-  if (checkpoint) ownFiles.push(...Object.values(checkpointFiles(checkpoint)));
+  const files = checkpoint ? checkpointFiles(checkpoint) : undefined;
+  if (files) rejects.push(files.rejects);
+  const ownFiles = rejects.flatMap((path) => [path, ...Object.values(shippingFiles(path))]);
+  if (files) ownFiles.push(...Object.values(files));
   return { options: await producerOptions(given, warn), ownFiles, warn };
 }
 

@@ -14,11 +14,16 @@ export function checkpointFiles(givenPath: string) {
     damaged: `${path}.damaged`,
     beforeUpgrade: `${path}.before-upgrade`,
     rejects: `${path}.rejects`,
-    rejectsBeingShipped: `${path}.rejects.shipping`,
     /** A folder. */
     deleted: `${path}.deleted`,
   };
 }
+
+/** Where `--ship-rejects` moves a rejects file, and where it notes how much of that is done with. */
+export const shippingFiles = (rejects: string) => ({
+  moved: `${rejects}.shipping`,
+  note: `${rejects}.shipped`,
+});
 
 export interface Loaded extends Parsed {
   isFromBackup?: boolean;

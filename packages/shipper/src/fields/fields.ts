@@ -51,7 +51,10 @@ export class Field {
   next = 0;
   isRemoved = false;
 
-  constructor(private readonly owner: { line: Buffer }) {}
+  constructor(
+    private readonly owner: { line: Buffer },
+    readonly index: number,
+  ) {}
 
   get bytes(): Buffer {
     return this.ownBytes ?? this.owner.line;
@@ -107,7 +110,7 @@ export class Fields {
 
   /** Adds a range of the line. Without a fixed name, the field has an empty one until `setName`. */
   add(kind: Kind, start: number, end: number, name?: FixedName): Field {
-    if (this.count === this.list.length) this.list.push(new Field(this));
+    if (this.count === this.list.length) this.list.push(new Field(this, this.count));
     const field = this.list[this.count++];
     field.kind = kind;
     field.ownBytes = undefined;
@@ -179,10 +182,14 @@ export class Fields {
     return rest ?? line;
   }
 
-  /** The fields directly inside the container at this index. */
-  *inside(index: number): Generator<Field> {
-    const { list } = this;
-    for (let at = index + 1; at < list[index].next; at = list[at].next) yield list[at];
+  /** The fields directly inside a container. */
+  *inside({ index, next }: Field): Generator<Field> {
+    for (let at = index + 1; at < next; at = this.list[at].next) yield this.list[at];
+  }
+
+  /** What an array of numbers stands for in systemd's journal. */
+  bytesIn(array: Field): Buffer {
+    return Buffer.from(Array.from(this.inside(array), (element) => Number(element.text())));
   }
 
   /** Writes the fields as a JSON object. `members` is JSON to put last in it. */

@@ -1,6 +1,6 @@
 import { LineError } from '../line-error';
 import type { Rules } from '../recipe';
-import { Fields, type Parser } from './fields';
+import { type Field, Fields, Kind, type Parser } from './fields';
 import { parserFor } from './parsers';
 import { Redactor } from './redactor';
 import { TimeReader } from './timestamps';
@@ -43,14 +43,24 @@ export class LineRules {
     const time = timePath && fields.get(timePath);
     this.timeMs = time ? this.times.read(time) : Number.NaN;
     for (const { path, pattern } of this.dropFields) {
-      for (const field of fields.all(path)) {
-        const text = field.text();
-        if (text !== undefined && pattern.test(text)) return 'dropped';
-      }
+      for (const field of fields.all(path)) if (this.matches(field, pattern)) return 'dropped';
     }
     for (const path of this.removedPaths) for (const field of fields.all(path)) fields.remove(field);
     this.redactor?.fields(fields);
     return 'parsed';
+  }
+
+  /** An array matches if one of its elements does. */
+  private matches(field: Field, pattern: RegExp): boolean {
+    const { fields } = this;
+    if (field.kind !== Kind.array) {
+      const text = field.text();
+      return text !== undefined && pattern.test(text);
+    }
+    const elements = [...fields.inside(field)];
+    return this.rules.hasByteArrays && elements[0]?.kind === Kind.literal
+      ? pattern.test(fields.bytesIn(field).toString())
+      : elements.some((element) => this.matches(element, pattern));
   }
 
   private isDropped(text: string): boolean {

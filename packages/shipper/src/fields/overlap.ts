@@ -23,19 +23,28 @@ function bypassed({ recipe: sender }: InputPlan, { recipe: other }: InputPlan): 
   return Object.entries(skips).flatMap(([key, isSkipped]) => (isSkipped ? `"${key}"` : []));
 }
 
-/** Where an input sends this file: a name, or the template's parts if the path alone does not tell. */
-function topicOf({ topic, recipe }: InputPlan, path: string): string[] | undefined {
-  if (!recipe.topic) return topic === undefined ? undefined : [topic];
-  const name = fillerOf(recipe.topic)({ origin: originOf(path, recipe) });
-  return name === undefined ? recipe.topic : [name];
+/** Where an input may send this file. Each is a name, or the template's parts if the path alone does not tell. */
+function topicsOf({ topic, recipe }: InputPlan, path: string): (string[] | undefined)[] {
+  const name = recipe.topic ? fillerOf(recipe.topic)({ origin: originOf(path, recipe) }) : topic;
+  const usual = name === undefined ? recipe.topic : [name];
+  return recipe.fallbackTopic === undefined ? [usual] : [usual, [recipe.fallbackTopic]];
 }
 
 /** Whether some name fits both, as far as their fixed beginnings and ends tell. */
-function mayShareTopic(a: string[] | undefined, b: string[] | undefined): boolean {
+function mayBeAlike(a: string[] | undefined, b: string[] | undefined): boolean {
   if (!a || !b) return a === b;
   if (a.length === 1 && b.length === 1) return a[0] === b[0];
   const [endA, endB] = [a[a.length - 1], b[b.length - 1]];
   return (a[0].startsWith(b[0]) || b[0].startsWith(a[0])) && (endA.endsWith(endB) || endB.endsWith(endA));
+}
+
+/** How a message calls the topic to which both inputs may send this file. Undefined if there is none. */
+function sharedTopic(input: InputPlan, other: InputPlan, path: string): string | undefined {
+  const [ours, theirs] = [topicsOf(input, path), topicsOf(other, path)];
+  if (mayBeAlike(ours[0], theirs[0])) return 'topic';
+  return ours.some((a) => theirs.some((b) => mayBeAlike(a, b)))
+    ? 'topic, through "fallback-topic",'
+    : undefined;
 }
 
 function realPathOf(path: string): string {
@@ -93,21 +102,18 @@ export function coverageOf(
   const rivals = inputs.slice(0, index).filter(({ topic }) => topic !== undefined && topic === input.topic);
   const guards = inputs
     .map((other, at) => ({ other, at, keys: bypassed(input, other), targets: linkTargetsOf(other) }))
-    .filter(
-      ({ other, keys }) =>
-        keys.length > 0 && (other.topic === input.topic || other.recipe.routes || input.recipe.routes),
-    );
+    .filter(({ keys }) => keys.length > 0);
   const verdicts = new Map<string, boolean>();
 
   function bypassesNothing(path: string): boolean {
     const guard = guards.find(
-      ({ other, targets }) =>
-        mayShareTopic(topicOf(input, path), topicOf(other, path)) && claims(other, path, targets),
+      ({ other, targets }) => sharedTopic(input, other, path) && claims(other, path, targets),
     );
     if (!guard) return true;
     const problem =
-      `${input.operands.nameOf(path)} waits: input ${index + 1} would send it to the same topic as input ` +
-      `${guard.at + 1}, without that one's ${guard.keys.join(' and ')}. Add it to the "exclude" of one of them.`;
+      `${input.operands.nameOf(path)} waits: input ${index + 1} would send it to the same ` +
+      `${sharedTopic(input, guard.other, path)} as input ${guard.at + 1}, without that one's ${guard.keys.join(' and ')}. ` +
+      'Add it to the "exclude" of one of them.';
     problems.set(`overlap of input ${index}`, problem);
     warn(problem);
     return false;
@@ -139,21 +145,30 @@ export function overlapsIn(inputs: InputPlan[]): string[] {
 /** Whether two inputs can read the same entry of the journal. A unit may be a pattern, or lack its suffix. */
 function shareEntries({ journal: a }: InputPlan, { journal: b }: InputPlan): boolean {
   if (!a || !b || resolve(a.directory ?? '/') !== resolve(b.directory ?? '/')) return false;
-  const [ofA, ofB] = [a, b].map(({ units }) => units.map((unit) => unit.replace(/\.service$/, '')));
-  const isOpen = (units: string[]) => units.length === 0 || units.some((unit) => /[*?[]/.test(unit));
-  return isOpen(ofA) || isOpen(ofB) || ofA.some((unit) => ofB.includes(unit));
+  const partsOf = (unit: string) =>
+    (/[*?[]|\.(?:service|socket|target|device|(?:auto)?mount|swap|timer|path|slice|scope)$/.test(unit)
+      ? unit
+      : `${unit}.service`
+    ).split(/\*|\?|\[[^\]]*\]?/);
+  const [ofA, ofB] = [a, b].map(({ units }) => (units.length > 0 ? units : ['*']).map(partsOf));
+  return ofA.some((one) => ofB.some((other) => mayBeAlike(one, other)));
 }
 
-/** An entry of the journal cannot wait as a file does. So this says why the input must not start, if it would bypass a rule. */
+/**
+ * An entry of the journal cannot wait as a file does, and only journalctl knows which units it belongs to. So this says
+ * why the input must not start, if it would bypass a rule or store an entry twice.
+ */
 export function journalOverlap(inputs: InputPlan[], index: number): string | undefined {
   const input = inputs[index];
   for (const [at, other] of inputs.entries()) {
-    const keys = shareEntries(input, other) ? bypassed(input, other) : [];
-    if (keys.length === 0 || !mayShareTopic(topicOf(input, 'journal'), topicOf(other, 'journal'))) continue;
-    return (
-      `This input would send entries to the same topic as input ${at + 1}, without that one's ${keys.join(' and ')}. ` +
-      'Give both that rule, or different units or topics.'
-    );
+    const topic = at !== index && shareEntries(input, other) && sharedTopic(input, other, 'journal');
+    if (!topic) continue;
+    const start = `This input would send entries to the same ${topic} as input ${at + 1}`;
+    const keys = bypassed(input, other);
+    if (keys.length > 0)
+      return `${start}, without that one's ${keys.join(' and ')}. Give them different units or topics.`;
+    if (at < index && input.topic !== undefined && input.topic === other.topic)
+      return `${start}, which would store them twice. Make one input of them, or give them different units or topics.`;
   }
   return undefined;
 }

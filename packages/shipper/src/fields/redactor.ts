@@ -151,7 +151,7 @@ export class Redactor {
     for (let at = 1; at < fields.count; at++) {
       const field = fields.list[at];
       if (field.kind !== Kind.array) continue;
-      const bytes = Buffer.from(Array.from(fields.inside(at), (element: Field) => Number(element.text())));
+      const bytes = fields.bytesIn(field);
       const redacted = this.bytes(bytes);
       if (redacted !== bytes) fields.replace(field, Buffer.from(`[${redacted.join()}]`), Kind.literal);
     }

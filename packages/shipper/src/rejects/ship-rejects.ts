@@ -1,4 +1,4 @@
-import { createReadStream, renameSync, rmSync } from 'node:fs';
+import { createReadStream, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { UsageError } from '@millrace/contract';
@@ -6,16 +6,34 @@ import { lock } from '@millrace/file-lock';
 import { appendDurably } from '../checkpoint/durable-file';
 import { journalPathOf } from '../checkpoint/journal-places';
 import { NO_PROGRESS } from '../checkpoint/progress';
-import { checkpointFiles } from '../checkpoint/read';
+import { checkpointFiles, shippingFiles } from '../checkpoint/read';
 import { coverageOf } from '../fields/overlap';
 import type { Feeder } from '../inputs/feeder';
-import { statOf } from '../inputs/files/folder';
+import { stampOf, statOf } from '../inputs/files/folder';
+import type { Reading } from '../inputs/reading';
 import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
 import type { Blocks } from '../text/blocks';
 import { parseEntry, type Rejected } from './entry';
 
 type Coverage = ReturnType<typeof coverageOf>;
+
+/** Ships a file past what is `done` with. It yields how far it has come, in its own unit, where it may be stopped. */
+type Shipping = (path: string, done: number) => AsyncGenerator<number>;
+
+/** Progress is noted after about this much text, so a kill repeats no more. */
+const STEP_BYTES = 1024 * 1024;
+
+/** A note holds only for the file as it was. One that has been edited since is shipped from its start. */
+function versionOf(path: string): string {
+  const stats = statOf(path);
+  return stats ? `${Object.values(stampOf(stats))}\n` : 'gone';
+}
+
+function readNote(path: string, version: string): number {
+  const text = statOf(path) ? readFileSync(path, 'latin1') : '';
+  return text.endsWith(` ${version}`) ? Number.parseInt(text, 10) || 0 : 0;
+}
 
 /** The input that read the line. If the agent's file has changed since, the only one that could have. */
 function inputOf({ topic, file, journal: read }: Rejected, inputs: InputPlan[], covers: Coverage[]): number {
@@ -52,12 +70,12 @@ export class RejectsShipper {
       throw new UsageError('There is no "checkpoint" and no "rejects", so no line has been kept.');
     if (checkpoint) {
       const { rejects } = checkpointFiles(checkpoint);
-      await this.shipFile(rejects, (path, start) => this.shipEntries(path, start, rejects));
+      await this.shipFile(rejects, (path, done) => this.shipEntries(path, done, rejects));
     }
     for (const path of named) {
       const owners = inputs.filter(({ rejects }) => rejects && resolve(rejects) === path);
       if (owners.length === 1)
-        await this.shipFile(path, (moved, start) => this.shipLines(moved, start, inputs.indexOf(owners[0])));
+        await this.shipFile(path, (moved, done) => this.shipLines(moved, done, inputs.indexOf(owners[0])));
       else
         this.run.fail(
           `Several inputs share ${path}, and its lines do not say whose rules hold. Ship it with millrace produce.`,
@@ -66,14 +84,13 @@ export class RejectsShipper {
     return !this.run.stopped.aborted;
   }
 
-  private async shipFile(
-    path: string,
-    shipFrom: (path: string, start: number) => Promise<void>,
-  ): Promise<void> {
-    const moved = `${path}.shipping`;
+  private async shipFile(path: string, shipping: Shipping): Promise<void> {
+    const { stopped } = this.run;
+    const { moved, note } = shippingFiles(path);
     const hasLines = (path: string) => !!statOf(path)?.isFile();
     if (!this.plan.kafka) {
-      for (const each of [moved, path].filter(hasLines)) await shipFrom(each, 0);
+      for (const each of [moved, path].filter(hasLines))
+        for await (const _ of shipping(each, readNote(note, versionOf(each)))) if (stopped.aborted) return;
       return;
     }
     const unlock = await lock(path);
@@ -81,57 +98,74 @@ export class RejectsShipper {
     try {
       // An earlier run may have been cut short.
       for (const isLeftOver of [true, false]) {
-        if (!hasLines(isLeftOver ? moved : path) || this.run.stopped.aborted) continue;
+        if (!hasLines(isLeftOver ? moved : path) || stopped.aborted) continue;
         if (!isLeftOver) renameSync(path, moved);
+        let done = readNote(note, versionOf(moved));
         // The agent may have been in the middle of a write as the file was moved.
-        for (let start = 0; start < Number(statOf(moved)?.size); ) {
-          const end = Number(statOf(moved)?.size);
-          await shipFrom(moved, start);
-          start = end;
-          await this.settle();
+        for (let version = ''; version !== versionOf(moved); ) {
+          version = versionOf(moved);
+          for await (done of shipping(moved, done)) {
+            if (!(await this.settle())) return;
+            writeFileSync(note, `${done} ${version}`);
+            if (stopped.aborted) return;
+          }
         }
-        if (!this.run.stopped.aborted) rmSync(moved);
+        for (const each of [moved, note]) rmSync(each, { force: true });
       }
     } finally {
       unlock();
     }
   }
 
-  private async settle(): Promise<void> {
+  /** Resolves to whether all that was submitted is in Kafka, or in a rejects file. */
+  private async settle(): Promise<boolean> {
+    let appendedInputs = 0;
     for (const { pipeline } of this.feeders) {
-      await pipeline.drained();
+      await pipeline.after(() => appendedInputs++);
       await pipeline.committer.idle();
       await pipeline.badLines.rejects?.sync();
     }
+    return appendedInputs === this.feeders.length && !this.run.failed.aborted;
   }
 
-  private async shipEntries(path: string, start: number, rejectsPath: string): Promise<void> {
+  /** Counts in the file's lines. */
+  private async *shipEntries(path: string, done: number, rejectsPath: string): AsyncGenerator<number> {
     const { run, plan } = this;
     const parts = new Map<string, Uint8Array[]>();
     const strays: string[] = [];
     const covers = plan.inputs.map((_, index) => coverageOf(plan.inputs, index, run));
-    for await (const json of createInterface({
-      input: createReadStream(path, { start }),
-      crlfDelay: Infinity,
-    })) {
-      if (run.stopped.aborted) return;
+    let [lines, bytes] = [0, 0];
+    for await (const json of createInterface({ input: createReadStream(path), crlfDelay: Infinity })) {
+      if (lines > done && (bytes >= STEP_BYTES || run.stopped.aborted)) {
+        await this.keepStrays(strays.splice(0), rejectsPath);
+        yield lines;
+        bytes = 0;
+      }
+      const isDone = ++lines <= done;
       // An editor may have added a byte order mark, which `trim` removes.
       if (json.trim() === '') continue;
+      if (!isDone) bytes += json.length;
       const entry = parseEntry(json.trim());
       const input = entry ? inputOf(entry, plan.inputs, covers) : -1;
       if (!entry || input < 0) {
-        strays.push(`${json}\n`);
+        if (!isDone) strays.push(`${json}\n`);
         continue;
       }
       // A line whose last part is missing was never passed, and is still in its log.
       const key = `${input}:${entry.offset}:${entry.file}`;
       const whole = [...((entry.part && parts.get(key)) || []), entry.bytes];
       if (entry.more) parts.set(key, whole);
-      else {
-        parts.delete(key);
-        await this.shipText(input, entry, once(Buffer.concat(whole)));
-      }
+      else parts.delete(key);
+      if (entry.more || isDone) continue;
+      const reading = this.open(input, entry, once(Buffer.concat(whole)));
+      while (await this.feed(input, reading));
     }
+    await this.keepStrays(strays, rejectsPath);
+    yield lines;
+  }
+
+  private async keepStrays(strays: string[], rejectsPath: string): Promise<void> {
+    const { run, plan } = this;
     if (strays.length === 0) return;
     run.count(0, 'badLines', strays.length);
     run.warn(
@@ -140,22 +174,33 @@ export class RejectsShipper {
     if (plan.kafka) await appendDurably(rejectsPath, Buffer.from(strays.join('')), 'create');
   }
 
-  private async shipLines(path: string, start: number, input: number): Promise<void> {
+  /** Counts in bytes. */
+  private async *shipLines(path: string, done: number, input: number): AsyncGenerator<number> {
     const file = this.plan.inputs[input].rejects as string;
-    await this.shipText(input, { file, offset: start, line: 1 }, chunksOf(path, start));
+    const reading = this.open(input, { file, offset: done, line: 1 }, chunksOf(path, done));
+    while (await this.feed(input, reading)) yield reading.cutOffset;
+    yield reading.readOffset;
   }
 
-  private async shipText(
+  private open(
     input: number,
     { file, offset, line }: Pick<Rejected, 'file' | 'offset' | 'line'>,
     text: Blocks,
-  ): Promise<void> {
+  ): Reading {
+    return this.feeders[input].open(file, 0, () => text, undefined, {
+      ...NO_PROGRESS,
+      offset,
+      lines: line - 1,
+    });
+  }
+
+  /** Resolves to whether there is more. */
+  private async feed(input: number, reading: Reading): Promise<boolean> {
     const feeder = this.feeders[input];
-    const reading = feeder.open(file, 0, () => text, undefined, { ...NO_PROGRESS, offset, lines: line - 1 });
-    let result = await feeder.feed(reading);
-    while (result === 'more') result = await feeder.feed(reading);
+    const result = await feeder.feed(reading);
     if (result instanceof Error) throw result;
-    await feeder.end(reading);
+    if (result !== 'more') await feeder.end(reading);
+    return result === 'more';
   }
 }
 
@@ -164,5 +209,5 @@ async function* once(bytes: Buffer): Blocks {
 }
 
 async function* chunksOf(path: string, start: number): Blocks {
-  yield* createReadStream(path, { start });
+  yield* createReadStream(path, { start, highWaterMark: STEP_BYTES });
 }

@@ -3,6 +3,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'nod
 import { UsageError } from '@millrace/contract';
 import { entryAt, followLink, isMissing, obstacleAt, sameFile, statOf } from './folder';
 import { exclusion, Glob, isGlob } from './glob';
+import { isRotatedFrom } from './rotated-names';
 
 interface Operand {
   text: string;
@@ -29,7 +30,7 @@ export class Operands {
   /** Those, and every folder above them. */
   private readonly aboveBases = new Set<string>();
   private readonly exclusions: ((path: string) => boolean)[];
-  private readonly ownFiles: string[];
+  private readonly ownFiles: { path: string; name: string }[];
   private readonly areRelative: boolean;
 
   /** `ownFiles` are those that the shipper writes, and so must never read. */
@@ -53,7 +54,7 @@ export class Operands {
       for (; !this.aboveBases.has(folder); folder = dirname(folder)) this.aboveBases.add(folder);
     }
     this.exclusions = excludes.map(exclusion);
-    this.ownFiles = ownFiles.map(realPathOf);
+    this.ownFiles = ownFiles.map(realPathOf).map((path) => ({ path, name: basename(path) }));
     this.areRelative = !this.operands.some(({ text }) => isAbsolute(text));
   }
 
@@ -144,19 +145,29 @@ export class Operands {
     return isRelative ? relative('.', path) : path;
   }
 
-  /** Under any name, and also before it exists. What lies in an own folder counts too. */
+  /**
+   * Under any name, and also before it exists. What lies in an own folder counts too, and so does a rotated own file,
+   * unless an operand names it.
+   */
   isOwn(path: string): boolean {
     if (this.ownFiles.length === 0) return false;
-    const isInside = (path: string, own: string) => path.includes(`${own}${sep}`);
-    if (this.ownFiles.some((own) => isInside(path, basename(own)) && isInside(realPathOf(path), own)))
-      return true;
     // Finding a real path is slow, and most files plainly have no other name.
     const entry = entryAt(path);
-    const hasOneName = entry?.isFile() && entry.nlink === 1;
-    if (hasOneName && !this.ownFiles.some((own) => own.endsWith(basename(path)))) return false;
-    if (this.ownFiles.includes(realPathOf(path))) return true;
+    const name = basename(path);
+    const isAlike = this.ownFiles.some(
+      (own) => isRotatedFrom(name, own.name) || path.includes(own.name + sep),
+    );
+    if (entry?.isFile() && entry.nlink === 1 && !isAlike) return false;
+    const real = realPathOf(path);
     const stats = statOf(path);
-    return !!stats?.isFile() && stats.nlink > 1n && this.ownFiles.some((own) => sameFile(statOf(own), stats));
+    const isMatch = !this.literals.has(resolve(path));
+    return this.ownFiles.some(
+      (own) =>
+        real === own.path ||
+        real.startsWith(own.path + sep) ||
+        (isMatch && dirname(real) === dirname(own.path) && isRotatedFrom(basename(real), own.name)) ||
+        (stats?.isFile() && stats.nlink > 1n && sameFile(statOf(own.path), stats)),
+    );
   }
 
   private *matchesOf(glob: Glob, onError: OnError, folder = glob.base): Generator<string> {

@@ -38,6 +38,19 @@ export function continuesName(name: string, start: string): boolean {
   return name.startsWith(start) && /[._-]/.test(name.charAt(start.length));
 }
 
+const ADDED_AT_END = /^(?:[._-]\d[\d._T-]*)?(?:\.(?:gz|zst|bz2|xz|old|bak|tmp))*$/;
+const ADDED_INSIDE = /^(?:\.\d+|[._-]\d{4}-?\d\d-?\d\d[\d._T-]*)(?=\.)/;
+
+/** True for `bad.log` itself, `bad.log.1.gz`, `bad.log.old`, `bad.1.log` and `bad-20260101.log`, but not `bad-1.log`. */
+export function isRotatedFrom(name: string, liveName: string): boolean {
+  const dot = liveName.lastIndexOf('.');
+  const stem = dot > 0 ? liveName.slice(0, dot) : liveName;
+  if (!name.startsWith(stem)) return false;
+  return [name, stem + name.slice(stem.length).replace(ADDED_INSIDE, '')].some(
+    (form) => form.startsWith(liveName) && ADDED_AT_END.test(form.slice(liveName.length)),
+  );
+}
+
 /** Zero unless both names end in a date. That counts before a file's time, which some compressors set anew. */
 export function compareDates(a: string, b: string): number {
   const [dateA, dateB] = [a, b].map((path) => SUFFIX.exec(basename(path))?.[0].replace(/\D/g, '') ?? '');
