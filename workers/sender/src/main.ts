@@ -19,7 +19,7 @@ function withNodeMethods(port: MessagePort): MessagePort {
   return receiveMessageOnPort(port2)?.message;
 }
 
-process.on('workerMessage', (port: MessagePort) => sender.admit(withNodeMethods(port)));
+process.on('workerMessage', (port: MessagePort) => sender.parts.threads.admit(withNodeMethods(port)));
 process.on('uncaughtException', (error) => {
   sender.die(
     failure(

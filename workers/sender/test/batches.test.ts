@@ -1,6 +1,5 @@
 import { MAX_PARTITIONS, SenderDeques, usedBytes } from '@millrace/shared-memory';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { IncompleteBatches } from '../src/batches/incomplete-batches';
 import { RELEASES } from './simulation/releases';
 import { runScript } from './simulation/script';
 
@@ -29,16 +28,11 @@ describe('flushes', () => {
       append(partitions[0]);
       const withdrawals = Array.from({ length: 50 }, () => world.application.flush(() => {}));
       yield* program.pause(10);
-      const checks = spy(IncompleteBatches, 'oldestSerialOf');
-      function flushesInOneStep() {
-        checks.mockClear();
-        world.sender.step();
-        return checks.mock.calls.length;
-      }
-      expect(flushesInOneStep()).toBe(50);
+      const { underWay } = world.sender.parts.flushes;
+      expect([...underWay.values()].flatMap(({ callers }) => [...callers])).toHaveLength(50);
       for (const withdraw of withdrawals) withdraw();
       yield* program.pause(10);
-      expect(flushesInOneStep()).toBe(0);
+      expect(underWay.size).toBe(0);
       cluster.setState(cluster.brokers[0], 'up');
     }));
 });
@@ -96,7 +90,7 @@ describe('an idle topic', () => {
         replies.push(failure),
       );
       yield* program.pause(5000);
-      expect(sender.topics.tryRelease(sender.topics.stateAt(index))).toBe(true);
+      expect(sender.parts.topics.tryRelease(sender.parts.topics.stateAt(index))).toBe(true);
       yield* program.pause(1);
       expect(replies).toEqual([null]);
     }));
@@ -105,7 +99,7 @@ describe('an idle topic', () => {
     runScript(
       { release: RELEASES[name], settings: { transactionalId: 'scripted' } },
       function* ({ world, cluster, program, partitions, send }) {
-        const { topics } = world.sender;
+        const { topics } = world.sender.parts;
         yield* program.transact(() => send(partitions[0]));
         expect(topics.tryRelease(topics.all()[0])).toBe(true);
         expect((yield* program.transact(() => send(partitions[0]))).error).toBeNull();

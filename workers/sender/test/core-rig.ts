@@ -1,4 +1,4 @@
-import { failingPolicy } from '../src/core/retry-policy';
+import { retryPolicyOf } from '../src/core/retry-policy';
 import { SenderCore } from '../src/core/sender-core';
 
 const ALL_VERSIONS = [
@@ -56,7 +56,7 @@ export class CoreRig {
           ),
         ),
       },
-      failingPolicy(settings.unknownTopicTimeoutMs),
+      retryPolicyOf(settings),
     );
   }
 

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { Doubt, newBatch, WRITTEN } from '../src/core/batch';
+import { Doubt, newBatch } from '../src/core/batch';
+import { WRITTEN } from '../src/core/payload';
 import { Probe } from '../src/core/probe';
 
 const inDoubt = (changes) => ({ ...newBatch({ defect: null }), doubt: Doubt.underItsNumbers, ...changes });

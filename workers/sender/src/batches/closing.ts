@@ -1,13 +1,7 @@
 import { type Failure, failure } from '@millrace/contract';
-import { type BufferWaiters, GRANT_LIFETIME_MS, type SenderArena, State } from '@millrace/shared-memory';
-import type { SenderCore } from '../core/sender-core';
-import type { Flushes } from './flushes';
-import type { IncompleteBatches } from './incomplete-batches';
-import type { Spool } from './spool/spool';
-import type { BatchStore } from './store';
+import { GRANT_LIFETIME_MS, State } from '@millrace/shared-memory';
+import type { StoreParts } from './requests';
 import type { ThreadLink } from './thread-link';
-import type { Threads } from './threads';
-import type { TransactionBarrier } from './transaction-barrier';
 
 /** A thread that leaves a ping unanswered for this long is idle, and is not waited for. */
 const SILENCE_MS = 4 * GRANT_LIFETIME_MS;
@@ -16,18 +10,6 @@ const PING_EVERY_MS = GRANT_LIFETIME_MS;
 const GRACE_MS = 200;
 /** Once the accepted records have their outcomes, `onError` gets this long for its dead letters. It may await the close. */
 const DEAD_LETTERS_GRACE_MS = 5000;
-
-interface Parts {
-  arena: SenderArena;
-  core: SenderCore;
-  flushes: Flushes;
-  incomplete: IncompleteBatches;
-  threads: Threads;
-  waiters: BufferWaiters;
-  transaction: TransactionBarrier | null;
-  store: BatchStore;
-  spool: Spool | null;
-}
 
 /**
  * Closes in three phases. The deadline ends the first, and fails all records in the second.
@@ -50,7 +32,7 @@ export class Closing {
   #inTransaction: boolean;
   readonly #withdrawFirstFlush: () => void;
 
-  constructor(private readonly parts: Parts) {
+  constructor(private readonly parts: StoreParts) {
     const { core, flushes, threads, transaction } = parts;
     this.#inTransaction = transaction !== null;
     transaction?.close(() => {
@@ -131,7 +113,7 @@ export class Closing {
   /** The batches that the sender holds are always reported, however long it takes to decompress them. */
   #isDrained(nowMs: number): boolean {
     if (this.#isFlushed) return this.deadlineFailure !== null || !this.#inTransaction;
-    return nowMs >= this.#expiredAtMs + GRACE_MS && this.parts.incomplete.oldestSerial === Infinity;
+    return nowMs >= this.#expiredAtMs + GRACE_MS && this.parts.flushes.batchCount === 0;
   }
 
   /** Returns when to look again, or null if each thread that `isAwaited` has fallen silent. */

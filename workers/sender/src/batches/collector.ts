@@ -1,38 +1,23 @@
-import type { SenderArena, SenderDeques } from '@millrace/shared-memory';
-import type { IncompleteBatches } from './incomplete-batches';
-import { BatchPayload, type PayloadServices } from './payload';
+import type { SenderDeques } from '@millrace/shared-memory';
+import { Lease } from './lease';
+import { BatchPayload, type PayloadParts } from './payload';
+import type { Staging } from './staging';
 import type { BatchStore } from './store';
-import type { TopicDeque, TopicState, Topics } from './topics';
+import type { TopicDeque } from './topics';
 
-interface Parts {
-  arena: SenderArena;
-  store: BatchStore;
-  topics: Topics;
-  incomplete: IncompleteBatches;
-  services: PayloadServices<BatchPayload>;
-  /** All batches have been taken from a topic's staging deque. */
-  onStagingEmptied(state: TopicState): void;
-  /** Blocks have moved from one quota to another. */
-  onQuotasMoved(): void;
-}
-
-/** Moves batches from the deques to the store: full ones at once, and open ones when they are asked for. */
+/** Moves batches from the deques to the store: full ones at once, and open ones when anybody detaches them. */
 export class Collector {
   /** The earliest that a batch noticed now can have been opened, as far as lingering goes. */
   noticedAtMs = 0;
-  /** Sweeps are numbered from 1. A sweep ends once each deque that held records at its start has been emptied. */
-  lastSweep = 0;
-  /** The deques that sweeps wait for, each with the first such sweep. They are in the order of those sweeps. */
-  readonly #unswept = new Map<number, number>();
   readonly #deques: SenderDeques;
 
-  constructor(private readonly parts: Parts) {
+  constructor(
+    private readonly parts: PayloadParts,
+    private readonly store: BatchStore,
+    private readonly staging: Staging,
+  ) {
     this.#deques = parts.arena.deques;
     this.#deques.onBatches = (deque, batches, emptied) => this.#onBatches(deque, batches, emptied);
-  }
-
-  get lastEndedSweep(): number {
-    return (this.#unswept.values().next().value ?? this.lastSweep + 1) - 1;
   }
 
   /** Looks at a deque that a writer has announced. */
@@ -41,25 +26,10 @@ export class Collector {
     deques.collectHandOver(deque);
     const source = this.parts.topics.dequeAt(deque);
     if (deques.takeAwaited(deque) && source) source.isAwaited = true;
-    const isSwept = this.#unswept.has(deque);
+    const isSwept = this.parts.flushes.unswept.has(deque);
     if (isSwept || deques.hasSealedBatch(deque)) deques.detach(deque, isSwept);
     else if (source) this.#noteOpenBatch(source);
   };
-
-  /** Takes all of a deque's batches: at once, or when the writer that holds its lock lets go. */
-  takeAll(deque: number): void {
-    this.#deques.detach(deque, true);
-  }
-
-  /** Empties every deque. A barrier also passes through the locks of those that are empty already. */
-  sweep(isBarrier: boolean): void {
-    const deques = this.#deques;
-    const sweep = ++this.lastSweep;
-    for (const deque of deques.occupied(isBarrier)) {
-      if (!this.#unswept.has(deque)) this.#unswept.set(deque, sweep);
-      deques.detach(deque, true);
-    }
-  }
 
   recoverFrom(slot: number): void {
     const deques = this.#deques;
@@ -68,39 +38,47 @@ export class Collector {
     for (const deque of deques.occupied(false)) this.look(deque);
   }
 
-  #onBatches(deque: number, batches: number[], emptied: boolean): void {
-    const { arena, store, topics, incomplete, services, onQuotasMoved, onStagingEmptied } = this.parts;
+  /** The deque's memory now counts against another quota. Only a detached batch can change its own. */
+  onQuotaChanged(source: TopicDeque, quota: number): void {
+    for (const { lease } of this.store.batchesOf(source)) lease.chargeTo(quota);
+    if (!this.#deques.isEmpty(source.deque)) this.#deques.detach(source.deque, true);
+    this.parts.waiters.dismissAll();
+  }
+
+  #onBatches(deque: number, addresses: number[], emptied: boolean): void {
+    const { parts } = this;
+    const { arena, topics, flushes, waiters } = parts;
+    const { batches } = arena;
     const source = topics.dequeAt(deque);
-    if (emptied) this.#unswept.delete(deque);
+    if (emptied) flushes.unswept.delete(deque);
     if (!source) return;
     const { state, partition } = source;
     topics.noteUse(state);
-    for (const batch of batches) {
+    for (const batch of addresses) {
       // The deque's quota may have changed since the batch got its blocks.
-      if (arena.batches.chargeTo(batch, this.#deques.quota(deque))) onQuotasMoved();
-      const lease = incomplete.add(batch, state.topic.name, Math.min(source.openSinceMs, this.noticedAtMs));
-      const recordCount = arena.batches.recordCount(batch);
+      if (batches.chargeTo(batch, this.#deques.quota(deque))) waiters.dismissAll();
+      const createdAtMs = Math.min(source.openSinceMs, this.noticedAtMs);
+      const lease = new Lease(batches, batch, ++flushes.lastSerial, createdAtMs, batches.codec(batch));
       const payload = new BatchPayload(
-        services,
+        parts,
         lease,
         source,
-        recordCount,
-        arena.batches.byteLength(batch),
-        null,
+        batches.recordCount(batch),
+        batches.byteLength(batch),
       );
       source.openSinceMs = Infinity;
-      if (partition && state.phase !== 'direct') state.behindStaged.push(payload);
-      else store.add(payload);
+      if (partition && state.phase !== 'direct') this.staging.holdBack(state, payload);
+      else this.store.add(payload);
     }
     this.#noteOpenBatch(source);
-    if (emptied && !partition) onStagingEmptied(state);
+    if (emptied && !partition) this.staging.onEmptied(state);
   }
 
   #noteOpenBatch(source: TopicDeque): void {
     const isEmpty = this.#deques.isEmpty(source.deque);
     source.openSinceMs = isEmpty ? Infinity : Math.min(source.openSinceMs, this.noticedAtMs);
     source.isAwaited &&= !isEmpty;
-    this.parts.store.onOpenBatch(source);
+    this.store.onOpenBatch(source);
     this.parts.topics.publishAge(source);
   }
 }

@@ -60,24 +60,3 @@ export class FailureHistory {
     return topic === undefined ? this.#all : (this.#byTopic.get(topic) ?? this.#forgotten);
   }
 }
-
-type ByTopic = Map<string | undefined, { position: number; failure: Failure }>;
-
-/** Each topic's first failure in a store's order, and under `undefined` that of all. A flush that covers any covers it. */
-export class OldestFailures {
-  #byTopic: ByTopic | null = null;
-
-  note(topic: string | undefined, position: number, failure: Failure): void {
-    this.#byTopic ??= new Map();
-    for (const key of [topic, undefined])
-      if (position < (this.#byTopic.get(key)?.position ?? Infinity))
-        this.#byTopic.set(key, { position, failure });
-  }
-
-  /** Returns those since the last call. */
-  take(): ByTopic | null {
-    const byTopic = this.#byTopic;
-    this.#byTopic = null;
-    return byTopic;
-  }
-}

@@ -1,41 +1,22 @@
 import type { Failure } from '@millrace/contract';
-import type { Crc32c } from '@millrace/protocol';
-import {
-  type BufferWaiters,
-  type DetachedBatches,
-  Gauge,
-  kindOfTicket,
-  type Marks,
-  NO_TOPIC,
-  NONE,
-  type SenderArena,
-  TicketKind,
-} from '@millrace/shared-memory';
-import type { SenderCore } from '../core/sender-core';
-import type { Topic } from '../core/topic';
+import { Gauge, kindOfTicket, type Marks, NO_TOPIC, NONE, TicketKind } from '@millrace/shared-memory';
+import { type Acknowledgement, WRITTEN } from '../core/payload';
 import { FailureHistory } from './failure-history';
-import type { IncompleteBatches, Lease } from './incomplete-batches';
-import type { BatchPayload, Destination, PayloadServices } from './payload';
+import type { SenderParts } from './parts';
 import { copyGroups } from './records';
-import type { Compressor, Surroundings } from './surroundings';
 import type { ThreadLink } from './thread-link';
-import type { Threads } from './threads';
+import type { Destination } from './topics';
 
-interface Parts {
-  arena: SenderArena;
-  core: SenderCore;
-  incomplete: IncompleteBatches;
-  threads: Threads;
-  waiters: BufferWaiters;
-  surroundings: Surroundings;
-  onFailure(topic: Topic, failure: Failure): void;
+/** A batch in the arena, or one from the spool. */
+export interface EndedBatch {
+  readonly destination: Destination;
+  readonly recordCount: number;
+  readonly byteLength: number;
+  readonly createdAtMs: number;
+  readonly baseTimestamp: number;
+  marks(): Marks;
+  read(then: (plain: Buffer) => void): void;
 }
-
-/** A batch in the arena, or one from the spool. A spooled topic that no thread uses has no index and no deque. */
-export type EndedBatch = Pick<
-  BatchPayload,
-  'destination' | 'recordCount' | 'byteLength' | 'createdAtMs' | 'baseTimestamp' | 'marks' | 'read'
->;
 
 /** Numbers an offer of a spool's refused records, given by their indexes, to one thread's handlers. */
 export type Offer = (indexes: number[]) => number;
@@ -54,76 +35,24 @@ interface FailedGroup {
 }
 
 /** Gives each record its one outcome: to the thread that awaits it, to `onError`, and to the counters. */
-export class Outcomes implements PayloadServices<BatchPayload> {
+export class Outcomes {
   readonly failures = new FailureHistory();
   /** The batches that failed in the arena, and so never reached a spool. */
   readonly unspooledFailures = new FailureHistory();
-  /** The time of the current step. */
-  nowMs = 0;
-  readonly batches: DetachedBatches;
-  readonly crc: Crc32c;
-  readonly compressor: Compressor;
 
-  constructor(private readonly parts: Parts) {
-    this.batches = parts.arena.batches;
-    this.crc = parts.surroundings.crc;
-    this.compressor = parts.surroundings.compressor;
-  }
+  constructor(private readonly parts: SenderParts) {}
 
-  onBegun(payload: BatchPayload): void {
-    payload.lease.payloads++;
-    this.#count(payload, 1);
-  }
-
-  onPrepared({ destination }: BatchPayload): void {
-    this.parts.core.resume(destination.queue);
-  }
-
-  onDivided(payload: BatchPayload): void {
-    this.#count(payload, -1);
-    this.parts.incomplete.settle(payload.lease, null);
-  }
-
-  onReturned(lease: Lease): void {
-    this.parts.incomplete.release(lease);
-  }
-
-  onDelivered(
-    payload: BatchPayload,
-    baseOffset: number | null,
-    appendTimeMs: number,
-    logStartOffset: number,
-  ): void {
-    this.tellDelivered(payload, baseOffset, appendTimeMs, logStartOffset);
-    this.onLeavingArena(payload);
-    this.#count(payload, -1);
-    this.parts.incomplete.settle(payload.lease, null);
-  }
-
-  /** The batch has been acknowledged or spooled, so the other blocks of its quota will probably follow. */
-  onLeavingArena({ destination }: BatchPayload): void {
-    const { arena, waiters } = this.parts;
-    waiters.onAcknowledged(arena.deques.quota(destination.deque), this.nowMs);
-  }
-
-  onFailed(payload: BatchPayload, failure: Failure): void {
-    this.#count(payload, -1);
-    this.tellFailed(payload, failure, () => this.parts.incomplete.settle(payload.lease, failure));
-    if (this.parts.surroundings.disk)
-      this.#note(this.unspooledFailures, payload.destination.topic.name, failure, true);
-  }
-
-  tellDelivered(
-    payload: EndedBatch,
-    baseOffset: number | null,
-    appendTimeMs: number,
-    logStartOffset: number,
-  ): void {
-    const { arena } = this.parts;
+  tellDelivered(payload: EndedBatch, acknowledgement: Acknowledgement): void {
+    const { arena, core } = this.parts;
     const { destination } = payload;
-    this.#addReceipts(payload, payload.marks(), null, baseOffset, appendTimeMs);
-    arena.countDeliveredBatch(payload.recordCount, payload.byteLength, this.nowMs - payload.createdAtMs);
-    if (destination.deque !== NONE) arena.deques.setLogStartOffset(destination.deque, logStartOffset);
+    this.#addReceipts(payload, payload.marks(), null, acknowledgement);
+    arena.countDeliveredBatch(
+      payload.recordCount,
+      payload.byteLength,
+      core.context.nowMs - payload.createdAtMs,
+    );
+    if (destination.deque !== NONE)
+      arena.deques.setLogStartOffset(destination.deque, acknowledgement.logStartOffset);
     if (destination.topicIndex !== NO_TOPIC)
       arena.topics.counters.addDelivered(destination.topicIndex, payload.recordCount);
   }
@@ -131,7 +60,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
   /** Answers the calls that await only the spool. Returns the batch's marks, in which their records have no ticket now. */
   tellPersisted(payload: EndedBatch): Marks {
     const marks = payload.marks();
-    this.#addReceipts(payload, marks, TicketKind.persisted, null, -1);
+    this.#addReceipts(payload, marks, TicketKind.persisted, WRITTEN);
     return marks;
   }
 
@@ -140,8 +69,7 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     { destination, recordCount }: EndedBatch,
     marks: Marks,
     kind: TicketKind | null,
-    baseOffset: number | null,
-    appendTimeMs: number,
+    { baseOffset, appendTimeMs }: Acknowledgement,
   ): void {
     const partition = destination.partition?.index ?? -1;
     let link: ThreadLink | undefined;
@@ -159,9 +87,10 @@ export class Outcomes implements PayloadServices<BatchPayload> {
 
   /** Calls back once the reports have been posted or queued. With `offer`, each thread says whether it took its records. */
   tellFailed(payload: EndedBatch, failure: Failure, onTold: () => void, offer?: Offer): void {
-    const { threads } = this.parts;
+    const { threads, surroundings } = this.parts;
     const groups = this.#groupsOf(payload.marks(), payload.recordCount);
     this.#countFailed(payload.destination, payload.recordCount, failure);
+    if (surroundings.disk && !offer) this.#note(this.unspooledFailures, payload.destination, failure, true);
     for (const group of groups) {
       const { writer, way, indexes, runs } = group;
       const author = threads.of(writer);
@@ -186,26 +115,26 @@ export class Outcomes implements PayloadServices<BatchPayload> {
   /** For spooled records of which nothing is left but their number. */
   tellLost(destination: Destination, records: number, failure: Failure): void {
     this.#countFailed(destination, records, failure);
-    this.#note(this.failures, destination.topic.name, failure, true);
+    this.#note(this.failures, destination, failure, true);
     this.parts.threads.reports.reportCount(records, failure);
   }
 
-  #countFailed({ topic, topicIndex }: Destination, records: number, failure: Failure): void {
-    const { arena, onFailure } = this.parts;
+  #countFailed(destination: Destination, records: number, failure: Failure): void {
+    const { arena, core, topics, surroundings } = this.parts;
+    const { topic, topicIndex } = destination;
     arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, records);
     if (topicIndex !== NO_TOPIC)
       arena.topics.counters.addFailed(topicIndex, records, failure.written !== 'no');
-    this.#note(this.failures, topic.name, failure, false);
-    onFailure(topic, failure);
+    this.#note(this.failures, destination, failure, false);
+    topics.noteProblem(topic, failure);
+    surroundings.status.note(failure, 'error');
+    core.transactions?.markAbortOnly(failure);
   }
 
-  #note(history: FailureHistory, topic: string, failure: Failure, isUnheard: boolean): void {
+  #note(history: FailureHistory, { topic }: Destination, failure: Failure, isUnheard: boolean): void {
     const { arena } = this.parts;
-    history.note(
-      topic,
-      { failure, count: arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown) },
-      isUnheard,
-    );
+    const count = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown);
+    history.note(topic.name, { failure, count }, isUnheard);
   }
 
   #groupsOf(marks: Marks, recordCount: number): FailedGroup[] {
@@ -243,13 +172,8 @@ export class Outcomes implements PayloadServices<BatchPayload> {
     payload.read((bytes) => {
       const { recordCount, baseTimestamp, destination } = payload;
       const whole = { bytes, baseTimestamp, recordCount };
-      const isWhole = groups[0].indexes.length === recordCount;
-      const copies = isWhole
-        ? [whole]
-        : copyGroups(
-            whole,
-            groups.map(({ indexes }) => indexes),
-          );
+      const indexes = groups.map((group) => group.indexes);
+      const copies = indexes[0].length === recordCount ? [whole] : copyGroups(whole, indexes);
       for (const [index, { writer, way, runs, refusal, rejection }] of groups.entries()) {
         const copy = copies[index];
         const author = threads.of(writer);
@@ -271,18 +195,10 @@ export class Outcomes implements PayloadServices<BatchPayload> {
         else if (!rejection || rejection.serial > rejection.author.unreadRejections.read) {
           // Spooled records that no handler is offered go to the spool's file, with a warning of their own.
           if (!isSpooled || refusal !== undefined) threads.reports.report(author, report);
-          this.#note(this.failures, report.topic, failure, true);
+          this.#note(this.failures, destination, failure, true);
         }
       }
       onTold();
     });
-  }
-
-  #count({ destination, recordCount, plainBytes }: BatchPayload, sign: 1 | -1): void {
-    const { arena } = this.parts;
-    arena.deques.countIncompleteBatches(destination.deque, sign);
-    arena.addToGauge(Gauge.heldRecords, sign * recordCount);
-    arena.topics.counters.addHeld(destination.topicIndex, sign * recordCount, sign * plainBytes);
-    if (sign < 0) arena.deques.setOldest(destination.deque, destination.queue.oldestAtMs);
   }
 }

@@ -1,35 +1,15 @@
 import { type Failure, toError } from '@millrace/contract';
-import { byteLengthOf, type Crc32c, type RecordCopier } from '@millrace/protocol';
-import { copyInto, type DetachedBatches, Marks } from '@millrace/shared-memory';
-import type { BatchSequence, Payload } from '../core/payload';
-import type { Partition, Topic } from '../core/topic';
-import type { Lease } from './incomplete-batches';
+import { byteLengthOf, type RecordCopier } from '@millrace/protocol';
+import { copyInto, Gauge, Marks } from '@millrace/shared-memory';
+import type { Acknowledgement, BatchSequence, Payload } from '../core/payload';
+import type { Lease } from './lease';
+import type { Outcomes } from './outcomes';
+import type { SenderParts } from './parts';
 import { type BatchBody, copyGroups, withHeader } from './records';
-import type { Compressor } from './surroundings';
+import type { Destination } from './topics';
 
-/** Where a batch is bound. */
-export interface Destination {
-  readonly topic: Topic;
-  /** The topic's index in the arena's table. */
-  readonly topicIndex: number;
-  /** While the batch is staged, this is null, and its queue is that of the topic's unplaced batches. */
-  readonly partition: Partition | null;
-  readonly queue: Partition;
-  readonly deque: number;
-}
-
-/** What a payload needs from its surroundings, and to whom it reports its fate. */
-export interface PayloadServices<P> {
-  readonly batches: DetachedBatches;
-  readonly crc: Crc32c;
-  readonly compressor: Compressor;
-  onBegun(payload: P): void;
-  /** It has become ready, or has got a defect. */
-  onPrepared(payload: P): void;
-  onDivided(payload: P): void;
-  onDelivered(payload: P, baseOffset: number | null, appendTimeMs: number, logStartOffset: number): void;
-  onFailed(payload: P, failure: Failure): void;
-  onReturned(lease: Lease): void;
+export interface PayloadParts extends SenderParts {
+  readonly outcomes: Outcomes;
 }
 
 /** This process compressed the bytes itself, so a failure to read them back is a bug. */
@@ -52,18 +32,20 @@ export class BatchPayload implements Payload, BatchBody {
 
   /** A payload with marks of its own is a copy, and gets its records through `fill`. */
   constructor(
-    private readonly services: PayloadServices<BatchPayload>,
+    private readonly parts: PayloadParts,
     readonly lease: Lease,
     readonly destination: Destination,
     readonly recordCount: number,
     /** What it counts for in its topic's statistics: the size of its records before compression. */
     readonly plainBytes: number,
-    private readonly ownMarks: Marks | null,
+    private readonly ownMarks?: Marks,
   ) {
-    services.onBegun(this);
+    lease.hold();
+    parts.flushes.count(destination.topic.name, lease.serial, 1, null);
+    this.#count(1);
     if (ownMarks) this.#whenFilled = [];
     else {
-      const { batches } = services;
+      const { batches } = parts.arena;
       const batch = lease.batch as number;
       this.#begin(plainBytes, batches.baseTimestamp(batch), batches.maxTimestamp(batch));
     }
@@ -78,7 +60,7 @@ export class BatchPayload implements Payload, BatchBody {
   }
 
   marks(): Marks {
-    return this.ownMarks ?? this.services.batches.marks(this.lease.batch as number);
+    return this.ownMarks ?? this.parts.arena.batches.marks(this.lease.batch as number);
   }
 
   fill({ bytes, baseTimestamp, maxTimestamp }: RecordCopier): this {
@@ -86,7 +68,7 @@ export class BatchPayload implements Payload, BatchBody {
     this.#whenFilled = null;
     this.#copy = bytes;
     this.#begin(bytes.length, baseTimestamp, maxTimestamp);
-    this.services.onPrepared(this);
+    this.parts.core.resume(this.destination.queue);
     for (const read of readers) read();
     return this;
   }
@@ -94,7 +76,7 @@ export class BatchPayload implements Payload, BatchBody {
   /** The bytes as they would travel. */
   chunks(): Buffer[] {
     if (this.#copy) return [this.#copy];
-    return this.services.batches.chunks(this.lease.batch as number, this.byteLength);
+    return this.parts.arena.batches.chunks(this.lease.batch as number, this.byteLength);
   }
 
   bytes(): Buffer {
@@ -109,17 +91,17 @@ export class BatchPayload implements Payload, BatchBody {
       return;
     }
     if (this.isCompressed)
-      this.services.compressor.decompress(this.lease.codec, this.bytes(), then, endSender);
+      this.parts.surroundings.compressor.decompress(this.lease.codec, this.bytes(), then, endSender);
     else then(this.bytes());
   }
 
   lend(sequence: BatchSequence): Uint8Array[] {
     this.lease.hold();
-    return withHeader(this, this.chunks(), sequence, this.services.crc);
+    return withHeader(this, this.chunks(), sequence, this.parts.surroundings.crc);
   }
 
   giveBack(): void {
-    this.services.onReturned(this.lease);
+    if (this.lease.release() && this.parts.waiters.threadCount > 0) this.parts.surroundings.wake();
   }
 
   /** The pieces share the lease, so the batch's blocks stay counted while its copies exist. */
@@ -129,7 +111,7 @@ export class BatchPayload implements Payload, BatchBody {
       const marks = new Marks();
       for (const [record, index] of indexes.entries()) marks.inherit(record, source, index);
       const plainBytes = Math.round((this.plainBytes * indexes.length) / this.recordCount);
-      return new BatchPayload(this.services, this.lease, this.destination, indexes.length, plainBytes, marks);
+      return new BatchPayload(this.parts, this.lease, this.destination, indexes.length, plainBytes, marks);
     });
     const { recordCount, baseTimestamp } = this;
     this.read((bytes) => {
@@ -142,18 +124,41 @@ export class BatchPayload implements Payload, BatchBody {
 
   /** Ends a payload whose records have all passed to others, or to the spool. */
   dissolve(): void {
-    this.#hasEnded = true;
-    this.services.onDivided(this);
+    this.#count(-1);
+    this.#settle(null);
   }
 
-  deliver(baseOffset: number | null, appendTimeMs: number, logStartOffset: number): void {
-    this.#hasEnded = true;
-    this.services.onDelivered(this, baseOffset, appendTimeMs, logStartOffset);
+  /** The batch is with a broker or in the spool, so the other blocks of its quota will probably follow. */
+  leaveArena(): void {
+    const { arena, waiters, core } = this.parts;
+    waiters.onAcknowledged(arena.deques.quota(this.destination.deque), core.context.nowMs);
+    this.dissolve();
+  }
+
+  deliver(acknowledgement: Acknowledgement): void {
+    this.parts.outcomes.tellDelivered(this, acknowledgement);
+    this.leaveArena();
   }
 
   fail(failure: Failure): void {
-    this.#hasEnded = true;
-    this.services.onFailed(this, failure);
+    this.#count(-1);
+    this.parts.outcomes.tellFailed(this, failure, () => this.#settle(failure));
+  }
+
+  /** Adds it to the statistics at its beginning, and takes it out at its end. */
+  #count(sign: 1 | -1): void {
+    const { arena } = this.parts;
+    const { deque, topicIndex, queue } = this.destination;
+    this.#hasEnded = sign < 0;
+    arena.deques.countIncompleteBatches(deque, sign);
+    arena.addToGauge(Gauge.heldRecords, sign * this.recordCount);
+    arena.topics.counters.addHeld(topicIndex, sign * this.recordCount, sign * this.plainBytes);
+    if (sign < 0) arena.deques.setOldest(deque, queue.oldestAtMs);
+  }
+
+  #settle(failure: Failure | null): void {
+    this.parts.flushes.count(this.destination.topic.name, this.lease.serial, -1, failure);
+    this.giveBack();
   }
 
   #begin(byteLength: number, baseTimestamp: number, maxTimestamp: number): void {
@@ -165,18 +170,18 @@ export class BatchPayload implements Payload, BatchBody {
   }
 
   #compress(): void {
-    this.services.compressor.compress({
+    this.parts.surroundings.compressor.compress({
       codec: this.lease.codec,
       // The blocks of a payload that has ended may already belong to another batch.
       input: () => (this.#hasEnded ? null : this.chunks()),
       onError: (failure) => {
         this.defect = failure;
-        this.services.onPrepared(this);
+        this.parts.core.resume(this.destination.queue);
       },
       onDone: (compressed) => {
         if (!this.#hasEnded && byteLengthOf(compressed) < this.byteLength) this.#overwrite(compressed);
         this.ready = true;
-        this.services.onPrepared(this);
+        this.parts.core.resume(this.destination.queue);
       },
     });
   }

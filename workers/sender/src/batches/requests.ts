@@ -1,69 +1,62 @@
 import { type Failure, failure, type GroupOffset, type Request } from '@millrace/contract';
-import { MAX_TOPICS, NO_TOPIC, type SenderArena } from '@millrace/shared-memory';
-import type { SenderCore } from '../core/sender-core';
-import type { Flushes } from './flushes';
+import { MAX_TOPICS, NO_TOPIC } from '@millrace/shared-memory';
 import type { IdleTopics } from './idle-topics';
-import type { Outcomes } from './outcomes';
+import type { PayloadParts } from './payload';
 import type { Spool } from './spool/spool';
+import type { BatchStore } from './store';
 import type { ThreadLink } from './thread-link';
-import type { Threads } from './threads';
-import type { Topics } from './topics';
 import type { TransactionBarrier } from './transaction-barrier';
 
 type Describe = Extract<Request, { kind: 'describe' }> & { id: number };
 type Flush = Extract<Request, { kind: 'flush' | 'persist' }>;
 type Reply = (failure: Failure | null, transaction?: number, offsets?: GroupOffset[]) => void;
 
-interface Parts {
-  arena: SenderArena;
-  core: SenderCore;
-  topics: Topics;
-  idleTopics: IdleTopics;
-  flushes: Flushes;
-  outcomes: Outcomes;
-  threads: Threads;
-  transaction: TransactionBarrier | null;
-  spool: Spool | null;
-  /** Makes what a reply announces visible first. */
-  beforeReply(): void;
-  nowMs(): number;
+/** All the sender's parts, as requests and a close need them. */
+export interface StoreParts extends PayloadParts {
+  readonly store: BatchStore;
+  readonly spool: Spool | null;
+  readonly idleTopics: IdleTopics;
+  readonly transaction: TransactionBarrier | null;
 }
+
+const NOT_TRANSACTIONAL = failure(
+  'TRANSACTION_STATE',
+  'This producer has no transactionalId. Pass one to createProducer to use transactions.',
+);
 
 /** Answers what threads ask of the sender. */
 export class Requests {
-  constructor(private readonly parts: Parts) {}
+  constructor(
+    private readonly parts: StoreParts,
+    /** Makes what a reply announces visible first. */
+    private readonly beforeReply: () => void,
+  ) {}
 
   answer(link: ThreadLink, request: Request & { id: number }): void {
-    const { core, idleTopics, threads, transaction, beforeReply, nowMs } = this.parts;
+    const { core, idleTopics, threads, transaction, surroundings } = this.parts;
     const { id } = request;
     const reply: Reply = (error, number, offsets) => {
       link.questions.delete(id);
-      link.lastContactMs = nowMs();
-      beforeReply();
+      link.lastContactMs = surroundings.nowMs();
+      this.beforeReply();
       link.post({ kind: 'reply', id, failure: error, transactionNumber: number, offsets });
     };
     if (request.kind === 'connect') link.questions.set(id, this.#connect(reply));
     else if (request.kind === 'describe') this.#describe(link, request, reply);
     else if (request.kind === 'flush' || request.kind === 'persist')
       link.questions.set(id, this.#flush(link, request, reply));
-    else if (request.kind === 'committedOffsets')
-      link.questions.set(
-        id,
-        core.offsets.read(request.wanted, (error, offsets) => reply(error, undefined, offsets)),
+    else if (request.kind === 'committedOffsets') {
+      const withdraw = core.offsets.read(request.wanted, (error, offsets) =>
+        reply(error, undefined, offsets),
       );
-    else if (request.kind === 'collectUnread') {
+      link.questions.set(id, withdraw);
+    } else if (request.kind === 'collectUnread') {
       threads.reports.fallback = link;
       threads.collectUnread();
       reply(null);
-    } else if (!transaction)
-      reply(
-        failure(
-          'TRANSACTION_STATE',
-          'This producer has no transactionalId. Pass one to createProducer to use transactions.',
-        ),
-      );
+    } else if (!transaction) reply(NOT_TRANSACTIONAL);
     else if (request.kind === 'begin') {
-      idleTopics.beforeTransaction(nowMs());
+      idleTopics.beforeTransaction(surroundings.nowMs());
       transaction.begin(link, reply);
     } else if (request.kind === 'sendOffsets')
       link.questions.set(id, transaction.sendOffsets(request.transactionNumber, request.offsets, reply));
@@ -87,7 +80,7 @@ export class Requests {
 
   /** A reply with no failure tells the thread to look at the table again, where it may have to register anew. */
   #describe(link: ThreadLink, { id, topic, name }: Describe, reply: Reply): void {
-    const { core, topics, idleTopics, nowMs } = this.parts;
+    const { core, topics, idleTopics, surroundings } = this.parts;
     const state = topic === NO_TOPIC ? undefined : topics.stateAt(topic);
     if (state?.topic.name === name) {
       topics.noteUse(state);
@@ -102,7 +95,7 @@ export class Requests {
       const stopAsking = core.metadata.describe(name, (error) => answer(error ?? state.problem));
       state.questions.add(answer);
       link.questions.set(id, withdraw);
-    } else if (topic !== NO_TOPIC || idleTopics.makeRoom(nowMs())) reply(null);
+    } else if (topic !== NO_TOPIC || idleTopics.makeRoom(surroundings.nowMs())) reply(null);
     else {
       const message = `${MAX_TOPICS} topics are in use at once, and "${name}" would be one more. Send to it when others are idle, or use a second producer.`;
       reply(failure('LIMIT_EXCEEDED', message));

@@ -1,19 +1,18 @@
-import type { Failure, SenderMessage, Settings, ThreadMessage } from '@millrace/contract';
-import { type BufferWaiters, Gauge, type SenderArena, State } from '@millrace/shared-memory';
+import type { Failure, Settings, ThreadMessage } from '@millrace/contract';
+import { Gauge, type SenderArena, State } from '@millrace/shared-memory';
 import type { Host } from '../core/host';
-import { failingPolicy, keepingPolicy, type RetryPolicy } from '../core/retry-policy';
+import { retryPolicyOf } from '../core/retry-policy';
 import { SenderCore } from '../core/sender-core';
 import type { Topic } from '../core/topic';
 import { Closing } from './closing';
 import { Collector } from './collector';
 import { Flushes } from './flushes';
 import { IdleTopics } from './idle-topics';
-import { IncompleteBatches } from './incomplete-batches';
 import { Outcomes } from './outcomes';
-import { Requests } from './requests';
+import { Requests, type StoreParts } from './requests';
 import { Spool } from './spool/spool';
 import { Staging } from './staging';
-import { type BatchStore, memoryStore } from './store';
+import { memoryStore } from './store';
 import type { Port, Surroundings } from './surroundings';
 import type { ThreadLink } from './thread-link';
 import { Threads } from './threads';
@@ -26,112 +25,52 @@ const MAX_UNNOTICED_MS = 5;
 /** A broker that is creating a topic on demand reports it as missing at first. */
 const AUTO_CREATION_MS = 1000;
 
-const policyOf = ({ spool, unknownTopicTimeoutMs }: Settings): RetryPolicy =>
-  spool ? keepingPolicy(spool.unknownTopicTimeoutMs) : failingPolicy(unknownTopicTimeoutMs);
-
 /** Joins the arena and the threads to the core. All work happens in `step`, and none of it waits. */
 export class Sender {
-  readonly core: SenderCore;
-  readonly topics: Topics;
-  readonly #threads: Threads;
-  readonly #waiters: BufferWaiters;
-  readonly #incomplete: IncompleteBatches;
-  readonly #outcomes: Outcomes;
-  readonly #idleTopics: IdleTopics;
+  readonly parts: StoreParts;
   readonly #collector: Collector;
   readonly #staging: Staging;
-  readonly #store: BatchStore;
-  readonly #spool: Spool | null;
-  readonly #warnings: Warnings;
-  readonly #flushes: Flushes;
-  readonly #transaction: TransactionBarrier | null;
   readonly #requests: Requests;
   readonly #events: (() => void)[] = [];
   #closing: Closing | null = null;
   #ignoringOpensSinceMs = Infinity;
 
-  constructor(
-    private readonly arena: SenderArena,
-    settings: Settings,
-    creatorPort: Port,
-    private readonly surroundings: Surroundings,
-  ) {
-    const { wake, nowMs, dateMs, random, status, disk } = surroundings;
-    const core = new SenderCore(settings, this.#host(), policyOf(settings));
+  constructor(arena: SenderArena, settings: Settings, creatorPort: Port, surroundings: Surroundings) {
+    const { nowMs, status, disk } = surroundings;
+    const core = new SenderCore(settings, this.#host(surroundings), retryPolicyOf(settings));
     const threads = new Threads(arena, creatorPort, settings.bufferBytes, nowMs, {
       onJoin: (link) => {
-        this.#outcomes.failures.markReported(link);
-        this.#outcomes.unspooledFailures.markReported(link);
+        outcomes.failures.markReported(link);
+        outcomes.unspooledFailures.markReported(link);
       },
       onMessage: (link, message) => this.#defer(() => this.#onMessage(link, message)),
       onDeath: (link) => this.#defer(() => this.#onDeath(link)),
     });
     const waiters = arena.createWaiters((slot, quota) => this.#offerRoom(slot, quota));
-    const onQuotasMoved = (): void => waiters.dismissAll();
-    const incomplete = new IncompleteBatches(arena.batches, () => {
-      if (waiters.threadCount > 0) wake();
-    });
     const topics = new Topics(arena, core, {
-      dateMs,
-      isSpooled: ({ name }) => spool?.backlog?.topics.has(name) ?? false,
-      batchesOf: (source) => store.batchesOf(source),
-      onQuotaChanged: (deque) => {
-        // Only a detached batch can change its quota.
-        if (!arena.deques.isEmpty(deque)) takeAll(deque);
-        onQuotasMoved();
-      },
+      isSpooled: ({ name }) => this.parts.spool?.backlog?.topics.has(name) ?? false,
+      onQuotaChanged: (source, quota) => this.#collector.onQuotaChanged(source, quota),
     });
-    const onFailure = (topic: Topic, failure: Failure): void => {
-      topics.noteProblem(topic, failure);
-      status.note(failure, 'error');
-      this.#transaction?.onRecordFailed(failure);
-    };
-    const outcomes = new Outcomes({ arena, core, incomplete, threads, waiters, surroundings, onFailure });
-    const idleTopics = new IdleTopics(arena, topics);
+    const flushes = new Flushes(arena.deques);
     const warnings = new Warnings(arena, threads, status);
-    const takeAll = (deque: number): void => collector.takeAll(deque);
-    const spool: Spool | null =
-      disk && new Spool({ arena, core, topics, outcomes, threads, surroundings, warnings, takeAll }, disk);
-    const store: BatchStore = spool?.writeQueue ?? memoryStore(core);
-    const common = { arena, store, topics, incomplete, services: outcomes, onQuotasMoved };
-    const staging = new Staging({ ...common, takeAll, batchBytes: settings.batchBytes, random, wake });
-    const collector: Collector = new Collector({
-      ...common,
-      onStagingEmptied: (state) => staging.onEmptied(state),
-    });
-    const flushes = new Flushes(collector, incomplete, spool);
+    const common = { arena, core, surroundings, threads, waiters, topics, flushes, warnings };
+    const outcomes = new Outcomes(common);
+    const spool = disk && new Spool({ ...common, outcomes }, disk);
+    const store = spool?.writeQueue ?? memoryStore(core);
     const later = (action: () => void): void => surroundings.afterPendingEvents(() => this.#defer(action));
-    const transaction =
-      core.transactions && new TransactionBarrier(arena, core.transactions, flushes, threads, later);
-    const beforeReply = (): void => this.#publishStatus();
-    this.core = core;
-    this.#threads = threads;
-    this.#waiters = waiters;
-    this.#incomplete = incomplete;
-    this.#outcomes = outcomes;
-    this.#idleTopics = idleTopics;
-    this.topics = topics;
-    this.#collector = collector;
-    this.#staging = staging;
-    this.#store = store;
-    this.#warnings = warnings;
-    this.#spool = spool;
-    this.#flushes = flushes;
-    this.#transaction = transaction;
-    this.#requests = new Requests({
-      arena,
-      core,
-      topics,
-      idleTopics,
-      flushes,
+    const transaction = core.transactions && new TransactionBarrier(common, core.transactions, later);
+    this.parts = {
+      ...common,
       outcomes,
-      threads,
-      transaction,
       spool,
-      beforeReply,
-      nowMs,
-    });
-    wake();
+      store,
+      transaction,
+      idleTopics: new IdleTopics(arena, topics),
+    };
+    this.#staging = new Staging(this.parts, store);
+    this.#collector = new Collector(this.parts, store, this.#staging);
+    this.#requests = new Requests(this.parts, () => this.#publishStatus());
+    surroundings.wake();
   }
 
   /** Whether the next step is due so soon that only an urgent reason should bring it forward. */
@@ -139,52 +78,43 @@ export class Sender {
     return this.#ignoringOpensSinceMs !== Infinity;
   }
 
-  admit(port: Port): void {
-    this.#threads.admit(port);
-  }
-
-  postToCreator(message: SenderMessage): void {
-    this.#threads.creator.post(message);
-  }
-
   /** For a bug in the sender. We are a guest in the user's process, so only the producer ends. */
   die(cause: Failure): void {
-    this.surroundings.status.note(cause, 'error');
-    this.surroundings.status.publish(this.core, cause);
+    const { core, surroundings } = this.parts;
+    surroundings.status.note(cause, 'error');
+    surroundings.status.publish(core, cause);
     this.#stop(State.failed);
   }
 
   /** Does all that is due. Returns when it must be called again at the latest. */
   step(): number {
-    const { arena, core } = this;
+    const { arena, core, surroundings, threads, waiters, flushes, store, spool, idleTopics } = this.parts;
     const collector = this.#collector;
-    const waiters = this.#waiters;
-    const spool = this.#spool;
-    const nowMs = this.surroundings.nowMs();
+    const nowMs = surroundings.nowMs();
     const tickAtMs = arena.ticker.poll(nowMs);
-    this.#outcomes.nowMs = nowMs;
+    core.context.nowMs = nowMs;
     collector.noticedAtMs = Math.min(nowMs, this.#ignoringOpensSinceMs);
     arena.deques.takeReady(collector.look);
     collector.noticedAtMs = nowMs;
     this.#repairInterruptedAppends();
     if (this.#events.length > 0) for (const event of this.#events.splice(0)) event();
-    if (arena.takeStarved() || waiters.threadCount > 0) this.#store.endLinger(nowMs);
+    if (arena.takeStarved() || waiters.threadCount > 0) store.endLinger(nowMs);
 
-    this.#idleTopics.poll(nowMs);
+    idleTopics.poll(nowMs);
     const closeAtMs = this.#closing?.poll(nowMs) ?? Infinity;
-    this.#flushes.sweep();
+    flushes.sweep();
     this.#staging.poll();
     spool?.pollBacklog(nowMs);
     const coreAtMs = core.poll(nowMs);
     const spoolAtMs = spool?.pollDisk(nowMs) ?? Infinity;
     const waitersAtMs = waiters.serve(nowMs);
-    const reportsAtMs = this.#threads.reports.poll(nowMs);
+    const reportsAtMs = threads.reports.poll(nowMs);
 
     this.#publishStatus();
-    this.#threads.postReceipts();
-    if (this.#incomplete.oldestSerial === Infinity) arena.deques.markIdle();
-    this.#flushes.finish();
-    if (this.#flushes.needsSweep) this.surroundings.wake();
+    for (const link of threads.all) link.postReceipts();
+    if (flushes.batchCount === 0) arena.deques.markIdle();
+    flushes.finish(spool);
+    if (flushes.needsSweep) surroundings.wake();
     if (this.#closing?.isOver) this.#stop(State.closed);
 
     const nextMs = Math.min(tickAtMs, closeAtMs, coreAtMs, spoolAtMs, waitersAtMs, reportsAtMs);
@@ -193,91 +123,93 @@ export class Sender {
     return nextMs;
   }
 
-  #host(): Host {
-    const { connect, wakeNow, dateMs, random, status } = this.surroundings;
+  #host({ connect, wakeNow, dateMs, random, status }: Surroundings): Host {
     return {
       connect,
       wake: wakeNow,
       dateMs,
       random,
       takeOpenBatch: (partition) => {
-        const source = partition.openSinceMs !== Infinity && this.topics.dequeOf(partition);
-        if (source) this.#collector.takeAll(source.deque);
+        const source = partition.openSinceMs !== Infinity && this.parts.topics.dequeOf(partition);
+        if (source) this.parts.arena.deques.detach(source.deque, true);
       },
-      maySend: (partition, batch) => this.#spool?.maySend(partition, batch) ?? true,
+      maySend: (partition, batch) => this.parts.spool?.maySend(partition, batch) ?? true,
       onMetadata: (topic) => this.#onMetadata(topic),
       onHealthChanged: (partition) => {
-        const source = this.topics.dequeOf(partition);
-        if (source) this.topics.steer(source);
-        this.#spool?.backlog?.of(partition)?.onChanged();
+        const source = this.parts.topics.dequeOf(partition);
+        if (source) this.parts.topics.steer(source);
+        this.parts.spool?.backlog?.of(partition)?.onChanged();
       },
-      onDelayed: (topic, cause) => this.topics.noteProblem(topic, cause),
-      onStalled: ({ name }, cause) => this.#warnings.onStalled(name, cause, this.#spool !== null),
-      onRetry: () => this.arena.addToGauge(Gauge.retries, 1),
-      onMayRepeat: (topic, records) => this.#warnings.onMayRepeat(topic, records),
+      onDelayed: (topic, cause) => this.parts.topics.noteProblem(topic, cause),
+      onStalled: ({ name }, cause) => this.parts.warnings.onStalled(name, cause, this.parts.spool !== null),
+      onRetry: () => this.parts.arena.addToGauge(Gauge.retries, 1),
+      onMayRepeat: (topic, records) => this.parts.warnings.onMayRepeat(topic, records),
       onProblem: (failure) => status.note(failure, 'warn'),
       log: (level, message) => status.log(level, message),
     };
   }
 
   #onMetadata(topic: Topic): Failure | null {
-    const { topics } = this;
-    const { nowMs, settings } = this.core.context;
+    const { core, topics, idleTopics, spool } = this.parts;
+    const { nowMs, settings } = core.context;
     const state = topics.stateOf(topic);
     const isMissing =
       nowMs >= topic.failingSinceMs + (settings.allowAutoTopicCreation ? AUTO_CREATION_MS : 0);
     if (state?.phase === 'staging' && isMissing) topics.markMissing(state);
     if (topic.lastError) return null;
-    this.#spool?.checkCluster();
-    this.#spool?.backlog?.topics.get(topic.name)?.onMetadata();
-    this.#idleTopics.beforePublishing(nowMs, topic);
-    if (state && topics.publish(topic)) this.#staging.onPublished(state);
-    return state?.problem ?? null;
+    spool?.checkCluster();
+    spool?.backlog?.topics.get(topic.name)?.onMetadata();
+    idleTopics.beforePublishing(nowMs, topic);
+    if (!state) return null;
+    topics.publish(state);
+    if (!state.problem) this.#staging.onPublished(state);
+    return state.problem;
   }
 
   #defer(event: () => void): void {
     this.#events.push(event);
-    this.surroundings.wake();
+    this.parts.surroundings.wake();
   }
 
   #publishStatus(): void {
-    const { arena, core } = this;
-    const { dateMs, nowMs, status } = this.surroundings;
-    const oldestAtMs = Math.min(core.oldestAtMs, this.#spool?.oldestAtMs ?? Infinity);
-    const clockOffsetMs = dateMs() - nowMs();
+    const { arena, core, surroundings, waiters, spool } = this.parts;
+    const oldestAtMs = Math.min(core.oldestAtMs, spool?.oldestAtMs ?? Infinity);
+    const clockOffsetMs = surroundings.dateMs() - surroundings.nowMs();
     arena.setGauge(Gauge.clockOffsetMs, clockOffsetMs);
     arena.setGauge(Gauge.oldestAtMs, oldestAtMs === Infinity ? 0 : oldestAtMs + clockOffsetMs);
-    arena.setGauge(Gauge.waiters, this.#waiters.threadCount);
-    status.publish(
+    arena.setGauge(Gauge.waiters, waiters.threadCount);
+    surroundings.status.publish(
       core,
-      this.#spool?.refusal ?? (this.#closing?.deadlineFailure ? null : core.context.fatal),
+      spool?.refusal ?? (this.#closing?.deadlineFailure ? null : core.context.fatal),
     );
   }
 
   #offerRoom(slot: number, quota: number): void {
-    const link = this.#threads.inSlot(slot) as ThreadLink;
-    link.lastContactMs = this.surroundings.nowMs();
+    const { core, threads, surroundings } = this.parts;
+    const link = threads.inSlot(slot) as ThreadLink;
+    link.lastContactMs = core.context.nowMs;
     link.post({ kind: 'room', quota });
-    if (this.#closing) this.surroundings.wake();
+    if (this.#closing) surroundings.wake();
   }
 
   #onMessage(link: ThreadLink, message: ThreadMessage): void {
-    link.lastContactMs = this.surroundings.nowMs();
+    const { core, threads, waiters, surroundings, spool } = this.parts;
+    link.lastContactMs = core.context.nowMs;
     link.pingedAtMs = Infinity;
-    if (message.kind === 'wait') this.#waiters.join(link.slot.number, message.quota, message.blocks);
-    else if (message.kind === 'stopWaiting') this.#waiters.leave(link.slot.number);
+    if (message.kind === 'wait') waiters.join(link.slot.number, message.quota, message.blocks);
+    else if (message.kind === 'stopWaiting') waiters.leave(link.slot.number);
     else if (message.kind === 'withdraw') this.#requests.withdraw(link, message.id);
-    else if (message.kind === 'reportRead') this.#threads.reports.onReportRead(link);
+    else if (message.kind === 'reportRead') threads.reports.onReportRead(link);
     else if (message.kind === 'failedRead') link.unreadRejections.onRead();
-    else if (message.kind === 'secret') this.surroundings.onSecret(message);
+    else if (message.kind === 'secret') surroundings.onSecret(message);
     else if (message.kind === 'close') this.#close(link, message.timeoutMs, message.isExiting);
-    else if (message.kind === 'handled') this.#spool?.refusals.onHandled(message.refusal, message.isTaken);
+    else if (message.kind === 'handled') spool?.refusals.onHandled(message.refusal, message.isTaken);
     else if (message.kind !== 'pong') this.#requests.answer(link, message);
   }
 
   /** A stack overflow leaves an append as a death would, but the thread lives on. */
   #repairInterruptedAppends(): void {
-    for (const { slot } of this.#threads.all) {
+    for (const { slot } of this.parts.threads.all) {
       if (!slot.isInterrupted) continue;
       this.#collector.recoverFrom(slot.number);
       slot.resume();
@@ -285,48 +217,39 @@ export class Sender {
   }
 
   #onDeath(link: ThreadLink): void {
-    if (link === this.#threads.creator) {
+    const { threads, waiters, transaction } = this.parts;
+    if (link === threads.creator) {
       this.#stop(State.failed);
       return;
     }
-    this.#waiters.forget(link.slot.number);
+    waiters.forget(link.slot.number);
     this.#collector.recoverFrom(link.slot.number);
-    this.#transaction?.onDeath(link);
-    this.#threads.remove(link);
+    transaction?.onDeath(link);
+    threads.remove(link);
   }
 
   #close(link: ThreadLink, timeoutMs: number, isExiting = false): void {
     link.isExiting ||= isExiting;
-    if (isExiting) this.#threads.reports.fallback = link;
-    const nowMs = this.surroundings.nowMs();
-    const parts = {
-      arena: this.arena,
-      core: this.core,
-      flushes: this.#flushes,
-      incomplete: this.#incomplete,
-      threads: this.#threads,
-      waiters: this.#waiters,
-      transaction: this.#transaction,
-      store: this.#store,
-      spool: this.#spool,
-    };
-    this.#closing ??= new Closing(parts);
-    this.#closing.endBy(nowMs + timeoutMs);
+    if (isExiting) this.parts.threads.reports.fallback = link;
+    this.#closing ??= new Closing(this.parts);
+    this.#closing.endBy(this.parts.core.context.nowMs + timeoutMs);
   }
 
   /** A thread that sees the last state may stop reading its port, so every message goes out before it. */
   #stop(state: State): void {
-    const threads = this.#threads;
+    const { arena, core, threads, surroundings } = this.parts;
     if (state === State.closed) {
       threads.collectUnread();
       threads.reportAbandonedSends();
     }
-    threads.postReceipts();
-    for (const link of threads.all) threads.reports.postOverflow(link);
-    this.arena.advance(state);
+    for (const link of threads.all) {
+      link.postReceipts();
+      threads.reports.postOverflow(link);
+    }
+    arena.advance(state);
     for (const link of threads.all) link.hangUp();
     // The socket of a stalled broker may still hold a batch that has expired.
-    if (state === State.closed) this.core.cluster.disconnectAll();
-    this.surroundings.exit();
+    if (state === State.closed) core.cluster.disconnectAll();
+    surroundings.exit();
   }
 }

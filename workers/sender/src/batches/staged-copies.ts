@@ -1,10 +1,10 @@
 import { RecordCopier } from '@millrace/protocol';
 import { Marks } from '@millrace/shared-memory';
-import type { IncompleteBatches, Lease } from './incomplete-batches';
-import { BatchPayload, type Destination, type PayloadServices } from './payload';
+import type { Lease } from './lease';
+import { BatchPayload, type PayloadParts } from './payload';
 import { partitionerOf, placementReader, placementRunsOf, placingOf } from './placement';
 import { forEachRecord } from './records';
-import type { TopicState } from './topics';
+import type { Destination, TopicState } from './topics';
 
 /** After reading this much, the copying pauses, so that other topics' batches keep moving. */
 const BYTES_BETWEEN_PAUSES = 256 * 1024;
@@ -24,13 +24,6 @@ class Copy extends RecordCopier {
   }
 }
 
-export interface CopyParts {
-  incomplete: IncompleteBatches;
-  services: PayloadServices<BatchPayload>;
-  batchBytes: number;
-  random(): number;
-}
-
 /**
  * Turns the staged batches in the arena into as few batches for their partitions as possible, in order. It yields at
  * each pause. Records that name a partition which does not exist come back with none.
@@ -38,12 +31,13 @@ export interface CopyParts {
 export function* copyStaged(
   state: TopicState,
   staged: BatchPayload[],
-  { incomplete, services, batchBytes, random }: CopyParts,
+  parts: PayloadParts,
 ): Generator<void, BatchPayload[]> {
+  const { batchBytes } = parts.core.context.settings;
   const placing = placingOf(state.topic);
   const copies: Copy[] = [];
   const openCopies = new Map<number, Copy>();
-  let keylessChoice = Math.floor(random() * placing.partitionCount);
+  let keylessChoice = Math.floor(parts.surroundings.random() * placing.partitionCount);
   let bytesSincePause = 0;
   for (const batch of staged) {
     const { lease, recordCount, baseTimestamp } = batch;
@@ -69,8 +63,9 @@ export function* copyStaged(
   shareOutBlocks(staged, copies);
   const payloads = copies.map((copy) => {
     const { source, backing, destination, recordCount, plainBytes, marks } = copy;
-    const lease = incomplete.addCopy(source, backing);
-    return new BatchPayload(services, lease, destination, recordCount, plainBytes, marks).fill(copy);
+    return new BatchPayload(parts, source.forCopy(backing), destination, recordCount, plainBytes, marks).fill(
+      copy,
+    );
   });
   for (const batch of staged) batch.dissolve();
   return payloads;

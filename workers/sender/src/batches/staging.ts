@@ -1,42 +1,42 @@
-import type { SenderArena } from '@millrace/shared-memory';
 import { noSuchPartition } from '../core/expiry';
 import { NO_SUCH_PARTITION } from '../core/topic';
-import type { BatchPayload } from './payload';
-import { type CopyParts, copyStaged } from './staged-copies';
+import type { BatchPayload, PayloadParts } from './payload';
+import { copyStaged } from './staged-copies';
 import type { BatchStore } from './store';
 import type { TopicState } from './topics';
-
-interface Parts extends CopyParts {
-  arena: SenderArena;
-  store: BatchStore;
-  takeAll(deque: number): void;
-  wake(): void;
-  onQuotasMoved(): void;
-}
 
 /** Moves a topic from its staging deque to its partitions' deques, once its metadata is known. */
 export class Staging {
   readonly #placements = new Map<TopicState, Generator<void, BatchPayload[]>>();
+  readonly #heldBack = new Map<TopicState, BatchPayload[]>();
 
-  constructor(private readonly parts: Parts) {}
+  constructor(
+    private readonly parts: PayloadParts,
+    private readonly store: BatchStore,
+  ) {}
 
   /** The threads have been told of the topic's partitions. */
   onPublished(state: TopicState): void {
     if (state.phase !== 'staging') return;
-    const { deque } = state.stagingDeque;
+    const { deques } = this.parts.arena;
     // A hand-over that ended before now may have been followed by more staged records.
-    this.parts.arena.deques.collectHandOver(deque);
+    deques.collectHandOver(state.stagingDeque.deque);
     // An append that locks the staging deque after this take finds its metadata stale, and goes to a partition.
     state.phase = 'sealing';
-    this.parts.takeAll(deque);
+    deques.detach(state.stagingDeque.deque, true);
+  }
+
+  /** Keeps a batch from a partition's deque waiting, because the staged records must come first. */
+  holdBack(state: TopicState, payload: BatchPayload): void {
+    if (!this.#heldBack.get(state)?.push(payload)) this.#heldBack.set(state, [payload]);
   }
 
   /** All batches have been taken from the topic's staging deque. */
   onEmptied(state: TopicState): void {
     if (state.phase !== 'sealing') return;
     state.phase = 'placing';
-    this.#placements.set(state, copyStaged(state, this.parts.store.takeStaged(state.topic), this.parts));
-    this.parts.wake();
+    this.#placements.set(state, copyStaged(state, this.store.takeStaged(state.topic), this.parts));
+    this.parts.surroundings.wake();
   }
 
   /** Places a slice of each topic's staged records. */
@@ -44,22 +44,22 @@ export class Staging {
     if (this.#placements.size === 0) return;
     for (const [state, placement] of this.#placements) {
       const step = placement.next();
-      if (step.done) this.#goDirect(state, step.value);
-      else this.parts.wake();
+      if (step.done) this.#goDirect(state, [...step.value, ...(this.#heldBack.get(state) ?? [])]);
+      else this.parts.surroundings.wake();
     }
   }
 
-  #goDirect(state: TopicState, placed: BatchPayload[]): void {
-    const { arena, store, onQuotasMoved } = this.parts;
+  #goDirect(state: TopicState, payloads: BatchPayload[]): void {
     this.#placements.delete(state);
+    this.#heldBack.delete(state);
     state.phase = 'direct';
-    for (const payload of [...placed, ...state.behindStaged.splice(0)]) {
+    for (const payload of payloads) {
       const { partition, deque } = payload.destination;
       if (partition) {
-        payload.lease.chargeTo(arena.deques.quota(deque));
-        store.add(payload);
+        payload.lease.chargeTo(this.parts.arena.deques.quota(deque));
+        this.store.add(payload);
       } else payload.fail(noSuchPartition(state.topic, NO_SUCH_PARTITION));
     }
-    onQuotasMoved();
+    this.parts.waiters.dismissAll();
   }
 }

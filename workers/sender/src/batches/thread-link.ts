@@ -31,8 +31,6 @@ export class ThreadLink {
     private readonly port: Port,
     readonly slot: ThreadSlot,
     readonly writer: number,
-    /** The links that have receipts to post. This one adds itself. */
-    private readonly withReceipts: ThreadLink[],
   ) {}
 
   get hasUnreadFailures(): boolean {
@@ -53,7 +51,6 @@ export class ThreadLink {
       this.#receipts = larger;
     }
     const at = this.#receiptEnd;
-    if (at === 0) this.withReceipts.push(this);
     this.#receipts[at + Receipt.ticket] = ticket;
     this.#receipts[at + Receipt.index] = index;
     this.#receipts[at + Receipt.count] = count;

@@ -17,7 +17,6 @@ export class Threads {
   readonly reports: Reports;
   readonly #byWriter = new Map<number, ThreadLink>();
   readonly #bySlot: (ThreadLink | undefined)[] = [];
-  readonly #withReceipts: ThreadLink[] = [];
   readonly #freeSlots: number[] = [];
   #lastWriter = CREATOR - 1;
 
@@ -47,10 +46,6 @@ export class Threads {
 
   inSlot(slot: number): ThreadLink | undefined {
     return this.#bySlot[slot];
-  }
-
-  postReceipts(): void {
-    for (let link = this.#withReceipts.pop(); link; link = this.#withReceipts.pop()) link.postReceipts();
   }
 
   admit(port: Port): void {
@@ -98,7 +93,7 @@ export class Threads {
   #link(port: Port): ThreadLink {
     const { arena, events } = this;
     const slot = this.#freeSlots.pop() ?? this.#byWriter.size + CREATOR;
-    const link = new ThreadLink(port, arena.threadSlot(slot), ++this.#lastWriter, this.#withReceipts);
+    const link = new ThreadLink(port, arena.threadSlot(slot), ++this.#lastWriter);
     this.#bySlot[slot] = link;
     this.#byWriter.set(link.writer, link);
     arena.setGauge(Gauge.threads, this.#byWriter.size);

@@ -11,12 +11,16 @@ import {
 import { HeapEntry } from '../core/heap';
 import type { SenderCore } from '../core/sender-core';
 import { NO_LEADER, type Partition, type Topic, UNPLACED } from '../core/topic';
-import type { BatchPayload, Destination } from './payload';
+
+/** Where a batch is bound. A spooled topic that no thread uses has no index and no deque. */
+export type Destination = Pick<TopicDeque, 'topic' | 'topicIndex' | 'partition' | 'queue' | 'deque'>;
 
 /** One of a topic's deques. */
-export class TopicDeque implements Destination {
+export class TopicDeque {
   readonly topic: Topic;
+  /** The topic's index in the arena's table. */
   readonly topicIndex: number;
+  /** For the staging deque this is null, and the queue is that of the topic's unplaced batches. */
   readonly partition: Partition | null;
   /** When its open batch was first noticed, or Infinity, and whether a caller awaits a record of that batch. */
   openSinceMs = Infinity;
@@ -50,8 +54,6 @@ export class TopicState {
   readonly deques: TopicDeque[] = [];
   /** The cluster has said for a while that it has no such topic. */
   isMissing = false;
-  /** Batches from the partitions' deques that wait, because the staged records must come first. */
-  readonly behindStaged: BatchPayload[] = [];
   /** Why its partitions cannot be published. */
   problem: Failure | null = null;
   /** For each thread's question about it, a way to answer at once that the thread should look again. */
@@ -71,11 +73,7 @@ export class TopicState {
 interface TopicEvents {
   /** Whether the spool has records of the topic, and so needs what the core knows of it. */
   isSpooled(topic: Topic): boolean;
-  /** The batches that have left a deque and still lie in the arena. */
-  batchesOf(source: TopicDeque): BatchPayload[];
-  /** A deque's new blocks now count against another quota. */
-  onQuotaChanged(deque: number): void;
-  dateMs(): number;
+  onQuotaChanged(source: TopicDeque, quota: number): void;
 }
 
 /** The sender's side of the topic table: which deque belongs to which partition, and to which quota. */
@@ -158,13 +156,16 @@ export class Topics {
   noteProblem(topic: Topic, { code, message }: Failure): void {
     const state = this.#byTopic.get(topic);
     if (state)
-      this.arena.topics.counters.setLastError(state.index, { code, message, atMs: this.events.dateMs() });
+      this.arena.topics.counters.setLastError(state.index, {
+        code,
+        message,
+        atMs: this.core.context.host.dateMs(),
+      });
   }
 
-  /** Tells the threads of a topic's partitions. Returns null if a limit prevents that. */
-  publish(topic: Topic): TopicState | null {
-    const state = this.#byTopic.get(topic);
-    if (!state) return null;
+  /** Tells the threads of a topic's partitions. If a limit prevents that, it sets the state's `problem`. */
+  publish(state: TopicState): void {
+    const { topic } = state;
     const partitions = topic.partitions.slice(0, topic.partitionCount);
     const hasDeques = this.#addDeques(state);
     if (hasDeques) for (const { index } of partitions) this.steer(state.deques[index]);
@@ -174,15 +175,9 @@ export class Topics {
       replicas,
       inSyncReplicas,
     ];
-    if (!hasDeques || !this.arena.topics.publish(state.index, partitions.map(entryOf))) {
-      state.problem = failure(
-        'LIMIT_EXCEEDED',
-        `Topic "${topic.name}" would take this producer beyond ${MAX_PARTITIONS} partitions in use at once. Send to it when others are idle, or use a second producer.`,
-      );
-      return null;
-    }
-    state.problem = null;
-    return state;
+    const isPublished = hasDeques && this.arena.topics.publish(state.index, partitions.map(entryOf));
+    const message = `Topic "${topic.name}" would take this producer beyond ${MAX_PARTITIONS} partitions in use at once. Send to it when others are idle, or use a second producer.`;
+    state.problem = isPublished ? null : failure('LIMIT_EXCEEDED', message);
   }
 
   /** Sets which share a deque's memory counts against, and whether keyless records should avoid it. */
@@ -197,9 +192,7 @@ export class Topics {
       quota = isTroubled ? QuotaId.troubled : this.#quotaOf(partition.leaderId);
     }
     if (isClosed) quota = QuotaId.closed;
-    if (!deques.setQuota(deque, quota)) return;
-    for (const { lease } of this.events.batchesOf(source)) lease.chargeTo(quota);
-    this.events.onQuotaChanged(deque);
+    if (deques.setQuota(deque, quota)) this.events.onQuotaChanged(source, quota);
   }
 
   /** Moves a topic's staged records to the small share of missing topics, which frees the room of new ones. */

@@ -1,9 +1,7 @@
 import { type Failure, failure, type GroupOffsets } from '@millrace/contract';
-import type { SenderArena } from '@millrace/shared-memory';
 import type { TransactionManager } from '../core/transactions';
-import type { Flushes } from './flushes';
+import type { SenderParts } from './parts';
 import type { ThreadLink } from './thread-link';
-import type { Threads } from './threads';
 
 type Done = (failure: Failure | null, number?: number) => void;
 
@@ -19,6 +17,15 @@ const aborted = (why: string): Failure =>
     `The transaction was aborted, so none of its records will be visible: ${why}.`,
   );
 
+const ALREADY_OPEN =
+  'A transaction is already open, and a producer has one at a time. Await its end first, or join it through its handle.';
+const ENDED = 'This transaction has ended, so it takes no more offsets. Begin a new one.';
+const STILL_WAITING = aborted("a thread's sends were still waiting for room. Await them before committing");
+const SEND_REFUSED = aborted('one of its sends was refused. See the error of that send');
+const MEMBER_DIED = aborted(
+  'a thread ended while it was joined. A thread that is done must close what attach() gave it',
+);
+
 /**
  * One transaction across all threads. An append checks under its deque's lock that its transaction is the
  * open one. So once none is open and every lock has been passed, each record is either inside or refused.
@@ -29,22 +36,15 @@ export class TransactionBarrier {
   #whenIdle: (() => void)[] = [];
 
   constructor(
-    private readonly arena: SenderArena,
+    private readonly parts: SenderParts,
     private readonly transactions: TransactionManager,
-    private readonly flushes: Flushes,
-    private readonly threads: Threads,
     /** Runs after the events that are already pending, such as the closing of a dead thread's port. */
     private readonly later: (action: () => void) => void,
   ) {}
 
   begin(owner: ThreadLink, done: Done): void {
     if (this.#open) {
-      done(
-        failure(
-          'TRANSACTION_STATE',
-          'A transaction is already open, and a producer has one at a time. Await its end first, or join it through its handle.',
-        ),
-      );
+      done(failure('TRANSACTION_STATE', ALREADY_OPEN));
       return;
     }
     const open: Open = { number: ++this.#lastNumber, owner, phase: 'beginning' };
@@ -52,21 +52,16 @@ export class TransactionBarrier {
     this.transactions.begin((error) => {
       open.phase = 'open';
       if (error) this.#forget();
-      else this.arena.setOpenTransaction(open.number);
+      else this.parts.arena.setOpenTransaction(open.number);
       done(error, open.number);
-      if (!this.threads.of(owner.writer) || this.#whenIdle.length > 0) this.#abort();
+      if (!this.parts.threads.of(owner.writer) || this.#whenIdle.length > 0) this.#abort();
     });
   }
 
   /** Returns a way to withdraw. */
   sendOffsets(number: number, offsets: GroupOffsets, done: Done): () => void {
     if (this.#isOpen(number)) return this.transactions.sendOffsets(offsets, done);
-    done(
-      failure(
-        'TRANSACTION_STATE',
-        'This transaction has ended, so it takes no more offsets. Begin a new one.',
-      ),
-    );
+    done(failure('TRANSACTION_STATE', ENDED));
     return () => {};
   }
 
@@ -77,41 +72,27 @@ export class TransactionBarrier {
       return;
     }
     open.phase = 'ending';
-    this.arena.setOpenTransaction(0);
+    this.parts.arena.setOpenTransaction(0);
     if (!commit) this.transactions.markAbortOnly(aborted('the program asked for that'));
-    if (this.#members(number).some((link) => link.slot.waitingSends > 0)) {
-      this.transactions.markAbortOnly(
-        aborted("a thread's sends were still waiting for room. Await them before committing"),
-      );
-    }
+    const isWaiting = ({ slot }: ThreadLink): boolean =>
+      slot.joinedTransaction === number && slot.waitingSends > 0;
+    if ([...this.parts.threads.all].some(isWaiting)) this.transactions.markAbortOnly(STILL_WAITING);
     const finish = (error: Failure | null): void => {
       this.#forget();
       done(error);
     };
-    this.flushes.barrier(() =>
+    this.parts.flushes.barrier(() =>
       this.later(() => {
-        if (this.arena.isAbortOnly(number)) {
-          this.transactions.markAbortOnly(
-            aborted('one of its sends was refused. See the error of that send'),
-          );
-        }
+        if (this.parts.arena.isAbortOnly(number)) this.transactions.markAbortOnly(SEND_REFUSED);
         this.transactions.end(commit, finish);
       }),
     );
   }
 
-  onRecordFailed(cause: Failure): void {
-    this.transactions.markAbortOnly(cause);
-  }
-
   onDeath(link: ThreadLink): void {
     const open = this.#open;
     if (open?.owner === link) this.#abort();
-    else if (open && link.slot.joinedTransaction === open.number) {
-      this.transactions.markAbortOnly(
-        aborted('a thread ended while it was joined. A thread that is done must close what attach() gave it'),
-      );
-    }
+    else if (link.slot.joinedTransaction === open?.number) this.transactions.markAbortOnly(MEMBER_DIED);
   }
 
   /** Aborts an open transaction, or lets one that is ending finish. */
@@ -132,9 +113,5 @@ export class TransactionBarrier {
 
   #isOpen(number: number): boolean {
     return this.#open?.number === number && this.#open.phase === 'open';
-  }
-
-  #members(number: number): ThreadLink[] {
-    return [...this.threads.all].filter((link) => link.slot.joinedTransaction === number);
   }
 }

@@ -1,18 +1,16 @@
 import type { Failure } from '@millrace/contract';
 import { Backoff } from './backoff';
-import {
-  type Acknowledgement,
-  type Batch,
-  Doubt,
-  NO_SEQUENCE,
-  newBatch,
-  sequenceAfter,
-  WRITTEN,
-} from './batch';
+import { type Batch, Doubt, NO_SEQUENCE, newBatch, sequenceAfter } from './batch';
 import { type BrokerNode, MAX_IN_FLIGHT } from './broker-node';
 import type { Context } from './context';
 import type { BrokerConnection } from './environment';
-import type { BatchSequence, Payload, ProducerIdAndEpoch } from './payload';
+import {
+  type Acknowledgement,
+  type BatchSequence,
+  type Payload,
+  type ProducerIdAndEpoch,
+  WRITTEN,
+} from './payload';
 import { Probe } from './probe';
 
 export const MAX_EPOCH = 32767;
@@ -359,10 +357,11 @@ export abstract class BatchQueue {
     }
   }
 
-  #deliver(payload: Payload, { baseOffset, appendTimeMs, logStartOffset }: Acknowledgement): void {
+  #deliver(payload: Payload, acknowledgement: Acknowledgement): void {
+    const { baseOffset, appendTimeMs } = acknowledgement;
     if (baseOffset !== null) this.#lastOffset = baseOffset + payload.recordCount - 1;
     this.#acknowledgedTimestamp = payload.maxTimestamp;
     this.#hasAppendTimes = appendTimeMs >= 0;
-    payload.deliver(baseOffset, appendTimeMs, logStartOffset);
+    payload.deliver(acknowledgement);
   }
 }

@@ -1,18 +1,8 @@
-import type { Payload } from './payload';
+import type { Acknowledgement, Payload } from './payload';
 
 export const NO_SEQUENCE = -1;
 
 export const sequenceAfter = (sequence: number, records: number): number => (sequence + records) % 2 ** 31;
-
-/** What the broker said of a batch that it has written. The last two are -1 if it gave none. */
-export interface Acknowledgement {
-  baseOffset: number | null;
-  appendTimeMs: number;
-  logStartOffset: number;
-}
-
-/** For a batch that is known to be written, although no answer gave its offset. */
-export const WRITTEN: Acknowledgement = { baseOffset: null, appendTimeMs: -1, logStartOffset: -1 };
 
 /** Whether a batch that has no acknowledgement may be written all the same. */
 export enum Doubt {

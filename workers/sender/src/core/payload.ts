@@ -11,6 +11,16 @@ export interface BatchSequence extends ProducerIdAndEpoch {
   transactional: boolean;
 }
 
+/** What the broker said of a batch that it has written. The last two are -1 if it gave none. */
+export interface Acknowledgement {
+  baseOffset: number | null;
+  appendTimeMs: number;
+  logStartOffset: number;
+}
+
+/** For a batch that is known to be written, although no answer gave its offset. */
+export const WRITTEN: Acknowledgement = { baseOffset: null, appendTimeMs: -1, logStartOffset: -1 };
+
 /** The records of one batch. The core decides their fate and never reads them. */
 export interface Payload {
   readonly recordCount: number;
@@ -27,7 +37,6 @@ export interface Payload {
   giveBack(): void;
   /** Exactly one of the next three ends a payload. The groups hold record indexes, and cover them all. */
   divide(groups: number[][]): Payload[];
-  /** The last two are -1 if the broker gave none. */
-  deliver(baseOffset: number | null, appendTimeMs: number, logStartOffset: number): void;
+  deliver(acknowledgement: Acknowledgement): void;
   fail(failure: Failure): void;
 }

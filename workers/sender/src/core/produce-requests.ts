@@ -1,12 +1,12 @@
 import { type Failure, failure } from '@millrace/contract';
 import { KafkaError, Produce, type RequestOf, type ResponseOf } from '@millrace/protocol';
-import { type Batch, WRITTEN } from './batch';
+import type { Batch } from './batch';
 import { brokerFailure, produceRule } from './broker-errors';
 import type { BrokerNode } from './broker-node';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
 import type { MetadataUpdater } from './metadata';
-import type { BatchSequence } from './payload';
+import { type BatchSequence, WRITTEN } from './payload';
 import type { Partition, Topic } from './topic';
 
 type TopicData = RequestOf<typeof Produce>['topicData'][number];

@@ -1,3 +1,4 @@
+import type { Settings } from '@millrace/contract';
 import { type Action, produceRule } from './broker-errors';
 
 /** What the core does about a batch that the cluster will not take now. It depends on where the batch is stored. */
@@ -11,19 +12,15 @@ export interface RetryPolicy {
   actionFor(errorCode: number): Action;
 }
 
-/** Memory is scarce, so a batch fails as soon as trying again looks pointless. */
-export const failingPolicy = (unknownTopicTimeoutMs: number): RetryPolicy => ({
-  keepsBatches: false,
-  unknownTopicTimeoutMs,
-  actionFor: (errorCode) => produceRule(errorCode).action,
-});
-
-/** A batch on disk fails only for an answer about its own records, or for a timeout that the user has set. */
-export const keepingPolicy = (unknownTopicTimeoutMs: number): RetryPolicy => ({
-  keepsBatches: true,
-  unknownTopicTimeoutMs,
+/**
+ * Memory is scarce, so there a batch fails as soon as trying again looks pointless.
+ * A batch on disk fails only for an answer about its own records, or for a timeout that the user has set.
+ */
+export const retryPolicyOf = (settings: Settings): RetryPolicy => ({
+  keepsBatches: Boolean(settings.spool),
+  unknownTopicTimeoutMs: (settings.spool ?? settings).unknownTopicTimeoutMs,
   actionFor(errorCode) {
     const { action } = produceRule(errorCode);
-    return action === 'fail' || action === 'fatal' ? 'refreshAndRetry' : action;
+    return settings.spool && (action === 'fail' || action === 'fatal') ? 'refreshAndRetry' : action;
   },
 });

@@ -1,5 +1,5 @@
 import { BufferPool, type Codecs } from '@millrace/codecs';
-import type { SenderData } from '@millrace/contract';
+import type { SenderData, SenderMessage } from '@millrace/contract';
 import type { Crc32c } from '@millrace/protocol';
 import { SenderArena } from '@millrace/shared-memory';
 import { NodeDisk } from '@millrace/spool';
@@ -23,9 +23,10 @@ export function startSender(
     return nextMs;
   });
   const wakeUps = arena.createWakeUpListener(scheduler.now);
+  const postToCreator = (message: SenderMessage): void => sender.parts.threads.creator.post(message);
   const status = new Status(
     (current) => arena.topics.publishStatus(current),
-    data.wantsLog ? (entry) => sender.postToCreator({ kind: 'log', entry }) : null,
+    data.wantsLog ? (entry) => postToCreator({ kind: 'log', entry }) : null,
   );
   const sender: Sender = new Sender(arena, data.settings, data.port, {
     crc: libraries.crc,
@@ -44,6 +45,6 @@ export function startSender(
     exit,
   });
   // The network comes last, because it may ask the creating thread for a secret at once.
-  const network = new Network(data, (message) => sender.postToCreator(message));
+  const network = new Network(data, postToCreator);
   return sender;
 }

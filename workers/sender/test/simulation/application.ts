@@ -34,7 +34,7 @@ export class Application {
   startThread() {
     const thread = new SimulatedThread(this.world);
     this.threads.push(thread);
-    this.world.sender.admit(thread.port);
+    this.world.sender.parts.threads.admit(thread.port);
   }
 
   pickThread() {

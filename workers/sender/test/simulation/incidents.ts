@@ -137,7 +137,7 @@ export const PASSING_INCIDENTS = {
     application.startThread();
   },
   'idle topics released'(world) {
-    const { topics } = world.sender;
+    const { topics } = world.sender.parts;
     if (world.hasExited) return;
     for (const state of topics.all()) if (topics.tryRelease(state)) world.count('topic released');
   },

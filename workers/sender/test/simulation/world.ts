@@ -105,7 +105,7 @@ export class World {
         this.hasExited ||= restarts === this.restarts;
       },
     });
-    this.core = this.sender.core;
+    this.core = this.sender.parts.core;
     for (let thread = 1; thread < plan.threadCount; thread++) this.application.startThread();
   }
 

@@ -3,7 +3,6 @@ import type { BatchHead, Reading, SpoolLog, TopicProgress } from '@millrace/spoo
 import { MAX_IN_FLIGHT } from '../../core/broker-node';
 import { Heap } from '../../core/heap';
 import type { Partition } from '../../core/topic';
-import { OldestFailures } from '../failure-history';
 import { Loader } from './loader';
 import type { PartitionBacklog } from './partition-backlog';
 import type { SpoolParts } from './parts';
@@ -14,7 +13,6 @@ import { LOST, TopicBacklog, type TopicEvents } from './topic-backlog';
 export class Backlog implements TopicEvents {
   readonly topics = new Map<string, TopicBacklog>();
   readonly loader: Loader;
-  readonly failures = new OldestFailures();
   /** A batch waits for its numbers to be written. */
   isProgressAwaited = false;
   hasDamage = false;

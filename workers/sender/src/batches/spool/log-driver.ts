@@ -155,7 +155,7 @@ export class LogDriver {
       const reason = damaged(settings.directory, damage);
       backlog.hasDamage = true;
       // What the damage has taken is known only later, so no flush that is under way may succeed.
-      backlog.failures.note(undefined, 0, reason);
+      this.parts.flushes.onSpooledFailure(undefined, 0, reason);
       arena.addToGauge(Gauge.damagedFrames, 1);
       surroundings.status.note(reason, 'error');
       threads.reports.reportCount(0, reason);

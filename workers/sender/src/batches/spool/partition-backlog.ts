@@ -1,9 +1,10 @@
 import type { Failure } from '@millrace/contract';
 import type { RecordCursor } from '@millrace/protocol';
 import { firstOffsetOf, type PartitionProgress, type StoredBatch } from '@millrace/spool';
-import { type Acknowledgement, type Batch, NO_SEQUENCE } from '../../core/batch';
+import { type Batch, NO_SEQUENCE } from '../../core/batch';
 import { MAX_IN_FLIGHT } from '../../core/broker-node';
 import { HeapEntry } from '../../core/heap';
+import type { Acknowledgement } from '../../core/payload';
 import { NO_LEADER, type Partition } from '../../core/topic';
 import { LoadedRecords } from './loaded-records';
 import type { SpoolParts } from './parts';

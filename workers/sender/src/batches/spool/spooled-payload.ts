@@ -1,7 +1,6 @@
 import { type Failure, failure } from '@millrace/contract';
 import type { FormedBatch } from '@millrace/spool';
-import type { Acknowledgement } from '../../core/batch';
-import type { BatchSequence, Payload } from '../../core/payload';
+import type { Acknowledgement, BatchSequence, Payload } from '../../core/payload';
 import { placementReader } from '../placement';
 import { forEachRecord, withHeader } from '../records';
 import type { SpoolParts } from './parts';
@@ -117,8 +116,8 @@ export class SpooledPayload implements Payload {
     });
   }
 
-  deliver(baseOffset: number | null, appendTimeMs: number, logStartOffset: number): void {
-    this.owner.onDelivered(this, { baseOffset, appendTimeMs, logStartOffset });
+  deliver(acknowledgement: Acknowledgement): void {
+    this.owner.onDelivered(this, acknowledgement);
     // A socket of an earlier attempt may still hold the bytes, and they must not change under it.
     if (this.records && this.#loans === 0) this.owner.parts.surroundings.buffers.giveBack(this.records.bytes);
   }

@@ -11,9 +11,8 @@ import {
   type TopicProgress,
   unsentProgress,
 } from '@millrace/spool';
-import type { Acknowledgement } from '../../core/batch';
+import type { Acknowledgement } from '../../core/payload';
 import { NO_SUCH_PARTITION, type Partition, type Topic, UNPLACED } from '../../core/topic';
-import type { OldestFailures } from '../failure-history';
 import type { EndedBatch } from '../outcomes';
 import { partitionerOf, placementReader, placingOf } from '../placement';
 import { forEachRecord } from '../records';
@@ -31,7 +30,6 @@ export const LOST = failure(
 
 export interface TopicEvents {
   readonly isHalted: boolean;
-  readonly failures: OldestFailures;
   onChanged(topic: TopicBacklog, backlog: PartitionBacklog): void;
   onProgress(topic: TopicBacklog, isAwaited: boolean): void;
   onRemoved(offset: number, records: number): void;
@@ -169,7 +167,7 @@ export class TopicBacklog implements PartitionEvents {
       message: `Topic "${this.topic.name}" lost ${lost} spooled records. ${LOST.message}`,
     };
     this.parts.outcomes.tellLost(this.#destinationOf(this.topic.unplaced), lost, reason);
-    this.events.failures.note(this.topic.name, 0, reason);
+    this.parts.flushes.onSpooledFailure(this.topic.name, 0, reason);
   }
 
   /** Fails the promises and callbacks of the records before `endOffset`, and nothing else. */
@@ -177,7 +175,7 @@ export class TopicBacklog implements PartitionEvents {
     const { marks, recordCount } = this.listeners.takeBefore(endOffset);
     if (recordCount === 0) return;
     this.parts.outcomes.failListeners(marks, recordCount, reason);
-    if (reason === LOST) this.events.failures.note(this.topic.name, 0, LOST);
+    if (reason === LOST) this.parts.flushes.onSpooledFailure(this.topic.name, 0, LOST);
   }
 
   /** Returns the progress of the partitions that have changed, and what to do once it is on disk, or is not. */
@@ -230,14 +228,8 @@ export class TopicBacklog implements PartitionEvents {
     payload: SpooledPayload,
     acknowledgement: Acknowledgement,
   ): void {
-    const { baseOffset, appendTimeMs, logStartOffset } = acknowledgement;
     const records = payload.records as Records;
-    this.parts.outcomes.tellDelivered(
-      this.#end(partition, payload, records, 0),
-      baseOffset,
-      appendTimeMs,
-      logStartOffset,
-    );
+    this.parts.outcomes.tellDelivered(this.#end(partition, payload, records, 0), acknowledgement);
     this.remove(records, false);
   }
 
@@ -252,7 +244,7 @@ export class TopicBacklog implements PartitionEvents {
     const reason = payload.failure as Failure;
     addTo(this.#failed, plain, 1);
     this.#publishGauge();
-    this.events.failures.note(this.topic.name, plain.offset, reason);
+    this.parts.flushes.onSpooledFailure(this.topic.name, plain.offset, reason);
     outcomes.tellFailed(
       this.#end(partition, payload, plain, threads.readerOfSpooled.writer),
       reason,

@@ -74,7 +74,7 @@ export class WriteQueue implements BatchStore {
       const source = this.#lingering.firstDue(dueByMs, true);
       if (!source) break;
       source.linger.heap?.delete(source.linger);
-      this.parts.takeAll(source.deque);
+      this.parts.arena.deques.detach(source.deque, true);
     }
     return this.#lingering.firstAtMs;
   }
@@ -128,8 +128,7 @@ export class WriteQueue implements BatchStore {
   onWritten(payload: BatchPayload): void {
     const source = payload.destination as TopicDeque;
     this.#shift(source);
-    this.parts.outcomes.onLeavingArena(payload);
-    payload.dissolve();
+    payload.leaveArena();
     this.shares.review(source);
   }
 
