@@ -50,7 +50,7 @@ const indexesOf = ({ recordCount }: Payload): number[] =>
  * connection that acknowledged the last one; after any failure they go one at a time. Brokers check epochs by
  * partition, so each has its own.
  */
-export abstract class BatchQueue {
+export class BatchQueue {
   readonly queue: Batch[] = [];
   /** When threads began the batch that they are filling, and whether a caller awaits a record of it. */
   openSinceMs = Infinity;
@@ -74,7 +74,10 @@ export abstract class BatchQueue {
   #hasAppendTimes = false;
   #lastOffset = -1;
 
-  constructor(protected readonly context: Context) {
+  constructor(
+    private readonly context: Context,
+    private readonly topicName: string,
+  ) {
     this.backoff = new Backoff(context);
   }
 
@@ -212,7 +215,7 @@ export abstract class BatchQueue {
 
   /** Counts, once, a batch that is sent although the broker may have it and not know. */
   countAsRepeat(batch: Batch): void {
-    if (!batch.isCountedAsRepeat) this.onMayRepeat(batch.payload.recordCount);
+    if (!batch.isCountedAsRepeat) this.context.host.onMayRepeat(this.topicName, batch.payload.recordCount);
     batch.isCountedAsRepeat = true;
   }
 
@@ -259,8 +262,6 @@ export abstract class BatchQueue {
     this.queue[0] = { ...batch, payload: valid, leavesGap: batch.sequence !== NO_SEQUENCE };
     refused.fail({ ...error, written: batch.doubt === Doubt.none ? 'no' : 'maybe' });
   }
-
-  protected abstract onMayRepeat(records: number): void;
 
   get #nextIndex(): number {
     let index = this.inFlight === 0 ? this.probe.skipped : this.#cursor;

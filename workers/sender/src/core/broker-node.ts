@@ -33,11 +33,6 @@ export interface Request<A extends Api> {
   onReleased?(): void;
 }
 
-interface InFlightRequest {
-  sentAtMs: number;
-  onLost(reason: Failure): void;
-}
-
 /** One address, and the process's one connection to it. */
 export class BrokerNode {
   /** This is set only while the connection is ready. */
@@ -58,7 +53,7 @@ export class BrokerNode {
   #throttledUntilMs = 0;
   /** When the last bytes came from it, or with acks=0 when it last took a request. */
   #heardAtMs = 0;
-  #pending: InFlightRequest[] = [];
+  readonly #pending: { sentAtMs: number; onLost(reason: Failure): void }[] = [];
 
   constructor(
     private readonly context: Context,
@@ -142,8 +137,7 @@ export class BrokerNode {
         }),
       onReceiving: () =>
         context.defer(() => {
-          if (this.connection === connection) this.#heardAtMs = context.nowMs;
-          if (this.seenCondition !== WELL) this.#changesBy(context.nowMs);
+          if (this.connection === connection) this.#onHeard();
         }),
       onClose: (reason, fatal) =>
         context.defer(() => {
@@ -159,44 +153,36 @@ export class BrokerNode {
   /** Call this only when `canSend` is true. */
   send<A extends Api>(request: Request<A>): void {
     const { context } = this;
-    const pending: InFlightRequest = { sentAtMs: context.nowMs, onLost: request.onLost };
+    const pending = { sentAtMs: context.nowMs, onLost: request.onLost };
     this.#pending.push(pending);
     context.requestsInFlight++;
     this.#changesBy(context.nowMs + Math.min(SUSPECT_AFTER_MS, context.settings.requestTimeoutMs));
-    const finish = (report: () => void): void =>
+    const { onResponse, onWritten, onReleased } = request;
+    const finish = (response?: ResponseOf<A>): void =>
       context.defer(() => {
         const index = this.#pending.indexOf(pending);
         if (index < 0) return;
-        if (this.seenCondition !== WELL) this.#changesBy(context.nowMs);
         this.#pending.splice(index, 1);
         context.requestsInFlight--;
-        this.#heardAtMs = context.nowMs;
+        this.#onHeard();
         this.backoff.reset();
-        report();
+        this.#throttle((response as { throttleTimeMs?: number } | undefined)?.throttleTimeMs ?? 0);
+        if (response) onResponse?.(response);
+        else onWritten?.();
       });
-    const { onResponse, onWritten } = request;
     this.connection?.request(request.api, request.version, request.body, {
-      onResponse:
-        onResponse &&
-        ((response) =>
-          finish(() => {
-            this.#throttle((response as { throttleTimeMs?: number }).throttleTimeMs ?? 0);
-            onResponse(response);
-          })),
+      onResponse: onResponse && finish,
       onReleased(written) {
-        request.onReleased?.();
-        if (written && onWritten) finish(onWritten);
+        onReleased?.();
+        if (written && onWritten) finish();
       },
     });
   }
 
   dropIfSilent(): void {
     const { requestTimeoutMs } = this.context.settings;
-    if (this.#timeoutAtMs <= this.context.nowMs) {
-      this.drop(
-        `no answer within ${requestTimeoutMs} ms. It is overloaded or frozen, or the network lost the connection`,
-      );
-    }
+    const why = `no answer within ${requestTimeoutMs} ms. It is overloaded or frozen, or the network lost the connection`;
+    if (this.#timeoutAtMs <= this.context.nowMs) this.drop(why);
   }
 
   /** Gives up on the connection, and counts that as the broker's failure. */
@@ -228,6 +214,11 @@ export class BrokerNode {
 
   get #isThrottled(): boolean {
     return this.#throttledUntilMs > this.context.nowMs;
+  }
+
+  #onHeard(): void {
+    this.#heardAtMs = this.context.nowMs;
+    if (this.seenCondition !== WELL) this.#changesBy(this.context.nowMs);
   }
 
   #throttle(pauseMs: number): void {

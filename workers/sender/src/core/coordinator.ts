@@ -23,7 +23,8 @@ export interface CoordinatorRequest<A extends Api> {
   api: A;
   maxVersion?: number;
   body: RequestOf<A>;
-  errorOf(response: ResponseOf<A>): number;
+  /** Only for a reply that names its errors otherwise than `errorOf` expects. */
+  errorOf?(response: ResponseOf<A>): number;
 }
 
 export interface Uncertainty {
@@ -58,6 +59,16 @@ export function firstError(codes: number[]): number {
   const errors = codes.filter((code) => code !== KafkaError.NONE);
   const causes = errors.filter((code) => code !== KafkaError.OPERATION_NOT_ATTEMPTED);
   return causes.find((code) => !isRetriable(code)) ?? causes[0] ?? errors[0] ?? KafkaError.NONE;
+}
+
+function errorOf(response: unknown): number {
+  const { errorCode, topics = [] } = response as {
+    errorCode?: number;
+    topics?: { partitions: { errorCode: number }[] }[];
+  };
+  return (
+    errorCode || firstError(topics.flatMap(({ partitions }) => partitions.map((entry) => entry.errorCode)))
+  );
 }
 
 export function groupByTopic<T>(items: Iterable<T>, topicOf: (item: T) => string): [string, T[]][] {
@@ -105,7 +116,7 @@ export class Coordinator {
       if (!connection) continue;
       if (!node.speaks(request.api)) return { error: this.#missingApi(node, request.api), ...uncertainty };
       const response = yield* this.#call(node, request);
-      const code = response ? request.errorOf(response) : KafkaError.NETWORK_EXCEPTION;
+      const code = response ? (request.errorOf ?? errorOf)(response) : KafkaError.NETWORK_EXCEPTION;
       if (response && code === KafkaError.NONE) return { error: null, response, connection, ...uncertainty };
       uncertainty.unsure ||= mayHaveBeenCarriedOut(code);
       uncertainty.unanswered ||= !response;
@@ -114,10 +125,8 @@ export class Coordinator {
       if (this.#lastError && !isRetriable(code)) return { error: this.#lastError, ...uncertainty };
     }
     const message = `${this.label}: its coordinator did not carry out ${request.api.name} within deliveryTimeoutMs. Check the brokers.`;
-    return {
-      error: becauseOf(failure('TIMEOUT', message), this.cluster.lastOutage ?? this.#lastError),
-      ...uncertainty,
-    };
+    const error = becauseOf(failure('TIMEOUT', message), this.cluster.lastOutage ?? this.#lastError);
+    return { error, ...uncertainty };
   }
 
   /** Returns a failure only if asking again is pointless. */
@@ -161,12 +170,8 @@ export class Coordinator {
     while (this.#nodeId !== null && this.context.nowMs < this.#deadlineMs) {
       const node = this.cluster.nodeOf(this.#nodeId);
       if (node?.canSend) return node;
-      if (
-        !node ||
-        node.failedAtMs > sinceMs ||
-        (node.isConnecting && node.isSuspect && this.context.nowMs > sinceMs)
-      )
-        break;
+      const isSilent = node?.isConnecting && node.isSuspect && this.context.nowMs > sinceMs;
+      if (!node || node.failedAtMs > sinceMs || isSilent) break;
       node.connect();
       yield this.#deadlineMs;
     }

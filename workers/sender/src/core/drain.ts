@@ -9,6 +9,7 @@ import type { OutgoingBatch, ProduceRequests } from './produce-requests';
 import type { ProducerIdManager } from './producer-id';
 import type { Schedule } from './schedule';
 import type { Partition } from './topic';
+import type { TransactionManager } from './transactions';
 
 const NO_SEQUENCE: BatchSequence = { producerId: -1n, epoch: -1, sequence: -1, transactional: false };
 /** A batch's header, its partition's index, length and tags, and its share of the topic's fields. */
@@ -31,6 +32,7 @@ export class Drainer {
     private readonly context: Context<Host>,
     private readonly schedule: Schedule,
     private readonly producerIds: ProducerIdManager,
+    private readonly transactions: TransactionManager | null,
     private readonly requests: ProduceRequests,
   ) {}
 
@@ -51,9 +53,8 @@ export class Drainer {
   /** Open batches stay open while a request's worth of others is being compressed. The host polls when one is done. */
   #nextOf(queue: LingerQueue<Partition>, dueByMs: number, takesAwaited = true): Partition | undefined {
     const partition = queue.firstDue(dueByMs, takesAwaited);
-    return this.schedule.preparingCount < MAX_BATCHES_PER_REQUEST || partition?.nextBatch
-      ? partition
-      : undefined;
+    const mayTakeOpen = this.schedule.preparingCount < MAX_BATCHES_PER_REQUEST;
+    return mayTakeOpen || partition?.nextBatch ? partition : undefined;
   }
 
   #sendOne(leader: BrokerNode, queue: LingerQueue<Partition>, dueByMs: number): void {
@@ -62,11 +63,9 @@ export class Drainer {
     const takenByMs = Math.max(dueByMs, nowMs + settings.lingerMs / 2);
     const batches: OutgoingBatch[] = [];
     let bytes = 0;
-    for (
-      let partition = this.#nextOf(queue, takenByMs);
-      partition;
-      partition = this.#nextOf(queue, takenByMs)
-    ) {
+    while (batches.length < MAX_BATCHES_PER_REQUEST) {
+      const partition = this.#nextOf(queue, takenByMs);
+      if (!partition) break;
       if (!this.#prepare(partition, leader)) continue;
       const batch = partition.nextBatch as OutgoingBatch['batch'];
       bytes += batch.payload.byteLength + PARTITION_OVERHEAD_BYTES;
@@ -78,10 +77,9 @@ export class Drainer {
       const sequence = settings.idempotent ? partition.assignSequence(this.producerIds) : NO_SEQUENCE;
       if (sequence && this.context.host.maySend(partition, batch))
         batches.push({ partition, batch, sequence });
-      if (batches.length === MAX_BATCHES_PER_REQUEST) break;
     }
     if (batches.length === 0) return;
-    this.requests.send(leader, batches, this.producerIds.maxProduceVersion);
+    this.requests.send(leader, batches, this.transactions?.maxProduceVersion ?? Infinity);
     for (const { partition } of batches) this.schedule.place(partition, leader);
   }
 
@@ -107,8 +105,7 @@ export class Drainer {
       this.schedule.place(partition, leader);
       return false;
     }
-    this.producerIds.addPartition(partition);
-    if (this.producerIds.isAdded(partition)) return true;
+    if (this.transactions?.admits(partition) ?? true) return true;
     this.schedule.suspend(partition);
     return false;
   }

@@ -1,25 +1,7 @@
+import type { Connection, ConnectionEvents } from '@millrace/connection';
 import type { BrokerAddress, Failure, LogEntry } from '@millrace/contract';
-import type { Api, RequestOf, ResponseOf } from '@millrace/protocol';
 
-/** A connection, as `@millrace/connection` provides it. */
-export interface BrokerConnection {
-  readonly versions: ReadonlyMap<number, number>;
-  readonly finalizedFeatures: ReadonlyMap<string, number>;
-  request<A extends Api>(
-    api: A,
-    version: number,
-    body: RequestOf<A>,
-    handlers: { onResponse?(response: ResponseOf<A>): void; onReleased?(written: boolean): void },
-  ): void;
-  destroy(): void;
-}
-
-export interface ConnectionEvents {
-  onReady(): void;
-  /** Part of a reply has arrived, and more is to come. */
-  onReceiving(): void;
-  onClose(reason: Failure, fatal: boolean): void;
-}
+export type BrokerConnection = Pick<Connection, 'versions' | 'finalizedFeatures' | 'request' | 'destroy'>;
 
 /** The network, the scheduler and the log. The worker backs them with the real ones, and the simulation with models. */
 export interface Environment {

@@ -2,7 +2,7 @@ import type { Failure, GroupOffset, GroupPartitions } from '@millrace/contract';
 import { OffsetFetch } from '@millrace/protocol';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
-import { Coordinator, type Flow, firstError, groupByTopic } from './coordinator';
+import { Coordinator, type Flow, groupByTopic } from './coordinator';
 
 type Done = (error: Failure | null, offsets?: GroupOffset[]) => void;
 
@@ -42,31 +42,16 @@ export class OffsetReader {
       name,
       partitionIndexes: group.map(({ partition }) => partition),
     }));
-    const result = yield* new Coordinator(
-      this.context,
-      this.cluster,
-      'group',
-      groupId,
-      'committedOffsets',
-    ).ask({
+    const coordinator = new Coordinator(this.context, this.cluster, 'group', groupId, 'committedOffsets');
+    const result = yield* coordinator.ask({
       api: OffsetFetch,
       body: { groupId, topics, requireStable: true },
-      errorOf: (response) =>
-        response.errorCode ||
-        firstError(response.topics.flatMap((topic) => topic.partitions.map((entry) => entry.errorCode))),
     });
     if (result.error) return done(result.error);
-    const offsets = result.response.topics.flatMap(({ name: topic, partitions: entries }) =>
-      entries.map(({ partitionIndex: partition, committedOffset: offset, metadata }) => ({
-        topic,
-        partition,
-        offset,
-        metadata: metadata ?? '',
-      })),
-    );
-    done(
-      null,
-      offsets.filter(({ offset }) => offset >= 0n),
-    );
+    const offsets: GroupOffset[] = [];
+    for (const { name: topic, partitions: entries } of result.response.topics)
+      for (const { partitionIndex: partition, committedOffset: offset, metadata } of entries)
+        if (offset >= 0n) offsets.push({ topic, partition, offset, metadata: metadata ?? '' });
+    done(null, offsets);
   }
 }

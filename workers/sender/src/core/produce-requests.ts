@@ -7,23 +7,22 @@ import type { Cluster } from './cluster';
 import type { Context } from './context';
 import type { MetadataUpdater } from './metadata';
 import { type BatchSequence, WRITTEN } from './payload';
-import type { Partition, Topic } from './topic';
+import type { Partition } from './topic';
 
 type TopicData = RequestOf<typeof Produce>['topicData'][number];
 type Response = ResponseOf<typeof Produce>;
 type PartitionResponse = Response['responses'][number]['partitionResponses'][number];
 
 export interface OutgoingBatch {
-  partition: Partition;
-  batch: Batch;
-  sequence: BatchSequence;
+  readonly partition: Partition;
+  readonly batch: Batch;
+  readonly sequence: BatchSequence;
 }
+
+/** The batches that have no answer yet, by their topic's id or name as the request gave it, and by partition. */
+type Unanswered = Map<string | null, Map<number, OutgoingBatch>>;
 
 const LAST_VERSION_WITH_NAMES = 12;
-
-function partitionDataOf({ partition, batch, sequence }: OutgoingBatch) {
-  return { index: partition.index, records: batch.payload.lend(sequence) };
-}
 
 /** Sends Produce requests, and turns each answer into a decision about its batch. */
 export class ProduceRequests {
@@ -37,27 +36,31 @@ export class ProduceRequests {
 
   send(node: BrokerNode, batches: OutgoingBatch[], maxVersion: number): void {
     const { acks, requestTimeoutMs, transactionalId } = this.context.settings;
-    const byTopic = new Map<Topic, OutgoingBatch[]>();
-    let lacksIds = false;
-    for (const outgoing of batches) {
-      const { partition, batch } = outgoing;
-      partition.onSent(batch, node);
-      lacksIds ||= partition.topic.id === null;
-      if (!byTopic.get(partition.topic)?.push(outgoing)) byTopic.set(partition.topic, [outgoing]);
-    }
+    const lacksIds = batches.some(({ partition }) => partition.topic.id === null);
     const version = node.versionOf(
       Produce,
       Math.min(maxVersion, lacksIds ? LAST_VERSION_WITH_NAMES : Infinity),
     );
+    const unanswered: Unanswered = new Map();
+    for (const outgoing of batches) {
+      const { topic, index } = outgoing.partition;
+      const key = version > LAST_VERSION_WITH_NAMES ? topic.id : topic.name;
+      outgoing.partition.onSent(outgoing.batch, node);
+      unanswered.set(key, (unanswered.get(key) ?? new Map()).set(index, outgoing));
+    }
     const topicData: TopicData[] = [];
-    byTopic.forEach((sent, { name, id }) => {
-      topicData.push({ name, topicId: id, partitionData: sent.map(partitionDataOf) });
+    unanswered.forEach((byPartition, key) => {
+      const partitionData: TopicData['partitionData'][number][] = [];
+      byPartition.forEach(({ batch, sequence }, index) => {
+        partitionData.push({ index, records: batch.payload.lend(sequence) });
+      });
+      topicData.push({ name: key as string, topicId: key, partitionData });
     });
     node.send({
       api: Produce,
       version,
       body: { transactionalId, acks, timeoutMs: requestTimeoutMs, topicData },
-      onResponse: acks === 0 ? undefined : (response) => this.#onResponse(byTopic, topicData, response),
+      onResponse: acks === 0 ? undefined : (response) => this.#onResponse(unanswered, response),
       onWritten: acks === 0 ? () => this.#onWritten(batches) : undefined,
       onLost: (reason) => {
         for (const outgoing of batches) this.#onLost(outgoing, reason);
@@ -76,70 +79,35 @@ export class ProduceRequests {
     }
   }
 
-  #onLost({ partition, batch }: OutgoingBatch, reason: Failure): void {
+  #onLost({ partition, batch }: OutgoingBatch, reason?: Failure): void {
+    const error = reason ?? failure('BROKER_ERROR', `${partition.label}: the broker's reply left it out.`);
     this.onAttemptEnded(partition);
-    if (partition.onAttemptFailed(batch, reason, true)) this.#retry(partition, true);
+    if (partition.onAttemptFailed(batch, error, true)) this.#retry(partition, true);
   }
 
-  /** A topic's id may have changed since the request, so the answers are matched with the request's own. */
-  #onResponse(
-    byTopic: Map<Topic, OutgoingBatch[]>,
-    topicData: TopicData[],
-    { nodeEndpoints, responses }: Response,
-  ): void {
+  #onResponse(unanswered: Unanswered, { nodeEndpoints, responses }: Response): void {
     for (const endpoint of nodeEndpoints) this.cluster.addBroker(endpoint);
-    let position = 0;
-    byTopic.forEach((batches) => {
-      const asked = topicData[position];
-      const isOwn = ({ name, topicId }: Response['responses'][number]): boolean =>
-        topicId ? topicId === asked.topicId : name === asked.name;
-      const next = responses[position++];
-      const isInOrder =
-        next !== undefined && isOwn(next) && next.partitionResponses.length === batches.length;
-      this.#onTopicAnswers(
-        batches,
-        isInOrder
-          ? next.partitionResponses
-          : responses.filter(isOwn).flatMap((each) => each.partitionResponses),
-      );
-    });
-  }
-
-  #onTopicAnswers(batches: OutgoingBatch[], answers: PartitionResponse[]): void {
-    // Brokers may answer in any order. The index is built only once one has.
-    let byIndex: Map<number, PartitionResponse> | undefined;
-    for (let position = 0; position < batches.length; position++) {
-      const outgoing = batches[position];
-      const { partition } = outgoing;
-      if (answers[position]?.index !== partition.index)
-        byIndex ??= new Map(answers.map((answer) => [answer.index, answer]));
-      const answer = byIndex ? byIndex.get(partition.index) : answers[position];
-      if (answer) this.#onAnswer(outgoing, answer);
-      else
-        this.#onLost(
-          outgoing,
-          failure('BROKER_ERROR', `${partition.label}: the broker's reply left it out.`),
-        );
+    for (const { name, topicId, partitionResponses } of responses) {
+      const byPartition = unanswered.get(topicId ?? name);
+      for (const answer of partitionResponses) {
+        const outgoing = byPartition?.get(answer.index);
+        if (outgoing && byPartition?.delete(answer.index)) this.#onAnswer(outgoing, answer);
+      }
     }
+    for (const byPartition of unanswered.values())
+      for (const outgoing of byPartition.values()) this.#onLost(outgoing);
   }
 
   #onAnswer({ partition, batch }: OutgoingBatch, answer: PartitionResponse): void {
     const { errorCode, baseOffset, logAppendTimeMs, logStartOffset, errorMessage, recordErrors } = answer;
     this.onAttemptEnded(partition);
     if (errorCode === KafkaError.NONE || errorCode === KafkaError.DUPLICATE_SEQUENCE_NUMBER) {
-      const hasOffset = errorCode === KafkaError.NONE && baseOffset >= 0;
-      partition.onAcknowledged(batch, {
-        baseOffset: hasOffset ? baseOffset : null,
-        appendTimeMs: logAppendTimeMs,
-        logStartOffset,
-      });
+      const offset = errorCode === KafkaError.NONE && baseOffset >= 0 ? baseOffset : null;
+      partition.onAcknowledged(batch, { baseOffset: offset, appendTimeMs: logAppendTimeMs, logStartOffset });
       return;
     }
-    const error = brokerFailure(
-      errorCode,
-      partition.label,
-      recordErrors[0]?.batchIndexErrorMessage ?? errorMessage,
-    );
+    const detail = recordErrors[0]?.batchIndexErrorMessage ?? errorMessage;
+    const error = brokerFailure(errorCode, partition.label, detail);
     if (!partition.onAttemptFailed(batch, error, produceRule(errorCode).unknown)) return;
     if (this.context.policy.keepsBatches && this.#probesFurther(partition, answer)) return;
     if (errorCode !== KafkaError.MESSAGE_TOO_LARGE) this.context.host.onProblem(error);

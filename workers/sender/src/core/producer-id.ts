@@ -10,15 +10,10 @@ import type { Partition } from './topic';
 
 /** Decides under which producer id, and when, batches may be written. */
 export interface ProducerIdManager extends ProducerIdSource {
-  readonly maxProduceVersion: number;
   /** While this is set, batches fail with it and are not sent. */
   readonly refusal: Failure | null;
   /** Why there is no producer id yet, if that is known. */
   readonly lastError: Failure | null;
-  /** Says that the partition has a batch to send. */
-  addPartition(partition: Partition): void;
-  /** Whether the partition's batches may go now. */
-  isAdded(partition: Partition): boolean;
   /**
    * Prepares for these partitions' sequence numbers to be forgotten, or returns false if they are still needed.
    * If a partition began again at 0 in the same epoch, the broker could drop its batch as a repeat.
@@ -32,7 +27,6 @@ export interface ProducerIdManager extends ProducerIdSource {
 export class IdempotenceManager implements ProducerIdManager {
   producer: ProducerIdAndEpoch | null = null;
   firstEpoch = -1;
-  readonly maxProduceVersion = Infinity;
   lastError: Failure | null = null;
   #isRefused = false;
   readonly #request: AnyBrokerRequest<typeof InitProducerId>;
@@ -56,12 +50,6 @@ export class IdempotenceManager implements ProducerIdManager {
   /** A refusal fails the records at hand. Later ones ask again, since the rights may have been granted. */
   get refusal(): Failure | null {
     return this.#isRefused && !this.#request.backoff.isOver ? this.lastError : null;
-  }
-
-  addPartition(): void {}
-
-  isAdded(): boolean {
-    return true;
   }
 
   retire(producer: ProducerIdAndEpoch): void {

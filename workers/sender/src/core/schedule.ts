@@ -78,15 +78,12 @@ export class Schedule {
     if (partition.inFlight === 0 && !backoff.isOver) this.#backingOff.set(waiting, backoff.untilMs);
     else if (!partition.maySendTo(leader) || (!nextBatch && openSinceMs === Infinity))
       this.suspend(partition);
-    else if (!nextBatch)
-      this.#queueOf(leader)
-        .heapFor(partition.isAwaited)
-        .set(waiting, openSinceMs + settings.lingerMs);
     else {
-      // A partition that is already due keeps its place, or a busy one would never reach the front.
       const queue = this.#queueOf(leader);
+      // A partition that is already due keeps its place, or a busy one would never reach the front.
       const dueAtMs = Math.min(queue.timeOf(waiting), this.#preparing.timeOf(waiting), nowMs);
-      (nextBatch.payload.ready ? queue.heapFor(false) : this.#preparing).set(waiting, dueAtMs);
+      if (nextBatch) (nextBatch.payload.ready ? queue.heapFor(false) : this.#preparing).set(waiting, dueAtMs);
+      else queue.heapFor(partition.isAwaited).set(waiting, openSinceMs + settings.lingerMs);
     }
   }
 

@@ -59,7 +59,7 @@ export class SenderCore {
         : new TransactionManager(context, cluster, transactionalId, schedule.markChanged);
     this.#producerIds = this.transactions ?? new IdempotenceManager(context, cluster);
     const requests = new ProduceRequests(context, cluster, this.metadata, schedule.markChanged);
-    this.#drainer = new Drainer(context, schedule, this.#producerIds, requests);
+    this.#drainer = new Drainer(context, schedule, this.#producerIds, this.transactions, requests);
     this.expiry = new Expiry(context, cluster, this.#producerIds);
     this.#stalls = new Stalls(context, schedule.byAge, this.expiry);
   }
@@ -71,24 +71,25 @@ export class SenderCore {
 
   enqueue(partition: Partition, payload: Payload): void {
     partition.push(payload);
-    this.#onRecords(partition);
+    this.resume(partition);
   }
 
-  /** Has a partition looked at again, because something outside the core held it back. */
+  /** Has a partition looked at again, because its records have changed, or the host held it back. */
   resume(partition: Partition): void {
-    this.#onRecords(partition);
+    if (!partition.age.heap) this.#schedule.trackAge(partition);
+    this.#schedule.markChanged(partition);
   }
 
   /** Says when threads began the batch that they are filling. Infinity says that there is none. */
   setOpenSince(partition: Partition, sinceMs: number, isAwaited: boolean): void {
     partition.openSinceMs = sinceMs;
     partition.isAwaited = isAwaited;
-    this.#onRecords(partition);
+    this.resume(partition);
   }
 
   /** Gives back the batches that waited for a topic's metadata, to be placed. */
   takeUnplaced({ unplaced }: Topic): Payload[] {
-    this.#onRecords(unplaced);
+    this.resume(unplaced);
     return unplaced.queue.splice(0).map(({ payload }) => payload);
   }
 
@@ -123,17 +124,12 @@ export class SenderCore {
     const metadataAtMs = this.metadata.poll(schedule.byAge.size > 0);
     const lingerAtMs = this.#drainer.poll();
     if (schedule.hasChanges || context.nodesDueAtMs <= nowMs) context.host.wake();
-    const expiryAtMs = context.ifLater(this.expiry.deadlineOf(this.oldestAtMs));
-    return Math.min(
-      producerIdAtMs,
-      offsetsAtMs,
-      metadataAtMs,
-      lingerAtMs,
-      expiryAtMs,
+    const expiryAtMs = Math.min(
+      context.ifLater(this.expiry.deadlineOf(this.oldestAtMs)),
       this.#stalls.poll(),
-      schedule.nextRetryAtMs,
-      context.ifLater(context.nodesDueAtMs),
     );
+    const retryAtMs = Math.min(schedule.nextRetryAtMs, context.ifLater(context.nodesDueAtMs));
+    return Math.min(producerIdAtMs, offsetsAtMs, metadataAtMs, lingerAtMs, expiryAtMs, retryAtMs);
   }
 
   /** Closes every connection. Unless the policy keeps them, it fails every batch, those in flight too. */
@@ -142,14 +138,9 @@ export class SenderCore {
     for (const partition of this.context.policy.keepsBatches ? [] : this.#schedule.byAge.items()) {
       const reason = becauseOf(error, this.expiry.causeOfDelay(partition));
       while (partition.queue.length > 0) partition.failOldest(reason);
-      this.#onRecords(partition);
+      this.resume(partition);
     }
     this.cluster.disconnectAll();
-  }
-
-  #onRecords(partition: Partition): void {
-    if (!partition.age.heap) this.#schedule.trackAge(partition);
-    this.#schedule.markChanged(partition);
   }
 
   #onMetadata(topic: Topic, refusal: Failure | null): void {

@@ -48,15 +48,11 @@ export class Partition extends BatchQueue {
     readonly topic: Topic,
     readonly index: number,
   ) {
-    super(context);
+    super(context, topic.name);
   }
 
   get label(): string {
     return `Topic "${this.topic.name}"${this.index < 0 ? '' : ` partition ${this.index}`}`;
-  }
-
-  protected onMayRepeat(records: number): void {
-    this.context.host.onMayRepeat(this.topic.name, records);
   }
 
   setLeader(leaderId: number, leaderEpoch: number): void {

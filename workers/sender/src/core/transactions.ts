@@ -39,6 +39,13 @@ const SURVIVABLE_AT_END: readonly unknown[] = [
   KafkaError.UNKNOWN_SERVER_ERROR,
 ];
 
+const OFFSETS_GIVEN_UP = failure(
+  'TIMEOUT',
+  'Its sendOffsets was given up before the coordinator had answered.',
+);
+const CANNOT_BUMP =
+  'Brokers before Kafka 2.5 cannot recover from a failed transaction. Close this producer and create another.';
+
 /**
  * The conversation with the transaction coordinator, one request at a time. The host opens one
  * transaction at a time, reports each failed batch to `markAbortOnly`, and calls `end` once all are settled.
@@ -90,9 +97,7 @@ export class TransactionManager implements ProducerIdManager {
   sendOffsets(offsets: GroupOffsets, done: Done): () => void {
     this.#run(this.#sendOffsets(offsets), done);
     return () => {
-      this.markAbortOnly(
-        failure('TIMEOUT', 'Its sendOffsets was given up before the coordinator had answered.'),
-      );
+      this.markAbortOnly(OFFSETS_GIVEN_UP);
       this.#group?.giveUp();
     };
   }
@@ -115,16 +120,14 @@ export class TransactionManager implements ProducerIdManager {
     this.context.host.wake();
   }
 
-  addPartition(partition: Partition): void {
-    if (this.refusal || !this.producer) return;
+  /** Whether the partition's batches may go now. If it is not in the transaction yet, this has it added. */
+  admits(partition: Partition): boolean {
+    if (this.refusal || !this.producer) return false;
     if (this.#usesV2) this.#isOpen = 'yes';
-    if (this.isAdded(partition)) return;
+    if (this.#usesV2 || this.#added.has(partition)) return true;
     if (this.#toAdd.size === 0) this.#run(this.#addPartitions(), () => {});
     this.#toAdd.add(partition);
-  }
-
-  isAdded(partition: Partition): boolean {
-    return !this.refusal && this.producer !== null && (this.#usesV2 || this.#added.has(partition));
+    return false;
   }
 
   /** Sequences restart only with a new epoch. Under the first protocol, the next transaction must ask for one. */
@@ -150,13 +153,12 @@ export class TransactionManager implements ProducerIdManager {
   }
 
   #run(flow: Flow<Failure | null>, done: Done): void {
-    const { context } = this;
-    this.#flows.push(
-      (function* () {
-        done(context.fatal ?? (yield* flow));
-      })(),
-    );
-    context.host.wake();
+    this.#flows.push(this.#reporting(flow, done));
+    this.context.host.wake();
+  }
+
+  *#reporting(flow: Flow<Failure | null>, done: Done): Flow {
+    done(this.context.fatal ?? (yield* flow));
   }
 
   get #producerFields(): { transactionalId: string; producerId: bigint; producerEpoch: number } {
@@ -174,16 +176,12 @@ export class TransactionManager implements ProducerIdManager {
     if (leftOpen) return leftOpen;
     if (this.producer && !this.#needsBump) return null;
     if (!this.#canBump) {
-      this.context.fatal = failure(
-        'FENCED',
-        'Brokers before Kafka 2.5 cannot recover from a failed transaction. Close this producer and create another.',
-      );
+      this.context.fatal = failure('FENCED', CANNOT_BUMP);
       return this.context.fatal;
     }
     const result = yield* this.#coordinator.ask({
       api: InitProducerId,
       body: { ...this.#producerFields, transactionTimeoutMs: this.context.settings.transactionTimeoutMs },
-      errorOf: (response) => response.errorCode,
     });
     if (result.error)
       return FENCING.includes(result.error.kafkaCode) ? this.#escalate(result.error) : result.error;
@@ -211,11 +209,9 @@ export class TransactionManager implements ProducerIdManager {
           partitions: group.map(({ index }) => index),
         })),
       },
-      errorOf: (response) =>
+      errorOf: ({ resultsByTopicV3AndBelow: topics }) =>
         firstError(
-          response.resultsByTopicV3AndBelow.flatMap((topic) =>
-            topic.resultsByPartition.map((entry) => entry.partitionErrorCode),
-          ),
+          topics.flatMap((topic) => topic.resultsByPartition.map((entry) => entry.partitionErrorCode)),
         ),
     });
     // Partitions that asked meanwhile ask again on this same poll.
@@ -233,13 +229,8 @@ export class TransactionManager implements ProducerIdManager {
     return !error;
   }
 
-  *#sendOffsets({
-    groupId,
-    generationId,
-    memberId,
-    groupInstanceId,
-    offsets,
-  }: GroupOffsets): Flow<Failure | null> {
+  *#sendOffsets({ offsets, ...member }: GroupOffsets): Flow<Failure | null> {
+    const { groupId } = member;
     // A broker opens no transaction for an empty list, and would then refuse the commit.
     if (this.refusal || offsets.length === 0) return this.refusal;
     if (this.#usesV2) this.#isOpen = 'yes';
@@ -247,7 +238,6 @@ export class TransactionManager implements ProducerIdManager {
       const added = yield* this.#coordinator.ask({
         api: AddOffsetsToTxn,
         body: { ...this.#producerFields, groupId },
-        errorOf: (response) => response.errorCode,
       });
       if (!this.#afterAdding(added) || this.refusal) return this.context.fatal ?? added.error ?? this.refusal;
     }
@@ -265,9 +255,7 @@ export class TransactionManager implements ProducerIdManager {
     const { error, unanswered } = yield* this.#group.ask({
       api: TxnOffsetCommit,
       maxVersion: this.#usesV2 ? Infinity : V1.txnOffsetCommit,
-      body: { ...this.#producerFields, groupId, generationId, memberId, groupInstanceId, topics },
-      errorOf: (response) =>
-        firstError(response.topics.flatMap((topic) => topic.partitions.map((entry) => entry.errorCode))),
+      body: { ...this.#producerFields, ...member, topics },
     });
     this.#needsBump ||= unanswered && !this.#usesV2;
     if (error) this.markAbortOnly(error);
@@ -302,7 +290,6 @@ export class TransactionManager implements ProducerIdManager {
       api: EndTxn,
       maxVersion: this.#usesV2 ? Infinity : V1.endTxn,
       body: { ...this.#producerFields, committed: commit },
-      errorOf: (response) => response.errorCode,
     });
     if (!result.error) {
       const { producerId, producerEpoch } = result.response;

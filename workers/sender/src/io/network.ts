@@ -1,6 +1,7 @@
 import {
   AddressBook,
   Connection,
+  type ConnectionEvents,
   type ConnectionOptions,
   createSaslSource,
   fixedSource,
@@ -18,7 +19,6 @@ import {
   type ThreadMessage,
   type TlsSecret,
 } from '@millrace/contract';
-import type { BrokerConnection, ConnectionEvents } from '../core/environment';
 
 const MAX_CONNECT_MS = 10_000;
 
@@ -48,7 +48,7 @@ export class Network {
     };
   }
 
-  connect(address: BrokerAddress, events: ConnectionEvents): BrokerConnection {
+  connect(address: BrokerAddress, events: ConnectionEvents): Connection {
     return new Connection(address, this.#options, events);
   }
 
