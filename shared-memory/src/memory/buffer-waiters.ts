@@ -1,12 +1,10 @@
-import { Control, QUOTA_COUNT, Quota, QuotaId, quotaAt, Slot, slotAt } from '../layout';
+import { Control, QUOTA_COUNT, Quota, quotaAt, Slot, slotAt } from '../layout';
 import { quotaMayGrow, usedBlocksOf } from './pool';
 
 /** A thread frozen between pool tasks keeps promised blocks from the others for this long at most. */
 export const GRANT_LIFETIME_MS = 250;
 /** A quota whose broker has acknowledged nothing for this long is not expected to free any blocks. */
 export const STALLED_AFTER_MS = 250;
-/** A closed deque may have been opened before its waiter's request arrived, so that waiter looks again this often. */
-const CLOSED_RECHECK_MS = 100;
 
 interface Waiter {
   slot: number;
@@ -14,7 +12,6 @@ interface Waiter {
   blocks: number;
   /** Whether the thread's other records for this quota have been kept out on its account. */
   hasHeldQuota: boolean;
-  dismissAtMs: number;
 }
 
 interface Grant {
@@ -36,6 +33,9 @@ export class BufferWaiters {
   readonly #countsBySlot = new Map<number, number>();
   readonly #acknowledgedAtMs = new Float64Array(QUOTA_COUNT).fill(-Infinity);
   #queuedQuotas = new Set<number>();
+  /** The threads, each with a quota, that have been told to look again since partitions last moved between quotas. */
+  readonly #toldOfMove = new Set<number>();
+  #hasMoved = false;
 
   constructor(
     private readonly words: Int32Array,
@@ -55,7 +55,9 @@ export class BufferWaiters {
     const word = grantWord(slot, quota);
     this.#revoke(word);
     if (!this.#waiters.has(word)) this.#countsBySlot.set(slot, (this.#countsBySlot.get(slot) ?? 0) + 1);
-    this.#waiters.set(word, { slot, quota, blocks, hasHeldQuota: false, dismissAtMs: Infinity });
+    this.#waiters.set(word, { slot, quota, blocks, hasHeldQuota: false });
+    // The request may have been on its way during the move, and so may name a quota that its partition has left.
+    if (this.#hasMoved && !this.#toldOfMove.has(word)) this.#tellOfMove([this.#waiters.get(word) as Waiter]);
   }
 
   /** Grants stay: a thread whose `ready()` has just resolved is about to use one. */
@@ -70,7 +72,9 @@ export class BufferWaiters {
 
   /** For when partitions have moved between quotas: each waiter looks again at where it should queue. */
   dismissAll(): void {
-    if (this.#waiters.size > 0) this.#dismiss([...this.#waiters.values()]);
+    this.#hasMoved = true;
+    this.#toldOfMove.clear();
+    this.#tellOfMove([...this.#waiters.values()]);
   }
 
   /** A broker has acknowledged a batch of this quota, so the quota's other blocks will probably follow. */
@@ -89,14 +93,7 @@ export class BufferWaiters {
     const dismissed: Waiter[] = [];
     let obtainable: number | undefined;
     let isCollecting = false;
-    let nextMs = Infinity;
     for (const waiter of this.#waiters.values()) {
-      if (waiter.quota === QuotaId.closed) {
-        waiter.dismissAtMs = Math.min(waiter.dismissAtMs, nowMs + CLOSED_RECHECK_MS);
-        if (nowMs >= waiter.dismissAtMs) dismissed.push(waiter);
-        else nextMs = Math.min(nextMs, waiter.dismissAtMs);
-        continue;
-      }
       const unreserved = Math.max(0, free - reserved);
       const hasTurn = !isCollecting && !queuedQuotas.has(waiter.quota);
       const fits = waiter.blocks <= unreserved;
@@ -127,7 +124,7 @@ export class BufferWaiters {
     this.#flag(queuedQuotas);
     this.#dismiss([...granted, ...dismissed]);
     const grantEndsAtMs = this.#grants.values().next().value?.endsAtMs ?? Infinity;
-    return Math.min(nextMs, grantEndsAtMs, isCollecting ? nowMs + STALLED_AFTER_MS : Infinity);
+    return Math.min(grantEndsAtMs, isCollecting ? nowMs + STALLED_AFTER_MS : Infinity);
   }
 
   /** Drops the grants that were used or have lapsed. Returns how many blocks the others hold. */
@@ -153,6 +150,11 @@ export class BufferWaiters {
       Atomics.store(this.words, quotaAt(quota) + Quota.queued, queuedQuotas.has(quota) ? 1 : 0);
     }
     this.#queuedQuotas = queuedQuotas;
+  }
+
+  #tellOfMove(waiters: Waiter[]): void {
+    for (const { slot, quota } of waiters) this.#toldOfMove.add(grantWord(slot, quota));
+    this.#dismiss(waiters);
   }
 
   #dismiss(waiters: Waiter[]): void {

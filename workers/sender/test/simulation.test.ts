@@ -124,7 +124,7 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     ['a divided batch whose piece has old timestamps', 13323],
     ['a partition that finishes while the log is read for it', 12119],
     ['placed records behind staged ones that expire', 18103],
-    ['a topic that accepts again while a thread asks for room', 19757],
+    ['a topic that is released while a thread waits for its share', 19757],
     ['a burst of refusals on a small disk', 13351],
   ])('nor does the seed with %s', (_, seed) => {
     expect(simulateSpool(seed)).toBeNull();

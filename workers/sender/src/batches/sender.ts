@@ -50,6 +50,8 @@ export class Sender {
     const topics = new Topics(arena, core, {
       isSpooled: ({ name }) => this.parts.spool?.backlog?.topics.has(name) ?? false,
       onQuotaChanged: (source, quota) => this.#collector.onQuotaChanged(source, quota),
+      // A thread may be waiting for room in the quota of a deque that is no more.
+      onReleased: () => waiters.dismissAll(),
     });
     const flushes = new Flushes(arena.deques);
     const warnings = new Warnings(arena, threads, status);

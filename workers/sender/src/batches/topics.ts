@@ -74,6 +74,7 @@ interface TopicEvents {
   /** Whether the spool has records of the topic, and so needs what the core knows of it. */
   isSpooled(topic: Topic): boolean;
   onQuotaChanged(source: TopicDeque, quota: number): void;
+  onReleased(): void;
 }
 
 /** The sender's side of the topic table: which deque belongs to which partition, and to which quota. */
@@ -135,6 +136,7 @@ export class Topics {
     if (!arena.topics.tryRelease(index, addresses, mayRelease)) return false;
     this.#byTopic.delete(topic);
     for (const deque of [stagingDeque.deque, ...addresses]) this.#byDeque.delete(deque);
+    this.events.onReleased();
     return true;
   }
 
