@@ -20,11 +20,9 @@ function withNodeMethods(port: MessagePort): MessagePort {
 }
 
 process.on('workerMessage', (port: MessagePort) => sender.parts.threads.admit(withNodeMethods(port)));
-process.on('uncaughtException', (error) => {
-  sender.die(
-    failure(
-      'SENDER_DIED',
-      `The sender stopped on an internal error, which is a bug in millrace: ${error.stack ?? error}`,
-    ),
-  );
-});
+for (const event of ['uncaughtException', 'unhandledRejection']) {
+  process.on(event, (error: Error) => {
+    const message = `The sender stopped on an internal error, which is a bug in millrace: ${error?.stack ?? error}`;
+    sender.die(failure('SENDER_DIED', message));
+  });
+}

@@ -1,6 +1,8 @@
 import { MAX_TIMER_MS } from '@millrace/contract';
 
 const SHORT_MS = 20;
+/** A reaction to this costs a fraction of `process.nextTick` or `queueMicrotask`, which track async contexts. */
+const RESOLVED = Promise.resolve();
 
 /** Runs the sender's one step: on request, and else by a deadline. With nothing due it has no timer. */
 export class Scheduler {
@@ -27,7 +29,7 @@ export class Scheduler {
     if (this.#state !== 'idle' || performance.now() >= this.#timerAtMs) this.soon();
     else {
       this.#state = 'requested';
-      process.nextTick(this.#run);
+      void RESOLVED.then(this.#run);
     }
   };
 
