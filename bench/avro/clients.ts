@@ -1,11 +1,14 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { importEntry } from '../clients/node/checkout';
 import { arrayOf, inParallel, type Quota } from '../clients/node/driver';
 import { confluentAddon, npmPackages, npmPeers } from '../lib/peers';
 import { type Format, type Order, SCHEMAS, SIZES, type Size } from './orders';
 
 export interface Job {
   client: keyof typeof clients;
+  /** The built millrace to load, if not this one. */
+  checkout?: string;
   format: Format;
   size: Size;
   brokers: string;
@@ -48,10 +51,14 @@ async function serializeAll(
   return values;
 }
 
-const millrace: Open = async ({ brokers, registryUrl, topic, format, size }, values) => {
+const millrace: Open = async (job, values) => {
+  const { brokers, registryUrl, topic, format, size } = job;
   const [nextOrder, { chunk }] = [roundAndRound(values), SIZES[size]];
-  const { createProducer } = await import('millrace');
-  const { createRegistry } = await import('millrace/schema-registry');
+  const { createProducer }: typeof import('millrace') = await importEntry(job, 'index');
+  const { createRegistry }: typeof import('millrace/schema-registry') = await importEntry(
+    job,
+    'schema-registry',
+  );
   const valueSerializer = await createRegistry({ url: registryUrl })[format]<Order>({ topic });
   const producer = createProducer({ brokers });
   const orders = producer.topic(topic, { valueSerializer });

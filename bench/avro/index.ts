@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { againstTable, type Comparison, otherCheckout } from '../lib/against';
 import { chosen, positiveInteger } from '../lib/arguments';
 import { figure, table, withSpread } from '../lib/format';
 import { LineProcess } from '../lib/line-process';
@@ -32,6 +33,7 @@ const FLAGS = {
   sizes: { type: 'string' },
   runs: { type: 'string', default: '3' },
   ms: { type: 'string', default: '800' },
+  against: { type: 'string' },
   'other-way': { type: 'boolean', default: false },
   'cpu-prof': { type: 'boolean', default: false },
   publish: { type: 'boolean', default: false },
@@ -92,7 +94,8 @@ function cellsOf(names: Job['client'][], samples: Result[][]): string[] {
 export async function run(args: string[]): Promise<void> {
   const { values: flags } = parseArgs({ args, options: FLAGS });
   const only = chosen('only', flags.only, Object.keys(TOGETHER) as Job['client'][]);
-  const peers = only.filter((name) => name !== 'millrace');
+  const against = otherCheckout(flags);
+  const peers = against ? [] : only.filter((name) => name !== 'millrace');
   const formats = chosen('formats', flags.formats, Object.keys(SCHEMAS) as Format[]);
   const sizes = chosen('sizes', flags.sizes, Object.keys(SIZES) as Size[]);
   const [runs, ms] = [positiveInteger('runs', flags.runs), positiveInteger('ms', flags.ms)];
@@ -104,18 +107,29 @@ export async function run(args: string[]): Promise<void> {
 
   const [registry, sink] = [await startRegistry(), await startSink()];
   const rows: string[][] = [];
+  const comparisons: Comparison[] = [];
   try {
     for (const [format, size] of formats.flatMap((format) => sizes.map((size) => [format, size] as const))) {
       const names = ['millrace' as const, ...peers.filter((name) => name !== 'kafkajs' || format === 'avro')];
       const shared = { format, size, registryUrl: `${registry.url}/${format}`, warmUpMs: WARM_UP_MS, ms };
+      const title = `${FORMAT_NAMES[format]}, ${size}`;
+      if (against) {
+        const [ours, theirs] = await interleave([undefined, against], runs, async (checkout) => {
+          const settings = { ...shared, client: 'millrace', together: false, checkout } as const;
+          return (await measure(sink, settings, nodeFlags)).recordsPerSecond;
+        });
+        comparisons.push({ title: `${title}, records/s`, ours, theirs });
+        continue;
+      }
       const samples = await interleave(names, runs, (client) =>
         measure(sink, { ...shared, client, together: TOGETHER[client] !== flags['other-way'] }, nodeFlags),
       );
-      rows.push([`${FORMAT_NAMES[format]}, ${size}`, ...cellsOf(names, samples)]);
+      rows.push([title, ...cellsOf(names, samples)]);
     }
   } finally {
     await Promise.all([sink.stop(), registry.stop()]);
   }
+  if (against) return console.log(againstTable(comparisons));
   const header = ['Orders', 'Records/s', 'CPU µs', '× Confluent', '× KafkaJS'];
   const markdown = `${table(header, rows)}\n\n${describeRuns(runs, ms)}`;
   console.log(markdown);
