@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { expectMismatches, Hidden, PRIVATE, serializer } from './serializing';
 
@@ -183,6 +184,13 @@ it.each([
     [[1]],
   ],
   ['a schema of true', true, [1], []],
+  [
+    'a choice that the type decides',
+    { oneOf: [{ type: 'null' }, { $ref: '#/$defs/a' }], $defs: { a: { type: 'object', required: ['a'] } } },
+    [null, { a: 1 }],
+    [{}, 1],
+  ],
+  ['a choice of overlapping types', { oneOf: [{ type: 'integer' }, { type: 'number' }] }, [0.5], [1]],
   ['#/ as the root', { type: 'array', items: { $ref: '#/' } }, [[[]]], [[1]]],
   [
     'an id like a pointer',
@@ -364,4 +372,140 @@ it("finds unevaluated properties under ajv's strict mode, and takes no default f
   const schema = { ...draft(2020), type: 'object', oneOf, unevaluatedProperties: false };
   for (const ajv of [{ strict: true }, { useDefaults: true }])
     await expectVerdicts(schema, [{ a: 2 }], [{ a: 2, b: 0 }], { ajv });
+});
+
+it('spells every value as JSON.stringify does', async () => {
+  const serialize = await serializer('jsonSchema', { properties: { 'é"\\\n\u2028😀`': { type: 'null' } } });
+  const units = [...'a "\\/\0\x1f\x7f\x80\u0122\u2028😀', '\ud83d'];
+  const powers = Array.from({ length: 23 }, (_, power) => 10 ** power).concat(2 ** 26, 2 ** 31, 2 ** 53);
+  const values = fc.oneof(
+    fc.jsonValue({ stringUnit: 'binary' }),
+    fc
+      .tuple(fc.nat(70), fc.constantFrom(...units), fc.nat(4))
+      .map(([before, unit, after]) => 'x'.repeat(before) + unit + 'y'.repeat(after)),
+    fc.maxSafeInteger(),
+    fc.nat(),
+    fc.tuple(fc.integer({ min: -1e13, max: 1e13 }), fc.nat(6)).map(([digits, scale]) => digits / 10 ** scale),
+  );
+  function isSame(value) {
+    expect(textOf(serialize(value))).toBe(JSON.stringify(value));
+  }
+  fc.assert(fc.property(values, isSame), { seed: 3, numRuns: 2000 });
+  isSame([
+    0.0001,
+    0.00001,
+    -0.5,
+    0.1 + 0.2,
+    0.99999,
+    99_999_999.9999,
+    100_000_000.5,
+    '\u07ff\u0800\ud7ff\ue000\uffff',
+  ]);
+  isSame([-0, ...powers.flatMap((power) => [power - 1, power, power + 1, -power, 1 - power])]);
+  isSame({ 'é"\\\n\u2028😀`': null, 2: 1, 1: 2 });
+});
+
+it('calls each toJSON once, though the record outgrows its memory or the call serializes another', async () => {
+  const serialize = await serializer('jsonSchema', { items: { type: 'string' } });
+  let calls = 0;
+  const counted = { toJSON: () => `${++calls}` };
+  const nested = { toJSON: () => textOf(serialize(['inner'])) };
+  const long = 'é'.repeat(100_000);
+  expect(JSON.parse(textOf(serialize([counted, long, nested, counted])))).toEqual([
+    '1',
+    long,
+    '["inner"]',
+    '2',
+  ]);
+});
+
+it('checks what JSON makes of a member, and not the member', async () => {
+  const serialize = await serializer('jsonSchema', {
+    properties: {
+      id: { type: 'string', minLength: 1 },
+      list: { type: 'array', items: { type: 'integer' }, minItems: 1, maxItems: 2 },
+    },
+    required: ['id'],
+    additionalProperties: false,
+  });
+  const inherited = Object.assign(Object.create({ other: 1 }), { id: Object('a'), gone: () => {} });
+  expect(textOf(serialize(inherited))).toBe('{"id":"a"}');
+  expectMismatches(serialize, [
+    [{ id: undefined }, ['id']],
+    [{ id: { toJSON() {} } }, ['id']],
+    [{ id: { toJSON: () => '' } }, ['id']],
+    [Object.create({ id: 'a' }), ['id']],
+    [{ id: 'a', toJSON: () => ({}) }, ['id']],
+    [{ id: 'a', other: null }, ['other']],
+    [{ id: 'a', list: [undefined] }, ['list', 0]],
+    [{ id: 'a', list: Object.assign([1], { toJSON: () => [0.5] }) }, ['list', 0]],
+    [{ id: 'a', list: [] }, ['list']],
+    [{ id: 'a', list: [1, 2, 3] }, ['list']],
+  ]);
+});
+
+it('lets a keyword see the rest of the value', async () => {
+  const schema = {
+    properties: { to: { minimum: { $data: '1/from' } }, same: { const: { $data: '1/from' } } },
+  };
+  const bad = [
+    { from: 2, to: 1 },
+    { from: 2, same: 1 },
+  ];
+  await expectVerdicts(schema, [{ from: 1, to: 2, same: 1 }], bad, { ajv: { $data: true } });
+  const validate = (name, value, _, { rootData }) => rootData[name] === value;
+  await expectVerdicts({ properties: { a: { equals: 'b' } } }, [{ a: 1, b: 1 }], [{ a: 1, b: 2 }], {
+    ajv: { keywords: [{ keyword: 'equals', validate }] },
+  });
+});
+
+it('compares objects whose properties have the names of methods', async () => {
+  const odd = [{ valueOf: 1 }, { toString: 1 }, { constructor: {} }];
+  await expectVerdicts({ enum: odd }, odd, [{ valueOf: 2 }, {}]);
+  await expectVerdicts({ enum: [{ a: 1 }] }, [{ a: 1 }], odd);
+  await expectVerdicts({ const: [odd[0]] }, [[odd[0]]], [[odd[1]]]);
+});
+
+it.each([
+  [
+    4,
+    [{ minimum: 0, exclusiveMinimum: true, additionalProperties: false, const: 1 }],
+    [true, { exclusiveMinimum: 1 }, { exclusiveMinimum: true }, { required: [] }],
+  ],
+  [6, [true, { exclusiveMinimum: 1, if: 1, required: [] }], [{ exclusiveMinimum: true }, { contains: 1 }]],
+  [7, [{ if: true }], [{ if: 1 }]],
+])('knows the metaschema of draft %i, in a schema of any draft', async (number, good, bad) => {
+  const nested = (schemas) => schemas.map((not) => ({ not }));
+  for (const own of [4, 7, 2020])
+    await expectVerdicts({ ...draft(own), $ref: draft(number).$schema }, nested(good), nested(bad));
+});
+
+// A double takes 2^53 + 1 for 2^53, and JSON spells 2^63 as 9223372036854776000.
+it.each([
+  ['"maximum": 9223372036854775807', [2 ** 62, '9223372036854775807'], [2 ** 63, '9223372036854775808']],
+  ['"minimum": 9007199254740993', [2 ** 53 + 2, '9007199254740993'], [2 ** 53, 1]],
+  ['"exclusiveMaximum": 9007199254740993', [2 ** 53], [2 ** 53 + 2, '9007199254740993']],
+  ['"minimum": -9007199254740993, "exclusiveMinimum": true', [-(2 ** 53)], ['-9007199254740993']],
+  ['"maximum": 1e400', [Number.MAX_VALUE], ['1e401']],
+  ['"const": 9007199254740993', ['9007199254740993', '9.007199254740993e15'], [2 ** 53]],
+  ['"enum": [1, 1e20, [9007199254740993.0]]', [1, 1e20], [[2 ** 53]]],
+  ['"not": { "const": 9007199254740993 }', [2 ** 53], ['9007199254740993']],
+  ['"multipleOf": 9007199254740993', [0, '18014398509481986'], [2 ** 53]],
+])('keeps every digit of %s', (keywords, good, bad) => {
+  // Only raw JSON can carry the numbers that are given as text here, and Node 20 has none.
+  const inArrays = (values) =>
+    values.flatMap((value) =>
+      typeof value !== 'string' ? [[value]] : JSON.rawJSON ? [[JSON.rawJSON(value)]] : [],
+    );
+  return expectVerdicts(`{ "items": { ${keywords} } }`, inArrays(good), inArrays(bad));
+});
+
+it('refuses to fill in a default whose digits would change', async () => {
+  const schema = (digits) => `{ "properties": { "n": { "default": ${digits} } } }`;
+  const ajv = { useDefaults: true };
+  await expect(serializer('jsonSchema', schema('9007199254740993'), { ajv })).rejects.toThrow('useDefaults');
+  expect(textOf((await serializer('jsonSchema', schema('9007199254740992'), { ajv }))({}))).toBe(
+    '{"n":9007199254740992}',
+  );
+  await expectVerdicts(schema('9007199254740993'), [{}], []);
 });

@@ -23,6 +23,7 @@ it('refuses every Protobuf value that would be dropped or altered', async () => 
     [PRIVATE, []],
     [[], []],
     [{ name: PRIVATE }, ['name']],
+    [{ name: null }, ['name']],
     [{ node_name: 5 }, ['node_name']],
     [{ node_name: 'a', nodeName: 'b' }, ['nodeName']],
     [{ kind: PRIVATE }, ['kind']],
@@ -68,7 +69,14 @@ it('writes any 64-bit integer exactly, and a zero that was set', async () => {
     for (const same of [{ count: `${count}` }, decoded]) expect(serialize(same)).toEqual(bytes);
   });
   fc.assert(exact, { seed: 5, numRuns: 200 });
-  expect([...serialize({ small: 0, count: 0, blob: null })]).toEqual([...HEADER, 0, 40, 0, 64, 0]);
+  expect([...serialize({ small: 0, count: 0, blob: null, other: undefined })]).toEqual([
+    ...HEADER,
+    0,
+    40,
+    0,
+    64,
+    0,
+  ]);
 });
 
 it('writes an index beyond 63 in two bytes, and says what a Protobuf schema lacks', async () => {
@@ -233,4 +241,51 @@ it('refuses a map that would be stored empty', async () => {
     'syntax = "proto3"; message M { map<string, string> m = 1; }',
   );
   expectMismatches(serialize, [[{ m: new Hidden() }, ['m']]]);
+});
+
+it('keeps a Timestamp and a Duration within their ranges', async () => {
+  const serialize =
+    await proto3(`import "google/protobuf/duration.proto"; import "google/protobuf/timestamp.proto";
+    message M { google.protobuf.Timestamp t = 1; google.protobuf.Duration d = 2; }`);
+  expectHex(serialize, [
+    [{ t: { seconds: '253402300799', nanos: 999_999_999 } }, '00 0a0d 08ff82d1ffaf07 10ff93ebdc03'],
+    [{ t: { seconds: null }, d: { nanos: -1 } }, '00 0a00 120b 10ffffffffffffffffff01'],
+  ]);
+  expectMismatches(serialize, [
+    [{ t: { seconds: 1_700_000_000_000 } }, ['t', 'seconds']],
+    [{ t: { seconds: -62_135_596_801n } }, ['t', 'seconds']],
+    [{ t: { nanos: 1e9 } }, ['t', 'nanos']],
+    [{ t: { seconds: -1, nanos: -1 } }, ['t', 'nanos']],
+    [{ d: { seconds: '315576000001' } }, ['d', 'seconds']],
+    [{ d: { nanos: -1e9 } }, ['d', 'nanos']],
+    [{ d: { seconds: 1, nanos: -1 } }, ['d', 'nanos']],
+    [{ d: { seconds: -1, nanos: 1 } }, ['d', 'nanos']],
+  ]);
+});
+
+it('takes a group wherever protoc does, with all that a message may hold', async () => {
+  const schema = `message A {
+    optional /* } */ group Outer = 1 [deprecated = true, (note) = { text: "};" }] { // group B = 9 {
+      map<string, bool> flags = 1;
+      oneof choice { int32 n = 2; group Inner = 3 { optional int32 n = 1; } }
+      extensions 10 to 20;
+    }
+    message B { optional string group = 1 [default = "group C = 1 {"]; }
+  }
+  extend A.Outer { repeated group More = 10 {} }`;
+  const serialize = await serializer('protobuf', schema);
+  expectHex(serialize, [
+    [{ outer: { flags: { a: true }, n: 1 } }, '00 0b 0a05 0a0161 1001 1001 0c'],
+    [{ outer: { inner: { n: 1 }, '.more': [{}] } }, '00 0b 1b08011c 5354 0c'],
+  ]);
+  expectMismatches(serialize, [[{ outer: { n: 1, inner: {} } }, ['outer', 'inner']]]);
+  expectHex(await serializer('protobuf', schema, { message: 'A.B' }), [[{ group: '' }, '040000 0a00']]);
+  for (const broken of ['message A { optional group G = 1 {', 'message A {} } message B {}'])
+    await expect(serializer('protobuf', broken)).rejects.toMatchObject({ code: 'INVALID_SCHEMA' });
+});
+
+it('takes an enum whose values have the names of methods', async () => {
+  const serialize = await proto3('message M { E e = 1; } enum E { toString = 0; valueOf = 1; }');
+  expectHex(serialize, [[{ e: 'valueOf' }, '00 0801']]);
+  expectMismatches(serialize, [[{ e: { valueOf: 1 } }, ['e']]]);
 });

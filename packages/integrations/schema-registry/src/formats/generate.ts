@@ -1,5 +1,5 @@
 import { refuse, within } from './misfit';
-import type { Write } from './scalars';
+import type { Write } from './slab';
 
 let generated = 0;
 
@@ -8,7 +8,7 @@ let generated = 0;
  * V8 makes a read or a call fast only where it always meets the same field, so each record needs code of its own.
  * Text from a schema may enter the source only through `JSON.stringify`.
  */
-export function generate(source: string, writers: Write[], scope: Record<string, unknown>): Write {
+export function generate<W = Write>(source: string, writers: unknown[], scope: Record<string, unknown>): W {
   // V8 shares what it learns among functions with the same text, so each gets a number.
   const body = `/* ${generated++} */ const [${writers.map((_, index) => `write${index}`)}] = writers; return ${source};`;
   return new Function('writers', ...Object.keys(scope), body)(writers, ...Object.values(scope));
@@ -27,4 +27,14 @@ export function eachItem(writeItem: Write): Write {
     return at;
   }`;
   return generate(source, [writeItem], { refuse, within });
+}
+
+/**
+ * Passes whole numbers from 0 to 2^26 - 1 to `writeSmall`. With code of its own, a field that holds only those is
+ * compiled without floating point, whatever other fields hold.
+ */
+export function smallFirst(writeSmall: Write<number>, writeOther: Write): Write {
+  const source = `(value, slab, at) =>
+    typeof value === 'number' && (value & ${2 ** 26 - 1}) === value ? write0(value, slab, at) : write1(value, slab, at)`;
+  return generate(source, [writeSmall, writeOther], {});
 }

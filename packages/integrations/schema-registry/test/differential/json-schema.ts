@@ -23,7 +23,18 @@ function makeSchema(chance, draft, targets, depth) {
   const { pick, oneIn, some } = chance;
   const inner = () => makeSchema(chance, draft, targets, depth + 1);
   const sometimes = (keywords) => (oneIn(3) ? keywords : {});
-  const anything = () => pick([null, true, pick(NUMBERS), pick(TEXTS), [], {}]);
+  const anything = () =>
+    pick([
+      null,
+      true,
+      pick(NUMBERS),
+      pick(TEXTS),
+      [],
+      {},
+      [undefined],
+      { a: undefined },
+      { toJSON: () => ({ a: 1 }) },
+    ]);
   const made = (schema, makeValue) => ({ schema, value: () => (oneIn(10) ? anything() : makeValue()) });
   const kinds = ['number', 'string', 'enum', 'nullable', ...(targets.length > 0 ? ['ref'] : [])];
   switch (
@@ -45,7 +56,7 @@ function makeSchema(chance, draft, targets, depth) {
       );
     }
     case 'enum': {
-      const members = some([null, 1, 'a', [1], { a: 1 }], 1, 3);
+      const members = some([null, 1, 'a', [1], { a: 1 }, { valueOf: 1 }], 1, 3);
       return made(oneIn(3) ? { const: members[0] } : { enum: members }, () => pick(members));
     }
     case 'nullable':
@@ -61,7 +72,11 @@ function makeSchema(chance, draft, targets, depth) {
           ? { prefixItems: [first.schema], items: rest.schema }
           : { items: [first.schema], additionalItems: rest.schema };
       const isTuple = oneIn(3);
-      const checks = { ...sometimes({ uniqueItems: true }), ...sometimes({ contains: rest.schema }) };
+      const checks = {
+        ...sometimes({ uniqueItems: true }),
+        ...sometimes({ contains: rest.schema }),
+        ...sometimes(pick([{ minItems: 1 }, { maxItems: 1 }])),
+      };
       return made({ type: 'array', ...(isTuple ? tuple : { items: rest.schema }), ...checks }, () =>
         chance.times(chance.below(3), (at) => (isTuple && at === 0 ? first : rest).value()),
       );
@@ -84,12 +99,13 @@ function makeSchema(chance, draft, targets, depth) {
       const schema = {
         type: 'object',
         properties: Object.fromEntries(parts.map(([name, { schema }]) => [name, schema])),
-        ...sometimes({ required: [parts[0][0]] }),
+        ...sometimes({ required: [oneIn(4) ? pick(NAMES) : parts[0][0]] }),
         ...pick([
           {},
           {},
           { additionalProperties: false },
           { additionalProperties: false },
+          { additionalProperties: parts[0][1].schema },
           { unevaluatedProperties: false },
         ]),
         ...sometimes({

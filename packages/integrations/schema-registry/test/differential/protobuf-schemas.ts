@@ -63,7 +63,12 @@ export function makeFiles(chance) {
       };
     }
     if (shape === 'group' && isProto2) {
-      return `${pick(['optional', 'repeated'])} group MyGroup${number} = ${number} { optional ${type} n = 1; }`;
+      const body = pick([
+        `optional ${type} n = 1;`,
+        `map<${key}, ${type}> n = 1;`,
+        `oneof either { ${type} n = 1; group Inner = 2 { optional bool b = 1; } }`,
+      ]);
+      return `${pick(['optional', 'repeated'])} group MyGroup${number} = ${number} { ${body} }`;
     }
     const label = { repeated: 'repeated ', optional: isEdition ? '' : 'optional ' }[shape] ?? single;
     const option = isEdition ? pick(FEATURES) : shape === 'repeated' && `packed = ${oneIn(2)}`;

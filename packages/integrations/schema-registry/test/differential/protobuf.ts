@@ -96,9 +96,15 @@ function makeValue(chance, types, rootName) {
       const { name, number } = pick(types.get(field.typeName).type.value);
       return [oneIn(4) ? number : name, name];
     }
-    if (field.typeName === '.google.protobuf.Timestamp' && oneIn(2)) {
+    if (/^\.google\.protobuf\.(Timestamp|Duration)$/.test(field.typeName)) {
       const [seconds, ms] = [pick([-5e9, -1, 0, 1.7e9]), chance.below(1000)];
-      return [new Date(seconds * 1000 + ms), `{ seconds: ${seconds} nanos: ${ms * 1e6} }`];
+      const isTimestamp = field.typeName.endsWith('Timestamp');
+      const nanos = (isTimestamp || seconds >= 0 ? ms : 0 - ms) * 1e6;
+      const fields = { seconds: pick([Number, BigInt, String])(seconds), nanos };
+      return [
+        isTimestamp && oneIn(2) ? new Date(seconds * 1000 + ms) : fields,
+        `{ seconds: ${seconds} nanos: ${nanos} }`,
+      ];
     }
     if (!field.typeName) return scalar(kind);
     const [value, text] = message(field.typeName, path);
@@ -202,7 +208,7 @@ export function protobufCase(chance, place) {
     const files = makeFiles(chance);
     const types = typesIn(compile(place, files) ?? []);
     const own = [...types].filter(([, { type, file }]) => file === 'main.proto' && type.field?.length > 1);
-    const messages = own.map(([name]) => name).filter((name) => !/Entry$/.test(name));
+    const messages = own.map(([name]) => name).filter((name) => !/Entry$|MyGroup/.test(name));
     if (messages.length > 0) return caseOf(chance, place, files, types, chance.pick(messages), 20);
   }
 }

@@ -1,5 +1,6 @@
 import { hasFields, Misfit, refuse } from '../misfit';
-import { encoded, writeZigzag32 } from '../scalars';
+import { writeZigzag32 } from '../scalars';
+import { encoded } from '../slab';
 import { PRIMITIVE_WRITERS } from './primitives';
 import type { AvroType } from './schema';
 

@@ -1,6 +1,7 @@
 import { type Decimal, parseDecimal, rescaled } from '../decimal';
 import { Misfit } from '../misfit';
-import { encoded, writeZigzag32 } from '../scalars';
+import { writeZigzag32 } from '../scalars';
+import { encoded } from '../slab';
 import { PRIMITIVE_WRITERS } from './primitives';
 import type { AvroType } from './schema';
 

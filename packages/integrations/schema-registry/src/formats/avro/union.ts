@@ -1,7 +1,8 @@
 // A branch is chosen by the kind of the value, or by name. No conversion is tried to see whether it succeeds,
 // because many succeed with anything: `new Date` takes a null, and the text "order 12".
 import { type Fields, hasFields, Misfit, refuse, within } from '../misfit';
-import { type Write, writeZigzag32 } from '../scalars';
+import { writeZigzag32 } from '../scalars';
+import type { Slab, Write } from '../slab';
 import { standardOf } from './logical-types';
 import { type AvroType, branchName, shortName } from './schema';
 
@@ -70,7 +71,7 @@ export function unionWriter(branches: Branch[], alwaysWraps: boolean): Write {
   const byName = indexesByName(branches);
   const writers = branches.map(({ write }) => write);
 
-  function writeWrapped(value: Fields, key: string, slab: Buffer, at: number): number {
+  function writeWrapped(value: Fields, key: string, slab: Slab, at: number): number {
     const index = byName.get(key) as number;
     try {
       return writers[index](value[key], slab, writeZigzag32(index, slab, at));

@@ -1,7 +1,8 @@
 // The writers here write each value exactly, or refuse it and name its field.
-import { eachItem, generate } from '../generate';
+import { eachItem, generate, smallFirst } from '../generate';
 import { type Fields, hasFields, isObject, Misfit, ownEntries, refuse, within } from '../misfit';
-import { bytesOf, type Write, writeRaw, writeZigzag32 } from '../scalars';
+import { bytesOf, writeRaw, writeZigzag32 } from '../scalars';
+import type { Write } from '../slab';
 import type { CustomTypes } from './custom-types';
 import { encodeDefault } from './defaults';
 import { standardOf } from './logical-types';
@@ -41,6 +42,9 @@ export function avroWriter(root: AvroType, customs: CustomTypes, alwaysWraps: bo
           type.branches.map((type) => ({ type, write: writerOf(type), isCustom: customs.has(type) })),
           alwaysWraps,
         );
+      case 'int':
+      case 'long':
+        return smallFirst(writeZigzag32, PRIMITIVE_WRITERS[type.kind]);
       default:
         // Confluent's serializers write a schema of bytes alone with no length before them.
         if (type === root && type.kind === 'bytes')

@@ -1,6 +1,8 @@
-import type { FuncKeywordDefinition } from 'ajv';
-import { type Decimal, parseDecimal, rescaled } from '../decimal';
-import { isObject } from '../misfit';
+// The keywords that compare values, where ajv's own would compare them wrongly.
+import type { FuncKeywordDefinition, Options } from 'ajv';
+import { rescaled } from '../decimal';
+import { type Fields, isObject } from '../misfit';
+import { compareDigits, digitsOf, isLarge, type Place, toDecimal } from './large-numbers';
 
 /** Below this, a whole number has at most 15 digits, and a double tells all such decimals apart. */
 const EXACT_DIGITS_BELOW = 1e15;
@@ -14,28 +16,40 @@ export const multipleOf: FuncKeywordDefinition = {
   schemaType: 'number',
   errors: false,
   error: { message: ({ schema }) => `must be a multiple of ${schema}` },
-  compile(divisor: number) {
-    if (divisor <= 0) throw new Error('multipleOf must be above 0');
-    const { unscaled, scale } = parseDecimal(`${divisor}`) as Decimal;
+  compile(divisor: number | string) {
+    if (Number(divisor) <= 0) throw new Error('multipleOf must be above 0');
+    const { unscaled, scale } = toDecimal(`${divisor}`);
     const factor = scale >= 0 && scale <= LARGEST_EXACT_SCALE ? Number(`1e${scale}`) : Number.NaN;
     const step = Number(unscaled);
-    return (number: number) => {
+    return (number: number, place?: Place) => {
       const scaled = Math.round(number * factor);
       if (Math.abs(scaled) < EXACT_DIGITS_BELOW) return scaled / factor === number && scaled % step === 0;
-      const exact = rescaled(parseDecimal(`${number}`) as Decimal, scale);
+      const exact = rescaled(toDecimal(digitsOf(number, place)), scale);
       return exact !== undefined && exact % unscaled === 0n;
     };
   },
 };
 
-/** Equal values have the same text, whatever the order of their properties. */
-function canonical(value: unknown): string {
+const placeIn = (parentData: object, parentDataProperty: string | number): Place => ({
+  parentData,
+  parentDataProperty,
+});
+
+/** Equal values have the same text, whatever the order of their properties and the spelling of their numbers. */
+function canonical(value: unknown, place?: Place): string {
+  if (isLarge(value)) {
+    const { unscaled, scale } = toDecimal(digitsOf(value, place));
+    return `${unscaled}`.replace(/(?<=[1-9])0*$/, (zeros) => `e${zeros.length - scale}`);
+  }
   if (!isObject(value)) return JSON.stringify(value);
-  if (Array.isArray(value)) return `[${value.map(canonical)}]`;
+  if (Array.isArray(value)) return `[${canonicalItems(value)}]`;
   return `{${Object.keys(value)
     .sort()
-    .map((key) => JSON.stringify(key) + canonical(value[key]))}}`;
+    .map((key) => JSON.stringify(key) + canonical(value[key], placeIn(value, key)))}}`;
 }
+
+const canonicalItems = (items: unknown[]) =>
+  items.map((item, index) => canonical(item, placeIn(items, index)));
 
 /** ajv misses duplicates in `prefixItems`, and among objects with a property such as `constructor`. */
 export const uniqueItems: FuncKeywordDefinition = {
@@ -45,58 +59,70 @@ export const uniqueItems: FuncKeywordDefinition = {
   errors: false,
   error: { message: 'must not have duplicate items' },
   compile: (isOn: boolean) => (items: unknown[]) =>
-    !isOn || new Set(items.map(canonical)).size === items.length,
+    !isOn || new Set(canonicalItems(items)).size === items.length,
 };
 
-const JAVA_ANCHORS: Record<string, string> = { A: '^', Z: '$', z: '$' };
-/** Java's POSIX classes, which hold ASCII characters alone. */
-const JAVA_CLASSES: Record<string, string> = {
-  ...{
-    'p{Lower}': 'a-z',
-    'p{Upper}': 'A-Z',
-    'p{Alpha}': 'a-zA-Z',
-    'p{Digit}': '0-9',
-    'p{Alnum}': 'a-zA-Z0-9',
-  },
-  ...{ 'p{XDigit}': '0-9a-fA-F', 'p{Punct}': '!-/:-@\\x5b-`{-~', 'p{Graph}': '!-~', 'p{Print}': ' -~' },
-  ...{ 'p{Blank}': ' \\t', 'p{Space}': ' \\t-\\r', 'p{Cntrl}': '\\x00-\\x1f\\x7f' },
+const LIMITS: Record<string, [sign: string, holds: (difference: number) => boolean]> = {
+  minimum: ['>=', (difference) => difference >= 0],
+  maximum: ['<=', (difference) => difference <= 0],
+  exclusiveMinimum: ['>', (difference) => difference > 0],
+  exclusiveMaximum: ['<', (difference) => difference < 0],
 };
-/** Without the Unicode flag, JavaScript would read these as plain characters. */
-const JAVA_ONLY = /(?<!\\)(\\\\)*\\([aehEGHQRVX]|[pPNx]\{)|&&\[/;
-const PUNCTUATION = /^[\0-/:-@[-`{-~]$/;
 
-/** Spells Java's escapes so that JavaScript takes them with its Unicode flag. */
-function respell(pattern: string): string {
-  let isInBrackets = false;
-  const hex = (character: string) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`;
-  // A hyphen beside a class such as `\w` makes no range, and the flag wants it escaped.
-  return pattern.replace(
-    /\\([pP]\{[^}]*\}|.)|[[\]]|(?<=\\[dsw]|\\p\{[^}]*\})-|-(?=\\[dswp])/gis,
-    (token, escaped) => {
-      if (token === '-') return hex(token);
-      if (escaped === undefined) isInBrackets = token === '[';
-      else if (PUNCTUATION.test(escaped)) return hex(escaped);
-      const members = JAVA_CLASSES[escaped];
-      if (members) return isInBrackets ? members : `[${members}]`;
-      return JAVA_ANCHORS[escaped] ?? token;
+/** What `replaceInexact` puts in a schema. They take a number as its digits, and other values as canonical text. */
+export const EXACT_KEYWORDS: FuncKeywordDefinition[] = [
+  { ...multipleOf, keyword: 'exact:multipleOf', schemaType: 'string' },
+  ...Object.entries(LIMITS).map(
+    ([keyword, [sign, holds]]): FuncKeywordDefinition => ({
+      keyword: `exact:${keyword}`,
+      type: 'number',
+      errors: false,
+      error: { message: ({ schema }) => `must be ${sign} ${schema}` },
+      compile(digits: string) {
+        const limit = Number(digits);
+        return (number: number, place?: Place) =>
+          holds(number === limit ? compareDigits(digitsOf(number, place), digits) : number - limit);
+      },
+    }),
+  ),
+  {
+    keyword: ['exact:enum', 'exact:const'],
+    errors: false,
+    error: { message: 'must be equal to one of the allowed values' },
+    compile(texts: string[]) {
+      const allowed = new Set(texts);
+      return (value: unknown, place?: Place) => allowed.has(canonical(value, place));
     },
-  );
-}
+  },
+];
 
 /**
- * Registries check patterns with Java, which lets any punctuation be escaped, as JavaScript does only without its
- * Unicode flag. That flag is kept where possible, since without it `.` takes half an emoji and `\p{L}` means "p{L}".
+ * Replaces the keywords of `schema`, a copy of `original`, that hold a large number. So too an `enum` or a `const`
+ * that holds an object: to compare two, ajv calls their `valueOf`, which in JSON may be any property.
  */
-function compilePattern(pattern: string, unicodeFlag: string): RegExp {
-  const [, flags = '', body] = /^(?:\(\?([ims]+)\))?(.*)$/s.exec(pattern) as RegExpExecArray;
-  const source = respell(body);
-  try {
-    return new RegExp(source, flags + unicodeFlag);
-  } catch (error) {
-    if (JAVA_ONLY.test(source)) throw error;
-    return new RegExp(source, flags);
+export function replaceInexact(schema: Fields, original: Fields, { $data, useDefaults }: Options): void {
+  function replace(keyword: string, value: string | string[]): void {
+    delete schema[keyword];
+    schema[`exact:${keyword}`] = value;
   }
-}
+  for (const keyword of ['multipleOf', ...Object.keys(LIMITS)]) {
+    const number = schema[keyword];
+    // In draft 4, an exclusive limit is a flag beside the inclusive one.
+    const source = original[keyword] === true ? keyword.replace('exclusiveM', 'm') : keyword;
+    if (isLarge(number)) replace(keyword, digitsOf(number, placeIn(original, source)));
+  }
+  const isInexact = (value: unknown) => isLarge(value) || isObject(value);
+  if (Array.isArray(schema.enum) && schema.enum.some(isInexact)) replace('enum', canonicalItems(schema.enum));
+  const isPointer = $data && isObject(schema.const) && '$data' in schema.const;
+  if (isInexact(schema.const) && !isPointer)
+    replace('const', [canonical(schema.const, placeIn(original, 'const'))]);
 
-/** `code` is for ajv's standalone modules, which are not made here. */
-export const regExp = Object.assign(compilePattern, { code: 'compilePattern' });
+  if (!useDefaults || schema.default === undefined) return;
+  if (
+    canonical(schema.default, placeIn(original, 'default')) !==
+    canonical(JSON.parse(JSON.stringify(schema.default)))
+  )
+    throw new Error(
+      'useDefaults would store other digits for a default beyond 2^53, so turn that option off',
+    );
+}

@@ -1,7 +1,9 @@
 // ajv resolves some references wrongly, above all dynamic ones. So it gets one list of definitions that refer to
 // each other by number. A schema that is reached with different dynamic anchors in scope is listed once for each.
+import type { KeywordDefinition, Options } from 'ajv';
 import { type Fields, isObject } from '../misfit';
 import { type Draft, HOLD_SCHEMAS, HOLD_SCHEMAS_BY_NAME, HOLD_VALUES, translate } from './drafts';
+import { replaceInexact } from './keywords';
 import type { Located, Resource, Resources } from './resources';
 
 /** The address under which ajv knows the definitions. */
@@ -19,6 +21,8 @@ export interface Linked {
   definitions: Map<string, unknown>;
   /** The draft in which each schema was written. */
   drafts: Map<Fields, Draft>;
+  /** Whether any schema uses a keyword of the program's. */
+  hasOwnKeyword: boolean;
 }
 
 function enter(scope: Scope, resource: Resource): Scope {
@@ -29,8 +33,10 @@ function enter(scope: Scope, resource: Resource): Scope {
 const isSameScope = (a: Scope, b: Scope) =>
   a.size === b.size && [...a].every(([name, resource]) => b.get(name) === resource);
 
-/** `target` is the draft that ajv will apply, and `ownKeywords` are the program's. */
-export function link(resources: Resources, main: Resource, target: Draft, ownKeywords: string[]): Linked {
+/** `target` is the draft that ajv will apply. */
+export function link(resources: Resources, main: Resource, target: Draft, options: Options): Linked {
+  const ownKeywords = (options.keywords ?? []).flatMap((one) => (one as KeywordDefinition).keyword ?? one);
+  let hasOwnKeyword = false;
   const [definitions, drafts] = [new Map<string, unknown>(), new Map<Fields, Draft>()];
   const listed = new Map<unknown, { scope: Scope; $ref: string }[]>();
   const pending: [string, Located, Scope][] = [];
@@ -84,6 +90,8 @@ export function link(resources: Resources, main: Resource, target: Draft, ownKey
       const $ref = refTo(findDynamic(reference, resource, scope), scope);
       schema.allOf = [...((schema.allOf ?? []) as unknown[]), { $ref }];
     }
+    replaceInexact(schema, original, options);
+    hasOwnKeyword ||= ownKeywords.some((keyword) => schema[keyword] !== undefined);
     drafts.set(schema, resource.draft);
     return schema;
   }
@@ -91,7 +99,7 @@ export function link(resources: Resources, main: Resource, target: Draft, ownKey
   const root = refTo({ schema: main.root, resource: main }, new Map());
   // This loop also meets the definitions that it adds.
   for (const [$ref, located, scope] of pending) definitions.set($ref, copy(located, scope));
-  return { root, definitions, drafts };
+  return { root, definitions, drafts, hasOwnKeyword };
 }
 
 /** The value of a keyword that no draft has may hold schemas, and ajv would take note of their ids. */

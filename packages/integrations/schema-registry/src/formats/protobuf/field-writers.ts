@@ -1,18 +1,18 @@
 // Each function here makes the writer of a whole field, tags included, from the encoding of its values.
 import { eachItem } from '../generate';
 import { hasFields, Misfit, ownEntries, refuse, within } from '../misfit';
-import { type Write, writeVarint32 } from '../scalars';
+import { writeLengthBefore, writeVarint32 } from '../scalars';
+import type { Slab, Write } from '../slab';
 import { type Encoding, SCALAR_TYPES, WireType } from './scalar-types';
 
 export const tagOf = (number: number, wireType: number) => (number << 3) | wireType;
 
 /** Puts the length before a body that was written one byte after `at`, and moves the body if it needs more. */
-function closeLength(slab: Buffer, at: number, end: number): number {
+function closeLength(slab: Slab, at: number, end: number): number {
   const length = end - at - 1;
-  const extraBytes = length < 0x80 ? 0 : Math.floor((31 - Math.clz32(length)) / 7);
-  if (extraBytes > 0 && end + extraBytes <= slab.length) slab.copyWithin(at + 1 + extraBytes, at + 1, end);
-  writeVarint32(length, slab, at);
-  return end + extraBytes;
+  if (length >= 0x80) return writeLengthBefore(length, slab, at, at + 1, end);
+  slab.upTo(end)[at] = length;
+  return end;
 }
 
 export const withLength = (writeBody: Write): Encoding => ({

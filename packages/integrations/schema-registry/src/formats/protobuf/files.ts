@@ -2,6 +2,7 @@
 import type { INamespace, Namespace, Root } from 'protobufjs';
 import { type Imported, missingPackage } from '../format';
 import { builtInText } from './built-in';
+import { withoutGroups } from './groups';
 
 export type Library = typeof import('protobufjs');
 
@@ -25,7 +26,7 @@ export type ProtoFiles = Map<string, ProtoFile>;
 export const MAIN = '';
 
 function parseFile(library: Library, text: string): ProtoFile {
-  const parsed = library.parse(text, { keepCase: true });
+  const parsed = library.parse(withoutGroups(text), { keepCase: true });
   const file: ProtoFile = {
     root: parsed.root,
     packageName: parsed.package ?? '',

@@ -3,9 +3,11 @@ import { invalidOption, registryError } from '../../errors';
 import { type Format, missingPackage } from '../format';
 import { framed } from '../framing';
 import { writeZigzag32 } from '../scalars';
+import type { Slab } from '../slab';
 import { type Library, loadFiles, MAIN, type ProtoFile, type ProtoFiles } from './files';
+import { isGroup } from './groups';
 import { fullNameOf, Symbols } from './symbols';
-import { isGroup, protobufWriter } from './writer';
+import { protobufWriter } from './writer';
 
 /** A message of the schema's own file. Its indexes give its place there, and then in each message around it. */
 interface Declared {
@@ -31,7 +33,7 @@ export async function protobuf(messageName: string | undefined): Promise<Format>
       const writeMessage = protobufWriter(library, new Symbols(library, files), type);
       // The indexes follow their count, except that the file's first message is written as a count of zero.
       const prefix = indexes.length === 1 && indexes[0] === 0 ? [0] : [indexes.length, ...indexes];
-      const writeBody = (data: unknown, slab: Buffer, at: number) => {
+      const writeBody = (data: unknown, slab: Slab, at: number) => {
         for (let index = 0; index < prefix.length; index++) at = writeZigzag32(prefix[index], slab, at);
         return writeMessage(data, slab, at);
       };

@@ -1,6 +1,7 @@
 import { generate } from '../generate';
 import { type Fields, gettersOf, hasFields, Misfit, refuse, within } from '../misfit';
-import { encoded, type Write, writeVarint32 } from '../scalars';
+import { writeVarint32 } from '../scalars';
+import { encoded, type Write } from '../slab';
 import { WireType } from './scalar-types';
 
 export interface MessageField {
@@ -19,8 +20,8 @@ export interface MessageField {
 }
 
 /** Each type's zero, and no other value, is written as zero bytes alone. */
-function isZero(slab: Buffer, start: number, end: number): boolean {
-  for (let index = start; index < end; index++) if (slab[index] !== 0) return false;
+function isZero(bytes: Buffer, start: number, end: number): boolean {
+  for (let index = start; index < end; index++) if (bytes[index] !== 0) return false;
   return true;
 }
 
@@ -33,9 +34,9 @@ function codeToWrite(index: number, { tag, omitsZero }: MessageField): string {
   // To read back what was just written is slow, so the length is asked first.
   const zeroEnd = `${start} + ${ZERO_BYTES[tagBytes[0] & 7] ?? 1}`;
   return `
-    ${tagBytes.map((byte, offset) => `slab[at + ${offset}] = ${byte};`).join('')}
+    ${tagBytes.map((byte, offset) => `slab.upTo(${start})[at + ${offset}] = ${byte};`).join('')}
     const end = write${index}(value${index}, slab, ${start});
-    ${omitsZero ? `if (end !== ${zeroEnd} || slab[${start}] !== 0 || !isZero(slab, ${start}, end))` : ''} at = end;`;
+    ${omitsZero ? `if (end !== ${zeroEnd} || slab.bytes[${start}] !== 0 || !isZero(slab.bytes, ${start}, end))` : ''} at = end;`;
 }
 
 /** The index of the field that each name means. A spelling that two fields share equally means neither. */
@@ -67,8 +68,15 @@ function instanceReader(typeName: string, isField: (name: string) => boolean): (
   };
 }
 
-/** Writes a message's fields in the order of the list, whatever the order of the object's properties. */
-export function messageWriter(typeName: string, fields: MessageField[]): Write {
+/**
+ * Writes a message's fields in the order of the list, whatever the order of the object's properties. `check` is
+ * then given the values that were written, in that order.
+ */
+export function messageWriter(
+  typeName: string,
+  fields: MessageField[],
+  check?: (...values: unknown[]) => void,
+): Write {
   const indexes = indexesByName(fields);
   const labels = fields.map(() => '');
   for (const [name, index] of indexes)
@@ -80,6 +88,7 @@ export function messageWriter(typeName: string, fields: MessageField[]): Write {
   const takeValues = each(
     (index, { oneof }) => `
       ${labels[index]}
+        if (value === null) break;
         if (key${index} !== undefined) throw new Misfit('is given under two of its names', [key]);
         ${oneof === undefined ? '' : `oneof${oneofs.indexOf(oneof)} = choose(oneof${oneofs.indexOf(oneof)}, key);`}
         key${index} = key;
@@ -98,16 +107,17 @@ export function messageWriter(typeName: string, fields: MessageField[]): Write {
     let step${each((index) => `, key${index}, value${index}`)}${oneofs.map((_, at) => `, oneof${at}`).join('')};
     for (const key in given) {
       const value = given[key];
-      if (value === undefined || value === null) continue;
+      if (value === undefined) continue;
       switch (key) {${takeValues}
         default: refuseKey(key);
       }
     }
     try {${writeValues}
-      return at;
     } catch (thrown) {
       throw within(step, thrown);
     }
+    ${check ? `check(${each((index) => `value${index},`)});` : ''}
+    return at;
   }`;
 
   return generate(
@@ -117,6 +127,7 @@ export function messageWriter(typeName: string, fields: MessageField[]): Write {
       Misfit,
       within,
       isZero,
+      check,
       readInstance: instanceReader(typeName, (name) => indexes.has(name)),
       choose(chosen: string | undefined, key: string): string {
         if (chosen === undefined) return key;

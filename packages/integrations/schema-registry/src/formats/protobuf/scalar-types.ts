@@ -1,12 +1,10 @@
+import { smallFirst } from '../generate';
 import { isObject, refuse } from '../misfit';
 import {
   bytesOf,
   int32,
-  type Write,
   writeBoolean,
   writeDouble,
-  writeFixed32,
-  writeFixed64,
   writeFloat,
   writeRaw,
   writeText,
@@ -15,6 +13,7 @@ import {
   writeZigzag32,
   writeZigzag64,
 } from '../scalars';
+import type { Slab, Write } from '../slab';
 
 export const WireType = { varint: 0, fixed64: 1, length: 2, groupStart: 3, groupEnd: 4, fixed32: 5 } as const;
 
@@ -49,19 +48,26 @@ function bigint64(value: unknown, isSigned: boolean): bigint {
 }
 
 /** A negative number is written as its 64-bit two's complement, even in an int32 or an enum. */
-export const writeSigned = (number: number | bigint, slab: Buffer, at: number): number =>
+const writeSigned = (number: number | bigint, slab: Slab, at: number): number =>
   writeVarint64(number < 0 ? BigInt.asUintN(64, BigInt(number)) : number, slab, at);
 
 const varint = (write: Write): Encoding => ({ wireType: WireType.varint, write });
 
 const fixed32 = (check: (value: unknown) => number): Encoding => ({
   wireType: WireType.fixed32,
-  write: (value, slab, at) => writeFixed32(check(value), slab, at),
+  write(value, slab, at) {
+    slab.viewUpTo(at + 4).setInt32(at, check(value), true);
+    return at + 4;
+  },
 });
 
 const fixed64 = (isSigned: boolean): Encoding => ({
   wireType: WireType.fixed64,
-  write: (value, slab, at) => writeFixed64(BigInt(integer64(value, isSigned)), slab, at),
+  write(value, slab, at) {
+    const bits = BigInt(integer64(value, isSigned));
+    slab.viewUpTo(at + 8).setBigInt64(at, bits, true);
+    return at + 8;
+  },
 });
 
 export const SCALAR_TYPES = new Map<string, Encoding>(
@@ -81,7 +87,7 @@ export const SCALAR_TYPES = new Map<string, Encoding>(
     double: { wireType: WireType.fixed64, write: writeDouble },
     string: {
       wireType: WireType.length,
-      write: (value, slab, at) => writeText(value, slab, at, writeVarint32),
+      write: (value, slab, at) => writeText(value, slab, at, 1),
     },
     bytes: {
       wireType: WireType.length,
@@ -92,6 +98,12 @@ export const SCALAR_TYPES = new Map<string, Encoding>(
     },
   } satisfies Record<string, Encoding>),
 );
+
+/** The encoding for one field of a scalar type, or undefined for any other type. */
+export function scalarEncoding(type: string): Encoding | undefined {
+  const shared = SCALAR_TYPES.get(type);
+  return shared && /^u?int/.test(type) ? varint(smallFirst(writeVarint32, shared.write)) : shared;
+}
 
 export function enumEncoding(values: Record<string, number>): Encoding {
   const numbers = new Map<unknown, number>(Object.entries(values));

@@ -2,13 +2,14 @@
 // an enum's name as 0. The writers here write each value exactly, or refuse it and name its field.
 import type { Field, MapField, ReflectionObject, Type } from 'protobufjs';
 import { eachItem } from '../generate';
-import { Misfit } from '../misfit';
-import type { Write } from '../scalars';
+import type { Write } from '../slab';
 import { asGroup, mapField, packedField, singleField, tagOf, withLength } from './field-writers';
 import type { Library } from './files';
-import { type MessageField, messageWriter } from './message-writer';
-import { type Encoding, enumEncoding, SCALAR_TYPES, WireType } from './scalar-types';
+import { isGroup } from './groups';
+import type { MessageField } from './message-writer';
+import { type Encoding, enumEncoding, SCALAR_TYPES, scalarEncoding, WireType } from './scalar-types';
 import { fullNameOf, type Symbols } from './symbols';
+import { checkedMessageWriter } from './well-known';
 
 type Feature = 'field_presence' | 'repeated_field_encoding' | 'message_encoding';
 
@@ -21,38 +22,11 @@ function featureOf(declaration: ReflectionObject | null, feature: Feature): stri
   );
 }
 
-/** The type that a `group` statement declares. */
-export const isGroup = (type: ReflectionObject): boolean => 'group' in type && type.group === true;
-
 /** The field that a `group` statement declares. Any other field of the same type is written with a length. */
 const isGroupField = (field: Field, type: Type | undefined): boolean =>
   type?.parent === field.parent && isGroup(type) && field.name.toLowerCase() === type.name.toLowerCase();
 
 const ruleOf = (field: Field) => (field as Field & { rule?: string }).rule;
-
-const [FIRST_MS, LAST_MS] = ['0001-01-01T00:00:00.000Z', '9999-12-31T23:59:59.999Z'].map(Date.parse);
-
-function toTimestamp(value: unknown): unknown {
-  if (!(value instanceof Date)) return value;
-  const ms = value.getTime();
-  if (Number.isNaN(ms)) throw new Misfit('is an invalid Date');
-  if (ms < FIRST_MS || ms > LAST_MS)
-    throw new Misfit('is outside the years 1 to 9999, which a Timestamp holds');
-  const seconds = Math.floor(ms / 1000);
-  return { seconds, nanos: (ms - seconds * 1000) * 1e6 };
-}
-
-/** Adds what two of Google's types need beyond their fields. */
-function wellKnownWriter(typeName: string, writeFields: Write): Write {
-  if (typeName === 'google.protobuf.Timestamp')
-    return (value, slab, at) => writeFields(toTimestamp(value), slab, at);
-  if (typeName !== 'google.protobuf.Value') return writeFields;
-  return (value, slab, at) => {
-    const end = writeFields(value, slab, at);
-    if (end === at) throw new Misfit('is a Value with no kind. For a null, pass { nullValue: 0 }');
-    return end;
-  };
-}
 
 /** Resolves every type that the message reaches, so that one which is missing fails now and not at a record. */
 export function protobufWriter(library: Library, symbols: Symbols, root: Type): Write {
@@ -65,7 +39,7 @@ export function protobufWriter(library: Library, symbols: Symbols, root: Type): 
     // protobufjs copies an extension into the message that it takes to be meant.
     const own = type.fieldsArray.filter((field) => !field.declaringField);
     const fields = [...own, ...symbols.extensionsOf(type)].sort((a, b) => a.id - b.id);
-    const write: Write = wellKnownWriter(fullNameOf(type), messageWriter(type.name, fields.map(describe)));
+    const write: Write = checkedMessageWriter(fullNameOf(type), type.name, fields.map(describe));
     known.set(type, write);
     return write;
   }
@@ -95,7 +69,7 @@ export function protobufWriter(library: Library, symbols: Symbols, root: Type): 
   }
 
   function encodingOf(field: Field, mayBeGroup: boolean): Encoding {
-    const scalar = SCALAR_TYPES.get(field.type);
+    const scalar = scalarEncoding(field.type);
     if (scalar) return scalar;
     const type = symbols.typeOf(field);
     if (type instanceof library.Enum) return enumEncoding(type.values);
