@@ -509,3 +509,14 @@ it('refuses to fill in a default whose digits would change', async () => {
   );
   await expectVerdicts(schema('9007199254740993'), [{}], []);
 });
+
+it('refuses a cycle before it has filled the memory, and takes a deep value that repeats a part', async () => {
+  const serialize = await serializer('jsonSchema', {});
+  let laps = 0;
+  const cycle = { lap: { toJSON: () => ++laps } };
+  cycle.next = [cycle];
+  expectMismatches(serialize, [[cycle, []]]);
+  expect(laps).toBeLessThan(20);
+  const part = {};
+  await expectVerdicts({}, [Array.from({ length: 100 }).reduce((next) => ({ part, next }), part)], []);
+});

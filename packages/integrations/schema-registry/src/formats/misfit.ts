@@ -33,6 +33,9 @@ export class Misfit {
   ) {}
 }
 
+/** Thrown where a value is met again within itself. */
+export class Cycle {}
+
 export function refuse(expected: string, value: unknown): never {
   throw new Misfit(mustBe(expected, value));
 }
@@ -47,5 +50,7 @@ export function within(step: string | number, thrown: unknown): unknown {
 export function toError(thrown: unknown, id: number): unknown {
   if (thrown instanceof Misfit) return mismatch(id, thrown.path, thrown.problem);
   const isOverflow = thrown instanceof RangeError && thrown.message.includes('call stack');
-  return isOverflow ? mismatch(id, [], 'contains itself, or is nested too deeply') : thrown;
+  return isOverflow || thrown instanceof Cycle
+    ? mismatch(id, [], 'contains itself, or is nested too deeply')
+    : thrown;
 }

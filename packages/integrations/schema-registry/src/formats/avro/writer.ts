@@ -1,6 +1,7 @@
 // The writers here write each value exactly, or refuse it and name its field.
 import { eachItem, generate, smallFirst } from '../generate';
 import { type Fields, hasFields, isObject, Misfit, ownEntries, refuse, within } from '../misfit';
+import { recursive } from '../recursion';
 import { bytesOf, writeRaw, writeZigzag32 } from '../scalars';
 import type { Write } from '../slab';
 import type { CustomTypes } from './custom-types';
@@ -11,8 +12,7 @@ import { type AvroType, type RecordType, shortName } from './schema';
 import { unionWriter } from './union';
 
 export function avroWriter(root: AvroType, customs: CustomTypes, alwaysWraps: boolean): Write {
-  /** The writers of the records met so far, because a record may contain itself. */
-  const known = new Map<AvroType, Write>();
+  const recordWriterOf = recursive((type: RecordType) => recordWriter(type, writerOf));
 
   function writerOf(type: AvroType): Write {
     const write = underlyingWriter(type);
@@ -22,13 +22,8 @@ export function avroWriter(root: AvroType, customs: CustomTypes, alwaysWraps: bo
 
   function underlyingWriter(type: AvroType): Write {
     switch (type.kind) {
-      case 'record': {
-        if (known.has(type)) return known.get(type) as Write;
-        known.set(type, (value, slab, at) => write(value, slab, at));
-        const write = recordWriter(type, writerOf);
-        known.set(type, write);
-        return write;
-      }
+      case 'record':
+        return recordWriterOf(type);
       case 'enum':
         return enumWriter(type.symbols);
       case 'fixed':

@@ -3,6 +3,7 @@
 // it is, and a copy of an object or an array.
 import { generate, smallFirst } from '../generate';
 import { type Fields, isObject, refuse } from '../misfit';
+import { recursive } from '../recursion';
 import { writeUtf8 } from '../scalars';
 import type { Write } from '../slab';
 import { arrayWriter, objectWriter, type WriteMember } from './containers';
@@ -24,6 +25,15 @@ const IS_PLAIN: Record<JsonType, string> = {
 };
 const TYPES = Object.keys(IS_PLAIN) as JsonType[];
 
+/** The keywords of objects and arrays that the writers check. ajv has checked the types of their values. */
+interface Shape {
+  properties?: Fields;
+  required?: unknown[];
+  additionalProperties?: unknown;
+  items?: unknown;
+  minItems?: number;
+  maxItems?: number;
+}
 const OBJECT_KEYWORDS = ['properties', 'required', 'additionalProperties'];
 const ARRAY_KEYWORDS = ['items', 'minItems', 'maxItems'];
 
@@ -36,8 +46,8 @@ function scalarWriterOf(type: JsonType): Write {
 }
 
 export function jsonWriter(validator: Validator): Write {
-  /** The writers of the objects and arrays met so far, because a schema may contain itself. */
-  const known = { object: new Map<unknown, Write>(), array: new Map<unknown, Write>() };
+  const objectWriterOf = recursive((schema) => containerWriter(schema, 'object'));
+  const arrayWriterOf = recursive((schema) => containerWriter(schema, 'array'));
 
   function writerOf(given: unknown): WriteMember {
     const schema = isObject(given) ? given : given !== false;
@@ -50,15 +60,8 @@ export function jsonWriter(validator: Validator): Write {
 
   /** The writer of one type of value, which the schema admits. */
   function typeWriter(schema: unknown, type: JsonType): Write {
-    if (type !== 'object' && type !== 'array') return scalarWriter(schema, type);
-    if (known[type].has(schema)) return known[type].get(schema) as Write;
-    known[type].set(schema, (value, slab, at) => write(value, slab, at));
-    const write = containerWriter(schema, type);
-    known[type].set(schema, write);
-    return write;
-  }
-
-  function scalarWriter(schema: unknown, type: JsonType): Write {
+    if (type === 'object') return objectWriterOf(schema);
+    if (type === 'array') return arrayWriterOf(schema);
     const write = scalarWriterOf(type);
     if (schema === true) return write;
     const validate = validator.compile(schema);
@@ -71,19 +74,8 @@ export function jsonWriter(validator: Validator): Write {
   function containerWriter(schema: unknown, type: 'object' | 'array'): Write {
     const keywords = type === 'object' ? OBJECT_KEYWORDS : ARRAY_KEYWORDS;
     if (validator.checksOf(schema, type).some((one) => !keywords.includes(one))) return copyingWriter(schema);
-    const {
-      properties = {},
-      required = [],
-      additionalProperties,
-      items,
-      minItems,
-      maxItems,
-    } = (isObject(schema) ? schema : {}) as Fields & {
-      properties?: Fields;
-      required?: unknown[];
-      minItems?: number;
-      maxItems?: number;
-    };
+    const shape: Shape = isObject(schema) ? schema : {};
+    const { properties = {}, required = [], additionalProperties, items, minItems, maxItems } = shape;
     if (type === 'array')
       return Array.isArray(items) ? copyingWriter(schema) : arrayWriter(writerOf(items), minItems, maxItems);
     const requiredNames = new Set(required.map(String));

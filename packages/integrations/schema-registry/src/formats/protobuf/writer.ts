@@ -2,6 +2,7 @@
 // an enum's name as 0. The writers here write each value exactly, or refuse it and name its field.
 import type { Field, MapField, ReflectionObject, Type } from 'protobufjs';
 import { eachItem } from '../generate';
+import { recursive } from '../recursion';
 import type { Write } from '../slab';
 import { asGroup, mapField, packedField, singleField, tagOf, withLength } from './field-writers';
 import type { Library } from './files';
@@ -30,19 +31,12 @@ const ruleOf = (field: Field) => (field as Field & { rule?: string }).rule;
 
 /** Resolves every type that the message reaches, so that one which is missing fails now and not at a record. */
 export function protobufWriter(library: Library, symbols: Symbols, root: Type): Write {
-  /** The writers of the messages met so far, because a message may contain itself. */
-  const known = new Map<Type, Write>();
-
-  function writerOf(type: Type): Write {
-    if (known.has(type)) return known.get(type) as Write;
-    known.set(type, (value, slab, at) => write(value, slab, at));
+  const writerOf = recursive((type: Type) => {
     // protobufjs copies an extension into the message that it takes to be meant.
     const own = type.fieldsArray.filter((field) => !field.declaringField);
     const fields = [...own, ...symbols.extensionsOf(type)].sort((a, b) => a.id - b.id);
-    const write: Write = checkedMessageWriter(fullNameOf(type), type.name, fields.map(describe));
-    known.set(type, write);
-    return write;
-  }
+    return checkedMessageWriter(fullNameOf(type), type.name, fields.map(describe));
+  });
 
   const messageOf = (field: Field): Type | undefined => {
     const type = SCALAR_TYPES.has(field.type) ? undefined : symbols.typeOf(field);
