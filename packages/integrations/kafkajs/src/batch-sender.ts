@@ -7,7 +7,7 @@ import type { PartitionMetadata, RecordMetadata } from './types';
 /** Indexed by `CompressionTypes`. */
 const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
 
-/** A program may use new topics without end. An object that was dropped is simply made again. */
+/** Bounds the cache of `Topic` objects, because a program may keep using new topics. An evicted one is made again. */
 const MAX_KEPT_TOPICS = 16_384;
 
 /** The part of a call that goes to one topic. */
@@ -113,7 +113,7 @@ function summarize({ topic, messages }: Part, deliveries: Delivery[]): RecordMet
   return [...byPartition.values()].sort((a, b) => a.partition - b.partition);
 }
 
-/** A program retries a whole call, so `written` and `outcomes` must speak for all of its topics. */
+/** A program retries a whole call, so `written` and `outcomes` must cover all of its topics. */
 function failureOfCall(parts: Part[], results: PromiseSettledResult<Delivery[]>[]): ProducerError {
   const errors: ProducerError[] = results.flatMap((result) =>
     result.status === 'rejected' ? result.reason : [],

@@ -44,7 +44,7 @@ export class Instrumentation {
     this.#emitter.emit(type, { id: this.#eventCount++, type, timestamp: Date.now(), payload });
   }
 
-  /** Reports one call as a request. In KafkaJS the two are the same; here the sender merges calls. */
+  /** Reports one call as a request. KafkaJS sends a request for each call, but millrace merges calls. */
   async observe<T>(origin: { broker: string; clientId: string }, call: () => Promise<T>): Promise<T> {
     const createdAt = Date.now();
     const correlationId = this.#callCount++;

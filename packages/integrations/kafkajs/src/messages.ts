@@ -2,12 +2,12 @@ import type * as millrace from 'millrace';
 import { KafkaJSNonRetriableError } from './errors';
 import type { IHeaders, Message, TopicMessages } from './types';
 
-/** A message in millrace's form. The caller's own goes along, because a partitioner may read any property of it. */
+/** A message in millrace's form. The original is kept too, because a partitioner may read any property of it. */
 export type ConvertedMessage = millrace.Message & { timestamp: number; original: Message };
 
 /**
  * Converts a call's messages, and groups them by topic. It refuses what KafkaJS refuses before it sends anything,
- * but its errors quote no message.
+ * but its errors never quote a message's contents.
  */
 export function convertBatch(batch: TopicMessages[]): Map<string, ConvertedMessage[]> {
   const nowMs = Date.now();

@@ -7,7 +7,7 @@ import type { KafkaConfig, ProducerConfig } from './types';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const DEFAULT_REQUEST_TIMEOUT_MS = 30_000;
-/** KafkaJS checks the age of metadata only as it sends, so 0 works there. A timer that short would spin. */
+/** KafkaJS checks the age of metadata only as it sends, so it allows 0. millrace uses a timer, which would then spin. */
 const LEAST_METADATA_AGE_MS = 100;
 
 /** KafkaJS checks no number, so programs pass text from the environment, fractions, Infinity, null and NaN. */
@@ -16,7 +16,7 @@ export function toMilliseconds(given: unknown, leastMs: number): number | undefi
   return Number.isNaN(ms) ? undefined : Math.min(Math.max(Math.ceil(ms), leastMs), LONGEST_TIMER_MS);
 }
 
-/** Takes text from the environment too. Null or empty text must not pass for 0, which awaits no acknowledgement. */
+/** Takes text from the environment too. Null or empty text must not become 0, which means no acknowledgement. */
 export function toAcks(given: unknown): number {
   const text = `${given ?? -1}`;
   if (/^(-1|0|1)$/.test(text)) return Number(text);

@@ -4,7 +4,7 @@ import type { ICustomPartitioner, PartitionMetadata } from './types';
 const SEED = 0x9747b28c;
 const MIXER = 0x5bd1e995;
 
-/** MurmurHash2, with the two details in which KafkaJS 1 departed from it left open. */
+/** MurmurHash2. The parameters are the two details in which KafkaJS 1 departs from it. */
 function murmur2(multiply: (a: number, b: number) => number, countWords: (words: number) => number) {
   return (key: Uint8Array): number => {
     // Bytes beyond the key's end count as zero.
@@ -21,7 +21,7 @@ function murmur2(multiply: (a: number, b: number) => number, countWords: (words:
 }
 
 const javaHash = murmur2(Math.imul, Math.floor);
-/** Loses low bits in floating point, and mixes a last partial word twice. Stored data depends on both. */
+/** KafkaJS 1 loses low bits in floating point, and mixes a last partial word twice. Keys' partitions depend on both. */
 const legacyHash = murmur2((a, b) => a * b, Math.ceil);
 
 /** Kept for each list, because a topic may have thousands of partitions and the list changes only with the metadata. */
@@ -31,14 +31,14 @@ const candidatesByList = new WeakMap<PartitionMetadata[], PartitionMetadata[]>()
 function candidatesAmong(partitions: PartitionMetadata[]): PartitionMetadata[] {
   let candidates = candidatesByList.get(partitions);
   if (!candidates) {
-    const led = partitions.filter(({ leader }) => leader >= 0);
-    candidates = led.length > 0 ? led : partitions;
+    const withLeader = partitions.filter(({ leader }) => leader >= 0);
+    candidates = withLeader.length > 0 ? withLeader : partitions;
     candidatesByList.set(partitions, candidates);
   }
   return candidates;
 }
 
-/** An explicit partition comes first, then the key's hash. Other messages take the led partitions in turn. */
+/** An explicit partition comes first, then the key's hash. Other messages rotate over the partitions that have a leader. */
 function partitionerWith(hash: (key: Uint8Array) => number): ICustomPartitioner {
   return () => {
     const turns = new Map<string, number>();

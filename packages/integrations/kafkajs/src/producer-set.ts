@@ -33,14 +33,14 @@ export class ProducerSet {
     } catch (thrown) {
       const error = thrown as ProducerError;
       if (error.code === 'CONNECTION_FAILED') await this.#checkSsl();
-      // To KafkaJS, a broker that never answered is a connection's failure and not a request's.
+      // KafkaJS reports a broker that never answered as a connection error, and not as a request timeout.
       throw error.code === 'TIMEOUT' ? Object.assign(error, { code: 'CONNECTION_FAILED' }) : error;
     }
   }
 
   /**
-   * millrace takes a bad answer of an `ssl` function for a passing fault. Given the same as an object, it throws
-   * `INVALID_OPTION`, which spares the program all its retries.
+   * millrace retries when an `ssl` function returns invalid options. Given them as an object it throws
+   * `INVALID_OPTION`, so this check lets `connect` fail at once.
    */
   async #checkSsl(): Promise<void> {
     const { brokers, ssl } = this.#options;

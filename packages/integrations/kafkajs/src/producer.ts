@@ -34,7 +34,7 @@ export function createKafkaJSProducer(client: KafkaConfig, config: ProducerConfi
   const partitioner = choosePartitioner(config.createPartitioner);
   const instrumentation = new Instrumentation(logger);
   let producers: ProducerSet | null = null;
-  /** The set of the latest attempt to connect, whose figures outlast it. */
+  /** The producers of the latest attempt to connect. `stats` reads them even after they have closed. */
   let latest: ProducerSet | null = null;
   /** The set whose transaction is open, if one is. A new set starts with none. */
   let transacting: ProducerSet | null = null;

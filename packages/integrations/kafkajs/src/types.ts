@@ -133,7 +133,7 @@ export interface RecordMetadata {
   logStartOffset?: string;
   /** Never set. KafkaJS sets it only for brokers older than 0.11. */
   offset?: string;
-  /** Never set, as `offset`. */
+  /** Never set, for the same reason as `offset`. */
   timestamp?: string;
 }
 

@@ -75,7 +75,7 @@ function sendAttributes(topic: string): Attributes {
   };
 }
 
-/** Unlike a tracer, a meter does not follow a global provider that is registered later, so this does. */
+/** Unlike a tracer, a meter ignores a global provider that is registered later, so each use checks for one. */
 function instrumentsOf(chosen: MeterProvider | undefined) {
   let current = createInstruments(chosen ?? metrics.getMeterProvider());
   return () => {

@@ -13,7 +13,7 @@ export function registryError(
 export const invalidOption = (message: string) => registryError('INVALID_OPTION', message);
 
 /** `problem` completes a sentence about the field. It never quotes the value, which may be private. */
-export function mismatch(schemaId: number, path: Path, problem: string): RegistryError {
+export function mismatchError(schemaId: number, path: Path, problem: string): RegistryError {
   const field = path.length === 0 ? 'it' : `its field ${showPath(path)}`;
   const message = `The value does not fit schema ${schemaId}: ${field} ${problem}.`;
   return registryError('SCHEMA_MISMATCH', message, { path });

@@ -18,7 +18,7 @@ export interface Answer {
 const CONTENT_TYPE = 'application/vnd.schemaregistry.v1+json';
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 5000;
-/** A server that is silent for this part of the deadline is given up, which leaves time to try another. */
+/** An attempt ends if the server is silent for this share of the timeout, which leaves time to try another. */
 const SILENCE_SHARE = 1 / 3;
 const MAX_ANSWER_BYTES = 64 * 2 ** 20;
 const MAX_QUOTED_CHARACTERS = 1000;

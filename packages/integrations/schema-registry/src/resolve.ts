@@ -60,7 +60,7 @@ function textOf(schema: unknown, format: Format): Promise<string> {
   return asSchema(format, () => format.toText(typeof text === 'string' ? text.replace(/^\uFEFF/, '') : text));
 }
 
-/** Blames the schema for whatever a parser throws. */
+/** Reports whatever a parser throws as `INVALID_SCHEMA`. */
 async function asSchema<T>(format: Format, read: () => T | Promise<T>): Promise<T> {
   try {
     return await read();

@@ -13,7 +13,7 @@ interface Rule {
 export interface RuleSet {
   domainRules?: Rule[] | null;
   encodingRules?: Rule[] | null;
-  /** Who runs the rules. */
+  /** Whether clients, gateways or servers run the rules. */
   enableAt?: string | null;
 }
 

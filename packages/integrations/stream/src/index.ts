@@ -28,7 +28,7 @@ type Done = (error?: Error | null) => void;
 class TopicStream<Chunk, V, K> extends Writable {
   readonly #topic: Topic<V, K>;
   readonly #toMessage: WriteStreamOptions<Chunk, V, K>['toMessage'];
-  /** Gives up this stream's place in the queue for room. */
+  /** Ends this stream's wait for room in the producer's buffer. */
   readonly #stopWaiting = new AbortController();
   #unacknowledged = 0;
   #finish: Done | null = null;
@@ -38,7 +38,7 @@ class TopicStream<Chunk, V, K> extends Writable {
     super({ objectMode: true, signal });
     this.#topic = topic;
     this.#toMessage = toMessage;
-    // Corked or queued chunks go as one run. Those for `toMessage` cannot, since it may reuse one object or buffer.
+    // Corked or queued chunks are appended together, except with `toMessage`, which may reuse one object or buffer.
     if (!toMessage)
       this._writev = (queued, done) =>
         this.#append(
@@ -70,7 +70,7 @@ class TopicStream<Chunk, V, K> extends Writable {
     done(error);
   }
 
-  /** Appends the messages from an index on, and waits for room whenever none is taken. */
+  /** Appends the messages from an index on, and waits whenever the buffer is full. */
   #append(messages: Message<V, K>[], from: number, done: Done): void {
     let next = from;
     try {

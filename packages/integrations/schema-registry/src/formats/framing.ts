@@ -1,4 +1,4 @@
-import { toError } from './misfit';
+import { toError } from './mismatch';
 import { Slab, type Write } from './slab';
 
 /** Confluent's header: a zero byte, and the schema's id in four big-endian bytes. */

@@ -1,4 +1,4 @@
-import { refuse, within } from './misfit';
+import { refuse, within } from './mismatch';
 import type { Write } from './slab';
 
 let generated = 0;

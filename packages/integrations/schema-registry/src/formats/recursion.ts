@@ -1,4 +1,4 @@
-import { Cycle } from './misfit';
+import { Cycle } from './mismatch';
 import type { Write } from './slab';
 
 /** Few values are nested more deeply, so only from here on is a cycle sought. */

@@ -1,5 +1,5 @@
 // The encodings that the formats share. Those that take an unknown value check it first.
-import { Misfit, refuse } from './misfit';
+import { Mismatch, refuse } from './mismatch';
 import type { Slab } from './slab';
 
 /** Up to here, a number's zigzag form is exact as a double. */
@@ -67,7 +67,7 @@ export function writeBoolean(value: unknown, slab: Slab, at: number): number {
 export function writeFloat(value: unknown, slab: Slab, at: number): number {
   if (typeof value !== 'number') refuse('a number', value);
   if (Number.isFinite(value) && !Number.isFinite(Math.fround(value))) {
-    throw new Misfit('is too large for a float, and would be stored as infinity');
+    throw new Mismatch('is too large for a float, and would be stored as infinity');
   }
   slab.viewUpTo(at + 4).setFloat32(at, value, true);
   return at + 4;
@@ -102,7 +102,7 @@ function writeLongText(text: string, slab: Slab, at: number, lengthFactor: numbe
   const start = at + varintBytes(text.length * lengthFactor);
   const end = writeUtf8(text, slab, start);
   if (end - start !== text.length && !text.isWellFormed()) {
-    throw new Misfit('holds half of a surrogate pair, which UTF-8 cannot store. Call toWellFormed() on it');
+    throw new Mismatch('holds half of a surrogate pair, which UTF-8 cannot store. Call toWellFormed() on it');
   }
   return writeLengthBefore((end - start) * lengthFactor, slab, at, start, end);
 }

@@ -2,7 +2,7 @@
 // encoder changes some: it flips the sign of a long below -2^52, for one.
 import type { Type, types } from 'avsc';
 import { missingPackage } from '../format';
-import { Misfit, refuse } from '../misfit';
+import { Mismatch, refuse } from '../mismatch';
 import type { AvroType } from './schema';
 
 /** Turns a value of the program's into one of the underlying type. */
@@ -78,7 +78,7 @@ function guarded(typeName: string, convert: Convert): Convert {
       converted = convert(value);
     } catch {
       // The conversion's own error may quote the value.
-      throw new Misfit(`was refused by the conversion of ${typeName}`);
+      throw new Mismatch(`was refused by the conversion of ${typeName}`);
     }
     return converted ?? refuse(typeName, value);
   };

@@ -1,4 +1,4 @@
-import { hasFields, Misfit, refuse } from '../misfit';
+import { hasFields, Mismatch, refuse } from '../mismatch';
 import { writeZigzag32 } from '../scalars';
 import { encoded } from '../slab';
 import { PRIMITIVE_WRITERS } from './primitives';
@@ -16,16 +16,16 @@ export function encodeDefault(type: AvroType, json: unknown): Buffer | undefined
   try {
     return encode(type, json);
   } catch (thrown) {
-    if (thrown instanceof Misfit) return undefined;
+    if (thrown instanceof Mismatch) return undefined;
     throw thrown;
   }
 }
 
 function encode(type: AvroType, json: unknown): Buffer {
-  const misfit = () => refuse(type.kind, json);
+  const refuseDefault = () => refuse(type.kind, json);
   switch (type.kind) {
     case 'record':
-      if (!hasFields(json)) return misfit();
+      if (!hasFields(json)) return refuseDefault();
       return Buffer.concat(
         type.fields.map((field) =>
           encode(field.type, Object.hasOwn(json, field.name) ? json[field.name] : field.default),
@@ -37,24 +37,26 @@ function encode(type: AvroType, json: unknown): Buffer {
         const bytes = encodeDefault(branch, json);
         if (bytes) return Buffer.concat([varint(index), bytes]);
       }
-      return misfit();
+      return refuseDefault();
     case 'array':
-      return Array.isArray(json) ? block(json.map((item) => encode(type.item, item))) : misfit();
+      return Array.isArray(json) ? block(json.map((item) => encode(type.item, item))) : refuseDefault();
     case 'map':
-      if (!hasFields(json)) return misfit();
+      if (!hasFields(json)) return refuseDefault();
       return block(
         Object.entries(json).map(([key, item]) =>
           Buffer.concat([encoded(PRIMITIVE_WRITERS.string, key), encode(type.item, item)]),
         ),
       );
     case 'enum':
-      return type.symbols.includes(json as string) ? varint(type.symbols.indexOf(json as string)) : misfit();
+      return type.symbols.includes(json as string)
+        ? varint(type.symbols.indexOf(json as string))
+        : refuseDefault();
     case 'fixed':
     case 'bytes': {
       // Each character stands for one byte.
-      if (typeof json !== 'string' || /[^\0-\xff]/.test(json)) return misfit();
+      if (typeof json !== 'string' || /[^\0-\xff]/.test(json)) return refuseDefault();
       const bytes = Buffer.from(json, 'latin1');
-      if (type.kind === 'fixed') return bytes.length === type.size ? bytes : misfit();
+      if (type.kind === 'fixed') return bytes.length === type.size ? bytes : refuseDefault();
       return encoded(PRIMITIVE_WRITERS.bytes, bytes);
     }
     case 'float':

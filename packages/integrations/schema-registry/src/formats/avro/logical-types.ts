@@ -1,5 +1,5 @@
 import { type Decimal, parseDecimal, rescaled } from '../decimal';
-import { Misfit } from '../misfit';
+import { Mismatch } from '../mismatch';
 import { writeZigzag32 } from '../scalars';
 import { encoded } from '../slab';
 import { PRIMITIVE_WRITERS } from './primitives';
@@ -24,7 +24,7 @@ function fromDate(convert: (ms: number) => unknown): Standard {
     takes: 'date',
     convert(value) {
       if (!(value instanceof Date)) return value;
-      if (Number.isNaN(value.getTime())) throw new Misfit('is an invalid Date');
+      if (Number.isNaN(value.getTime())) throw new Mismatch('is an invalid Date');
       return convert(value.getTime());
     },
   };
@@ -37,25 +37,25 @@ const fromString = (convert: (text: string) => unknown): Standard => ({
 
 function toDays(ms: number): number {
   if (ms % DAY_MS === 0) return ms / DAY_MS;
-  throw new Misfit("is a date, so its Date must be at midnight in UTC, as new Date('2025-01-31') is");
+  throw new Mismatch("is a date, so its Date must be at midnight in UTC, as new Date('2025-01-31') is");
 }
 
 function toTicks(ms: number, ticksInMs: number): number | bigint {
   if (Number.isSafeInteger(ms * ticksInMs)) return ms * ticksInMs;
   const ticks = BigInt(ms) * BigInt(ticksInMs);
   if (ticks === BigInt.asIntN(64, ticks)) return ticks;
-  throw new Misfit('is too far from 1970 for a timestamp in nanoseconds');
+  throw new Mismatch('is too far from 1970 for a timestamp in nanoseconds');
 }
 
 function refuseLocal(): never {
-  throw new Misfit(
+  throw new Mismatch(
     'is a local timestamp, and a Date does not say in which time zone to read it. Pass a number',
   );
 }
 
 function toDecimal(text: string): Decimal {
   const decimal = parseDecimal(text);
-  if (!decimal) throw new Misfit('must be a decimal number, such as "-12.50"');
+  if (!decimal) throw new Mismatch('must be a decimal number, such as "-12.50"');
   return decimal;
 }
 
@@ -78,9 +78,9 @@ function decimalType({ precision, scale = 0 }: AvroType['attributes'], size?: nu
   if (!isWhole || precision < 1 || precision > mostDigits || scale < 0 || scale > precision) return undefined;
   return fromString((text) => {
     const unscaled = rescaled(toDecimal(text), scale);
-    if (unscaled === undefined) throw new Misfit(`may have at most ${scale} digits after the point`);
+    if (unscaled === undefined) throw new Mismatch(`may have at most ${scale} digits after the point`);
     if (`${unscaled < 0n ? -unscaled : unscaled}`.length > precision) {
-      throw new Misfit(`may have at most ${precision - scale} digits before the point`);
+      throw new Mismatch(`may have at most ${precision - scale} digits before the point`);
     }
     return twosComplement(unscaled, size);
   });
@@ -96,7 +96,7 @@ function toBigDecimal(text: string): Buffer {
 
 function toUuid(text: string): Buffer {
   if (!/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text))
-    throw new Misfit('must be a UUID, with its hyphens');
+    throw new Mismatch('must be a UUID, with its hyphens');
   return Buffer.from(text.replaceAll('-', ''), 'hex');
 }
 

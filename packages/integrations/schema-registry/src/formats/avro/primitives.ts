@@ -1,4 +1,4 @@
-import { refuse } from '../misfit';
+import { refuse } from '../mismatch';
 import {
   bytesOf,
   int32,

@@ -1,7 +1,7 @@
 // Reads Avro schemas by the rules of Apache Avro for Java, which is what registries and most consumers run.
 // avsc resolves some names otherwise, and refuses many schemas that a registry holds.
 import { isDeepStrictEqual } from 'node:util';
-import { type Fields, isObject } from '../misfit';
+import { type Fields, isObject } from '../mismatch';
 
 const PRIMITIVES = ['null', 'boolean', 'int', 'long', 'float', 'double', 'string', 'bytes'] as const;
 export type Primitive = (typeof PRIMITIVES)[number];

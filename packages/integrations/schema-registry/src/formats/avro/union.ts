@@ -1,6 +1,6 @@
 // A branch is chosen by the kind of the value, or by name. No conversion is tried to see whether it succeeds,
 // because many succeed with anything: `new Date` takes a null, and the text "order 12".
-import { type Fields, hasFields, Misfit, refuse, within } from '../misfit';
+import { type Fields, hasFields, Mismatch, refuse, within } from '../mismatch';
 import { writeZigzag32 } from '../scalars';
 import type { Slab, Write } from '../slab';
 import { standardOf } from './logical-types';
@@ -93,13 +93,13 @@ export function unionWriter(branches: Branch[], alwaysWraps: boolean): Write {
 
   const objectType = branches[byKind.get('object') ?? -1]?.type;
   const fieldNames = new Set(objectType?.kind === 'record' ? objectType.fields.map(({ name }) => name) : []);
-  /** A key that the bare value would keep is never read as the name of a branch. */
+  /** A key of a map, or a field of the record, is never read as the name of a branch. */
   const isKept = (key: string) => objectType?.kind === 'map' || fieldNames.has(key);
   const customs = [...branches.keys()].filter((index) => branches[index].isCustom);
   const hasCustomObject = customs.some((index) => KINDS[branches[index].type.kind] === 'object');
 
   /** Beside a conversion, an instance of a class, or an object with none of the record's fields, may be for either. */
-  const isDoubtful = (value: Fields) =>
+  const couldBeCustom = (value: Fields) =>
     hasCustomObject ||
     (!(value instanceof Map) && (Object.getPrototypeOf(value) ?? Object.prototype) !== Object.prototype) ||
     (objectType.kind === 'record' && !Object.keys(value).some(isKept));
@@ -111,11 +111,11 @@ export function unionWriter(branches: Branch[], alwaysWraps: boolean): Write {
     if (kind === 'null' || kind === 'undefined') return plain;
     if (plain === undefined && customs.length === 1) return customs[0];
     if (plain !== undefined) {
-      // A standard conversion has no better claim to a value than the program's.
-      const isRivalled = kind === 'object' ? isDoubtful(value as Fields) : converted[plain] === kind;
-      if (!isRivalled) return plain;
+      // If both a standard conversion and the program's could take the value, neither is preferred.
+      const isAmbiguous = kind === 'object' ? couldBeCustom(value as Fields) : converted[plain] === kind;
+      if (!isAmbiguous) return plain;
     }
-    throw new Misfit(`could belong to more than one branch, so it must be ${wrappedForms}${remedy}`);
+    throw new Mismatch(`could belong to more than one branch, so it must be ${wrappedForms}${remedy}`);
   }
 
   return (value, slab, at) => {

@@ -1,6 +1,6 @@
 // The writers here write each value exactly, or refuse it and name its field.
 import { eachItem, generate, smallFirst } from '../generate';
-import { type Fields, hasFields, isObject, Misfit, ownEntries, refuse, within } from '../misfit';
+import { type Fields, hasFields, isObject, Mismatch, ownEntries, refuse, within } from '../mismatch';
 import { recursive } from '../recursion';
 import { bytesOf, writeRaw, writeZigzag32 } from '../scalars';
 import type { Write } from '../slab';
@@ -103,7 +103,7 @@ function optionalRecordCheck({ name = '', fields }: RecordType): (value: unknown
       if (isWrapper(value, key)) wrapper = key;
     }
     if (wrapper)
-      throw new Misfit(`is not a field of ${name}. Pass the record without this wrapper`, [wrapper]);
+      throw new Mismatch(`is not a field of ${name}. Pass the record without this wrapper`, [wrapper]);
   };
 }
 
@@ -116,7 +116,7 @@ function enumWriter(symbols: string[]): Write {
 function fixedWriter(size: number): Write {
   return (value, slab, at) => {
     const bytes = bytesOf(value);
-    if (bytes.length !== size) throw new Misfit(`must be ${size} bytes long, but is ${bytes.length}`);
+    if (bytes.length !== size) throw new Mismatch(`must be ${size} bytes long, but is ${bytes.length}`);
     return writeRaw(bytes, slab, at);
   };
 }
@@ -137,7 +137,7 @@ function mapWriter(writeItem: Write): Write {
     const entries = isMap ? [...value] : ownEntries(value);
     if (entries.length > 0) at = writeZigzag32(entries.length, slab, at);
     for (const [key, item] of entries) {
-      if (typeof key !== 'string') throw new Misfit('has a key that is not a string');
+      if (typeof key !== 'string') throw new Mismatch('has a key that is not a string');
       try {
         at = writeItem(item, slab, PRIMITIVE_WRITERS.string(key, slab, at));
       } catch (thrown) {

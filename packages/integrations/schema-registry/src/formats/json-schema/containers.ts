@@ -1,7 +1,7 @@
 // Generates the writers of objects and arrays. Each member is written after a comma, and the opening bracket then
 // takes the place of the first comma.
 import { generate } from '../generate';
-import { Misfit, within } from '../misfit';
+import { Mismatch, within } from '../mismatch';
 import { writeByte } from '../scalars';
 import type { Slab, Write } from '../slab';
 import { codeToWrite, writeString } from './text';
@@ -28,7 +28,7 @@ const writeKey = (key: string, slab: Slab, at: number): number =>
   writeByte(COLON, slab, writeString(key, slab, writeByte(COMMA, slab, at)));
 
 function refuseMissing(name: string): never {
-  throw new Misfit('is missing', [name]);
+  throw new Mismatch('is missing', [name]);
 }
 
 /** Keeps the order of the object's properties. `writeOther` takes those that are not listed. */
@@ -73,7 +73,9 @@ export function arrayWriter(
   maxItems = Number.POSITIVE_INFINITY,
 ): Write {
   function refuseLength(length: number): never {
-    throw new Misfit(`must have ${length < minItems ? `at least ${minItems}` : `at most ${maxItems}`} items`);
+    throw new Mismatch(
+      `must have ${length < minItems ? `at least ${minItems}` : `at most ${maxItems}`} items`,
+    );
   }
   const source = `(items, slab, at) => {
     const opening = at;

@@ -1,6 +1,6 @@
 // ajv knows drafts 7, 2019-09 and 2020-12, one at a time, and departs from them here and there. A schema is
 // therefore rewritten, for ajv alone, into one that means to ajv what the original means in its own draft.
-import { type Fields, isObject } from '../misfit';
+import { type Fields, isObject } from '../mismatch';
 
 export type Draft = 4 | 6 | 7 | 2019 | 2020;
 
@@ -67,7 +67,9 @@ export function translate(original: Fields, draft: Draft, target: Draft): Fields
   // ajv lets an empty array pass `contains` after a tuple, or after another array that had a match.
   if (schema.contains !== undefined && schema.minContains !== 0) schema.minItems ||= 1;
   // ajv skips a property of this name.
-  const odd = isObject(schema.properties) && Object.getOwnPropertyDescriptor(schema.properties, '__proto__');
-  if (odd) schema.patternProperties = { ...(schema.patternProperties as Fields), '^__proto__$': odd.value };
+  const declared =
+    isObject(schema.properties) && Object.getOwnPropertyDescriptor(schema.properties, '__proto__');
+  if (declared)
+    schema.patternProperties = { ...(schema.patternProperties as Fields), '^__proto__$': declared.value };
   return schema;
 }

@@ -1,7 +1,7 @@
 import type { Options } from 'ajv';
 import type { Format } from '../format';
 import { framed } from '../framing';
-import { refuse } from '../misfit';
+import { refuse } from '../mismatch';
 import type { Write } from '../slab';
 import { UNCHANGING, type Validator, validatorFor } from './validator';
 import { toJson } from './values';

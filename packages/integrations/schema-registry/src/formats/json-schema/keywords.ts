@@ -1,7 +1,7 @@
 // The keywords that compare values, where ajv's own would compare them wrongly.
 import type { FuncKeywordDefinition, Options } from 'ajv';
 import { rescaled } from '../decimal';
-import { type Fields, isObject } from '../misfit';
+import { type Fields, isObject } from '../mismatch';
 import { compareDigits, digitsOf, isLarge, type Place, toDecimal } from './large-numbers';
 
 /** Below this, a whole number has at most 15 digits, and a double tells all such decimals apart. */

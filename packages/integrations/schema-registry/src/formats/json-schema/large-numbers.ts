@@ -1,7 +1,7 @@
 // From 2^53 on, a double cannot tell neighbouring integers apart. So the digits of such numbers are kept aside, for
 // a schema and for raw JSON, and they decide where the doubles cannot.
 import { type Decimal, parseDecimal, rescaled } from '../decimal';
-import { type Fields, isObject } from '../misfit';
+import { type Fields, isObject } from '../mismatch';
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
 

@@ -1,7 +1,7 @@
 // ajv resolves some references wrongly, above all dynamic ones. So it gets one list of definitions that refer to
 // each other by number. A schema that is reached with different dynamic anchors in scope is listed once for each.
 import type { KeywordDefinition, Options } from 'ajv';
-import { type Fields, isObject } from '../misfit';
+import { type Fields, isObject } from '../mismatch';
 import { type Draft, HOLD_SCHEMAS, HOLD_SCHEMAS_BY_NAME, HOLD_VALUES, translate } from './drafts';
 import { replaceInexact } from './keywords';
 import type { Located, Resource, Resources } from './resources';

@@ -1,6 +1,6 @@
 // Each class of ajv knows the metaschema of its own draft alone. Those of drafts 6 and 4 are derived from draft 7's.
 import type { Ajv } from 'ajv';
-import type { Fields } from '../misfit';
+import type { Fields } from '../mismatch';
 
 const DRAFT_7 = 'http://json-schema.org/draft-07/schema';
 const NEW_IN_7 = [

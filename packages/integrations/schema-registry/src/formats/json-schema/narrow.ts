@@ -1,5 +1,5 @@
 // Finds what a schema asks of one type of value. A choice between null and an object, say, is then no choice at all.
-import { isObject } from '../misfit';
+import { isObject } from '../mismatch';
 import type { Validator } from './validator';
 import type { JsonType } from './values';
 

@@ -1,5 +1,5 @@
 // Finds what a reference means. A resource is a document, or a part of one that has an id of its own.
-import { type Fields, isObject } from '../misfit';
+import { type Fields, isObject } from '../mismatch';
 import { type Draft, draftOf, HOLD_SCHEMAS_BY_NAME, HOLD_VALUES } from './drafts';
 
 export interface Resource {

@@ -1,7 +1,7 @@
 // ajv's own `unevaluatedProperties` and `unevaluatedItems` count what a failed `if` has looked at, and lose track
 // in other places. These ask which members the schemas that apply to a value have left, and let ajv check those.
 import type { CodeKeywordDefinition, _ as code, Name } from 'ajv';
-import { type Fields, isObject } from '../misfit';
+import { type Fields, isObject } from '../mismatch';
 import type { Linked } from './link';
 
 export interface Tools {

@@ -1,6 +1,6 @@
 import type { Ajv, KeywordDefinition, Options, ValidateFunction } from 'ajv';
 import { type Imported, missingPackage } from '../format';
-import { type Fields, isObject } from '../misfit';
+import { type Fields, isObject } from '../mismatch';
 import { type Draft, draftOf } from './drafts';
 import { EXACT_KEYWORDS, multipleOf, uniqueItems } from './keywords';
 import { parseJson } from './large-numbers';

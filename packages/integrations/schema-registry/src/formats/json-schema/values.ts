@@ -1,6 +1,6 @@
 // Reads a program's values as `JSON.stringify` does, except that what JSON would lose is refused.
 import { tagOf } from '../../errors';
-import { type Fields, isObject, Misfit, ownEntries, refuse, within } from '../misfit';
+import { type Fields, isObject, Mismatch, ownEntries, refuse, within } from '../mismatch';
 
 const { isRawJSON = () => false } = JSON as { isRawJSON?(value: unknown): boolean };
 
@@ -24,12 +24,12 @@ export function toJson(value: unknown, key: string | number): unknown {
     case 'boolean':
       return json;
     case 'number':
-      if (!Number.isFinite(json)) throw new Misfit('is NaN or infinite, which JSON would store as null');
+      if (!Number.isFinite(json)) throw new Mismatch('is NaN or infinite, which JSON would store as null');
       return json;
     case 'bigint':
-      throw new Misfit('is a bigint, which JSON cannot hold. Pass a number or a string');
+      throw new Mismatch('is a bigint, which JSON cannot hold. Pass a number or a string');
     case 'object':
-      if (json === null && value instanceof Date) throw new Misfit('is an invalid Date');
+      if (json === null && value instanceof Date) throw new Mismatch('is an invalid Date');
       return json === null || Array.isArray(json) || json.constructor === Object ? json : fromInstance(json);
     default:
       return undefined;

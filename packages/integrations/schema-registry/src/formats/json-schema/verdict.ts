@@ -1,7 +1,7 @@
 // Runs a function of ajv on a value, and words what it finds.
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { pathIn } from '../../errors';
-import { Misfit } from '../misfit';
+import { Mismatch } from '../mismatch';
 import { parseJson } from './large-numbers';
 import { snapshot } from './values';
 
@@ -17,7 +17,7 @@ export function checkedCopy(validate: ValidateFunction, json: unknown): unknown 
 export function changedCopy(change: ValidateFunction, json: unknown): unknown {
   const found = { hasRawJson: false };
   const parent = { json: snapshot(json, found) };
-  if (found.hasRawJson) throw new Misfit("holds raw JSON, which ajv's options cannot change exactly");
+  if (found.hasRawJson) throw new Mismatch("holds raw JSON, which ajv's options cannot change exactly");
   check(change, parent);
   return parent.json;
 }
@@ -33,10 +33,10 @@ function check(validate: ValidateFunction, parentData: { json: unknown }): void 
     dynamicAnchors: {},
   };
   if (!validate(json, context as Parameters<ValidateFunction>[1]))
-    throw toMisfit(validate.errors, parentData.json);
+    throw toMismatch(validate.errors, parentData.json);
 }
 
-export function toMisfit(errors: ValidateFunction['errors'], json: unknown): Misfit {
+export function toMismatch(errors: ValidateFunction['errors'], json: unknown): Mismatch {
   // A choice such as `oneOf` has an error for each alternative, and the deepest says most.
   const depth = (error: ErrorObject) =>
     error.instancePath.split('/').length + Number(error.keyword === 'required');
@@ -46,9 +46,9 @@ export function toMisfit(errors: ValidateFunction['errors'], json: unknown): Mis
   const steps = instancePath.split('/').map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
   const path = pathIn(json, steps.slice(1));
   if (params.missingProperty !== undefined)
-    return new Misfit('is missing', [...path, params.missingProperty]);
-  if (schemaPath.endsWith('/false schema')) return new Misfit('is not in the schema', path);
+    return new Mismatch('is missing', [...path, params.missingProperty]);
+  if (schemaPath.endsWith('/false schema')) return new Mismatch('is not in the schema', path);
   const extra = params.additionalProperty;
-  if (extra !== undefined) return new Misfit('is not in the schema', [...path, extra]);
-  return new Misfit(message ?? 'is not valid', path);
+  if (extra !== undefined) return new Mismatch('is not in the schema', [...path, extra]);
+  return new Mismatch(message ?? 'is not valid', path);
 }

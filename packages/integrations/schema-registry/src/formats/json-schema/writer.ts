@@ -2,7 +2,7 @@
 // check types and the members of objects and arrays. Every other keyword is left to ajv, which is given a scalar as
 // it is, and a copy of an object or an array.
 import { generate, smallFirst } from '../generate';
-import { type Fields, isObject, refuse } from '../misfit';
+import { type Fields, isObject, refuse } from '../mismatch';
 import { recursive } from '../recursion';
 import { writeUtf8 } from '../scalars';
 import type { Write } from '../slab';
@@ -11,7 +11,7 @@ import { admits, decidingSchema } from './narrow';
 import { writeFraction, writeInteger, writeSmallInteger, writeSpelled, writeString } from './text';
 import type { Validator } from './validator';
 import { type JsonType, toJson, typeOf } from './values';
-import { checkedCopy, toMisfit } from './verdict';
+import { checkedCopy, toMismatch } from './verdict';
 
 /** For each type, code that recognizes the values which `toJson` would return unchanged. The first match counts. */
 const IS_PLAIN: Record<JsonType, string> = {
@@ -66,7 +66,7 @@ export function jsonWriter(validator: Validator): Write {
     if (schema === true) return write;
     const validate = validator.compile(schema);
     return (value, slab, at) => {
-      if (!validate(value)) throw toMisfit(validate.errors, value);
+      if (!validate(value)) throw toMismatch(validate.errors, value);
       return write(value, slab, at);
     };
   }

@@ -1,6 +1,6 @@
 // Each function here makes the writer of a whole field, tags included, from the encoding of its values.
 import { eachItem } from '../generate';
-import { hasFields, Misfit, ownEntries, refuse, within } from '../misfit';
+import { hasFields, Mismatch, ownEntries, refuse, within } from '../mismatch';
 import { writeLengthBefore, writeVarint32 } from '../scalars';
 import type { Slab, Write } from '../slab';
 import { type Encoding, SCALAR_TYPES, WireType } from './scalar-types';
@@ -42,7 +42,7 @@ export function packedField(number: number, { write }: Encoding): Write {
 function parseKey(keyType: string, text: string): unknown {
   if (keyType === 'string') return text;
   if (keyType === 'bool') return text === 'true' || (text === 'false' ? false : text);
-  if (!/^(0|-?[1-9]\d*)$/.test(text)) throw new Misfit('must have a whole number as its key');
+  if (!/^(0|-?[1-9]\d*)$/.test(text)) throw new Mismatch('must have a whole number as its key');
   return keyType.endsWith('32') ? Number(text) : text;
 }
 
@@ -52,13 +52,13 @@ function entriesOf(value: unknown): Iterable<[string, unknown]> {
   const entries = new Map<string, unknown>();
   for (const [key, item] of value) {
     if (!['string', 'number', 'bigint', 'boolean'].includes(typeof key)) {
-      throw new Misfit('has a key that is not a string, a number or a boolean');
+      throw new Mismatch('has a key that is not a string, a number or a boolean');
     }
     // The text of such a number has other digits than the number.
     if (Number.isInteger(key) && !Number.isSafeInteger(key)) {
-      throw new Misfit('has a number beyond 2^53 as a key. Pass a bigint or a string');
+      throw new Mismatch('has a number beyond 2^53 as a key. Pass a bigint or a string');
     }
-    if (entries.has(`${key}`)) throw new Misfit('is in the Map twice', [`${key}`]);
+    if (entries.has(`${key}`)) throw new Mismatch('is in the Map twice', [`${key}`]);
     entries.set(`${key}`, item);
   }
   return entries;

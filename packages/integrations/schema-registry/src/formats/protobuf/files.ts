@@ -13,7 +13,7 @@ export interface ProtoFile {
   /** `proto2`, `proto3`, or the year of an edition. */
   syntax: string;
   imports: string[];
-  /** Those whose types it passes on to the files that import it. */
+  /** Its `import public` files, whose types are also visible to the files that import it. */
   publicImports: string[];
   /** protobufjs's copies of Google's files have lost the underscores in their fields' names. */
   isCamelCased: boolean;

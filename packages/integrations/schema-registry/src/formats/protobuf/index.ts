@@ -68,9 +68,9 @@ function declaredIn(library: Library, parent: Namespace, parentIndexes: number[]
 function choose(library: Library, files: ProtoFiles, wanted: string | undefined): Declared {
   const packageOf = ({ root, packageName }: ProtoFile) => (packageName ? root.define(packageName) : root);
   const main = files.get(MAIN) as ProtoFile;
-  // For Confluent, a file that only passes on one other file stands for that one.
-  const onlyPassesOn = packageOf(main).nestedArray.length === 0 && main.publicImports.length === 1;
-  const file = (onlyPassesOn && files.get(main.publicImports[0])) || main;
+  // For Confluent, a file with nothing but one `import public` stands for the imported file.
+  const onlyReExports = packageOf(main).nestedArray.length === 0 && main.publicImports.length === 1;
+  const file = (onlyReExports && files.get(main.publicImports[0])) || main;
   const declared = declaredIn(library, packageOf(file), []);
   if (declared.length === 0) throw new Error('it declares no message');
   if (wanted === undefined) return declared[0];

@@ -1,11 +1,11 @@
 import { generate } from '../generate';
-import { type Fields, gettersOf, hasFields, Misfit, refuse, within } from '../misfit';
+import { type Fields, gettersOf, hasFields, Mismatch, refuse, within } from '../mismatch';
 import { writeVarint32 } from '../scalars';
 import { encoded, type Write } from '../slab';
 import { WireType } from './scalar-types';
 
 export interface MessageField {
-  /** The name in the schema, and then its other spellings. An earlier place wins where fields share one. */
+  /** The name in the schema, and then its other spellings. Where fields share a spelling, the one that lists it earlier gets it. */
   names: (string | undefined)[];
   isRequired: boolean;
   oneof: string | undefined;
@@ -31,7 +31,7 @@ const ZERO_BYTES: Record<number, number> = { [WireType.fixed32]: 4, [WireType.fi
 function codeToWrite(index: number, { tag, omitsZero }: MessageField): string {
   const tagBytes = tag === undefined ? [] : [...encoded(writeVarint32, tag)];
   const start = `at + ${tagBytes.length}`;
-  // To read back what was just written is slow, so the length is asked first.
+  // Reading back the bytes just written is slow, so their length is compared first.
   const zeroEnd = `${start} + ${ZERO_BYTES[tagBytes[0] & 7] ?? 1}`;
   return `
     ${tagBytes.map((byte, offset) => `slab.upTo(${start})[at + ${offset}] = ${byte};`).join('')}
@@ -89,7 +89,7 @@ export function messageWriter(
     (index, { oneof }) => `
       ${labels[index]}
         if (value === null) break;
-        if (key${index} !== undefined) throw new Misfit('is given under two of its names', [key]);
+        if (key${index} !== undefined) throw new Mismatch('is given under two of its names', [key]);
         ${oneof === undefined ? '' : `oneof${oneofs.indexOf(oneof)} = choose(oneof${oneofs.indexOf(oneof)}, key);`}
         key${index} = key;
         value${index} = value;
@@ -100,7 +100,7 @@ export function messageWriter(
       if (key${index} !== undefined) {
         step = key${index};
         ${codeToWrite(index, field)}
-      } ${field.isRequired ? `else { step = ${JSON.stringify(field.names[0])}; throw new Misfit('is missing'); }` : ''}`,
+      } ${field.isRequired ? `else { step = ${JSON.stringify(field.names[0])}; throw new Mismatch('is missing'); }` : ''}`,
   );
   const source = `(message, slab, at) => {
     const given = message?.constructor === Object ? message : readInstance(message);
@@ -124,17 +124,19 @@ export function messageWriter(
     source,
     fields.map(({ write }) => write),
     {
-      Misfit,
+      Mismatch,
       within,
       isZero,
       check,
       readInstance: instanceReader(typeName, (name) => indexes.has(name)),
       choose(chosen: string | undefined, key: string): string {
         if (chosen === undefined) return key;
-        throw new Misfit(`may not be set beside ${chosen}, which is in the same oneof`, [key]);
+        throw new Mismatch(`may not be set beside ${chosen}, which is in the same oneof`, [key]);
       },
       refuseKey(key: string): never {
-        throw new Misfit(indexes.has(key) ? 'could mean two fields' : `is not a field of ${typeName}`, [key]);
+        throw new Mismatch(indexes.has(key) ? 'could mean two fields' : `is not a field of ${typeName}`, [
+          key,
+        ]);
       },
     },
   );

@@ -1,5 +1,5 @@
 import { smallFirst } from '../generate';
-import { isObject, refuse } from '../misfit';
+import { isObject, refuse } from '../mismatch';
 import {
   bytesOf,
   int32,

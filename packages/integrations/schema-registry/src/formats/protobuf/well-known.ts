@@ -1,5 +1,5 @@
 // What Google's types demand beyond the types of their fields. Java's converters and JSON printer refuse the rest.
-import { Misfit } from '../misfit';
+import { Mismatch } from '../mismatch';
 import type { Write } from '../slab';
 import { type MessageField, messageWriter } from './message-writer';
 
@@ -13,7 +13,7 @@ const MOST_NANOS = 999_999_999;
 /** The value is an integer already, in any of the forms that its field takes. */
 function inRange(name: string, value: unknown, least: number, most: number): number {
   const number = typeof value === 'number' ? value : Number(`${value ?? 0}`);
-  if (number < least || number > most) throw new Misfit(`must be from ${least} to ${most}`, [name]);
+  if (number < least || number > most) throw new Mismatch(`must be from ${least} to ${most}`, [name]);
   return number;
 }
 
@@ -30,7 +30,7 @@ function checkDuration(given: unknown, nanos: unknown): void {
 
 function checkValue(...kinds: unknown[]): void {
   if (kinds.every((kind) => kind === undefined))
-    throw new Misfit('is a Value with no kind. For a null, pass { nullValue: 0 }');
+    throw new Mismatch('is a Value with no kind. For a null, pass { nullValue: 0 }');
 }
 
 const CHECKS = new Map([
@@ -42,10 +42,10 @@ const CHECKS = new Map([
 function toTimestamp(value: unknown): unknown {
   if (!(value instanceof Date)) return value;
   const ms = value.getTime();
-  if (Number.isNaN(ms)) throw new Misfit('is an invalid Date');
+  if (Number.isNaN(ms)) throw new Mismatch('is an invalid Date');
   const seconds = Math.floor(ms / 1000);
   if (seconds < FIRST_SECOND || seconds > LAST_SECOND)
-    throw new Misfit('is outside the years 1 to 9999, which a Timestamp holds');
+    throw new Mismatch('is outside the years 1 to 9999, which a Timestamp holds');
   return { seconds, nanos: (ms - seconds * 1000) * 1e6 };
 }
 

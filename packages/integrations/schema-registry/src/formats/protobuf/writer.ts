@@ -32,7 +32,7 @@ const ruleOf = (field: Field) => (field as Field & { rule?: string }).rule;
 /** Resolves every type that the message reaches, so that one which is missing fails now and not at a record. */
 export function protobufWriter(library: Library, symbols: Symbols, root: Type): Write {
   const writerOf = recursive((type: Type) => {
-    // protobufjs copies an extension into the message that it takes to be meant.
+    // protobufjs copies an extension into a message, but may pick the wrong one, so those copies are skipped.
     const own = type.fieldsArray.filter((field) => !field.declaringField);
     const fields = [...own, ...symbols.extensionsOf(type)].sort((a, b) => a.id - b.id);
     return checkedMessageWriter(fullNameOf(type), type.name, fields.map(describe));

@@ -1,4 +1,4 @@
-import { mismatch, mustBe, type Path, tagOf } from '../errors';
+import { mismatchError, mustBe, type Path, tagOf } from '../errors';
 
 export type Fields = Record<string, unknown>;
 
@@ -20,13 +20,13 @@ export function gettersOf(prototype: object | null): string[] {
 export function ownEntries(fields: object): [string, unknown][] {
   const entries = Object.entries(fields);
   if (entries.length === 0 && gettersOf(Object.getPrototypeOf(fields)).length > 0) {
-    throw new Misfit('has only the getters of its class, and would be stored empty. Pass a plain object');
+    throw new Mismatch('has only the getters of its class, and would be stored empty. Pass a plain object');
   }
   return entries;
 }
 
 /** Thrown where a value does not fit. Each value around it adds its own step to the front of the path. */
-export class Misfit {
+export class Mismatch {
   constructor(
     readonly problem: string,
     readonly path: Path = [],
@@ -37,20 +37,20 @@ export class Misfit {
 export class Cycle {}
 
 export function refuse(expected: string, value: unknown): never {
-  throw new Misfit(mustBe(expected, value));
+  throw new Mismatch(mustBe(expected, value));
 }
 
 /** Returns `thrown`, which came from the field, item or entry that `step` names. */
 export function within(step: string | number, thrown: unknown): unknown {
-  if (thrown instanceof Misfit) thrown.path.unshift(step);
+  if (thrown instanceof Mismatch) thrown.path.unshift(step);
   return thrown;
 }
 
 /** Returns the error that the serializer of schema `id` throws for `thrown`. */
 export function toError(thrown: unknown, id: number): unknown {
-  if (thrown instanceof Misfit) return mismatch(id, thrown.path, thrown.problem);
+  if (thrown instanceof Mismatch) return mismatchError(id, thrown.path, thrown.problem);
   const isOverflow = thrown instanceof RangeError && thrown.message.includes('call stack');
   return isOverflow || thrown instanceof Cycle
-    ? mismatch(id, [], 'contains itself, or is nested too deeply')
+    ? mismatchError(id, [], 'contains itself, or is nested too deeply')
     : thrown;
 }
