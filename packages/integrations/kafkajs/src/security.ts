@@ -5,8 +5,8 @@ import type { KafkaConfig } from './types';
 type Fields = Record<string, unknown>;
 
 /**
- * The options of `tls.connect` that set the trusted authorities and the client's certificate. millrace either applies or refuses
- * each. KafkaJS programs also pass others, such as `timeout` and their own settings, and those are left out.
+ * The options of `tls.connect` that set the trusted authorities and the client's certificate. millrace either applies
+ * or refuses each. KafkaJS programs also pass others, such as `timeout` and their own settings, and those are left out.
  */
 const TLS_OPTIONS = [
   ...[
@@ -27,7 +27,7 @@ const TLS_OPTIONS = [
 /** The source, without white space, of a function that does nothing: `() => undefined` and its spellings. */
 const EMPTY_FUNCTION = /^\w*(\([\w,]*\))?(=>)?(undefined|null|void0|\{(return(undefined|null|void0)?;?)?\})$/;
 
-/** Returns a function, because KafkaJS reads the object for each connection, and programs renew certificates by changing it. */
+/** Returns a function, because KafkaJS rereads the object for each connection, and programs renew certificates in it. */
 export function toSsl(ssl: KafkaConfig['ssl']): ProducerOptions['ssl'] {
   if (!ssl) return undefined;
   if (typeof ssl === 'function') return ssl;

@@ -265,7 +265,7 @@ it('keeps a Timestamp and a Duration within their ranges', async () => {
 
 it('takes a group wherever protoc does, with all that a message may hold', async () => {
   const schema = `message A {
-    optional /* } */ group Outer = 1 [deprecated = true, (note) = { text: "};" }] { // group B = 9 {
+    optional /* } */ group Outer = 1 [deprecated = true, (note) = { text: "};" }] { // A comment ends only at a line feed: \u2028 group B = 9 {
       map<string, bool> flags = 1;
       oneof choice { int32 n = 2; group Inner = 3 { optional int32 n = 1; } }
       extensions 10 to 20;

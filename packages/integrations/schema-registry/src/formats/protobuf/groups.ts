@@ -2,7 +2,7 @@
 // extension. So each group is rewritten as what it declares, a field and a message with the option `group`.
 import type { ReflectionObject } from 'protobufjs';
 
-const TOKEN = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\/\/.*|\/\*[\s\S]*?\*\/|[^"'/{}[\];]+|./g;
+const TOKEN = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\/\/[^\n]*|\/\*[\s\S]*?\*\/|[^"'/{}[\];]+|./g;
 const GROUP_HEAD = /^(\s*(?:(?:optional|required|repeated)\s+)?)group\s+(\w)(\w*)(\s*=.*)$/s;
 /** These blocks hold only fields, so a group's message is declared after them. */
 const FIELDS_ONLY_HEAD = /^\s*(oneof|extend)\b/;
