@@ -21,7 +21,7 @@ export enum Scratch {
   spareAt = recentAt + (recentFields + 1) * recentFieldBytes,
   size = spareAt + 8192 + 64,
   /** Up to this length a loop encodes a text faster than a call into the runtime. */
-  shortTextChars = 24,
+  shortTextChars = 40,
 }
 
 /**
@@ -198,44 +198,40 @@ function createBodyEncoder() {
     return at + length;
   }
 
+  /**
+   * Encoding a text is quicker than measuring it, so even a long one passes through the scratch buffer. Both ways
+   * to encode are in one function, which is too long for V8 to inline. So each text costs exactly one call.
+   */
   function putText(record: PendingRecord, lengthAt: number, text: string): number {
     const chars = text.length;
-    const isShort = chars <= Scratch.shortTextChars && lengthAt + chars < Scratch.usableBytes;
-    return isShort && putAscii(lengthAt, text, chars)
-      ? lengthAt + 1 + chars
-      : putUtf8(record, lengthAt, text);
-  }
-
-  /** Returns false if the text is not ASCII. */
-  function putAscii(lengthAt: number, text: string, chars: number): boolean {
-    const at = lengthAt + 1;
-    let allBits = 0;
-    let index = 0;
-    scratch[lengthAt] = chars << 1;
-    for (; index + 4 <= chars; index += 4) {
-      const even = text.charCodeAt(index) | (text.charCodeAt(index + 2) << 16);
-      const odd = text.charCodeAt(index + 1) | (text.charCodeAt(index + 3) << 16);
-      view.setInt32(at + index, even | (odd << 8), true);
-      allBits |= even | odd;
+    // Each `| 0` saves a check for overflow.
+    const at = (lengthAt + (chars < 0x40 ? 1 : varintBytes(chars))) | 0;
+    const room = (Scratch.usableBytes - at) | 0;
+    if (chars >= room) return putReference(record, lengthAt, Buffer.from(text));
+    if (chars <= Scratch.shortTextChars) {
+      let allBits = 0;
+      let index = 0;
+      for (; index + 4 <= chars; index += 4) {
+        const even = text.charCodeAt(index) | (text.charCodeAt(index + 2) << 16);
+        const odd = text.charCodeAt(index + 1) | (text.charCodeAt(index + 3) << 16);
+        view.setInt32((at + index) | 0, even | (odd << 8), true);
+        allBits |= even | odd;
+      }
+      for (; index < chars; index++) {
+        const code = text.charCodeAt(index);
+        scratch[(at + index) | 0] = code;
+        allBits |= code;
+      }
+      scratch[lengthAt] = chars << 1;
+      const isAscii = (allBits & ~0x007f_007f) === 0;
+      if (isAscii) return (at + chars) | 0;
     }
-    for (; index < chars; index++) {
-      const code = text.charCodeAt(index);
-      scratch[at + index] = code;
-      allBits |= code;
-    }
-    return (allBits & ~0x007f_007f) === 0;
-  }
-
-  /** Encoding a text is quicker than measuring it, so even a long one passes through the scratch buffer. */
-  function putUtf8(record: PendingRecord, lengthAt: number, text: string): number {
-    const at = lengthAt + varintBytes(text.length);
-    const room = Scratch.usableBytes - at;
-    const length = text.length < room ? scratch.utf8Write(text, at, room) | 0 : room;
+    const length = scratch.utf8Write(text, at, room) | 0;
     // A character takes up to four bytes, so a text that ends this close to the limit may have been cut.
     if (length > room - 4) return putReference(record, lengthAt, Buffer.from(text));
-    const start = lengthAt + varintBytes(length);
-    if (start !== at) scratch.copyWithin(start, at, at + length);
-    return writeVarint(view, lengthAt, length) + length;
+    if (length !== chars && lengthAt + varintBytes(length) !== at)
+      scratch.copyWithin(lengthAt + varintBytes(length), at, at + length);
+    return (writeVarint(view, lengthAt, length) + length) | 0;
   }
 
   /** Leaves long bytes where they are, as `record.long`. A record has only one, so a second is copied together with the body so far. */

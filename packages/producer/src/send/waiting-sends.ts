@@ -59,6 +59,8 @@ export class WaitingSends {
   count = 0;
   /** The queue that has gone longest without progress is first. */
   readonly queues = new Set<WaitQueue>();
+  /** Each send asks this, and the size of a set lies several loads away. */
+  hasQueues = false;
   readonly requests: SenderRequests;
   readonly #watches = new Watches();
   /** These have left their queues, and their callers have not been told yet. */
@@ -335,6 +337,7 @@ export class WaitingSends {
     topic.admitted = ADMITS_NONE;
     topic.queues.set(key, queue);
     this.queues.add(queue);
+    this.hasQueues = true;
     return queue;
   }
 
@@ -352,6 +355,7 @@ export class WaitingSends {
     if (queue.head) return;
     queue.topic.queues.delete(queue.key);
     this.queues.delete(queue);
+    this.hasQueues = this.queues.size > 0;
     if (queue.topic.queues.size === 0) this.requests.withdrawRefresh(queue.topic);
     if (this.queues.size > 0) return;
     clearInterval(this.#timer);

@@ -107,7 +107,7 @@ export class Session {
 
   /** Each send begins with this, so that the waiting sends of a thread which never yields still move. */
   catchUp(): void {
-    if (this.waiting.queues.size > 0) this.waiting.retryIfMemoryMoved();
+    if (this.waiting.hasQueues) this.waiting.retryIfMemoryMoved();
   }
 
   /** Waits for this thread's waiting sends, then for the arena's records: all, or one topic's. Returns a way to stop. */
