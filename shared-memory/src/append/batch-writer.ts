@@ -33,6 +33,7 @@ export enum Memory {
 
 enum Prefetch {
   bytes = 2048,
+  markBytes = 1024,
   lineBytes = 64,
 }
 
@@ -65,6 +66,7 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     let batchSize = words[batch + Batch.bytes];
     let at = words[deque + Deque.cursor];
     let limit = words[deque + Deque.limit];
+    const limitBefore = limit;
     let needsMark =
       words[deque + Deque.lastWriter] !== writer ||
       first.ticket !== 0 ||
@@ -116,7 +118,14 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
     }
 
     if ((at ^ words[deque + Deque.cursor]) >= Prefetch.bytes && first.bodyBytes < Copy.longBytes)
-      prefetch(at, limit);
+      prefetch((at | (Prefetch.bytes - 1)) + 1, Prefetch.bytes, at, limit);
+    if ((limit ^ limitBefore) >= Prefetch.markBytes)
+      prefetch(
+        (limit & -Prefetch.markBytes) - Prefetch.markBytes,
+        Prefetch.markBytes,
+        at,
+        words[deque + Deque.limit],
+      );
     // The commit store.
     words[batch + Batch.bytes] = batchSize;
     words[batch + Batch.count] = count;
@@ -130,10 +139,9 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
    * Unlocking waits for the record's stores, and each of those for a cache line that the sender's core has read.
    * Touching the batch's next lines together lets their misses overlap.
    */
-  function prefetch(cursor: number, limit: number): void {
-    const from = (cursor | (Prefetch.bytes - 1)) + 1;
-    const to = Math.min(limit, from + Prefetch.bytes);
-    for (let at = from; at < to; at += Prefetch.lineBytes) bytes[at] = 0;
+  function prefetch(from: number, length: number, cursor: number, limit: number): void {
+    const to = Math.min(limit, from + length);
+    for (let at = Math.max(cursor, from); at < to; at += Prefetch.lineBytes) bytes[at] = 0;
   }
 
   /** Gives a chain of extents to the open batch or to a new one, as `write` asked, and writes the record there. */
