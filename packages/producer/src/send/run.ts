@@ -40,7 +40,7 @@ export class Run {
   readonly #timestamps: number[] = [];
   readonly #interceptions: (Interception | null)[] | null;
   readonly #failures: RecordFailure[] = [];
-  /** The first index and the end of each range of records that have their outcome. */
+  /** A bit for each record, set once it has its outcome. A word has 16, so that V8 keeps it as a small integer. */
   readonly #settled: number[] = [];
 
   constructor(
@@ -80,8 +80,10 @@ export class Run {
   /** Call this before the records' outcomes are told. */
   noteSettled(index: number, count: number): void {
     const settled = this.#settled;
-    if (settled.length > 0 && settled[settled.length - 1] === index) settled[settled.length - 1] += count;
-    else settled.push(index, index + count);
+    const end = index - this.from + count;
+    while (settled.length << 4 < end) settled.push(0);
+    for (let at = index - this.from; at < end; at = (at | 15) + 1)
+      settled[at >> 4] |= (((1 << Math.min(end - at, 16)) - 1) << (at & 15)) & 0xffff;
   }
 
   noteFailed(index: number, count: number, error: ProducerError, records?: FailedRecord[]): void {
@@ -104,19 +106,12 @@ export class Run {
     this.#onRecord?.(index, error);
   }
 
-  /** The first index and the length of each range of pending records. */
-  pendingRanges(): [number, number][] {
-    const settled = this.#settled;
-    const ranges = Array.from({ length: settled.length / 2 }, (_, at) => settled.slice(2 * at, 2 * at + 2));
-    const gaps: [number, number][] = [];
-    let { from: next, left } = this;
-    for (const [start, end] of [...ranges.sort((a, b) => a[0] - b[0]), [Infinity, Infinity]]) {
-      const count = Math.min(start - next, left);
-      if (count > 0) gaps.push([next, count]);
-      left -= count;
-      next = end;
-    }
-    return gaps;
+  /** The indexes of the records that have no outcome yet. */
+  pendingIndexes(): number[] {
+    const indexes: number[] = [];
+    for (let at = 0; indexes.length < this.left; at++)
+      if (((this.#settled[at >> 4] ?? 0) & (1 << (at & 15))) === 0) indexes.push(this.from + at);
+    return indexes;
   }
 
   endIfSettled(): void {

@@ -5,12 +5,16 @@ import type { SenderLink } from '../thread/sender-link';
 import type { Delivery, FailedRecord, ProducerError } from '../types';
 import { type Listener, type OnReject, tell } from './listeners';
 import type { PendingSend } from './pending';
+import { inOrderOfIssue } from './receipt-order';
 import { Run } from './run';
 import type { TopicState } from './topic-state';
 
 const FIRST_CAPACITY = 256;
 /** Larger tables are dropped when no ticket is left. */
 const KEPT_CAPACITY = 131_072;
+
+/** Fewer callers than this are still in the cache, so sorting their receipts would gain nothing. */
+const SORTED_FROM_RECEIPTS = 256;
 
 /** A send whose caller has given up holds none of that caller's memory, so it counts as this fraction of one. */
 const UNAWAITED_WEIGHT = 1 / 8;
@@ -21,6 +25,8 @@ enum Entry {
   listener,
   onReject,
   topic,
+  /** A single record's timestamp, less `#epochMs`. V8 stores so small an integer without a box. */
+  sinceEpochMs,
   size,
 }
 
@@ -41,7 +47,8 @@ export class Tickets {
   /** The latest error that the sender gave to a ticket. */
   lastError: ProducerError | null = null;
   #table = emptyTable(FIRST_CAPACITY);
-  #timestamps = new Float64Array(FIRST_CAPACITY);
+  #capacity = FIRST_CAPACITY;
+  #epochMs = Date.now();
   #issued = 0;
   #lastNumber = 0;
   #isHolding = false;
@@ -51,7 +58,7 @@ export class Tickets {
   /** Call this before the append: after it, a stack overflow would leave a record that nobody awaits. */
   issue(record: PendingSend, topic: TopicState, listener: Listener, onReject: OnReject): void {
     const number = this.#add(topic, listener, onReject, 1);
-    this.#timestamps[number] = record.timestamp;
+    this.#table[number * Entry.size + Entry.sinceEpochMs] = record.timestamp - this.#epochMs;
     record.ticket = ticketOf(number, TicketKind.awaited);
   }
 
@@ -75,21 +82,25 @@ export class Tickets {
     if (run.ticket === 0 || !run.canBeLightened) return;
     const topic = this.#table[numberOfTicket(run.ticket) * Entry.size + Entry.topic] as TopicState;
     const saved = run.recordWeight - UNAWAITED_WEIGHT;
-    for (const [index, count] of run.pendingRanges())
-      for (let each = index; each < index + count; each++) run.topicAt(each, topic).pendingSends -= saved;
+    for (const index of run.pendingIndexes()) run.topicAt(index, topic).pendingSends -= saved;
     this.count -= run.left * saved;
     run.recordWeight = UNAWAITED_WEIGHT;
   }
 
   deliver(receipts: ArrayLike<number>): void {
-    this.outcomesRead = (this.outcomesRead + receipts.length / Receipt.size) | 0;
-    for (let at = 0; at < receipts.length; at += Receipt.size) {
+    const count = receipts.length / Receipt.size;
+    const order =
+      count < SORTED_FROM_RECEIPTS ? null : inOrderOfIssue(receipts, this.#lastNumber + 1, this.#capacity);
+    this.outcomesRead = (this.outcomesRead + count) | 0;
+    for (let index = 0; index < count; index++) {
+      const at = order === null ? index * Receipt.size : order[index];
       const number = numberOfTicket(receipts[at + Receipt.ticket]);
       const listener = this.#table[number * Entry.size + Entry.listener];
       const topic = this.#table[number * Entry.size + Entry.topic] as TopicState;
-      if (typeof listener === 'function')
-        this.#settleOne(number, null, deliveryOf(receipts, at, 0, topic, this.#timestamps[number]));
-      else if (listener) this.#deliverRun(listener as Run, topic, receipts, at);
+      if (typeof listener === 'function') {
+        const timestamp = this.#epochMs + (this.#table[number * Entry.size + Entry.sinceEpochMs] as number);
+        this.#settleOne(number, null, deliveryOf(receipts, at, 0, topic, timestamp));
+      } else if (listener) this.#deliverRun(listener as Run, topic, receipts, at);
     }
   }
 
@@ -136,11 +147,10 @@ export class Tickets {
   }
 
   failAll(error: ProducerError): void {
-    for (let number = 1; number < this.#timestamps.length; number++) {
+    for (let number = 1; number < this.#capacity; number++) {
       const listener = this.#table[number * Entry.size + Entry.listener];
       if (listener instanceof Run)
-        for (const [index, count] of listener.pendingRanges())
-          this.fail(listener.ticket, index, count, error);
+        for (const index of listener.pendingIndexes()) this.fail(listener.ticket, index, 1, error);
       else if (listener) this.#settleOne(number, error, undefined);
     }
   }
@@ -196,10 +206,10 @@ export class Tickets {
 
   #add(topic: TopicState, listener: Listener | Run, onReject: OnReject, weight: number): number {
     if (!this.#isHolding) this.#hold();
-    if (2 * this.#issued >= this.#timestamps.length) this.#grow();
+    if (2 * this.#issued >= this.#capacity) this.#grow();
     const table = this.#table;
     let number = this.#lastNumber;
-    do number = number + 1 < this.#timestamps.length ? number + 1 : 1;
+    do number = number + 1 < this.#capacity ? number + 1 : 1;
     while (table[number * Entry.size + Entry.topic] !== null);
     table[number * Entry.size + Entry.listener] = listener;
     table[number * Entry.size + Entry.onReject] = onReject;
@@ -228,23 +238,21 @@ export class Tickets {
   #hold(): void {
     this.link.hold();
     this.#isHolding = true;
+    this.#epochMs = Date.now();
   }
 
   #release(): void {
     this.link.release();
     this.#isHolding = false;
-    if (this.#timestamps.length <= KEPT_CAPACITY) return;
-    this.#timestamps = new Float64Array(FIRST_CAPACITY);
+    if (this.#capacity <= KEPT_CAPACITY) return;
+    this.#capacity = FIRST_CAPACITY;
     this.#table.length = FIRST_CAPACITY * Entry.size;
   }
 
   #grow(): void {
-    const capacity = this.#timestamps.length;
-    const timestamps = new Float64Array(2 * capacity);
-    timestamps.set(this.#timestamps);
-    this.#table = this.#table.concat(emptyTable(capacity));
-    this.#timestamps = timestamps;
-    this.#lastNumber = capacity - 1;
+    this.#table = this.#table.concat(emptyTable(this.#capacity));
+    this.#lastNumber = this.#capacity - 1;
+    this.#capacity *= 2;
   }
 }
 
