@@ -38,6 +38,11 @@ function plainEntrants(to = ''): Entrant[] {
   ];
 }
 
+function checkpointEntrants(): Entrant[] {
+  const logs = [writeLog('ship.log', 1024 * MIB)];
+  return [{ title: 'With a checkpoint', command: MILLRACE, logs, guarantee: 'at least once' }];
+}
+
 function transformEntrants(): Entrant[] {
   const logs = [writeLog('ship.log', 64 * MIB)];
   const transform = ['--transform', programFile(import.meta.url, 'transform')];
@@ -58,6 +63,7 @@ function exactlyOnceEntrants(): Entrant[] {
 
 const ROWS = {
   plain: plainEntrants,
+  checkpoint: checkpointEntrants,
   transform: transformEntrants,
   kafka: () => plainEntrants(', Kafka'),
   'exactly-once': exactlyOnceEntrants,

@@ -3,8 +3,8 @@ import { EXIT_FAILED, EXIT_OK } from '../command';
 import { stopSignal } from '../signals';
 import { printable, warn as warnPlainly } from '../terminal';
 import { describe } from './describe';
-import { collectAloneIfCrowded, collectOldGarbageSooner, fixYoungHeaps } from './heap';
 import { showProgress } from './progress';
+import { tuneV8 } from './v8-flags';
 
 export const workerUrl = new URL('ship-worker.js', import.meta.url).href;
 
@@ -29,9 +29,6 @@ function exitAfter(timeoutMs: number): void {
 export async function carryOut(plan: Plan, printsJson: boolean): Promise<number> {
   const isDryRun = !plan.kafka;
   const readsStdin = plan.inputs.some(({ operands }) => operands.streams.includes('-'));
-  fixYoungHeaps();
-  collectAloneIfCrowded(plan);
-  if (plan.follow) collectOldGarbageSooner();
   // A follower's warnings are read long after they were written.
   const warn = plan.follow ? warnWithTime : warnPlainly;
   const interrupt = stopSignal();
@@ -40,6 +37,7 @@ export async function carryOut(plan: Plan, printsJson: boolean): Promise<number>
     if (plan.stopTimeoutMs) exitAfter(plan.stopTimeoutMs);
   });
   const run = new Run({ warn, print }, interrupt);
+  tuneV8(plan, () => run.totals.lines);
   // Any other run takes SIGHUP to mean that its terminal has closed, and ends.
   if (plan.follow) process.on('SIGHUP', () => run.hangUp());
   process.stdout.on('error', (error) => {
