@@ -1,8 +1,10 @@
 import { mkdirSync, readFileSync } from 'node:fs';
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { scratch } from '../../cli/test/support';
 import { JsonWriter } from '../src/fields/json-writer';
 import { LineRules } from '../src/fields/line-rules';
+import { writtenOut } from '../src/fields/redactor';
 import { asText, dryRun, numbered } from './support';
 
 /** The flags are an object here, because many values have spaces. */
@@ -146,6 +148,20 @@ describe('rules', () => {
 });
 
 describe('redact', () => {
+  it('writes counted classes out, without changing what an expression matches', () => {
+    const atoms = ['\\d', '[a\\]]', '[^1]', '\\\\d', '\\[a]', '[\\d{2}]', 'a', '(a|1)', '[]'];
+    const counts = ['', '?', '{2}', '{0}', '{2}?', '{1,}', '{1,3}?', '{17,18}', '{,2}'];
+    const part = fc.tuple(fc.constantFrom(...atoms), fc.constantFrom(...counts));
+    const text = fc.string({ unit: fc.constantFrom(...'a1]\\d[{2', '1'.repeat(9)) });
+    fc.assert(
+      fc.property(fc.array(part, { maxLength: 3 }), text, (parts, text) => {
+        const pattern = new RegExp(parts.flat().join(''));
+        expect(writtenOut(pattern).exec(text)).toEqual(pattern.exec(text));
+      }),
+      { numRuns: 2000 },
+    );
+  });
+
   const escaped = `\\u0034${CARD.slice(1)}`;
   it.each([
     [undefined, '\\d{16}', `a ${CARD} b ${CARD}`, 'a *** b ***'],

@@ -33,20 +33,21 @@ export const reachOf = (samples: readonly Sample[]) => Math.max(0, ...samples.ma
 
 /** The samples after `text`, which lies at `offset`, has been added. */
 export function extendSamples(samples: readonly Sample[], offset: number, text: Buffer): Sample[] {
-  const result = [...samples];
+  let result = samples.slice();
   for (let at = 0; at < text.length; ) {
     if (offset + at >= HEAD_BYTES) at = Math.max(at, text.length - 2 * TAIL_SAMPLE_BYTES);
     const position = offset + at;
     const last = result.at(-1);
     const isOpen = last && endOf(last) === position && position < limitOf(last[0]);
-    const [start, length, sum] = isOpen ? (result.pop() as Sample) : [position, 0, 0];
+    const [start, length, sum] = isOpen ? last : [position, 0, 0];
     const room = position === 0 ? firstLineBytes(text) : limitOf(start) - position;
     const part = text.subarray(at, at + room);
-    result.push([start, length + part.length, crc32(part, sum)]);
+    const sample: Sample = [start, length + part.length, crc32(part, sum)];
+    if (isOpen) result[result.length - 1] = sample;
+    else result = result.filter((other) => other[0] < HEAD_BYTES || other === last).concat([sample]);
     at += part.length;
   }
-  // Every file keeps such a list, and a slice has none of the spare room that a filtered one has.
-  return result.filter(([start], index) => start < HEAD_BYTES || index >= result.length - 2).slice();
+  return result;
 }
 
 /** Where a sample that begins at `start` is full. The first line's sample never grows. */

@@ -1,20 +1,18 @@
+import { Byte } from '../format/bytes';
 import { type JsonWriter, Snippet } from './json-writer';
 
 /** What a field's range of bytes holds. */
-export const Kind = {
+export enum Kind {
   /** Text, as it is. */
-  text: 0,
+  text,
   /** The inside of a JSON string that has escapes. */
-  escaped: 1,
+  escaped,
   /** A JSON number, `true`, `false` or `null`. A number is never converted, so it keeps its digits. */
-  literal: 2,
-  object: 3,
-  array: 4,
-} as const;
-export type Kind = (typeof Kind)[keyof typeof Kind];
+  literal,
+  object,
+  array,
+}
 
-const [COMMA, COLON, DOT, LETTER_N] = Buffer.from(',:.n');
-const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from('{}[]');
 const NOTHING: Buffer = Buffer.alloc(0);
 
 /** A name that a parser gives to a field of every line. It is encoded once. */
@@ -82,7 +80,7 @@ export class Field {
   text(encoding: 'utf8' | 'latin1' = 'utf8'): string | undefined {
     const { kind, bytes, start, end } = this;
     if (kind === Kind.escaped) return JSON.parse(bytes.toString(encoding, start - 1, end + 1));
-    const isNull = kind === Kind.literal && bytes[start] === LETTER_N;
+    const isNull = kind === Kind.literal && bytes[start] === Byte.n;
     return isNull || this.isContainer ? undefined : bytes.toString(encoding, start, end);
   }
 }
@@ -194,10 +192,10 @@ export class Fields {
 
   /** Writes the fields as a JSON object. `members` is JSON to put last in it. */
   write(json: JsonWriter, members = NOTHING): void {
-    json.byte(OPEN_OBJECT);
-    if (this.writeInside(json, 0) && members.length > 0) json.byte(COMMA);
+    json.byte(Byte.openBrace);
+    if (this.writeInside(json, 0) && members.length > 0) json.byte(Byte.comma);
     json.raw(members);
-    json.byte(CLOSE_OBJECT);
+    json.byte(Byte.closeBrace);
   }
 
   /** A dot steps into a container, or is part of a name, as in `{"user.id": 1}`. Returns how many are found by now. */
@@ -210,7 +208,7 @@ export class Fields {
       if (kind === Kind.array && wantsAll) count = this.search(at, path, from, count, true);
       const end = kind === Kind.array ? afterNumber(path, from, position) : afterName(path, from, field);
       if (end === path.length) this.found[count++] = field;
-      else if (end >= 0 && path[end] === DOT) count = this.search(at, path, end + 1, count, wantsAll);
+      else if (end >= 0 && path[end] === Byte.dot) count = this.search(at, path, end + 1, count, wantsAll);
     }
     return count;
   }
@@ -224,19 +222,19 @@ export class Fields {
       const field = list[at];
       if (field.isRemoved) continue;
       if (field.fixedName) json.snippet(field.fixedName.json[hasWritten ? 1 : 0]);
-      else if (hasWritten) json.byte(COMMA);
+      else if (hasWritten) json.byte(Byte.comma);
       if (!field.fixedName && kind === Kind.object) {
         json.string(field.nameBytes, field.nameStart, field.nameEnd);
-        json.byte(COLON);
+        json.byte(Byte.colon);
       }
       hasWritten = true;
       if (field.kind === Kind.text) json.string(field.bytes, field.start, field.end);
       else if (field.kind === Kind.literal) json.raw(field.bytes, field.start, field.end);
       else if (field.kind === Kind.escaped) json.raw(field.bytes, field.start - 1, field.end + 1);
       else {
-        json.byte(field.kind === Kind.object ? OPEN_OBJECT : OPEN_ARRAY);
+        json.byte(field.kind === Kind.object ? Byte.openBrace : Byte.openBracket);
         this.writeInside(json, at);
-        json.byte(field.kind === Kind.object ? CLOSE_OBJECT : CLOSE_ARRAY);
+        json.byte(field.kind === Kind.object ? Byte.closeBrace : Byte.closeBracket);
       }
     }
     return hasWritten;
@@ -246,7 +244,7 @@ export class Fields {
 /** Where the path goes on, if the field's name stands at `from`. Otherwise -1. */
 function afterName(path: Buffer, from: number, field: Field): number {
   const end = from + field.nameEnd - field.nameStart;
-  if (end !== path.length && (end > path.length || path[end] !== DOT)) return -1;
+  if (end !== path.length && (end > path.length || path[end] !== Byte.dot)) return -1;
   const { nameBytes, nameStart } = field;
   for (let at = from; at < end; at++) if (path[at] !== nameBytes[nameStart + at - from]) return -1;
   return end;

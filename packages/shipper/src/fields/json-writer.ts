@@ -1,3 +1,5 @@
+import { Byte } from '../format/bytes';
+
 const SLAB_BYTES = 384 * 1024;
 
 interface Slab {
@@ -32,8 +34,6 @@ function needsEscape(word: number): boolean {
   const below = (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
   return (below & ~word & 0x80808080) !== 0;
 }
-
-const QUOTE = 0x22;
 
 /** A short piece of JSON that is written often, and so four bytes at a time. */
 export class Snippet {
@@ -89,7 +89,7 @@ export class JsonWriter {
     const { sourceView, sourceOffset } = this;
     let { at } = this;
     let seen = 0;
-    slab[at++] = QUOTE;
+    slab[at++] = Byte.quote;
     for (let from = start; from < end; ) {
       for (; from + 4 <= end; from += 4, at += 4) {
         const word = sourceView.getInt32(sourceOffset + from, true);
@@ -105,7 +105,7 @@ export class JsonWriter {
         else for (let index = 0; index < replacement.length; index++) slab[at++] = replacement[index];
       }
     }
-    slab[at] = QUOTE;
+    slab[at] = Byte.quote;
     this.at = at + 1;
     return (seen & 0x80808080) === 0;
   }

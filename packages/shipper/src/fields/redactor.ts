@@ -14,6 +14,19 @@ const DEPENDS_ON_CONTEXT = /(?<!\[)\^|\\\[\^|\$|\\[bB]|\(\?<?[=!]/;
 /** What lets an expression match beyond ASCII: such a character, a dot, a negated class, or any of these escapes. */
 const BEYOND_ASCII = /[^ -~]|(?<!\\)\.|\\\\\.|\[\^|\\[DWSsxupP0-7]/;
 
+/** A class with a count, as in `\d{16}`. The other alternatives pass over what only looks like one. */
+const COUNTED_CLASS = /(\\[dwsDWS]|\[(?:\\.|[^\]\\])*\])(?:\{(\d+)(,?)(\d*)\})?|\\./gs;
+
+/** V8 tries a counted class at every place of a text, but skips ahead if that is written out. */
+export function writtenOut({ source, flags }: RegExp): RegExp {
+  const replace = (all: string, atom: string, least: string | undefined, comma: string, most: string) => {
+    if (!least) return all;
+    const times = Math.min(Number(least), 16);
+    return `${atom.repeat(times)}${atom}{${BigInt(least) - BigInt(times)}${comma}${most && BigInt(most) - BigInt(times)}}`;
+  };
+  return new RegExp(source.replace(COUNTED_CLASS, replace), flags);
+}
+
 type Range = [start: number, end: number];
 
 const ESCAPES = [
@@ -71,16 +84,18 @@ function matchedAtStart({ kind, lineStart, lineEnd }: Field, line: Buffer, isMat
 
 /** Replaces what the patterns match, whether a text has it plainly or behind escapes. */
 export class Redactor {
+  private readonly patterns: RegExp[];
   private readonly everywhere: RegExp[];
   private readonly dependsOnContext: boolean;
   /** How to read a line to see whether it matches. Latin-1 is quicker, and as good if every match is ASCII. */
   private readonly quickEncoding: 'latin1' | 'utf8';
 
   constructor(
-    private readonly patterns: RegExp[],
+    patterns: RegExp[],
     private readonly hasByteArrays = false,
   ) {
-    this.everywhere = patterns.map((pattern) => new RegExp(pattern, `${pattern.flags}g`));
+    this.patterns = patterns.map(writtenOut);
+    this.everywhere = this.patterns.map((pattern) => new RegExp(pattern, `${pattern.flags}g`));
     this.dependsOnContext = patterns.some(({ source }) => DEPENDS_ON_CONTEXT.test(source));
     this.quickEncoding = patterns.some(({ source }) => BEYOND_ASCII.test(source)) ? 'utf8' : 'latin1';
   }

@@ -37,7 +37,7 @@ export class ContainerChunker implements Chunker {
     // A gap ends a line, so that a long one cannot make the line after it too long.
     if (block[block.length - 1] === 0 && block.subarray(-GAP.length).equals(GAP))
       pieces.push(...this.lines.end());
-    return pieces.flatMap((piece) => this.take(piece));
+    return pieces.length === 1 ? this.take(pieces[0]) : pieces.flatMap((piece) => this.take(piece));
   }
 
   release(nowMs = Infinity): Piece[] {
@@ -62,10 +62,11 @@ export class ContainerChunker implements Chunker {
     if (piece.kind === 'overlong') return [...this.release(), piece];
     const { joiner } = this;
     const { container = 'cri', eventStart } = this.rules;
-    // A copy, because the reader reuses its block.
-    const text = Buffer.concat(piece.parts);
+    let text = piece.parts.length === 1 ? piece.parts[0] : Buffer.concat(piece.parts);
     const isAllWhole = this.held.length === 0 && !eventStart && !mayHavePartial(text, container);
     if (isAllWhole) return [{ kind: 'whole', parts: [text] }];
+    // The reader reuses its block.
+    if (piece.parts.length === 1) text = Buffer.from(text);
     this.held.push(text);
     joiner.add(text);
     joiner.streams.forEach(({ line, event }, stream) => {

@@ -1,5 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { ContainerFormat } from '../recipe';
+import { Byte } from './bytes';
+import { CR } from './lines';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
 
@@ -22,8 +24,6 @@ export interface ContainerLine {
 /** Returns the reason if the text from `start` to `end`, which has no line feed, is not of this format. */
 type Parse = (text: Buffer, start: number, end: number) => ContainerLine | string;
 
-const code = (character: string) => character.charCodeAt(0);
-const [SPACE, COLON, DASH, BRACE, PARTIAL, FULL, CR] = [...' :-{PF\r'].map(code);
 const SHORTEST_TIME_BYTES = '2026-01-01T00:00:00Z'.length;
 /** A line with many gaps is tried after each, so the search for a time's end must be bounded. */
 const MAX_TIME_BYTES = 64;
@@ -36,7 +36,7 @@ export const GAP = Buffer.alloc(64);
 const NOT_CRI = 'not a CRI log line, which is "TIME stdout|stderr P|F CONTENT".';
 const NOT_DOCKER = "not a line of Docker's json-file format.";
 
-const beginsWithDate = (text: Buffer, at: number) => text[at + 4] === DASH && text[at + 7] === DASH;
+const beginsWithDate = (text: Buffer, at: number) => text[at + 4] === Byte.dash && text[at + 7] === Byte.dash;
 
 function hasAt(text: Buffer, at: number, word: Buffer): boolean {
   for (let index = 0; index < word.length; index++) if (text[at + index] !== word[index]) return false;
@@ -49,23 +49,23 @@ const streamAt = (text: Buffer, at: number) =>
 
 function parseCri(text: Buffer, start: number, end: number): ContainerLine | string {
   if (!beginsWithDate(text, start)) {
-    return `${NOT_CRI} ${text[start] === BRACE ? "For Docker's JSON, use --format docker." : 'Check --format.'}`;
+    return `${NOT_CRI} ${text[start] === Byte.openBrace ? "For Docker's JSON, use --format docker." : 'Check --format.'}`;
   }
   let timeEnd = start + SHORTEST_TIME_BYTES;
   const timeLimit = Math.min(end, start + MAX_TIME_BYTES);
-  while (timeEnd < timeLimit && text[timeEnd] !== SPACE) timeEnd++;
+  while (timeEnd < timeLimit && text[timeEnd] !== Byte.space) timeEnd++;
   const stream = streamAt(text, timeEnd);
   const tagStart = timeEnd + STREAM_NAME_BYTES;
   const tag = text[tagStart];
   let tagEnd = tagStart + 1;
   // The format allows for further tags, each after a colon.
-  if (text[tagEnd] === COLON) while (tagEnd < end && text[tagEnd] !== SPACE) tagEnd++;
-  const isTagEnded = tagEnd === end || (tagEnd < end && (text[tagEnd] === SPACE || text[tagEnd] === CR));
-  if (stream < 0 || (tag !== PARTIAL && tag !== FULL) || !isTagEnded) return `${NOT_CRI} Check --format.`;
-  const contentStart = text[tagEnd] === SPACE ? tagEnd + 1 : tagEnd;
+  if (text[tagEnd] === Byte.colon) while (tagEnd < end && text[tagEnd] !== Byte.space) tagEnd++;
+  const isTagEnded = tagEnd === end || (tagEnd < end && (text[tagEnd] === Byte.space || text[tagEnd] === CR));
+  if (stream < 0 || (tag !== Byte.P && tag !== Byte.F) || !isTagEnded) return `${NOT_CRI} Check --format.`;
+  const contentStart = text[tagEnd] === Byte.space ? tagEnd + 1 : tagEnd;
   return {
     stream,
-    isPartial: tag === PARTIAL,
+    isPartial: tag === Byte.P,
     bytes: text,
     timeStart: start,
     timeEnd,
@@ -120,7 +120,7 @@ function objectIn(json: string): Record<string, unknown> | undefined {
 /** False only if no line of the text can be a partial piece. That is so for most, and is quicker to see than to parse. */
 export function mayHavePartial(text: Buffer, format: ContainerFormat): boolean {
   if (format !== 'cri') return true;
-  for (let at = text.indexOf(PARTIAL); at >= 0; at = text.indexOf(PARTIAL, at + 1)) {
+  for (let at = text.indexOf(Byte.P); at >= 0; at = text.indexOf(Byte.P, at + 1)) {
     if (streamAt(text, at - STREAM_NAME_BYTES) >= 0) return true;
   }
   return false;

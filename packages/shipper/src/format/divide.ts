@@ -16,16 +16,16 @@ export function divide(text: Buffer, recipe: Recipe): Divided {
   joiner.add(text);
   joiner.closeAll();
   const entries = joiner.entries.filter(({ role }) => role === 'record');
-  const [starts, ends, firstLines] = [0, 1, 2].map(() => new Int32Array(entries.length));
-  entries.forEach(({ start, end, line }, index) => {
-    starts[index] = start;
-    ends[index] = end;
-    firstLines[index] = line;
-  });
-  const blankLines = joiner.entries.reduce(
-    (sum, { role }) => sum + Number(role === 'blank'),
-    joiner.emptyLines,
-  );
+  const starts = new Int32Array(entries.length);
+  const ends = new Int32Array(entries.length);
+  const firstLines = new Int32Array(entries.length);
+  for (let index = 0; index < entries.length; index++) {
+    starts[index] = entries[index].start;
+    ends[index] = entries[index].end;
+    firstLines[index] = entries[index].line;
+  }
+  let blankLines = joiner.emptyLines;
+  for (const { role } of joiner.entries) if (role === 'blank') blankLines++;
   return { text, entries, starts, ends, firstLines, lines: joiner.lines, blankLines };
 }
 

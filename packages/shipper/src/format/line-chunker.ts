@@ -79,7 +79,9 @@ export class LineChunker implements Chunker {
 
   push(block: Buffer): Piece[] {
     const cut = block.lastIndexOf(LF) + 1;
-    const whole = cut > 0 ? this.held.complete(block.subarray(0, cut), block.indexOf(LF) + 1) : [];
+    const restBytes = this.held.isOverlong ? block.indexOf(LF) + 1 : 0;
+    if (cut === block.length) return cut > 0 ? this.held.complete(block, restBytes) : [];
+    const whole = cut > 0 ? this.held.complete(block.subarray(0, cut), restBytes) : [];
     return [...whole, ...this.held.add(block.subarray(cut))];
   }
 

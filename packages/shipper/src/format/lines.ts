@@ -1,10 +1,10 @@
 // The reader cuts chunks and the pool splits them. Both use these rules, so the records do not
 // depend on where a chunk ends.
 
+import { Byte } from './bytes';
+
 export const LF = 0x0a;
 export const CR = 0x0d;
-const TAB = 0x09;
-const SPACE = 0x20;
 
 /** How much of a line `--multiline-start` sees. The reader never holds the whole of an overlong line. */
 const EVENT_START_BYTES = 4096;
@@ -21,7 +21,7 @@ export function contentEnd(text: Uint8Array, start: number, lineEnd: number): nu
 }
 
 export function isBlank(text: Uint8Array, start: number, end: number): boolean {
-  for (let at = start; at < end; at++) if (text[at] !== SPACE && text[at] !== TAB) return false;
+  for (let at = start; at < end; at++) if (text[at] !== Byte.space && text[at] !== Byte.tab) return false;
   return true;
 }
 

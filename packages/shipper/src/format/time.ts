@@ -1,12 +1,10 @@
+import { Byte, isDigit } from './bytes';
+
 const MINUTE_AND_ZONE = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(?:Z|[+-]\d\d:?\d\d)$/;
 const MINUTE_BYTES = '2026-01-31T23:59:'.length;
-const ZERO = 0x30;
-const DOT = 0x2e;
 
 /** The latest time without its seconds, and what that comes to. `Date.parse` takes a tenth of a line's time. */
 let minute = { text: Buffer.alloc(0), ms: Number.NaN };
-
-const isDigit = (byte: number) => byte >= ZERO && byte <= ZERO + 9;
 
 function minuteOf(bytes: Buffer, start: number, zoneStart: number, end: number): number {
   const { text } = minute;
@@ -29,11 +27,11 @@ export function rfc3339Ms(bytes: Buffer, timeStart: number, timeEnd: number): nu
   let at = timeStart + MINUTE_BYTES;
   const tens = bytes[at++];
   const ones = bytes[at++];
-  const seconds = isDigit(tens) && isDigit(ones) ? 10 * (tens - ZERO) + ones - ZERO : -1;
+  const seconds = isDigit(tens) && isDigit(ones) ? 10 * (tens - Byte.zero) + ones - Byte.zero : -1;
   let fractionMs = 0;
-  if (bytes[at] === DOT) {
+  if (bytes[at] === Byte.dot) {
     for (let weight = 100; ++at < timeEnd && isDigit(bytes[at]); weight = (weight / 10) | 0) {
-      fractionMs += weight * (bytes[at] - ZERO);
+      fractionMs += weight * (bytes[at] - Byte.zero);
     }
   }
   // A leap second is second 60.

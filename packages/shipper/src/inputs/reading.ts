@@ -5,7 +5,6 @@ import { LF } from '../format/lines';
 import type { Source } from '../pipeline/source';
 import { Cell } from '../pipeline/task';
 import type { Blocks } from '../text/blocks';
-import { stampOf } from './files/folder';
 import type { LogFile } from './files/log-file';
 
 /** What a reading of a file has beyond one of a stream. */
@@ -104,7 +103,7 @@ export class Reading implements Source {
     // The decoder holds back a first line until it is whole.
     const hasReadAll =
       file && file.position === file.size && (readOffset > 0 || file.size === 0 || !file.isFollowed);
-    const finished = hasReadAll ? stampOf(file.stats) : null;
+    const finished = hasReadAll ? file.stamp : null;
     return () => {
       if (finished && stored?.place.appended.offset === readOffset)
         stored.commit(this.moveTo({ ...this.passed, finished }));

@@ -62,13 +62,15 @@ export class ChunkShipper {
   }
 
   async ship(chunk: Chunk): Promise<ChunkResult> {
-    const { recipe, sequencer, topics, target } = this;
+    const { recipe, sequencer, topics, target, transformer } = this;
     try {
-      const { spans, preparation, prepareMs } = await this.prepare(chunk);
+      const { spans, preparation, prepareMs } = await (transformer
+        ? this.transform(chunk, transformer)
+        : this.beginLines(chunk));
       const { lines, messages } = preparation ?? {};
       for (const [index, parts] of (lines && chunk.refusedParts) ?? [])
         keepOnly(lines as Prepared[], index, parts);
-      const isRouted = lines && topics && (this.transformer || recipe.routes);
+      const isRouted = lines && topics && (transformer || recipe.routes);
       const wait = firstWait(chunk, lines, isRouted ? await topics.check(lines, chunk) : undefined);
       if (chunk.transaction) await this.transactions?.join(chunk.transaction);
       if (
@@ -124,17 +126,16 @@ export class ChunkShipper {
     };
   }
 
-  private async prepare(chunk: Chunk) {
-    const calls = chunk.retry?.isIsolated ? this.transformer?.calls : undefined;
-    if (calls) calls.isolatedChunks++;
+  /** A thread holds several chunks, but a transform is given their lines in order. */
+  private async transform(chunk: Chunk, { calls }: Transformer) {
+    if (chunk.retry?.isIsolated) calls.isolatedChunks++;
     try {
-      // A thread holds several chunks, but the transform is given their lines in order.
       const begun = this.lastPreparation.then(() => this.beginLines(chunk));
       this.lastPreparation = begun.catch(() => {});
       await Promise.all((await begun).preparation?.calls ?? []);
       return await begun;
     } finally {
-      if (calls) calls.isolatedChunks--;
+      if (chunk.retry?.isIsolated) calls.isolatedChunks--;
     }
   }
 

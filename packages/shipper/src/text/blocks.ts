@@ -1,5 +1,5 @@
 /** An input's bytes, in order. A block is valid only until the next is asked for. */
-export type Blocks = AsyncGenerator<Buffer, void, undefined>;
+export type Blocks = AsyncIterableIterator<Buffer, void, undefined>;
 
 /** An empty block says "nothing more just now", and lets the reader attend to other things. */
 export const PAUSE: Buffer = Buffer.alloc(0);
@@ -15,13 +15,32 @@ export class InputError extends Error {}
 /** A file no longer holds the text that was read from it: it was truncated or rewritten. */
 export class TextChanged extends Error {}
 
-/** Puts back bytes that were taken from `rest`. */
-export function prepend(first: Buffer, rest: Blocks): Blocks {
-  return emptyThen(first.length > 0 ? [first] : [], rest);
+/**
+ * The blocks that `start` yields, and then those that it returns. With `yield*`, each later block would pass through
+ * every generator that has prepared the input, and those would keep their memory for as long as it is followed.
+ */
+export function handOver(start: AsyncIterator<Buffer, Blocks>): Blocks {
+  let current: AsyncIterator<Buffer, unknown> = start;
+  let isStarting = true;
+  function take(step: IteratorResult<Buffer, Blocks>) {
+    if (!step.done) return step;
+    isStarting = false;
+    current = step.value;
+    return current.next();
+  }
+  return {
+    next: () => (isStarting ? (current as typeof start).next().then(take) : current.next()),
+    return: async () => current.return?.() ?? { done: true, value: undefined },
+    [Symbol.asyncIterator]() {
+      return this;
+    },
+  } as Blocks;
 }
 
-/** A generator holds its arguments to its end, and `first` may be a view of a whole block. */
-async function* emptyThen(queue: Buffer[], rest: Blocks): Blocks {
-  while (queue.length > 0) yield queue.shift() as Buffer;
-  yield* rest;
+/** Puts back bytes that were taken from `rest`. */
+export const prepend = (first: Buffer, rest: Blocks): Blocks => handOver(before(first, rest));
+
+async function* before(first: Buffer, rest: Blocks): AsyncGenerator<Buffer, Blocks> {
+  if (first.length > 0) yield first;
+  return rest;
 }

@@ -1,5 +1,5 @@
 import { LF } from '../format/lines';
-import { type Blocks, BUSY, InputError, PAUSE, prepend } from './blocks';
+import { type Blocks, BUSY, handOver, InputError, PAUSE, prepend } from './blocks';
 import { markedEncoding, refuseArchive, refuseBareReturns, refuseGarbage } from './sniff';
 import { isPacked, unpack } from './unpack';
 
@@ -15,9 +15,8 @@ export const isUtf8Name = (encoding: string) => /^utf[-_]?8$/i.test(encoding);
  * An input's text: unpacked, and in UTF-8 if it was in another known encoding.
  * Checkpoints count and sum these bytes, so what is yielded for a given file must never change.
  */
-export async function* decode(source: Blocks, givenEncoding: string | undefined, layers = 0): Blocks {
-  // Two generators, so that the sample is not kept for as long as the input is followed.
-  yield* yield* chooseDecoder(source, givenEncoding, layers);
+export function decode(source: Blocks, givenEncoding: string | undefined, layers = 0): Blocks {
+  return handOver(chooseDecoder(source, givenEncoding, layers));
 }
 
 async function* chooseDecoder(
@@ -30,7 +29,7 @@ async function* chooseDecoder(
   const bytes = prepend(head, source);
   if (isPacked(sample) && layers < MAX_LAYERS)
     return decode(unpack(sample, bytes), givenEncoding, layers + 1);
-  if (hasHole(sample)) return decode(skipHole(bytes), givenEncoding, layers);
+  if (hasHole(sample)) return decode(handOver(skipHole(bytes)), givenEncoding, layers);
   refuseArchive(sample);
   const encoding = markedEncoding(sample) ?? givenEncoding;
   if (!encoding) refuseGarbage(sample);
@@ -61,15 +60,16 @@ async function* readHead(source: Blocks): AsyncGenerator<Buffer, Buffer> {
 }
 
 /** A writer that keeps its position when its file is truncated leaves a run of NULs before its next line. */
-async function* skipHole(source: Blocks): Blocks {
+async function* skipHole(source: Blocks): AsyncGenerator<Buffer, Blocks> {
   for (let next = await source.next(); !next.done; next = await source.next()) {
     const block = next.value;
     // A block that equals itself shifted by one is all one byte. That is much faster to test than each byte.
     const isAllNuls = block[0] === 0 && block.subarray(1).equals(block.subarray(0, -1));
     if (block.length === 0) yield block;
     else if (isAllNuls) yield BUSY;
-    else return yield* prepend(block.subarray(block.findIndex((byte) => byte !== 0)), source);
+    else return prepend(block.subarray(block.findIndex((byte) => byte !== 0)), source);
   }
+  return source;
 }
 
 async function* transcode(source: Blocks, encoding: string): Blocks {

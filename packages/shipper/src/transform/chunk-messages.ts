@@ -4,6 +4,7 @@ import { JsonWriter } from '../fields/json-writer';
 import type { LineRules } from '../fields/line-rules';
 import { parseJson } from '../fields/parsers/json';
 import type { Facts } from '../fields/template';
+import { Byte } from '../format/bytes';
 import { type ContainerLine, STREAMS } from '../format/container-line';
 import { contentAt, type Divided } from '../format/divide';
 import { tooLong } from '../format/lines';
@@ -29,8 +30,6 @@ const NO_TIME =
   'its "time-field" is missing, or is no time that millrace knows. Such a line gets the timestamp that it has without that key.';
 
 const AS_TEXT = 'Such a line is sent as text.';
-
-const [COMMA, CLOSING] = Buffer.from(',}');
 
 /** The steps before and after the transform, for the lines of one chunk. All throw a `LineError` at a bad line. */
 export class ChunkMessages {
@@ -153,9 +152,9 @@ export class ChunkMessages {
     if (verdict === 'unparsed' && !fault) this.countUnparsed(line.index, `does not fit "parse". ${AS_TEXT}`);
     if (setNames.length > 0 || (verdict === 'unparsed' && !this.file.wrap)) {
       writeMessage(json, line.bytes);
-      if (setNames.length > 0) json.byte(COMMA);
+      if (setNames.length > 0) json.byte(Byte.comma);
       json.raw(setMembers);
-      json.byte(CLOSING);
+      json.byte(Byte.closeBrace);
       line.bytes = json.end();
     }
     return true;

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { Fields, Kind } from '../fields/fields';
 import { readJson } from '../fields/parsers/json';
+import { Byte } from '../format/bytes';
 import { LineError } from '../line-error';
 import type { KeyRule } from '../recipe';
 
@@ -35,14 +36,12 @@ function splitAt(delimiter: Uint8Array, emptyIsNull: boolean): Keyer {
   };
 }
 
-const QUOTE = 0x22;
-
 /** Whether the line, or the key before `delimiter`, ends inside quotes. */
 export function hasUnclosedQuote(line: Buffer, delimiter: number): boolean {
   const keyEnd = line.indexOf(delimiter);
   let quotes = 0;
   let quotesInKey = 0;
-  for (let at = line.indexOf(QUOTE); at >= 0; at = line.indexOf(QUOTE, at + 1)) {
+  for (let at = line.indexOf(Byte.quote); at >= 0; at = line.indexOf(Byte.quote, at + 1)) {
     quotes++;
     if (at < keyEnd) quotesInKey++;
   }

@@ -1,19 +1,7 @@
+import { Byte } from '../../format/bytes';
 import { unescaped } from '../escapes';
 import { type Fields, type FixedName, fixedNames, Kind, type Parser } from '../fields';
-import {
-  afterBlanks,
-  afterDigits,
-  CLOSE_BRACKET,
-  COLON,
-  closingQuote,
-  isDash,
-  isWholeNumber,
-  nextOf,
-  OPEN_BRACKET,
-  QUOTE,
-  quoted,
-  SPACE,
-} from './scan';
+import { afterBlanks, afterDigits, closingQuote, isDash, isWholeNumber, nextOf, quoted } from './scan';
 
 export const NAMES = fixedNames(
   ...(['vhost', 'client', 'ident', 'user', 'time', 'method', 'path', 'protocol', 'request'] as const),
@@ -32,15 +20,15 @@ function addText(fields: Fields, name: FixedName, start: number, end: number, ha
 // Each function below returns the place after what it read, or -1 if the line is not of the format.
 
 function readNumber(fields: Fields, line: Buffer, space: number, name: FixedName): number {
-  if (space < 0 || line[space] !== SPACE) return -1;
-  const end = nextOf(line, space + 1, SPACE);
+  if (space < 0 || line[space] !== Byte.space) return -1;
+  const end = nextOf(line, space + 1, Byte.space);
   if (isWholeNumber(line, space + 1, end)) fields.add(Kind.literal, space + 1, end, name);
   else if (!isDash(line, space + 1, end)) return -1;
   return end;
 }
 
 const opensQuote = (line: Buffer, at: number) =>
-  at + 1 < line.length && line[at] === SPACE && line[at + 1] === QUOTE;
+  at + 1 < line.length && line[at] === Byte.space && line[at + 1] === Byte.quote;
 
 function readOptionalText(fields: Fields, line: Buffer, space: number, name: FixedName): number {
   if (space < 0 || !opensQuote(line, space)) return space;
@@ -56,9 +44,9 @@ function readRequest(fields: Fields, line: Buffer, space: number): number {
   const end = opensQuote(line, space) ? closingQuote(line, start) : -1;
   if (end < 0) return -1;
   const { hasEscapes } = quoted;
-  const methodEnd = nextOf(line, start, SPACE);
+  const methodEnd = nextOf(line, start, Byte.space);
   let pathEnd = end;
-  while (pathEnd > methodEnd && line[pathEnd] !== SPACE) pathEnd--;
+  while (pathEnd > methodEnd && line[pathEnd] !== Byte.space) pathEnd--;
   let isHttp = pathEnd > methodEnd;
   for (let at = 1; isHttp && at < PROTOCOL.length; at++) isHttp = line[pathEnd + at] === PROTOCOL[at];
   if (isHttp) {
@@ -71,23 +59,23 @@ function readRequest(fields: Fields, line: Buffer, space: number): number {
 
 /** The client chooses the user's name, spaces and brackets included. So the time is the one that a quote follows. */
 function timeBracket(line: Buffer, from: number): number {
-  let at = nextOf(line, from, OPEN_BRACKET);
+  let at = nextOf(line, from, Byte.openBracket);
   while (
     at < line.length &&
-    !(line[at + TIME_BYTES + 1] === CLOSE_BRACKET && opensQuote(line, at + TIME_BYTES + 2))
+    !(line[at + TIME_BYTES + 1] === Byte.closeBracket && opensQuote(line, at + TIME_BYTES + 2))
   )
-    at = nextOf(line, at + 1, OPEN_BRACKET);
-  return at < line.length && line[at - 1] === SPACE ? at : -1;
+    at = nextOf(line, at + 1, Byte.openBracket);
+  return at < line.length && line[at - 1] === Byte.space ? at : -1;
 }
 
 /** Apache's `vhost_combined` has `NAME:PORT ` first. Returns where the client begins, whose ident is then a dash. */
 function readVirtualHost(fields: Fields, line: Buffer, start: number): number {
-  const end = nextOf(line, start, SPACE);
-  const clientEnd = nextOf(line, end + 1, SPACE);
+  const end = nextOf(line, start, Byte.space);
+  const clientEnd = nextOf(line, end + 1, Byte.space);
   if (isDash(line, end + 1, clientEnd) || line.toString('latin1', clientEnd, clientEnd + 3) !== ' - ')
     return start;
-  const colon = nextOf(line, start, COLON);
-  if (afterDigits(line, colon + 1) !== end || line[clientEnd + 3] === OPEN_BRACKET) return start;
+  const colon = nextOf(line, start, Byte.colon);
+  if (afterDigits(line, colon + 1) !== end || line[clientEnd + 3] === Byte.openBracket) return start;
   addText(fields, NAMES.vhost, start, end);
   return end + 1;
 }
@@ -97,8 +85,8 @@ export const parseCombined: Parser = (fields, line) => {
   fields.reset(line);
   const root = fields.add(Kind.object, 0, 0);
   const start = readVirtualHost(fields, line, afterBlanks(line, 0));
-  const clientEnd = nextOf(line, start, SPACE);
-  const identEnd = nextOf(line, clientEnd + 1, SPACE);
+  const clientEnd = nextOf(line, start, Byte.space);
+  const identEnd = nextOf(line, clientEnd + 1, Byte.space);
   const bracket = timeBracket(line, identEnd + 2);
   if (bracket < 0) return false;
   addText(fields, NAMES.client, start, clientEnd);

@@ -1,9 +1,9 @@
 // `JSON.parse` would round long numbers, and build objects that must be written out again. This finds where
 // each value lies, and accepts the same texts.
+import { Byte } from '../../format/bytes';
 import { type Field, type Fields, Kind, type Parser } from '../fields';
-import { afterDigits, BACKSLASH, CLOSE_BRACKET, COLON, DASH, OPEN_BRACKET, QUOTE, ZERO } from './scan';
+import { afterDigits } from './scan';
 
-const [OPEN_BRACE, CLOSE_BRACE, COMMA, DOT, PLUS, LETTER_E, LETTER_U] = Buffer.from('{},.+eu');
 const WORDS = ['true', 'false', 'null'].map((word) => Buffer.from(word));
 const SHORT_ESCAPES = Buffer.from('"\\/bfnrt');
 const HEX_DIGITS = Buffer.from('0123456789abcdefABCDEF');
@@ -11,11 +11,6 @@ const LOWER_CASE = 0x20;
 
 /** Containers are read and written by recursion, so a line cannot nest them without bound. */
 const MAX_DEPTH = 500;
-
-/** 1 for each byte that stands for itself in a string. */
-const IS_ORDINARY = Uint8Array.from({ length: 256 }, (_, byte) =>
-  Number(byte >= 0x20 && byte !== QUOTE && byte !== BACKSLASH),
-);
 
 // Each function below returns the place after what it read, or `~place` of the first wrong byte, which is negative.
 
@@ -35,11 +30,11 @@ function readString(line: Buffer, quote: number): number {
   hasEscapes = false;
   for (let at = quote + 1; at < length; at++) {
     const byte = line[at];
-    if (IS_ORDINARY[byte] === 1) continue;
-    if (byte === QUOTE) return at + 1;
-    if (byte !== BACKSLASH) return ~at;
+    if (byte !== Byte.quote && byte !== Byte.backslash && byte >= Byte.space) continue;
+    if (byte === Byte.quote) return at + 1;
+    if (byte !== Byte.backslash) return ~at;
     hasEscapes = true;
-    if (line[++at] === LETTER_U) {
+    if (line[++at] === Byte.u) {
       for (const end = at + 4; at < end; ) if (!isOneOf(HEX_DIGITS, line[++at])) return ~at;
     } else if (!isOneOf(SHORT_ESCAPES, line[at])) return ~at;
   }
@@ -57,27 +52,27 @@ function readDigits(line: Buffer, at: number): number {
 }
 
 function readLiteral(line: Buffer, start: number): number {
-  for (const word of WORDS) {
-    if (line[start] !== word[0]) continue;
+  const word = line[start] > Byte.e ? WORDS.find(([first]) => first === line[start]) : undefined;
+  if (word) {
     for (let at = 1; at < word.length; at++) if (line[start + at] !== word[at]) return ~(start + at);
     return start + word.length;
   }
-  let at = line[start] === DASH ? start + 1 : start;
-  at = line[at] === ZERO ? at + 1 : readDigits(line, at);
-  if (at > 0 && line[at] === DOT) at = readDigits(line, at + 1);
-  if (at < 0 || (line[at] | LOWER_CASE) !== LETTER_E) return at;
-  return readDigits(line, line[at + 1] === PLUS || line[at + 1] === DASH ? at + 2 : at + 1);
+  let at = line[start] === Byte.dash ? start + 1 : start;
+  at = line[at] === Byte.zero ? at + 1 : readDigits(line, at);
+  if (at > 0 && line[at] === Byte.dot) at = readDigits(line, at + 1);
+  if (at < 0 || (line[at] | LOWER_CASE) !== Byte.e) return at;
+  return readDigits(line, line[at + 1] === Byte.plus || line[at + 1] === Byte.dash ? at + 2 : at + 1);
 }
 
 function readValue(fields: Fields, line: Buffer, at: number, depth: number): number {
   const byte = line[at];
-  if (byte === QUOTE) {
+  if (byte === Byte.quote) {
     const end = readString(line, at);
     fields.add(hasEscapes ? Kind.escaped : Kind.text, at + 1, end - 1);
     return end;
   }
-  if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
-    const container = fields.add(byte === OPEN_BRACE ? Kind.object : Kind.array, at, at);
+  if (byte === Byte.openBrace || byte === Byte.openBracket) {
+    const container = fields.add(byte === Byte.openBrace ? Kind.object : Kind.array, at, at);
     return depth < MAX_DEPTH ? readInside(fields, line, container, depth + 1) : ~at;
   }
   const end = readLiteral(line, at);
@@ -86,11 +81,11 @@ function readValue(fields: Fields, line: Buffer, at: number, depth: number): num
 }
 
 function readMember(fields: Fields, line: Buffer, at: number, depth: number): number {
-  const nameEnd = line[at] === QUOTE ? readString(line, at) : ~at;
+  const nameEnd = line[at] === Byte.quote ? readString(line, at) : ~at;
   if (nameEnd < 0) return nameEnd;
   const decoded = hasEscapes ? Buffer.from(JSON.parse(line.toString('utf8', at, nameEnd))) : undefined;
   const colon = afterSpace(line, nameEnd);
-  if (line[colon] !== COLON) return ~colon;
+  if (line[colon] !== Byte.colon) return ~colon;
   const index = fields.count;
   const end = readValue(fields, line, afterSpace(line, colon + 1), depth);
   if (decoded) fields.list[index].setName(decoded);
@@ -100,13 +95,13 @@ function readMember(fields: Fields, line: Buffer, at: number, depth: number): nu
 
 function readInside(fields: Fields, line: Buffer, container: Field, depth: number): number {
   const isObject = container.kind === Kind.object;
-  const closing = isObject ? CLOSE_BRACE : CLOSE_BRACKET;
+  const closing = isObject ? Byte.closeBrace : Byte.closeBracket;
   let at = afterSpace(line, container.start + 1);
   for (let hasMore = line[at] !== closing; hasMore; ) {
     at = isObject ? readMember(fields, line, at, depth) : readValue(fields, line, at, depth);
     if (at < 0) return at;
     at = afterSpace(line, at);
-    hasMore = line[at] === COMMA;
+    hasMore = line[at] === Byte.comma;
     if (hasMore) at = afterSpace(line, at + 1);
   }
   fields.close(container);

@@ -1,17 +1,6 @@
 // What the parsers share. Each function moves forward only, which keeps parsing linear in the line.
 
-export const TAB = 0x09;
-export const SPACE = 0x20;
-export const QUOTE = 0x22;
-export const DASH = 0x2d;
-export const ZERO = 0x30;
-export const COLON = 0x3a;
-export const EQUALS = 0x3d;
-export const OPEN_BRACKET = 0x5b;
-export const BACKSLASH = 0x5c;
-export const CLOSE_BRACKET = 0x5d;
-
-export const isDigit = (byte: number) => byte >= 0x30 && byte <= 0x39;
+import { Byte, isDigit } from '../../format/bytes';
 
 /** The place of the next such byte, or the line's length. */
 export function nextOf(line: Buffer, at: number, byte: number): number {
@@ -26,17 +15,18 @@ export function afterDigits(line: Buffer, at: number): number {
 }
 
 export function afterBlanks(line: Buffer, at: number): number {
-  while (at < line.length && (line[at] === SPACE || line[at] === TAB)) at++;
+  while (at < line.length && (line[at] === Byte.space || line[at] === Byte.tab)) at++;
   return at;
 }
 
 /** Whether the range is a whole number as JSON writes it. */
 export function isWholeNumber(line: Buffer, start: number, end: number): boolean {
-  return end > start && afterDigits(line, start) === end && (line[start] !== ZERO || end === start + 1);
+  return end > start && afterDigits(line, start) === end && (line[start] !== Byte.zero || end === start + 1);
 }
 
 /** Logs write a dash for a value that is missing. */
-export const isDash = (line: Buffer, start: number, end: number) => end === start + 1 && line[start] === DASH;
+export const isDash = (line: Buffer, start: number, end: number) =>
+  end === start + 1 && line[start] === Byte.dash;
 
 /** What `closingQuote` last passed over. */
 export const quoted = { hasEscapes: false };
@@ -46,8 +36,8 @@ export function closingQuote(line: Buffer, at: number): number {
   quoted.hasEscapes = false;
   for (const { length } = line; at < length; at++) {
     const byte = line[at];
-    if (byte === QUOTE) return at;
-    if (byte !== BACKSLASH) continue;
+    if (byte === Byte.quote) return at;
+    if (byte !== Byte.backslash) continue;
     quoted.hasEscapes = true;
     at++;
   }

@@ -1,20 +1,7 @@
+import { Byte } from '../../format/bytes';
 import { contentStart } from '../../format/lines';
 import { type Fields, type FixedName, fixedNames, Kind, type Parser } from '../fields';
-import {
-  afterBlanks,
-  CLOSE_BRACKET,
-  COLON,
-  closingQuote,
-  DASH,
-  EQUALS,
-  isDash,
-  isWholeNumber,
-  nextOf,
-  OPEN_BRACKET,
-  QUOTE,
-  quoted,
-  SPACE,
-} from './scan';
+import { afterBlanks, closingQuote, isDash, isWholeNumber, nextOf, quoted } from './scan';
 
 export const NAMES = fixedNames(
   'facility',
@@ -49,12 +36,12 @@ function addWord(fields: Fields, name: FixedName, start: number, end: number): v
 /** Reads `[ID NAME="VALUE" ...]`. Returns the place after it, or -1. */
 function readElement(fields: Fields, line: Buffer, bracket: number): number {
   let at = bracket + 1;
-  while (at < line.length && line[at] !== SPACE && line[at] !== CLOSE_BRACKET) at++;
+  while (at < line.length && line[at] !== Byte.space && line[at] !== Byte.closeBracket) at++;
   const element = fields.add(Kind.object, at, at);
   element.setName(line, bracket + 1, at);
-  while (line[at] === SPACE) {
-    const equals = nextOf(line, at + 1, EQUALS);
-    const end = line[equals + 1] === QUOTE ? closingQuote(line, equals + 2) : -1;
+  while (line[at] === Byte.space) {
+    const equals = nextOf(line, at + 1, Byte.equals);
+    const end = line[equals + 1] === Byte.quote ? closingQuote(line, equals + 2) : -1;
     if (end < 0) return -1;
     const field = fields.add(Kind.text, equals + 2, end);
     field.setName(line, at + 1, equals);
@@ -66,38 +53,38 @@ function readElement(fields: Fields, line: Buffer, bracket: number): number {
     at = end + 1;
   }
   fields.close(element);
-  return line[at] === CLOSE_BRACKET ? at + 1 : -1;
+  return line[at] === Byte.closeBracket ? at + 1 : -1;
 }
 
 /** RFC 5424: `HOST APP PID MSGID DATA `. Returns where the message begins, or -1. */
 function readModernHeader(fields: Fields, line: Buffer, at: number): number {
   for (const name of [NAMES.host, NAMES.app, NAMES.pid, NAMES.msgid]) {
-    const end = nextOf(line, at, SPACE);
+    const end = nextOf(line, at, Byte.space);
     if (end >= line.length) return -1;
     addWord(fields, name, at, end);
     at = end + 1;
   }
-  if (line[at] === DASH) at++;
-  else if (line[at] === OPEN_BRACKET) {
+  if (line[at] === Byte.dash) at++;
+  else if (line[at] === Byte.openBracket) {
     const data = fields.add(Kind.object, at, at, NAMES.data);
-    while (at > 0 && line[at] === OPEN_BRACKET) at = readElement(fields, line, at);
+    while (at > 0 && line[at] === Byte.openBracket) at = readElement(fields, line, at);
     fields.close(data);
   } else return -1;
   if (at === line.length) return at;
-  return line[at] === SPACE ? contentStart(line, at + 1) : -1;
+  return line[at] === Byte.space ? contentStart(line, at + 1) : -1;
 }
 
 /** RFC 3164 and syslog's own files: `HOST APP[PID]: `. The host or the tag may be missing. */
 function readOldHeader(fields: Fields, line: Buffer, at: number): number {
-  let end = nextOf(line, at, SPACE);
-  const isTag = () => end > at + 1 && line[end - 1] === COLON && line[end - 2] !== COLON;
+  let end = nextOf(line, at, Byte.space);
+  const isTag = () => end > at + 1 && line[end - 1] === Byte.colon && line[end - 2] !== Byte.colon;
   if (!isTag()) {
     addWord(fields, NAMES.host, at, end);
     at = end + 1;
-    end = nextOf(line, at, SPACE);
+    end = nextOf(line, at, Byte.space);
     if (!isTag()) return at;
   }
-  const bracket = line[end - 2] === CLOSE_BRACKET ? nextOf(line, at, OPEN_BRACKET) : end;
+  const bracket = line[end - 2] === Byte.closeBracket ? nextOf(line, at, Byte.openBracket) : end;
   addWord(fields, NAMES.app, at, Math.min(bracket, end - 1));
   if (bracket < end) addWord(fields, NAMES.pid, bracket + 1, end - 2);
   return end + 1;

@@ -87,7 +87,8 @@ export class Arrivals {
 
   /** Resolves when all that has so far happened to files with names like this one has been sorted out. */
   sortedOut(path: string): Promise<void> | undefined {
-    const job = this.waiting.get(groupOf(path)) ?? this.running.get(groupOf(path));
+    const group = groupOf(path);
+    const job = this.waiting.get(group) ?? this.running.get(group);
     return job && new Promise((resolve) => job.waiters.push(resolve));
   }
 
@@ -187,7 +188,8 @@ export class Arrivals {
 
   private async identify(path: string, existedAtStart: boolean): Promise<void> {
     const { operands } = this.context.input;
-    const stats = this.tracker.notice([path]).length > 0 && !operands.isOwn(path) ? statOf(path) : undefined;
+    const [found] = this.tracker.notice([path]);
+    const stats = found && !operands.isOwn(path) ? found.stats : undefined;
     try {
       if (stats?.isDirectory()) {
         if (operands.isLiteral(path)) this.report(path, `it ${directoryAdvice(operands.nameOf(path))}`, true);

@@ -15,7 +15,6 @@ import type { Run } from '../../run';
 import { type Blocks, BUSY, InputError, PAUSE, prepend, TextChanged } from '../../text/blocks';
 import { decode, SAMPLE_BYTES } from '../../text/decode';
 import { checkPacked } from '../../text/unpack';
-import { stampOf } from './folder';
 import type { LogFile } from './log-file';
 
 /** Only a sample from a version 1 checkpoint is longer than the tail's. */
@@ -48,7 +47,7 @@ export function seekPast(file: LogFile, { offset, samples }: Progress): boolean 
 }
 
 /**
- * The text after what was shipped. Throws `TextChanged` if the file does not begin with that.
+ * Returns the text after what was shipped. Throws `TextChanged` if the file does not begin with that.
  * If the shipped text had to be read, `onSampled` gets new samples of it.
  */
 export async function* textAfter(
@@ -56,16 +55,16 @@ export async function* textAfter(
   shipped: Progress,
   borrow: () => Buffer,
   onSampled: (samples: Sample[]) => void,
-): Blocks {
+): AsyncGenerator<Buffer, Blocks> {
   if (shipped.offset > 0 && canSeek(file, shipped.samples)) {
     if (!seekPast(file, shipped)) throw new TextChanged();
-    return yield* file.blocks(borrow);
+    return file.blocks(borrow);
   }
   // Nobody is still writing a compressed file that is complete.
   if (file.isCompressed && (yield* checkPacked(file.head, file.allBlocks()))) file.isFollowed = false;
   file.seek(0);
   const text = decode(file.blocks(borrow), file.encoding);
-  yield* shipped.offset === 0 ? text : yield* skipShipped(text, shipped, onSampled);
+  return shipped.offset === 0 ? text : yield* skipShipped(text, shipped, onSampled);
 }
 
 async function* skipShipped(
@@ -125,7 +124,7 @@ export async function compare(
   samples: readonly Sample[],
   run: Run,
 ): Promise<Comparison | undefined> {
-  const finished = stampOf(file.stats);
+  const finished = file.stamp;
   if (canSeek(file, samples)) {
     const { hasFailed, matchedBytes } = checkBySeeking(file, samples);
     return hasFailed ? undefined : { matchedBytes, end: { ...progressAt(file, file.size), finished } };
@@ -144,7 +143,7 @@ export async function compare(
 
 /** The progress of a reader who skips all whole lines that the file has now. */
 export async function progressAtEnd(file: LogFile, run: Run): Promise<Progress> {
-  const finished = stampOf(file.stats);
+  const finished = file.stamp;
   // Unpacking every old rotated log would take long, and none of them will grow.
   if (file.isCompressed) return { ...NO_PROGRESS, finished };
   if (!file.isPlain) return ((await compare(file, [], run)) as Comparison).end;

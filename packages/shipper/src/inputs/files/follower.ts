@@ -124,13 +124,14 @@ export class Follower {
 
   private lookAtNotified(): void {
     if (this.context.run.stopped.aborted) return;
+    if (this.notified.size === 0) return;
     const notified = this.takeNotified();
     const writtenWhileClosed: TrackedFile[] = [];
     for (const [path, wasWritten] of notified) {
       const tracked = wasWritten ? this.tracker.files.byPath.get(path) : undefined;
       if (tracked && !tracked.file) writtenWhileClosed.push(tracked);
     }
-    for (const path of this.tracker.notice(notified.keys())) this.arrivals.addUnknown(path, false);
+    for (const { path } of this.tracker.notice(notified.keys())) this.arrivals.addUnknown(path, false);
     for (const { loss } of writtenWhileClosed) if (loss) loss.mayHaveGrown = true;
   }
 

@@ -8,7 +8,6 @@ import { Truncated } from '../../text/unpack';
 import type { Context } from './context';
 import type { Copies } from './copies';
 import { compare, headOf, previewOf, progressAtEnd } from './file-text';
-import { followLink } from './folder';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, liveNameOf, livePathOf } from './rotated-names';
 import type { TrackedFile } from './tracked-file';
@@ -70,7 +69,7 @@ export class Identifier {
     const { plan, run } = this.context;
     const head = await headOf(file, this.context.run);
     const preview = previewOf(head);
-    const relatives = this.relativesOf(path);
+    const relatives = this.relativesOf(path, file);
     const stillMs = Math.abs(run.clock.wallMs() - Number(file.stats.ctimeMs));
     const mayWait = plan.follow && stillMs < COPY_STILL_MS;
     // A copy that has only just been begun shows nothing yet.
@@ -131,9 +130,9 @@ export class Identifier {
     return this.tracker.files.withIdentity(file.stats, path) ? 'later' : this.tracker.add(path, file, known);
   }
 
-  private relativesOf(path: string): TrackedFile[] {
+  private relativesOf(path: string, { realPath }: LogFile): TrackedFile[] {
     const { files } = this.tracker;
-    const beside = [...new Set([path, followLink(path)])].flatMap((name) => files.relativesOf(name));
+    const beside = [...new Set([path, realPath])].flatMap((name) => files.relativesOf(name));
     return [...new Set([...beside, ...files.relativesElsewhere(path)])];
   }
 

@@ -2,11 +2,15 @@ import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync, 
 import { type Blocks, PAUSE, TextChanged } from '../../text/blocks';
 import { isStoredAsText, SAMPLE_BYTES } from '../../text/decode';
 import { isPacked } from '../../text/unpack';
+import { followLink, type Stamp, stampOf } from './folder';
 
 const MARK_BYTES = 1024;
 
 /** Memory is reused throughout, because V8 frees a long-lived buffer only at a full collection. */
 const scratch = Buffer.allocUnsafeSlow(SAMPLE_BYTES);
+
+const startsWith = (bytes: Buffer, start: Buffer) =>
+  start.equals(bytes.length > start.length ? bytes.subarray(0, start.length) : bytes);
 
 /**
  * A regular file, held open so that renaming or deleting it loses nothing. Reads are synchronous:
@@ -14,7 +18,8 @@ const scratch = Buffer.allocUnsafeSlow(SAMPLE_BYTES);
  */
 export class LogFile {
   /** As of the last look. */
-  stats: BigIntStats;
+  stats!: BigIntStats;
+  stamp!: Stamp;
   position = 0;
   /** Whether the blocks pause at the end of the file, or end there. */
   isFollowed = false;
@@ -23,19 +28,20 @@ export class LogFile {
   isPlain = true;
 
   private fd: number;
+  private foundPath?: string;
   /** The first bytes and those last read. If the file no longer has them, it was truncated. */
   head = PAUSE;
   private readonly recent = Buffer.allocUnsafe(MARK_BYTES);
 
   constructor(
-    path: string,
+    private readonly path: string,
     /** As given by `--encoding`. */
     readonly encoding: string | undefined,
   ) {
     // A pipe may have taken the file's name, and opening that would otherwise wait for a writer.
     this.fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
-      this.stats = fstatSync(this.fd, { bigint: true });
+      this.see(fstatSync(this.fd, { bigint: true }));
       this.keepHead(this.readAt(0, MARK_BYTES));
     } catch (error) {
       this.close();
@@ -44,7 +50,18 @@ export class LogFile {
   }
 
   get size(): number {
-    return Number(this.stats.size);
+    return this.stamp.size;
+  }
+
+  /** Where the path that it was opened by led, when this was first asked. */
+  get realPath(): string {
+    this.foundPath ??= followLink(this.path);
+    return this.foundPath;
+  }
+
+  see(stats: BigIntStats): void {
+    this.stats = stats;
+    this.stamp = stampOf(stats);
   }
 
   get isClosed(): boolean {
@@ -58,7 +75,7 @@ export class LogFile {
 
   /** At most `SAMPLE_BYTES`. The result is valid until the next call on any file. */
   readAt(position: number, length: number): Buffer {
-    return this.readInto(scratch.subarray(0, length), position);
+    return this.readInto(scratch, position, length);
   }
 
   /**
@@ -67,7 +84,7 @@ export class LogFile {
    */
   readHead(length: number): Buffer {
     const head = this.readAt(0, length);
-    if (head.length > this.head.length && this.head.equals(head.subarray(0, this.head.length)))
+    if (head.length > this.head.length && startsWith(head, this.head))
       this.keepHead(head.subarray(0, MARK_BYTES));
     return head;
   }
@@ -103,14 +120,8 @@ export class LogFile {
   look(): boolean {
     if (this.isClosed) return false;
     const stats = fstatSync(this.fd, { bigint: true });
-    if (stats.size < this.stats.size) return false;
-    const length = Math.min(this.position, MARK_BYTES);
-    if (!this.readAt(this.position - length, length).equals(this.recent.subarray(MARK_BYTES - length)))
-      return false;
-    const head = this.readAt(0, MARK_BYTES);
-    if (!head.subarray(0, this.head.length).equals(this.head)) return false;
-    if (head.length > this.head.length) this.keepHead(head);
-    this.stats = stats;
+    if (stats.size < this.stats.size || !this.hasMarks()) return false;
+    this.see(stats);
     return true;
   }
 
@@ -142,6 +153,19 @@ export class LogFile {
     }
   }
 
+  private hasMarks(): boolean {
+    const length = Math.min(this.position, MARK_BYTES);
+    // In a short file, the bytes that were last read are the first.
+    if (this.position > MARK_BYTES && !this.readAt(this.position - length, length).equals(this.recent))
+      return false;
+    const head = this.readAt(0, MARK_BYTES);
+    if (this.position <= MARK_BYTES && !startsWith(head, this.recent.subarray(MARK_BYTES - length)))
+      return false;
+    if (!startsWith(head, this.head)) return false;
+    if (head.length > this.head.length) this.keepHead(head);
+    return true;
+  }
+
   private keepHead(head: Buffer): void {
     this.head = Buffer.from(head);
     this.isCompressed = isPacked(head);
@@ -151,15 +175,17 @@ export class LogFile {
   private readNext(memory: Buffer): Buffer {
     const block = this.readInto(memory, this.position);
     // After the read: if the earlier bytes are still there, these follow them.
-    if (!this.look()) throw new TextChanged();
+    const endsAsSeen =
+      block.length > 0 && block.length < memory.length && this.position + block.length === this.size;
+    if (!(endsAsSeen ? this.hasMarks() : this.look())) throw new TextChanged();
     this.position += block.length;
     const last = block.subarray(Math.max(0, block.length - MARK_BYTES));
     this.recent.copyWithin(0, last.length).set(last, MARK_BYTES - last.length);
     return block;
   }
 
-  private readInto(memory: Buffer, position: number): Buffer {
+  private readInto(memory: Buffer, position: number, length = memory.length): Buffer {
     if (this.isClosed) throw new TextChanged();
-    return memory.subarray(0, readSync(this.fd, memory, 0, memory.length, position));
+    return memory.subarray(0, readSync(this.fd, memory, 0, length, position));
   }
 }

@@ -32,6 +32,7 @@ export class Operands {
   private readonly exclusions: ((path: string) => boolean)[];
   private readonly ownFiles: { path: string; name: string }[];
   private readonly areRelative: boolean;
+  private readonly hasRelative: boolean;
 
   /** `ownFiles` are those that the shipper writes, and so must never read. */
   constructor(
@@ -56,6 +57,7 @@ export class Operands {
     this.exclusions = excludes.map(exclusion);
     this.ownFiles = ownFiles.map(realPathOf).map((path) => ({ path, name: basename(path) }));
     this.areRelative = !this.operands.some(({ text }) => isAbsolute(text));
+    this.hasRelative = this.areRelative || this.globs.some(({ isRelative }) => isRelative);
   }
 
   /** For an input that reads no files. */
@@ -141,6 +143,7 @@ export class Operands {
   nameOf(path: string): string {
     const literal = this.literals.get(path);
     if (literal !== undefined) return literal;
+    if (!this.hasRelative) return path;
     const isRelative = this.globs.find((glob) => glob.matches(path))?.isRelative ?? this.areRelative;
     return isRelative ? relative('.', path) : path;
   }

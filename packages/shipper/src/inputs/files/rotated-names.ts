@@ -1,10 +1,11 @@
 // Names only say which files are worth comparing, and in which order to read them. Text decides what a file is.
-import { basename, dirname, join, parse } from 'node:path';
+import { basename, dirname, parse, sep } from 'node:path';
 import type { Found, Listings } from './folder';
 
 /** What rotation adds at the end of a name: a number or a date, then perhaps the marks of compression. */
 const SUFFIX = /(?:[._-]\d[\d._T-]*)?(?:\.gz|\.zst)?(?:\.tmp)?$/;
 const SEPARATORS = /[._-]/g;
+const FIRST_STEM = /^.[^._-]*/s;
 const DATE_DIGITS = 8;
 
 /** A copy is made after most writes to its original, but not after all, and some tools round its time. */
@@ -13,13 +14,19 @@ const COPY_SLACK_NS = 2_000_000_000n;
 /** `app.log`, for `app.log`, `app.log.1` and `app.log-20260101.gz`. */
 export const liveNameOf = (name: string) => name.replace(SUFFIX, '') || name;
 
-export const hasRotatedName = (path: string) => liveNameOf(basename(path)) !== basename(path);
+export function hasRotatedName(path: string): boolean {
+  const name = basename(path);
+  return liveNameOf(name) !== name;
+}
 
-export const livePathOf = (path: string) => join(dirname(path), liveNameOf(basename(path)));
+/** Another name in the same folder. The path is normal already, and `join` would take long to make sure of that. */
+const beside = (path: string, name: string) => path.slice(0, path.lastIndexOf(sep) + 1) + name;
+
+export const livePathOf = (path: string) => beside(path, liveNameOf(basename(path)));
 
 /** `app.log`, for `app.1.log.gz` and `app-2026-01-01.log.gz`. Uncompressed, those could be logs of their own. */
 export const pathWithoutInnerNumber = (path: string) =>
-  join(dirname(path), basename(path).replace(/[._-]\d[\d._T-]*(\.[a-z]+)\.(?:gz|zst)$/i, '$1'));
+  beside(path, basename(path).replace(/[._-]\d[\d._T-]*(\.[a-z]+)\.(?:gz|zst)$/i, '$1'));
 
 /** `app`, for `app.log` and `app.log.1`. Every file that rotation makes from them begins with it. */
 export const stemOf = (name: string) => parse(liveNameOf(name)).name;
@@ -31,7 +38,7 @@ export function possibleStems(name: string): string[] {
 }
 
 /** Files that have the same group may be forms of one text. Others in their folder cannot be. */
-export const groupOf = (path: string) => join(dirname(path), possibleStems(basename(path))[0]);
+export const groupOf = (path: string) => beside(path, FIRST_STEM.exec(basename(path))?.[0] ?? '');
 
 /** Whether the name is `start`, a separator and more. */
 export function continuesName(name: string, start: string): boolean {

@@ -3,7 +3,7 @@ import { InputError } from '../../text/blocks';
 import type { FeedResult } from '../feeder';
 import type { Reading } from '../reading';
 import type { Context } from './context';
-import { sameStamp, stampOf } from './folder';
+import { sameStamp } from './folder';
 import { isHeld } from './held-files';
 import type { LogFile } from './log-file';
 import { RotationJoins } from './rotation-joins';
@@ -276,7 +276,7 @@ export class Scheduler {
   private catchUp(tracked: TrackedFile, file: LogFile): boolean {
     if (file.position < file.size) return true;
     if (tracked.seen?.size !== file.size) tracked.changedMs = this.clock.wallMs();
-    if (!tracked.isCompressed) tracked.seen = stampOf(file.stats);
+    if (!tracked.isCompressed) tracked.seen = file.stamp;
     tracked.failure = undefined;
     tracked.catchUp();
     return false;

@@ -3,6 +3,7 @@ import { basename, dirname } from 'node:path';
 import type { Place } from '../../checkpoint/places';
 import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../../checkpoint/progress';
 import type { FileLocation } from '../../checkpoint/saved';
+import { handOver } from '../../text/blocks';
 import type { Reading } from '../reading';
 import type { Context } from './context';
 import { FileIndex, isFileOf } from './file-index';
@@ -14,6 +15,8 @@ import {
   isMissing,
   Listings,
   obstacleAt,
+  type Stamp,
+  sameFile,
   sameStamp,
   stampOf,
   statOf,
@@ -52,9 +55,10 @@ export class Tracker {
   /** Finds the checkpoint's files, given all paths that match. Returns the matches that it does not know. */
   recover(paths: string[]): string[] {
     const saved = [...this.files.all];
+    if (this.context.places.all.size === 0) return paths;
     const unknown = this.notice(new Set([...paths, ...saved.map(({ place }) => place.path)]), false);
     this.locate(saved);
-    return unknown;
+    return unknown.map(({ path }) => path);
   }
 
   /** Searches for these files in their folders, under any name. */
@@ -66,16 +70,14 @@ export class Tracker {
   }
 
   /** Looks at what is at these paths now. Returns those that match and are not tracked. */
-  notice(paths: Iterable<string>, relocates = true): string[] {
+  notice(paths: Iterable<string>, relocates = true): Found[] {
     const { files } = this;
-    const unknown: string[] = [];
+    const unknown: Found[] = [];
     const moved = new Set<TrackedFile>();
     for (const path of paths) {
       const stats = statOf(path);
       const before = files.byPath.get(path);
-      const tracked = stats?.isFile()
-        ? (files.withIdentity(stats, path) ?? this.claim(path, stats))
-        : undefined;
+      const tracked = stats && this.ownerOf(path, stats, before);
       if (before && before !== tracked) moved.add(before);
       if (stats && tracked) {
         if (before !== tracked) moved.add(tracked);
@@ -84,11 +86,12 @@ export class Tracker {
       const isKnown = tracked && files.byPath.has(path);
       if (isKnown || !this.context.covers(path)) continue;
       const obstacle = stats ? undefined : obstacleAt(path);
-      if (stats) unknown.push(path);
+      if (stats) unknown.push({ path, stats });
       else if (obstacle) this.listener.onObstacle(path, obstacle);
     }
+    if (!relocates || moved.size === 0) return unknown;
     const listings = new Listings();
-    for (const tracked of relocates ? moved : []) {
+    for (const tracked of moved) {
       if (!tracked.loss && files.all.has(tracked)) this.relocate(tracked, listings, 'rotated name');
     }
     return unknown;
@@ -109,7 +112,7 @@ export class Tracker {
     const { places, input, openFiles } = this.context;
     const location = {
       path,
-      movedTo: movedTo(path, path),
+      movedTo: file.realPath === path ? null : file.realPath,
       identity: identityOf(file.stats),
       seenNs: String(file.stats.mtimeNs),
       preview: known.preview ?? [],
@@ -121,7 +124,7 @@ export class Tracker {
     this.files.name(tracked, path);
     if (known.skipped) file.close();
     else this.keepOpen(tracked, file);
-    if (!known.skipped?.finished) this.changed(tracked, file.stats);
+    if (!known.skipped?.finished) this.changed(tracked, file.stamp);
     openFiles.trim();
     return tracked;
   }
@@ -141,7 +144,7 @@ export class Tracker {
       readBytes: 0,
     });
     this.files.name(tracked, path);
-    this.changed(tracked, stats);
+    this.changed(tracked, stampOf(stats));
   }
 
   /** Undefined if the file is not there, or no longer has its text. Call `openFiles.trim` when done with it. */
@@ -177,7 +180,7 @@ export class Tracker {
     tracked.input = feeder.open(
       name,
       index,
-      (onSampled) => textAfter(file, shipped, feeder.borrow, onSampled),
+      (onSampled) => handOver(textAfter(file, shipped, feeder.borrow, onSampled)),
       stored,
     );
     return tracked.input;
@@ -258,9 +261,22 @@ export class Tracker {
     return tracked;
   }
 
+  private ownerOf(
+    path: string,
+    stats: BigIntStats,
+    before: TrackedFile | undefined,
+  ): TrackedFile | undefined {
+    const open = before?.file?.stats;
+    if (sameFile(open, stats) && open?.birthtimeNs === stats.birthtimeNs) return before;
+    return stats.isFile() ? (this.files.withIdentity(stats, path) ?? this.claim(path, stats)) : undefined;
+  }
+
   private claim(path: string, stats: BigIntStats): TrackedFile | undefined {
     const { unclaimed, input, covers, places } = this.context;
-    const place = covers(path) ? unclaimed.takeByIdentity(input.topic, identityOf(stats)) : undefined;
+    const place =
+      unclaimed.size > 0 && covers(path)
+        ? unclaimed.takeByIdentity(input.topic, identityOf(stats))
+        : undefined;
     if (place) places.change(place, { path, movedTo: movedTo(path, path) });
     return place && this.track(place);
   }
@@ -292,10 +308,10 @@ export class Tracker {
     try {
       const file = this.open(tracked);
       if (file) this.extendPreview(tracked, file);
-      if (!tracked.loss) this.changed(tracked, file?.stats ?? stats);
+      if (!tracked.loss) this.changed(tracked, file?.stamp ?? stampOf(stats));
     } catch {
       // The reader opens it again, and reports why it cannot.
-      this.changed(tracked, stats);
+      this.changed(tracked, stampOf(stats));
     }
     this.context.openFiles.trim();
   }
@@ -304,25 +320,26 @@ export class Tracker {
     try {
       // A reader that keeps up is about to make the same check for truncation.
       const isReadNext = stats && stats.size > file.stats.size && tracked.input && !tracked.isBehind;
-      if (isReadNext && tracked.place.appended.offset >= HEAD_BYTES) file.stats = stats;
+      if (isReadNext && tracked.place.appended.offset >= HEAD_BYTES) file.see(stats);
       else if (!file.look()) {
         this.lose(tracked, 'truncated');
         return;
       }
-      if (sameStamp(tracked.seen, stampOf(file.stats))) return;
+      if (tracked.seen?.size === file.size && sameStamp(tracked.seen, file.stamp)) return;
       this.extendPreview(tracked, file);
     } catch {
       // The reader meets the same error, and reports it.
     }
-    this.changed(tracked, file.stats);
+    this.changed(tracked, file.stamp);
   }
 
-  private changed(tracked: TrackedFile, stats: BigIntStats): void {
-    tracked.fallBehind(stampOf(stats), this.context.run.clock.wallMs());
+  private changed(tracked: TrackedFile, stamp: Stamp): void {
+    tracked.fallBehind(stamp, this.context.run.clock.wallMs());
     this.listener.onChanged(tracked);
   }
 
   private extendPreview({ place }: TrackedFile, file: LogFile): void {
+    if (place.appended.offset >= HEAD_BYTES) return;
     const knownBytes = Math.max(place.appended.offset, reachOf(place.preview));
     if (knownBytes >= Math.min(HEAD_BYTES, file.size) || !file.isPlain) return;
     const head = file.readHead(HEAD_BYTES);

@@ -16,6 +16,10 @@ export class UnclaimedPlaces {
     this.all = new Set([...places.all].filter((place) => !isJournal(place)));
   }
 
+  get size(): number {
+    return this.all.size;
+  }
+
   takeCovered(topic: string | undefined, covers: (path: string) => boolean): Place[] {
     const taken = [...this.all].filter((place) => isFor(place, topic) && covers(place.path));
     for (const place of taken) this.all.delete(place);

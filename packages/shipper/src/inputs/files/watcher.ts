@@ -1,5 +1,5 @@
 import { type Dirent, type FSWatcher, readdirSync, type Stats, statSync, watch } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import type { Clock } from '../../clock';
 import { entryAt, followLink, isMissing, Listings, statOf } from './folder';
 import { leadsBack, type Operands } from './operands';
@@ -155,8 +155,9 @@ export class Watcher {
   }
 
   private list(folder: string, isNew: boolean): void {
+    const prefix = folder.endsWith(sep) ? folder : folder + sep;
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
-      const path = join(folder, entry.name);
+      const path = prefix + entry.name;
       // Below a folder that was replaced, the watches are on what is no longer there.
       if (isNew || !this.folders.has(path)) this.enter(path, entry);
       if (!entry.isDirectory() || this.operands.isLiteral(path)) this.report(path, entry);
