@@ -45,7 +45,7 @@ export interface BatchHead {
 
 export interface StoredBatch extends BatchHead {
   /** The records, as they follow the header of a Kafka batch. */
-  records: Buffer;
+  bytes: Buffer;
 }
 
 export function encodeBatch(head: BatchHead, records: Uint8Array[]): Uint8Array[] {
@@ -71,13 +71,19 @@ export function encodeBatch(head: BatchHead, records: Uint8Array[]): Uint8Array[
   return writer.finish();
 }
 
+const readRun = (reader: Reader): PlacementRun => ({
+  firstRecord: readNumber(reader),
+  placement: readNumber(reader, -2, MAX_INT32),
+});
+
+function readReplaced(reader: Reader): BatchHead['replaces'] {
+  const partition = readNumber(reader, -1, MAX_INT32);
+  return partition < 0 ? null : { partition, fromOffset: readNumber(reader) };
+}
+
 /** The records are a view of `body`. */
 export function decodeBatch(body: Buffer, version: number): StoredBatch {
   const reader = new Reader(body);
-  const readReplaced = (): BatchHead['replaces'] => {
-    const partition = readNumber(reader, -1, MAX_INT32);
-    return partition < 0 ? null : { partition, fromOffset: readNumber(reader) };
-  };
   return {
     offset: readNumber(reader),
     recordCount: readNumber(reader, 1, MAX_INT32),
@@ -90,12 +96,9 @@ export function decodeBatch(body: Buffer, version: number): StoredBatch {
     baseTimestamp: reader.varlong(),
     maxTimestamp: reader.varlong(),
     keylessChoice: readNumber(reader),
-    runs: readList(reader, () => ({
-      firstRecord: readNumber(reader),
-      placement: readNumber(reader, -2, MAX_INT32),
-    })),
-    replaces: version < 2 ? null : readReplaced(),
-    records: reader.bytes(reader.remaining),
+    runs: readList(reader, readRun),
+    replaces: version < 2 ? null : readReplaced(reader),
+    bytes: reader.bytes(reader.remaining),
   };
 }
 

@@ -25,5 +25,8 @@ export function readText(reader: Reader): string | null {
 }
 
 /** Each item takes at least a byte, so a list cannot claim more items than there are bytes left. */
-export const readList = <T>(reader: Reader, readItem: () => T): T[] =>
-  Array.from({ length: readNumber(reader, 0, reader.remaining) }, readItem);
+export function readList<T>(reader: Reader, readItem: (reader: Reader) => T): T[] {
+  const items: T[] = [];
+  for (let left = readNumber(reader, 0, reader.remaining); left > 0; left--) items.push(readItem(reader));
+  return items;
+}

@@ -29,6 +29,8 @@ export interface Reading {
   fromOffset: number;
   toOffset: number;
   batches: StoredBatch[];
+  /** The log had no more when the read began. */
+  isAtEnd: boolean;
 }
 
 /** The segments of one directory, as one log. One `commit` may run beside one `read` or `clean`. */
@@ -155,13 +157,15 @@ export class SpoolLog {
 
   /** Reads some batches, beginning at or before the one that holds this offset. */
   *read(offset: number): Task<Reading> {
+    const { endOffset } = this.state;
     for (;;) {
       const reading = yield* this.#readOnce(offset);
-      if (reading.toOffset > offset || offset >= this.state.endOffset) return reading;
+      if (reading.toOffset > offset || offset >= this.state.endOffset)
+        return { ...reading, isAtEnd: reading.toOffset >= endOffset };
     }
   }
 
-  *#readOnce(offset: number): Task<Reading> {
+  *#readOnce(offset: number): Task<Omit<Reading, 'isAtEnd'>> {
     const { segments } = this;
     const at = this.#indexOf(offset);
     if (at < 0) return { fromOffset: 0, toOffset: segments[0]?.baseOffset ?? Infinity, batches: [] };
@@ -169,7 +173,7 @@ export class SpoolLog {
     const { size } = segment;
     const endOffset = segments[at + 1]?.baseOffset ?? this.state.endOffset;
     const start = segment.placeOf(offset);
-    const reading: Reading = { fromOffset: start.offset, toOffset: start.offset, batches: [] };
+    const reading = { fromOffset: start.offset, toOffset: start.offset, batches: [] as StoredBatch[] };
     if (start.byte >= size) return { ...reading, toOffset: endOffset };
     const { frames, damage, end } = yield* this.scanner.scan(segment, start.byte, size, true);
     if (damage) yield* this.damage.keep(damage);

@@ -46,7 +46,7 @@ function readAll(log) {
   const texts = [];
   for (let offset = 0; offset < log.state.endOffset; ) {
     const { batches, toOffset } = finish(log.read(offset));
-    for (const batch of batches) if (batch.offset >= offset) texts.push(String(batch.records));
+    for (const batch of batches) if (batch.offset >= offset) texts.push(String(batch.bytes));
     offset = toOffset;
   }
   return texts;

@@ -111,9 +111,9 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
 
   it.each([
     ['all snapshots damaged or removed', 3049],
-    ['part of a batch in doubt not recognised', 53],
-    ['renumbered batch in doubt at a restart of its broker', 330],
-    ['gone partition restarted with records half moved', 424],
+    ['part of a batch in doubt not recognised', 37],
+    ['renumbered batch in doubt at a restart of its broker', 224],
+    ['gone partition restarted with records half moved', 541],
   ])('nor does a seed with the rare situation: %s', (situation, seed) => {
     const met = new Map();
     expect(simulateSpool(seed, { tally: met })).toBeNull();

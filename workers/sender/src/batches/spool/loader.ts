@@ -3,24 +3,26 @@ import type { PartitionBacklog } from './partition-backlog';
 
 /** What is read at once may take the memory this far beyond its bound. */
 const MAX_READING_BYTES = 2 * 1024 * 1024;
-/** A partition that cannot use its records now is looked at this often. */
+/** The core gives no sign when a backoff ends, or when a probe reaches a batch without records. So those are polled. */
 const RECHECK_MS = 500;
-/** Thousands of partitions get a few records from each read, so they gather those of this many before they send. */
-const READS_PER_ROUND = 32;
 
 /**
- * `starved`: it has nothing to send. `probing`: the same, but it is stalled, so its batch will probably be refused.
- * `flowing`: it reads ahead within its share. `served`: it is stalled, and has its batch. `paused`: it cannot use
- * records now, so it may lose those that it has.
+ * `starved`: it has nothing to send. `flowing`: it reads ahead within its share. `served`: it is stalled, and has
+ * its batch. `paused`: it cannot use records now, so it may lose those that it has.
  */
-type Need = 'starved' | 'probing' | 'flowing' | 'served' | 'paused';
+type Need = 'starved' | 'flowing' | 'served' | 'paused';
 
-interface Reader {
-  readonly backlog: PartitionBacklog;
-  need: Need;
+class Reader {
+  need: Need = 'paused';
   /** Whether a batch that it has formed lacks its records, so that part of them is of no use. */
-  isRefilling: boolean;
-  heldBytes: number;
+  isRefilling = false;
+  /** What its formed batches hold, and that with its loaded records. */
+  formedBytes = 0;
+  heldBytes = 0;
+  /** The number of the last read that served it. */
+  lastRead = 0;
+
+  constructor(readonly backlog: PartitionBacklog) {}
 }
 
 /**
@@ -29,7 +31,7 @@ interface Reader {
  * it joins the others. The rest go round, so that no backlog holds up a partition that is further on.
  */
 export class Loader {
-  /** When the paused partitions are next reviewed. */
+  /** When the partitions that wait for the core are next reviewed. */
   recheckAtMs = Infinity;
   /** The partitions that hold memory or have records to read. */
   readonly #readers = new Map<PartitionBacklog, Reader>();
@@ -47,17 +49,12 @@ export class Loader {
 
   /** `takesRefused` says whether a refused batch could be handed over now. */
   review(backlog: PartitionBacklog, takesRefused: boolean, nowMs: number): void {
-    const reader = this.#readers.get(backlog) ?? {
-      backlog,
-      need: 'paused',
-      isRefilling: false,
-      heldBytes: 0,
-    };
-    this.#count(reader, backlog.heldBytes - reader.heldBytes);
+    const reader = this.#readers.get(backlog) ?? new Reader(backlog);
+    this.#readers.set(backlog, reader);
+    this.#measure(reader);
     reader.need = nowMs < backlog.mayReadAtMs ? 'paused' : needOf(backlog, takesRefused);
-    reader.isRefilling = backlog.batches.some(({ needsRecords }) => needsRecords);
-    this.#keepIfActive(reader);
-    if (reader.need === 'served' || (reader.need === 'paused' && reader.isRefilling))
+    this.#dropIfIdle(reader);
+    if (reader.need === 'served' || reader.isRefilling)
       this.recheckAtMs = Math.min(this.recheckAtMs, nowMs + RECHECK_MS);
     this.#mayHaveChoice = true;
   }
@@ -65,8 +62,8 @@ export class Loader {
   poll(nowMs: number): void {
     if (nowMs < this.recheckAtMs) return;
     this.recheckAtMs = Infinity;
-    for (const { backlog, need } of this.#readers.values())
-      if (need === 'paused' || need === 'served') backlog.onChanged();
+    for (const { backlog, need, isRefilling } of this.#readers.values())
+      if (need === 'paused' || need === 'served' || isRefilling) backlog.onChanged();
   }
 
   /** The partition for which to read next, if any wants records and may have them. */
@@ -79,55 +76,47 @@ export class Loader {
 
   /** Lets `distribute` give the records of a read to the chosen partition, and to those beside it that have room. */
   onRead(
-    { fromOffset, toOffset }: Reading,
+    { fromOffset, toOffset, isAtEnd }: Reading,
     chosen: PartitionBacklog,
-    distribute: (read: number) => void,
+    distribute: (isServed: (backlog: PartitionBacklog) => boolean) => void,
   ): void {
     const { isFull } = this;
-    const maxBytes = ((isFull ? 2 : 4) * this.memoryBytes) / this.#readers.size;
-    const read = ++this.#reads;
-    const served: Reader[] = [];
+    // One that is left out must have the log read again, so the others ride along even while memory is full.
+    const maxBytes = this.#heldBytes < 2 * this.memoryBytes ? (4 * this.memoryBytes) / this.#readers.size : 0;
+    const isServed = (reader?: Reader): boolean => {
+      if (!reader) return false;
+      const { backlog, need, heldBytes, formedBytes, isRefilling } = reader;
+      const fits = heldBytes - formedBytes < maxBytes && !(isFull && isRefilling);
+      const hasRoom = fits && (need === 'starved' || need === 'flowing');
+      return (
+        (hasRoom || backlog === chosen) && backlog.readOffset >= fromOffset && backlog.readOffset < toOffset
+      );
+    };
+    distribute((backlog) => isServed(this.#readers.get(backlog)));
+    this.#reads++;
     for (const reader of this.#readers.values()) {
-      const { backlog, need, heldBytes, isRefilling } = reader;
-      const hasRoom =
-        need !== 'paused' && need !== 'served' && heldBytes < maxBytes && !(isFull && isRefilling);
-      if (
-        backlog.readOffset < fromOffset ||
-        backlog.readOffset >= toOffset ||
-        !(hasRoom || backlog === chosen)
-      )
-        continue;
-      backlog.lastRead = read;
-      this.#count(reader, -backlog.loaded.heldBytes);
-      served.push(reader);
-    }
-    distribute(read);
-    for (const reader of served) this.#count(reader, reader.backlog.loaded.heldBytes);
-    const endsRound = this.isFull || read % READS_PER_ROUND === 0;
-    for (const reader of served) {
-      reader.backlog.onRead(toOffset, endsRound || reader.isRefilling);
+      if (!isServed(reader)) continue;
+      reader.lastRead = this.#reads;
+      this.#count(reader);
+      reader.backlog.onRead(toOffset, isAtEnd);
+      if (this.isFull || reader.isRefilling) reader.backlog.onChanged();
       // A finished partition may have left its topic meanwhile, and is then never reviewed again.
-      this.#keepIfActive(reader);
+      this.#dropIfIdle(reader);
     }
   }
 
-  #keepIfActive(reader: Reader): void {
+  #dropIfIdle(reader: Reader): void {
     const { backlog, heldBytes } = reader;
-    if (heldBytes > 0 || hasUnread(backlog)) this.#readers.set(backlog, reader);
-    else this.#readers.delete(backlog);
+    if (heldBytes === 0 && !hasUnread(backlog)) this.#readers.delete(backlog);
     if (this.#favoured === reader && !isUrgent(reader)) this.#favoured = undefined;
   }
 
   #chooseInTurn(): Reader | undefined {
     const shareBytes =
       2 * this.#heldBytes < this.memoryBytes ? Infinity : this.memoryBytes / this.#readers.size;
-    const flows = ({ need, heldBytes }: Reader): boolean =>
+    const wantsMore = ({ need, heldBytes }: Reader): boolean =>
       need === 'starved' || (need === 'flowing' && heldBytes < shareBytes);
-    const probes = ({ need }: Reader): boolean => need === 'probing';
-    const turn = this.#reads % 4;
-    const first =
-      turn === 1 ? this.#least(flows, byTurn) : turn === 3 ? this.#least(probes, byTurn) : undefined;
-    return first ?? this.#least(flows, ({ backlog }) => backlog.readOffset) ?? this.#least(probes, byTurn);
+    return this.#least(wantsMore, this.#reads % 2 === 0 ? byPlace : byTurn);
   }
 
   #chooseWhileFull(): Reader | undefined {
@@ -137,7 +126,7 @@ export class Loader {
       if (reader.heldBytes === 0 || !(reader.need === 'paused' || (isOverfull && isUrgent(reader)))) continue;
       const { backlog, heldBytes } = reader;
       backlog.evict();
-      this.#count(reader, backlog.heldBytes - reader.heldBytes);
+      this.#measure(reader);
       if (reader.heldBytes < heldBytes) backlog.onChanged();
     }
     if (!this.isFull) return this.#chooseInTurn();
@@ -153,18 +142,29 @@ export class Loader {
     return least;
   }
 
-  #count(reader: Reader, bytes: number): void {
-    this.#heldBytes += bytes;
-    reader.heldBytes += bytes;
+  #measure(reader: Reader): void {
+    const { batches } = reader.backlog;
+    reader.isRefilling = batches.some(({ needsRecords }) => needsRecords);
+    reader.formedBytes = batches.reduce((bytes, { heldBytes }) => bytes + heldBytes, 0);
+    this.#count(reader);
+  }
+
+  #count(reader: Reader): void {
+    const heldBytes = reader.formedBytes + reader.backlog.loaded.heldBytes;
+    this.#heldBytes += heldBytes - reader.heldBytes;
+    reader.heldBytes = heldBytes;
   }
 }
 
 const hasUnread = ({ readOffset, readLimit }: PartitionBacklog): boolean => readOffset < readLimit;
 
-const byTurn = ({ backlog }: Reader): number => backlog.lastRead;
+const byTurn = ({ lastRead }: Reader): number => lastRead;
 
-const isUrgent = ({ need, backlog }: Reader): boolean =>
-  (need === 'starved' || need === 'probing') && hasUnread(backlog);
+/** A stalled partition's batch will probably be refused, so it waits for its turn. */
+const byPlace = ({ backlog: { partition, readOffset } }: Reader): number =>
+  partition.health === 'well' ? readOffset : Infinity;
+
+const isUrgent = ({ need, backlog }: Reader): boolean => need === 'starved' && hasUnread(backlog);
 
 function needOf(backlog: PartitionBacklog, takesRefused: boolean): Need {
   const { partition, refused, awaitsTakers } = backlog;
@@ -177,5 +177,5 @@ function needOf(backlog: PartitionBacklog, takesRefused: boolean): Need {
   const leader = backlog.parts.core.cluster.nodeOf(leaderId);
   leader?.connect();
   const canSend = leader?.connection && !leader.isSuspect && backoff.isOver;
-  return !canSend ? 'paused' : isReady ? 'served' : 'probing';
+  return !canSend ? 'paused' : isReady ? 'served' : 'starved';
 }

@@ -27,12 +27,8 @@ export class LogDriver {
   readonly backlog: Backlog;
   /** Reads and cleaning take turns here, since cleaning rewrites the files that a read would use. */
   readonly reader: DiskWorker;
-  /** The records that were last moved from partitions that are gone end here. */
-  movedEndOffset = 0;
   #fullness: Failure | null = null;
-  #progressSinceMs = Infinity;
-  /** When the oldest batch was written that no progress frame follows yet. Damage to it might pass for a torn tail. */
-  #unconfirmedSinceMs = Infinity;
+  #progressAtMs = Infinity;
   #mayNeedCleaning = false;
   #cleanedAtMs = -Infinity;
   #hasJustCleaned = false;
@@ -43,8 +39,8 @@ export class LogDriver {
     private readonly stages: Stages,
   ) {
     this.backlog = new Backlog(parts, log, stages.refusals);
-    this.reader = new DiskWorker(parts.surroundings, parts.settings.directory);
-    stages.shares.stored = this;
+    this.reader = new DiskWorker(parts);
+    stages.shares.backlog = this.backlog;
   }
 
   /** Why batches wait in the arena, if they do. */
@@ -68,20 +64,18 @@ export class LogDriver {
     const payloads = writeQueue.choose(Math.min(MAX_GROUP_BYTES, log.segmentBytes));
     const moved = refusals.chooseToMove();
     this.#noteFullness();
-    if (nowMs >= this.#unconfirmedSinceMs + PROGRESS_DELAY_MS) {
-      backlog.confirmFrames();
-      this.#unconfirmedSinceMs = Infinity;
-    }
-    const isUrgent = backlog.isProgressAwaited || writeQueue.isBlocked || shares.needsSpace;
-    this.#progressSinceMs = backlog.hasUnwrittenProgress ? Math.min(this.#progressSinceMs, nowMs) : Infinity;
-    const progressAtMs = this.#progressSinceMs + (isUrgent ? 0 : PROGRESS_DELAY_MS);
-    if (payloads.length + moved.length === 0 && nowMs < progressAtMs)
-      return Math.min(progressAtMs, this.#unconfirmedSinceMs + PROGRESS_DELAY_MS);
+    const isLate = nowMs >= this.#progressAtMs;
+    if (isLate) backlog.confirmFrames();
+    const hasNews = !isLate && backlog.unwritten.size + backlog.grown.size > 0;
+    this.#progressAtMs = hasNews ? Math.min(this.#progressAtMs, nowMs + PROGRESS_DELAY_MS) : Infinity;
+    const isUrgent = isLate || backlog.isProgressAwaited || writeQueue.isBlocked || shares.needsSpace;
+    if (payloads.length + moved.length === 0 && !(isUrgent && backlog.unwritten.size > 0))
+      return this.#progressAtMs;
 
     const movedFrames = moved.map((refusal) => this.#movedFrameOf(refusal));
     const frames = payloads.map((payload) => writeQueue.frameOf(payload));
     const { topics, onEnded } = backlog.takeProgress();
-    const hasNews = topics.length > 0 || clusterId !== log.state.clusterId;
+    const progress = topics.length > 0 || clusterId !== log.state.clusterId ? { clusterId, topics } : null;
     const onWritten = (): void => {
       onEnded(true);
       for (const [index, refusal] of moved.entries()) this.#onMoved(refusal, movedFrames[index]);
@@ -94,21 +88,14 @@ export class LogDriver {
         );
         writeQueue.onWritten(payload);
       }
-      if (payloads.length + moved.length > 0)
-        this.#unconfirmedSinceMs = Math.min(this.#unconfirmedSinceMs, nowMs);
       this.#mayNeedCleaning = true;
     };
-    this.#progressSinceMs = Infinity;
-    writer.run(
-      log.commit(hasNews ? { clusterId, topics } : null, [...movedFrames, ...frames]),
-      onWritten,
-      () => {
-        onEnded(false);
-        writeQueue.onWriteFailed(payloads);
-        this.#mayNeedCleaning = true;
-        return false;
-      },
-    );
+    writer.run(log.commit(progress, [...movedFrames, ...frames]), onWritten, () => {
+      onEnded(false);
+      writeQueue.onWriteFailed(payloads);
+      this.#mayNeedCleaning = true;
+      return false;
+    });
     return Infinity;
   }
 
@@ -122,7 +109,7 @@ export class LogDriver {
     const pauseMs = (isFull || log.bytes > log.capacityBytes) && this.#mayNeedCleaning ? 0 : CLEAN_EVERY_MS;
     // Only a look at a full disk shows that somebody else has freed space on it.
     const cleanAtMs = isFull || this.#mayNeedCleaning ? this.#cleanedAtMs + pauseMs : Infinity;
-    const mayRead = !backlog.isHalted && (nowMs < cleanAtMs || this.#hasJustCleaned);
+    const mayRead = !this.parts.isHalted && (nowMs < cleanAtMs || this.#hasJustCleaned);
     const chosen = mayRead ? backlog.loader.choose() : undefined;
     if (!chosen && nowMs < cleanAtMs) return cleanAtMs;
     this.#hasJustCleaned = !chosen;
@@ -182,7 +169,7 @@ export class LogDriver {
     this.parts.warnings.warnOnce(`moved ${head.topic}`, 'PARTITIONS_GONE', movedRecords(head.topic));
     if (payload.failure?.written === 'maybe') this.parts.warnings.onMayRepeat(head.topic, head.recordCount);
     this.backlog.add(head, frameBytesOf(head.topic, head.plainBytes), topic.listeners.take(plain, 0));
-    this.movedEndOffset = topic.movedEndOffset = endOffsetOf(head);
+    topic.movedEndOffset = endOffsetOf(head);
     this.stages.refusals.release(refusal);
   }
 

@@ -1,6 +1,5 @@
 import type { Failure } from '@millrace/contract';
-import type { RecordCursor } from '@millrace/protocol';
-import { firstOffsetOf, type PartitionProgress, type StoredBatch } from '@millrace/spool';
+import { type FormedBatch, firstOffsetOf, type PartitionProgress } from '@millrace/spool';
 import { type Batch, NO_SEQUENCE } from '../../core/batch';
 import { MAX_IN_FLIGHT } from '../../core/broker-node';
 import { HeapEntry } from '../../core/heap';
@@ -15,19 +14,21 @@ import { type PayloadOwner, SpooledPayload } from './spooled-payload';
 const MAX_REFUSED = 4096;
 /** A partition whose oldest batch has waited this long has a backlog. */
 const BEHIND_AFTER_MS = 1000;
+/** Thousands of partitions get a few records from each read, so each gathers those of this many before it sends. */
+const READS_PER_ROUND = 88;
 const REREAD_AFTER_MS = 1000;
 /** Passing other partitions' records is progress that matters only for freeing space, so it is noted seldom. */
 const NOTED_EVERY_RECORDS = 50_000;
 
 /** What a partition's backlog tells its topic's. */
-export interface PartitionEvents {
+export interface PartitionOwner {
   /** The first staged record that may turn out to be this partition's, or Infinity. */
   firstUnplacedOffset(backlog: PartitionBacklog): number;
   /** The next poll must look at the partition. */
   onChanged(backlog: PartitionBacklog): void;
   /** Its progress must be written: at once if a batch waits for that. */
   onProgress(backlog: PartitionBacklog, isAwaited: boolean): void;
-  onDelivered(backlog: PartitionBacklog, payload: SpooledPayload, acknowledgement: Acknowledgement): void;
+  onDelivered(payload: SpooledPayload, partition: Partition, acknowledgement: Acknowledgement): void;
 }
 
 const payloadOf = ({ payload }: Batch): SpooledPayload => payload as SpooledPayload;
@@ -44,23 +45,26 @@ export class PartitionBacklog implements PayloadOwner {
   /** The log has been read for it up to here, and may be read for it again from this time on. */
   readOffset: number;
   mayReadAtMs = 0;
-  /** The number of the last read that served it. */
-  lastRead = 0;
   /** So many of its next batches before this offset may have been delivered: the frames that would say so are damaged. */
   doubtful = { batches: 0, endOffset: 0 };
   readonly order: HeapEntry<PartitionBacklog> = new HeapEntry(this);
-  readonly loaded = new LoadedRecords();
-  #failures = 0;
+  readonly loaded: LoadedRecords;
+  /** The progress that is being written, and that which is on disk. A refusal voids both. */
+  #writing: PartitionProgress | null = null;
+  #written: PartitionProgress | null = null;
+  /** Partitions end their rounds at different reads, so that reading and sending go on side by side. */
+  #reads: number;
   #hasGathered = false;
 
   constructor(
     readonly parts: SpoolParts,
-    private readonly events: PartitionEvents,
+    readonly owner: PartitionOwner,
     readonly partition: Partition,
     /** The progress that it last gave for writing, or that a restart found. */
     public progress: PartitionProgress,
   ) {
-    this.nextOffset = progress.nextOffset;
+    this.loaded = new LoadedRecords(parts);
+    this.nextOffset = this.#reads = progress.nextOffset;
     this.endOffset = progress.endOffset;
     this.readOffset = firstOffsetOf(progress);
     for (const payload of progress.batches.map((form) => new SpooledPayload(this, form))) {
@@ -104,11 +108,7 @@ export class PartitionBacklog implements PayloadOwner {
 
   /** How far it may read the log. */
   get readLimit(): number {
-    return Math.min(this.endOffset, this.events.firstUnplacedOffset(this));
-  }
-
-  get heldBytes(): number {
-    return this.batches.reduce((bytes, { heldBytes }) => bytes + heldBytes, this.loaded.heldBytes);
+    return Math.min(this.endOffset, this.owner.firstUnplacedOffset(this));
   }
 
   /** Says that the log may have records of it from `fromOffset` up to `toOffset`. */
@@ -122,39 +122,31 @@ export class PartitionBacklog implements PayloadOwner {
     this.onChanged();
   }
 
-  loadStaged(frame: StoredBatch, record: RecordCursor, index: number, placement: number): void {
-    const offset = frame.offset + index;
-    if (offset < this.readOffset) return;
-    // Records that are read again for a formed batch must not share a copy with those of a batch to come.
+  /** Records that are read again for a formed batch must not share a copy with those of a batch to come. */
+  loadedFrom(offset: number): LoadedRecords {
     if (offset >= this.nextOffset) this.loaded.closeIfBefore(this.nextOffset);
-    this.loaded.addStaged(frame, record, offset, placement, this.parts.core.context.settings);
+    return this.loaded;
   }
 
   /** Drops what it has in memory, except for the batches in flight. It will read that again. */
   evict(): void {
     const { queue, probe } = this.partition;
-    const busy = queue.filter(
-      (batch, index) => batch.inFlight || batch.acknowledgement || index < probe.skipped,
-    );
-    for (const payload of this.batches)
-      if (!busy.some((batch) => batch.payload === payload)) payload.records = null;
+    for (const payload of this.refused) if (!payload.isHandedOver) payload.records = null;
+    for (const batch of queue.slice(probe.skipped))
+      if (!batch.inFlight && !batch.acknowledgement) payloadOf(batch).records = null;
     this.loaded.dropBefore(Infinity);
     this.readOffset = this.#neededOffset;
     if (queue.length > 0) this.parts.core.resume(this.partition);
   }
 
-  /** It has been given all its records before this offset. With `hasGathered` it should wait for no more. */
-  onRead(toOffset: number, hasGathered: boolean): void {
-    const { readLimit, loaded, partition } = this;
+  /** It has been given all its records before this offset. With `isAtEnd`, later ones were written during the read. */
+  onRead(toOffset: number, isAtEnd: boolean): void {
+    const { readLimit } = this;
     this.readOffset = Math.max(this.readOffset, Math.min(toOffset, readLimit));
     // The core asks for the metadata of a partition only once that has a batch.
-    this.#hasGathered ||= hasGathered || partition.leaderId === NO_LEADER;
-    if (
-      this.#hasGathered ||
-      toOffset >= readLimit ||
-      loaded.hasBatch(this.parts.core.context.settings, false)
-    )
-      this.onChanged();
+    this.#hasGathered ||=
+      ++this.#reads % READS_PER_ROUND === 0 || isAtEnd || this.partition.leaderId === NO_LEADER;
+    if (this.#hasGathered || toOffset >= readLimit || this.loaded.hasBatch(false)) this.onChanged();
   }
 
   /** Fills and forms batches from what has been read. */
@@ -169,63 +161,54 @@ export class PartitionBacklog implements PayloadOwner {
     const neededOffset = this.#neededOffset;
     loaded.dropBefore(neededOffset);
     if (neededOffset !== this.nextOffset) return;
-    const { settings } = this.parts.core.context;
-    // A small batch waits for more records while they can be read, and while an earlier batch is under way.
-    const hasGathered = this.#hasGathered || isMemoryFull;
+    // A small batch waits for more records while they can be read, and with full memory for the batch before it.
+    const hasGathered = this.#hasGathered || this.readOffset >= this.readLimit;
     this.#hasGathered = false;
-    const hasReadAll = this.readOffset >= this.readLimit;
     const maxBatches = this.awaitsTakers ? 0 : this.partition.health === 'well' ? MAX_IN_FLIGHT : 1;
-    while (
-      queue.length < maxBatches &&
-      loaded.hasBatch(settings, hasReadAll || (hasGathered && queue.length === 0))
-    )
-      this.#formBatch(loaded.takeBatch(settings));
+    while (queue.length < maxBatches && loaded.hasBatch(hasGathered || (isMemoryFull && queue.length === 0)))
+      this.#formBatch(loaded.takeBatch());
     this.nextOffset = Math.max(this.nextOffset, loaded.firstOffset ?? this.readOffset);
     const passed = this.nextOffset - this.progress.nextOffset;
     if (passed >= NOTED_EVERY_RECORDS || (passed > 0 && this.nextOffset >= this.endOffset))
-      this.events.onProgress(this, false);
+      this.owner.onProgress(this, false);
   }
 
   /** Whether the batch's numbers are on disk. If not, it has them written. */
-  maySend(batch: Batch): boolean {
+  maySend({ payload, sequence }: Batch): boolean {
     const { producer, epoch } = this.partition;
-    const { recorded } = payloadOf(batch);
+    const { form, recordCount } = payload as SpooledPayload;
+    const written = this.#written;
+    const isOwn = (each: FormedBatch): boolean =>
+      each.fromOffset === form.fromOffset && each.recordCount === recordCount && each.sequence === sequence;
+    // A broker remembers five batches, so only so many may be sent beyond what the disk knows to be settled.
     const isRecorded =
-      recorded?.sequence === batch.sequence &&
-      recorded.epoch === epoch &&
-      recorded.producerId === producer?.producerId;
-    if (!isRecorded) this.events.onProgress(this, true);
+      written?.epoch === epoch &&
+      written.producerId === producer?.producerId &&
+      written.batches
+        .filter(({ refusal }) => refusal === null)
+        .some((each, at) => at < MAX_IN_FLIGHT && isOwn(each));
+    if (!isRecorded) this.owner.onProgress(this, true);
     return isRecorded;
   }
 
-  /** Brings `progress` up to date. Returns what to do once that is on disk. */
-  takeProgress(): () => void {
+  /** Brings `progress` up to date, to be written. */
+  takeProgress(): PartitionProgress {
     const { partition, endOffset, nextOffset } = this;
-    const failures = this.#failures;
-    const formOf = ({ form, recordCount, failure }: SpooledPayload, sequence: number) => ({
-      ...form,
-      recordCount,
-      sequence,
-      refusal: failure && JSON.stringify(failure),
-    });
-    const queued = partition.queue.map(payloadOf);
-    const forms = partition.queue.map((batch) => formOf(payloadOf(batch), batch.sequence));
+    const batches = [
+      ...this.refused.map((payload) => payload.formWith(NO_SEQUENCE)),
+      ...partition.queue.map((batch) => payloadOf(batch).formWith(batch.sequence)),
+    ].filter(({ recordCount }) => recordCount > 0);
     const producerId = partition.producer?.producerId ?? -1n;
     // An epoch beyond the last is never used: its batches have no numbers, and wait for a new producer id.
-    const epoch = forms.some(({ sequence }) => sequence !== NO_SEQUENCE) ? partition.epoch : -1;
-    const batches = [...this.refused.map((payload) => formOf(payload, NO_SEQUENCE)), ...forms].filter(
-      ({ recordCount }) => recordCount > 0,
-    );
+    const epoch = batches.some(({ sequence }) => sequence !== NO_SEQUENCE) ? partition.epoch : -1;
     this.progress = { partition: partition.index, producerId, epoch, batches, nextOffset, endOffset };
-    return () => {
-      // A broker remembers five batches, so only so many may be sent beyond what the disk knows to be settled.
-      for (const [index, payload] of queued.entries()) {
-        const { sequence, recordCount } = forms[index];
-        const isCurrent = failures === this.#failures && payload.recordCount === recordCount;
-        payload.recorded = isCurrent && index < MAX_IN_FLIGHT ? { producerId, epoch, sequence } : null;
-      }
-      if (partition.queue.length > 0) this.parts.core.resume(partition);
-    };
+    this.#writing = this.progress;
+    return this.progress;
+  }
+
+  onProgressWritten(): void {
+    this.#written = this.#writing;
+    if (this.partition.queue.length > 0) this.parts.core.resume(this.partition);
   }
 
   /** Puts other refused batches, or none, in the place of one. */
@@ -235,7 +218,7 @@ export class PartitionBacklog implements PayloadOwner {
   }
 
   onChanged(): void {
-    this.events.onChanged(this);
+    this.owner.onChanged(this);
   }
 
   onFilled(payload: SpooledPayload, hasLostSome: boolean): void {
@@ -261,20 +244,19 @@ export class PartitionBacklog implements PayloadOwner {
   }
 
   onDelivered(payload: SpooledPayload, acknowledgement: Acknowledgement): void {
-    this.events.onDelivered(this, payload, acknowledgement);
+    this.owner.onDelivered(payload, this.partition, acknowledgement);
     this.#onSettled();
   }
 
   /** No later batch goes until the refusal is on disk. After a restart it could pass for proof of the refused one. */
   onFailed(payload: SpooledPayload): void {
-    this.#failures++;
-    for (const batch of this.partition.queue) payloadOf(batch).recorded = null;
+    this.#writing = this.#written = null;
     this.refused.push(payload);
     this.#onSettled();
   }
 
   #onSettled(): void {
-    this.events.onProgress(this, false);
+    this.owner.onProgress(this, false);
     this.onChanged();
   }
 

@@ -13,6 +13,12 @@ export const SPOOLED = failure(
   'maybe',
 );
 
+export const LOST = failure(
+  'SPOOL_DAMAGED',
+  'Damage to the spool has taken them. What is left of the bytes is in its .damaged files.',
+  'maybe',
+);
+
 export const NOT_SPOOLED = failure('CLOSED', 'The producer was closed before this record was in the spool.');
 
 const refused = (directory: string, why: string): Failure =>

@@ -1,13 +1,14 @@
-import type { Failure } from '@millrace/contract';
 import { RecordCopier, type RecordCursor } from '@millrace/protocol';
-import type { PlacementRun, StoredBatch } from '@millrace/spool';
+import type { PlacementRun } from '@millrace/spool';
 import { extendRuns } from '../placement';
 import type { BatchBody } from '../records';
-import type { Compressor } from '../surroundings';
+import type { Surroundings } from '../surroundings';
 
-/** Some of one partition's records, read back from the spool and encoded as the body of a batch. */
+const MIN_JOINER_BYTES = 256 * 1024;
+
+/** A frame's records or some of one partition's, read back from the spool and encoded as the body of a batch. */
 export interface Records extends BatchBody {
-  readonly bytes: Buffer;
+  bytes: Buffer;
   readonly plainBytes: number;
   readonly acceptedAtMs: number;
   /** The first record's offset in the spool, and every record's unless they follow one another. */
@@ -21,74 +22,45 @@ export const offsetAt = ({ offsets, offset }: Records, index: number): number =>
 
 export const endOf = (records: Records): number => offsetAt(records, records.recordCount - 1) + 1;
 
-/** The same records, as other bytes. */
-export function withBytes(records: Omit<Records, 'bytes'>, bytes: Buffer, isCompressed: boolean): Records {
-  const { recordCount, codec, baseTimestamp, maxTimestamp, plainBytes, acceptedAtMs, offset, offsets, runs } =
-    records;
-  return {
-    recordCount,
-    codec,
-    isCompressed,
-    baseTimestamp,
-    maxTimestamp,
-    bytes,
-    plainBytes,
-    acceptedAtMs,
-    offset,
-    offsets,
-    runs,
-  };
-}
+/** Makes one batch after another from records of others, in the same memory, which so stays in the cache. */
+export class RecordJoiner extends RecordCopier {
+  #offsets: number[] = [];
+  #runs: PlacementRun[] = [];
+  #capacity = 0;
 
-/** Records that are taken out of frames one at a time. */
-export class RecordsCopy extends RecordCopier implements Records {
-  readonly isCompressed = false;
-  readonly offsets: number[] = [];
-  readonly runs: PlacementRun[] = [];
-  readonly codec: number;
-  readonly acceptedAtMs: number;
-
-  constructor({ codec, acceptedAtMs }: Records | StoredBatch) {
+  constructor(private readonly buffers: Surroundings['buffers']) {
     super();
-    this.codec = codec;
-    this.acceptedAtMs = acceptedAtMs;
   }
 
-  get offset(): number {
-    return this.offsets[0];
+  add(record: RecordCursor, offset: number, placement: number): void {
+    this.copy(record);
+    extendRuns(this.#runs, this.#offsets.push(offset) - 1, placement);
   }
 
-  add(record: RecordCursor, offset: number, placement: number, maxBytes = Infinity): boolean {
-    if (!this.copy(record, maxBytes)) return false;
-    extendRuns(this.runs, this.offsets.push(offset) - 1, placement);
-    return true;
-  }
-}
-
-/** Calls back once, and at once if none of the sources is compressed. */
-export function decompressAll(
-  sources: Records[],
-  compressor: Compressor,
-  onDone: (plain: Records[]) => void,
-  onError: (failure: Failure) => void,
-): void {
-  const plain = [...sources];
-  let left = 1;
-  let error: Failure | null = null;
-  const onOneDone = (failure: Failure | null): void => {
-    error ??= failure;
-    if (--left > 0) return;
-    if (error) onError(error);
-    else onDone(plain);
-  };
-  for (const [index, source] of sources.entries()) {
-    if (!source.isCompressed) continue;
-    left++;
-    const onPlain = (bytes: Buffer): void => {
-      plain[index] = withBytes(source, bytes, false);
-      onOneDone(null);
+  take({ codec, acceptedAtMs }: Pick<Records, 'codec' | 'acceptedAtMs'>): Records {
+    const records = {
+      recordCount: this.recordCount,
+      codec,
+      isCompressed: false,
+      baseTimestamp: this.baseTimestamp,
+      maxTimestamp: this.maxTimestamp,
+      bytes: this.buffers.copy([this.bytes]),
+      plainBytes: this.plainBytes,
+      acceptedAtMs,
+      offset: this.#offsets[0],
+      offsets: this.#offsets,
+      runs: this.#runs,
     };
-    compressor.decompress(source.codec, source.bytes, onPlain, onOneDone);
+    this.recordCount = this.plainBytes = 0;
+    this.#offsets = [];
+    this.#runs = [];
+    return records;
   }
-  onOneDone(null);
+
+  /** It only grows, and at once to a size that few batches exceed. */
+  override resize(capacity: number): void {
+    if (capacity <= this.#capacity) return;
+    this.#capacity = Math.max(capacity, MIN_JOINER_BYTES);
+    super.resize(this.#capacity);
+  }
 }

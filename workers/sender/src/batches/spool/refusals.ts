@@ -42,11 +42,10 @@ export class Refusals {
   readonly writer: DiskWorker;
   /** These go into the log again, as staged records. */
   readonly #toMove = new Map<SpooledPayload, Refusal>();
-  /** Oldest first. */
+  /** Those that wait for handlers or for the file, oldest first. */
   readonly #offered = new Set<Offered>();
   readonly #offers = new Map<number, { refusal: Offered; indexes: number[] }>();
-  #toFile: Offered[] = [];
-  readonly #awaitingRoom = new Map<TopicBacklog, Set<PartitionBacklog>>();
+  readonly #awaitingRoom = new Set<TopicBacklog>();
   #lastOffer = 0;
   #heldBytes = 0;
   #endAtMs = Infinity;
@@ -56,7 +55,7 @@ export class Refusals {
     private readonly parts: SpoolParts,
     private readonly disk: Disk,
   ) {
-    this.writer = new DiskWorker(parts.surroundings, parts.settings.directory);
+    this.writer = new DiskWorker(parts);
   }
 
   /**
@@ -71,8 +70,8 @@ export class Refusals {
 
   /** Whether no handler is awaited, and nothing can be added to the file now. */
   get isSettled(): boolean {
-    const mayFile = this.#toFile.length > 0 && this.writer.retryAtMs <= this.parts.core.context.nowMs;
-    return this.#offered.size === 0 && !this.writer.isBusy && !mayFile;
+    const isFileBlocked = this.writer.retryAtMs > this.parts.core.context.nowMs;
+    return !this.writer.isBusy && [...this.#offered].every((each) => isFileBlocked && this.#isLeftOver(each));
   }
 
   /** The producer is closing, so handlers get only until this time. */
@@ -86,10 +85,7 @@ export class Refusals {
       if (payload.recordCount === 0) backlog.replaceRefused(payload, []);
       else if (payload.isHandedOver) continue;
       else if (!this.hasRoomFor(topic)) {
-        this.#awaitingRoom.set(
-          topic,
-          (this.#awaitingRoom.get(topic) ?? new Set<PartitionBacklog>()).add(backlog),
-        );
+        this.#awaitingRoom.add(topic);
         return;
       } else if (!payload.records || !this.#handOver({ topic, backlog, payload, plain: payload.records }))
         return;
@@ -102,38 +98,29 @@ export class Refusals {
     this.#offers.delete(offer);
     refusal.unanswered.delete(offer);
     if (isTaken) for (const index of indexes) refusal.untaken.delete(index);
-    if (refusal.unanswered.size === 0 && this.#offered.has(refusal)) this.#endOffers(refusal);
+    if (refusal.untaken.size === 0) this.#endOffers(refusal);
   }
 
   /** Returns when it must be called again at the latest. */
   poll(nowMs: number): number {
     const { writer } = this;
-    let nextMs = Infinity;
-    for (const refusal of this.#offered) {
-      const deadlineMs = Math.min(refusal.deadlineMs, this.#endAtMs);
-      if (deadlineMs <= nowMs) this.#endOffers(refusal);
-      else {
-        nextMs = deadlineMs;
-        break;
-      }
-    }
-    for (const [topic, backlogs] of this.#awaitingRoom)
+    for (const topic of this.#awaitingRoom)
       if (this.hasRoomFor(topic) && this.#awaitingRoom.delete(topic))
-        for (const each of backlogs) each.onChanged();
-    if (this.#toFile.length === 0 || writer.isBusy) return nextMs;
-    if (nowMs < writer.retryAtMs) return Math.min(nextMs, writer.retryAtMs);
-    // A handler may have finished late, while the file was full.
-    for (const refusal of this.#toFile) if (refusal.untaken.size === 0) this.release(refusal);
-    this.#toFile = this.#toFile.filter(({ untaken }) => untaken.size > 0);
-    if (this.#toFile.length === 0) return nextMs;
-    const refusals = this.#toFile.slice(0, this.#isFileFull ? 1 : undefined);
+        for (const each of topic.partitions.values()) if (each.refused.length > 0) each.onChanged();
+    if (this.#offered.size === 0 || writer.isBusy) return Infinity;
+    if (nowMs < writer.retryAtMs) return writer.retryAtMs;
+    const offered = [...this.#offered];
+    const refusals = offered
+      .filter((each) => this.#isLeftOver(each))
+      .slice(0, this.#isFileFull ? 1 : undefined);
+    if (refusals.length === 0) return Math.min(offered[0].deadlineMs, this.#endAtMs);
     const lines = refusals.flatMap(linesOf).join('');
     writer.run(this.disk.keepRefused(lines, FILE_SHARE * this.parts.settings.maxBytes), (isKept) => {
       this.#isFileFull = !isKept;
-      if (isKept) this.#onFiled(this.#toFile.splice(0, refusals.length));
+      if (isKept) for (const refusal of refusals) this.#onFiled(refusal);
       else this.#onFileFull();
     });
-    return nextMs;
+    return Infinity;
   }
 
   /** Moved records take space twice, so a topic's next ones wait until those before are delivered. */
@@ -185,35 +172,36 @@ export class Refusals {
     const offered = { ...refusal, deadlineMs, untaken: new Set(indexes), unanswered: new Set<number>() };
     payload.isHandedOver = true;
     this.#offered.add(offered);
-    topic.tellRefused(backlog, payload, plain, (own) => {
+    topic.tellRefused(payload, backlog.partition, (own) => {
       this.#offers.set(++this.#lastOffer, { refusal: offered, indexes: own });
       offered.unanswered.add(this.#lastOffer);
       return this.#lastOffer;
     });
-    if (offered.unanswered.size === 0) this.#endOffers(offered);
     backlog.onChanged();
     return true;
   }
 
-  #endOffers(refusal: Offered): void {
-    this.#offered.delete(refusal);
-    if (refusal.untaken.size === 0) this.release(refusal);
-    else this.#toFile.push(refusal);
+  /** Whether no handler is waited for any more. One may still finish late. */
+  #isLeftOver({ unanswered, deadlineMs }: Offered): boolean {
+    return unanswered.size === 0 || Math.min(deadlineMs, this.#endAtMs) <= this.parts.core.context.nowMs;
   }
 
-  #onFiled(refusals: Offered[]): void {
-    for (const refusal of refusals) {
-      const { topic, untaken, unanswered, payload } = refusal;
-      for (const offer of unanswered) this.#offers.delete(offer);
-      const message = keptRefused(
-        this.parts.settings.directory,
-        topic.topic.name,
-        untaken.size,
-        payload.failure as Failure,
-      );
-      this.parts.warnings.warnOnce(`refused ${topic.topic.name}`, 'RECORDS_REFUSED', message);
-      this.release(refusal);
-    }
+  #endOffers(refusal: Offered): void {
+    for (const offer of refusal.unanswered) this.#offers.delete(offer);
+    if (this.#offered.delete(refusal)) this.release(refusal);
+  }
+
+  #onFiled(refusal: Offered): void {
+    const { settings, warnings } = this.parts;
+    const { name } = refusal.topic.topic;
+    const message = keptRefused(
+      settings.directory,
+      name,
+      refusal.untaken.size,
+      refusal.payload.failure as Failure,
+    );
+    if (refusal.untaken.size > 0) warnings.warnOnce(`refused ${name}`, 'RECORDS_REFUSED', message);
+    this.#endOffers(refusal);
   }
 
   #onFileFull(): void {

@@ -1,4 +1,3 @@
-import type { SpoolLog } from '@millrace/spool';
 import type { Topic } from '../../core/topic';
 import type { TopicDeque, TopicState } from '../topics';
 import type { Backlog } from './backlog';
@@ -23,8 +22,8 @@ const storedBytesOf = (topics: { storedBytes: number }[]): number =>
  * run out, so what they have in the arena can still be written, and no `persist` waits for them.
  */
 export class Shares {
-  /** These are set once the log is open. */
-  stored: { log: SpoolLog; backlog: Backlog } | null = null;
+  /** It is set once the log is open. */
+  backlog: Backlog | null = null;
   recheckAtMs = Infinity;
   /** The topics that have closed deques, or are about to. */
   readonly #closed = new Set<TopicState>();
@@ -40,12 +39,12 @@ export class Shares {
 
   hasBacklog({ queue, topic, partition, state }: TopicDeque): boolean {
     if (!partition && state.phase !== 'staging') return false;
-    return topic.lastError !== null || (this.stored?.backlog.of(queue)?.isBehind ?? false);
+    return topic.lastError !== null || (this.backlog?.of(queue)?.isBehind ?? false);
   }
 
   /** How many more bytes of this deque the spool takes now. */
   roomFor(source: TopicDeque): number {
-    const { log } = this.stored as { log: SpoolLog };
+    const { log } = this.backlog as Backlog;
     return this.hasBacklog(source) ? this.#backlogRoomOf(source.topic) : log.capacityBytes - log.bytes;
   }
 
@@ -54,9 +53,9 @@ export class Shares {
    * the spool is mostly drained, a topic that has nothing in it may write one batch beyond its size.
    */
   takesOneMore({ topic }: TopicDeque): boolean {
-    const { log, backlog } = this.stored as { log: SpoolLog; backlog: Backlog };
-    if (log.state.isEmpty || topic.lastError || backlog.topics.has(topic.name)) return log.state.isEmpty;
-    return storedBytesOf([...backlog.topics.values()]) <= log.capacityBytes / 2;
+    const { log, topics } = this.backlog as Backlog;
+    if (log.state.isEmpty || topic.lastError || topics.has(topic.name)) return log.state.isEmpty;
+    return storedBytesOf([...topics.values()]) <= log.capacityBytes / 2;
   }
 
   /** Call this when a deque has brought a batch, and when that has been written. The next poll closes it. */
@@ -87,24 +86,24 @@ export class Shares {
   }
 
   #isFull(topic: Topic): boolean {
-    if (!this.stored || this.stored.log.state.isEmpty) return false;
+    if (!this.backlog || this.backlog.log.state.isEmpty) return false;
     // Each new missing topic brings some records before it is known to be missing, so those keep the whole margin.
     const bytesToCome = topic.lastError ? Infinity : this.parts.core.context.settings.bufferBytes;
     return (
-      this.#backlogRoomOf(topic) < Math.min(bytesToCome, MAX_MARGIN_SHARE * this.stored.log.capacityBytes)
+      this.#backlogRoomOf(topic) < Math.min(bytesToCome, MAX_MARGIN_SHARE * this.backlog.log.capacityBytes)
     );
   }
 
   #backlogRoomOf({ name, lastError }: Topic): number {
-    const { log, backlog } = this.stored as { log: SpoolLog; backlog: Backlog };
+    const { log, topics } = this.backlog as Backlog;
     const { capacityBytes } = log;
     const freeBytes = (1 - FLOWING_SHARE) * capacityBytes - log.bytes;
-    const usedBytes = backlog.topics.get(name)?.storedBytes ?? 0;
+    const usedBytes = topics.get(name)?.storedBytes ?? 0;
     const roomBytes = (BACKLOG_RATIO * freeBytes - usedBytes) / (BACKLOG_RATIO + 1);
     if (!lastError) return roomBytes;
     const { nowMs } = this.parts.core.context;
     if (this.#missing.atMs !== nowMs) {
-      const missing = [...backlog.topics.values()].filter(({ topic }) => topic.lastError);
+      const missing = [...topics.values()].filter(({ topic }) => topic.lastError);
       this.#missing = { bytes: storedBytesOf(missing), atMs: nowMs };
     }
     return Math.min(roomBytes, MISSING_SHARE * capacityBytes - this.#missing.bytes);

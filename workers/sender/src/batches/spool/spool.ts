@@ -3,11 +3,13 @@ import { State } from '@millrace/shared-memory';
 import { type Disk, SpoolLog, type Task } from '@millrace/spool';
 import type { Batch } from '../../core/batch';
 import type { Partition } from '../../core/topic';
+import type { PayloadParts } from '../payload';
 import type { Backlog } from './backlog';
 import { DiskWorker } from './disk-worker';
 import { LogDriver } from './log-driver';
 import type { SpoolParts } from './parts';
 import { locked, mayPass, NOT_SPOOLED, ofOtherCluster, SPOOLED, unusable, waitingForLock } from './problems';
+import { RecordJoiner } from './records';
 import { Refusals } from './refusals';
 import { Shares } from './shares';
 import { WriteQueue } from './write-queue';
@@ -27,8 +29,6 @@ export class Spool {
   readonly refusals: Refusals;
   /** Why this directory may not be used. */
   refusal: Failure | null = null;
-  /** Set once nothing more is sent. It is what the records left in the spool are told. */
-  halt: Failure | null = null;
   /** When the oldest batch that waits to be written was accepted. */
   oldestAtMs = Infinity;
   private readonly parts: SpoolParts;
@@ -45,14 +45,15 @@ export class Spool {
   #closing: 'no' | 'wanted' | 'begun' | 'done' = 'no';
 
   constructor(
-    given: Omit<SpoolParts, 'settings' | 'originMs'>,
+    given: PayloadParts,
     private readonly disk: Disk,
   ) {
     const { core, surroundings } = given;
     const settings = core.context.settings.spool as SpoolSettings;
     const originMs = surroundings.dateMs() - surroundings.nowMs();
-    this.parts = { ...given, settings, originMs };
-    this.#writer = new DiskWorker(surroundings, settings.directory);
+    const joiner = new RecordJoiner(surroundings.buffers);
+    this.parts = { ...given, settings, originMs, isHalted: false, joiner, results: [] };
+    this.#writer = new DiskWorker(this.parts);
     this.#shares = new Shares(this.parts);
     this.writeQueue = new WriteQueue(this.parts, this.#shares);
     this.refusals = new Refusals(this.parts, disk);
@@ -64,6 +65,11 @@ export class Spool {
     return !this.#driver && !this.refusal && !hasGivenUp;
   }
 
+  /** Set once nothing more is sent. It is what the records left in the spool are told. */
+  get halt(): Failure | null {
+    return this.parts.isHalted ? SPOOLED : null;
+  }
+
   get backlog(): Backlog | undefined {
     return this.#driver?.backlog;
   }
@@ -73,13 +79,12 @@ export class Spool {
     return this.#driver?.log.state.endOffset ?? 0;
   }
 
-  /** Whether a record that was spooled before `endOffset` has no outcome. A move gives a record a later offset. */
+  /** Whether a record that was spooled before `endOffset` has no outcome. */
   hasRecordsBefore(endOffset: number, topic?: string): boolean {
-    const driver = this.#driver;
-    if (!driver) return false;
-    const { backlog } = driver;
-    if (topic === undefined) return backlog.firstOffset < Math.max(endOffset, driver.movedEndOffset);
-    return backlog.firstOffsetOf(topic) < Math.max(endOffset, backlog.topics.get(topic)?.movedEndOffset ?? 0);
+    const topics = this.backlog?.topics;
+    if (topic !== undefined) return topics?.get(topic)?.hasRecordsBefore(endOffset) ?? false;
+    for (const each of topics?.values() ?? []) if (each.hasRecordsBefore(endOffset)) return true;
+    return false;
   }
 
   maySend(partition: Partition, batch: Batch): boolean {
@@ -112,19 +117,12 @@ export class Spool {
   /** Takes in what the disk has done, and gives the core its batches. */
   pollBacklog(nowMs: number): void {
     const wasWriting = this.#writer.isBusy;
-    this.#writer.poll();
-    this.#driver?.reader.poll();
-    this.refusals.writer.poll();
+    for (const takeIn of this.parts.results.splice(0)) takeIn();
     // The thread that awaits the close ends a sender that shows no sign of life.
     if (this.#isPastDeadline && wasWriting && !this.#writer.isBusy)
       for (const { slot } of this.parts.threads.all) slot.signal();
     this.checkCluster();
     this.backlog?.poll(nowMs);
-    if (this.halt)
-      for (const topic of this.backlog?.topics.values() ?? []) {
-        topic.failListeners(Infinity, this.halt);
-        topic.publish();
-      }
     if (this.isOpening && this.#lockedSinceMs === Infinity) return;
     for (const then of this.#onChecked) if (this.#onChecked.delete(then)) then();
   }
@@ -145,7 +143,7 @@ export class Spool {
     if (!driver || this.refusal) return writeAtMs;
     const readAtMs = driver.pollReader(nowMs);
     driver.report();
-    if (driver.backlog.hasChanges) this.parts.surroundings.wake();
+    if (driver.backlog.changed.size > 0) this.parts.surroundings.wake();
     return Math.min(
       writeAtMs,
       readAtMs,
@@ -237,7 +235,6 @@ export class Spool {
       shares: this.#shares,
       writer: this.#writer,
     });
-    this.#driver.backlog.isHalted = this.halt !== null;
     this.#uncheckedClusterId = log.state.isEmpty ? null : log.state.clusterId;
     this.#mayWriteAtMs = nowMs() + CLUSTER_WAIT_MS;
   }
@@ -278,9 +275,7 @@ export class Spool {
   }
 
   #stopSending(): void {
-    if (this.halt) return;
-    this.halt = SPOOLED;
-    if (this.backlog) this.backlog.isHalted = true;
-    this.parts.surroundings.wake();
+    if (!this.halt) this.parts.surroundings.wake();
+    this.parts.isHalted = true;
   }
 }

@@ -4,9 +4,8 @@ import type { Acknowledgement, BatchSequence, Payload } from '../../core/payload
 import { placementReader } from '../placement';
 import { forEachRecord, withHeader } from '../records';
 import type { SpoolParts } from './parts';
-import { decompressAll, endOf, offsetAt, type Records, RecordsCopy, withBytes } from './records';
+import { endOf, offsetAt, type Records } from './records';
 
-const DELTA_GROWTH_BYTES = 3;
 const ALL_LOST = failure('SPOOL_DAMAGED', 'Damage to the spool has taken all the records of a batch.');
 
 export interface PayloadOwner {
@@ -35,8 +34,6 @@ export class SpooledPayload implements Payload {
   failure: Failure | null;
   /** Its records have been told their outcome. */
   isHandedOver = false;
-  /** The numbers that are on disk for it. It may be sent only under these. */
-  recorded: Omit<BatchSequence, 'transactional'> | null = null;
   /** How many requests still hold its bytes. */
   #loans = 0;
 
@@ -45,8 +42,8 @@ export class SpooledPayload implements Payload {
     /** Its `sequence` is the one that a restart found. The core knows the current one. */
     readonly form: FormedBatch,
   ) {
-    const { surroundings, originMs } = owner.parts;
-    this.createdAtMs = Math.min(surroundings.nowMs(), form.acceptedAtMs - originMs);
+    const { core, originMs } = owner.parts;
+    this.createdAtMs = Math.min(core.context.nowMs, form.acceptedAtMs - originMs);
     this.recordCount = form.recordCount;
     this.failure = form.refusal === null ? null : JSON.parse(form.refusal);
   }
@@ -67,20 +64,21 @@ export class SpooledPayload implements Payload {
     return this.records ? this.byteLength : this.fillingBytes;
   }
 
+  /** The batch as the disk is to know it. */
+  formWith(sequence: number): FormedBatch {
+    const { form, recordCount, failure } = this;
+    return { ...form, recordCount, sequence, refusal: failure && JSON.stringify(failure) };
+  }
+
   /** Takes its own records out of the sources, which are in order. A whole frame is used as it is. */
   fill(sources: Records[]): void {
     const { fromOffset, toOffset, omitted } = this.form;
     const [first] = sources;
     const isWhole = sources.length === 1 && first.offset >= fromOffset && endOf(first) <= toOffset;
     this.fillingBytes = sources.reduce((bytes, { plainBytes }) => bytes + plainBytes, 0);
-    const onError = (problem: Failure): void => {
-      this.fillingBytes = 0;
-      this.owner.onUnreadable(problem);
-    };
-    const { compressor } = this.owner.parts.surroundings;
     // A failed batch is filled only to be handed over, so it is wanted plain.
     if (isWhole && omitted.length === 0 && !this.failure) this.#compress(first);
-    else decompressAll(sources, compressor, (plain) => this.#compress(this.#ownAmong(plain)), onError);
+    else this.#join([...sources]);
   }
 
   lend(sequence: BatchSequence): Uint8Array[] {
@@ -127,21 +125,32 @@ export class SpooledPayload implements Payload {
     this.owner.onFailed(this);
   }
 
-  #ownAmong(sources: Records[]): Records | null {
+  /** Decompresses the sources one by one, and then copies its own records out of them. */
+  #join(sources: Records[]): void {
+    const { joiner, surroundings } = this.owner.parts;
+    const at = sources.findIndex(({ isCompressed }) => isCompressed);
+    if (at >= 0) {
+      const onPlain = (bytes: Buffer): void => {
+        sources[at] = { ...sources[at], bytes, isCompressed: false };
+        this.#join(sources);
+      };
+      surroundings.compressor.decompress(sources[at].codec, sources[at].bytes, onPlain, (problem) => {
+        this.fillingBytes = 0;
+        this.owner.onUnreadable(problem);
+      });
+      return;
+    }
     const { fromOffset, toOffset, omitted } = this.form;
     const skipped = new Set(omitted);
-    const copy = sources.length > 0 ? new RecordsCopy(sources[0]) : null;
-    // Joined records have longer deltas.
-    copy?.resize(this.fillingBytes + DELTA_GROWTH_BYTES * this.recordCount);
     for (const source of sources) {
       const placementOf = placementReader(source.runs);
       forEachRecord(source, (record, index) => {
         const offset = offsetAt(source, index);
         if (offset >= fromOffset && offset < toOffset && !skipped.has(offset))
-          copy?.add(record, offset, placementOf(index));
+          joiner.add(record, offset, placementOf(index));
       });
     }
-    return copy?.recordCount ? copy : null;
+    this.#compress(joiner.recordCount > 0 ? joiner.take(sources[0]) : null);
   }
 
   /** If the codec fails, the records go uncompressed: that is no reason to give up what is safe on disk. */
@@ -154,7 +163,9 @@ export class SpooledPayload implements Payload {
         onError: () => this.#onFilled(records),
         onDone: (parts) => {
           const bytes = Buffer.concat(parts);
-          this.#onFilled(bytes.length < records.plainBytes ? withBytes(records, bytes, true) : records);
+          this.#onFilled(
+            bytes.length < records.plainBytes ? { ...records, bytes, isCompressed: true } : records,
+          );
         },
       });
   }
@@ -168,7 +179,6 @@ export class SpooledPayload implements Payload {
     // The piece of a divided batch may be much older than the whole, and a broker remembers us by that age.
     if (records) this.form.maxTimestamp = records.maxTimestamp;
     else this.defect = ALL_LOST;
-    if (hasLostSome) this.recorded = null;
     this.owner.onFilled(this, hasLostSome);
   }
 }

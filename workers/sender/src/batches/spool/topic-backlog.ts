@@ -1,4 +1,4 @@
-import { type Failure, failure } from '@millrace/contract';
+import type { Failure } from '@millrace/contract';
 import { Gauge, type Marks, NO_TOPIC, NONE } from '@millrace/shared-memory';
 import {
   type BatchHead,
@@ -6,43 +6,43 @@ import {
   firstOffsetOf,
   isFinished,
   type PartitionProgress,
+  type SpoolLog,
   type StagedRange,
   type StoredBatch,
   type TopicProgress,
   unsentProgress,
 } from '@millrace/spool';
+import { Heap } from '../../core/heap';
 import type { Acknowledgement } from '../../core/payload';
 import { NO_SUCH_PARTITION, type Partition, type Topic, UNPLACED } from '../../core/topic';
-import type { EndedBatch } from '../outcomes';
+import type { EndedBatch, Offer } from '../outcomes';
 import { partitionerOf, placementReader, placingOf } from '../placement';
 import { forEachRecord } from '../records';
 import { Listeners } from './listeners';
-import { PartitionBacklog, type PartitionEvents } from './partition-backlog';
+import type { Loader } from './loader';
+import { PartitionBacklog, type PartitionOwner } from './partition-backlog';
 import type { SpoolParts } from './parts';
-import { type Records, withBytes } from './records';
+import { LOST, SPOOLED } from './problems';
+import type { Records } from './records';
 import type { SpooledPayload } from './spooled-payload';
 
-export const LOST = failure(
-  'SPOOL_DAMAGED',
-  'Damage to the spool has taken them. What is left of the bytes is in its .damaged files.',
-  'maybe',
-);
-
-export interface TopicEvents {
-  readonly isHalted: boolean;
-  onChanged(topic: TopicBacklog, backlog: PartitionBacklog): void;
-  onProgress(topic: TopicBacklog, isAwaited: boolean): void;
-  onRemoved(offset: number, records: number): void;
+export interface SharedByTopics {
+  readonly log: SpoolLog;
+  readonly loader: Loader;
+  /** The topics that the next poll must look at, and those whose progress must be written. */
+  readonly changed: Set<TopicBacklog>;
+  readonly unwritten: Set<TopicBacklog>;
+  /** A batch waits for its numbers to be written. */
+  isProgressAwaited: boolean;
+  readonly hasDamage: boolean;
 }
 
 /** One topic's spooled records: it places the staged ones, counts them all, and gives them their outcomes. */
-export class TopicBacklog implements PartitionEvents {
+export class TopicBacklog implements PartitionOwner {
   readonly topic: Topic;
   /** By partition, or by `UNPLACED` or `NO_SUCH_PARTITION`. */
   readonly partitions = new Map<number, PartitionBacklog>();
   readonly listeners = new Listeners();
-  /** How many of those have records without an outcome. */
-  unfinished = 0;
   /** About how much of the spool its records take. */
   storedBytes: number;
   /** The size of its refused records that are held in memory. It belongs to `Refusals`. */
@@ -56,14 +56,17 @@ export class TopicBacklog implements PartitionEvents {
   readonly #kept: Count;
   readonly #failed: Count = { records: 0, plainBytes: 0 };
   /** What it has added to the spool's statistics, and to its topic's. */
-  #gaugedRecords = 0;
-  #published: Count = { records: 0, plainBytes: 0 };
+  #published = { spooled: 0, records: 0, plainBytes: 0 };
   #readLimit = Infinity;
+  /** The partitions that have records without an outcome, by their first offsets. */
+  readonly #unfinished = new Heap<PartitionBacklog>();
+  readonly #changed = new Set<PartitionBacklog>();
   readonly #unwritten = new Set<PartitionBacklog>();
+  #beingWritten: PartitionBacklog[] = [];
 
   constructor(
     private readonly parts: SpoolParts,
-    private readonly events: TopicEvents,
+    private readonly shared: SharedByTopics,
     found: TopicProgress,
     storedBytes: number,
   ) {
@@ -73,7 +76,15 @@ export class TopicBacklog implements PartitionEvents {
     this.#id = found.id;
     this.#kept = { records: found.records, plainBytes: found.plainBytes };
     for (const progress of found.partitions) this.#addPartition(progress);
-    this.#publishGauge();
+    this.#publish();
+  }
+
+  /**
+   * Whether a record that was spooled before `endOffset` has no outcome. A move gives a record a later offset.
+   * A partition that has just finished still counts, because the next poll may find records lost.
+   */
+  hasRecordsBefore(endOffset: number): boolean {
+    return this.#unfinished.firstAtMs < Math.max(endOffset, this.movedEndOffset);
   }
 
   /** A partition that waits for its refused batches does not count, since those may wait for the next move. */
@@ -91,7 +102,7 @@ export class TopicBacklog implements PartitionEvents {
     addTo(this.#kept, head, 1);
     this.storedBytes += storedBytes;
     this.listeners.add(head, marks);
-    this.#publishGauge();
+    this.#publish();
     const fromOffset = Math.min(
       head.offset,
       head.partition === UNPLACED ? Infinity : this.firstUnplacedOffset(),
@@ -100,27 +111,30 @@ export class TopicBacklog implements PartitionEvents {
   }
 
   /** Gives the records of a frame to those of its partitions for which it was read. */
-  distribute(frame: StoredBatch, read: number): void {
-    const { offset, recordCount, baseTimestamp, records: bytes } = frame;
+  distribute(frame: StoredBatch, isServed: (backlog: PartitionBacklog) => boolean): void {
+    const { offset, partition } = frame;
     const readerOf = (index: number): PartitionBacklog | undefined => {
       const backlog = this.partitions.get(index);
-      const isWanted = backlog?.lastRead === read && offset + recordCount > backlog.readOffset;
-      return isWanted && offset < backlog.readLimit ? backlog : undefined;
+      const isUnread = backlog && endOffsetOf(frame) > backlog.readOffset && offset < backlog.readLimit;
+      return isUnread && isServed(backlog) ? backlog : undefined;
     };
     const range =
-      frame.partition === UNPLACED &&
+      partition === UNPLACED &&
       this.#stagedRanges.find((each) => offset < each.toOffset && offset >= each.fromOffset);
     if (!range) {
-      readerOf(frame.partition)?.loaded.add(
-        withBytes(frame, this.parts.surroundings.buffers.copy([bytes]), frame.isCompressed),
-      );
+      readerOf(partition)?.loadedFrom(offset).add(frame);
       return;
     }
-    const placementOf = placementReader(frame.runs);
     const partitionOf = partitionerOf(range, frame.keylessChoice);
-    forEachRecord({ bytes, recordCount, baseTimestamp }, (record, index) => {
+    const placementOf = placementReader(frame.runs);
+    let start = 0;
+    forEachRecord(frame, (record, index) => {
       const placement = placementOf(index);
-      readerOf(partitionOf(record, placement))?.loadStaged(frame, record, index, placement);
+      const backlog = readerOf(partitionOf(record, placement));
+      const at = offset + index;
+      if (backlog && at >= backlog.readOffset)
+        backlog.loadedFrom(at).gather(frame, frame.bytes.subarray(start, record.bodyEnd), at, 1, placement);
+      start = record.bodyEnd;
     });
   }
 
@@ -133,17 +147,33 @@ export class TopicBacklog implements PartitionEvents {
     return offset < staged.endOffset ? offset : Infinity;
   }
 
-  /** Staged records that expire let the partitions behind them read on, as those that are placed do. */
-  reviewReadLimit(): void {
+  /** Gives `review` the partitions that have changed, and acts on what they are then. */
+  poll(review: (backlog: PartitionBacklog) => void): void {
+    const { isHalted } = this.parts;
+    const unfinished = this.#unfinished;
+    this.onMetadata();
+    for (const backlog of this.#changed) {
+      if (!isHalted) backlog.advance(this.shared.loader.isFull);
+      this.#changed.delete(backlog);
+      if (!isHalted) review(backlog);
+      if (backlog.isFinished) unfinished.delete(backlog.order);
+      else unfinished.set(backlog.order, backlog.firstOffset);
+    }
+    this.shared.changed.delete(this);
+    if (unfinished.size === 0) this.#onFinished();
+    if (this.shared.hasDamage || unfinished.size === 0) this.#failListeners(unfinished.firstAtMs, LOST);
+    if (isHalted) this.#failListeners(Infinity, SPOOLED);
+    // Staged records that expire let the partitions behind them read on, as those that are placed do.
     const limit = this.firstUnplacedOffset();
     if (limit > this.#readLimit) for (const backlog of this.partitions.values()) this.onChanged(backlog);
     this.#readLimit = limit;
+    this.#publish();
   }
 
   /** Acts on what is known of the topic. It runs before the core sends anything with new metadata. */
   onMetadata(): void {
     const { topic } = this;
-    if (this.events.isHalted) return;
+    if (this.parts.isHalted) return;
     if (topic.id !== null && this.#id !== null && topic.id !== this.#id) {
       topic.onCreatedAgain();
       // The new topic knows no old numbers, so no answer can show whether a batch in doubt is written.
@@ -154,111 +184,89 @@ export class TopicBacklog implements PartitionEvents {
     if (topic.partitionCount > 0 && this.firstUnplacedOffset() < Infinity) this.#placeStaged();
   }
 
-  /** Call this once all its partitions have finished. Records that are still counted then are lost. */
-  onFinished(): void {
-    const lost = Math.max(0, this.#kept.records - this.#failed.records);
-    Object.assign(this.#kept, this.#failed);
-    this.storedBytes = this.#failed.plainBytes;
-    this.#publishGauge();
-    this.failListeners(Infinity, LOST);
-    if (lost === 0) return;
-    const reason = {
-      ...LOST,
-      message: `Topic "${this.topic.name}" lost ${lost} spooled records. ${LOST.message}`,
-    };
-    this.parts.outcomes.tellLost(this.#destinationOf(this.topic.unplaced), lost, reason);
-    this.parts.flushes.onSpooledFailure(this.topic.name, 0, reason);
-  }
-
-  /** Fails the promises and callbacks of the records before `endOffset`, and nothing else. */
-  failListeners(endOffset: number, reason: Failure): void {
-    const { marks, recordCount } = this.listeners.takeBefore(endOffset);
-    if (recordCount === 0) return;
-    this.parts.outcomes.failListeners(marks, recordCount, reason);
-    if (reason === LOST) this.parts.flushes.onSpooledFailure(this.topic.name, 0, LOST);
-  }
-
-  /** Returns the progress of the partitions that have changed, and what to do once it is on disk, or is not. */
-  takeProgress(): { progress: TopicProgress; onEnded(isWritten: boolean): void } {
-    const changed = [...this.#unwritten];
-    const actions = changed.map((backlog) => backlog.takeProgress());
+  /** Returns the progress of the partitions that have changed. */
+  takeProgress(): TopicProgress {
+    this.#beingWritten = [...this.#unwritten];
     this.#unwritten.clear();
+    const partitions = this.#beingWritten.map((backlog) => backlog.takeProgress());
     if (this.#stagedRanges.length > 0) this.#dropUsedRanges();
-    const partitions = changed.map((backlog) => backlog.progress);
-    const onEnded = (isWritten: boolean): void => {
-      for (const [index, backlog] of changed.entries()) {
-        const isOver = isFinished(partitions[index]) && backlog.isFinished && !this.#unwritten.has(backlog);
-        if (!isWritten) this.onProgress(backlog, true);
-        else if (isOver) this.partitions.delete(backlog.partition.index);
-        else actions[index]();
-      }
-    };
-    const { name } = this.topic;
     return {
-      progress: { name, id: this.#id, ...this.#kept, stagedRanges: this.#stagedRanges, partitions },
-      onEnded,
+      name: this.topic.name,
+      id: this.#id,
+      ...this.#kept,
+      stagedRanges: this.#stagedRanges,
+      partitions,
     };
   }
 
-  /** Brings the topic's statistics up to date, if a thread uses it. Records left for the next run are not pending. */
-  publish(): void {
-    const { arena, topics } = this.parts;
-    const state = topics.stateOf(this.topic);
-    if (!state) return;
-    const pending = (field: keyof Count): number =>
-      this.events.isHalted ? 0 : Math.max(0, this.#kept[field] - this.#failed[field]);
-    const next = { records: pending('records'), plainBytes: pending('plainBytes') };
-    const { records, plainBytes } = this.#published;
-    arena.topics.counters.addHeld(state.index, next.records - records, next.plainBytes - plainBytes);
-    this.#published = next;
+  onProgressEnded(isWritten: boolean): void {
+    for (const backlog of this.#beingWritten.splice(0)) {
+      const isOver = isFinished(backlog.progress) && backlog.isFinished && !this.#unwritten.has(backlog);
+      if (!isWritten) this.onProgress(backlog, true);
+      else if (isOver) this.partitions.delete(backlog.partition.index);
+      else backlog.onProgressWritten();
+    }
   }
 
   onChanged(backlog: PartitionBacklog): void {
-    if (this.#has(backlog)) this.events.onChanged(this, backlog);
+    if (!this.#has(backlog)) return;
+    this.#changed.add(backlog);
+    this.shared.changed.add(this);
+    if (!backlog.order.heap && !backlog.isFinished) this.#unfinished.set(backlog.order, backlog.firstOffset);
   }
 
   onProgress(backlog: PartitionBacklog, isAwaited: boolean): void {
     if (!this.#has(backlog)) return;
     this.#unwritten.add(backlog);
-    this.events.onProgress(this, isAwaited);
+    this.shared.unwritten.add(this);
+    this.shared.isProgressAwaited ||= isAwaited;
   }
 
-  onDelivered(
-    { partition }: PartitionBacklog,
-    payload: SpooledPayload,
-    acknowledgement: Acknowledgement,
-  ): void {
+  onDelivered(payload: SpooledPayload, partition: Partition, acknowledgement: Acknowledgement): void {
     const records = payload.records as Records;
     this.parts.outcomes.tellDelivered(this.#end(partition, payload, records, 0), acknowledgement);
     this.remove(records, false);
   }
 
   /** Gives refused records their outcome. They stay in the spool until `remove`. */
-  tellRefused(
-    { partition }: PartitionBacklog,
-    payload: SpooledPayload,
-    plain: Records,
-    offer: (indexes: number[]) => number,
-  ): void {
-    const { outcomes, threads } = this.parts;
+  tellRefused(payload: SpooledPayload, partition: Partition, offer: Offer): void {
+    const { outcomes, threads, flushes } = this.parts;
     const reason = payload.failure as Failure;
+    const plain = payload.records as Records;
     addTo(this.#failed, plain, 1);
-    this.#publishGauge();
-    this.parts.flushes.onSpooledFailure(this.topic.name, plain.offset, reason);
-    outcomes.tellFailed(
-      this.#end(partition, payload, plain, threads.readerOfSpooled.writer),
-      reason,
-      () => {},
-      offer,
-    );
+    this.#publish();
+    flushes.onSpooledFailure(this.topic.name, plain.offset, reason);
+    const ended = this.#end(partition, payload, plain, threads.readerOfSpooled.writer);
+    outcomes.tellFailed(ended, reason, () => {}, offer);
   }
 
   remove(records: Records, haveFailed: boolean): void {
     this.storedBytes *= Math.max(0, 1 - records.plainBytes / (this.#kept.plainBytes || 1));
     addTo(this.#kept, records, -1);
     if (haveFailed) addTo(this.#failed, records, -1);
-    this.#publishGauge();
-    this.events.onRemoved(records.offset, records.recordCount);
+    this.#publish();
+    this.shared.log.noteSettled(records.offset, records.recordCount);
+  }
+
+  /** Records that are still counted once all its partitions have finished are lost. */
+  #onFinished(): void {
+    const lost = this.#kept.records - this.#failed.records;
+    Object.assign(this.#kept, this.#failed);
+    this.storedBytes = this.#failed.plainBytes;
+    if (lost <= 0) return;
+    const { name, unplaced } = this.topic;
+    const reason = { ...LOST, message: `Topic "${name}" lost ${lost} spooled records. ${LOST.message}` };
+    this.#publish();
+    this.parts.outcomes.tellLost(this.#destinationOf(unplaced), lost, reason);
+    this.parts.flushes.onSpooledFailure(name, 0, reason);
+  }
+
+  /** Fails the promises and callbacks of the records before `endOffset`, and nothing else. */
+  #failListeners(endOffset: number, reason: Failure): void {
+    const { marks, recordCount } = this.listeners.takeBefore(endOffset);
+    if (recordCount === 0) return;
+    this.parts.outcomes.failListeners(marks, recordCount, reason);
+    if (reason === LOST) this.parts.flushes.onSpooledFailure(this.topic.name, 0, LOST);
   }
 
   #end(
@@ -300,10 +308,19 @@ export class TopicBacklog implements PartitionEvents {
     );
   }
 
-  #publishGauge(): void {
-    const records = Math.max(0, this.#kept.records - this.#failed.records);
-    this.parts.arena.addToGauge(Gauge.spooledRecords, records - this.#gaugedRecords);
-    this.#gaugedRecords = records;
+  /** Brings the statistics up to date. A topic has its own if a thread uses it, without what is left for the next run. */
+  #publish(): void {
+    const { arena, topics, isHalted } = this.parts;
+    const state = topics.stateOf(this.topic);
+    const before = this.#published;
+    const spooled = Math.max(0, this.#kept.records - this.#failed.records);
+    const isPending = state && !isHalted;
+    const records = isPending ? spooled : 0;
+    const plainBytes = isPending ? Math.max(0, this.#kept.plainBytes - this.#failed.plainBytes) : 0;
+    arena.addToGauge(Gauge.spooledRecords, spooled - before.spooled);
+    if (state)
+      arena.topics.counters.addHeld(state.index, records - before.records, plainBytes - before.plainBytes);
+    this.#published = { spooled, records, plainBytes };
   }
 
   #addPartition(progress: PartitionProgress): PartitionBacklog {

@@ -5,9 +5,11 @@ import { finish, memoryDisk } from '../../../../../packages/spool/test/memory-di
 import { Program } from '../program';
 
 const PROBE_PAUSE_MS = 500;
+/** A handler that hangs holds up one probe for half a minute, so time alone does not show a failure to recover. */
+const MIN_PROBES = 20;
 
-const queueOf = ({ core }, { topic, index }) =>
-  core.metadata.topic(topic.name).partitions[index]?.queue ?? [];
+const partitionOf = ({ core }, { topic, index }) => core.metadata.topic(topic.name).partitions[index];
+const queueOf = (world, log) => partitionOf(world, log)?.queue ?? [];
 
 /** Ways in which a process with a spool ends, and faults of its disk. */
 export const SPOOL_INCIDENTS = {
@@ -35,9 +37,10 @@ export const SPOOL_INCIDENTS = {
   },
   'broker restarted with replies on their way'({ world }) {
     for (const { links } of world.cluster.brokers) for (const link of [...links]) link.cut();
-    const isRenumbered = ({ inFlight, isCountedAsRepeat, payload }) =>
-      inFlight && isCountedAsRepeat && payload.recorded?.epoch > 0;
-    if (world.cluster.liveLogs.some((log) => queueOf(world, log).some(isRenumbered)))
+    const hasRenumbered = (log) =>
+      partitionOf(world, log)?.epoch > 0 &&
+      queueOf(world, log).some(({ inFlight, isCountedAsRepeat }) => inFlight && isCountedAsRepeat);
+    if (world.cluster.liveLogs.some(hasRenumbered))
       world.count('renumbered batch in doubt at a restart of its broker');
     // Kafka's snapshot of a producer holds only its last batch.
     for (const { producers } of world.cluster.logs)
@@ -133,8 +136,11 @@ export class Service {
     yield* this.#persist();
     yield* program.flush();
     const deadlineMs = clock.nowMs + plan.recoveryMs;
-    while (application.isRunning && !(yield* program.probe())) {
-      this.world.require(clock.nowMs < deadlineMs, 'The producer did not recover after the faults ended');
+    for (let probes = 1; application.isRunning && !(yield* program.probe()); probes++) {
+      this.world.require(
+        clock.nowMs < deadlineMs || probes < MIN_PROBES,
+        'The producer did not recover after the faults ended',
+      );
       yield* program.pause(PROBE_PAUSE_MS);
     }
     if (application.isRunning) return;
