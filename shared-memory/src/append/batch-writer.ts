@@ -32,7 +32,7 @@ export enum Memory {
 }
 
 enum Prefetch {
-  bytes = 2048,
+  bytes = 8192,
   markBytes = 1024,
   lineBytes = 64,
 }
@@ -117,15 +117,11 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
       if (slices === null) record = record.next as PendingRecord;
     }
 
-    if ((at ^ words[deque + Deque.cursor]) >= Prefetch.bytes && first.bodyBytes < Copy.longBytes)
-      prefetch((at | (Prefetch.bytes - 1)) + 1, Prefetch.bytes, at, limit);
+    const isInNewLines = (at ^ words[deque + Deque.cursor]) >= Prefetch.bytes || memory === Memory.withMore;
+    if (isInNewLines && first.bodyBytes < Copy.longBytes)
+      prefetch(deque, at, (at | (Prefetch.bytes - 1)) + 1);
     if ((limit ^ limitBefore) >= Prefetch.markBytes)
-      prefetch(
-        (limit & -Prefetch.markBytes) - Prefetch.markBytes,
-        Prefetch.markBytes,
-        at,
-        words[deque + Deque.limit],
-      );
+      prefetch(deque, Math.max(at, limit - Prefetch.markBytes), limit);
     // The commit store.
     words[batch + Batch.bytes] = batchSize;
     words[batch + Batch.count] = count;
@@ -137,11 +133,11 @@ export function createBatchWriter(arena: Arena, writer: number, batchBytes: numb
 
   /**
    * Unlocking waits for the record's stores, and each of those for a cache line that the sender's core has read.
-   * Touching the batch's next lines together lets their misses overlap.
+   * Touching the batch's next lines together lets their misses overlap. `from` is at the cursor or beyond it.
    */
-  function prefetch(from: number, length: number, cursor: number, limit: number): void {
-    const to = Math.min(limit, from + length);
-    for (let at = Math.max(cursor, from); at < to; at += Prefetch.lineBytes) bytes[at] = 0;
+  function prefetch(deque: number, from: number, to: number): void {
+    const end = Math.min(to, words[deque + Deque.limit]);
+    for (let at = from; at < end; at += Prefetch.lineBytes) bytes[at] = 0;
   }
 
   /** Gives a chain of extents to the open batch or to a new one, as `write` asked, and writes the record there. */
