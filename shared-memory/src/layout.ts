@@ -4,11 +4,11 @@
  */
 
 /** Threads that share a producer must agree on this. Raise it with any change to this file. */
-export const LAYOUT_VERSION = 7;
+export const LAYOUT_VERSION = 8;
 
 /** Each partition with a record holds a block, so blocks are small enough for tens of thousands of partitions. */
 export const BLOCK_BYTES = 512;
-export const MAX_EXTENT_BLOCKS = 128;
+export const MAX_EXTENT_BLOCKS = 1024;
 export const MAX_THREADS = 1024;
 export const MAX_TOPICS = 16_384;
 export const MAX_PARTITIONS = 131_072;

@@ -65,7 +65,7 @@ it('no block is ever lost or owned twice', () => {
         checkPool(arena, held.keys());
       }
     }),
-    { seed: 11, numRuns: 100 },
+    { seed: 11, numRuns: 200 },
   );
   expect(Math.min(seen.refusals, seen.chains)).toBeGreaterThan(50);
 });
@@ -106,5 +106,5 @@ it('a batch starts with as much memory as the last one had, and no more', () => 
     rig.drain();
     return blocks;
   };
-  expect([60, 60, 1, 1].map(extentsOfBatch)).toEqual([[1, 1, 1, 1, 1, 5, 10, 20], [31], [31], [1]]);
+  expect([60, 60, 1, 1].map(extentsOfBatch)).toEqual([[1, 3, 1, 5, 10, 20], [31], [31], [1]]);
 });

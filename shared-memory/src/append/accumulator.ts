@@ -13,7 +13,10 @@ import { blocksNeededBy, type PendingRecord, RecordSize } from './pending-record
 export const MAX_RUN = 64;
 /** A batch is expected to be up to this multiple of the last. */
 const HEADROOM = 1.25;
-/** Smaller batches get no spare blocks: over thousands of partitions, those would fill the buffer. */
+/**
+ * Smaller batches start with no spare blocks: over thousands of partitions, those would fill the buffer.
+ * One that outgrows its first block goes to this size at once.
+ */
 const SPARE_FROM_BYTES = 4 * BLOCK_BYTES;
 
 export type Accumulator = ReturnType<typeof createAccumulator>;
@@ -102,7 +105,8 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
     const tail = words[deque + Deque.openTag] === 0 ? NONE : words[deque + Deque.tail];
     const soFar = tail === NONE ? 0 : words[tail + Batch.bytes];
     const lastBytes = words[deque + Deque.lastBytes];
-    if (Math.max(soFar, lastBytes) < SPARE_FROM_BYTES) return 0;
+    if (Math.max(soFar, lastBytes) < SPARE_FROM_BYTES)
+      return soFar === 0 ? 0 : Math.floor((SPARE_FROM_BYTES - soFar) / BLOCK_BYTES);
     const growth = Math.max(soFar, Math.ceil(HEADROOM * lastBytes) - soFar);
     const bytes = Math.min(growth, batchBytes - soFar + recordBytes, MAX_EXTENT_BLOCKS * BLOCK_BYTES);
     return blocksFor(bytes - (bytes % recordBytes));

@@ -25,8 +25,9 @@ enum Ratio {
 }
 /** A writer takes more than it needs only up to this fraction of what is free. */
 const SPARE_FRACTION = 1 / 16;
-/** When memory is scarce, a writer gets only this fraction of what it wants. */
+/** When memory is scarce, a writer gets only this fraction of what it wants, and at most this many blocks. */
 const SCARCE_FRACTION = 1 / 4;
+const MAX_SCARCE_BLOCKS = 32;
 
 export const usedBlocksOf = (words: Int32Array, quota: number): number =>
   Atomics.load(words, quotaAt(quota) + Quota.usedBlocks);
@@ -134,15 +135,13 @@ export class Pool {
     unlock(this.#words, Control.poolLock);
   }
 
-  /** Memory is scarce once half of it is used, if the rest is too little for every partition to take as much. */
+  /** Memory is scarce if what is free is too little for every partition to take as much. */
   #affordable(wanted: number): number {
     const words = this.#words;
     const unreserved = Atomics.load(words, Control.freeBlocks) - Atomics.load(words, Control.reservedBlocks);
-    const isHalfFull = 2 * unreserved < this.arena.blockCount;
-    const fairBlocks = isHalfFull ? unreserved / Math.max(1, words[Control.partitionCount]) : wanted;
-    return Math.floor(
-      Math.min(wanted, Math.max(fairBlocks, wanted * SCARCE_FRACTION), unreserved * SPARE_FRACTION),
-    );
+    const fairBlocks = unreserved / Math.max(1, words[Control.partitionCount]);
+    const scarceBlocks = Math.min(wanted * SCARCE_FRACTION, MAX_SCARCE_BLOCKS);
+    return Math.floor(Math.min(wanted, Math.max(fairBlocks, scarceBlocks), unreserved * SPARE_FRACTION));
   }
 
   /** Claims a run of `wanted` blocks, or a shorter one. */
