@@ -17,6 +17,9 @@ import { makeInputPlan, type Surroundings } from './input-plan';
 /** Nobody waits for one line of a file that is already written, and fuller batches cost less. */
 const BACKFILL_LINGER_MS = 50;
 
+/** The reader may be only a few megabytes ahead of its checkpoint, and so would wait for records that linger. */
+const CHECKPOINTED_LINGER_MS = 1;
+
 /** The plan of `millrace produce`, which has one input. */
 export async function makePlan(
   given: Given,
@@ -28,7 +31,7 @@ export async function makePlan(
   const { options } = surroundings;
   const mayLinger = (options.deliveryTimeoutMs ?? Infinity) > 10 * BACKFILL_LINGER_MS;
   if (!given.follow && input.operands.streams.length === 0 && mayLinger)
-    options.lingerMs ??= BACKFILL_LINGER_MS;
+    options.lingerMs ??= given.checkpoint && !given['exactly-once'] ? CHECKPOINTED_LINGER_MS : BACKFILL_LINGER_MS;
   return wholePlan(
     { ...given, threads: given.threads ?? defaultThreads(input.recipe, given.follow) },
     options,

@@ -133,6 +133,14 @@ export function writeSync(fd, bytes, at, length, position) {
   return length;
 }
 
+/** In two steps, so that a kill can tear it. */
+export function writeFileSync(fd, text) {
+  for (const part of [text.subarray(0, text.length >> 1), text.subarray(text.length >> 1)]) {
+    alive();
+    disk.append(descriptors.get(fd), part);
+  }
+}
+
 export function readdirSync(folder, { withFileTypes = false } = {}) {
   nodeAt(folder);
   return [...entries]
@@ -176,6 +184,7 @@ function later() {
   return pause(between(1, 20) / 10, world.process);
 }
 
+export const fdatasync = (_, done) => later().then(() => done());
 export const rm = (path) => later().then(() => entries.has(path) && link(path));
 export const rename = (from, to) => later().then(() => disk.rename(from, to));
 export const lock = async () => () => {};
