@@ -3,7 +3,7 @@ export { journalOverlap, overlapsIn } from './fields/overlap';
 export { fieldNamesOf } from './fields/parsers';
 export { FIELD_PREFIX, LABEL_PREFIX, SOURCE_FACT_NAMES, templateNames } from './fields/template';
 export { counted, grouped, size } from './figures';
-export { hostName } from './format/origin';
+export { hostName } from './format/source-info';
 export { statOf } from './inputs/files/folder';
 export { Operands } from './inputs/files/operands';
 export { findApiServer } from './kubernetes/api-server';

@@ -1,5 +1,5 @@
 import type { ProducerOptions } from 'millrace';
-import type { Origin } from './format/origin';
+import type { SourceInfo } from './format/source-info';
 import type { Operands } from './inputs/files/operands';
 import type { Recipe } from './recipe';
 
@@ -12,7 +12,7 @@ export interface Plan {
   threads: number;
   follow: boolean;
   /** Whether files must be recognised again, in this run or a later one. */
-  keepsPlaces: boolean;
+  keepsPositions: boolean;
   checkpoint?: string;
   /** Absent in a dry run. Needs a checkpoint. */
   exactlyOnce?: ExactlyOnce;
@@ -53,5 +53,5 @@ export interface InputPlan {
   startAt: 'beginning' | 'end';
   rejects?: string;
   /** Adds what is known of a file beyond its name. It is asked before each chunk. */
-  describe?: (origin: Origin) => Origin | Promise<Origin>;
+  describe?: (sourceInfo: SourceInfo) => SourceInfo | Promise<SourceInfo>;
 }

@@ -77,7 +77,7 @@ export async function ship(given: Plan, run: Run, workerUrl: string): Promise<Su
     }
     const separate = exactlyOnce
       ? []
-      : separateCommitters(plan, checkpoint.places, saver, badLines, destination, run);
+      : separateCommitters(plan, checkpoint.positions, saver, badLines, destination, run);
     if (destination && hasSeparateInputs(plan))
       ends.push(new InputWaits(separate, destination.producer, run).close);
     pipelines = pool.workers.map((workers, index) => {
@@ -89,7 +89,7 @@ export async function ship(given: Plan, run: Run, workerUrl: string): Promise<Su
       reportStoppedInput(plan, run, index, cause);
     });
 
-    const inputs = new Inputs(plan, run, checkpoint.places, pipelines);
+    const inputs = new Inputs(plan, run, checkpoint.positions, pipelines);
     ends.push(() => inputs.close());
     isComplete = !exactlyOnce || (await exactlyOnce.isReady()) ? await inputs.read() : plan.follow;
     await Promise.all(pipelines.map((pipeline) => pipeline.drained()));

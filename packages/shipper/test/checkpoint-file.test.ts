@@ -9,7 +9,7 @@ import { eventually } from '../../../test/support/eventually';
 import { runCli, scratch } from '../../cli/test/support';
 import { formatState, parseCheckpoint } from '../src/checkpoint/format';
 import { extendSamples, SampleCheck } from '../src/checkpoint/progress';
-import { identityOf, stampOf, statOf } from '../src/inputs/files/folder';
+import { identityOf, statOf, versionOf } from '../src/inputs/files/folder';
 import { asText, dryRun, numbered, startShipper, withCheckpoint } from './support';
 
 vi.mock('node:fs/promises', async (original) => {
@@ -73,7 +73,7 @@ describe('version 1', () => {
     const files = ['grown', 'edited', 'packed', 'done'].map((name) => ({
       ...{ path: write(`${name}.log`, shipped(name)), ...identityAt(path(`${name}.log`)), seenNs: '0' },
       ...{ offset: shipped(name).length, lines: 9000, crc32: crc32(shipped(name)) },
-      finished: stampOf(statOf(path(`${name}.log`))),
+      finished: versionOf(statOf(path(`${name}.log`))),
     }));
     write('checkpoint', version1(files));
     appendFileSync(path('grown.log'), 'more\n');

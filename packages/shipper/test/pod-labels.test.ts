@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
 import { scratch } from '../../cli/test/support';
-import { kubernetesNamesOf } from '../src/format/origin';
+import { kubernetesNamesOf } from '../src/format/source-info';
 import { findApiServer } from '../src/kubernetes/api-server';
 import { PodLabels } from '../src/kubernetes/pod-labels';
 
@@ -15,9 +15,10 @@ function start(followed = []) {
   /** A pod's label, and how long a line waited for it. */
   async function ask(name) {
     const startedMs = performance.now();
-    let origin = labels.describe({ file: fileOf(name), kubernetes: kubernetesNamesOf(fileOf(name)) });
-    if (origin instanceof Promise) [origin] = await Promise.all([origin, vi.advanceTimersToNextTimerAsync()]);
-    return [origin.kubernetes.labels?.app, performance.now() - startedMs];
+    let sourceInfo = labels.describe({ file: fileOf(name), kubernetes: kubernetesNamesOf(fileOf(name)) });
+    if (sourceInfo instanceof Promise)
+      [sourceInfo] = await Promise.all([sourceInfo, vi.advanceTimersToNextTimerAsync()]);
+    return [sourceInfo.kubernetes.labels?.app, performance.now() - startedMs];
   }
   return { labels, ask };
 }

@@ -128,7 +128,7 @@ it('never skips an internal error as a bad line', async () => {
   const chunk = {
     text: Buffer.from('a\n'),
     sequence: 0,
-    origin: { file: 'a' },
+    sourceInfo: { file: 'a' },
     offset: 0,
     cells: [0, 0],
     partitionCount: 1,

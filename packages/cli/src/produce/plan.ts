@@ -31,7 +31,8 @@ export async function makePlan(
   const { options } = surroundings;
   const mayLinger = (options.deliveryTimeoutMs ?? Infinity) > 10 * BACKFILL_LINGER_MS;
   if (!given.follow && input.operands.streams.length === 0 && mayLinger)
-    options.lingerMs ??= given.checkpoint && !given['exactly-once'] ? CHECKPOINTED_LINGER_MS : BACKFILL_LINGER_MS;
+    options.lingerMs ??=
+      given.checkpoint && !given['exactly-once'] ? CHECKPOINTED_LINGER_MS : BACKFILL_LINGER_MS;
   return wholePlan(
     { ...given, threads: given.threads ?? defaultThreads(input.recipe, given.follow) },
     options,
@@ -68,7 +69,7 @@ export function wholePlan(given: Given, options: CommandOptions, inputs: InputPl
     maxOpenFiles: given['max-open-files'],
     stopTimeoutMs: given['stop-timeout-ms'],
     kafka: given['dry-run'] ? undefined : kafka,
-    keepsPlaces: follow || checkpoint !== undefined,
+    keepsPositions: follow || checkpoint !== undefined,
   };
 }
 

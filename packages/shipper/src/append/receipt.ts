@@ -7,7 +7,7 @@ import type { Recipe } from '../recipe';
 export const isTimeRefused = ({ error }: Refusal) => error.kafkaError === 'INVALID_TIMESTAMP';
 
 /** Which span each record of a run came from, and which of that span's messages it is. */
-export interface RunOrigins {
+export interface RecordLines {
   indexes: number[];
   parts: number[];
 }
@@ -31,12 +31,12 @@ export class Receipt {
     this.firstLines = firstLines;
   }
 
-  /** For one call of the producer. Without `origins`, each record is the span with its index. */
-  listener(topic: string, origins?: RunOrigins): { onSettled(run: RunReceipt): void } {
+  /** For one call of the producer. Without `recordLines`, each record is the span with its index. */
+  listener(topic: string, recordLines?: RecordLines): { onSettled(run: RunReceipt): void } {
     return {
       onSettled: ({ failures }) => {
         for (const { index, error } of failures)
-          this.fail(topic, origins?.indexes[index] ?? index, origins?.parts[index] ?? 0, error);
+          this.fail(topic, recordLines?.indexes[index] ?? index, recordLines?.parts[index] ?? 0, error);
         this.close();
       },
     };

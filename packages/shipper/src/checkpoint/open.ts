@@ -2,14 +2,14 @@ import { accessSync, constants } from 'node:fs';
 import { dirname } from 'node:path';
 import { UsageError } from '@millrace/contract';
 import type { Plan } from '../plan';
-import { claimJournalPlaces } from './journal-places';
-import { Places } from './places';
+import { claimJournalPositions } from './journal-positions';
+import { Positions } from './positions';
 import { checkpointFiles, type Loaded, readCheckpoint } from './read';
 import { isInDoubt, isJournal } from './saved';
 import { CheckpointStore, lockCheckpoint } from './store';
 
 export interface Checkpoint {
-  places: Places;
+  positions: Positions;
   /** Absent without `--checkpoint`, and in a dry run. */
   store?: CheckpointStore;
   /** Set if the disk was too full for the first save, which a run that follows outlasts. */
@@ -24,28 +24,28 @@ export async function openCheckpoint(plan: Plan, warn: (message: string) => void
   const { checkpoint: path, kafka } = plan;
   if (!path || !kafka || plan.shipsRejects) {
     const saved = path && !plan.shipsRejects ? readCheckpoint(path, warn) : undefined;
-    return { places: new Places(saved?.files ?? []), async close() {} };
+    return { positions: new Positions(saved?.files ?? []), async close() {} };
   }
   const unlock = await lockCheckpoint(path);
   try {
     const loaded = readCheckpoint(path, warn);
-    const places = new Places(loaded?.files ?? []);
-    const store = new CheckpointStore(path, places, checkedTopics(plan, loaded, warn), loaded);
+    const positions = new Positions(loaded?.files ?? []);
+    const store = new CheckpointStore(path, positions, checkedTopics(plan, loaded, warn), loaded);
     checkDoubt(plan, loaded);
     if (plan.exactlyOnce) {
       const { id, markerTopic: topic } = plan.exactlyOnce;
       store.exactlyOnce ??= { id, topic, committed: null, pending: null };
     }
     const hadJournal = loaded?.files.some(isJournal);
-    claimJournalPlaces(plan, places);
-    const isUpgrade = !!loaded && (loaded.isVersion1 || (!hadJournal && [...places.all].some(isJournal)));
+    claimJournalPositions(plan, positions);
+    const isUpgrade = !!loaded && (loaded.isVersion1 || (!hadJournal && [...positions.all].some(isJournal)));
     const failure = await store.start(loaded, isUpgrade).then(
       () => undefined,
       (error: Error) => error,
     );
     const isFull = DISK_FULL.includes((failure?.cause as NodeJS.ErrnoException)?.code ?? '');
     if (failure && !(plan.follow && isFull)) throw new Error(`${failure.message}. Nothing was sent.`);
-    return { places, store, failure, close: () => store.close().finally(unlock) };
+    return { positions, store, failure, close: () => store.close().finally(unlock) };
   } catch (error) {
     unlock();
     throw error;

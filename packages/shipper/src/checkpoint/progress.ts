@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { LF } from '../format/lines';
-import type { Stamp } from '../inputs/files/folder';
+import type { FileVersion } from '../inputs/files/folder';
 
 /** The CRC-32 of one stretch of a file's text. */
 export type Sample = readonly [start: number, length: number, crc32: number];
@@ -11,8 +11,8 @@ export interface Progress {
   lines: number;
   /** Of the beginning and the end of that text. They recognise it again without reading all of it. */
   samples: readonly Sample[];
-  /** Set if that is all that the file held while it had this stamp. */
-  finished: Stamp | null;
+  /** Set if that is all that the file held while it had this version. */
+  finished: FileVersion | null;
   /** For the journal: its own name for the last entry. */
   cursor?: string;
 }

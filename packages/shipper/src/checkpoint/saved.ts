@@ -1,7 +1,7 @@
-import type { Identity, Stamp } from '../inputs/files/folder';
+import type { FileVersion, Identity } from '../inputs/files/folder';
 import type { Progress, Sample } from './progress';
 
-/** Which file a place belongs to, and where that is. */
+/** Which file a position belongs to, and where that is. */
 export interface FileLocation {
   /** The absolute path under which the file was first found. */
   path: string;
@@ -13,11 +13,11 @@ export interface FileLocation {
   seenNs: string;
   /** Samples of the head of text that is not shipped yet, by which a copy can be found if the file goes. */
   preview: readonly Sample[];
-  /** Set if the file was not shipped because the place with this id has the same text. */
+  /** Set if the file was not shipped because the position with this id has the same text. */
   copyOf: number | null;
 }
 
-/** The journal's places have a path that no file can have. */
+/** The journal's positions have a path that no file can have. */
 export const JOURNAL_PREFIX = 'journal:';
 export const isJournal = ({ path }: Pick<FileLocation, 'path'>) => path.startsWith(JOURNAL_PREFIX);
 
@@ -72,7 +72,7 @@ export const WRONG_CHECKSUM = 'its checksum does not match';
 
 export const isCount = (value: unknown) => Number.isSafeInteger(value) && (value as number) >= 0;
 const isDigits = (value: unknown) => typeof value === 'string' && /^-?\d+$/.test(value);
-const isStamp = (stamp?: Stamp) => isCount(stamp?.size) && isDigits(stamp?.modifiedNs);
+const isFileVersion = (version?: FileVersion) => isCount(version?.size) && isDigits(version?.modifiedNs);
 const isIdentity = (identity?: Identity) =>
   isDigits(identity?.inode) && (identity?.bornNs === null || isDigits(identity?.bornNs));
 const areSamples = (samples: unknown) =>
@@ -82,7 +82,7 @@ const isProgress = (progress?: Partial<Progress>) =>
   [progress?.offset, progress?.lines].every(isCount) &&
   areSamples(progress?.samples) &&
   typeof (progress?.cursor ?? '') === 'string' &&
-  (progress?.finished === null || isStamp(progress?.finished));
+  (progress?.finished === null || isFileVersion(progress?.finished));
 
 export function isExactlyOnceState(state: Partial<ExactlyOnceState> | null): boolean {
   const { id, topic, committed, pending } = state ?? {};

@@ -9,7 +9,7 @@ import type { Checkpoint } from './open';
 const GATHER = { minMs: 200, msPerFile: 40, maxMs: 4000 };
 
 /** Where a file is must be saved sooner, because a kill in between would leave its next rotation untraceable. */
-const SAVE_PLACES_AFTER_MS = 200;
+const SAVE_POSITIONS_AFTER_MS = 200;
 
 const RETRY_MS = 2000;
 
@@ -26,7 +26,7 @@ export class Saver {
     private readonly follow: boolean,
     private readonly run: Run,
   ) {
-    checkpoint.places.onChange = () => this.saveSoon(Math.max(SAVE_PLACES_AFTER_MS, this.gatherMs / 4));
+    checkpoint.positions.onChange = () => this.saveSoon(Math.max(SAVE_POSITIONS_AFTER_MS, this.gatherMs / 4));
     if (checkpoint.failure) this.fail(checkpoint.failure);
   }
 
@@ -45,11 +45,11 @@ export class Saver {
 
   /** Resolves to whether all is saved. A failure has been reported. */
   async save(): Promise<boolean> {
-    const { store, places } = this.checkpoint;
+    const { store, positions } = this.checkpoint;
     const { clock, problems, warn } = this.run;
     this.timer?.cancel();
     this.timer = undefined;
-    this.gatherMs = Math.min(GATHER.maxMs, GATHER.minMs + GATHER.msPerFile * places.changeCount);
+    this.gatherMs = Math.min(GATHER.maxMs, GATHER.minMs + GATHER.msPerFile * positions.changeCount);
     const ends = this.listeners.map((listener) => listener());
     try {
       if (clock.now() - this.failedAtMs < RETRY_MS && !this.isClosed) {
@@ -57,7 +57,7 @@ export class Saver {
         return false;
       }
       if (store) await store.save();
-      else places.forgetChanges();
+      else positions.forgetChanges();
       if (problems.delete(this)) warn('The checkpoint is being written again.');
       return true;
     } catch (error) {

@@ -2,7 +2,7 @@ import { copyFile, readFile, rm } from 'node:fs/promises';
 import { lock } from '@millrace/file-lock';
 import { appendDurably, replaceDurably } from './durable-file';
 import { formatChanges, formatState } from './format';
-import type { Places } from './places';
+import type { Positions } from './positions';
 import { checkpointFiles, type Loaded } from './read';
 import type { ExactlyOnceState } from './saved';
 
@@ -27,7 +27,7 @@ export async function lockCheckpoint(givenPath: string): Promise<() => void> {
 /** Writes the checkpoint: the whole state now and then, and between those a line for each save. */
 export class CheckpointStore {
   readonly id: string;
-  /** The next save writes it, in one line with the places' changes. */
+  /** The next save writes it, in one line with the positions' changes. */
   exactlyOnce?: ExactlyOnceState;
   private savedExactlyOnce?: ExactlyOnceState;
   private readonly files: ReturnType<typeof checkpointFiles>;
@@ -45,7 +45,7 @@ export class CheckpointStore {
 
   constructor(
     givenPath: string,
-    private readonly places: Places,
+    private readonly positions: Positions,
     private readonly topics: string[],
     loaded: Loaded | undefined,
   ) {
@@ -74,7 +74,7 @@ export class CheckpointStore {
   save(): Promise<void> {
     return this.inTurn(async () => {
       if (this.needsRewrite) return this.rewrite();
-      const changes = this.places.takeChanges();
+      const changes = this.positions.takeChanges();
       if (this.exactlyOnce !== this.savedExactlyOnce) changes.exactlyOnce = this.exactlyOnce;
       this.savedExactlyOnce = this.exactlyOnce;
       if (changes.files.length + changes.forget.length === 0 && !changes.exactlyOnce) return;
@@ -111,8 +111,8 @@ export class CheckpointStore {
     await this.prepare?.();
     this.prepare = undefined;
     const { id, generation, topics, exactlyOnce, files } = this;
-    this.places.forgetChanges();
-    const text = formatState({ id, generation, topics, files: this.places.toSaved(), exactlyOnce });
+    this.positions.forgetChanges();
+    const text = formatState({ id, generation, topics, files: this.positions.toSaved(), exactlyOnce });
     this.savedExactlyOnce = exactlyOnce;
     await this.beforeWrite();
     for (const path of this.isNew ? [files.path] : [files.backup, files.path])

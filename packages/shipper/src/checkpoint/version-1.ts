@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import type { Identity, Stamp } from '../inputs/files/folder';
+import type { FileVersion, Identity } from '../inputs/files/folder';
 import {
   DamagedCheckpoint,
   isSavedFile,
@@ -16,7 +16,7 @@ interface Version1File extends Identity {
   lines: number;
   /** Of the first `offset` bytes of the text. */
   crc32: number;
-  finished: Stamp | null;
+  finished: FileVersion | null;
 }
 
 export interface Version1 {

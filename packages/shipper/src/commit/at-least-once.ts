@@ -1,4 +1,4 @@
-import { type Cursor, moveBack, type Place, type Places } from '../checkpoint/places';
+import { type Cursor, moveBack, type Position, type Positions } from '../checkpoint/positions';
 import type { Progress } from '../checkpoint/progress';
 import type { Saver } from '../checkpoint/saver';
 import type { Source } from '../pipeline/source';
@@ -23,7 +23,7 @@ interface Step {
 
 interface Parts {
   window: Window;
-  places: Places;
+  positions: Positions;
   saver: Saver;
   badLines: BadLines;
   run: Run;
@@ -41,8 +41,8 @@ export class AtLeastOnce implements Committer {
   private working?: Promise<void>;
   /** Set while refused lines are sent again, which new lines must not overtake. */
   private isResending = false;
-  /** Progress past a bad line that the rejects file could not take yet. The input's other places go on. */
-  private readonly held = new Map<Place, Progress>();
+  /** Progress past a bad line that the rejects file could not take yet. The input's other positions go on. */
+  private readonly held = new Map<Position, Progress>();
   /** What the latest save has, or will have. */
   private savingBytes = 0;
 
@@ -132,7 +132,7 @@ export class AtLeastOnce implements Committer {
       // The next run begins at the line that ends this one. In a container's log that may lie inside another.
       const [refusal] = settlement.refusals;
       if (!(error instanceof TopicRefusal) && refusal && !owner.recipe.container && !this.held.size)
-        this.parts.places.acknowledge(
+        this.parts.positions.acknowledge(
           moveBack(cursor, result.doneBytes - refusal.start, result.lines - refusal.line),
         );
       throw error;
@@ -140,24 +140,24 @@ export class AtLeastOnce implements Committer {
   }
 
   private acknowledge({ cursor, source }: Step): void {
-    const { places, badLines } = this.parts;
+    const { positions, badLines } = this.parts;
     const { rejects } = badLines;
     const { held } = this;
     if (held.size === 0 && !rejects?.hasUnwritten) {
-      places.acknowledge(cursor);
+      positions.acknowledge(cursor);
       return;
     }
     const isOffender = source && badLines.hasUnwrittenOf(source);
     if (isOffender && held.size === 0 && cursor.length > 0)
       void rejects?.written().then((isWritten) => isWritten && this.releaseHeld());
     for (const moved of cursor) {
-      if (isOffender || held.has(moved.place)) held.set(moved.place, moved.progress);
-      else places.acknowledge([moved]);
+      if (isOffender || held.has(moved.position)) held.set(moved.position, moved.progress);
+      else positions.acknowledge([moved]);
     }
   }
 
   private releaseHeld(): void {
-    this.parts.places.acknowledge([...this.held].map(([place, progress]) => ({ place, progress })));
+    this.parts.positions.acknowledge([...this.held].map(([position, progress]) => ({ position, progress })));
     this.held.clear();
     this.parts.saver.saveSoon();
   }

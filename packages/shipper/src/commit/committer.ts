@@ -1,4 +1,4 @@
-import type { Cursor } from '../checkpoint/places';
+import type { Cursor } from '../checkpoint/positions';
 import type { TransactionText } from '../exactly-once/transaction-text';
 import type { Source } from '../pipeline/source';
 import type { Sent } from './sent';

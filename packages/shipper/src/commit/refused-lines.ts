@@ -52,7 +52,7 @@ async function resend(
   text: Uint8Array,
   refusedParts: Map<number, number[]>,
 ): Promise<Settlement> {
-  const { owner, origin, fileIndex, offset, partitionCount, sequence, linesBefore } = sent;
+  const { owner, sourceInfo, fileIndex, offset, partitionCount, sequence, linesBefore } = sent;
   const { starts } = divide(Buffer.from(text.buffer, text.byteOffset, text.length), owner.recipe);
   const skipped = new Set([...starts.keys()].filter((index) => !refusedParts.has(index)));
   const { appended, settled } = owner.workers.run({
@@ -60,7 +60,7 @@ async function resend(
       input: owner.index,
       sequence,
       text,
-      origin,
+      sourceInfo,
       fileIndex,
       offset,
       partitionCount,

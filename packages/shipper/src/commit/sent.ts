@@ -1,5 +1,5 @@
 import type { Workers } from '../pipeline/pool';
-import type { ChunkPlace, ChunkResult, Settlement } from '../pipeline/task';
+import type { ChunkLocation, ChunkResult, Settlement } from '../pipeline/task';
 import type { Recipe } from '../recipe';
 import type { BadLines, ChunkStart } from '../rejects/bad-lines';
 import type { TimeLimits } from './time-limits';
@@ -15,7 +15,7 @@ export interface InputParts {
 }
 
 /** A chunk whose records are in the producer. */
-export interface Sent extends ChunkStart, ChunkPlace {
+export interface Sent extends ChunkStart, ChunkLocation {
   owner: InputParts;
   sequence: number;
   result: ChunkResult;

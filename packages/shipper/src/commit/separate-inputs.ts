@@ -1,5 +1,5 @@
 import type { Destination } from '../append/destination';
-import type { Places } from '../checkpoint/places';
+import type { Positions } from '../checkpoint/positions';
 import type { Saver } from '../checkpoint/saver';
 import { hasSeparateInputs, type Plan } from '../plan';
 import type { BadLines } from '../rejects/bad-lines';
@@ -17,14 +17,14 @@ const BACKFILL_BYTES = 64 * 1024 * 1024;
 /** A committer for each input, so that a topic that fails holds up only the inputs that write to it. */
 export function separateCommitters(
   plan: Plan,
-  places: Places,
+  positions: Positions,
   saver: Saver,
   badLines: BadLines[],
   destination: Destination | undefined,
   run: Run,
 ): AtLeastOnce[] {
   const part = Math.max(MIN_PART_BYTES, Math.floor(WINDOW_BYTES / plan.inputs.length));
-  const { windowBytes = plan.keepsPlaces ? part : BACKFILL_BYTES } = plan;
+  const { windowBytes = plan.keepsPositions ? part : BACKFILL_BYTES } = plan;
   return plan.inputs.map((_, index) => {
     function onFailure(error: Error): void {
       const isOwn = error instanceof TopicRefusal && hasSeparateInputs(plan) && !run.failure;
@@ -34,7 +34,15 @@ export function separateCommitters(
     // A follower's linger is short, and one input's stalled topic would hold up a flush for all.
     const endLinger = plan.follow ? undefined : destination?.endLinger;
     const window = new Window(windowBytes, run.clock);
-    return new AtLeastOnce({ window, places, saver, badLines: badLines[index], run, endLinger, onFailure });
+    return new AtLeastOnce({
+      window,
+      positions,
+      saver,
+      badLines: badLines[index],
+      run,
+      endLinger,
+      onFailure,
+    });
   });
 }
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { RecordCounts } from 'millrace';
 import type { Destination } from '../append/destination';
 import type { Checkpoint } from '../checkpoint/open';
-import type { Cursor, Place } from '../checkpoint/places';
+import type { Cursor, Position } from '../checkpoint/positions';
 import type { Progress } from '../checkpoint/progress';
 import { isInDoubt } from '../checkpoint/saved';
 import type { Saver } from '../checkpoint/saver';
@@ -49,7 +49,7 @@ export class ExactlyOnce implements Committer {
   private readonly wasInDoubt: boolean;
   private readonly stopRenewing: Cancel;
   /** What has been added since the last commit. */
-  private moved = new Map<Place, Progress>();
+  private moved = new Map<Position, Progress>();
   private addedBytes = 0;
   /** Set once a line has asked to be admitted. */
   private isAwaited = false;
@@ -69,7 +69,13 @@ export class ExactlyOnce implements Committer {
     this.transactionText = new TransactionText(this.window.capacityBytes, run);
     this.transactions = new Transactions({
       ...{ options, follow: plan.follow, producer: this.producer, text: this.transactionText },
-      ...{ places: checkpoint.places, store, save: () => this.save(), clock: run.clock, warn: run.warn },
+      ...{
+        positions: checkpoint.positions,
+        store,
+        save: () => this.save(),
+        clock: run.clock,
+        warn: run.warn,
+      },
     });
     this.wasInDoubt = isInDoubt(store.exactlyOnce);
     void this.exclusively(async () => {
@@ -88,7 +94,7 @@ export class ExactlyOnce implements Committer {
     return this.transactions.counts;
   }
 
-  /** Resolves to whether the places are true, so that the files may be read. */
+  /** Resolves to whether the positions are true, so that the files may be read. */
   async isReady(): Promise<boolean> {
     return !this.wasInDoubt || ((await this.endsBeforeStop()) && !this.hasFailed);
   }
@@ -104,7 +110,7 @@ export class ExactlyOnce implements Committer {
 
   add(bytes: number, cursor: Cursor, _source?: Source, sent?: Sent): void {
     this.addedBytes += bytes;
-    for (const { place, progress } of cursor) this.moved.set(place, progress);
+    for (const { position, progress } of cursor) this.moved.set(position, progress);
     if (sent) this.transactionText.add(sent);
     this.window.wake();
     this.schedule();
@@ -142,18 +148,18 @@ export class ExactlyOnce implements Committer {
       const { window, transactionText } = this;
       if (this.hasFailed) return;
       while (this.addedBytes < window.admittedBytes) await window.changed();
-      const cursor = [...this.moved].map(([place, progress]) => ({ place, progress }));
+      const cursor = [...this.moved].map(([position, progress]) => ({ position, progress }));
       this.moved = new Map();
       // Progress that has no records needs no transaction.
       const hasRecords = !transactionText.isEmpty;
       if (hasRecords)
         await this.transact(
-          this.transactions.commit(cursor.map(({ place, progress }) => ({ id: place.id, progress }))),
+          this.transactions.commit(cursor.map(({ position, progress }) => ({ id: position.id, progress }))),
         );
       else await this.keepBadLines();
-      // Also for places that the checkpoint has forgotten meanwhile.
-      this.parts.checkpoint.places.acknowledge(
-        hasRecords ? cursor.filter(({ place, progress }) => place.acknowledged !== progress) : cursor,
+      // Also for positions that the checkpoint has forgotten meanwhile.
+      this.parts.checkpoint.positions.acknowledge(
+        hasRecords ? cursor.filter(({ position, progress }) => position.acknowledged !== progress) : cursor,
       );
       if (!hasRecords) this.parts.saver.saveSoon();
       window.commitUpTo(window.admittedBytes);

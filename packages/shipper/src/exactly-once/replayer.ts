@@ -64,12 +64,12 @@ export class Replayer {
     const out: Promise<void>[] = [];
     let failure: Error | undefined;
     for (const [index, entry] of this.entries.entries()) {
-      const { origin, fileIndex, offset, partitionCount, linesBefore, text } = entry.sent;
+      const { sourceInfo, fileIndex, offset, partitionCount, linesBefore, text } = entry.sent;
       const sequence = owner.nextSequence();
       if (index === 0) sequencer.reopen(sequence);
       if (out.length >= workers.capacity) await out.shift();
       const { appended, settled } = workers.run({
-        ...{ input: owner.index, sequence, origin, fileIndex, offset, partitionCount, transaction },
+        ...{ input: owner.index, sequence, sourceInfo, fileIndex, offset, partitionCount, transaction },
         text: text as Uint8Array,
         cells: Float64Array.of(linesBefore, 0),
         skipped: entry.skipped,
@@ -88,7 +88,7 @@ export class Replayer {
     if (failure) throw failure;
   }
 
-  /** A transform need not give the same answer twice. Throws if a line that the place has passed now stops the run. */
+  /** A transform need not give the same answer twice. Throws if a line that the position has passed now stops the run. */
   private takeUp(entry: Entry, again: Sent): void {
     const { result, text = [] } = again;
     this.skip(entry, result.badLines);

@@ -13,7 +13,7 @@ const CUT_SHORT: Cause = { code: 'TRANSACTION_ABORTED', message: 'The run stoppe
 export class TransactionText {
   /** What chunks are appended to. Undefined from the start of a commit until the next transaction is open. */
   transaction?: ChunkTransaction;
-  /** Set if a chunk was not wholly dealt with. The transaction may then hold records that no place counts. */
+  /** Set if a chunk was not wholly dealt with. The transaction may then hold records that no position counts. */
   isCutShort = false;
   /** By input. */
   private readonly byInput = new Map<number, Replayer>();
@@ -40,7 +40,7 @@ export class TransactionText {
     return this.replayers.reduce((sum, { records }) => sum + records, 0);
   }
 
-  /** Set if the transaction's records are not exactly those that the places count. It must then be aborted. */
+  /** Set if the transaction's records are not exactly those that the positions count. It must then be aborted. */
   get mismatch(): Cause | undefined {
     return (
       this.replayers.map(({ refusal }) => refusal).find(Boolean) ?? (this.isCutShort ? CUT_SHORT : undefined)
@@ -68,7 +68,7 @@ export class TransactionText {
     );
   }
 
-  /** Appends all that the places count to the transaction, which must be empty. */
+  /** Appends all that the positions count to the transaction, which must be empty. */
   async replay(): Promise<void> {
     const transaction = this.transaction as ChunkTransaction;
     this.isCutShort = false;

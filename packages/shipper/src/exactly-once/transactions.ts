@@ -1,9 +1,9 @@
 import type { OpenTransaction, RecordCounts } from 'millrace';
-import type { Places } from '../checkpoint/places';
+import type { Positions } from '../checkpoint/positions';
 import { type ExactlyOnceState, isInDoubt, type SavedProgress } from '../checkpoint/saved';
 import type { CheckpointStore } from '../checkpoint/store';
 import type { Clock } from '../clock';
-import { hostName } from '../format/origin';
+import { hostName } from '../format/source-info';
 import type { Cause } from '../pipeline/task';
 import type { ExactlyOnce } from '../plan';
 import { judge, markerAfter } from './marker';
@@ -35,7 +35,7 @@ interface Parts {
   follow: boolean;
   producer: TransactionalProducer;
   text: TransactionText;
-  places: Places;
+  positions: Positions;
   store: CheckpointStore;
   /** Resolves once the checkpoint and the bad lines are safe. */
   save(): Promise<void>;
@@ -235,10 +235,10 @@ export class Transactions {
 
   /** The progress and the end of the doubt change together, so that no save has one without the other. */
   private settle(hasCommitted: boolean, fields: Partial<ExactlyOnceState> = {}): void {
-    const { places, store } = this.parts;
+    const { positions, store } = this.parts;
     const { state } = this;
     const done = hasCommitted ? state.pending : null;
-    if (done) places.acknowledge(places.cursorOf(done.files));
+    if (done) positions.acknowledge(positions.cursorOf(done.files));
     store.exactlyOnce = { ...state, committed: done?.marker ?? state.committed, pending: null, ...fields };
   }
 
@@ -259,7 +259,7 @@ export class Transactions {
   /** Tells the user what to look for. */
   private pendingLines(): string {
     const files = new Map(this.state.pending?.files.map((file) => [file.id, file]));
-    const ranges = [...this.parts.places.all].flatMap(({ id, path, acknowledged }) => {
+    const ranges = [...this.parts.positions.all].flatMap(({ id, path, acknowledged }) => {
       const last = files.get(id)?.progress.lines ?? 0;
       return last > acknowledged.lines ? `lines ${acknowledged.lines + 1} to ${last} of ${path}` : [];
     });

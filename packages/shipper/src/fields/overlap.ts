@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { originOf } from '../format/origin';
+import { sourceInfoOf } from '../format/source-info';
 import { liveNameOf, possibleStems } from '../inputs/files/rotated-names';
 import type { InputPlan } from '../plan';
 import type { Run } from '../run';
@@ -25,7 +25,7 @@ function bypassed({ recipe: sender }: InputPlan, { recipe: other }: InputPlan): 
 
 /** Where an input may send this file. Each is a name, or the template's parts if the path alone does not tell. */
 function topicsOf({ topic, recipe }: InputPlan, path: string): (string[] | undefined)[] {
-  const name = recipe.topic ? fillerOf(recipe.topic)({ origin: originOf(path, recipe) }) : topic;
+  const name = recipe.topic ? fillerOf(recipe.topic)({ sourceInfo: sourceInfoOf(path, recipe) }) : topic;
   const usual = name === undefined ? recipe.topic : [name];
   return recipe.fallbackTopic === undefined ? [usual] : [usual, [recipe.fallbackTopic]];
 }

@@ -1,4 +1,4 @@
-import type { Origin } from '../format/origin';
+import type { SourceInfo } from '../format/source-info';
 import type { Template } from '../recipe';
 import type { Fields } from './fields';
 
@@ -7,7 +7,7 @@ export const LABEL_PREFIX = 'kubernetes.labels.';
 
 /** What a template can read. `fields` is absent if the line did not parse. */
 export interface Facts {
-  origin: Origin;
+  sourceInfo: SourceInfo;
   stream?: string;
   fields?: Fields;
 }
@@ -16,13 +16,13 @@ export interface Facts {
 export type Fill = (facts: Facts) => string | undefined;
 
 const SOURCE_FACTS: Record<string, Fill> = {
-  file: ({ origin }) => origin.file,
-  host: ({ origin }) => origin.host,
+  file: ({ sourceInfo }) => sourceInfo.file,
+  host: ({ sourceInfo }) => sourceInfo.host,
   stream: ({ stream }) => stream,
-  'kubernetes.namespace': ({ origin }) => origin.kubernetes?.namespace,
-  'kubernetes.pod': ({ origin }) => origin.kubernetes?.pod,
-  'kubernetes.uid': ({ origin }) => origin.kubernetes?.uid,
-  'kubernetes.container': ({ origin }) => origin.kubernetes?.container,
+  'kubernetes.namespace': ({ sourceInfo }) => sourceInfo.kubernetes?.namespace,
+  'kubernetes.pod': ({ sourceInfo }) => sourceInfo.kubernetes?.pod,
+  'kubernetes.uid': ({ sourceInfo }) => sourceInfo.kubernetes?.uid,
+  'kubernetes.container': ({ sourceInfo }) => sourceInfo.kubernetes?.container,
 };
 
 export const SOURCE_FACT_NAMES = Object.keys(SOURCE_FACTS);
@@ -39,7 +39,7 @@ function readerOf(name: string): Fill {
   }
   if (!name.startsWith(LABEL_PREFIX)) return SOURCE_FACTS[name];
   const label = name.slice(LABEL_PREFIX.length);
-  return ({ origin: { kubernetes } }) =>
+  return ({ sourceInfo: { kubernetes } }) =>
     kubernetes?.labels && Object.hasOwn(kubernetes.labels, label) ? kubernetes.labels[label] : undefined;
 }
 
@@ -58,9 +58,9 @@ export function fillerOf(template: Template): Fill {
   };
   if (names.some((name) => name === 'stream' || name.startsWith(FIELD_PREFIX))) return fill;
   // All lines of a file give the same text.
-  let last: { origin?: Origin; text?: string } = {};
+  let last: { sourceInfo?: SourceInfo; text?: string } = {};
   return (facts) => {
-    if (last.origin !== facts.origin) last = { origin: facts.origin, text: fill(facts) };
+    if (last.sourceInfo !== facts.sourceInfo) last = { sourceInfo: facts.sourceInfo, text: fill(facts) };
     return last.text;
   };
 }

@@ -1,5 +1,5 @@
-import { claimJournalPlaces, journalPlace } from '../checkpoint/journal-places';
-import type { Place, Places } from '../checkpoint/places';
+import { claimJournalPositions, journalPosition } from '../checkpoint/journal-positions';
+import type { Position, Positions } from '../checkpoint/positions';
 import { coverageOf } from '../fields/overlap';
 import type { Pipeline } from '../pipeline/pipeline';
 import type { Plan } from '../plan';
@@ -8,7 +8,7 @@ import { Feeder } from './feeder';
 import { removeUnknownCopies } from './files/deleted-files';
 import { FileInput } from './files/file-input';
 import { OpenFiles } from './files/open-files';
-import { UnclaimedPlaces } from './files/unclaimed-places';
+import { UnclaimedPositions } from './files/unclaimed-positions';
 import type { Input } from './input';
 
 /** The plan's inputs, each of which feeds the pipeline with its index. */
@@ -18,7 +18,7 @@ export class Inputs {
   constructor(
     private readonly plan: Plan,
     private readonly run: Run,
-    private readonly places: Places,
+    private readonly positions: Positions,
     private readonly pipelines: Pipeline[],
   ) {
     run.inputState = (index) => this.stateOf(index);
@@ -27,19 +27,19 @@ export class Inputs {
 
   /** Resolves to whether all was done. A run that follows ends by being stopped. */
   async read(): Promise<boolean> {
-    const { plan, run, places } = this;
+    const { plan, run, positions } = this;
     const feeders = this.pipelines.map((pipeline) => new Feeder(run, pipeline, plan.follow));
     if (plan.shipsRejects)
       return new (await import('../rejects/ship-rejects')).RejectsShipper(plan, feeders, run).ship();
     const journals = plan.inputs.some(({ journal }) => journal) ? await import('./journal') : undefined;
-    claimJournalPlaces(plan, places);
-    const unclaimed = new UnclaimedPlaces(places);
-    const shared = { plan, run, places, unclaimed, openFiles: new OpenFiles(plan.maxOpenFiles, run.warn) };
+    claimJournalPositions(plan, positions);
+    const unclaimed = new UnclaimedPositions(positions);
+    const shared = { plan, run, positions, unclaimed, openFiles: new OpenFiles(plan.maxOpenFiles, run.warn) };
     removeUnknownCopies(shared);
     this.inputs = plan.inputs.map((input, index) => {
       const feeder = feeders[index];
       if (journals && input.journal)
-        return new journals.JournalInput(input, journalPlace(input, places) as Place, feeder, run);
+        return new journals.JournalInput(input, journalPosition(input, positions) as Position, feeder, run);
       // A container may print any bytes, so nothing is guessed from those of a file whose format was given.
       const encoding = input.encoding ?? (input.recipe.container && 'utf-8');
       const covers = coverageOf(plan.inputs, index, run);

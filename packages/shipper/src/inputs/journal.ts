@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { UsageError } from '@millrace/contract';
-import { advance, type Cursor, NO_CURSOR, type Place } from '../checkpoint/places';
+import { advance, type Cursor, NO_CURSOR, type Position } from '../checkpoint/positions';
 import type { Progress } from '../checkpoint/progress';
 import { sleep } from '../clock';
 import { createChunker } from '../format/chunker';
@@ -57,11 +57,11 @@ class JournalReading extends Reading {
   private progress: Progress;
 
   constructor(
-    private readonly place: Place,
+    private readonly position: Position,
     ...parts: [...ConstructorParameters<typeof Reading>]
   ) {
     super(...parts);
-    this.progress = place.appended;
+    this.progress = position.appended;
   }
 
   override advance(text: Buffer, lines: number, endsRecord: boolean): Cursor {
@@ -75,11 +75,11 @@ class JournalReading extends Reading {
       finished: null,
       cursor: CURSOR.exec(last.toString('latin1'))?.[1] ?? cursor,
     };
-    return endsRecord ? advance(this.place, this.progress) : NO_CURSOR;
+    return endsRecord ? advance(this.position, this.progress) : NO_CURSOR;
   }
 }
 
-/** systemd's journal, through journalctl. That is started again from the place's cursor whenever it ends. */
+/** systemd's journal, through journalctl. That is started again from the position's cursor whenever it ends. */
 export class JournalInput implements Input {
   private readonly journal: Journal;
   private child?: ChildProcess;
@@ -87,7 +87,7 @@ export class JournalInput implements Input {
 
   constructor(
     private readonly input: InputPlan,
-    private readonly place: Place,
+    private readonly position: Position,
     private readonly feeder: Feeder,
     private readonly run: Run,
   ) {
@@ -97,7 +97,7 @@ export class JournalInput implements Input {
   async read(): Promise<boolean> {
     const { run, feeder } = this;
     run.count(feeder.pipeline.index, 'files');
-    if (this.input.startAt === 'end' && this.place.appended.cursor === undefined) this.skipAll();
+    if (this.input.startAt === 'end' && this.position.appended.cursor === undefined) this.skipAll();
     const stopped = new Promise((resolve) => run.stopped.addEventListener('abort', resolve));
     while (!run.stopped.aborted) {
       const failure = await this.follow();
@@ -129,22 +129,22 @@ export class JournalInput implements Input {
 
   /** The empty cursor stands for the start of a journal that had no entry to skip. */
   private skipAll(): void {
-    const { place } = this;
+    const { position } = this;
     const { stdout } = spawnSync('journalctl', [
       ...argumentsFor(this.journal),
       '--lines=1',
       '--output-fields=PRIORITY',
     ]);
     this.feeder.pipeline.commit(
-      advance(place, { ...place.appended, cursor: CURSOR.exec(String(stdout))?.[1] ?? '' }),
+      advance(position, { ...position.appended, cursor: CURSOR.exec(String(stdout))?.[1] ?? '' }),
     );
   }
 
   /** Resolves to why journalctl has ended, unless the run has stopped or a line waits. */
   private async follow(): Promise<string> {
-    const { run, feeder, place } = this;
+    const { run, feeder, position } = this;
     const { pipeline } = feeder;
-    const { cursor } = place.appended;
+    const { cursor } = position.appended;
     // Following would otherwise begin with this boot. `--after-cursor` would skip an entry if the cursor's own is gone.
     const from = cursor ? `--cursor=${cursor}` : '--since=@0';
     const child = spawn('journalctl', [...argumentsFor(this.journal), '--follow', '--no-tail', from], {
@@ -165,12 +165,12 @@ export class JournalInput implements Input {
     const identity = { name: 'journal', index: pipeline.index, isShared: !pipeline.workers.isThisThread };
     const text = this.entries(streamBlocks(child.stdout, run.stopped), cursor);
     const reading = new JournalReading(
-      place,
+      position,
       identity,
       createChunker(pipeline.recipe, run.clock),
       () => text,
       undefined,
-      place.appended,
+      position.appended,
     );
     reading.wait = (until) => void this.waits.push(until);
     const startedMs = run.clock.now();

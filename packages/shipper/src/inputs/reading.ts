@@ -1,4 +1,4 @@
-import { advance, type Cursor, NO_CURSOR, type Place } from '../checkpoint/places';
+import { advance, type Cursor, NO_CURSOR, type Position } from '../checkpoint/positions';
 import { extendSamples, NO_PROGRESS, type Progress, type Sample } from '../checkpoint/progress';
 import type { Chunker } from '../format/chunker';
 import { LF } from '../format/lines';
@@ -10,7 +10,7 @@ import type { LogFile } from './files/log-file';
 /** What a reading of a file has beyond one of a stream. */
 export interface Stored {
   file: LogFile;
-  place: Place;
+  position: Position;
   /** Takes progress that has no records. */
   commit(cursor: Cursor): void;
 }
@@ -30,7 +30,7 @@ export class Reading implements Source {
   readonly firstOffset: number;
   /** Whether the last byte that was read is no line feed. */
   isInsideLine = false;
-  /** Ahead of the place only in the middle of an overlong line. */
+  /** Ahead of the position only in the middle of an overlong line. */
   private passed: Progress;
   /** The reading of the file before this one, while text that was taken over from it has not been appended. */
   private earlier?: Reading;
@@ -40,7 +40,7 @@ export class Reading implements Source {
     public chunker: Chunker,
     read: (onSampled: (samples: Sample[]) => void) => Blocks,
     readonly stored?: Stored,
-    passed = stored?.place.appended ?? NO_PROGRESS,
+    passed = stored?.position.appended ?? NO_PROGRESS,
   ) {
     this.name = name;
     this.index = index;
@@ -67,7 +67,7 @@ export class Reading implements Source {
 
   /**
    * Takes over the unfinished record with which the log's previous file ends. Call before anything is read. The chunk
-   * that completes the record moves both places, so a restart in between joins the two parts again.
+   * that completes the record moves both positions, so a restart in between joins the two parts again.
    */
   continueFrom(earlier: Reading): void {
     this.earlier = earlier;
@@ -103,9 +103,9 @@ export class Reading implements Source {
     // The decoder holds back a first line until it is whole.
     const hasReadAll =
       file && file.position === file.size && (readOffset > 0 || file.size === 0 || !file.isFollowed);
-    const finished = hasReadAll ? file.stamp : null;
+    const finished = hasReadAll ? file.version : null;
     return () => {
-      if (finished && stored?.place.appended.offset === readOffset)
+      if (finished && stored?.position.appended.offset === readOffset)
         stored.commit(this.moveTo({ ...this.passed, finished }));
     };
   }
@@ -123,6 +123,6 @@ export class Reading implements Source {
 
   private moveTo(progress: Progress): Cursor {
     this.passed = progress;
-    return this.stored ? advance(this.stored.place, progress) : NO_CURSOR;
+    return this.stored ? advance(this.stored.position, progress) : NO_CURSOR;
   }
 }

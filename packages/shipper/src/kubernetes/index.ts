@@ -1,4 +1,4 @@
-import { hostName } from '../format/origin';
+import { hostName } from '../format/source-info';
 import type { Plan } from '../plan';
 import type { Run } from '../run';
 import { findApiServer } from './api-server';
@@ -14,7 +14,7 @@ export async function labelPods({ inputs }: Plan, run: Run): Promise<{ close(): 
   const node = hostName().toLowerCase();
   const labels = new PodLabels(node, run);
   const closing = new AbortController();
-  for (const input of asking) input.describe = (origin) => labels.describe(origin);
+  for (const input of asking) input.describe = (sourceInfo) => labels.describe(sourceInfo);
   void watchPods(server, node, labels, closing.signal);
   return {
     close() {

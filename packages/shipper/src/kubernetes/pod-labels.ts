@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { type KubernetesNames, kubernetesNamesOf, type Origin } from '../format/origin';
+import { type KubernetesNames, kubernetesNamesOf, type SourceInfo } from '../format/source-info';
 import type { PodListener, PodMetadata } from './pod-watch';
 
 /** Lines of an unknown pod wait until the API server has been away for this long. Later ones do not wait. */
@@ -32,8 +32,8 @@ export class PodLabels implements PodListener {
   private readonly pods = new Map<string, Pod>();
   /** The pods that were waited for in vain, since the last sweep. */
   private readonly unknown = new Set<string>();
-  /** A file keeps one labelled origin, so what is made from that is made once. */
-  private readonly labelled = new WeakMap<Origin, { pod: Pod; origin: Origin }>();
+  /** A file keeps one labelled `SourceInfo`, so what is made from that is made once. */
+  private readonly labelled = new WeakMap<SourceInfo, { pod: Pod; sourceInfo: SourceInfo }>();
   private readonly waiters = new Set<() => void>();
   private readonly sweeper = setInterval(() => this.sweep(), SWEEP_MS).unref();
   private isAway = true;
@@ -46,18 +46,18 @@ export class PodLabels implements PodListener {
     private readonly run: { warn(message: string): void; followedPaths(): string[] },
   ) {}
 
-  /** Adds the pod's labels. An origin comes back as it is if the pod stays unknown, or if it has no pod. */
-  describe(origin: Origin): Origin | Promise<Origin> {
-    const { kubernetes } = origin;
-    if (!kubernetes) return origin;
-    const earlier = this.labelled.get(origin);
+  /** Adds the pod's labels. The argument comes back as it is if the pod stays unknown, or if it has no pod. */
+  describe(sourceInfo: SourceInfo): SourceInfo | Promise<SourceInfo> {
+    const { kubernetes } = sourceInfo;
+    if (!kubernetes) return sourceInfo;
+    const earlier = this.labelled.get(sourceInfo);
     // The files of a deleted pod keep its labels, whatever a sweep has done.
-    if (earlier && earlier.origin.kubernetes?.labels === earlier.pod.labels) return earlier.origin;
+    if (earlier && earlier.sourceInfo.kubernetes?.labels === earlier.pod.labels) return earlier.sourceInfo;
     const key = keyOf(kubernetes);
     const pod = this.pods.get(key);
     if (pod) {
-      const described = { ...origin, kubernetes: { ...kubernetes, labels: pod.labels } };
-      this.labelled.set(origin, { pod, origin: described });
+      const described = { ...sourceInfo, kubernetes: { ...kubernetes, labels: pod.labels } };
+      this.labelled.set(sourceInfo, { pod, sourceInfo: described });
       return described;
     }
     const nowMs = performance.now();
@@ -66,9 +66,9 @@ export class PodLabels implements PodListener {
       this.nextWaitAtMs = nowMs + NEW_POD_EVERY_MS;
     }
     if (nowMs < this.waitUntilMs && !this.unknown.has(key))
-      return this.news(this.waitUntilMs - nowMs).then(() => this.describe(origin));
+      return this.news(this.waitUntilMs - nowMs).then(() => this.describe(sourceInfo));
     if (!this.isAway) this.unknown.add(key);
-    return origin;
+    return sourceInfo;
   }
 
   listed(pods: PodMetadata[]): void {

@@ -186,8 +186,8 @@ function firstWait(
   return index >= 0 && !(forTopic && forTopic.index < index) ? { index } : forTopic;
 }
 
-function describeFailure(error: unknown, { origin, offset }: Chunk): string {
+function describeFailure(error: unknown, { sourceInfo, offset }: Chunk): string {
   const { message, stack, written } = error as Error & { written?: string };
   if (written) return message;
-  return `An internal error stopped the run in ${origin.file}, after byte ${offset}. Please report it: ${stack ?? error}`;
+  return `An internal error stopped the run in ${sourceInfo.file}, after byte ${offset}. Please report it: ${stack ?? error}`;
 }

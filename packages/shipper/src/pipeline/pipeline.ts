@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import type { Destination } from '../append/destination';
-import { type Cursor, NO_CURSOR } from '../checkpoint/places';
+import { type Cursor, NO_CURSOR } from '../checkpoint/positions';
 import type { Committer } from '../commit/committer';
 import type { InputParts, Sent } from '../commit/sent';
 import { TimeLimits } from '../commit/time-limits';
 import type { Piece } from '../format/chunker';
 import { LF } from '../format/lines';
-import { type Origin, originOf } from '../format/origin';
+import { type SourceInfo, sourceInfoOf } from '../format/source-info';
 import type { InputPlan, Plan } from '../plan';
 import { isPlain, type Recipe } from '../recipe';
 import type { BadLines } from '../rejects/bad-lines';
@@ -58,11 +58,11 @@ export class Pipeline implements InputParts {
   /** Of the chunks that are out, oldest first. Each resolves when its result has been taken up. */
   private readonly outstanding: Promise<void>[] = [];
   private last: Promise<void> = Promise.resolve();
-  /** After a chunk that is not wholly done, no place may advance. */
+  /** After a chunk that is not wholly done, no position may advance. */
   private hasGap = false;
   private isStoppedAlone = false;
   private readonly overlong: OverlongLines;
-  private readonly origins = new WeakMap<Source, Origin>();
+  private readonly sourceInfos = new WeakMap<Source, SourceInfo>();
   /** The sources whose remaining chunks count for nothing, because they will be read again. */
   private readonly cutShort = new WeakSet<Source>();
   private readonly toldNotices = new Set<string>();
@@ -155,8 +155,8 @@ export class Pipeline implements InputParts {
     this.waitingChunks++;
     this.knownPartitionCount ??= await this.partitionCount;
     const partitionCount = this.knownPartitionCount;
-    const described = this.originOf(source);
-    const origin = described instanceof Promise ? await described : described;
+    const described = this.sourceInfoOf(source);
+    const sourceInfo = described instanceof Promise ? await described : described;
     if (this.outstanding.length >= workers.capacity) await this.outstanding.shift();
     const isRefused = () => partitionCount === undefined || this.hasStopped || failed.aborted;
     while (!isRefused() && !committer.tryAdmit(length)) await committer.window.changed();
@@ -176,7 +176,7 @@ export class Pipeline implements InputParts {
       input: this.index,
       sequence: this.nextSequence(),
       text: transactionText?.keep(parts, length) ?? slot ?? parts[0],
-      origin,
+      sourceInfo,
       fileIndex: source.index,
       offset: source.cut(length),
       cells: source.cells,
@@ -191,13 +191,13 @@ export class Pipeline implements InputParts {
     if (isBorrowed) await this.last;
   }
 
-  private originOf(source: Source): Origin | Promise<Origin> {
-    let origin = this.origins.get(source);
-    if (!origin) {
-      origin = originOf(source.name, this.recipe);
-      this.origins.set(source, origin);
+  private sourceInfoOf(source: Source): SourceInfo | Promise<SourceInfo> {
+    let sourceInfo = this.sourceInfos.get(source);
+    if (!sourceInfo) {
+      sourceInfo = sourceInfoOf(source.name, this.recipe);
+      this.sourceInfos.set(source, sourceInfo);
     }
-    return this.input.describe?.(origin) ?? origin;
+    return this.input.describe?.(sourceInfo) ?? sourceInfo;
   }
 
   /** Out of order, later lines may have gone already, so none can wait. */
@@ -225,7 +225,7 @@ export class Pipeline implements InputParts {
       if (result.printed.length > 0 && !(this.hasGap && this.recipe.ordered))
         await this.run.print(result.printed);
       if (this.hasGap || this.cutShort.has(source)) return;
-      const { origin, fileIndex, offset, partitionCount, sequence } = chunk;
+      const { sourceInfo, fileIndex, offset, partitionCount, sequence } = chunk;
       const done = (chunk.text as Buffer).subarray(0, result.doneBytes);
       const text = chunk.transaction && done;
       const { settled } = running;
@@ -233,7 +233,7 @@ export class Pipeline implements InputParts {
       const taken = {
         owner: this,
         source,
-        origin,
+        sourceInfo,
         fileIndex,
         offset,
         partitionCount,

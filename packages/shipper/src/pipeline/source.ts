@@ -1,4 +1,4 @@
-import type { Cursor } from '../checkpoint/places';
+import type { Cursor } from '../checkpoint/positions';
 
 /** A file, a stream or the journal, as the pipeline sees it. */
 export interface Source {

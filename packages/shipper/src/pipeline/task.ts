@@ -1,5 +1,5 @@
 import type { ProducerError, ProducerHandle } from 'millrace';
-import type { Origin } from '../format/origin';
+import type { SourceInfo } from '../format/source-info';
 import type { Recipe } from '../recipe';
 
 /** What a pool thread is started with. */
@@ -35,7 +35,7 @@ export interface Chunk {
   sequence: number;
   /** In shared memory, if the chunk goes to another thread. */
   text: Uint8Array;
-  origin: Origin;
+  sourceInfo: SourceInfo;
   /** The file's place among the run's files. */
   fileIndex: number;
   /** Where the chunk begins in the file's text. */
@@ -58,7 +58,7 @@ export interface Chunk {
 }
 
 /** What is needed to send a chunk again, beside its text. */
-export type ChunkPlace = Pick<Chunk, 'origin' | 'fileIndex' | 'offset' | 'partitionCount'>;
+export type ChunkLocation = Pick<Chunk, 'sourceInfo' | 'fileIndex' | 'offset' | 'partitionCount'>;
 
 export interface ChunkTransaction {
   /** Counts the run's transactions from 1. */

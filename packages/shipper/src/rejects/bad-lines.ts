@@ -1,7 +1,7 @@
 import { accessSync, closeSync, constants, openSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { UsageError } from '@millrace/contract';
-import { journalPathOf } from '../checkpoint/journal-places';
+import { journalPathOf } from '../checkpoint/journal-positions';
 import { checkpointFiles } from '../checkpoint/read';
 import { statOf } from '../inputs/files/folder';
 import type { Source } from '../pipeline/source';

@@ -4,12 +4,12 @@ import { createInterface } from 'node:readline';
 import { UsageError } from '@millrace/contract';
 import { lock } from '@millrace/file-lock';
 import { appendDurably } from '../checkpoint/durable-file';
-import { journalPathOf } from '../checkpoint/journal-places';
+import { journalPathOf } from '../checkpoint/journal-positions';
 import { NO_PROGRESS } from '../checkpoint/progress';
 import { checkpointFiles, shippingFiles } from '../checkpoint/read';
 import { coverageOf } from '../fields/overlap';
 import type { Feeder } from '../inputs/feeder';
-import { stampOf, statOf } from '../inputs/files/folder';
+import { statOf, versionOf } from '../inputs/files/folder';
 import type { Reading } from '../inputs/reading';
 import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
@@ -25,9 +25,9 @@ type Shipping = (path: string, done: number) => AsyncGenerator<number>;
 const STEP_BYTES = 1024 * 1024;
 
 /** A note holds only for the file as it was. One that has been edited since is shipped from its start. */
-function versionOf(path: string): string {
+function versionAt(path: string): string {
   const stats = statOf(path);
-  return stats ? `${Object.values(stampOf(stats))}\n` : 'gone';
+  return stats ? `${Object.values(versionOf(stats))}\n` : 'gone';
 }
 
 function readNote(path: string, version: string): number {
@@ -90,7 +90,7 @@ export class RejectsShipper {
     const hasLines = (path: string) => !!statOf(path)?.isFile();
     if (!this.plan.kafka) {
       for (const each of [moved, path].filter(hasLines))
-        for await (const _ of shipping(each, readNote(note, versionOf(each)))) if (stopped.aborted) return;
+        for await (const _ of shipping(each, readNote(note, versionAt(each)))) if (stopped.aborted) return;
       return;
     }
     const unlock = await lock(path);
@@ -100,10 +100,10 @@ export class RejectsShipper {
       for (const isLeftOver of [true, false]) {
         if (!hasLines(isLeftOver ? moved : path) || stopped.aborted) continue;
         if (!isLeftOver) renameSync(path, moved);
-        let done = readNote(note, versionOf(moved));
+        let done = readNote(note, versionAt(moved));
         // The agent may have been in the middle of a write as the file was moved.
-        for (let version = ''; version !== versionOf(moved); ) {
-          version = versionOf(moved);
+        for (let version = ''; version !== versionAt(moved); ) {
+          version = versionAt(moved);
           for await (done of shipping(moved, done)) {
             if (!(await this.settle())) return;
             writeFileSync(note, `${done} ${version}`);

@@ -50,8 +50,8 @@ export class ChunkMessages {
     private readonly chunk: Chunk,
     private readonly spans: Divided,
   ) {
-    this.file = steps.forFile(chunk.origin);
-    this.facts = { origin: chunk.origin, stream: undefined, fields: undefined };
+    this.file = steps.forFile(chunk.sourceInfo);
+    this.facts = { sourceInfo: chunk.sourceInfo, stream: undefined, fields: undefined };
     this.isAllUtf8 = recipe.rules?.parse !== undefined && isUtf8(spans.text);
   }
 

@@ -81,7 +81,7 @@ const tooSlow = (timeoutMs: number) =>
 /** Calls the transform, and puts the outcome in the line's place, at once or when its promise settles. */
 function call(
   { transform, calls, url, timeoutMs }: Transformer,
-  { input, sequence, origin, retry }: Chunk,
+  { input, sequence, sourceInfo, retry }: Chunk,
   line: Line,
   messages: ChunkMessages,
   preparation: Preparation,
@@ -107,7 +107,7 @@ function call(
   let returned: unknown;
   calls.heartbeat.enter(input, sequence, index);
   try {
-    returned = transform(text, { ...origin, ...factsOf(line) });
+    returned = transform(text, { ...sourceInfo, ...factsOf(line) });
     if (typeof (returned as PromiseLike<unknown>)?.then === 'function') returned = Promise.resolve(returned);
   } catch (error) {
     calls.returned();

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { type JsonWriter, Snippet } from '../fields/json-writer';
 import { type ContainerLine, STREAMS } from '../format/container-line';
-import type { Origin } from '../format/origin';
+import type { SourceInfo } from '../format/source-info';
 import type { Header } from './transform';
 
 /** A line or event, ready for the transform. */
@@ -28,7 +28,7 @@ export function factsOf({ offset, piece, isPartial }: Line): Record<string, stri
 }
 
 /** Makes the headers that say where a line of this file came from. */
-export function sourceHeaders({ file, host = '', kubernetes }: Origin): (line: Line) => Header[] {
+export function sourceHeaders({ file, host = '', kubernetes }: SourceInfo): (line: Line) => Header[] {
   const { labels = {}, ...own } = kubernetes ?? { labels: undefined };
   const names = [
     ...Object.entries(own).map(([name, value]) => [`kubernetes.${name}`, value] as Header),
@@ -62,9 +62,9 @@ export function writeMessage(json: JsonWriter, text: Uint8Array): void {
 /** Wraps a value of a line. A JSON object lies under `fields`, so that nothing in it can pass for the source. */
 export type WrapInSource = (json: JsonWriter, value: Uint8Array, isObject: boolean, line: Line) => Uint8Array;
 
-export function sourceWrapper(origin: Origin, set: [string, string][] = []): WrapInSource {
+export function sourceWrapper(sourceInfo: SourceInfo, set: [string, string][] = []): WrapInSource {
   const fixed = Buffer.from(
-    `,${JSON.stringify({ ...Object.fromEntries(set), ...origin }).slice(1, -1)},"offset":`,
+    `,${JSON.stringify({ ...Object.fromEntries(set), ...sourceInfo }).slice(1, -1)},"offset":`,
   );
   return (json, value, isObject, { offset, piece, isPartial }) => {
     if (isObject) {

@@ -1,7 +1,7 @@
 import { LineRules } from '../fields/line-rules';
 import { type Fill, fillerOf } from '../fields/template';
 import { topicChooser } from '../fields/topic-chooser';
-import type { Origin } from '../format/origin';
+import type { SourceInfo } from '../format/source-info';
 import type { Recipe } from '../recipe';
 import { type Keyer, keyerFor } from './keys';
 import { type Line, sourceHeaders, sourceWrapper, type WrapInSource } from './source-facts';
@@ -25,7 +25,7 @@ export class Steps {
   /** What `set` adds to a value that no source wraps: the names, and the JSON without its braces. */
   readonly setNames: Buffer[];
   readonly setMembers: Buffer;
-  private readonly byOrigin = new WeakMap<Origin, FileSteps>();
+  private readonly bySourceInfo = new WeakMap<SourceInfo, FileSteps>();
 
   constructor(private readonly recipe: Recipe) {
     const { rules, key, topic, fallbackTopic, headers, source } = recipe;
@@ -43,20 +43,20 @@ export class Steps {
     this.setMembers = Buffer.from(JSON.stringify(set).slice(1, -1));
   }
 
-  forFile(origin: Origin): FileSteps {
-    let steps = this.byOrigin.get(origin);
+  forFile(sourceInfo: SourceInfo): FileSteps {
+    let steps = this.bySourceInfo.get(sourceInfo);
     if (!steps) {
       const { source, rules } = this.recipe;
-      const shown: Origin = this.rules?.redactor
-        ? JSON.parse(JSON.stringify(origin), (_, value) =>
+      const shown: SourceInfo = this.rules?.redactor
+        ? JSON.parse(JSON.stringify(sourceInfo), (_, value) =>
             typeof value === 'string' ? this.redacted(value) : value,
           )
-        : origin;
+        : sourceInfo;
       steps = {
         wrap: source === 'json' ? sourceWrapper(shown, rules?.set) : undefined,
         headers: source === 'headers' ? sourceHeaders(shown) : undefined,
       };
-      this.byOrigin.set(origin, steps);
+      this.bySourceInfo.set(sourceInfo, steps);
     }
     return steps;
   }

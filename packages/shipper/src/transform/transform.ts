@@ -5,7 +5,7 @@ import type { Bytes, Message } from 'millrace';
 import { LineError } from '../line-error';
 import { describeLoadError, placeIn } from './stack';
 
-/** `context` is the file's `Origin` and the line's own facts. */
+/** `context` is the file's `SourceInfo` and the line's own facts. */
 export type Transform = (line: string, context: object) => unknown;
 
 export type Header = readonly [string, Bytes];

@@ -10,7 +10,7 @@ function planFor({ isCri, isExact }) {
   const recipe = { container: isCri ? 'cri' : undefined, headers: [], maxLineBytes: 1e6, ordered: true };
   return {
     inputs: [{ operands: new Operands([`${LOG}*`], []), topic: 'logs', recipe, startAt: 'beginning' }],
-    ...{ kafka: {}, threads: 1, follow: true, keepsPlaces: true, checkpoint: '/state/checkpoint' },
+    ...{ kafka: {}, threads: 1, follow: true, keepsPositions: true, checkpoint: '/state/checkpoint' },
     exactlyOnce: isExact ? { id: 'one', markerTopic: 'logs', onDoubt: 'stop' } : undefined,
     chunkBytes: oneOf([300, undefined]),
     windowBytes: oneOf([2000, 100_000]),

@@ -151,9 +151,9 @@ export class Arrivals {
     this.waiting.delete(group);
     this.running.set(group, job);
     const listings = new Listings();
-    // An original takes over the copy that it needs before that copy's own place can.
+    // An original takes over the copy that it needs before that copy's own position can.
     const lost = [...job.lost].sort(
-      (a, b) => Number(a.place.copyOf !== null) - Number(b.place.copyOf !== null),
+      (a, b) => Number(a.position.copyOf !== null) - Number(b.position.copyOf !== null),
     );
     const losses = lost.map(({ loss }) => loss);
     for (const tracked of lost) await this.findCopy(tracked, listings);
@@ -181,7 +181,7 @@ export class Arrivals {
     }
     this.expiries.set(lost, FORGET_AFTER_MS);
     // A truncated file's copy may be being moved or compressed just now, and have the rest of an unfinished line.
-    const mayHaveCopy = lost.place.identity === null && lost.samples.length > 0;
+    const mayHaveCopy = lost.position.identity === null && lost.samples.length > 0;
     loss.search = mayHaveCopy && loss.search === 'due' ? 'repeated' : 'failed';
     if (loss.search === 'failed') this.listener.onNoCopy(lost);
   }

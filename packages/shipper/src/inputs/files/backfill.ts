@@ -72,8 +72,8 @@ export class Backfill {
     if (!covers(path)) return undefined;
     const known = stats && this.tracker.files.withIdentity(stats, path);
     if (known) {
-      const isLink = known.place.path !== path;
-      if (plan.keepsPlaces || (isLink && isMatch)) {
+      const isLink = known.position.path !== path;
+      if (plan.keepsPositions || (isLink && isMatch)) {
         if (!known.wasRead) this.doneBytes += Number(stats.size);
         return undefined;
       }
@@ -105,7 +105,7 @@ export class Backfill {
     const { run, feeder } = this.context;
     if (tracked.isBehind && !tracked.isFinished) run.count(this.context.index, 'files');
     while (tracked.isBehind && !tracked.isFinished) {
-      const startOffset = tracked.place.appended.offset;
+      const startOffset = tracked.position.appended.offset;
       const { input, result } = await this.readFile(tracked);
       if (result === 'paused') return false;
       if (result !== 'changed') break;

@@ -1,9 +1,9 @@
-import type { Places } from '../../checkpoint/places';
+import type { Positions } from '../../checkpoint/positions';
 import type { InputPlan, Plan } from '../../plan';
 import type { Run } from '../../run';
 import type { Feeder } from '../feeder';
 import type { OpenFiles } from './open-files';
-import type { UnclaimedPlaces } from './unclaimed-places';
+import type { UnclaimedPositions } from './unclaimed-positions';
 
 /** What the readers of one input of the plan work with. */
 export interface Context {
@@ -16,7 +16,7 @@ export interface Context {
   /** Whether the file at this absolute path is this input's to ship. */
   covers(path: string): boolean;
   /** These three are shared by all inputs. */
-  places: Places;
-  unclaimed: UnclaimedPlaces;
+  positions: Positions;
+  unclaimed: UnclaimedPositions;
   openFiles: OpenFiles;
 }

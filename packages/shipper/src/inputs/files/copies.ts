@@ -1,5 +1,5 @@
 import { basename, dirname } from 'node:path';
-import { advance } from '../../checkpoint/places';
+import { advance } from '../../checkpoint/positions';
 import { HEAD_BYTES, reachOf } from '../../checkpoint/progress';
 import { size } from '../../figures';
 import { InputError } from '../../text/blocks';
@@ -13,15 +13,15 @@ import {
   isMissing,
   type Listings,
   sameIdentity,
-  sameStamp,
-  stampOf,
+  sameVersion,
   statOf,
+  versionOf,
 } from './folder';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, possibleCopies } from './rotated-names';
 import type { Loss, TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
-import { goneMessage } from './unclaimed-places';
+import { goneMessage } from './unclaimed-positions';
 
 /** A rotation can rename a candidate while it is being looked at. The search is then made again. */
 class Moved extends Error {}
@@ -35,21 +35,21 @@ export class Copies {
 
   /** Resolves to false if the search must be made again with new listings. */
   async search(lost: TrackedFile, listings: Listings): Promise<boolean> {
-    const { place, lastPath, loss } = lost;
+    const { position, lastPath, loss } = lost;
     // With nothing to compare, any file would pass for a copy.
     if (!loss || lost.samples.length === 0) return true;
     const { files } = this.tracker;
     const known = files
       .copiesOf(lost)
       .filter(({ names }) => names.length > 0)
-      .sort((a, b) => b.place.appended.offset - a.place.appended.offset)
+      .sort((a, b) => b.position.appended.offset - a.position.appended.offset)
       .flatMap(({ names: [path] }) => {
         const stats = statOf(path);
         return stats ? [{ path, stats }] : [];
       });
     const beside = possibleCopies(
-      [place.path, lastPath, followLink(place.path)],
-      BigInt(place.seenNs),
+      [position.path, lastPath, followLink(position.path)],
+      BigInt(position.seenNs),
       listings,
     );
     try {
@@ -79,30 +79,32 @@ export class Copies {
   /** Forgets a lost file that has no copy, and says what that means for its lines. */
   giveUp(lost: TrackedFile): void {
     const { run, plan, feeder } = this.context;
-    const { name, place, lastPath } = lost;
+    const { name, position, lastPath } = lost;
     const { cause, isFromBefore, unreadBytes, mayHaveGrown } = lost.loss as Loss;
     this.tracker.forget(lost);
     // A stopped input may have read a block that it never appended.
-    const readOffset = Math.max(place.appended.offset, lost.leftover?.readOffset ?? 0);
-    const unacknowledgedBytes = readOffset - place.acknowledged.offset;
+    const readOffset = Math.max(position.appended.offset, lost.leftover?.readOffset ?? 0);
+    const unacknowledgedBytes = readOffset - position.acknowledged.offset;
     if (feeder.pipeline.hasStopped && unacknowledgedBytes > 0) {
       run.count(this.context.index, 'abandonedBytes', unacknowledgedBytes);
       run.warn(
         `${name} is gone while its input is stopped, with ${size(unacknowledgedBytes)} unacknowledged.`,
       );
     }
-    if (place.copyOf !== null || lost.failure) return;
+    if (position.copyOf !== null || lost.failure) return;
     run.count(this.context.index, 'abandonedBytes', unreadBytes);
     const unread = unreadBytes > 0 ? ` Its last ${size(unreadBytes)} were not shipped.` : '';
     if (isFromBefore) {
-      const wasInPlace = lastPath === followLink(place.path);
-      if (wasInPlace && statOf(place.path)) {
+      const wasInPlace = lastPath === followLink(position.path);
+      if (wasInPlace && statOf(position.path)) {
         run.warn(`${name} is not the file that the checkpoint knows, so it is read from its start.`);
       }
       // A file that is followed has a writer, who may have gone on while the shipper was not running.
       const wasLive =
-        plan.follow && basename(lastPath) === basename(followLink(place.path)) && !hasRotatedName(lastPath);
-      if (!place.appended.finished || wasLive) run.warn(goneMessage(name, place.appended.lines));
+        plan.follow &&
+        basename(lastPath) === basename(followLink(position.path)) &&
+        !hasRotatedName(lastPath);
+      if (!position.appended.finished || wasLive) run.warn(goneMessage(name, position.appended.lines));
     } else if (cause === 'truncated') {
       run.warn(
         `${name} was truncated, and no copy of it was found.${unread} It is read again from its start.`,
@@ -112,7 +114,7 @@ export class Copies {
     } else if (unreadBytes > 0) {
       run.warn(`${name} was deleted or moved away while it was not open.${unread}`);
     } else if (mayHaveGrown) {
-      run.warn(goneMessage(name, place.appended.lines));
+      run.warn(goneMessage(name, position.appended.lines));
     }
   }
 
@@ -169,13 +171,13 @@ export class Copies {
   private takeOver(lost: TrackedFile, { path, stats, end }: Found & Comparison, loss: Loss): void {
     const { tracker } = this;
     const { feeder, run } = this.context;
-    const { place, leftover } = lost;
+    const { position, leftover } = lost;
     const other = tracker.files.withIdentity(stats, path);
     // Another text has taken the file while it was being compared.
-    if (other && other.place.copyOf === null) throw new Moved();
+    if (other && other.position.copyOf === null) throw new Moved();
     // The copy was still being written when it was compared.
     const now = statOf(path);
-    if (!now || !sameStamp(stampOf(now), stampOf(stats))) throw new Moved();
+    if (!now || !sameVersion(versionOf(now), versionOf(stats))) throw new Moved();
     if (other) tracker.forget(other);
     const unreadEnd = lost.isCompressed || loss.unreadBytes === 0 ? 0 : lost.readBytes + loss.unreadBytes;
     const missedBytes = unreadEnd - Math.max(end.offset, lost.readBytes);
@@ -186,8 +188,8 @@ export class Copies {
       );
     }
     if (leftover && leftover.readOffset <= end.offset) lost.leftover = undefined;
-    if (end.offset <= place.appended.offset)
-      feeder.pipeline.commit(advance(place, { ...end, lines: place.appended.lines }));
+    if (end.offset <= position.appended.offset)
+      feeder.pipeline.commit(advance(position, { ...end, lines: position.appended.lines }));
     tracker.moveTo(
       lost,
       { path, stats },
@@ -200,11 +202,11 @@ export class Copies {
     const { covers, input, run } = this.context;
     const { files } = this.tracker;
     const newest = new Map<string, TrackedFile>();
-    for (const tracked of files.all) newest.set(tracked.place.path, tracked);
-    for (const [path, { names, seen, name, place }] of newest) {
+    for (const tracked of files.all) newest.set(tracked.position.path, tracked);
+    for (const [path, { names, seen, name, position }] of newest) {
       if (names.includes(path)) continue;
       const real = followLink(path);
-      const sinceNs = BigInt(seen?.modifiedNs ?? place.seenNs);
+      const sinceNs = BigInt(seen?.modifiedNs ?? position.seenNs);
       for (const found of listings.files(dirname(real), (other) => continuesName(other, basename(real)))) {
         const { path: other, stats } = found;
         if (stats.size === 0n || stats.mtimeNs < sinceNs || !hasRotatedName(other)) continue;

@@ -11,16 +11,16 @@ import type { LogFile } from './log-file';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 
-/** Where deleted files are kept between two runs, each in a folder that has its place's id for a name. */
+/** Where deleted files are kept between two runs, each in a folder that has its position's id for a name. */
 const folderOf = ({ plan }: Pick<Context, 'plan'>) =>
   plan.checkpoint && plan.kafka ? checkpointFiles(plan.checkpoint).deleted : undefined;
 
 /** Removes what a run saved and was killed before it could note. */
-export function removeUnknownCopies(context: Pick<Context, 'plan' | 'places'>): void {
+export function removeUnknownCopies(context: Pick<Context, 'plan' | 'positions'>): void {
   const folder = folderOf(context);
   const names = folder ? (new Listings().names(folder) ?? []) : [];
   if (!folder || names.length === 0) return;
-  const known = new Set([...context.places.all].map(({ movedTo }) => dirname(movedTo ?? '')));
+  const known = new Set([...context.positions.all].map(({ movedTo }) => dirname(movedTo ?? '')));
   for (const name of names)
     if (/^\d+$/.test(name) && !known.has(join(folder, name))) remove(join(folder, name));
 }
@@ -56,7 +56,7 @@ export class DeletedFiles {
     const { tracker } = this;
     for (const [tracked, path] of this.inherited) {
       const isInUse = tracker.files.all.has(tracked) && tracked.lastPath === path;
-      if (isInUse && (!tracked.isFinished || !tracked.place.acknowledged.finished)) continue;
+      if (isInUse && (!tracked.isFinished || !tracked.position.acknowledged.finished)) continue;
       this.inherited.delete(tracked);
       remove(dirname(path));
       if (!isInUse) continue;
@@ -89,7 +89,7 @@ export class DeletedFiles {
     };
     for (const [tracked, why] of this.failures) report(tracked, this.unshippedBytes(tracked), why);
     for (const tracked of this.tracker.goneUnacknowledged()) {
-      const { appended, acknowledged } = tracked.place;
+      const { appended, acknowledged } = tracked.position;
       report(
         tracked,
         appended.offset - acknowledged.offset,
@@ -100,22 +100,22 @@ export class DeletedFiles {
 
   /** What a later run could find nowhere. */
   private unshippedBytes(tracked: TrackedFile): number {
-    const { file, names, place } = tracked;
+    const { file, names, position } = tracked;
     if (!file || (names.length > 0 && !file.isDeleted)) return 0;
     if (
       this.tracker.files
         .copiesOf(tracked)
-        .some((copy) => copy.names.length > 0 && copy.place.appended.offset >= file.size)
+        .some((copy) => copy.names.length > 0 && copy.position.appended.offset >= file.size)
     )
       return 0;
     file.look();
-    if (file.isPlain) return Math.max(0, file.size - place.acknowledged.offset);
-    return place.acknowledged.finished?.size === file.size ? 0 : file.size;
+    if (file.isPlain) return Math.max(0, file.size - position.acknowledged.offset);
+    return position.acknowledged.finished?.size === file.size ? 0 : file.size;
   }
 
   private save(tracked: TrackedFile, file: LogFile): void {
     if (!this.folder) throw new Error('there is no checkpoint to save them beside');
-    const { id, acknowledged } = tracked.place;
+    const { id, acknowledged } = tracked.position;
     const path = join(this.folder, String(id), basename(tracked.lastPath));
     try {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });

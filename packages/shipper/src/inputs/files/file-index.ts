@@ -36,9 +36,9 @@ export class FileIndex {
   /** By stem, and then by folder. */
   private readonly byStem = new Map<string, ListMap<TrackedFile>>();
 
-  /** A file's place must not change its identity or its paths between `add` and `remove`. */
+  /** A file's position must not change its identity or its paths between `add` and `remove`. */
   add(tracked: TrackedFile): void {
-    const { identity, copyOf } = tracked.place;
+    const { identity, copyOf } = tracked.position;
     if (identity) this.byInode.add(identity.inode, tracked);
     if (copyOf !== null) this.byOriginal.add(String(copyOf), tracked);
     for (const [stem, folder] of stemsOf(tracked)) {
@@ -49,7 +49,7 @@ export class FileIndex {
   }
 
   remove(tracked: TrackedFile): void {
-    const { identity, copyOf } = tracked.place;
+    const { identity, copyOf } = tracked.position;
     if (identity) this.byInode.remove(identity.inode, tracked);
     if (copyOf !== null) this.byOriginal.remove(String(copyOf), tracked);
     for (const [stem, folder] of stemsOf(tracked)) {
@@ -75,7 +75,7 @@ export class FileIndex {
   /** The path decides only if file systems share inode numbers and give no times of birth. */
   withIdentity(stats: BigIntStats, path: string): TrackedFile | undefined {
     const same = this.byInode.get(String(stats.ino))?.filter((tracked) => isFileOf(tracked, stats));
-    return same?.find(({ place }) => place.path === path) ?? same?.[0];
+    return same?.find(({ position }) => position.path === path) ?? same?.[0];
   }
 
   /** Those in the path's folder from whose names rotation could have made its name. */
@@ -88,7 +88,7 @@ export class FileIndex {
     if (!hasRotatedName(path) || statOf(livePathOf(path))) return [];
     const liveName = liveNameOf(basename(path));
     const folders = this.byStem.get(stemOf(liveName))?.values() ?? [];
-    return [...folders].flat().filter(({ place }) => basename(place.path) === liveName);
+    return [...folders].flat().filter(({ position }) => basename(position.path) === liveName);
   }
 
   /** The path of the log that a file at this path is a generation of, if its name or folder hides that. Otherwise its own. */
@@ -99,13 +99,15 @@ export class FileIndex {
     const relatives = this.relativesElsewhere(path);
     const log =
       relatives.find(({ lastPath }) => dirname(lastPath) === folder) ??
-      relatives.find(({ place }) => dirname(place.path) === dirname(folder)) ??
-      (relatives.every(({ place }) => place.path === relatives[0].place.path) ? relatives[0] : undefined);
-    return log?.place.path ?? path;
+      relatives.find(({ position }) => dirname(position.path) === dirname(folder)) ??
+      (relatives.every(({ position }) => position.path === relatives[0].position.path)
+        ? relatives[0]
+        : undefined);
+    return log?.position.path ?? path;
   }
 
-  copiesOf({ place }: TrackedFile): TrackedFile[] {
-    return this.byOriginal.get(String(place.id)) ?? [];
+  copiesOf({ position }: TrackedFile): TrackedFile[] {
+    return this.byOriginal.get(String(position.id)) ?? [];
   }
 
   /** The generations of the same log, itself among them. */
@@ -115,15 +117,17 @@ export class FileIndex {
   }
 }
 
-export function isFileOf({ place, device }: TrackedFile, stats: BigIntStats): boolean {
+export function isFileOf({ position, device }: TrackedFile, stats: BigIntStats): boolean {
   return (
-    !!place.identity && (device ?? stats.dev) === stats.dev && sameIdentity(place.identity, identityOf(stats))
+    !!position.identity &&
+    (device ?? stats.dev) === stats.dev &&
+    sameIdentity(position.identity, identityOf(stats))
   );
 }
 
 /** For the path under which it was found, the one that it has now, and its log's. */
-function stemsOf({ place, lastPath, logPath }: TrackedFile): [stem: string, folder: string][] {
-  const paths = [...new Set([place.path, lastPath, logPath])];
+function stemsOf({ position, lastPath, logPath }: TrackedFile): [stem: string, folder: string][] {
+  const paths = [...new Set([position.path, lastPath, logPath])];
   const stems = paths.map((path): [string, string] => [stemOf(basename(path)), dirname(path)]);
   return stems.filter(([stem, folder], at) => at === stems.findIndex(([a, b]) => a === stem && b === folder));
 }

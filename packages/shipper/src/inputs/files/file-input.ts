@@ -17,7 +17,7 @@ export class FileInput implements Input {
   private readonly held: HeldFiles;
   private readonly stopChecks: Cancel;
 
-  /** Takes the checkpoint's places that the operands cover. */
+  /** Takes the checkpoint's positions that the operands cover. */
   constructor(private readonly context: Context) {
     const { run } = context;
     this.tracker = new Tracker(context);
@@ -52,7 +52,7 @@ export class FileInput implements Input {
   }
 
   paths(): string[] {
-    return [...this.tracker.files.all].map(({ place }) => place.path);
+    return [...this.tracker.files.all].map(({ position }) => position.path);
   }
 
   close(): void {

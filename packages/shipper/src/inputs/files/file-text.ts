@@ -124,7 +124,7 @@ export async function compare(
   samples: readonly Sample[],
   run: Run,
 ): Promise<Comparison | undefined> {
-  const finished = file.stamp;
+  const finished = file.version;
   if (canSeek(file, samples)) {
     const { hasFailed, matchedBytes } = checkBySeeking(file, samples);
     return hasFailed ? undefined : { matchedBytes, end: { ...progressAt(file, file.size), finished } };
@@ -143,7 +143,7 @@ export async function compare(
 
 /** The progress of a reader who skips all whole lines that the file has now. */
 export async function progressAtEnd(file: LogFile, run: Run): Promise<Progress> {
-  const finished = file.stamp;
+  const finished = file.version;
   // Unpacking every old rotated log would take long, and none of them will grow.
   if (file.isCompressed) return { ...NO_PROGRESS, finished };
   if (!file.isPlain) return ((await compare(file, [], run)) as Comparison).end;

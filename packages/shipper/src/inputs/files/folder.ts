@@ -14,8 +14,8 @@ export interface Identity {
   bornNs: string | null;
 }
 
-/** A file's size and time of change. While they stay, so has its content. */
-export interface Stamp {
+/** A file's size and time of modification. While they stay, so has its content. */
+export interface FileVersion {
   size: number;
   modifiedNs: string;
 }
@@ -54,11 +54,11 @@ export function sameFile(a: BigIntStats | undefined, b: BigIntStats): boolean {
   return a?.ino === b.ino && a.dev === b.dev;
 }
 
-export function stampOf({ size, mtimeNs }: BigIntStats): Stamp {
+export function versionOf({ size, mtimeNs }: BigIntStats): FileVersion {
   return { size: Number(size), modifiedNs: String(mtimeNs) };
 }
 
-export function sameStamp(a: Stamp | null | undefined, b: Stamp | null | undefined): boolean {
+export function sameVersion(a: FileVersion | null | undefined, b: FileVersion | null | undefined): boolean {
   return !!a && a.size === b?.size && a.modifiedNs === b.modifiedNs;
 }
 

@@ -198,7 +198,7 @@ export class Follower {
     for (const [path, tracked] of [...tracker.files.byPath]) {
       if (this.watcher.isPolled(dirname(path))) continue;
       const stats = statOf(path);
-      const isSame = stats && String(stats.ino) === tracked.place.identity?.inode;
+      const isSame = stats && String(stats.ino) === tracked.position.identity?.inode;
       const hasChanged =
         Number(stats?.size) !== tracked.seen?.size || String(stats?.mtimeNs) !== tracked.seen?.modifiedNs;
       if (isSame && hasChanged && this.clock.wallMs() - tracked.changedMs > MIN_RESCAN_MS / 2)

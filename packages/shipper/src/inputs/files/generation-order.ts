@@ -6,13 +6,13 @@ import type { Tracker } from './tracker';
 const NEIGHBOURS = 64;
 
 /** Whether a writer may still be using it as its current file. */
-const isLive = ({ names, place: { path } }: TrackedFile) => names.includes(path) && !hasRotatedName(path);
+const isLive = ({ names, position: { path } }: TrackedFile) => names.includes(path) && !hasRotatedName(path);
 
 /** Negative if `a` has the older text. */
 function compareAges(a: TrackedFile, b: TrackedFile): number {
   return (
     compareDates(a.lastPath, b.lastPath) ||
-    Number(BigInt(a.place.seenNs) - BigInt(b.place.seenNs)) ||
+    Number(BigInt(a.position.seenNs) - BigInt(b.position.seenNs)) ||
     a.index - b.index
   );
 }

@@ -36,7 +36,7 @@ export class Identifier {
     private readonly copies: Copies,
   ) {
     if (context.input.startAt !== 'end') return;
-    for (const { place } of tracker.files.all) this.knownLogs.add(livePathOf(place.path));
+    for (const { position } of tracker.files.all) this.knownLogs.add(livePathOf(position.path));
   }
 
   /** Throws if the file cannot be opened. */
@@ -80,7 +80,7 @@ export class Identifier {
     // A live file's head may have grown since its last notification.
     for (const other of relatives) if (!hasRotatedName(other.lastPath)) this.tracker.refresh(other);
     const alike = beginningLike(head, relatives).filter((other) => this.tracker.files.all.has(other));
-    const originals = plan.keepsPlaces ? alike.filter((other) => mayBeMadeFrom(path, other)) : [];
+    const originals = plan.keepsPositions ? alike.filter((other) => mayBeMadeFrom(path, other)) : [];
     const isWanted = originals.length === 0 || originals.some(({ loss }) => loss);
     if (!isWanted && file.isCompressed && plan.follow && stillMs < COMPRESSED_STILL_MS) return 'later';
 
@@ -94,7 +94,7 @@ export class Identifier {
         if (isCopyName(path, original)) {
           return this.add(path, file, {
             skipped: copied,
-            copyOf: original.place.copyOf ?? original.place.id,
+            copyOf: original.position.copyOf ?? original.position.id,
           });
         }
         // If rotation made it, its original is about to be truncated or deleted.
@@ -111,7 +111,7 @@ export class Identifier {
     if (plan.follow && originals.length > 0 && file.hasChanged) return 'later';
     const verdict = this.add(path, file, { preview });
     if (twin && verdict !== 'later') {
-      const other = twin.place.path === path ? 'the file that had its name before' : twin.name;
+      const other = twin.position.path === path ? 'the file that had its name before' : twin.name;
       run.warn(
         `${verdict.name} begins like ${other}, and is read from its start. If it is a copy, lines are sent twice.`,
       );
@@ -139,7 +139,7 @@ export class Identifier {
   /** A text that has no file needs this one most, and an original more than a copy of it. */
   private mostLikelyFirst(originals: TrackedFile[]): TrackedFile[] {
     for (const original of originals) this.tracker.refresh(original);
-    const rank = ({ loss, place }: TrackedFile) => (loss ? 0 : 2) + (place.copyOf === null ? 0 : 1);
+    const rank = ({ loss, position }: TrackedFile) => (loss ? 0 : 2) + (position.copyOf === null ? 0 : 1);
     return originals.filter((other) => this.tracker.files.all.has(other)).sort((a, b) => rank(a) - rank(b));
   }
 
@@ -170,11 +170,11 @@ async function isUnfinished(file: LogFile, run: Run): Promise<boolean> {
 }
 
 /** Rotation gives a copy a new name. A file under a log's live name is its next generation. */
-function mayBeMadeFrom(path: string, { place, lastPath }: TrackedFile): boolean {
+function mayBeMadeFrom(path: string, { position, lastPath }: TrackedFile): boolean {
   const name = basename(path);
   return (
-    name !== liveNameOf(basename(place.path)) &&
-    name !== basename(place.path) &&
+    name !== liveNameOf(basename(position.path)) &&
+    name !== basename(position.path) &&
     name !== liveNameOf(basename(lastPath))
   );
 }
@@ -188,7 +188,7 @@ function isCopyName(path: string, { names, lastPath }: TrackedFile): boolean {
 function beginningLike(head: Buffer, files: TrackedFile[]): TrackedFile[] {
   const sums = new Map<number, number>();
   return files.filter((other) => {
-    const first = other.place.preview[0] ?? other.place.appended.samples[0];
+    const first = other.position.preview[0] ?? other.position.appended.samples[0];
     if (!first) return false;
     const [, length, sum] = first;
     // The one sample from a version 1 checkpoint can be longer than any head.

@@ -2,7 +2,7 @@ import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync, 
 import { type Blocks, PAUSE, TextChanged } from '../../text/blocks';
 import { isStoredAsText, SAMPLE_BYTES } from '../../text/decode';
 import { isPacked } from '../../text/unpack';
-import { followLink, type Stamp, stampOf } from './folder';
+import { type FileVersion, followLink, versionOf } from './folder';
 
 const MARK_BYTES = 1024;
 
@@ -19,7 +19,7 @@ const startsWith = (bytes: Buffer, start: Buffer) =>
 export class LogFile {
   /** As of the last look. */
   stats!: BigIntStats;
-  stamp!: Stamp;
+  version!: FileVersion;
   position = 0;
   /** Whether the blocks pause at the end of the file, or end there. */
   isFollowed = false;
@@ -50,7 +50,7 @@ export class LogFile {
   }
 
   get size(): number {
-    return this.stamp.size;
+    return this.version.size;
   }
 
   /** Where the path that it was opened by led, when this was first asked. */
@@ -61,7 +61,7 @@ export class LogFile {
 
   see(stats: BigIntStats): void {
     this.stats = stats;
-    this.stamp = stampOf(stats);
+    this.version = versionOf(stats);
   }
 
   get isClosed(): boolean {

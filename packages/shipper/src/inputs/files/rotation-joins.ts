@@ -13,7 +13,7 @@ const logOf = ({ logPath }: TrackedFile) => livePathOf(logPath);
  * Whether the file is a copy of the log's live file, which was then truncated. Its writer has noticed nothing, and
  * will finish a half-written line. Times of birth tell that, so that it holds after a restart too.
  */
-function wasCopiedAndTruncated({ place: { path, identity, seenNs } }: TrackedFile): boolean {
+function wasCopiedAndTruncated({ position: { path, identity, seenNs } }: TrackedFile): boolean {
   const stats = hasRotatedName(path) ? undefined : statOf(path);
   const liveBornNs = stats && identityOf(stats).bornNs;
   if (!liveBornNs || !identity?.bornNs || identity.inode === String(stats.ino)) return false;
@@ -44,7 +44,7 @@ export class RotationJoins {
   awaitsNext(tracked: TrackedFile, reading: Reading): boolean {
     if (!this.canJoin(tracked, reading)) return false;
     const later = this.generationsOf(tracked).filter((other) => precedes(tracked, other));
-    if (later.some(({ input, place }) => input || place.appended.offset > 0)) return false;
+    if (later.some(({ input, position }) => input || position.appended.offset > 0)) return false;
     const isDue = this.context.run.clock.now() >= (reading.chunker.releaseAtMs ?? 0);
     return reading.isInsideLine || !isDue || later.some(({ unreadBytes }) => unreadBytes > 0);
   }
@@ -69,10 +69,10 @@ export class RotationJoins {
   giveBack(next: TrackedFile): TrackedFile | undefined {
     const earlier = this.takenFrom.get(next);
     this.takenFrom.delete(next);
-    return next.place.appended.offset === 0 ? earlier : undefined;
+    return next.position.appended.offset === 0 ? earlier : undefined;
   }
 
-  /** Whether the file's last text is in the next one's reading. Otherwise it can be read from its place again. */
+  /** Whether the file's last text is in the next one's reading. Otherwise it can be read from its position again. */
   isTakenOver(tracked: TrackedFile): boolean {
     const taken = this.takenBy.get(tracked);
     if (!taken) return false;
@@ -92,6 +92,6 @@ export class RotationJoins {
     const log = logOf(tracked);
     return this.tracker.files
       .generationsOf(tracked)
-      .filter((other) => other.place.copyOf === null && logOf(other) === log);
+      .filter((other) => other.position.copyOf === null && logOf(other) === log);
   }
 }

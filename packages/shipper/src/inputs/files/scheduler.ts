@@ -3,7 +3,7 @@ import { InputError } from '../../text/blocks';
 import type { FeedResult } from '../feeder';
 import type { Reading } from '../reading';
 import type { Context } from './context';
-import { sameStamp } from './folder';
+import { sameVersion } from './folder';
 import { isHeld } from './held-files';
 import type { LogFile } from './log-file';
 import { RotationJoins } from './rotation-joins';
@@ -100,7 +100,7 @@ export class Scheduler {
     for (const tracked of first(compressed)) {
       const { seen } = tracked;
       const hasMore = await this.turn(tracked);
-      const hasChanged = tracked.seen !== undefined && !sameStamp(tracked.seen, seen);
+      const hasChanged = tracked.seen !== undefined && !sameVersion(tracked.seen, seen);
       if (!hasMore && !hasChanged) compressed.delete(tracked);
     }
   }
@@ -164,10 +164,10 @@ export class Scheduler {
     until: Promise<void>,
     isCutShort: boolean,
   ): void {
-    const { loss, place } = tracked;
+    const { loss, position } = tracked;
     if (isCutShort && loss) {
-      loss.unreadBytes += input.readOffset - place.appended.offset;
-      tracked.readBytes = Math.min(tracked.readBytes, place.appended.offset);
+      loss.unreadBytes += input.readOffset - position.appended.offset;
+      tracked.readBytes = Math.min(tracked.readBytes, position.appended.offset);
       tracked.leftover = undefined;
     } else if (isCutShort) this.tracker.rewind(tracked);
     schedule.waits++;
@@ -276,7 +276,7 @@ export class Scheduler {
   private catchUp(tracked: TrackedFile, file: LogFile): boolean {
     if (file.position < file.size) return true;
     if (tracked.seen?.size !== file.size) tracked.changedMs = this.clock.wallMs();
-    if (!tracked.isCompressed) tracked.seen = file.stamp;
+    if (!tracked.isCompressed) tracked.seen = file.version;
     tracked.failure = undefined;
     tracked.catchUp();
     return false;

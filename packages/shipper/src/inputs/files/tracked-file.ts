@@ -1,7 +1,7 @@
-import type { Place } from '../../checkpoint/places';
+import type { Position } from '../../checkpoint/positions';
 import type { Sample } from '../../checkpoint/progress';
 import type { Reading } from '../reading';
-import { type Stamp, sameStamp } from './folder';
+import { type FileVersion, sameVersion } from './folder';
 import type { LogFile } from './log-file';
 
 /** How a text came to be without a file. */
@@ -21,13 +21,13 @@ export interface Loss {
 const GROWTH_STEP_MS = 1000;
 const MAX_GROWTH_STEPS = 32;
 
-/** What one run knows about a place and the file that holds its text. An idle file needs no more memory than this. */
+/** What one run knows about a position and the file that holds its text. An idle file needs no more memory than this. */
 export class TrackedFile {
   /** The absolute paths that lead to the file. None if it is deleted, or was moved out of sight. */
   names: string[] = [];
   device?: bigint;
   /** The file as it was last seen. */
-  seen?: Stamp;
+  seen?: FileVersion;
   /** When, by the wall clock, it was last written to or renamed. */
   changedMs = 0;
   /** How much of the file, as stored, has been read. */
@@ -57,40 +57,41 @@ export class TrackedFile {
   private waiters?: (() => void)[];
 
   constructor(
-    readonly place: Place,
+    readonly position: Position,
     /** As messages and records show it. */
     readonly name: string,
     readonly index: number,
     /** Its own first path, unless that does not show which log it was rotated from. */
     readonly logPath: string,
   ) {
-    this.seen = place.appended.finished ?? undefined;
+    this.seen = position.appended.finished ?? undefined;
     this.readBytes = this.seen?.size ?? 0;
   }
 
   /** The real path at which it was last seen. */
   get lastPath(): string {
-    return this.place.movedTo ?? this.place.path;
+    return this.position.movedTo ?? this.position.path;
   }
 
   /** All that is known of its text. */
   get samples(): Sample[] {
-    return [...this.place.preview, ...this.place.appended.samples];
+    return [...this.position.preview, ...this.position.appended.samples];
   }
 
   get isFinished(): boolean {
-    return sameStamp(this.place.appended.finished, this.seen);
+    return sameVersion(this.position.appended.finished, this.seen);
   }
 
   /** Whether lines have been appended that a restart would have to read again. */
   get hasUnacknowledged(): boolean {
-    return this.place.acknowledged.offset < this.place.appended.offset;
+    return this.position.acknowledged.offset < this.position.appended.offset;
   }
 
   /** Whether closing it for good could lose lines. */
   get isNeeded(): boolean {
     return (
-      this.isBehind || this.place.acknowledged.offset < (this.input?.readOffset ?? this.place.appended.offset)
+      this.isBehind ||
+      this.position.acknowledged.offset < (this.input?.readOffset ?? this.position.appended.offset)
     );
   }
 
@@ -107,12 +108,13 @@ export class TrackedFile {
     return this.growth?.find(({ size }) => size > this.readBytes)?.atMs;
   }
 
-  /** Notes that the file may have unread text, and now has this stamp. */
-  fallBehind(stamp: Stamp | undefined, nowMs: number): void {
+  /** Notes that the file may have unread text, and now has this version. */
+  fallBehind(version: FileVersion | undefined, nowMs: number): void {
     // At first sight the file's own time tells how long it has been quiet.
-    this.changedMs = this.changedMs === 0 && stamp ? Math.min(nowMs, Number(stamp.modifiedNs) / 1e6) : nowMs;
-    this.seen = stamp;
-    const size = stamp?.size ?? 0;
+    this.changedMs =
+      this.changedMs === 0 && version ? Math.min(nowMs, Number(version.modifiedNs) / 1e6) : nowMs;
+    this.seen = version;
+    const size = version?.size ?? 0;
     this.growth ??= [];
     while (this.growth[0]?.size <= this.readBytes) this.growth.shift();
     const last = this.growth.at(-1);

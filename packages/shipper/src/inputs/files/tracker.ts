@@ -1,6 +1,6 @@
 import type { BigIntStats } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import type { Place } from '../../checkpoint/places';
+import type { Position } from '../../checkpoint/positions';
 import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../../checkpoint/progress';
 import type { FileLocation } from '../../checkpoint/saved';
 import { handOver } from '../../text/blocks';
@@ -9,17 +9,17 @@ import type { Context } from './context';
 import { FileIndex, isFileOf } from './file-index';
 import { canSeek, hasSamples, previewOf, seekPast, textAfter } from './file-text';
 import {
+  type FileVersion,
   type Found,
   followLink,
   identityOf,
   isMissing,
   Listings,
   obstacleAt,
-  type Stamp,
   sameFile,
-  sameStamp,
-  stampOf,
+  sameVersion,
   statOf,
+  versionOf,
 } from './folder';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, livePathOf, stemOf } from './rotated-names';
@@ -34,7 +34,7 @@ export interface TrackerListener {
   onObstacle(path: string, error: Error): void;
 }
 
-/** Keeps each place with its file through renames, and notices when the file no longer has the place's text. */
+/** Keeps each position with its file through renames, and notices when the file no longer has the position's text. */
 export class Tracker {
   readonly files = new FileIndex();
   listener: TrackerListener = { onChanged() {}, onLost() {}, onObstacle() {} };
@@ -44,7 +44,7 @@ export class Tracker {
 
   constructor(private readonly context: Context) {
     const { unclaimed, input, covers } = context;
-    for (const place of unclaimed.takeCovered(input.topic, covers)) this.track(place);
+    for (const position of unclaimed.takeCovered(input.topic, covers)) this.track(position);
   }
 
   /** The next place among the run's sources. A known file keeps its own, so that its partitions stay the same. */
@@ -55,8 +55,8 @@ export class Tracker {
   /** Finds the checkpoint's files, given all paths that match. Returns the matches that it does not know. */
   recover(paths: string[]): string[] {
     const saved = [...this.files.all];
-    if (this.context.places.all.size === 0) return paths;
-    const unknown = this.notice(new Set([...paths, ...saved.map(({ place }) => place.path)]), false);
+    if (this.context.positions.all.size === 0) return paths;
+    const unknown = this.notice(new Set([...paths, ...saved.map(({ position }) => position.path)]), false);
     this.locate(saved);
     return unknown.map(({ path }) => path);
   }
@@ -109,7 +109,7 @@ export class Tracker {
     file: LogFile,
     known: { preview?: readonly Sample[]; skipped?: Progress; copyOf?: number },
   ) {
-    const { places, input, openFiles } = this.context;
+    const { positions, input, openFiles } = this.context;
     const location = {
       path,
       movedTo: file.realPath === path ? null : file.realPath,
@@ -118,13 +118,13 @@ export class Tracker {
       preview: known.preview ?? [],
       copyOf: known.copyOf ?? null,
     };
-    const tracked = this.track(places.add(input.topic ?? '', location, known.skipped));
+    const tracked = this.track(positions.add(input.topic ?? '', location, known.skipped));
     tracked.device = file.stats.dev;
     tracked.wasIntact = true;
     this.files.name(tracked, path);
     if (known.skipped) file.close();
     else this.keepOpen(tracked, file);
-    if (!known.skipped?.finished) this.changed(tracked, file.stamp);
+    if (!known.skipped?.finished) this.changed(tracked, file.version);
     openFiles.trim();
     return tracked;
   }
@@ -133,7 +133,7 @@ export class Tracker {
   moveTo(tracked: TrackedFile, { path, stats }: Found, preview: readonly Sample[]): void {
     this.update(tracked, {
       identity: identityOf(stats),
-      movedTo: movedTo(tracked.place.path, path),
+      movedTo: movedTo(tracked.position.path, path),
       preview,
     });
     Object.assign(tracked, {
@@ -144,7 +144,7 @@ export class Tracker {
       readBytes: 0,
     });
     this.files.name(tracked, path);
-    this.changed(tracked, stampOf(stats));
+    this.changed(tracked, versionOf(stats));
   }
 
   /** Undefined if the file is not there, or no longer has its text. Call `openFiles.trim` when done with it. */
@@ -156,7 +156,7 @@ export class Tracker {
       file = this.openByName(tracked);
     }
     if (!file) return undefined;
-    const { appended, preview } = tracked.place;
+    const { appended, preview } = tracked.position;
     // Any other file is checked while it is decoded.
     if (canSeek(file, appended.samples) && !(hasSamples(file, preview) && seekPast(file, appended))) {
       file.close();
@@ -168,15 +168,15 @@ export class Tracker {
     return this.keepOpen(tracked, file);
   }
 
-  /** The file's reading, from its place. All that an earlier reading submitted must have been appended. */
+  /** The file's reading, from its position. All that an earlier reading submitted must have been appended. */
   read(tracked: TrackedFile): Reading | undefined {
     const { plan, feeder } = this.context;
-    const { place, name, index } = tracked;
+    const { position, name, index } = tracked;
     const file = this.open(tracked);
     if (!file || tracked.input) return tracked.input;
     file.isFollowed = plan.follow && !tracked.isComplete;
-    const shipped = place.appended;
-    const stored = { file, place, commit: feeder.pipeline.commit };
+    const shipped = position.appended;
+    const stored = { file, position, commit: feeder.pipeline.commit };
     tracked.input = feeder.open(
       name,
       index,
@@ -188,10 +188,10 @@ export class Tracker {
 
   /** Drops what was read beyond the last appended line. The file stays open, since it may have been deleted. */
   rewind(tracked: TrackedFile): void {
-    const { file, place, seen } = tracked;
+    const { file, position, seen } = tracked;
     tracked.input = undefined;
     file?.seek(0);
-    tracked.readBytes = file?.isPlain === false ? 0 : Math.min(tracked.readBytes, place.appended.offset);
+    tracked.readBytes = file?.isPlain === false ? 0 : Math.min(tracked.readBytes, position.appended.offset);
     tracked.fallBehind(seen, this.context.run.clock.wallMs());
   }
 
@@ -208,7 +208,7 @@ export class Tracker {
   };
 
   lose(tracked: TrackedFile, cause: Loss['cause']): void {
-    const { file, names, seen, place } = tracked;
+    const { file, names, seen, position } = tracked;
     const readBytes = Math.max(tracked.readBytes, file?.position ?? 0);
     tracked.loss = {
       cause,
@@ -221,7 +221,7 @@ export class Tracker {
     this.release(tracked);
     for (const name of names) this.files.unname(tracked, name);
     // A file that only seems to be gone keeps its identity, so that it is known if it turns up elsewhere.
-    if (cause === 'truncated' && place.identity) this.update(tracked, { identity: null });
+    if (cause === 'truncated' && position.identity) this.update(tracked, { identity: null });
     // Later generations wait until a copy has been looked for.
     tracked.fallBehind(seen, this.context.run.clock.wallMs());
     tracked.readBytes = readBytes;
@@ -233,7 +233,7 @@ export class Tracker {
     for (const name of tracked.names) this.files.unname(tracked, name);
     this.files.remove(tracked);
     this.files.all.delete(tracked);
-    this.context.places.remove(tracked.place);
+    this.context.positions.remove(tracked.position);
     if (tracked.loss && tracked.hasUnacknowledged && !this.context.feeder.pipeline.hasStopped)
       this.unconfirmed.add(tracked);
     tracked.catchUp();
@@ -244,17 +244,17 @@ export class Tracker {
   }
 
   /** Whether the log's writer has a newer file than this, or soon will. */
-  isRotated({ names, logPath, place: { path } }: TrackedFile): boolean {
+  isRotated({ names, logPath, position: { path } }: TrackedFile): boolean {
     if (!names.includes(path) || logPath !== path) return true;
     return hasRotatedName(path) && statOf(livePathOf(path)) !== undefined;
   }
 
-  private track(place: Place): TrackedFile {
+  private track(position: Position): TrackedFile {
     const tracked = new TrackedFile(
-      place,
-      this.context.input.operands.nameOf(place.path),
+      position,
+      this.context.input.operands.nameOf(position.path),
       this.nextIndex(),
-      this.files.logPathOf(place.path),
+      this.files.logPathOf(position.path),
     );
     this.files.all.add(tracked);
     this.files.add(tracked);
@@ -272,18 +272,18 @@ export class Tracker {
   }
 
   private claim(path: string, stats: BigIntStats): TrackedFile | undefined {
-    const { unclaimed, input, covers, places } = this.context;
-    const place =
+    const { unclaimed, input, covers, positions } = this.context;
+    const position =
       unclaimed.size > 0 && covers(path)
         ? unclaimed.takeByIdentity(input.topic, identityOf(stats))
         : undefined;
-    if (place) places.change(place, { path, movedTo: movedTo(path, path) });
-    return place && this.track(place);
+    if (position) positions.change(position, { path, movedTo: movedTo(path, path) });
+    return position && this.track(position);
   }
 
   update(tracked: TrackedFile, fields: Partial<FileLocation>): void {
     this.files.remove(tracked);
-    this.context.places.change(tracked.place, fields);
+    this.context.positions.change(tracked.position, fields);
     this.files.add(tracked);
   }
 
@@ -294,24 +294,24 @@ export class Tracker {
     this.files.name(tracked, path);
     if (wasLost) tracked.leftover = undefined;
     if (tracked.file) this.look(tracked, tracked.file, stats);
-    else if (wasLost || !sameStamp(tracked.seen, stampOf(stats))) this.reopen(tracked, stats);
+    else if (wasLost || !sameVersion(tracked.seen, versionOf(stats))) this.reopen(tracked, stats);
     else tracked.wasIntact ||= tracked.isFinished;
   }
 
   /** A file with new text is opened at once, also while nothing can be read, so that deleting it loses nothing. */
   private reopen(tracked: TrackedFile, stats: BigIntStats): void {
     // A copy that grows is either still being made or a log of its own, so it is identified again.
-    if (tracked.place.copyOf !== null && tracked.seen?.size !== Number(stats.size)) {
+    if (tracked.position.copyOf !== null && tracked.seen?.size !== Number(stats.size)) {
       this.forget(tracked);
       return;
     }
     try {
       const file = this.open(tracked);
       if (file) this.extendPreview(tracked, file);
-      if (!tracked.loss) this.changed(tracked, file?.stamp ?? stampOf(stats));
+      if (!tracked.loss) this.changed(tracked, file?.version ?? versionOf(stats));
     } catch {
       // The reader opens it again, and reports why it cannot.
-      this.changed(tracked, stampOf(stats));
+      this.changed(tracked, versionOf(stats));
     }
     this.context.openFiles.trim();
   }
@@ -320,39 +320,43 @@ export class Tracker {
     try {
       // A reader that keeps up is about to make the same check for truncation.
       const isReadNext = stats && stats.size > file.stats.size && tracked.input && !tracked.isBehind;
-      if (isReadNext && tracked.place.appended.offset >= HEAD_BYTES) file.see(stats);
+      if (isReadNext && tracked.position.appended.offset >= HEAD_BYTES) file.see(stats);
       else if (!file.look()) {
         this.lose(tracked, 'truncated');
         return;
       }
-      if (tracked.seen?.size === file.size && sameStamp(tracked.seen, file.stamp)) return;
+      if (tracked.seen?.size === file.size && sameVersion(tracked.seen, file.version)) return;
       this.extendPreview(tracked, file);
     } catch {
       // The reader meets the same error, and reports it.
     }
-    this.changed(tracked, file.stamp);
+    this.changed(tracked, file.version);
   }
 
-  private changed(tracked: TrackedFile, stamp: Stamp): void {
-    tracked.fallBehind(stamp, this.context.run.clock.wallMs());
+  private changed(tracked: TrackedFile, version: FileVersion): void {
+    tracked.fallBehind(version, this.context.run.clock.wallMs());
     this.listener.onChanged(tracked);
   }
 
-  private extendPreview({ place }: TrackedFile, file: LogFile): void {
-    if (place.appended.offset >= HEAD_BYTES) return;
-    const knownBytes = Math.max(place.appended.offset, reachOf(place.preview));
+  private extendPreview({ position }: TrackedFile, file: LogFile): void {
+    if (position.appended.offset >= HEAD_BYTES) return;
+    const knownBytes = Math.max(position.appended.offset, reachOf(position.preview));
     if (knownBytes >= Math.min(HEAD_BYTES, file.size) || !file.isPlain) return;
     const head = file.readHead(HEAD_BYTES);
     // The file may have been truncated since the last look. The next look will show that.
-    if (!file.isPlain || head.length <= knownBytes || new SampleCheck(place.preview).push(0, head).hasFailed)
+    if (
+      !file.isPlain ||
+      head.length <= knownBytes ||
+      new SampleCheck(position.preview).push(0, head).hasFailed
+    )
       return;
-    const seenNs = knownBytes === 0 ? String(file.stats.mtimeNs) : place.seenNs;
-    this.context.places.change(place, { preview: previewOf(head), seenNs });
+    const seenNs = knownBytes === 0 ? String(file.stats.mtimeNs) : position.seenNs;
+    this.context.positions.change(position, { preview: previewOf(head), seenNs });
   }
 
   /** Checks the file's names, and searches its folder if none is left. */
   private relocate(tracked: TrackedFile, listings: Listings, search: 'any name' | 'rotated name'): void {
-    const { place, lastPath } = tracked;
+    const { position, lastPath } = tracked;
     const leadsToIt = (name: string) => {
       const stats = statOf(name);
       return stats !== undefined && isFileOf(tracked, stats);
@@ -369,10 +373,10 @@ export class Tracker {
       return;
     }
 
-    const name = tracked.names.includes(place.path) ? place.path : tracked.names[0];
-    const now = name === undefined ? place.movedTo : movedTo(place.path, name);
-    const hasMoved = name === undefined || now !== place.movedTo;
-    if (now !== place.movedTo) this.update(tracked, { movedTo: now });
+    const name = tracked.names.includes(position.path) ? position.path : tracked.names[0];
+    const now = name === undefined ? position.movedTo : movedTo(position.path, name);
+    const hasMoved = name === undefined || now !== position.movedTo;
+    if (now !== position.movedTo) this.update(tracked, { movedTo: now });
     if (!hasMoved || (!tracked.file && tracked.isFinished)) return;
     if (tracked.file) this.look(tracked, tracked.file);
     if (tracked.loss) return;
@@ -385,7 +389,7 @@ export class Tracker {
     listings: Listings,
     search: 'any name' | 'rotated name',
   ): Found | undefined {
-    const { identity, path } = tracked.place;
+    const { identity, path } = tracked.position;
     if (!identity) return undefined;
     for (const known of new Set([tracked.lastPath, followLink(path)])) {
       const [folder, name] = [dirname(known), basename(known)];

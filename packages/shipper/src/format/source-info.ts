@@ -12,7 +12,7 @@ export interface KubernetesNames {
 }
 
 /** Where a file's lines come from, as far as the recipe asks. */
-export interface Origin {
+export interface SourceInfo {
   file: string;
   host?: string;
   kubernetes?: KubernetesNames;
@@ -40,7 +40,7 @@ export const hostName = () => process.env.NODE_NAME || hostname();
 
 export const kubernetesNamesOf = (file: string) => namesIn(resolve(file)) ?? namesBehindLink(file);
 
-export function originOf(file: string, { container, source, key, topic, podLabels }: Recipe): Origin {
+export function sourceInfoOf(file: string, { container, source, key, topic, podLabels }: Recipe): SourceInfo {
   const needsAll = source || topic || podLabels || key?.kind === 'template';
   if (!container && !needsAll) return { file };
   const kubernetes = kubernetesNamesOf(file);
