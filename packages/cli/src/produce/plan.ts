@@ -17,7 +17,7 @@ import { makeInputPlan, type Surroundings } from './input-plan';
 /** Nobody waits for one line of a file that is already written, and fuller batches cost less. */
 const BACKFILL_LINGER_MS = 50;
 
-/** The reader may be only a few megabytes ahead of its checkpoint, and so would wait for records that linger. */
+/** Plain lines fill the checkpoint's window in a few milliseconds, and the reader would then wait for the linger. */
 const CHECKPOINTED_LINGER_MS = 1;
 
 /** The plan of `millrace produce`, which has one input. */
@@ -30,9 +30,9 @@ export async function makePlan(
   const input = await makeInputPlan(given, paths, surroundings);
   const { options } = surroundings;
   const mayLinger = (options.deliveryTimeoutMs ?? Infinity) > 10 * BACKFILL_LINGER_MS;
+  const fillsWindow = given.checkpoint && !given['exactly-once'] && isPlain(input.recipe);
   if (!given.follow && input.operands.streams.length === 0 && mayLinger)
-    options.lingerMs ??=
-      given.checkpoint && !given['exactly-once'] ? CHECKPOINTED_LINGER_MS : BACKFILL_LINGER_MS;
+    options.lingerMs ??= fillsWindow ? CHECKPOINTED_LINGER_MS : BACKFILL_LINGER_MS;
   return wholePlan(
     { ...given, threads: given.threads ?? defaultThreads(input.recipe, given.follow) },
     options,

@@ -64,6 +64,7 @@ export class Follower {
     };
     this.watcher = new Watcher(context.input.operands, this.clock, {
       onPath: (path, wasWritten) => this.notify(path, wasWritten),
+      pollOpen: (path) => tracker.pollOpen(path),
       onWriteIn: (folder) => this.pacer.noteWrite(folder),
       onUnsearchable: (folder, error) => this.arrivals.report(folder, (error as Error).message, true),
       onUnwatchable: (folder, error) => this.onUnwatchable(folder, error as NodeJS.ErrnoException),

@@ -41,7 +41,7 @@ export class LogFile {
     // A pipe may have taken the file's name, and opening that would otherwise wait for a writer.
     this.fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
-      this.see(fstatSync(this.fd, { bigint: true }));
+      this.see(this.stat());
       this.keepHead(this.readAt(0, MARK_BYTES));
     } catch (error) {
       this.close();
@@ -57,6 +57,10 @@ export class LogFile {
   get realPath(): string {
     this.foundPath ??= followLink(this.path);
     return this.foundPath;
+  }
+
+  stat(): BigIntStats {
+    return fstatSync(this.fd, { bigint: true });
   }
 
   see(stats: BigIntStats): void {
@@ -91,7 +95,7 @@ export class LogFile {
 
   /** Whether it has been written to since the last look. */
   get hasChanged(): boolean {
-    const { size, mtimeNs } = fstatSync(this.fd, { bigint: true });
+    const { size, mtimeNs } = this.stat();
     return size !== this.stats.size || mtimeNs !== this.stats.mtimeNs;
   }
 
@@ -119,7 +123,7 @@ export class LogFile {
   /** Updates `stats`. Returns false, and leaves them, if the file has been truncated or rewritten. */
   look(): boolean {
     if (this.isClosed) return false;
-    const stats = fstatSync(this.fd, { bigint: true });
+    const stats = this.stat();
     if (stats.size < this.stats.size || !this.hasMarks()) return false;
     this.see(stats);
     return true;

@@ -103,6 +103,25 @@ export class Tracker {
     else if (tracked.file) this.look(tracked, tracked.file);
   }
 
+  /** Looks at the open file that has this name, and returns whether it has changed. Undefined if there is none. */
+  pollOpen(path: string): boolean | undefined {
+    const tracked = this.files.byPath.get(path);
+    if (!tracked?.file) return undefined;
+    const { file, seen } = tracked;
+    try {
+      const stats = file.stat();
+      if (
+        stats.size !== file.stats.size ||
+        stats.mtimeNs !== file.stats.mtimeNs ||
+        !sameVersion(seen, file.version)
+      )
+        this.look(tracked, file, stats);
+      return tracked.seen !== seen;
+    } catch {
+      return undefined;
+    }
+  }
+
   /** Tracks a new text, and takes over the open file. */
   add(
     path: string,

@@ -36,6 +36,8 @@ interface Polled {
 export interface WatchListener {
   /** Something may have happened to this path. `wasWritten` is set if the system said that it was written to. */
   onPath(path: string, wasWritten: boolean): void;
+  /** Looks at the path's file if that is open, which is quicker than by name. Returns whether it has changed. */
+  pollOpen(path: string): boolean | undefined;
   /** The system has notified a write to some file in this folder. */
   onWriteIn(folder: string): void;
   onUnsearchable(folder: string, error: unknown): void;
@@ -84,6 +86,7 @@ export class Watcher {
     const nowMs = this.clock.now();
     if (!folder?.watcher || folder.isLarge || nowMs - folder.changedAtMs < SETTLED_MS) return;
     const changeMs = changeMsOf(path);
+    if (this.isYoung(Number(statOf(path)?.ctimeMs))) return;
     const names = new Listings().names(path);
     folder.isLarge = !names || names.length > MAX_POLLED_ENTRIES;
     if (!names || folder.isLarge) return;
@@ -98,16 +101,26 @@ export class Watcher {
   poll(): void {
     const nowMs = this.clock.now();
     for (const [folder, polled] of this.polled) {
-      for (const file of polled.files) {
-        const changeMs = changeMsOf(file.path);
-        if (changeMs === file.changeMs) continue;
-        this.notify(file.path, !Number.isNaN(file.changeMs));
-        file.changeMs = changeMs;
-        polled.writtenAtMs = nowMs;
-      }
       if (nowMs - polled.writtenAtMs > SILENT_MS || changeMsOf(folder) !== polled.changeMs)
         this.stopPolling(folder);
+      else for (const file of polled.files) if (this.pollFile(file)) polled.writtenAtMs = nowMs;
     }
+  }
+
+  /** Returns whether it has changed. Its folder has not, so its name leads to the same file as before. */
+  private pollFile(file: Polled['files'][number]): boolean {
+    const isFirst = Number.isNaN(file.changeMs);
+    const hasChanged = isFirst || this.linksTo.has(file.path) ? undefined : this.listener.pollOpen(file.path);
+    if (hasChanged !== undefined) return hasChanged;
+    const changeMs = changeMsOf(file.path);
+    if (changeMs === file.changeMs) return false;
+    this.notify(file.path, !isFirst);
+    file.changeMs = changeMs;
+    return true;
+  }
+
+  private isYoung(changeMs: number): boolean {
+    return Math.abs(this.clock.wallMs() - changeMs) < YOUNG_MS;
   }
 
   /** Watches these folders again. */
@@ -146,8 +159,7 @@ export class Watcher {
       // Watching comes before listing, so that no file can appear between the two unseen.
       folder.watcher ??= this.watch(path);
       this.list(path, isNew);
-      const isYoung = Math.abs(this.clock.wallMs() - stats.ctimeMs) < YOUNG_MS;
-      folder.listedAtChangeMs = isYoung ? undefined : stats.ctimeMs;
+      folder.listedAtChangeMs = this.isYoung(stats.ctimeMs) ? undefined : stats.ctimeMs;
     } catch (error) {
       if (isMissing(error)) this.drop(path);
       else this.listener.onUnsearchable(path, error);
