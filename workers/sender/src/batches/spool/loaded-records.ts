@@ -1,18 +1,18 @@
 import { RecordCursor } from '@millrace/protocol';
-import { placementReader } from '../placement';
+import { Placement } from '@millrace/shared-memory';
 import type { SpoolParts } from './parts';
 import { endOf, type Records } from './records';
 
 /** Frames of at least this share of `batchBytes` are sent as they are, since joining them would gain little. */
 const LARGE_SHARE = 1 / 4;
 /** Smaller frames are gathered: keeping their objects would cost more than copying their records. */
-const KEPT_FROM_BYTES = 8 * 1024;
+const KEPT_FROM_BYTES = 32 * 1024;
 /** A batch expires with its oldest record, so its frames differ in age by at most this share of the timeout. */
 const MAX_AGE_SPREAD = 1 / 10;
 /** About what the objects of one loaded frame take. For a frame of one small record, that is most of its memory. */
 const OBJECT_BYTES = 320;
-/** Each batch has its cost, so thousands of partitions may gather beyond the bound on memory, and send fewer. */
-const GATHERED_WEIGHT = 1 / 3;
+/** A round of reads bounds what is gathered, so it counts for little. Full memory would end all rounds early. */
+const GATHERED_WEIGHT = 1 / 6;
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
 /** The records that have been read for one partition and are in no batch yet, oldest first. */
@@ -40,7 +40,7 @@ export class LoadedRecords {
   /** Adds one of the partition's own frames. No item ends inside it, so no batch does until it is divided. */
   add(frame: Records): void {
     const { isCompressed, plainBytes, bytes, offset, recordCount, runs } = frame;
-    const placement = placementReader(runs)(0);
+    const placement = runs[0]?.placement ?? Placement.murmur2;
     const isUniform = !isCompressed && (runs.at(-1)?.firstRecord ?? 0) === 0;
     if (isUniform && plainBytes < KEPT_FROM_BYTES && !this.#isLarge(plainBytes))
       this.gather(frame, bytes, offset, recordCount, placement);

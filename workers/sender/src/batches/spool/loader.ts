@@ -1,5 +1,6 @@
 import type { Reading } from '@millrace/spool';
 import type { PartitionBacklog } from './partition-backlog';
+import type { SpooledPayload } from './spooled-payload';
 
 /** What is read at once may take the memory this far beyond its bound. */
 const MAX_READING_BYTES = 2 * 1024 * 1024;
@@ -27,8 +28,8 @@ class Reader {
 
 /**
  * Decides for which partitions the log is read, within a bound on memory. Each partition has its own place in the
- * log, and one read serves all whose places it covers. Every other read goes to the one furthest behind, so that
- * it joins the others. The rest go round, so that no backlog holds up a partition that is further on.
+ * log, and one read serves all whose places it covers. Three reads in four go to the one furthest behind, so that
+ * it joins the others. The fourth goes round, so that no backlog holds up a partition that is further on.
  */
 export class Loader {
   /** When the partitions that wait for the core are next reviewed. */
@@ -82,7 +83,7 @@ export class Loader {
   ): void {
     const { isFull } = this;
     // One that is left out must have the log read again, so the others ride along even while memory is full.
-    const maxBytes = this.#heldBytes < 2 * this.memoryBytes ? (4 * this.memoryBytes) / this.#readers.size : 0;
+    const maxBytes = this.#isOverfull ? 0 : (4 * this.memoryBytes) / this.#readers.size;
     const isServed = (reader?: Reader): boolean => {
       if (!reader) return false;
       const { backlog, need, heldBytes, formedBytes, isRefilling } = reader;
@@ -105,6 +106,10 @@ export class Loader {
     }
   }
 
+  get #isOverfull(): boolean {
+    return this.#heldBytes >= 2 * this.memoryBytes + MAX_READING_BYTES;
+  }
+
   #dropIfIdle(reader: Reader): void {
     const { backlog, heldBytes } = reader;
     if (heldBytes === 0 && !hasUnread(backlog)) this.#readers.delete(backlog);
@@ -116,12 +121,11 @@ export class Loader {
       2 * this.#heldBytes < this.memoryBytes ? Infinity : this.memoryBytes / this.#readers.size;
     const wantsMore = ({ need, heldBytes }: Reader): boolean =>
       need === 'starved' || (need === 'flowing' && heldBytes < shareBytes);
-    return this.#least(wantsMore, this.#reads % 2 === 0 ? byPlace : byTurn);
+    return this.#least(wantsMore, this.#reads % 4 === 1 ? byTurn : byPlace);
   }
 
   #chooseWhileFull(): Reader | undefined {
-    const maxBytes = 2 * this.memoryBytes + MAX_READING_BYTES;
-    const isOverfull = !this.#favoured && this.#heldBytes >= maxBytes;
+    const isOverfull = !this.#favoured && this.#isOverfull;
     for (const reader of this.#readers.values()) {
       if (reader.heldBytes === 0 || !(reader.need === 'paused' || (isOverfull && isUrgent(reader)))) continue;
       const { backlog, heldBytes } = reader;
@@ -130,7 +134,7 @@ export class Loader {
       if (reader.heldBytes < heldBytes) backlog.onChanged();
     }
     if (!this.isFull) return this.#chooseInTurn();
-    if (this.#heldBytes < maxBytes) this.#favoured ??= this.#least(isUrgent, byTurn);
+    if (!this.#isOverfull) this.#favoured ??= this.#least(isUrgent, byTurn);
     return this.#favoured;
   }
 
@@ -171,11 +175,11 @@ function needOf(backlog: PartitionBacklog, takesRefused: boolean): Need {
   const { queue, probe, health, backoff, leaderId } = partition;
   if (takesRefused && refused.some(({ needsRecords }) => needsRecords)) return 'starved';
   if (queue.length === 0) return awaitsTakers ? 'paused' : 'starved';
-  const isReady = queue[probe.skipped].payload.ready;
-  if (health === 'well') return !isReady ? 'starved' : awaitsTakers ? 'paused' : 'flowing';
+  const { needsRecords } = queue[probe.skipped].payload as SpooledPayload;
+  if (health === 'well') return needsRecords ? 'starved' : awaitsTakers ? 'paused' : 'flowing';
   // The core dials a broker only for a batch that is in memory, so this does it for one that is not.
   const leader = backlog.parts.core.cluster.nodeOf(leaderId);
   leader?.connect();
   const canSend = leader?.connection && !leader.isSuspect && backoff.isOver;
-  return !canSend ? 'paused' : isReady ? 'served' : 'starved';
+  return !canSend ? 'paused' : needsRecords ? 'starved' : 'served';
 }

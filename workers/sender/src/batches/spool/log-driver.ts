@@ -1,6 +1,6 @@
 import type { Failure } from '@millrace/contract';
 import { Gauge, Placement } from '@millrace/shared-memory';
-import { endOffsetOf, type NewBatch, type SpoolLog, type Task } from '@millrace/spool';
+import { endOffsetOf, type SpoolLog, type Task } from '@millrace/spool';
 import { UNPLACED } from '../../core/topic';
 import { Backlog } from './backlog';
 import { DiskWorker } from './disk-worker';
@@ -8,7 +8,7 @@ import type { SpoolParts } from './parts';
 import { damaged, movedRecords, spoolFull } from './problems';
 import type { Refusal, Refusals } from './refusals';
 import type { Shares } from './shares';
-import { frameBytesOf, type WriteQueue } from './write-queue';
+import { frameBytesOf, type Write, type WriteQueue } from './write-queue';
 
 const MAX_GROUP_BYTES = 4 * 1024 * 1024;
 /** An acknowledgement needs no sync of its own, so it waits this long for a commit that is due anyway. */
@@ -27,7 +27,6 @@ export class LogDriver {
   readonly backlog: Backlog;
   /** Reads and cleaning take turns here, since cleaning rewrites the files that a read would use. */
   readonly reader: DiskWorker;
-  #fullness: Failure | null = null;
   #progressAtMs = Infinity;
   #mayNeedCleaning = false;
   #cleanedAtMs = -Infinity;
@@ -45,7 +44,8 @@ export class LogDriver {
 
   /** Why batches wait in the arena, if they do. */
   get problem(): Failure | null {
-    return this.stages.writer.problem ?? this.#fullness;
+    const { writer, writeQueue } = this.stages;
+    return writer.problem ?? (writeQueue.isBlocked ? this.#fullness : null);
   }
 
   /** Batches lack room, and nothing that is under way would make any. */
@@ -61,9 +61,10 @@ export class LogDriver {
     // Progress and compaction share the spare space of a small disk, and only compaction gives it back.
     const isInSpareSpace = log.bytes > log.capacityBytes && this.#isBoundByDisk;
     if (isInSpareSpace && (this.#mayNeedCleaning || this.reader.isBusy)) return Infinity;
+    const wasBlocked = writeQueue.isBlocked;
     const payloads = writeQueue.choose(Math.min(MAX_GROUP_BYTES, log.segmentBytes));
     const moved = refusals.chooseToMove();
-    this.#noteFullness();
+    if (writeQueue.isBlocked && !wasBlocked) this.parts.surroundings.status.note(this.#fullness, 'warn');
     const isLate = nowMs >= this.#progressAtMs;
     if (isLate) backlog.confirmFrames();
     const hasNews = !isLate && backlog.unwritten.size + backlog.grown.size > 0;
@@ -72,25 +73,18 @@ export class LogDriver {
     if (payloads.length + moved.length === 0 && !(isUrgent && backlog.unwritten.size > 0))
       return this.#progressAtMs;
 
-    const movedFrames = moved.map((refusal) => this.#movedFrameOf(refusal));
-    const frames = payloads.map((payload) => writeQueue.frameOf(payload));
+    const writes = [
+      ...moved.map((each) => this.#moveOf(each)),
+      ...payloads.map((each) => writeQueue.writeOf(each, backlog)),
+    ];
     const { topics, onEnded } = backlog.takeProgress();
     const progress = topics.length > 0 || clusterId !== log.state.clusterId ? { clusterId, topics } : null;
     const onWritten = (): void => {
       onEnded(true);
-      for (const [index, refusal] of moved.entries()) this.#onMoved(refusal, movedFrames[index]);
-      for (const [index, payload] of payloads.entries()) {
-        const { head } = frames[index];
-        backlog.add(
-          head,
-          frameBytesOf(head.topic, payload.byteLength),
-          this.parts.outcomes.tellPersisted(payload),
-        );
-        writeQueue.onWritten(payload);
-      }
+      for (const write of writes) write.onWritten();
       this.#mayNeedCleaning = true;
     };
-    writer.run(log.commit(progress, [...movedFrames, ...frames]), onWritten, () => {
+    writer.run(log.commit(progress, writes), onWritten, () => {
       onEnded(false);
       writeQueue.onWriteFailed(payloads);
       this.#mayNeedCleaning = true;
@@ -149,8 +143,9 @@ export class LogDriver {
     }
   }
 
-  #movedFrameOf({ topic, backlog, payload, plain }: Refusal): NewBatch {
-    const { core, surroundings } = this.parts;
+  #moveOf(refusal: Refusal): Write {
+    const { topic, backlog, payload, plain } = refusal;
+    const { core, surroundings, warnings } = this.parts;
     const placement = core.context.settings.partitioner === 'crc32' ? Placement.crc32 : Placement.murmur2;
     const head = {
       ...plain,
@@ -161,27 +156,21 @@ export class LogDriver {
       runs: [{ firstRecord: 0, placement }],
       replaces: { partition: backlog.partition.index, fromOffset: payload.form.fromOffset },
     };
-    return { head, records: [plain.bytes] };
-  }
-
-  #onMoved(refusal: Refusal, { head }: NewBatch): void {
-    const { topic, plain, payload } = refusal;
-    this.parts.warnings.warnOnce(`moved ${head.topic}`, 'PARTITIONS_GONE', movedRecords(head.topic));
-    if (payload.failure?.written === 'maybe') this.parts.warnings.onMayRepeat(head.topic, head.recordCount);
-    this.backlog.add(head, frameBytesOf(head.topic, head.plainBytes), topic.listeners.take(plain, 0));
-    topic.movedEndOffset = endOffsetOf(head);
-    this.stages.refusals.release(refusal);
+    const onWritten = (): void => {
+      warnings.warnOnce(`moved ${head.topic}`, 'PARTITIONS_GONE', movedRecords(head.topic));
+      if (payload.failure?.written === 'maybe') warnings.onMayRepeat(head.topic, head.recordCount);
+      this.backlog.add(head, frameBytesOf(head.topic, head.plainBytes), topic.listeners.take(plain, 0));
+      topic.movedEndOffset = endOffsetOf(head);
+      this.stages.refusals.release(refusal);
+    };
+    return { head, records: [plain.bytes], onWritten };
   }
 
   get #isBoundByDisk(): boolean {
     return this.log.capacityBytes < this.parts.settings.maxBytes;
   }
 
-  #noteFullness(): void {
-    if (!this.stages.writeQueue.isBlocked) this.#fullness = null;
-    else if (!this.#fullness) {
-      this.#fullness = spoolFull(this.parts.settings.directory, !this.#isBoundByDisk);
-      this.parts.surroundings.status.note(this.#fullness, 'warn');
-    }
+  get #fullness(): Failure {
+    return spoolFull(this.parts.settings.directory, !this.#isBoundByDisk);
   }
 }

@@ -193,14 +193,10 @@ export class Refusals {
 
   #onFiled(refusal: Offered): void {
     const { settings, warnings } = this.parts;
-    const { name } = refusal.topic.topic;
-    const message = keptRefused(
-      settings.directory,
-      name,
-      refusal.untaken.size,
-      refusal.payload.failure as Failure,
-    );
-    if (refusal.untaken.size > 0) warnings.warnOnce(`refused ${name}`, 'RECORDS_REFUSED', message);
+    const { topic, untaken, payload } = refusal;
+    const { name } = topic.topic;
+    const message = keptRefused(settings.directory, name, untaken.size, payload.failure as Failure);
+    if (untaken.size > 0) warnings.warnOnce(`refused ${name}`, 'RECORDS_REFUSED', message);
     this.#endOffers(refusal);
   }
 

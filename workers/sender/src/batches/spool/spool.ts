@@ -27,13 +27,13 @@ const HANDLERS_GRACE_MS = 5000;
 export class Spool {
   readonly writeQueue: WriteQueue;
   readonly refusals: Refusals;
+  readonly shares: Shares;
+  readonly writer: DiskWorker;
   /** Why this directory may not be used. */
   refusal: Failure | null = null;
   /** When the oldest batch that waits to be written was accepted. */
   oldestAtMs = Infinity;
   private readonly parts: SpoolParts;
-  readonly #shares: Shares;
-  readonly #writer: DiskWorker;
   #driver: LogDriver | null = null;
   readonly #onChecked = new Set<() => void>();
   /** The cluster to which an earlier run's records belong, until the brokers are known to be that one. */
@@ -53,9 +53,9 @@ export class Spool {
     const originMs = surroundings.dateMs() - surroundings.nowMs();
     const joiner = new RecordJoiner(surroundings.buffers);
     this.parts = { ...given, settings, originMs, isHalted: false, joiner, results: [] };
-    this.#writer = new DiskWorker(this.parts);
-    this.#shares = new Shares(this.parts);
-    this.writeQueue = new WriteQueue(this.parts, this.#shares);
+    this.writer = new DiskWorker(this.parts);
+    this.shares = new Shares(this.parts);
+    this.writeQueue = new WriteQueue(this.parts, this.shares);
     this.refusals = new Refusals(this.parts, disk);
   }
 
@@ -101,7 +101,7 @@ export class Spool {
   /** Ends the sending. What has not been written gets one more try. */
   onDeadline(): void {
     this.#isPastDeadline = true;
-    this.#writer.retryAtMs = this.refusals.writer.retryAtMs = 0;
+    this.writer.retryAtMs = this.refusals.writer.retryAtMs = 0;
     this.refusals.endBy(0);
     this.#stopSending();
   }
@@ -116,10 +116,10 @@ export class Spool {
 
   /** Takes in what the disk has done, and gives the core its batches. */
   pollBacklog(nowMs: number): void {
-    const wasWriting = this.#writer.isBusy;
+    const wasWriting = this.writer.isBusy;
     for (const takeIn of this.parts.results.splice(0)) takeIn();
     // The thread that awaits the close ends a sender that shows no sign of life.
-    if (this.#isPastDeadline && wasWriting && !this.#writer.isBusy)
+    if (this.#isPastDeadline && wasWriting && !this.writer.isBusy)
       for (const { slot } of this.parts.threads.all) slot.signal();
     this.checkCluster();
     this.backlog?.poll(nowMs);
@@ -138,19 +138,13 @@ export class Spool {
       driver?.report();
       return refusalsAtMs;
     }
-    this.#shares.poll(nowMs);
-    const writeAtMs = this.#writer.isBusy ? Infinity : this.#pollWriter(nowMs);
+    this.shares.poll(nowMs);
+    const writeAtMs = this.writer.isBusy ? Infinity : this.#pollWriter(nowMs);
     if (!driver || this.refusal) return writeAtMs;
-    const readAtMs = driver.pollReader(nowMs);
+    const readAtMs = Math.min(driver.pollReader(nowMs), driver.backlog.loader.recheckAtMs);
     driver.report();
     if (driver.backlog.changed.size > 0) this.parts.surroundings.wake();
-    return Math.min(
-      writeAtMs,
-      readAtMs,
-      refusalsAtMs,
-      this.#shares.recheckAtMs,
-      driver.backlog.loader.recheckAtMs,
-    );
+    return Math.min(writeAtMs, readAtMs, refusalsAtMs, this.shares.recheckAtMs);
   }
 
   /** Call this before acting on metadata, which may be another cluster's. */
@@ -170,8 +164,8 @@ export class Spool {
     const { writeQueue, refusal } = this;
     const { cluster, expiry } = this.parts.core;
     const driver = this.#driver;
-    const { retryAtMs } = this.#writer;
-    const cause = (driver ?? this.#writer).problem;
+    const { retryAtMs } = this.writer;
+    const cause = (driver ?? this.writer).problem;
     const failureForAll =
       refusal ?? (this.#isPastDeadline && nowMs < retryAtMs ? becauseOf(NOT_SPOOLED, cause) : null);
     const lingerAtMs = writeQueue.collect(nowMs);
@@ -184,13 +178,13 @@ export class Spool {
     if (!driver) {
       const onOpen = (log: SpoolLog | string): void =>
         typeof log === 'string' ? this.#onLocked(log) : this.#onOpen(log);
-      this.#writer.run(this.#open(), onOpen, (error) => this.#onOpenFailed(error));
+      this.writer.run(this.#open(), onOpen, (error) => this.#onOpenFailed(error));
       return Infinity;
     }
     const commitAtMs = driver.pollWriter(nowMs, this.#clusterId);
     if (this.#isPastDeadline && driver.isHopelesslyFull)
       writeQueue.failSome(nowMs, becauseOf(NOT_SPOOLED, driver.problem), null);
-    return this.#writer.isBusy ? Infinity : Math.min(queueAtMs, commitAtMs);
+    return this.writer.isBusy ? Infinity : Math.min(queueAtMs, commitAtMs);
   }
 
   /** Returns the holder of the directory, if that is another producer. */
@@ -212,9 +206,9 @@ export class Spool {
       return;
     }
     const problem = waitingForLock(settings.directory, holder, maxBlockMs);
-    this.#writer.problem = problem;
+    this.writer.problem = problem;
     // Two producers that try at the same moment both step back, so they must not keep the same pace.
-    this.#writer.retryAtMs = nowMs + LOCK_RETRY_MS * (0.5 + surroundings.random());
+    this.writer.retryAtMs = nowMs + LOCK_RETRY_MS * (0.5 + surroundings.random());
     if (nowMs > this.#lockedSinceMs) return;
     surroundings.status.note(problem, 'warn');
     warnings.warnOnce('locked', 'SPOOL_IN_USE', problem.message);
@@ -228,13 +222,7 @@ export class Spool {
         'info',
         `The spool ends in ${tornTail.end - tornTail.start} bytes of a write that never finished. They are dropped.`,
       );
-    const { writeQueue, refusals } = this;
-    this.#driver = new LogDriver(this.parts, log, {
-      writeQueue,
-      refusals,
-      shares: this.#shares,
-      writer: this.#writer,
-    });
+    this.#driver = new LogDriver(this.parts, log, this);
     this.#uncheckedClusterId = log.state.isEmpty ? null : log.state.clusterId;
     this.#mayWriteAtMs = nowMs() + CLUSTER_WAIT_MS;
   }
@@ -246,7 +234,7 @@ export class Spool {
   }
 
   #pollClosing(): void {
-    const isBusy = this.#writer.isBusy || this.#driver?.reader.isBusy || !this.refusals.isSettled;
+    const isBusy = this.writer.isBusy || this.#driver?.reader.isBusy || !this.refusals.isSettled;
     if (this.#closing !== 'wanted' || isBusy) return;
     const onEnded = (): boolean => {
       this.#closing = 'done';
@@ -254,7 +242,7 @@ export class Spool {
       return false;
     };
     this.#closing = 'begun';
-    this.#writer.run(this.#finish(), onEnded, onEnded);
+    this.writer.run(this.#finish(), onEnded, onEnded);
   }
 
   *#finish(): Task<void> {

@@ -5,6 +5,7 @@ import type { BatchPayload } from '../payload';
 import { placementRunsOf } from '../placement';
 import type { BatchStore } from '../store';
 import type { TopicDeque } from '../topics';
+import type { Backlog } from './backlog';
 import type { SpoolParts } from './parts';
 import type { Shares } from './shares';
 
@@ -15,6 +16,8 @@ const FRAME_OVERHEAD_BYTES = 64;
 
 export const frameBytesOf = (topic: string, recordBytes: number): number =>
   recordBytes + topic.length + FRAME_OVERHEAD_BYTES;
+
+export type Write = NewBatch & { onWritten(): void };
 
 /** The store on disk, as the collector sees it. It holds batches in the arena until a commit has written them. */
 export class WriteQueue implements BatchStore {
@@ -79,7 +82,7 @@ export class WriteQueue implements BatchStore {
     return this.#lingering.firstAtMs;
   }
 
-  /** Picks the batches of the next commit, which stay here until `onWritten`. */
+  /** Picks the batches of the next commit, which stay here until they are written. */
   choose(groupBytes: number): BatchPayload[] {
     const chosen: BatchPayload[] = [];
     let bytes = 0;
@@ -103,9 +106,10 @@ export class WriteQueue implements BatchStore {
     return chosen;
   }
 
-  frameOf(payload: BatchPayload): NewBatch {
-    const { originMs, surroundings } = this.parts;
-    const { topic, queue } = payload.destination;
+  writeOf(payload: BatchPayload, backlog: Backlog): Write {
+    const { originMs, surroundings, outcomes } = this.parts;
+    const source = payload.destination as TopicDeque;
+    const { topic, queue } = source;
     const head = {
       offset: 0,
       recordCount: payload.recordCount,
@@ -121,15 +125,13 @@ export class WriteQueue implements BatchStore {
       runs: placementRunsOf(payload.marks()),
       replaces: null,
     };
-    return { head, records: payload.chunks() };
-  }
-
-  /** Frees a chosen batch's memory. */
-  onWritten(payload: BatchPayload): void {
-    const source = payload.destination as TopicDeque;
-    this.#shift(source);
-    payload.leaveArena();
-    this.shares.review(source);
+    const onWritten = (): void => {
+      backlog.add(head, frameBytesOf(topic.name, payload.byteLength), outcomes.tellPersisted(payload));
+      this.#shift(source);
+      payload.leaveArena();
+      this.shares.review(source);
+    };
+    return { head, records: payload.chunks(), onWritten };
   }
 
   onWriteFailed(payloads: BatchPayload[]): void {

@@ -1,4 +1,5 @@
 import { refusedRecordOf } from '@millrace/spool';
+import { observeRead } from './situations';
 
 /** Small, so that a power cut can tear a frame in many places. */
 const SECTOR_BYTES = 64;
@@ -118,7 +119,9 @@ export class SimulatedDisk {
   list = () =>
     this.#operate('list', () => [...this.files].map(([name, { cached }]) => ({ name, size: cached.length })));
 
-  read = (name, position, into) =>
+  read = (name, position, into) => observeRead(this.world, this.#read(name, position, into));
+
+  #read = (name, position, into) =>
     this.#operate(`read ${name} at ${position}`, () => {
       if (this.world.weather.strikes('failed read')) throw errorOf('EIO');
       const bytes = this.files.get(name)?.cached;
