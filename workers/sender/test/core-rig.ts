@@ -1,4 +1,3 @@
-import { retryPolicyOf } from '../src/core/retry-policy';
 import { SenderCore } from '../src/core/sender-core';
 
 const ALL_VERSIONS = [
@@ -56,7 +55,6 @@ export class CoreRig {
           ),
         ),
       },
-      retryPolicyOf(settings),
     );
   }
 

@@ -143,4 +143,5 @@ export class Closing {
   }
 }
 
-const owesAnswer = (link: ThreadLink): boolean => link.hasUnreadFailures || link.slot.waitingSends > 0;
+const owesAnswer = ({ unreadReports, unreadRejections, overflow, slot }: ThreadLink): boolean =>
+  unreadReports.count + unreadRejections.count + slot.waitingSends > 0 || overflow !== null;

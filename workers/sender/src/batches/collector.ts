@@ -1,4 +1,3 @@
-import type { SenderDeques } from '@millrace/shared-memory';
 import { Lease } from './lease';
 import { BatchPayload, type PayloadParts } from './payload';
 import type { Staging } from './staging';
@@ -9,20 +8,18 @@ import type { TopicDeque } from './topics';
 export class Collector {
   /** The earliest that a batch noticed now can have been opened, as far as lingering goes. */
   noticedAtMs = 0;
-  readonly #deques: SenderDeques;
 
   constructor(
     private readonly parts: PayloadParts,
     private readonly store: BatchStore,
     private readonly staging: Staging,
   ) {
-    this.#deques = parts.arena.deques;
-    this.#deques.onBatches = (deque, batches, emptied) => this.#onBatches(deque, batches, emptied);
+    parts.arena.deques.onBatches = (deque, batches, emptied) => this.#onBatches(deque, batches, emptied);
   }
 
   /** Looks at a deque that a writer has announced. */
   readonly look = (deque: number): void => {
-    const deques = this.#deques;
+    const { deques } = this.parts.arena;
     deques.collectHandOver(deque);
     const source = this.parts.topics.dequeAt(deque);
     if (deques.takeAwaited(deque) && source) source.isAwaited = true;
@@ -32,7 +29,7 @@ export class Collector {
   };
 
   recoverFrom(slot: number): void {
-    const deques = this.#deques;
+    const { deques } = this.parts.arena;
     deques.recoverFrom(slot);
     // The thread may have died between an append and announcing it.
     for (const deque of deques.occupied(false)) this.look(deque);
@@ -41,14 +38,15 @@ export class Collector {
   /** The deque's memory now counts against another quota. Only a detached batch can change its own. */
   onQuotaChanged(source: TopicDeque, quota: number): void {
     for (const { lease } of this.store.batchesOf(source)) lease.chargeTo(quota);
-    if (!this.#deques.isEmpty(source.deque)) this.#deques.detach(source.deque, true);
+    const { deques } = this.parts.arena;
+    if (!deques.isEmpty(source.deque)) deques.detach(source.deque, true);
     this.parts.waiters.dismissAll();
   }
 
   #onBatches(deque: number, addresses: number[], emptied: boolean): void {
     const { parts } = this;
     const { arena, topics, flushes, waiters } = parts;
-    const { batches } = arena;
+    const { batches, deques } = arena;
     const source = topics.dequeAt(deque);
     if (emptied) flushes.unswept.delete(deque);
     if (!source) return;
@@ -56,18 +54,13 @@ export class Collector {
     topics.noteUse(state);
     for (const batch of addresses) {
       // The deque's quota may have changed since the batch got its blocks.
-      if (batches.chargeTo(batch, this.#deques.quota(deque))) waiters.dismissAll();
+      if (batches.chargeTo(batch, deques.quota(deque))) waiters.dismissAll();
       const createdAtMs = Math.min(source.openSinceMs, this.noticedAtMs);
+      const plainBytes = batches.byteLength(batch);
       const lease = new Lease(batches, batch, ++flushes.lastSerial, createdAtMs, batches.codec(batch));
-      const payload = new BatchPayload(
-        parts,
-        lease,
-        source,
-        batches.recordCount(batch),
-        batches.byteLength(batch),
-      );
+      const payload = new BatchPayload(parts, lease, source, batches.recordCount(batch), plainBytes);
       source.openSinceMs = Infinity;
-      if (partition && state.phase !== 'direct') this.staging.holdBack(state, payload);
+      if (partition && state.phase !== 'direct') state.heldBack.push(payload);
       else this.store.add(payload);
     }
     this.#noteOpenBatch(source);
@@ -75,7 +68,7 @@ export class Collector {
   }
 
   #noteOpenBatch(source: TopicDeque): void {
-    const isEmpty = this.#deques.isEmpty(source.deque);
+    const isEmpty = this.parts.arena.deques.isEmpty(source.deque);
     source.openSinceMs = isEmpty ? Infinity : Math.min(source.openSinceMs, this.noticedAtMs);
     source.isAwaited &&= !isEmpty;
     this.store.onOpenBatch(source);

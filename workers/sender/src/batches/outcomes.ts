@@ -44,17 +44,13 @@ export class Outcomes {
 
   tellDelivered(payload: EndedBatch, acknowledgement: Acknowledgement): void {
     const { arena, core } = this.parts;
-    const { destination } = payload;
+    const { destination, recordCount, byteLength, createdAtMs } = payload;
     this.#addReceipts(payload, payload.marks(), null, acknowledgement);
-    arena.countDeliveredBatch(
-      payload.recordCount,
-      payload.byteLength,
-      core.context.nowMs - payload.createdAtMs,
-    );
+    arena.countDeliveredBatch(recordCount, byteLength, core.context.nowMs - createdAtMs);
     if (destination.deque !== NONE)
       arena.deques.setLogStartOffset(destination.deque, acknowledgement.logStartOffset);
     if (destination.topicIndex !== NO_TOPIC)
-      arena.topics.counters.addDelivered(destination.topicIndex, payload.recordCount);
+      arena.topics.counters.addDelivered(destination.topicIndex, recordCount);
   }
 
   /** Answers the calls that await only the spool. Returns the batch's marks, in which their records have no ticket now. */

@@ -19,6 +19,8 @@ function endSender(failure: Failure): never {
 
 /** The records of one batch. They lie in the arena, or in a private copy if they were taken out of other batches. */
 export class BatchPayload implements Payload, BatchBody {
+  readonly createdAtMs: number;
+  readonly codec: number;
   ready = false;
   defect: Failure | null = null;
   byteLength = 0;
@@ -40,6 +42,8 @@ export class BatchPayload implements Payload, BatchBody {
     readonly plainBytes: number,
     private readonly ownMarks?: Marks,
   ) {
+    this.createdAtMs = lease.createdAtMs;
+    this.codec = lease.codec;
     lease.hold();
     parts.flushes.count(destination.topic.name, lease.serial, 1, null);
     this.#count(1);
@@ -49,14 +53,6 @@ export class BatchPayload implements Payload, BatchBody {
       const batch = lease.batch as number;
       this.#begin(plainBytes, batches.baseTimestamp(batch), batches.maxTimestamp(batch));
     }
-  }
-
-  get createdAtMs(): number {
-    return this.lease.createdAtMs;
-  }
-
-  get codec(): number {
-    return this.lease.codec;
   }
 
   marks(): Marks {
@@ -91,7 +87,7 @@ export class BatchPayload implements Payload, BatchBody {
       return;
     }
     if (this.isCompressed)
-      this.parts.surroundings.compressor.decompress(this.lease.codec, this.bytes(), then, endSender);
+      this.parts.surroundings.compressor.decompress(this.codec, this.bytes(), then, endSender);
     else then(this.bytes());
   }
 
@@ -165,13 +161,13 @@ export class BatchPayload implements Payload, BatchBody {
     this.byteLength = byteLength;
     this.baseTimestamp = baseTimestamp;
     this.maxTimestamp = maxTimestamp;
-    if (this.lease.codec === 0 || this.destination.partition === null) this.ready = true;
+    if (this.codec === 0 || this.destination.partition === null) this.ready = true;
     else this.#compress();
   }
 
   #compress(): void {
     this.parts.surroundings.compressor.compress({
-      codec: this.lease.codec,
+      codec: this.codec,
       // The blocks of a payload that has ended may already belong to another batch.
       input: () => (this.#hasEnded ? null : this.chunks()),
       onError: (failure) => {

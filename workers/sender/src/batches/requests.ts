@@ -63,11 +63,6 @@ export class Requests {
     else transaction.end(request.transactionNumber, request.commit, reply);
   }
 
-  withdraw(link: ThreadLink, id: number): void {
-    link.questions.get(id)?.();
-    link.questions.delete(id);
-  }
-
   /** Returns a way to withdraw. A spool that cannot be used outranks any other failure. */
   #connect(reply: Reply): () => void {
     const { core, spool } = this.parts;

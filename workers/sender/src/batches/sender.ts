@@ -1,7 +1,6 @@
 import type { Failure, Settings, ThreadMessage } from '@millrace/contract';
 import { Gauge, type SenderArena, State } from '@millrace/shared-memory';
 import type { Host } from '../core/host';
-import { retryPolicyOf } from '../core/retry-policy';
 import { SenderCore } from '../core/sender-core';
 import type { Topic } from '../core/topic';
 import { Closing } from './closing';
@@ -37,7 +36,7 @@ export class Sender {
 
   constructor(arena: SenderArena, settings: Settings, creatorPort: Port, surroundings: Surroundings) {
     const { nowMs, status, disk } = surroundings;
-    const core = new SenderCore(settings, this.#host(surroundings), retryPolicyOf(settings));
+    const core = new SenderCore(settings, this.#host(surroundings));
     const threads = new Threads(arena, creatorPort, settings.bufferBytes, nowMs, {
       onJoin: (link) => {
         outcomes.failures.markReported(link);
@@ -155,9 +154,11 @@ export class Sender {
     const { core, topics, idleTopics, spool } = this.parts;
     const { nowMs, settings } = core.context;
     const state = topics.stateOf(topic);
-    const isMissing =
-      nowMs >= topic.failingSinceMs + (settings.allowAutoTopicCreation ? AUTO_CREATION_MS : 0);
-    if (state?.phase === 'staging' && isMissing) topics.markMissing(state);
+    const missingFromMs = topic.failingSinceMs + (settings.allowAutoTopicCreation ? AUTO_CREATION_MS : 0);
+    if (state?.phase === 'staging' && nowMs >= missingFromMs) {
+      state.isMissing = true;
+      topics.steer(state.stagingDeque);
+    }
     if (topic.lastError) return null;
     spool?.checkCluster();
     spool?.backlog?.topics.get(topic.name)?.onMetadata();
@@ -180,10 +181,8 @@ export class Sender {
     arena.setGauge(Gauge.clockOffsetMs, clockOffsetMs);
     arena.setGauge(Gauge.oldestAtMs, oldestAtMs === Infinity ? 0 : oldestAtMs + clockOffsetMs);
     arena.setGauge(Gauge.waiters, waiters.threadCount);
-    surroundings.status.publish(
-      core,
-      spool?.refusal ?? (this.#closing?.deadlineFailure ? null : core.context.fatal),
-    );
+    const fatal = this.#closing?.deadlineFailure ? null : core.context.fatal;
+    surroundings.status.publish(core, spool?.refusal ?? fatal);
   }
 
   #offerRoom(slot: number, quota: number): void {
@@ -200,7 +199,7 @@ export class Sender {
     link.pingedAtMs = Infinity;
     if (message.kind === 'wait') waiters.join(link.slot.number, message.quota, message.blocks);
     else if (message.kind === 'stopWaiting') waiters.leave(link.slot.number);
-    else if (message.kind === 'withdraw') this.#requests.withdraw(link, message.id);
+    else if (message.kind === 'withdraw') link.withdraw(message.id);
     else if (message.kind === 'reportRead') threads.reports.onReportRead(link);
     else if (message.kind === 'failedRead') link.unreadRejections.onRead();
     else if (message.kind === 'secret') surroundings.onSecret(message);

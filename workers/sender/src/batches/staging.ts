@@ -8,7 +8,6 @@ import type { TopicState } from './topics';
 /** Moves a topic from its staging deque to its partitions' deques, once its metadata is known. */
 export class Staging {
   readonly #placements = new Map<TopicState, Generator<void, BatchPayload[]>>();
-  readonly #heldBack = new Map<TopicState, BatchPayload[]>();
 
   constructor(
     private readonly parts: PayloadParts,
@@ -26,11 +25,6 @@ export class Staging {
     deques.detach(state.stagingDeque.deque, true);
   }
 
-  /** Keeps a batch from a partition's deque waiting, because the staged records must come first. */
-  holdBack(state: TopicState, payload: BatchPayload): void {
-    if (!this.#heldBack.get(state)?.push(payload)) this.#heldBack.set(state, [payload]);
-  }
-
   /** All batches have been taken from the topic's staging deque. */
   onEmptied(state: TopicState): void {
     if (state.phase !== 'sealing') return;
@@ -44,14 +38,13 @@ export class Staging {
     if (this.#placements.size === 0) return;
     for (const [state, placement] of this.#placements) {
       const step = placement.next();
-      if (step.done) this.#goDirect(state, [...step.value, ...(this.#heldBack.get(state) ?? [])]);
+      if (step.done) this.#goDirect(state, [...step.value, ...state.heldBack.splice(0)]);
       else this.parts.surroundings.wake();
     }
   }
 
   #goDirect(state: TopicState, payloads: BatchPayload[]): void {
     this.#placements.delete(state);
-    this.#heldBack.delete(state);
     state.phase = 'direct';
     for (const payload of payloads) {
       const { partition, deque } = payload.destination;

@@ -3,7 +3,6 @@ import type { ThreadSlot } from '@millrace/shared-memory';
 import type { Port } from './surroundings';
 import { UnreadFailures } from './unread-failures';
 
-const FIRST_RECEIPTS = 256;
 /** Up to this many receipts cross to another thread sooner as a plain array than as a typed one. */
 const MAX_PLAIN_RECEIPTS = 32;
 /** A smaller buffer is cheaper to copy to another thread than to move. */
@@ -24,7 +23,8 @@ export class ThreadLink {
   pingedAtMs = Infinity;
   /** The thread is in its `exit` listener, so none of its promises will be heard of again. */
   isExiting = false;
-  #receipts = new Float64Array(FIRST_RECEIPTS * Receipt.size);
+  /** The array keeps its largest size, so that it is not grown again in every step. */
+  readonly #receipts: number[] = [];
   #receiptEnd = 0;
 
   constructor(
@@ -32,10 +32,6 @@ export class ThreadLink {
     readonly slot: ThreadSlot,
     readonly writer: number,
   ) {}
-
-  get hasUnreadFailures(): boolean {
-    return this.unreadReports.count + this.unreadRejections.count > 0 || this.overflow !== null;
-  }
 
   addReceipt(
     ticket: number,
@@ -45,11 +41,6 @@ export class ThreadLink {
     offset: number,
     appendTimeMs: number,
   ): void {
-    if (this.#receiptEnd === this.#receipts.length) {
-      const larger = new Float64Array(2 * this.#receipts.length);
-      larger.set(this.#receipts);
-      this.#receipts = larger;
-    }
     const at = this.#receiptEnd;
     this.#receipts[at + Receipt.ticket] = ticket;
     this.#receipts[at + Receipt.index] = index;
@@ -64,15 +55,10 @@ export class ThreadLink {
     if (this.#receiptEnd === 0) return;
     const count = this.#receiptEnd / Receipt.size;
     this.slot.countPostedOutcomes(count);
-    if (count <= MAX_PLAIN_RECEIPTS) {
-      const receipts: number[] = [];
-      for (let at = 0; at < this.#receiptEnd; at++) receipts.push(this.#receipts[at]);
-      this.port.postMessage({ kind: 'delivered', receipts });
-    } else {
-      const receipts = this.#receipts.slice(0, this.#receiptEnd);
-      const moved = receipts.byteLength >= MOVE_FROM_BYTES ? [receipts.buffer] : undefined;
-      this.port.postMessage({ kind: 'delivered', receipts }, moved);
-    }
+    const plain = this.#receipts.slice(0, this.#receiptEnd);
+    const typed = count > MAX_PLAIN_RECEIPTS ? new Float64Array(plain) : null;
+    const moved = typed && typed.byteLength >= MOVE_FROM_BYTES ? [typed.buffer] : undefined;
+    this.port.postMessage({ kind: 'delivered', receipts: typed ?? plain }, moved);
     this.#receiptEnd = 0;
     this.slot.signal();
   }
@@ -88,6 +74,11 @@ export class ThreadLink {
     this.slot.countPostedOutcomes(runs.length / FailedRun.size);
     this.post({ kind: 'failed', runs, failure, refusal, contents });
     return ++this.unreadRejections.posted;
+  }
+
+  withdraw(question: number): void {
+    this.questions.get(question)?.();
+    this.questions.delete(question);
   }
 
   ping(nowMs: number): void {

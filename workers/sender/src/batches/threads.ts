@@ -17,7 +17,6 @@ export class Threads {
   readonly reports: Reports;
   readonly #byWriter = new Map<number, ThreadLink>();
   readonly #bySlot: (ThreadLink | undefined)[] = [];
-  readonly #freeSlots: number[] = [];
   #lastWriter = CREATOR - 1;
 
   constructor(
@@ -50,11 +49,8 @@ export class Threads {
 
   admit(port: Port): void {
     if (this.#byWriter.size >= MAX_THREADS) {
-      const reason = failure(
-        'LIMIT_EXCEEDED',
-        `${MAX_THREADS} threads are already attached to this producer. End some, or create a second producer.`,
-      );
-      port.postMessage({ kind: 'turnedAway', failure: reason });
+      const message = `${MAX_THREADS} threads are already attached to this producer. End some, or create a second producer.`;
+      port.postMessage({ kind: 'turnedAway', failure: failure('LIMIT_EXCEEDED', message) });
       port.close();
       return;
     }
@@ -73,7 +69,6 @@ export class Threads {
     link.slot.clear();
     this.#byWriter.delete(link.writer);
     this.#bySlot[link.slot.number] = undefined;
-    this.#freeSlots.push(link.slot.number);
     this.arena.setGauge(Gauge.threads, this.#byWriter.size);
   }
 
@@ -92,7 +87,8 @@ export class Threads {
 
   #link(port: Port): ThreadLink {
     const { arena, events } = this;
-    const slot = this.#freeSlots.pop() ?? this.#byWriter.size + CREATOR;
+    let slot = CREATOR;
+    while (this.#bySlot[slot]) slot++;
     const link = new ThreadLink(port, arena.threadSlot(slot), ++this.#lastWriter);
     this.#bySlot[slot] = link;
     this.#byWriter.set(link.writer, link);

@@ -11,6 +11,7 @@ import {
 import { HeapEntry } from '../core/heap';
 import type { SenderCore } from '../core/sender-core';
 import { NO_LEADER, type Partition, type Topic, UNPLACED } from '../core/topic';
+import type { BatchPayload } from './payload';
 
 /** Where a batch is bound. A spooled topic that no thread uses has no index and no deque. */
 export type Destination = Pick<TopicDeque, 'topic' | 'topicIndex' | 'partition' | 'queue' | 'deque'>;
@@ -50,9 +51,11 @@ export class TopicState {
    */
   phase: 'staging' | 'sealing' | 'placing' | 'direct' = 'staging';
   readonly stagingDeque: TopicDeque;
+  /** Until the phase is `direct`, the partitions' batches wait here, because the staged records must come first. */
+  readonly heldBack: BatchPayload[] = [];
   /** By partition. */
   readonly deques: TopicDeque[] = [];
-  /** The cluster has said for a while that it has no such topic. */
+  /** The cluster has said for a while that it has no such topic, so its records use the small share of missing ones. */
   isMissing = false;
   /** Why its partitions cannot be published. */
   problem: Failure | null = null;
@@ -157,12 +160,8 @@ export class Topics {
 
   noteProblem(topic: Topic, { code, message }: Failure): void {
     const state = this.#byTopic.get(topic);
-    if (state)
-      this.arena.topics.counters.setLastError(state.index, {
-        code,
-        message,
-        atMs: this.core.context.host.dateMs(),
-      });
+    const atMs = this.core.context.host.dateMs();
+    if (state) this.arena.topics.counters.setLastError(state.index, { code, message, atMs });
   }
 
   /** Tells the threads of a topic's partitions. If a limit prevents that, it sets the state's `problem`. */
@@ -195,18 +194,6 @@ export class Topics {
     }
     if (isClosed) quota = QuotaId.closed;
     if (deques.setQuota(deque, quota)) this.events.onQuotaChanged(source, quota);
-  }
-
-  /** Moves a topic's staged records to the small share of missing topics, which frees the room of new ones. */
-  markMissing(state: TopicState): void {
-    state.isMissing = true;
-    this.steer(state.stagingDeque);
-  }
-
-  setClosed(source: TopicDeque, isClosed: boolean): void {
-    if (source.isClosed === isClosed) return;
-    source.isClosed = isClosed;
-    this.steer(source);
   }
 
   #quotaOf(leaderId: number): number {

@@ -1,9 +1,9 @@
 import type { Failure } from '@millrace/contract';
 import { Backoff } from './backoff';
-import { type Batch, Doubt, NO_SEQUENCE, newBatch, sequenceAfter } from './batch';
+import { type Batch, Doubt, indexesOf, NO_SEQUENCE, sequenceAfter } from './batch';
 import { type BrokerNode, MAX_IN_FLIGHT } from './broker-node';
 import type { Context } from './context';
-import type { BrokerConnection } from './environment';
+import type { BrokerConnection } from './host';
 import {
   type Acknowledgement,
   type BatchSequence,
@@ -12,6 +12,7 @@ import {
   WRITTEN,
 } from './payload';
 import { Probe } from './probe';
+import type { ProducerIdManager } from './producer-id';
 
 export const MAX_EPOCH = 32767;
 /**
@@ -34,17 +35,6 @@ enum Gap {
   confirmed,
 }
 
-export interface ProducerIdSource {
-  readonly producer: ProducerIdAndEpoch | null;
-  /** The epoch in which a partition starts to use the producer id. */
-  readonly firstEpoch: number;
-  /** Says that a partition has used up this producer id's epochs. */
-  retire(producer: ProducerIdAndEpoch): void;
-}
-
-const indexesOf = ({ recordCount }: Payload): number[] =>
-  Array.from({ length: recordCount }, (_, index) => index);
-
 /**
  * One partition's detached batches, oldest first, and their sequence numbers. Batches are pipelined only on a
  * connection that acknowledged the last one; after any failure they go one at a time. Brokers check epochs by
@@ -66,8 +56,8 @@ export class BatchQueue {
   #gap = Gap.none;
   /** How many batches at the front of the queue have been sent since none was in flight. */
   #cursor = 0;
-  /** The connection on which several batches may be in flight. */
-  #pipelinedOn: BrokerConnection | null = null;
+  /** The connection on which several batches may be in flight. An acknowledgement sets it. */
+  protected pipelinedOn: BrokerConnection | null = null;
   #acknowledgedAtMs = 0;
   #acknowledgedTimestamp = 0;
   /** The broker gives each batch its own time, so the records' timestamps cannot make it forget. */
@@ -95,15 +85,6 @@ export class BatchQueue {
     return index < this.queue.length ? this.queue[index] : undefined;
   }
 
-  /** Batches go one at a time until the next acknowledgement. */
-  stopPipelining(): void {
-    this.#pipelinedOn = null;
-  }
-
-  push(payload: Payload): void {
-    this.queue.push(newBatch(payload));
-  }
-
   /** Gives the batches of the queue the numbers under which an earlier process may have sent them. */
   restore(producer: ProducerIdAndEpoch, sequences: number[]): void {
     this.producer = producer;
@@ -120,7 +101,7 @@ export class BatchQueue {
   /** Whether another batch may go to `node` now. */
   maySendTo(node: BrokerNode): boolean {
     if (this.inFlight === 0) return this.backoff.isOver;
-    if (this.inFlightTo !== node || this.#cursor >= MAX_IN_FLIGHT || this.#pipelinedOn !== node.connection)
+    if (this.inFlightTo !== node || this.#cursor >= MAX_IN_FLIGHT || this.pipelinedOn !== node.connection)
       return false;
     const { idempotent, acks, transactionalId } = this.context.settings;
     // Without sequences, a retry could overtake. With acks=0 nothing that reached the socket is retried.
@@ -133,7 +114,7 @@ export class BatchQueue {
   }
 
   /** Numbers `nextBatch` unless it is a retry. Returns null if it must wait for a producer id. */
-  assignSequence(source: ProducerIdSource): BatchSequence | null {
+  assignSequence(source: ProducerIdManager): BatchSequence | null {
     if (this.inFlight === 0) this.#prepareSequences(source);
     const { queue, producer } = this;
     const batch = this.nextBatch;
@@ -152,7 +133,7 @@ export class BatchQueue {
 
   onSent(batch: Batch, node: BrokerNode): void {
     if (this.inFlight === 0 && this.context.nowMs - this.#acknowledgedAtMs > PIPELINING_LAPSES_MS)
-      this.#pipelinedOn = null;
+      this.pipelinedOn = null;
     if (batch.doubt !== Doubt.none && this.#mayBeForgotten()) this.countAsRepeat(batch);
     this.#cursor = this.#nextIndex + 1;
     batch.inFlight = true;
@@ -164,7 +145,7 @@ export class BatchQueue {
     this.#endAttempt(batch);
     batch.acknowledgement = acknowledgement;
     if (batch !== this.queue[this.probe.skipped]) return;
-    this.#pipelinedOn = this.inFlightTo?.connection ?? null;
+    this.pipelinedOn = this.inFlightTo?.connection ?? null;
     this.#acknowledgedAtMs = this.context.nowMs;
     this.lastError = null;
     this.backoff.reset();
@@ -178,7 +159,7 @@ export class BatchQueue {
   onAttemptFailed(batch: Batch, error: Failure, unknown: boolean): boolean {
     this.#endAttempt(batch);
     if (unknown) batch.doubt = Doubt.underItsNumbers;
-    this.#pipelinedOn = null;
+    this.pipelinedOn = null;
     if (batch !== this.queue[this.probe.skipped]) return false;
     this.lastError = error;
     return true;
@@ -229,7 +210,7 @@ export class BatchQueue {
     const maybeWritten = batch.doubt !== Doubt.none || batch.inFlight;
     if (batch.sequence !== NO_SEQUENCE)
       this.#gap = Math.max(this.#gap, maybeWritten ? Gap.possible : Gap.certain);
-    this.#pipelinedOn = null;
+    this.pipelinedOn = null;
     batch.payload.fail({ ...error, written: maybeWritten ? 'maybe' : 'no' });
     this.#deliverAcknowledged(0);
   }
@@ -296,7 +277,7 @@ export class BatchQueue {
   }
 
   /** Renumbers if there is a gap that no retry can fill, and takes up a new producer id when it can. */
-  #prepareSequences(source: ProducerIdSource): void {
+  #prepareSequences(source: ProducerIdManager): void {
     const { policy, settings } = this.context;
     const oldest = this.queue[0];
     if (!oldest) return;
@@ -310,7 +291,7 @@ export class BatchQueue {
     const mustAdvance = isSameId && settings.transactionalId === null && this.epoch < MAX_EPOCH;
     this.epoch = Math.max(source.firstEpoch, mustAdvance ? this.epoch + 1 : -1);
     this.producer = source.producer;
-    this.#pipelinedOn = null;
+    this.pipelinedOn = null;
     this.nextSequence = 0;
   }
 
@@ -319,7 +300,7 @@ export class BatchQueue {
     return this.queue.some((batch) => batch.acknowledgement);
   }
 
-  #renumber(source: ProducerIdSource): void {
+  #renumber(source: ProducerIdManager): void {
     for (const batch of this.queue.splice(0)) {
       if (batch.acknowledgement) this.#deliver(batch.payload, batch.acknowledgement);
       else this.queue.push(batch);
@@ -329,7 +310,7 @@ export class BatchQueue {
     }
     this.probe.end();
     this.#gap = Gap.none;
-    this.#pipelinedOn = null;
+    this.pipelinedOn = null;
     this.nextSequence = 0;
     // A transaction's epochs come from its coordinator.
     if (this.context.settings.transactionalId !== null) return;
@@ -353,7 +334,7 @@ export class BatchQueue {
     while (this.queue.length > 0 && this.queue[0].acknowledgement) {
       const { payload, leavesGap, acknowledgement } = this.#shift();
       this.#gap = leavesGap ? Gap.certain : Gap.none;
-      if (leavesGap) this.#pipelinedOn = null;
+      if (leavesGap) this.pipelinedOn = null;
       this.#deliver(payload, acknowledgement as Acknowledgement);
     }
   }

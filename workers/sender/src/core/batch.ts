@@ -4,6 +4,8 @@ export const NO_SEQUENCE = -1;
 
 export const sequenceAfter = (sequence: number, records: number): number => (sequence + records) % 2 ** 31;
 
+export const indexesOf = (batch: { recordCount: number }): number[] => [...Array(batch.recordCount).keys()];
+
 /** Whether a batch that has no acknowledgement may be written all the same. */
 export enum Doubt {
   none,

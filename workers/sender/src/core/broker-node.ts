@@ -9,7 +9,7 @@ import {
 import type { Api, RequestOf, ResponseOf } from '@millrace/protocol';
 import { Backoff } from './backoff';
 import type { Context } from './context';
-import type { BrokerConnection } from './environment';
+import type { BrokerConnection } from './host';
 
 /** A broker remembers this many batches of a producer and partition, so more in flight could be written twice. */
 export const MAX_IN_FLIGHT = 5;

@@ -27,10 +27,6 @@ export class Cluster {
     this.#seeds = context.settings.brokers.map((address) => this.#nodeAt(address));
   }
 
-  get hasRequestsInFlight(): boolean {
-    return this.context.requestsInFlight > 0;
-  }
-
   nodeOf(id: number): BrokerNode | undefined {
     return this.#byId.get(id);
   }

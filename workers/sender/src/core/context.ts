@@ -1,12 +1,13 @@
 import type { Failure, Settings } from '@millrace/contract';
-import type { Environment } from './environment';
-import type { RetryPolicy } from './retry-policy';
+import type { Host } from './host';
+import { type RetryPolicy, retryPolicyOf } from './retry-policy';
 
 /**
  * What the state machines share: the settings, the host, and the time of the current poll.
  * No machine sets a timer. Each returns from its own `poll` the time at which it next has work.
  */
-export class Context<H extends Environment = Environment> {
+export class Context {
+  readonly policy: RetryPolicy;
   nowMs = 0;
   /** The time of the first poll. Records from an earlier run count their timeouts from here. */
   startedAtMs = Infinity;
@@ -19,9 +20,10 @@ export class Context<H extends Environment = Environment> {
 
   constructor(
     readonly settings: Settings,
-    readonly host: H,
-    readonly policy: RetryPolicy,
-  ) {}
+    readonly host: Host,
+  ) {
+    this.policy = retryPolicyOf(settings);
+  }
 
   /** Returns the time if it is still to come, and otherwise Infinity. */
   ifLater(atMs: number): number {

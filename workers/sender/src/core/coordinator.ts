@@ -14,7 +14,7 @@ import { brokerFailure, type Feature, missingApi, offsetsDenied } from './broker
 import type { BrokerNode } from './broker-node';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
-import type { BrokerConnection } from './environment';
+import type { BrokerConnection } from './host';
 
 /** A sequence of requests. Every poll resumes it. To wait, it yields the time by which it must be resumed. */
 export type Flow<T = void> = Generator<number, T, void>;

@@ -2,7 +2,6 @@ import { BATCH_HEADER_BYTES } from '@millrace/protocol';
 import { Doubt } from './batch';
 import type { BrokerNode } from './broker-node';
 import type { Context } from './context';
-import type { Host } from './host';
 import type { LingerQueue } from './linger';
 import type { BatchSequence } from './payload';
 import type { OutgoingBatch, ProduceRequests } from './produce-requests';
@@ -29,7 +28,7 @@ export class Drainer {
   lingerEndedAtMs = -Infinity;
 
   constructor(
-    private readonly context: Context<Host>,
+    private readonly context: Context,
     private readonly schedule: Schedule,
     private readonly producerIds: ProducerIdManager,
     private readonly transactions: TransactionManager | null,
@@ -53,7 +52,7 @@ export class Drainer {
   /** Open batches stay open while a request's worth of others is being compressed. The host polls when one is done. */
   #nextOf(queue: LingerQueue<Partition>, dueByMs: number, takesAwaited = true): Partition | undefined {
     const partition = queue.firstDue(dueByMs, takesAwaited);
-    const mayTakeOpen = this.schedule.preparingCount < MAX_BATCHES_PER_REQUEST;
+    const mayTakeOpen = this.schedule.preparing.size < MAX_BATCHES_PER_REQUEST;
     return mayTakeOpen || partition?.nextBatch ? partition : undefined;
   }
 

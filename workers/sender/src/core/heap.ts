@@ -13,7 +13,7 @@ const CHILDREN = 4;
 export class Heap<T> {
   readonly #entries: HeapEntry<T>[] = [];
   /** The time and the arrival number for each position. Comparing them here touches no entry. */
-  #keys = new Float64Array(8);
+  readonly #keys: number[] = [];
   #arrivals = 0;
 
   get size(): number {
@@ -42,8 +42,11 @@ export class Heap<T> {
 
   /** Adds the entry or changes its time. It leaves any other heap. */
   set(entry: HeapEntry<T>, atMs: number): void {
-    if (entry.heap !== this) this.#add(entry);
-    else if (this.timeOf(entry) === atMs) return;
+    if (entry.heap !== this) {
+      entry.heap?.delete(entry);
+      entry.heap = this;
+      entry.position = this.#entries.push(entry) - 1;
+    } else if (this.timeOf(entry) === atMs) return;
     this.#sift(entry, entry.position, atMs, this.#arrivals++);
   }
 
@@ -53,16 +56,6 @@ export class Heap<T> {
     const last = this.#entries.pop() as HeapEntry<T>;
     const lastKey = 2 * this.#entries.length;
     if (last !== entry) this.#sift(last, entry.position, this.#keys[lastKey], this.#keys[lastKey + 1]);
-  }
-
-  #add(entry: HeapEntry<T>): void {
-    entry.heap?.delete(entry);
-    entry.heap = this;
-    entry.position = this.#entries.push(entry) - 1;
-    if (2 * entry.position < this.#keys.length) return;
-    const larger = new Float64Array(2 * this.#keys.length);
-    larger.set(this.#keys);
-    this.#keys = larger;
   }
 
   /** Moves an entry with this key up or down from `start` to where it belongs. */

@@ -22,7 +22,8 @@ export interface OutgoingBatch {
 /** The batches that have no answer yet, by their topic's id or name as the request gave it, and by partition. */
 type Unanswered = Map<string | null, Map<number, OutgoingBatch>>;
 
-const LAST_VERSION_WITH_NAMES = 12;
+/** Later versions of Produce give a topic's id in place of its name. */
+const LAST_WITH_NAMES = 12;
 
 /** Sends Produce requests, and turns each answer into a decision about its batch. */
 export class ProduceRequests {
@@ -37,14 +38,11 @@ export class ProduceRequests {
   send(node: BrokerNode, batches: OutgoingBatch[], maxVersion: number): void {
     const { acks, requestTimeoutMs, transactionalId } = this.context.settings;
     const lacksIds = batches.some(({ partition }) => partition.topic.id === null);
-    const version = node.versionOf(
-      Produce,
-      Math.min(maxVersion, lacksIds ? LAST_VERSION_WITH_NAMES : Infinity),
-    );
+    const version = node.versionOf(Produce, Math.min(maxVersion, lacksIds ? LAST_WITH_NAMES : Infinity));
     const unanswered: Unanswered = new Map();
     for (const outgoing of batches) {
       const { topic, index } = outgoing.partition;
-      const key = version > LAST_VERSION_WITH_NAMES ? topic.id : topic.name;
+      const key = version > LAST_WITH_NAMES ? topic.id : topic.name;
       outgoing.partition.onSent(outgoing.batch, node);
       unanswered.set(key, (unanswered.get(key) ?? new Map()).set(index, outgoing));
     }

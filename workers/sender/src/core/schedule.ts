@@ -16,24 +16,16 @@ export class Schedule {
   readonly failing = new Heap<Partition>();
   /** For each broker, the partitions that may send to it, by the time at which they are due. */
   readonly byLeader = new Map<BrokerNode, { leader: BrokerNode; queue: LingerQueue<Partition> }>();
-  readonly #backingOff = new Heap<Partition>();
+  /** The partitions that pause between retries, by the end of the pause. */
+  readonly backingOff = new Heap<Partition>();
   /** The partitions whose next batch is being compressed, split or read. The host resumes them. */
-  readonly #preparing = new Heap<Partition>();
+  readonly preparing = new Heap<Partition>();
   #changed: Partition[] = [];
 
   constructor(private readonly context: Context) {}
 
   get hasChanges(): boolean {
     return this.#changed.some(({ isChanged }) => isChanged);
-  }
-
-  get preparingCount(): number {
-    return this.#preparing.size;
-  }
-
-  /** When the next pause between retries ends. */
-  get nextRetryAtMs(): number {
-    return this.#backingOff.firstAtMs;
   }
 
   readonly markChanged = (partition: Partition): void => {
@@ -51,7 +43,7 @@ export class Schedule {
   /** Visits each partition that has changed or is no longer paused. The visitor clears its `isChanged`. */
   forEachChanged(visit: (partition: Partition) => void): void {
     const { nowMs } = this.context;
-    for (let next = this.#backingOff.firstBy(nowMs); next; next = this.#backingOff.firstBy(nowMs)) {
+    for (let next = this.backingOff.firstBy(nowMs); next; next = this.backingOff.firstBy(nowMs)) {
       this.suspend(next);
       this.markChanged(next);
     }
@@ -75,14 +67,14 @@ export class Schedule {
   place(partition: Partition, leader: BrokerNode): void {
     const { nowMs, settings } = this.context;
     const { waiting, backoff, openSinceMs, nextBatch } = partition;
-    if (partition.inFlight === 0 && !backoff.isOver) this.#backingOff.set(waiting, backoff.untilMs);
+    if (partition.inFlight === 0 && !backoff.isOver) this.backingOff.set(waiting, backoff.untilMs);
     else if (!partition.maySendTo(leader) || (!nextBatch && openSinceMs === Infinity))
       this.suspend(partition);
     else {
       const queue = this.#queueOf(leader);
       // A partition that is already due keeps its place, or a busy one would never reach the front.
-      const dueAtMs = Math.min(queue.timeOf(waiting), this.#preparing.timeOf(waiting), nowMs);
-      if (nextBatch) (nextBatch.payload.ready ? queue.heapFor(false) : this.#preparing).set(waiting, dueAtMs);
+      const dueAtMs = Math.min(queue.timeOf(waiting), this.preparing.timeOf(waiting), nowMs);
+      if (nextBatch) (nextBatch.payload.ready ? queue.heapFor(false) : this.preparing).set(waiting, dueAtMs);
       else queue.heapFor(partition.isAwaited).set(waiting, openSinceMs + settings.lingerMs);
     }
   }

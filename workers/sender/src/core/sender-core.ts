@@ -1,4 +1,5 @@
 import { becauseOf, type Failure, type Settings } from '@millrace/contract';
+import { newBatch } from './batch';
 import type { BrokerNode } from './broker-node';
 import { Cluster } from './cluster';
 import { Context } from './context';
@@ -10,7 +11,6 @@ import { OffsetReader } from './offset-reader';
 import type { Payload, ProducerIdAndEpoch } from './payload';
 import { ProduceRequests } from './produce-requests';
 import { IdempotenceManager, type ProducerIdManager } from './producer-id';
-import type { RetryPolicy } from './retry-policy';
 import { Schedule } from './schedule';
 import { Stalls } from './stalls';
 import type { Partition, Topic } from './topic';
@@ -23,7 +23,7 @@ const RECORDS_PER_FAILED_BATCH = 32;
 
 /** Every decision of the sender. It has no socket and no clock: it acts through its host, when polled. */
 export class SenderCore {
-  readonly context: Context<Host>;
+  readonly context: Context;
   readonly cluster: Cluster;
   readonly metadata: MetadataUpdater;
   readonly offsets: OffsetReader;
@@ -37,8 +37,8 @@ export class SenderCore {
   #seenProducer: ProducerIdAndEpoch | null = null;
   #seenRefusal: Failure | null = null;
 
-  constructor(settings: Settings, host: Host, policy: RetryPolicy) {
-    const context = new Context(settings, host, policy);
+  constructor(settings: Settings, host: Host) {
+    const context = new Context(settings, host);
     const cluster = new Cluster(context);
     const schedule = new Schedule(context);
     this.context = context;
@@ -70,7 +70,7 @@ export class SenderCore {
   }
 
   enqueue(partition: Partition, payload: Payload): void {
-    partition.push(payload);
+    partition.queue.push(newBatch(payload));
     this.resume(partition);
   }
 
@@ -128,7 +128,7 @@ export class SenderCore {
       context.ifLater(this.expiry.deadlineOf(this.oldestAtMs)),
       this.#stalls.poll(),
     );
-    const retryAtMs = Math.min(schedule.nextRetryAtMs, context.ifLater(context.nodesDueAtMs));
+    const retryAtMs = Math.min(schedule.backingOff.firstAtMs, context.ifLater(context.nodesDueAtMs));
     return Math.min(producerIdAtMs, offsetsAtMs, metadataAtMs, lingerAtMs, expiryAtMs, retryAtMs);
   }
 

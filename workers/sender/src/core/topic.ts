@@ -56,7 +56,7 @@ export class Partition extends BatchQueue {
   }
 
   setLeader(leaderId: number, leaderEpoch: number): void {
-    if (leaderId !== this.leaderId || leaderEpoch !== this.leaderEpoch) this.stopPipelining();
+    if (leaderId !== this.leaderId || leaderEpoch !== this.leaderEpoch) this.pipelinedOn = null;
     this.leaderId = leaderId;
     this.leaderEpoch = leaderEpoch;
   }

@@ -19,26 +19,20 @@ export class CodecPool implements Compressor {
   ) {}
 
   compress({ codec, input, onDone, onError }: CompressionJob): void {
-    this.#submit(() => {
+    this.#queue.push(() => {
       const chunks = input();
       return chunks && this.codecs.compress(CODECS[codec] as Codec, chunks, onDone).catch(reportTo(onError));
     });
-  }
-
-  decompress(
-    codec: number,
-    bytes: Uint8Array,
-    onDone: (plain: Buffer) => void,
-    onError: CompressionJob['onError'],
-  ): void {
-    const copy = Buffer.from(bytes);
-    this.#submit(() => this.codecs.decompress(CODECS[codec] as Codec, copy).then(onDone, reportTo(onError)));
-  }
-
-  #submit(start: () => Promise<void> | null): void {
-    this.#queue.push(start);
     this.#startMore();
   }
+
+  readonly decompress: Compressor['decompress'] = (codec, bytes, onDone, onError) => {
+    const copy = Buffer.from(bytes);
+    this.#queue.push(() =>
+      this.codecs.decompress(CODECS[codec] as Codec, copy).then(onDone, reportTo(onError)),
+    );
+    this.#startMore();
+  };
 
   #startMore(): void {
     while (this.#running < MAX_JOBS && this.#queue.length > 0) {

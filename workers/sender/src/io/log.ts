@@ -4,14 +4,9 @@ export const SUMMARY_EVERY_MS = 10_000;
 /** The log crosses a port that a busy thread may not read, so only this many subjects get lines of their own. */
 export const MAX_SUBJECTS = 20;
 
-interface Repeats {
-  count: number;
-  latest: LogEntry;
-}
-
 /** The sender's log. The first entry on a subject is written at once, and its repeats are summed up every ten seconds. */
 export class Log {
-  readonly #bySubject = new Map<string, Repeats>();
+  readonly #bySubject = new Map<string, { count: number; latest: LogEntry }>();
   #timer: NodeJS.Timeout | null = null;
 
   constructor(private readonly write: (entry: LogEntry) => void) {}

@@ -31,11 +31,9 @@ export class Network {
 
   constructor(data: SenderData, postToCreator: (message: SenderMessage) => void) {
     adoptNetworkDefaults(data.networkDefaults);
-    this.#providers = {
-      ssl: new RemoteProvider('ssl', postToCreator),
-      sasl: new RemoteProvider('sasl', postToCreator),
-    };
-    const { ssl, sasl } = this.#providers;
+    const ssl = new RemoteProvider<TlsSecret>('ssl', postToCreator);
+    const sasl = new RemoteProvider<ProvidedSecret>('sasl', postToCreator);
+    this.#providers = { ssl, sasl };
     this.#options = {
       clientId: data.settings.clientId,
       connectTimeoutMs: Math.min(MAX_CONNECT_MS, data.settings.requestTimeoutMs),

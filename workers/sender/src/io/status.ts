@@ -1,5 +1,4 @@
 import type { Failure, LogEntry, SenderStatus } from '@millrace/contract';
-import type { Cluster } from '../core/cluster';
 import type { SenderCore } from '../core/sender-core';
 import { Log } from './log';
 
@@ -8,6 +7,7 @@ const SAMPLE_EVERY_MS = 100;
 
 /** Keeps the status that `stats()` reads, and the log. Writing the status is slow, so it is done only for a change. */
 export class Status {
+  readonly hasLog: boolean;
   readonly #log: Log | null;
   #lastError: SenderStatus['lastError'] = null;
   #written: SenderStatus | null = null;
@@ -19,11 +19,8 @@ export class Status {
     private readonly writeStatus: (status: SenderStatus) => void,
     writeLog: ((entry: LogEntry) => void) | null,
   ) {
+    this.hasLog = writeLog !== null;
     this.#log = writeLog && new Log(writeLog);
-  }
-
-  get hasLog(): boolean {
-    return this.#log !== null;
   }
 
   note({ code, message }: Failure, level: 'warn' | 'error'): void {
@@ -35,23 +32,24 @@ export class Status {
     this.#log?.add({ level, message });
   }
 
-  publish({ cluster }: SenderCore, fatal: Failure | null): void {
+  publish(core: SenderCore, fatal: Failure | null): void {
     const written = this.#written;
-    const { hasRequestsInFlight, revision } = cluster;
+    const { revision } = core.cluster;
+    const hasRequestsInFlight = core.context.requestsInFlight > 0;
     const isCurrent =
       written?.lastError === this.#lastError && written.fatal === fatal && this.#revision === revision;
-    if (!isCurrent || (this.#showsRequests && !hasRequestsInFlight)) this.#write(cluster, fatal);
+    if (!isCurrent || (this.#showsRequests && !hasRequestsInFlight)) this.#write(core, fatal);
     if (this.#sampleTimer || !hasRequestsInFlight) return;
     this.#sampleTimer = setTimeout(() => {
       this.#sampleTimer = null;
-      this.#write(cluster, this.#written?.fatal ?? null);
+      this.#write(core, this.#written?.fatal ?? null);
     }, SAMPLE_EVERY_MS);
   }
 
-  #write(cluster: Cluster, fatal: Failure | null): void {
+  #write({ cluster, context }: SenderCore, fatal: Failure | null): void {
     this.#written = { brokers: cluster.statuses(), lastError: this.#lastError, fatal };
     this.#revision = cluster.revision;
-    this.#showsRequests = cluster.hasRequestsInFlight;
+    this.#showsRequests = context.requestsInFlight > 0;
     this.writeStatus(this.#written);
   }
 }

@@ -6,14 +6,16 @@ import { Loader } from './loader';
 import type { PartitionBacklog } from './partition-backlog';
 import type { SpoolParts } from './parts';
 import type { Refusals } from './refusals';
-import { type SharedByTopics, TopicBacklog } from './topic-backlog';
+import { TopicBacklog } from './topic-backlog';
 
 /** All the records in the spool. A poll visits only the partitions that have changed. */
-export class Backlog implements SharedByTopics {
+export class Backlog {
   readonly topics = new Map<string, TopicBacklog>();
   readonly loader: Loader;
+  /** The topics that the next poll must look at, and those whose progress must be written. */
   readonly changed = new Set<TopicBacklog>();
   readonly unwritten = new Set<TopicBacklog>();
+  /** A batch waits for its numbers to be written. */
   isProgressAwaited = false;
   hasDamage = false;
   /** The partitions with frames that no progress follows yet. Damage to those might pass for a torn tail. */

@@ -6,21 +6,14 @@ import { Backlog } from './backlog';
 import { DiskWorker } from './disk-worker';
 import type { SpoolParts } from './parts';
 import { damaged, movedRecords, spoolFull } from './problems';
-import type { Refusal, Refusals } from './refusals';
-import type { Shares } from './shares';
-import { frameBytesOf, type Write, type WriteQueue } from './write-queue';
+import type { Refusal } from './refusals';
+import type { Spool } from './spool';
+import { frameBytesOf, type Write } from './write-queue';
 
 const MAX_GROUP_BYTES = 4 * 1024 * 1024;
 /** An acknowledgement needs no sync of its own, so it waits this long for a commit that is due anyway. */
 const PROGRESS_DELAY_MS = 100;
 const CLEAN_EVERY_MS = 100;
-
-interface Stages {
-  writeQueue: WriteQueue;
-  shares: Shares;
-  refusals: Refusals;
-  writer: DiskWorker;
-}
 
 /** Decides when an open log is written, read and cleaned. One commit and one read are under way at most. */
 export class LogDriver {
@@ -35,7 +28,7 @@ export class LogDriver {
   constructor(
     private readonly parts: SpoolParts,
     readonly log: SpoolLog,
-    private readonly stages: Stages,
+    private readonly stages: Pick<Spool, 'writeQueue' | 'shares' | 'refusals' | 'writer'>,
   ) {
     this.backlog = new Backlog(parts, log, stages.refusals);
     this.reader = new DiskWorker(parts);

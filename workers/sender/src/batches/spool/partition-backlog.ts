@@ -8,7 +8,8 @@ import { NO_LEADER, type Partition } from '../../core/topic';
 import { LoadedRecords } from './loaded-records';
 import type { SpoolParts } from './parts';
 import { endOf, type Records } from './records';
-import { type PayloadOwner, SpooledPayload } from './spooled-payload';
+import { SpooledPayload } from './spooled-payload';
+import type { TopicBacklog } from './topic-backlog';
 
 /** Every progress names the partition's refused batches, so with this many it forms no more batches. */
 const MAX_REFUSED = 4096;
@@ -20,24 +21,13 @@ const REREAD_AFTER_MS = 1000;
 /** Passing other partitions' records is progress that matters only for freeing space, so it is noted seldom. */
 const NOTED_EVERY_RECORDS = 50_000;
 
-/** What a partition's backlog tells its topic's. */
-export interface PartitionOwner {
-  /** The first staged record that may turn out to be this partition's, or Infinity. */
-  firstUnplacedOffset(backlog: PartitionBacklog): number;
-  /** The next poll must look at the partition. */
-  onChanged(backlog: PartitionBacklog): void;
-  /** Its progress must be written: at once if a batch waits for that. */
-  onProgress(backlog: PartitionBacklog, isAwaited: boolean): void;
-  onDelivered(payload: SpooledPayload, partition: Partition, acknowledgement: Acknowledgement): void;
-}
-
 const payloadOf = ({ payload }: Batch): SpooledPayload => payload as SpooledPayload;
 
 /**
  * Feeds one partition's queue in the core from the log. Its records are, oldest first: refused batches that nobody
  * has taken yet, the batches of that queue, records that have been read, and the rest on disk.
  */
-export class PartitionBacklog implements PayloadOwner {
+export class PartitionBacklog {
   refused: SpooledPayload[] = [];
   /** Its records from here on are in no batch yet, and it has none from `endOffset` on. */
   nextOffset: number;
@@ -58,7 +48,7 @@ export class PartitionBacklog implements PayloadOwner {
 
   constructor(
     readonly parts: SpoolParts,
-    readonly owner: PartitionOwner,
+    readonly owner: TopicBacklog,
     readonly partition: Partition,
     /** The progress that it last gave for writing, or that a restart found. */
     public progress: PartitionProgress,
@@ -221,6 +211,7 @@ export class PartitionBacklog implements PayloadOwner {
     this.owner.onChanged(this);
   }
 
+  /** A batch has got its records. `hasLostSome` says that damage has taken others. */
   onFilled(payload: SpooledPayload, hasLostSome: boolean): void {
     const batch = hasLostSome && this.partition.queue.find((each) => each.payload === payload);
     // The records that are left keep the batch's first sequence number.
@@ -229,6 +220,7 @@ export class PartitionBacklog implements PayloadOwner {
     this.onChanged();
   }
 
+  /** A batch's records cannot be decompressed, because this process lacks their codec. */
   onUnreadable(cause: Failure): void {
     const { surroundings } = this.parts;
     const { partition } = this;

@@ -1,6 +1,7 @@
 import type { Failure } from '@millrace/contract';
 import { decodeRecords } from '@millrace/protocol';
 import { type Disk, refusedLineOf } from '@millrace/spool';
+import { indexesOf } from '../../core/batch';
 import { placementReader } from '../placement';
 import { DiskWorker } from './disk-worker';
 import type { PartitionBacklog } from './partition-backlog';
@@ -152,14 +153,12 @@ export class Refusals {
       return false;
     }
     const isGone = payload.failure?.code === 'INVALID_PARTITION' && backlog.partition.index >= 0;
-    const indexes = Array.from({ length: plain.recordCount }, (_, index) => index);
+    const indexes = indexesOf(plain);
     const placementOf = placementReader(plain.runs);
     const movable = new Set(isGone ? indexes.filter((index) => placementOf(index) < 0) : []);
     if (movable.size > 0 && movable.size < indexes.length) {
-      backlog.replaceRefused(
-        payload,
-        payload.divide([[...movable], indexes.filter((index) => !movable.has(index))]),
-      );
+      const named = indexes.filter((index) => !movable.has(index));
+      backlog.replaceRefused(payload, payload.divide([[...movable], named]));
       return false;
     }
     this.#heldBytes += heldBytesOf(plain);

@@ -81,7 +81,11 @@ export class Shares {
     const isInUse = topics.stateOf(state.topic) === state;
     const isFull = this.#isFull(state.topic);
     const sources = isInUse ? [state.stagingDeque, ...state.deques] : [];
-    for (const source of sources) topics.setClosed(source, isFull && this.hasBacklog(source));
+    for (const source of sources) {
+      const wasClosed = source.isClosed;
+      source.isClosed = isFull && this.hasBacklog(source);
+      if (source.isClosed !== wasClosed) topics.steer(source);
+    }
     if (!sources.some(({ isClosed }) => isClosed)) this.#closed.delete(state);
   }
 

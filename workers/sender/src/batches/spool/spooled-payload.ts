@@ -3,20 +3,10 @@ import type { FormedBatch } from '@millrace/spool';
 import type { Acknowledgement, BatchSequence, Payload } from '../../core/payload';
 import { placementReader } from '../placement';
 import { forEachRecord, withHeader } from '../records';
-import type { SpoolParts } from './parts';
+import type { PartitionBacklog } from './partition-backlog';
 import { endOf, offsetAt, type Records } from './records';
 
 const ALL_LOST = failure('SPOOL_DAMAGED', 'Damage to the spool has taken all the records of a batch.');
-
-export interface PayloadOwner {
-  readonly parts: SpoolParts;
-  /** The payload has got its records. `hasLostSome` says that damage has taken others. */
-  onFilled(payload: SpooledPayload, hasLostSome: boolean): void;
-  /** Its records cannot be decompressed, because this process lacks their codec. */
-  onUnreadable(problem: Failure): void;
-  onDelivered(payload: SpooledPayload, acknowledgement: Acknowledgement): void;
-  onFailed(payload: SpooledPayload): void;
-}
 
 /**
  * A batch made of spooled records. It always knows which records those are, but holds their bytes only while
@@ -38,7 +28,7 @@ export class SpooledPayload implements Payload {
   #loans = 0;
 
   constructor(
-    private readonly owner: PayloadOwner,
+    private readonly owner: PartitionBacklog,
     /** Its `sequence` is the one that a restart found. The core knows the current one. */
     readonly form: FormedBatch,
   ) {

@@ -6,7 +6,6 @@ import {
   firstOffsetOf,
   isFinished,
   type PartitionProgress,
-  type SpoolLog,
   type StagedRange,
   type StoredBatch,
   type TopicProgress,
@@ -18,27 +17,16 @@ import { NO_SUCH_PARTITION, type Partition, type Topic, UNPLACED } from '../../c
 import type { EndedBatch, Offer } from '../outcomes';
 import { partitionerOf, placementReader, placingOf } from '../placement';
 import { forEachRecord } from '../records';
+import type { Backlog } from './backlog';
 import { Listeners } from './listeners';
-import type { Loader } from './loader';
-import { PartitionBacklog, type PartitionOwner } from './partition-backlog';
+import { PartitionBacklog } from './partition-backlog';
 import type { SpoolParts } from './parts';
 import { LOST, SPOOLED } from './problems';
 import type { Records } from './records';
 import type { SpooledPayload } from './spooled-payload';
 
-export interface SharedByTopics {
-  readonly log: SpoolLog;
-  readonly loader: Loader;
-  /** The topics that the next poll must look at, and those whose progress must be written. */
-  readonly changed: Set<TopicBacklog>;
-  readonly unwritten: Set<TopicBacklog>;
-  /** A batch waits for its numbers to be written. */
-  isProgressAwaited: boolean;
-  readonly hasDamage: boolean;
-}
-
 /** One topic's spooled records: it places the staged ones, counts them all, and gives them their outcomes. */
-export class TopicBacklog implements PartitionOwner {
+export class TopicBacklog {
   readonly topic: Topic;
   /** By partition, or by `UNPLACED` or `NO_SUCH_PARTITION`. */
   readonly partitions = new Map<number, PartitionBacklog>();
@@ -66,7 +54,7 @@ export class TopicBacklog implements PartitionOwner {
 
   constructor(
     private readonly parts: SpoolParts,
-    private readonly shared: SharedByTopics,
+    private readonly shared: Backlog,
     found: TopicProgress,
     storedBytes: number,
   ) {
@@ -103,11 +91,8 @@ export class TopicBacklog implements PartitionOwner {
     this.storedBytes += storedBytes;
     this.listeners.add(head, marks);
     this.#publish();
-    const fromOffset = Math.min(
-      head.offset,
-      head.partition === UNPLACED ? Infinity : this.firstUnplacedOffset(),
-    );
-    return this.#extend(head.partition, fromOffset, endOffsetOf(head));
+    const stagedOffset = head.partition === UNPLACED ? Infinity : this.firstUnplacedOffset();
+    return this.#extend(head.partition, Math.min(head.offset, stagedOffset), endOffsetOf(head));
   }
 
   /** Gives the records of a frame to those of its partitions for which it was read. */
@@ -138,6 +123,7 @@ export class TopicBacklog implements PartitionOwner {
     });
   }
 
+  /** The first staged record that may turn out to be this partition's, or Infinity. */
   firstUnplacedOffset(backlog?: PartitionBacklog): number {
     const staged = this.#staged;
     if (!staged || staged === backlog) return Infinity;
@@ -215,6 +201,7 @@ export class TopicBacklog implements PartitionOwner {
     if (!backlog.order.heap && !backlog.isFinished) this.#unfinished.set(backlog.order, backlog.firstOffset);
   }
 
+  /** The partition's progress must be written: at once if a batch waits for that. */
   onProgress(backlog: PartitionBacklog, isAwaited: boolean): void {
     if (!this.#has(backlog)) return;
     this.#unwritten.add(backlog);
@@ -297,15 +284,8 @@ export class TopicBacklog implements PartitionOwner {
     const { topics } = this.parts;
     const { topic } = this;
     const topicIndex = topics.stateOf(topic)?.index ?? NO_TOPIC;
-    return (
-      topics.dequeOf(queue) ?? {
-        topic,
-        topicIndex,
-        queue,
-        partition: queue.index < 0 ? null : queue,
-        deque: NONE,
-      }
-    );
+    const partition = queue.index < 0 ? null : queue;
+    return topics.dequeOf(queue) ?? { topic, topicIndex, queue, partition, deque: NONE };
   }
 
   /** Brings the statistics up to date. A topic has its own if a thread uses it, without what is left for the next run. */
@@ -324,12 +304,8 @@ export class TopicBacklog implements PartitionOwner {
   }
 
   #addPartition(progress: PartitionProgress): PartitionBacklog {
-    const backlog = new PartitionBacklog(
-      this.parts,
-      this,
-      this.topic.partitionAt(progress.partition),
-      progress,
-    );
+    const partition = this.topic.partitionAt(progress.partition);
+    const backlog = new PartitionBacklog(this.parts, this, partition, progress);
     this.partitions.set(progress.partition, backlog);
     if (progress.partition === UNPLACED) this.#staged = backlog;
     this.onChanged(backlog);
