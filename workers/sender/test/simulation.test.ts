@@ -1,4 +1,5 @@
-import { beforeAll, describe, expect, it } from 'vitest';
+import { beforeAll, describe, expect, it, vi } from 'vitest';
+import { SpooledPayload } from '../src/batches/spool/spooled-payload';
 import { HARSH_INCIDENTS, PASSING_INCIDENTS } from './simulation/incidents';
 import { PRODUCE_ERRORS } from './simulation/produce-model';
 import { runScript } from './simulation/script';
@@ -112,22 +113,28 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
   it.each([
     ['all snapshots damaged or removed', 3049],
     ['part of a batch in doubt not recognised', 37],
-    ['renumbered batch in doubt at a restart of its broker', 224],
+    ['renumbered batch in doubt at a restart of its broker', 1853],
     ['gone partition restarted with records half moved', 541],
+    ['partition finished while the log was read for it', 1894],
+    ['placed records behind staged ones that expire', 18103],
+    ['topic released while a thread waits for room', 21],
+    ['burst of refusals on a small disk', 13351],
+    ['probe of a batch without records', 99],
   ])('nor does a seed with the rare situation: %s', (situation, seed) => {
     const met = new Map();
     expect(simulateSpool(seed, { tally: met })).toBeNull();
     expect([...met.keys()]).toContain(situation);
   });
 
-  it.each([
-    ['a divided batch whose piece has old timestamps', 13323],
-    ['a partition that finishes while the log is read for it', 12119],
-    ['placed records behind staged ones that expire', 18103],
-    ['a topic that is released while a thread waits for its share', 19757],
-    ['a burst of refusals on a small disk', 13351],
-  ])('nor does the seed with %s', (_, seed) => {
-    expect(simulateSpool(seed)).toBeNull();
+  it('nor does a divided batch whose piece is much older than the whole', ({ onTestFinished }) => {
+    const divide = vi.spyOn(SpooledPayload.prototype, 'divide');
+    onTestFinished(() => divide.mockRestore());
+    expect(simulateSpool(13323)).toBeNull();
+    const { contexts, results } = divide.mock;
+    const ageGapsMs = results.flatMap(({ value: pieces }, call) =>
+      pieces.map((piece) => contexts[call].maxTimestamp - piece.maxTimestamp),
+    );
+    expect(Math.max(...ageGapsMs)).toBeGreaterThan(24 * 3_600_000);
   });
 
   it('nor does a broker that doubts its own state while a later batch is probed', () => {

@@ -139,7 +139,12 @@ export const PASSING_INCIDENTS = {
   'idle topics released'(world) {
     const { topics } = world.sender.parts;
     if (world.hasExited) return;
-    for (const state of topics.all()) if (topics.tryRelease(state)) world.count('topic released');
+    const isAwaitingRoom = world.application.threads.some((thread) => thread.isAwaitingRoom);
+    for (const state of topics.all()) {
+      if (!topics.tryRelease(state)) continue;
+      world.count('topic released');
+      if (isAwaitingRoom) world.count('topic released while a thread waits for room');
+    }
   },
   'flush abandoned'({ application, clock, dice }) {
     if (application.isRunning)

@@ -89,6 +89,10 @@ export class SimulatedThread {
     return lacksRoom ? { quota: this.writer.quotaOf(deque), blocks: blocksNeededBy(record) } : {};
   }
 
+  get isAwaitingRoom() {
+    return !this.isDead && this.#waitingForRoom.length > 0;
+  }
+
   waitForRoom({ quota, blocks }, resume) {
     this.#waitingForRoom.push(resume);
     this.post({ kind: 'wait', quota, blocks });
