@@ -1,3 +1,4 @@
+import { SpoolLog } from '@millrace/spool';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { SpooledPayload } from '../src/batches/spool/spooled-payload';
 import { HARSH_INCIDENTS, PASSING_INCIDENTS } from './simulation/incidents';
@@ -115,7 +116,7 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     ['part of a batch in doubt not recognised', 37],
     ['renumbered batch in doubt at a restart of its broker', 1853],
     ['gone partition restarted with records half moved', 541],
-    ['partition finished while the log was read for it', 1894],
+    ['partition finished while the log was read for it', 494],
     ['placed records behind staged ones that expire', 18103],
     ['topic released while a thread waits for room', 21],
     ['burst of refusals on a small disk', 13351],
@@ -135,6 +136,24 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
       pieces.map((piece) => contexts[call].maxTimestamp - piece.maxTimestamp),
     );
     expect(Math.max(...ageGapsMs)).toBeGreaterThan(24 * 3_600_000);
+  });
+
+  it('moves only batches that an earlier commit names, so no power cut leaves them in both places', ({
+    onTestFinished,
+  }) => {
+    const { commit } = SpoolLog.prototype;
+    const areNamed = [];
+    const spy = vi.spyOn(SpoolLog.prototype, 'commit').mockImplementation(function (progress, writes) {
+      for (const { topic, replaces } of writes.map(({ head }) => head).filter((head) => head.replaces)) {
+        const { partitions } = this.state.snapshot().topics.find(({ name }) => name === topic);
+        const source = partitions.find(({ partition }) => partition === replaces.partition);
+        areNamed.push(source?.batches.some(({ fromOffset }) => fromOffset === replaces.fromOffset));
+      }
+      return commit.call(this, progress, writes);
+    });
+    onTestFinished(() => spy.mockRestore());
+    expect(simulateSpool(8469)).toBeNull();
+    expect(new Set(areNamed)).toEqual(new Set([true]));
   });
 
   it('nor does a broker that doubts its own state while a later batch is probed', () => {

@@ -181,6 +181,15 @@ export class PartitionBacklog {
     return isRecorded;
   }
 
+  /** Whether the disk knows of this refused batch. If not, it has that written. */
+  mayMove({ form, recordCount }: SpooledPayload): boolean {
+    const isOwn = (each: FormedBatch): boolean =>
+      each.fromOffset === form.fromOffset && each.recordCount === recordCount;
+    const isRecorded = this.#written?.batches.some(isOwn) ?? false;
+    if (!isRecorded) this.owner.onProgress(this, true);
+    return isRecorded;
+  }
+
   /** Brings `progress` up to date, to be written. */
   takeProgress(): PartitionProgress {
     const { partition, endOffset, nextOffset } = this;
