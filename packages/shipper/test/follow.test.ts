@@ -2,18 +2,21 @@ import {
   appendFileSync,
   closeSync,
   copyFileSync,
+  mkdirSync,
   openSync,
   readFileSync,
   renameSync,
   rmSync,
+  symlinkSync,
   truncateSync,
   writeSync,
 } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { startBroker } from 'millrace/testing';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { scratch } from '../../cli/test/support';
+import { Tracker } from '../src/inputs/files/tracker';
 import { asText, follow, logsBroker, numbered, startShipper } from './support';
 
 it('picks up new and very short files, and waits for the end of a line', async () => {
@@ -208,4 +211,25 @@ describe('a record that the broker refuses', () => {
     startShipper(args);
     await eventually(() => expect(values()).toEqual(['a', 'b']));
   });
+});
+
+it('sees a link in a polled folder lead to another file, though that folder is unchanged', async () => {
+  const { write, path } = scratch();
+  for (const folder of ['logs', 'v1', 'v2']) mkdirSync(path(folder));
+  write('v1/app.log', 'old\n');
+  write('v2/app.log', 'newer\n');
+  symlinkSync('v1', path('current'));
+  symlinkSync('../current/app.log', path('logs/app.log'));
+  const busy = write('logs/busy.log', '');
+  const trickle = setInterval(() => appendFileSync(busy, 'tick\n'), 10);
+  const pollOpen = vi.spyOn(Tracker.prototype, 'pollOpen');
+  onTestFinished(() => {
+    clearInterval(trickle);
+    pollOpen.mockRestore();
+  });
+  const { values } = follow(path('logs/*.log'));
+  await eventually(() => expect(pollOpen).toHaveBeenCalled());
+  symlinkSync('v2', path('next'));
+  renameSync(path('next'), path('current'));
+  await eventually(() => expect(values().filter((value) => value !== 'tick')).toEqual(['old', 'newer']));
 });

@@ -29,7 +29,7 @@ interface Folder {
 interface Polled {
   /** The folder's own time of change, and that of each file in it. */
   changeMs: number;
-  files: { path: string; changeMs: number }[];
+  files: { path: string; changeMs: number; isLink: boolean }[];
   writtenAtMs: number;
 }
 
@@ -91,7 +91,9 @@ export class Watcher {
     folder.isLarge = !names || names.length > MAX_POLLED_ENTRIES;
     if (!names || folder.isLarge) return;
     // Notifications that are on their way end with the watch, so the first poll reports every file.
-    const files = names.map((name) => ({ path: join(path, name), changeMs: Number.NaN }));
+    const files = names
+      .map((name) => join(path, name))
+      .map((path) => ({ path, changeMs: Number.NaN, isLink: !!entryAt(path)?.isSymbolicLink() }));
     this.polled.set(path, { changeMs, files, writtenAtMs: nowMs });
     folder.watcher.close();
     folder.watcher = undefined;
@@ -107,10 +109,11 @@ export class Watcher {
     }
   }
 
-  /** Returns whether it has changed. Its folder has not, so its name leads to the same file as before. */
+  /** Returns whether it has changed. Its folder has not, so a name that is no link leads to the same file as before. */
   private pollFile(file: Polled['files'][number]): boolean {
     const isFirst = Number.isNaN(file.changeMs);
-    const hasChanged = isFirst || this.linksTo.has(file.path) ? undefined : this.listener.pollOpen(file.path);
+    const isByName = isFirst || file.isLink || this.linksTo.has(file.path);
+    const hasChanged = isByName ? undefined : this.listener.pollOpen(file.path);
     if (hasChanged !== undefined) return hasChanged;
     const changeMs = changeMsOf(file.path);
     if (changeMs === file.changeMs) return false;
