@@ -1,4 +1,14 @@
-import { Extent, freeChain, moveChain, NONE, Owner, QuotaId, stagingQuotaOf } from '@millrace/shared-memory';
+import {
+  BLOCK_BYTES,
+  Control,
+  Extent,
+  freeChain,
+  moveChain,
+  NONE,
+  Owner,
+  QuotaId,
+  stagingQuotaOf,
+} from '@millrace/shared-memory';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { append, checkPool, Rig } from './rig';
@@ -107,4 +117,12 @@ it('a batch starts with as much memory as the last one had, and no more', () => 
     return blocks;
   };
   expect([60, 60, 1, 1].map(extentsOfBatch)).toEqual([[1, 3, 1, 5, 10, 20], [31], [31], [1]]);
+});
+
+it.each([100, 450, 900])('a batch of at most %i bytes takes no blocks that it cannot fill', (batchBytes) => {
+  const rig = new Rig({ blocks: 1024, batchBytes });
+  for (let count = 0; count < 40; count++) append(rig.writer(1), rig.deque, { value: 'x'.repeat(200) });
+  const usedBlocks = 1024 - rig.words[Control.freeBlocks];
+  rig.detacher.detach(rig.deque, true);
+  expect(usedBlocks).toBeLessThanOrEqual(rig.batches.length * Math.ceil(batchBytes / BLOCK_BYTES));
 });

@@ -15,7 +15,7 @@ export const MAX_RUN = 64;
 const HEADROOM = 1.25;
 /**
  * Smaller batches start with no spare blocks: over thousands of partitions, those would fill the buffer.
- * One that outgrows its first block goes to this size at once.
+ * One that outgrows its first block goes to this size at once, if `batchBytes` allows.
  */
 const SPARE_FROM_BYTES = 4 * BLOCK_BYTES;
 
@@ -105,8 +105,10 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
     const tail = words[deque + Deque.openTag] === 0 ? NONE : words[deque + Deque.tail];
     const soFar = tail === NONE ? 0 : words[tail + Batch.bytes];
     const lastBytes = words[deque + Deque.lastBytes];
-    if (Math.max(soFar, lastBytes) < SPARE_FROM_BYTES)
-      return soFar === 0 ? 0 : Math.floor((SPARE_FROM_BYTES - soFar) / BLOCK_BYTES);
+    if (Math.max(soFar, lastBytes) < SPARE_FROM_BYTES) {
+      const room = Math.min(SPARE_FROM_BYTES, batchBytes) - soFar;
+      return soFar === 0 || room < 0 ? 0 : Math.floor(room / BLOCK_BYTES);
+    }
     const growth = Math.max(soFar, Math.ceil(HEADROOM * lastBytes) - soFar);
     const bytes = Math.min(growth, batchBytes - soFar + recordBytes, MAX_EXTENT_BLOCKS * BLOCK_BYTES);
     return blocksFor(bytes - (bytes % recordBytes));
