@@ -126,6 +126,16 @@ describe("the agent's rejects file", () => {
     expect(values().map((value) => value.slice(-6))).toEqual(lines.map((line) => line.slice(-6)));
   });
 
+  it('gives back a line that has a Unicode line separator', async () => {
+    const { write, values, file, path } = await withAgent([{ paths: 'a.log' }]);
+    const line = 'a\u2028b\u2029c';
+    const entry = { topic: 'logs', file: path('a.log'), offset: 0, line: 1, text: `${line}\n` };
+    write('checkpoint.rejects', asText([JSON.stringify(entry)]));
+    write('a.log', '');
+    expect(await runCli(['agent', file, '--ship-rejects'])).toMatchObject({ code: 0 });
+    expect(values()).toEqual([line]);
+  });
+
   it('is not written with on-error: skip', async () => {
     const { write, append, start, values, checkpoint } = await withAgent([
       { paths: 'a.log', transform: 't.mjs', 'on-error': 'skip' },

@@ -135,7 +135,10 @@ export class RejectsShipper {
     const strays: string[] = [];
     const covers = plan.inputs.map((_, index) => coverageOf(plan.inputs, index, run));
     let [lines, bytes] = [0, 0];
-    for await (const json of createInterface({ input: createReadStream(path), crlfDelay: Infinity })) {
+    // In UTF-8, `readline` of Node.js 24 would also end a line at U+2028 or U+2029, which JSON does not escape.
+    const stream = createReadStream(path, 'latin1');
+    for await (const stored of createInterface({ input: stream, crlfDelay: Infinity })) {
+      const json = Buffer.from(stored, 'latin1').toString();
       if (lines > done && (bytes >= STEP_BYTES || run.stopped.aborted)) {
         await this.keepStrays(strays.splice(0), rejectsPath);
         yield lines;
