@@ -136,6 +136,26 @@ describe("the agent's rejects file", () => {
     expect(values()).toEqual([line]);
   });
 
+  it('is not left in the middle of an overlong line when its shipping is interrupted', async () => {
+    const input = { paths: 'a.log', transform: 't.mjs', rejects: 'bad' };
+    const top = { property: { 'message.max.bytes': 5000 } };
+    const { write, values, file, path } = await withAgent([input], top);
+    const overlong = 'y'.repeat(1024 * 1024 + 100);
+    write('bad', asText(['stop', overlong, 'last']));
+    write('a.log', '');
+    write(
+      't.mjs',
+      `export default async (line) => {
+        if (line === 'stop') await new Promise((resolve) => (process.kill(process.pid), setTimeout(resolve, 200)));
+        return line;
+      };`,
+    );
+    await startCli(['agent', file, '--ship-rejects']).exited;
+    await runCli(['agent', file, '--ship-rejects']);
+    expect(values()).toEqual(['stop', 'last']);
+    expect(statSync(path('bad')).size).toBe(overlong.length + 1);
+  });
+
   it('is not written with on-error: skip', async () => {
     const { write, append, start, values, checkpoint } = await withAgent([
       { paths: 'a.log', transform: 't.mjs', 'on-error': 'skip' },

@@ -8,6 +8,7 @@ import { journalPathOf } from '../checkpoint/journal-positions';
 import { NO_PROGRESS } from '../checkpoint/progress';
 import { checkpointFiles, shippingFiles } from '../checkpoint/read';
 import { coverageOf } from '../fields/overlap';
+import { LF, maxHeldBytes } from '../format/lines';
 import type { Feeder } from '../inputs/feeder';
 import { statOf, versionOf } from '../inputs/files/folder';
 import type { Reading } from '../inputs/reading';
@@ -181,7 +182,10 @@ export class RejectsShipper {
   private async *shipLines(path: string, done: number, input: number): AsyncGenerator<number> {
     const file = this.plan.inputs[input].rejects as string;
     const reading = this.open(input, { file, offset: done, line: 1 }, chunksOf(path, done));
-    while (await this.feed(input, reading)) yield reading.cutOffset;
+    const maxHeld = maxHeldBytes(this.plan.inputs[input].recipe.maxLineBytes);
+    // An overlong record goes back to the rejects file in pieces, so a stop inside it would leave a part there.
+    while (await this.feed(input, reading))
+      if (!reading.isInsideLine && reading.heldBytes <= maxHeld) yield reading.cutOffset;
     yield reading.readOffset;
   }
 
@@ -211,6 +215,11 @@ async function* once(bytes: Buffer): Blocks {
   if (bytes.length > 0) yield bytes;
 }
 
+/** Each block is divided after its last line feed, so that there is a place to stop. */
 async function* chunksOf(path: string, start: number): Blocks {
-  yield* createReadStream(path, { start, highWaterMark: STEP_BYTES });
+  for await (const block of createReadStream(path, { start, highWaterMark: STEP_BYTES })) {
+    const cut = block.lastIndexOf(LF) + 1;
+    if (cut > 0) yield block.subarray(0, cut);
+    if (cut < block.length) yield block.subarray(cut);
+  }
 }
