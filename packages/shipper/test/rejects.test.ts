@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { runCli, startCli } from '../../cli/test/support';
 import { parseCheckpoint } from '../src/checkpoint/format';
+import { shippingFiles } from '../src/checkpoint/read';
 import { rangeAfter } from '../src/commit/time-limits';
 import { asText, logsBroker, numbered, shipNow, withAgent, withCheckpoint } from './support';
 
@@ -154,6 +155,26 @@ describe("the agent's rejects file", () => {
     await runCli(['agent', file, '--ship-rejects']);
     expect(values()).toEqual(['stop', 'last']);
     expect(statSync(path('bad')).size).toBe(overlong.length + 1);
+  });
+
+  it('gives back an entry that the agent was still writing as the file was moved', async () => {
+    const { write, values, file, path } = await withAgent([{ paths: 'a.log', transform: 't.mjs' }]);
+    const [first, second] = ['one', 'two'].map((line, at) =>
+      JSON.stringify({ topic: 'logs', file: path('a.log'), offset: 4 * at, line: at + 1, text: `${line}\n` }),
+    );
+    const { moved } = shippingFiles(path('checkpoint.rejects'));
+    write('checkpoint.rejects', `${first}\n${second.slice(0, 20)}`);
+    write('a.log', '');
+    write(
+      't.mjs',
+      `import { appendFileSync } from 'node:fs';
+      export default (line) => {
+        if (line === 'one') appendFileSync(${JSON.stringify(moved)}, ${JSON.stringify(`${second.slice(20)}\n`)});
+        return line;
+      };`,
+    );
+    await runCli(['agent', file, '--ship-rejects']);
+    expect(values()).toEqual(['one', 'two']);
   });
 
   it('is not written with on-error: skip', async () => {

@@ -135,7 +135,7 @@ export class RejectsShipper {
     const parts = new Map<string, Uint8Array[]>();
     const strays: string[] = [];
     const covers = plan.inputs.map((_, index) => coverageOf(plan.inputs, index, run));
-    let [lines, bytes] = [0, 0];
+    let [lines, bytes, lastUnparsed] = [0, 0, -1];
     // In UTF-8, `readline` of Node.js 24 would also end a line at U+2028 or U+2029, which JSON does not escape.
     const stream = createReadStream(path, 'latin1');
     for await (const stored of createInterface({ input: stream, crlfDelay: Infinity })) {
@@ -150,6 +150,7 @@ export class RejectsShipper {
       if (json.trim() === '') continue;
       if (!isDone) bytes += json.length;
       const entry = parseEntry(json.trim());
+      if (!entry) lastUnparsed = lines;
       const input = entry ? inputOf(entry, plan.inputs, covers) : -1;
       if (!entry || input < 0) {
         if (!isDone) strays.push(`${json}\n`);
@@ -165,7 +166,8 @@ export class RejectsShipper {
       while (await this.feed(input, reading));
     }
     await this.keepStrays(strays, rejectsPath);
-    yield lines;
+    // The agent may still be writing the last line, which must then be read again.
+    yield lastUnparsed === lines ? lines - 1 : lines;
   }
 
   private async keepStrays(strays: string[], rejectsPath: string): Promise<void> {
