@@ -15,6 +15,7 @@ type Need = 'starved' | 'flowing' | 'served' | 'paused';
 
 class Reader {
   need: Need = 'paused';
+  isWell = true;
   /** Whether a batch that it has formed lacks its records, so that part of them is of no use. */
   isRefilling = false;
   /** What its formed batches hold, and that with its loaded records. */
@@ -54,6 +55,7 @@ export class Loader {
     this.#readers.set(backlog, reader);
     this.#measure(reader);
     reader.need = nowMs < backlog.mayReadAtMs ? 'paused' : needOf(backlog, takesRefused);
+    reader.isWell = backlog.partition.health === 'well';
     this.#dropIfIdle(reader);
     if (reader.need === 'served' || reader.isRefilling)
       this.recheckAtMs = Math.min(this.recheckAtMs, nowMs + RECHECK_MS);
@@ -140,9 +142,10 @@ export class Loader {
 
   #least(isWanted: (reader: Reader) => boolean, measure: (reader: Reader) => number): Reader | undefined {
     let least: Reader | undefined;
+    let leastMeasure = Infinity;
     for (const reader of this.#readers.values())
-      if (isWanted(reader) && (!least || measure(reader) < measure(least)) && hasUnread(reader.backlog))
-        least = reader;
+      if (isWanted(reader) && (!least || measure(reader) < leastMeasure) && hasUnread(reader.backlog))
+        [least, leastMeasure] = [reader, measure(reader)];
     return least;
   }
 
@@ -165,8 +168,7 @@ const hasUnread = ({ readOffset, readLimit }: PartitionBacklog): boolean => read
 const byTurn = ({ lastRead }: Reader): number => lastRead;
 
 /** A stalled partition's batch will probably be refused, so it waits for its turn. */
-const byPlace = ({ backlog: { partition, readOffset } }: Reader): number =>
-  partition.health === 'well' ? readOffset : Infinity;
+const byPlace = ({ isWell, backlog }: Reader): number => (isWell ? backlog.readOffset : Infinity);
 
 const isUrgent = ({ need, backlog }: Reader): boolean => need === 'starved' && hasUnread(backlog);
 
