@@ -405,6 +405,21 @@ it('spells every value as JSON.stringify does', async () => {
   isSame({ 'é"\\\n\u2028😀`': null, 2: 1, 1: 2 });
 });
 
+it('escapes strings of every length, wherever their memory ends', async () => {
+  const serialize = await serializer('jsonSchema', { type: 'string' });
+  const units = Array.from({ length: 0x100 }, (_, code) => String.fromCharCode(code));
+  units.push('日', '😀', '\ud83d', '\ude00', '\ufffd');
+  const texts = units.flatMap((unit) =>
+    [1, 39, 40, 41, 42, 43, 44, 4096, 4097].flatMap((length) => [
+      unit.repeat(length),
+      unit.padStart(length, 'x'),
+      unit.padEnd(length, 'é'),
+    ]),
+  );
+  const records = texts.map((text) => serialize(text));
+  expect(texts.filter((text, index) => textOf(records[index]) !== JSON.stringify(text))).toEqual([]);
+});
+
 it('calls each toJSON once, though the record outgrows its memory or the call serializes another', async () => {
   const serialize = await serializer('jsonSchema', { items: { type: 'string' } });
   let calls = 0;

@@ -10,20 +10,44 @@ enum Ascii {
   backslash = 0x5c,
 }
 
-/** Up to here, a loop is quicker than a search for escapes and a call into Node. */
-const LONGEST_SHORT_STRING = 64;
-/** Only half of a surrogate pair needs an escape, but `JSON.stringify` finds that out. */
-const MAY_NEED_ESCAPE = /[^ !#-[\]-\ud7ff\ue000-\uffff]/;
+/** Up to here, a loop is quicker than a call into Node. */
+const LONGEST_SHORT_STRING = 40;
+/** Beyond this, the cost of calling `JSON.stringify` no longer counts. */
+const LONGEST_STAGED_STRING = 4096;
+/** `\u0000` has this many. */
+const MOST_BYTES_PER_CHAR = 6;
+
+/** Holds a string's UTF-8 until it is escaped, and a word more. None of the user's code runs meanwhile. */
+const staged = Buffer.alloc(3 * LONGEST_STAGED_STRING + 4);
+const stagedView = new DataView(staged.buffer, staged.byteOffset, staged.length);
+
+/** How JSON spells each byte of UTF-8. A spelling is padded to a double, so that one store writes it. */
+const SPELLINGS = new Float64Array(256);
+const SPELLING_LENGTHS = new Uint8Array(256).map((_, byte) => {
+  const bytes = Buffer.alloc(8);
+  const length = bytes.write(JSON.stringify(String.fromCharCode(byte)).slice(1, -1), 'latin1');
+  SPELLINGS[byte] = bytes.readDoubleLE();
+  return length;
+});
+
+/** Needs room for eight bytes. */
+function writeSpelling(byte: number, view: DataView, at: number): number {
+  view.setFloat64(at, SPELLINGS[byte], true);
+  return at + SPELLING_LENGTHS[byte];
+}
 
 function isEscaped(code: number): boolean {
   return code < Ascii.space || code === Ascii.quote || code === Ascii.backslash;
 }
 
-/** As `isEscaped`, for four ASCII characters in one word. Only such a character makes a subtraction borrow. */
-function hasEscaped(word: number): boolean {
+/**
+ * As `isEscaped`, for four bytes of UTF-8 in one word. Sets the top bit of the first such byte and no bit before it,
+ * because only such a byte makes a subtraction borrow.
+ */
+function escapedIn(word: number): number {
   const borrows =
     (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
-  return (borrows & 0x80808080) !== 0;
+  return borrows & ~word & 0x80808080;
 }
 
 /** Copies plain ASCII, four characters at a time. It is kept small so that V8 inlines it. */
@@ -37,7 +61,7 @@ export function writeString(text: string, slab: Slab, at: number): number {
     const even = text.charCodeAt(index) | (text.charCodeAt(index + 2) << 16);
     const odd = text.charCodeAt(index + 1) | (text.charCodeAt(index + 3) << 16);
     const word = even | (odd << 8);
-    if (((even | odd) & ~0x007f007f) !== 0 || hasEscaped(word)) break;
+    if (((even | odd) & ~0x007f007f) !== 0 || escapedIn(word) !== 0) break;
     view.setInt32(at + 1 + index, word, true);
   }
   for (; index < length; index++) {
@@ -52,25 +76,59 @@ export function writeString(text: string, slab: Slab, at: number): number {
 
 /** Goes on from `index` in a string that is plain ASCII before it. `start` is the place of its opening quote. */
 function finishString(text: string, index: number, slab: Slab, start: number): number {
-  const bytes = slab.upTo(start + 3 * text.length + 2);
+  const view = slab.viewUpTo(start + MOST_BYTES_PER_CHAR * text.length + 8);
+  const { bytes } = slab;
   let at = start + 1 + index;
   for (; index < text.length; index++) {
     const code = text.charCodeAt(index);
-    const isSurrogate = code >= 0xd800 && code < 0xe000;
-    if (isSurrogate || isEscaped(code)) return writeUtf8(JSON.stringify(text), slab, start);
+    if (code < 0x80) {
+      at = writeSpelling(code, view, at);
+      continue;
+    }
+    if (code >= 0xd800 && code < 0xe000) return writeLongString(text, slab, start);
     if (code >= 0x800) {
       bytes[at++] = 0xe0 | (code >> 12);
       bytes[at++] = 0x80 | ((code >> 6) & 0x3f);
-    } else if (code >= 0x80) bytes[at++] = 0xc0 | (code >> 6);
-    bytes[at++] = code < 0x80 ? code : 0x80 | (code & 0x3f);
+    } else bytes[at++] = 0xc0 | (code >> 6);
+    bytes[at++] = 0x80 | (code & 0x3f);
   }
   bytes[start] = bytes[at] = Ascii.quote;
   return at + 1;
 }
 
+/** Has Node encode the string, and escapes the bytes. Half of a surrogate pair has no UTF-8, so it cannot go that way. */
 function writeLongString(text: string, slab: Slab, at: number): number {
-  if (MAY_NEED_ESCAPE.test(text)) return writeUtf8(JSON.stringify(text), slab, at);
-  return writeByte(Ascii.quote, slab, writeUtf8(text, slab, writeByte(Ascii.quote, slab, at)));
+  if (text.length <= LONGEST_STAGED_STRING) {
+    const length = staged.write(text);
+    if (length === text.length || text.isWellFormed()) return writeStaged(length, slab, at);
+  }
+  return writeUtf8(JSON.stringify(text), slab, at);
+}
+
+/**
+ * Copies a word at a time, up to a quote that it puts after the staged bytes. It asks for room at each escape,
+ * because room for the worst case would make every slab grow before it is full. Each `| 0` saves a check for overflow.
+ */
+function writeStaged(length: number, slab: Slab, start: number): number {
+  const source = stagedView;
+  source.setUint8(length, Ascii.quote);
+  let at = writeByte(Ascii.quote, slab, start);
+  for (let from = 0; ; from++) {
+    const view = slab.viewUpTo(at + length - from + 8);
+    let word: number;
+    let escaped: number;
+    for (; ; from = (from + 4) | 0, at = (at + 4) | 0) {
+      word = source.getInt32(from, true);
+      view.setInt32(at, word, true);
+      escaped = escapedIn(word);
+      if (escaped !== 0) break;
+    }
+    const plainBits = 24 - Math.clz32(escaped & -escaped);
+    from = (from + (plainBits >> 3)) | 0;
+    at = (at + (plainBits >> 3)) | 0;
+    if (from === length) return at + 1;
+    at = writeSpelling((word >> plainBits) & 0xff, view, at) | 0;
+  }
 }
 
 /** Writes a finite number, a boolean or null, all of which JSON spells as JavaScript does. */
