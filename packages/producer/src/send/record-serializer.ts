@@ -33,6 +33,10 @@ const missingPartitioner: PartitionFunction = () => {
   );
 };
 
+/** A serializer of `millrace/schema-registry` has this method, and reuses the memory of the bytes that it is given. */
+const TAKE_BACK = Symbol.for('millrace.takeBack');
+type TakingBack = { [TAKE_BACK]?: (bytes: Field) => void };
+
 export type RecordSerializer = ReturnType<typeof createRecordSerializer>;
 
 /**
@@ -62,6 +66,10 @@ export function createRecordSerializer(
   const hearsOutcomes = interceptors.some((interceptor) => interceptor.onOutcome);
   /** Whether the user's code runs for each record, and so may overwrite a buffer that it gave for the last. */
   const runsUserCode = hasInterceptors || (keySerializer ?? valueSerializer ?? partitioner) !== null;
+  /** Of the user's code, only a partitioner sees a serialized value, and it may keep one. */
+  const takeBack = (partitioner === null && (valueSerializer as TakingBack | null)?.[TAKE_BACK]) || null;
+  let lastRecord: PendingSend | null = null;
+  let lastValue: Field = null;
 
   /** Checks, serializes and encodes a message. */
   function read(record: PendingSend, given: AnyMessage): void {
@@ -71,6 +79,9 @@ export function createRecordSerializer(
     const { headers } = record;
     const fields =
       givenHeaders === undefined || givenHeaders === null ? 0 : readHeaders(givenHeaders, headers);
+    // Once a value is encoded, only its record's `long` can refer to it. That may be so during a send within a send.
+    if (takeBack !== null && lastRecord !== null && lastRecord.long !== lastValue)
+      takeBack.call(valueSerializer, lastValue);
     const key = givenKey === undefined ? null : keyOf(givenKey);
     const value = fieldOf('value', givenValue, valueSerializer);
 
@@ -86,6 +97,10 @@ export function createRecordSerializer(
     record.tag = tag;
 
     encode(record, key, value, headers, fields);
+    if (takeBack !== null) {
+      lastRecord = record;
+      lastValue = value;
+    }
     if (record.bodyBytes > surelyFitsBytes) checkSize(record);
   }
 

@@ -9,17 +9,25 @@ const SLAB_BYTES = 64 * 1024;
 const RECORDS_IN_SLAB = 4;
 /** A record is expected to be at most this much larger than the last. One that outgrows its slab is moved. */
 const SPARE_BYTES = 1024;
+/** A larger slab is left to fill up, so that one huge record does not hold its memory for good. */
+const LARGEST_REUSED_SLAB = 4 * 1024 * 1024;
+
+/** The method by which the producer returns a value that it has copied: see its `record-serializer.ts`. */
+const TAKE_BACK = Symbol.for('millrace.takeBack');
 
 /**
  * Returns a function that gives header and body as one Buffer. Results are consecutive parts of a slab, so
- * that a record costs no allocation of memory and no copy. No part is written twice, so a caller may keep one.
+ * that a record costs no allocation of memory and no copy. A part is written again only once its caller has given
+ * it back, so a caller may keep one.
  */
 export function framed(id: number, writeBody: Write): (data: unknown) => Buffer {
   /** Undefined while a record is written, because a getter or a `toJSON` may call this serializer again. */
   let idle: Slab | undefined;
+  /** The result that ends where `idle` starts, if it has not been taken back. */
+  let last: Buffer | undefined;
   let lastBytes = 0;
 
-  return (data) => {
+  function serialize(data: unknown): Buffer {
     const slab =
       idle !== undefined && idle.start + lastBytes + SPARE_BYTES <= idle.size
         ? idle
@@ -34,8 +42,19 @@ export function framed(id: number, writeBody: Write): (data: unknown) => Buffer 
       throw toError(thrown, id);
     } finally {
       idle = slab;
+      last = undefined;
     }
     lastBytes = slab.start - start;
-    return Buffer.from(slab.memory, start, lastBytes);
-  };
+    last = Buffer.from(slab.memory, start, lastBytes);
+    return last;
+  }
+
+  /** The next record then goes into memory that is in the cache. A proxy, as `this`, may have kept the bytes. */
+  function takeBack(this: unknown, bytes: Buffer): void {
+    if (this !== serialize || bytes !== last || idle === undefined || idle.size > LARGEST_REUSED_SLAB) return;
+    idle.start -= lastBytes;
+    last = undefined;
+  }
+
+  return Object.defineProperty(serialize, TAKE_BACK, { value: takeBack });
 }
