@@ -24,6 +24,18 @@ const AVRO = {
   ],
 };
 
+it('writes a character beyond ASCII at any place in a short string', async () => {
+  const serialize = await serializer('avro', 'string');
+  const type = avsc.Type.forSchema('string');
+  const texts = [...'\x7f\x80\u0100\u8000😀'].flatMap((character) =>
+    Array.from({ length: 35 * 5 }, (_, n) => 'x'.repeat(n / 5) + character + 'y'.repeat(n % 5)),
+  );
+  expectHex(
+    serialize,
+    texts.map((text) => [text, type.toBuffer(text).toString('hex')]),
+  );
+});
+
 it('never changes bytes that it has returned, whatever their size', async () => {
   const [avro, json] = [await serializer('avro', AVRO), await serializer('jsonSchema', {})];
   const type = avsc.Type.forSchema(AVRO);

@@ -79,22 +79,32 @@ export function writeDouble(value: unknown, slab: Slab, at: number): number {
   return at + 8;
 }
 
+/** The four characters from `index` on, with the first in the lowest byte, or -1 unless all are ASCII. */
+export function asciiWord(text: string, index: number): number {
+  const even = text.charCodeAt(index) | (text.charCodeAt(index + 2) << 16);
+  const odd = text.charCodeAt(index + 1) | (text.charCodeAt(index + 3) << 16);
+  return ((even | odd) & ~0x007f007f) === 0 ? even | (odd << 8) : -1;
+}
+
 /** Writes a varint of the length in bytes times `lengthFactor`, and then the text. */
 export function writeText(value: unknown, slab: Slab, at: number, lengthFactor: number): number {
   if (typeof value !== 'string') refuse('a string', value);
   const { length } = value;
-  if (length <= LONGEST_SHORT_TEXT) {
-    const bytes = slab.upTo(at + 1 + length);
-    let allBits = 0;
-    for (let index = 0; index < length; index++) {
-      const code = value.charCodeAt(index);
-      allBits |= code;
-      bytes[at + 1 + index] = code;
-    }
-    bytes[at] = length * lengthFactor;
-    if (allBits < 0x80) return at + 1 + length;
+  if (length > LONGEST_SHORT_TEXT) return writeLongText(value, slab, at, lengthFactor);
+  const view = slab.viewUpTo(at + 1 + length);
+  let index = 0;
+  for (; index + 4 <= length; index += 4) {
+    const word = asciiWord(value, index);
+    if (word < 0) break;
+    view.setInt32(at + 1 + index, word, true);
   }
-  return writeLongText(value, slab, at, lengthFactor);
+  for (; index < length; index++) {
+    const code = value.charCodeAt(index);
+    if (code >= 0x80) return writeLongText(value, slab, at, lengthFactor);
+    view.setUint8(at + 1 + index, code);
+  }
+  view.setUint8(at, length * lengthFactor);
+  return at + 1 + length;
 }
 
 /** Leaves room for the length of ASCII text, which spares counting the bytes first. */

@@ -1,5 +1,5 @@
 // Writes JSON's scalars as UTF-8, in the spelling of `JSON.stringify`.
-import { writeByte, writeUtf8 } from '../scalars';
+import { asciiWord, writeByte, writeUtf8 } from '../scalars';
 import type { Slab } from '../slab';
 
 enum Ascii {
@@ -58,10 +58,8 @@ export function writeString(text: string, slab: Slab, at: number): number {
   const view = slab.viewUpTo(end);
   let index = 0;
   for (; index + 4 <= length; index += 4) {
-    const even = text.charCodeAt(index) | (text.charCodeAt(index + 2) << 16);
-    const odd = text.charCodeAt(index + 1) | (text.charCodeAt(index + 3) << 16);
-    const word = even | (odd << 8);
-    if (((even | odd) & ~0x007f007f) !== 0 || escapedIn(word) !== 0) break;
+    const word = asciiWord(text, index);
+    if (word < 0 || escapedIn(word) !== 0) break;
     view.setInt32(at + 1 + index, word, true);
   }
   for (; index < length; index++) {
