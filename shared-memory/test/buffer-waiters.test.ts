@@ -46,16 +46,6 @@ it('a large record at the head collects blocks, and neither the next waiter nor 
   expect([take(2, A, 1), take(1, A, 20)]).not.toContain(NONE);
 });
 
-it('a request that was on its way while partitions moved between quotas is sent back once', () => {
-  const { room, woken } = crowded();
-  room.dismissAll();
-  room.join(1, A, 1);
-  expect([woken, room.isWaiting(1)]).toEqual([[1], false]);
-  room.join(1, A, 1);
-  room.serve(0);
-  expect([woken, room.isWaiting(1)]).toEqual([[1], true]);
-});
-
 it('a waiter whose broker is over its quota is passed over', () => {
   const { room, woken, take } = crowded();
   room.join(1, A, 1);
@@ -144,9 +134,7 @@ it('serves each quota in order while brokers keep up, honours its grants, and en
       let waiting = [];
       let nowMs = 0;
       let dismissing = false;
-      let joining = false;
       const room = new BufferWaiters(rig.words, (slot, quota) => {
-        if (joining) return;
         const claim = waiting.find((each) => each.quota === quota);
         expect(claim.slot).toBe(slot);
         waiting = waiting.filter((each) => each !== claim);
@@ -168,9 +156,7 @@ it('serves each quota in order while brokers keep up, honours its grants, and en
         const { action, slot } = claim;
         if (action === 'ask' && !room.isWaiting(slot) && !granted.has(slot) && !take(claim)) {
           waiting.push(claim);
-          joining = true;
-          while (!room.isWaiting(slot)) room.join(slot, claim.quota, claim.blocks);
-          joining = false;
+          room.join(slot, claim.quota, claim.blocks);
         } else if (action === 'use' && granted.has(slot)) {
           expect(take(granted.get(slot))).toBe(true);
           granted.delete(slot);

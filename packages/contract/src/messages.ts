@@ -42,7 +42,7 @@ export type Request =
 export type ThreadMessage =
   | (Request & { id: number })
   | { kind: 'withdraw'; id: number }
-  | { kind: 'wait'; quota: number; blocks: number }
+  | { kind: 'wait'; deque: number; quota: number; blocks: number }
   | { kind: 'stopWaiting' }
   | { kind: 'reportRead' }
   | { kind: 'secret'; option: SecretOption; id: number; secret?: Secret; error?: string }

@@ -33,9 +33,6 @@ export class BufferWaiters {
   readonly #countsBySlot = new Map<number, number>();
   readonly #acknowledgedAtMs = new Float64Array(QUOTA_COUNT).fill(-Infinity);
   #queuedQuotas = new Set<number>();
-  /** The threads, each with a quota, that have been told to look again since partitions last moved between quotas. */
-  readonly #toldOfMove = new Set<number>();
-  #hasMoved = false;
 
   constructor(
     private readonly words: Int32Array,
@@ -56,8 +53,6 @@ export class BufferWaiters {
     this.#revoke(word);
     if (!this.#waiters.has(word)) this.#countsBySlot.set(slot, (this.#countsBySlot.get(slot) ?? 0) + 1);
     this.#waiters.set(word, { slot, quota, blocks, hasHeldQuota: false });
-    // The request may have been on its way during the move, and so may name a quota that its partition has left.
-    if (this.#hasMoved && !this.#toldOfMove.has(word)) this.#tellOfMove([this.#waiters.get(word) as Waiter]);
   }
 
   /** Grants stay: a thread whose `ready()` has just resolved is about to use one. */
@@ -72,9 +67,7 @@ export class BufferWaiters {
 
   /** For when partitions have moved between quotas: each waiter looks again at where it should queue. */
   dismissAll(): void {
-    this.#hasMoved = true;
-    this.#toldOfMove.clear();
-    this.#tellOfMove([...this.#waiters.values()]);
+    if (this.#waiters.size > 0) this.#dismiss([...this.#waiters.values()]);
   }
 
   /** A broker has acknowledged a batch of this quota, so the quota's other blocks will probably follow. */
@@ -150,11 +143,6 @@ export class BufferWaiters {
       Atomics.store(this.words, quotaAt(quota) + Quota.queued, queuedQuotas.has(quota) ? 1 : 0);
     }
     this.#queuedQuotas = queuedQuotas;
-  }
-
-  #tellOfMove(waiters: Waiter[]): void {
-    for (const { slot, quota } of waiters) this.#toldOfMove.add(grantWord(slot, quota));
-    this.#dismiss(waiters);
   }
 
   #dismiss(waiters: Waiter[]): void {

@@ -1,5 +1,6 @@
-import { MAX_PARTITIONS, SenderDeques, usedBytes } from '@millrace/shared-memory';
+import { MAX_PARTITIONS, QuotaId, SenderDeques, usedBytes } from '@millrace/shared-memory';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { BufferWaiters } from '../../../shared-memory/src/memory/buffer-waiters';
 import { RELEASES } from './simulation/releases';
 import { runScript } from './simulation/script';
 
@@ -108,3 +109,16 @@ describe('an idle topic', () => {
     ),
   );
 });
+
+it('sends back a request for room that names a quota which its deque has left, and queues one that does not', () =>
+  runScript({}, function* ({ world, program }) {
+    const { creator } = world.application;
+    const [deque] = creator.topic('a').deques;
+    const join = spy(BufferWaiters, 'join');
+    const quota = creator.writer.quotaOf(deque);
+    yield (resume) => creator.waitForRoom({ deque, quota: QuotaId.closed, blocks: 1 }, resume);
+    expect(join).not.toHaveBeenCalled();
+    yield (resume) => creator.waitForRoom({ deque, quota, blocks: 1 }, resume);
+    expect(join.mock.calls).toEqual([[expect.any(Number), quota, 1]]);
+    yield* program.flush();
+  }));

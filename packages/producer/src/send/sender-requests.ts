@@ -14,9 +14,9 @@ export class SenderRequests {
   ) {}
 
   /** A smaller request replaces a larger one, so that a large record does not hold up a small one. */
-  askForRoom(quota: number, blocks: number): void {
+  askForRoom(deque: number, quota: number, blocks: number): void {
     if (blocks >= (this.#awaitedBlocks.get(quota) ?? Infinity)) return;
-    this.link.post({ kind: 'wait', quota, blocks });
+    this.link.post({ kind: 'wait', deque, quota, blocks });
     this.#awaitedBlocks.set(quota, blocks);
   }
 

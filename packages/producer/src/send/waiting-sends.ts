@@ -293,7 +293,8 @@ export class WaitingSends {
   #askSender(topic: TopicState, record: PendingSend): void {
     const { reason, deque } = this.parts.appender.wait;
     if (reason !== WaitReason.earlierSends && reason !== WaitReason.room) this.requests.refresh(topic);
-    if (deque !== NONE) this.requests.askForRoom(this.parts.writer.quotaOf(deque), blocksNeededBy(record));
+    if (deque !== NONE)
+      this.requests.askForRoom(deque, this.parts.writer.quotaOf(deque), blocksNeededBy(record));
   }
 
   #expire(queue: WaitQueue, untilMs: number): void {

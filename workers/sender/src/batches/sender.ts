@@ -185,6 +185,13 @@ export class Sender {
     surroundings.status.publish(core, spool?.refusal ?? fatal);
   }
 
+  /** The deque may have left that quota, or have been released, while the request was on its way. */
+  #queueForRoom(slot: number, { deque, quota, blocks }: Extract<ThreadMessage, { kind: 'wait' }>): void {
+    const { arena, topics, waiters } = this.parts;
+    if (topics.dequeAt(deque) && arena.deques.quota(deque) === quota) waiters.join(slot, quota, blocks);
+    else this.#offerRoom(slot, quota);
+  }
+
   #offerRoom(slot: number, quota: number): void {
     const { core, threads, surroundings } = this.parts;
     const link = threads.inSlot(slot) as ThreadLink;
@@ -197,7 +204,7 @@ export class Sender {
     const { core, threads, waiters, surroundings, spool } = this.parts;
     link.lastContactMs = core.context.nowMs;
     link.pingedAtMs = Infinity;
-    if (message.kind === 'wait') waiters.join(link.slot.number, message.quota, message.blocks);
+    if (message.kind === 'wait') this.#queueForRoom(link.slot.number, message);
     else if (message.kind === 'stopWaiting') waiters.leave(link.slot.number);
     else if (message.kind === 'withdraw') link.withdraw(message.id);
     else if (message.kind === 'reportRead') threads.reports.onReportRead(link);

@@ -86,16 +86,16 @@ export class SimulatedThread {
     if (isTaken) return null;
     const { reason, deque } = this.#appender.wait;
     const lacksRoom = reason === WaitReason.room || reason === WaitReason.stagingRoom;
-    return lacksRoom ? { quota: this.writer.quotaOf(deque), blocks: blocksNeededBy(record) } : {};
+    return lacksRoom ? { deque, quota: this.writer.quotaOf(deque), blocks: blocksNeededBy(record) } : {};
   }
 
   get isAwaitingRoom() {
     return !this.isDead && this.#waitingForRoom.length > 0;
   }
 
-  waitForRoom({ quota, blocks }, resume) {
+  waitForRoom(request, resume) {
     this.#waitingForRoom.push(resume);
-    this.post({ kind: 'wait', quota, blocks });
+    this.post({ kind: 'wait', ...request });
   }
 
   lock(deque) {
