@@ -105,8 +105,9 @@ export function createAdmission({ settings, writer, appender, tickets, limits, w
       if (done < allowed) handBack(caller, record);
       else caller.readiness.awaitTicketFor(record);
     } catch (thrown) {
-      const error = asRefusal(thrown);
+      // This comes first: making an error may overflow the stack again, and a ticket keeps the thread alive.
       tickets.cancel(record, run);
+      const error = asRefusal(thrown);
       abandon(record, count - done, error, whenFull === WhenFull.handBack ? null : error);
       throw error;
     } finally {
