@@ -1,5 +1,6 @@
 // Loaded into a shipper, which it kills before, inside or after the write of one kind of checkpoint line.
-import { open } from 'node:fs/promises';
+import fs from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { isMainThread } from 'node:worker_threads';
 
 const { line, when, nth } = Object.fromEntries(new URL(import.meta.url).searchParams);
@@ -14,15 +15,13 @@ function kindOf(text: Buffer) {
 }
 
 if (isMainThread) {
-  const handle = await open(process.execPath);
-  const prototype = Object.getPrototypeOf(handle);
-  await handle.close();
-  const { writeFile } = prototype;
+  const { writeFileSync } = fs;
   let left = Number(nth);
-  prototype.writeFile = async function (text) {
-    if (kindOf(text) !== line || --left > 0) return writeFile.call(this, text);
+  fs.writeFileSync = (file, text, options) => {
+    if (kindOf(text) !== line || --left > 0) return writeFileSync(file, text, options);
     const share = { before: 0, inside: 0.5, after: 1 }[when];
-    await writeFile.call(this, text.subarray(0, text.length * share));
+    writeFileSync(file, text.subarray(0, text.length * share));
     process.kill(process.pid, 'SIGKILL');
   };
+  syncBuiltinESMExports();
 }
