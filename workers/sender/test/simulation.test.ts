@@ -116,9 +116,9 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     ['part of a batch in doubt not recognised', 37],
     ['renumbered batch in doubt at a restart of its broker', 1853],
     ['gone partition restarted with records half moved', 541],
-    ['partition finished while the log was read for it', 494],
+    ['partition finished while the log was read for it', 2321],
     ['placed records behind staged ones that expire', 18103],
-    ['topic released while a thread waits for room', 21],
+    ['topic released while a thread waits for room', 1039],
     ['burst of refusals on a small disk', 13351],
     ['probe of a batch without records', 99],
   ])('nor does a seed with the rare situation: %s', (situation, seed) => {
