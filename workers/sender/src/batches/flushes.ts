@@ -1,6 +1,5 @@
 import type { Failure } from '@millrace/contract';
 import type { SenderDeques } from '@millrace/shared-memory';
-import type { Spool } from './spool/spool';
 
 type Done = (failure: Failure | null) => void;
 
@@ -19,6 +18,15 @@ interface Flush {
   /** The spool's records before this offset are its own. It is known once they have all left the arena. */
   endOffset: number;
   failure: Failure | null;
+}
+
+/** What a flush must know of a spool. */
+interface Spooled {
+  readonly isOpening: boolean;
+  readonly endOffset: number;
+  readonly refusal: Failure | null;
+  readonly halt: Failure | null;
+  hasRecordsBefore(endOffset: number, topic?: string): boolean;
 }
 
 /** The flushes under way, and the batches that they wait for: those that have left their deques and are incomplete. */
@@ -108,7 +116,7 @@ export class Flushes {
   }
 
   /** Call after the outcomes have been posted, so that a flush never overtakes them. */
-  finish(spool: Spool | null): void {
+  finish(spool: Spooled | null): void {
     if (this.underWay.size === 0) return;
     this.#noteEndedSweeps();
     for (const [key, flush] of this.underWay) {

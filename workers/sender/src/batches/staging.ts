@@ -38,7 +38,7 @@ export class Staging {
     if (this.#placements.size === 0) return;
     for (const [state, placement] of this.#placements) {
       const step = placement.next();
-      if (step.done) this.#goDirect(state, [...step.value, ...state.heldBack.splice(0)]);
+      if (step.done) this.#goDirect(state, [...step.value, ...(state.heldBack.splice(0) as BatchPayload[])]);
       else this.parts.surroundings.wake();
     }
   }

@@ -9,9 +9,9 @@ import {
   stagingQuotaOf,
 } from '@millrace/shared-memory';
 import { HeapEntry } from '../core/heap';
+import type { Payload } from '../core/payload';
 import type { SenderCore } from '../core/sender-core';
 import { NO_LEADER, type Partition, type Topic, UNPLACED } from '../core/topic';
-import type { BatchPayload } from './payload';
 
 /** Where a batch is bound. A spooled topic that no thread uses has no index and no deque. */
 export type Destination = Pick<TopicDeque, 'topic' | 'topicIndex' | 'partition' | 'queue' | 'deque'>;
@@ -52,7 +52,7 @@ export class TopicState {
   phase: 'staging' | 'sealing' | 'placing' | 'direct' = 'staging';
   readonly stagingDeque: TopicDeque;
   /** Until the phase is `direct`, the partitions' batches wait here, because the staged records must come first. */
-  readonly heldBack: BatchPayload[] = [];
+  readonly heldBack: Payload[] = [];
   /** By partition. */
   readonly deques: TopicDeque[] = [];
   /** The cluster has said for a while that it has no such topic, so its records use the small share of missing ones. */

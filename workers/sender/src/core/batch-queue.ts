@@ -2,8 +2,7 @@ import type { Failure } from '@millrace/contract';
 import { Backoff } from './backoff';
 import { type Batch, Doubt, indexesOf, NO_SEQUENCE, sequenceAfter } from './batch';
 import { type BrokerNode, MAX_IN_FLIGHT } from './broker-node';
-import type { Context } from './context';
-import type { BrokerConnection } from './host';
+import type { BrokerConnection, Context } from './context';
 import {
   type Acknowledgement,
   type BatchSequence,
@@ -12,7 +11,6 @@ import {
   WRITTEN,
 } from './payload';
 import { Probe } from './probe';
-import type { ProducerIdManager } from './producer-id';
 
 export const MAX_EPOCH = 32767;
 /**
@@ -23,6 +21,14 @@ const REMEMBERED_MS = 3_600_000;
 const MAY_BE_FORGOTTEN_MS = 23 * 3_600_000;
 /** A broker may be set to forget much sooner, so pipelining also ends after a pause of this length. */
 const PIPELINING_LAPSES_MS = 10_000;
+
+export interface ProducerIdSource {
+  readonly producer: ProducerIdAndEpoch | null;
+  /** The epoch in which a partition starts to use the producer id. */
+  readonly firstEpoch: number;
+  /** Says that a partition has used up this producer id's epochs. */
+  retire(producer: ProducerIdAndEpoch): void;
+}
 
 /** What is known of the sequence numbers just before the oldest batch. */
 enum Gap {
@@ -114,7 +120,7 @@ export class BatchQueue {
   }
 
   /** Numbers `nextBatch` unless it is a retry. Returns null if it must wait for a producer id. */
-  assignSequence(source: ProducerIdManager): BatchSequence | null {
+  assignSequence(source: ProducerIdSource): BatchSequence | null {
     if (this.inFlight === 0) this.#prepareSequences(source);
     const { queue, producer } = this;
     const batch = this.nextBatch;
@@ -277,7 +283,7 @@ export class BatchQueue {
   }
 
   /** Renumbers if there is a gap that no retry can fill, and takes up a new producer id when it can. */
-  #prepareSequences(source: ProducerIdManager): void {
+  #prepareSequences(source: ProducerIdSource): void {
     const { policy, settings } = this.context;
     const oldest = this.queue[0];
     if (!oldest) return;
@@ -300,7 +306,7 @@ export class BatchQueue {
     return this.queue.some((batch) => batch.acknowledgement);
   }
 
-  #renumber(source: ProducerIdManager): void {
+  #renumber(source: ProducerIdSource): void {
     for (const batch of this.queue.splice(0)) {
       if (batch.acknowledgement) this.#deliver(batch.payload, batch.acknowledgement);
       else this.queue.push(batch);

@@ -8,8 +8,7 @@ import {
 } from '@millrace/contract';
 import type { Api, RequestOf, ResponseOf } from '@millrace/protocol';
 import { Backoff } from './backoff';
-import type { Context } from './context';
-import type { BrokerConnection } from './host';
+import type { BrokerConnection, Context } from './context';
 
 /** A broker remembers this many batches of a producer and partition, so more in flight could be written twice. */
 export const MAX_IN_FLIGHT = 5;

@@ -1,12 +1,29 @@
-import type { Failure, Settings } from '@millrace/contract';
-import type { Host } from './host';
+import type { Connection, ConnectionEvents } from '@millrace/connection';
+import type { BrokerAddress, Failure, LogEntry, Settings } from '@millrace/contract';
 import { type RetryPolicy, retryPolicyOf } from './retry-policy';
+
+export type BrokerConnection = Pick<Connection, 'versions' | 'finalizedFeatures' | 'request' | 'destroy'>;
+
+/** The part of the host that knows no topic or partition. */
+export interface Environment {
+  connect(address: BrokerAddress, events: ConnectionEvents): BrokerConnection;
+  /** Asks for a `poll` soon, but not from within this call. */
+  wake(): void;
+  random(): number;
+  /** Milliseconds since 1970, to compare with records' timestamps. No timeout uses it, because it can step. */
+  dateMs(): number;
+  onRetry(): void;
+  /** So many records are sent again although the broker may store them twice. */
+  onMayRepeat(topic: string, records: number): void;
+  onProblem(failure: Failure): void;
+  log(level: LogEntry['level'], message: string): void;
+}
 
 /**
  * What the state machines share: the settings, the host, and the time of the current poll.
  * No machine sets a timer. Each returns from its own `poll` the time at which it next has work.
  */
-export class Context {
+export class Context<H extends Environment = Environment> {
   readonly policy: RetryPolicy;
   nowMs = 0;
   /** The time of the first poll. Records from an earlier run count their timeouts from here. */
@@ -20,7 +37,7 @@ export class Context {
 
   constructor(
     readonly settings: Settings,
-    readonly host: Host,
+    readonly host: H,
   ) {
     this.policy = retryPolicyOf(settings);
   }

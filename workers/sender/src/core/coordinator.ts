@@ -13,8 +13,7 @@ import { Backoff } from './backoff';
 import { brokerFailure, type Feature, missingApi, offsetsDenied } from './broker-errors';
 import type { BrokerNode } from './broker-node';
 import type { Cluster } from './cluster';
-import type { Context } from './context';
-import type { BrokerConnection } from './host';
+import type { BrokerConnection, Context } from './context';
 
 /** A sequence of requests. Every poll resumes it. To wait, it yields the time by which it must be resumed. */
 export type Flow<T = void> = Generator<number, T, void>;

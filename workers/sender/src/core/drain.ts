@@ -2,6 +2,7 @@ import { BATCH_HEADER_BYTES } from '@millrace/protocol';
 import { Doubt } from './batch';
 import type { BrokerNode } from './broker-node';
 import type { Context } from './context';
+import type { Host } from './host';
 import type { LingerQueue } from './linger';
 import type { BatchSequence } from './payload';
 import type { OutgoingBatch, ProduceRequests } from './produce-requests';
@@ -28,7 +29,7 @@ export class Drainer {
   lingerEndedAtMs = -Infinity;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: Context<Host>,
     private readonly schedule: Schedule,
     private readonly producerIds: ProducerIdManager,
     private readonly transactions: TransactionManager | null,

@@ -1,23 +1,10 @@
-import type { Connection, ConnectionEvents } from '@millrace/connection';
-import type { BrokerAddress, Failure, LogEntry } from '@millrace/contract';
+import type { Failure } from '@millrace/contract';
 import type { Batch } from './batch';
+import type { Environment } from './context';
 import type { Partition, Topic } from './topic';
 
-export type BrokerConnection = Pick<Connection, 'versions' | 'finalizedFeatures' | 'request' | 'destroy'>;
-
 /** All that the core can do to the world around it. The worker backs it with the real one, and the simulation with models. */
-export interface Host {
-  connect(address: BrokerAddress, events: ConnectionEvents): BrokerConnection;
-  /** Asks for a `poll` soon, but not from within this call. */
-  wake(): void;
-  random(): number;
-  /** Milliseconds since 1970, to compare with records' timestamps. No timeout uses it, because it can step. */
-  dateMs(): number;
-  onRetry(): void;
-  /** So many records are sent again although the broker may store them twice. */
-  onMayRepeat(topic: string, records: number): void;
-  onProblem(failure: Failure): void;
-  log(level: LogEntry['level'], message: string): void;
+export interface Host extends Environment {
   /**
    * Asks for the batch that threads are still filling. It arrives through `enqueue`, at once or later.
    * The core does not ask again until the host has called `enqueue` or `setOpenSince`.

@@ -1,7 +1,7 @@
 import type { Failure } from '@millrace/contract';
 import { InitProducerId, isRetriable, KafkaError, type ResponseOf } from '@millrace/protocol';
 import { AnyBrokerRequest } from './any-broker-request';
-import { MAX_EPOCH } from './batch-queue';
+import { MAX_EPOCH, type ProducerIdSource } from './batch-queue';
 import { brokerFailure, missingApi } from './broker-errors';
 import type { Cluster } from './cluster';
 import type { Context } from './context';
@@ -9,16 +9,11 @@ import type { ProducerIdAndEpoch } from './payload';
 import type { Partition } from './topic';
 
 /** Decides under which producer id, and when, batches may be written. */
-export interface ProducerIdManager {
-  readonly producer: ProducerIdAndEpoch | null;
-  /** The epoch in which a partition starts to use the producer id. */
-  readonly firstEpoch: number;
+export interface ProducerIdManager extends ProducerIdSource {
   /** While this is set, batches fail with it and are not sent. */
   readonly refusal: Failure | null;
   /** Why there is no producer id yet, if that is known. */
   readonly lastError: Failure | null;
-  /** Says that a partition has used up this producer id's epochs. */
-  retire(producer: ProducerIdAndEpoch): void;
   /**
    * Prepares for these partitions' sequence numbers to be forgotten, or returns false if they are still needed.
    * If a partition began again at 0 in the same epoch, the broker could drop its batch as a repeat.

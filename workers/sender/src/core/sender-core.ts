@@ -23,7 +23,7 @@ const RECORDS_PER_FAILED_BATCH = 32;
 
 /** Every decision of the sender. It has no socket and no clock: it acts through its host, when polled. */
 export class SenderCore {
-  readonly context: Context;
+  readonly context: Context<Host>;
   readonly cluster: Cluster;
   readonly metadata: MetadataUpdater;
   readonly offsets: OffsetReader;

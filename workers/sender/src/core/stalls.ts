@@ -1,6 +1,7 @@
 import type { Context } from './context';
 import type { Expiry } from './expiry';
 import type { Heap } from './heap';
+import type { Host } from './host';
 import type { Partition } from './topic';
 
 export const STALLED_AFTER_MS = 5000;
@@ -13,7 +14,7 @@ export class Stalls {
   #mayCheckAtMs = 0;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: Context<Host>,
     private readonly byAge: Heap<Partition>,
     private readonly expiry: Expiry,
   ) {}

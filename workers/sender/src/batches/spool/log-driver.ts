@@ -6,9 +6,9 @@ import { Backlog } from './backlog';
 import { DiskWorker } from './disk-worker';
 import type { SpoolParts } from './parts';
 import { damaged, movedRecords, spoolFull } from './problems';
-import type { Refusal } from './refusals';
-import type { Spool } from './spool';
-import { frameBytesOf, type Write } from './write-queue';
+import type { Refusal, Refusals } from './refusals';
+import type { Shares } from './shares';
+import { frameBytesOf, type Write, type WriteQueue } from './write-queue';
 
 const MAX_GROUP_BYTES = 4 * 1024 * 1024;
 /** An acknowledgement needs no sync of its own, so it waits this long for a commit that is due anyway. */
@@ -28,7 +28,12 @@ export class LogDriver {
   constructor(
     private readonly parts: SpoolParts,
     readonly log: SpoolLog,
-    private readonly stages: Pick<Spool, 'writeQueue' | 'shares' | 'refusals' | 'writer'>,
+    private readonly stages: {
+      writeQueue: WriteQueue;
+      shares: Shares;
+      refusals: Refusals;
+      writer: DiskWorker;
+    },
   ) {
     this.backlog = new Backlog(parts, log, stages.refusals);
     this.reader = new DiskWorker(parts);

@@ -9,7 +9,6 @@ import { LoadedRecords } from './loaded-records';
 import type { SpoolParts } from './parts';
 import { endOf, type Records } from './records';
 import { SpooledPayload } from './spooled-payload';
-import type { TopicBacklog } from './topic-backlog';
 
 /** Every progress names the partition's refused batches, so with this many it forms no more batches. */
 const MAX_REFUSED = 4096;
@@ -20,6 +19,13 @@ const READS_PER_ROUND = 88;
 const REREAD_AFTER_MS = 1000;
 /** Passing other partitions' records is progress that matters only for freeing space, so it is noted seldom. */
 const NOTED_EVERY_RECORDS = 50_000;
+
+interface PartitionOwner {
+  firstUnplacedOffset(backlog: PartitionBacklog): number;
+  onChanged(backlog: PartitionBacklog): void;
+  onProgress(backlog: PartitionBacklog, isAwaited: boolean): void;
+  onDelivered(payload: SpooledPayload, partition: Partition, acknowledgement: Acknowledgement): void;
+}
 
 const payloadOf = ({ payload }: Batch): SpooledPayload => payload as SpooledPayload;
 
@@ -48,7 +54,7 @@ export class PartitionBacklog {
 
   constructor(
     readonly parts: SpoolParts,
-    readonly owner: TopicBacklog,
+    readonly owner: PartitionOwner,
     readonly partition: Partition,
     /** The progress that it last gave for writing, or that a restart found. */
     public progress: PartitionProgress,

@@ -3,10 +3,18 @@ import type { FormedBatch } from '@millrace/spool';
 import type { Acknowledgement, BatchSequence, Payload } from '../../core/payload';
 import { placementReader } from '../placement';
 import { forEachRecord, withHeader } from '../records';
-import type { PartitionBacklog } from './partition-backlog';
+import type { SpoolParts } from './parts';
 import { endOf, offsetAt, type Records } from './records';
 
 const ALL_LOST = failure('SPOOL_DAMAGED', 'Damage to the spool has taken all the records of a batch.');
+
+interface PayloadOwner {
+  readonly parts: SpoolParts;
+  onFilled(payload: SpooledPayload, hasLostSome: boolean): void;
+  onUnreadable(problem: Failure): void;
+  onDelivered(payload: SpooledPayload, acknowledgement: Acknowledgement): void;
+  onFailed(payload: SpooledPayload): void;
+}
 
 /**
  * A batch made of spooled records. It always knows which records those are, but holds their bytes only while
@@ -28,7 +36,7 @@ export class SpooledPayload implements Payload {
   #loans = 0;
 
   constructor(
-    private readonly owner: PartitionBacklog,
+    private readonly owner: PayloadOwner,
     /** Its `sequence` is the one that a restart found. The core knows the current one. */
     readonly form: FormedBatch,
   ) {

@@ -6,6 +6,7 @@ import {
   firstOffsetOf,
   isFinished,
   type PartitionProgress,
+  type SpoolLog,
   type StagedRange,
   type StoredBatch,
   type TopicProgress,
@@ -17,13 +18,22 @@ import { NO_SUCH_PARTITION, type Partition, type Topic, UNPLACED } from '../../c
 import type { EndedBatch, Offer } from '../outcomes';
 import { partitionerOf, placementReader, placingOf } from '../placement';
 import { forEachRecord } from '../records';
-import type { Backlog } from './backlog';
 import { Listeners } from './listeners';
+import type { Loader } from './loader';
 import { PartitionBacklog } from './partition-backlog';
 import type { SpoolParts } from './parts';
 import { LOST, SPOOLED } from './problems';
 import type { Records } from './records';
 import type { SpooledPayload } from './spooled-payload';
+
+interface SharedByTopics {
+  readonly log: SpoolLog;
+  readonly loader: Loader;
+  readonly changed: Set<TopicBacklog>;
+  readonly unwritten: Set<TopicBacklog>;
+  isProgressAwaited: boolean;
+  readonly hasDamage: boolean;
+}
 
 /** One topic's spooled records: it places the staged ones, counts them all, and gives them their outcomes. */
 export class TopicBacklog {
@@ -54,7 +64,7 @@ export class TopicBacklog {
 
   constructor(
     private readonly parts: SpoolParts,
-    private readonly shared: Backlog,
+    private readonly shared: SharedByTopics,
     found: TopicProgress,
     storedBytes: number,
   ) {
