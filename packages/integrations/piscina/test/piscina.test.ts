@@ -12,7 +12,11 @@ const appendedBy = (...prefixes) =>
 async function setUp(poolOptions) {
   const { broker, producer, values } = await brokerAndProducer();
   const pool = new Piscina(withProducer(producer, { filename, ...poolOptions }));
-  onTestFinished(() => pool.destroy());
+  onTestFinished(() => {
+    // piscina replaces an idle thread whose exit comes after destroy(), and that would meet a closed producer.
+    pool.options.minThreads = 0;
+    return pool.destroy();
+  });
   const append = (prefix, appended, signal) =>
     pool.run({ prefix, count: 500, appended }, { name: 'append', signal });
   async function resumeAndRead() {
