@@ -23,6 +23,8 @@ class Reader {
   heldBytes = 0;
   /** The number of the last read that served it. */
   lastRead = 0;
+  /** Whether that read had records of it. Of thousands of partitions few get any, and the others cost less. */
+  hasGotRecords = false;
 
   constructor(readonly backlog: PartitionBacklog) {}
 }
@@ -86,8 +88,7 @@ export class Loader {
     const { isFull } = this;
     // One that is left out must have the log read again, so the others ride along even while memory is full.
     const maxBytes = this.#isOverfull ? 0 : (4 * this.memoryBytes) / this.#readers.size;
-    const isServed = (reader?: Reader): boolean => {
-      if (!reader) return false;
+    const isServed = (reader: Reader): boolean => {
       const { backlog, need, heldBytes, formedBytes, isRefilling } = reader;
       const fits = heldBytes - formedBytes < maxBytes && !(isFull && isRefilling);
       const hasRoom = fits && (need === 'starved' || need === 'flowing');
@@ -95,13 +96,18 @@ export class Loader {
         (hasRoom || backlog === chosen) && backlog.readOffset >= fromOffset && backlog.readOffset < toOffset
       );
     };
-    distribute((backlog) => isServed(this.#readers.get(backlog)));
+    distribute((backlog) => {
+      const reader = this.#readers.get(backlog);
+      if (reader) reader.hasGotRecords = isServed(reader);
+      return reader?.hasGotRecords ?? false;
+    });
     this.#reads++;
     for (const reader of this.#readers.values()) {
       if (!isServed(reader)) continue;
       reader.lastRead = this.#reads;
-      this.#count(reader);
-      reader.backlog.onRead(toOffset, isAtEnd);
+      if (reader.hasGotRecords) this.#count(reader);
+      reader.backlog.onRead(toOffset, isAtEnd, reader.hasGotRecords);
+      reader.hasGotRecords = false;
       if (this.isFull || reader.isRefilling) reader.backlog.onChanged();
       // A finished partition may have left its topic meanwhile, and is then never reviewed again.
       this.#dropIfIdle(reader);

@@ -136,13 +136,16 @@ export class PartitionBacklog {
   }
 
   /** It has been given all its records before this offset. With `isAtEnd`, later ones were written during the read. */
-  onRead(toOffset: number, isAtEnd: boolean): void {
+  onRead(toOffset: number, isAtEnd: boolean, hasGotRecords: boolean): void {
     const { readLimit } = this;
     this.readOffset = Math.max(this.readOffset, Math.min(toOffset, readLimit));
     // The core asks for the metadata of a partition only once that has a batch.
     this.#hasGathered ||=
-      ++this.#reads % READS_PER_ROUND === 0 || isAtEnd || this.partition.leaderId === NO_LEADER;
-    if (this.#hasGathered || toOffset >= readLimit || this.loaded.hasBatch(false)) this.onChanged();
+      ++this.#reads % READS_PER_ROUND === 0 ||
+      isAtEnd ||
+      (hasGotRecords && this.partition.leaderId === NO_LEADER);
+    if (this.#hasGathered || toOffset >= readLimit || (hasGotRecords && this.loaded.hasBatch(false)))
+      this.onChanged();
   }
 
   /** Fills and forms batches from what has been read. */
@@ -157,8 +160,11 @@ export class PartitionBacklog {
     const neededOffset = this.#neededOffset;
     loaded.dropBefore(neededOffset);
     if (neededOffset !== this.nextOffset) return;
-    // A small batch waits for more records while they can be read, and with full memory for the batch before it.
-    const hasGathered = this.#hasGathered || this.readOffset >= this.readLimit;
+    // A small batch waits for more records while they can be read. With full memory or a busy broker, it waits for
+    // the batch before it.
+    const mayFollow =
+      queue.length === 0 || this.parts.core.cluster.nodeOf(this.partition.leaderId)?.canSend === true;
+    const hasGathered = mayFollow && (this.#hasGathered || this.readOffset >= this.readLimit);
     this.#hasGathered = false;
     const maxBatches = this.awaitsTakers ? 0 : this.partition.health === 'well' ? MAX_IN_FLIGHT : 1;
     while (queue.length < maxBatches && loaded.hasBatch(hasGathered || (isMemoryFull && queue.length === 0)))
