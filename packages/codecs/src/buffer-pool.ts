@@ -19,7 +19,7 @@ export class BufferPool {
 
   /** Joins the chunks. A copy that is never given back is simply collected. */
   copy(chunks: readonly Uint8Array[]): Buffer {
-    const copy = this.#take(chunks.reduce((total, chunk) => total + chunk.length, 0));
+    const copy = this.take(chunks.reduce((total, chunk) => total + chunk.length, 0));
     let end = 0;
     for (const chunk of chunks) {
       if (chunk.length < FILL_FROM_BYTES) copy.set(chunk, end);
@@ -44,7 +44,8 @@ export class BufferPool {
     this.#idleBytes += capacity;
   }
 
-  #take(length: number): Buffer {
+  /** The bytes are what an earlier use has left. */
+  take(length: number): Buffer {
     if (length < RECYCLE_FROM_BYTES) return Buffer.allocUnsafe(length);
     const capacity = capacityFor(length);
     const idle = this.#idleByCapacity.get(capacity)?.pop();

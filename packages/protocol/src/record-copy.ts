@@ -2,12 +2,12 @@ import { Reader } from './reader';
 
 /** Up to this length, a loop copies faster than a call into the runtime. */
 const SHORT_COPY_BYTES = 400;
+const STRIDE_BYTES = 16;
 /** A finished copy keeps memory of up to this multiple of its size. */
 const KEPT_GROWTH = 1.25;
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
 const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-const NO_VIEW = viewOf(NO_BYTES);
 
 const zigzagOf = (value: number): number => (value < 0 ? -2 * value - 1 : 2 * value);
 
@@ -29,6 +29,14 @@ function writeVarlong(bytes: Buffer, start: number, value: number): number {
   }
   bytes[at] = byte;
   return at + 1;
+}
+
+/** Four words at a turn take half the time of one. */
+function copyStride(source: DataView, from: number, target: DataView, to: number): void {
+  target.setInt32(to, source.getInt32(from, true), true);
+  target.setInt32(to + 4, source.getInt32(from + 4, true), true);
+  target.setInt32(to + 8, source.getInt32(from + 8, true), true);
+  target.setInt32(to + 12, source.getInt32(from + 12, true), true);
 }
 
 /** Steps through the records of an uncompressed batch, and makes no object for any of them. */
@@ -74,13 +82,19 @@ export class RecordCopier {
   plainBytes = 0;
   baseTimestamp = 0;
   maxTimestamp = 0;
-  #memory = NO_BYTES;
-  #view = NO_VIEW;
+  #memory: Buffer;
+  #view: DataView;
+
+  /** A caller that knows about how large the body will be spares it growing. */
+  constructor(memory = NO_BYTES) {
+    this.#memory = memory;
+    this.#view = viewOf(memory);
+  }
 
   /** Read this once all records are in. It gives up the room for more, so that the memory is what it seems. */
   get bytes(): Buffer {
     const { plainBytes } = this;
-    if (this.#memory.length > KEPT_GROWTH * plainBytes) this.resize(plainBytes);
+    if (this.#memory.length > KEPT_GROWTH * plainBytes) this.#resize(plainBytes);
     return this.#memory.subarray(0, plainBytes);
   }
 
@@ -91,32 +105,29 @@ export class RecordCopier {
     const length = 1 + varlongBytes(delta) + varlongBytes(this.recordCount) + bodyEnd - bodyStart;
     const end = this.plainBytes + varlongBytes(length) + length;
     if (end > maxBytes && this.recordCount > 0) return false;
-    if (end > this.#memory.length) this.resize(Math.max(end, Math.min(maxBytes, 2 * this.plainBytes)));
+    if (end > this.#memory.length) this.#resize(Math.max(end, Math.min(maxBytes, 2 * this.plainBytes)));
     const bytes = this.#memory;
     let at = writeVarlong(bytes, this.plainBytes, length);
     bytes[at++] = 0; // attributes
     at = writeVarlong(bytes, at, delta);
     at = writeVarlong(bytes, at, this.recordCount++);
-    if (bodyEnd - bodyStart > SHORT_COPY_BYTES) source.copy(bytes, at, bodyStart, bodyEnd);
+    const bodyBytes = bodyEnd - bodyStart;
+    if (bodyBytes > SHORT_COPY_BYTES) source.copy(bytes, at, bodyStart, bodyEnd);
+    else if (bodyBytes < STRIDE_BYTES)
+      for (let from = bodyStart; from < bodyEnd; ) bytes[at++] = source[from++];
     else {
-      const target = this.#view;
-      let from = bodyStart;
-      // Four words at a turn take half the time of one.
-      for (; from + 16 <= bodyEnd; from += 16, at += 16) {
-        target.setInt32(at, view.getInt32(from, true), true);
-        target.setInt32(at + 4, view.getInt32(from + 4, true), true);
-        target.setInt32(at + 8, view.getInt32(from + 8, true), true);
-        target.setInt32(at + 12, view.getInt32(from + 12, true), true);
-      }
-      while (from < bodyEnd) bytes[at++] = source[from++];
+      // The last stride overlaps the one before it.
+      const lastStride = bodyBytes - STRIDE_BYTES;
+      for (let done = 0; done < lastStride; done += STRIDE_BYTES)
+        copyStride(view, bodyStart + done, this.#view, at + done);
+      copyStride(view, bodyStart + lastStride, this.#view, at + lastStride);
     }
     this.plainBytes = end;
     this.maxTimestamp = Math.max(this.maxTimestamp, timestamp);
     return true;
   }
 
-  /** A caller that knows about how large the body will be spares it growing. */
-  resize(capacity: number): void {
+  #resize(capacity: number): void {
     const memory = Buffer.allocUnsafe(capacity);
     if (this.plainBytes > 0) this.#memory.copy(memory, 0, 0, this.plainBytes);
     this.#memory = memory;

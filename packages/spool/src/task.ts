@@ -4,20 +4,16 @@ export type Step = (resume: (error: Error | null, result?: unknown) => void) => 
 /** Disk work is written as generators and not with promises, so that the simulation can run it on its own clock. */
 export type Task<T> = Generator<Step, T, unknown>;
 
-export function runTask<T>(
-  task: Task<T>,
-  onDone: (result: T) => void,
-  onError: (error: Error) => void,
-): void {
+export function runTask<T>(task: Task<T>, onEnd: (error: Error | null, result?: T) => void): void {
   const resume = (error: Error | null, result?: unknown): void => {
     let next: IteratorResult<Step, T>;
     try {
       next = error ? task.throw(error) : task.next(result);
     } catch (thrown) {
-      onError(thrown as Error);
+      onEnd(thrown as Error);
       return;
     }
-    if (next.done) onDone(next.value);
+    if (next.done) onEnd(null, next.value);
     else next.value(resume);
   };
   resume(null);
@@ -28,4 +24,6 @@ export function* awaiting<T>(promise: Promise<T>): Task<T> {
 }
 
 export const toPromise = <T>(task: Task<T>): Promise<T> =>
-  new Promise((resolve, reject) => runTask(task, resolve, reject));
+  new Promise((resolve, reject) =>
+    runTask(task, (error, result) => (error ? reject(error) : resolve(result as T))),
+  );

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
-import { Doubt, newBatch } from '../src/core/batch';
+import { Batch, Doubt } from '../src/core/batch';
 import { WRITTEN } from '../src/core/payload';
 import { Probe } from '../src/core/probe';
 
-const inDoubt = (changes) => ({ ...newBatch({ defect: null }), doubt: Doubt.underItsNumbers, ...changes });
+const inDoubt = (changes) => ({ ...new Batch({ defect: null }), doubt: Doubt.underItsNumbers, ...changes });
 const CONNECTION = {};
 
 it('skips each refused batch while a later one is in doubt, and gives up at the last', () => {

@@ -1,3 +1,4 @@
+import type { BufferPool } from '@millrace/codecs';
 import type { Failure, LogEntry, SenderMessage, ThreadMessage } from '@millrace/contract';
 import type { Crc32c } from '@millrace/protocol';
 import type { Disk } from '@millrace/spool';
@@ -48,7 +49,7 @@ export interface Surroundings {
   /** The spool's directory, if there is a spool. */
   readonly disk: Disk | null;
   /** Recycled memory for what is read from it. */
-  readonly buffers: { copy(chunks: Uint8Array[]): Buffer; giveBack(bytes: Buffer): void };
+  readonly buffers: Pick<BufferPool, 'take' | 'copy' | 'giveBack'>;
   readonly connect: Host['connect'];
   /** A clock that never goes back. */
   nowMs(): number;

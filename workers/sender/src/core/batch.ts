@@ -16,24 +16,15 @@ export enum Doubt {
 }
 
 /** A payload in its partition's queue, and what its attempts have shown. */
-export interface Batch {
-  readonly payload: Payload;
-  sequence: number;
-  doubt: Doubt;
-  inFlight: boolean;
+export class Batch {
+  sequence = NO_SEQUENCE;
+  doubt = Doubt.none;
+  inFlight = false;
   /** Records were taken out of it, so the numbers after its last will stay unused. */
-  leavesGap: boolean;
-  isCountedAsRepeat: boolean;
+  leavesGap = false;
+  isCountedAsRepeat = false;
   /** An acknowledged batch waits for earlier ones, so that outcomes keep their order. */
-  acknowledgement: Acknowledgement | null;
-}
+  acknowledgement: Acknowledgement | null = null;
 
-export const newBatch = (payload: Payload): Batch => ({
-  payload,
-  sequence: NO_SEQUENCE,
-  doubt: Doubt.none,
-  inFlight: false,
-  leavesGap: false,
-  isCountedAsRepeat: false,
-  acknowledgement: null,
-});
+  constructor(readonly payload: Payload) {}
+}

@@ -1,6 +1,6 @@
 import type { Connection, ConnectionEvents } from '@millrace/connection';
 import type { BrokerAddress, Failure, LogEntry, Settings } from '@millrace/contract';
-import { type RetryPolicy, retryPolicyOf } from './retry-policy';
+import { retryPolicyOf } from './retry-policy';
 
 export type BrokerConnection = Pick<Connection, 'versions' | 'finalizedFeatures' | 'request' | 'destroy'>;
 
@@ -24,7 +24,7 @@ export interface Environment {
  * No machine sets a timer. Each returns from its own `poll` the time at which it next has work.
  */
 export class Context<H extends Environment = Environment> {
-  readonly policy: RetryPolicy;
+  readonly policy: ReturnType<typeof retryPolicyOf>;
   nowMs = 0;
   /** The time of the first poll. Records from an earlier run count their timeouts from here. */
   startedAtMs = Infinity;

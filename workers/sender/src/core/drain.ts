@@ -1,5 +1,5 @@
 import { BATCH_HEADER_BYTES } from '@millrace/protocol';
-import { Doubt } from './batch';
+import { type Batch, Doubt } from './batch';
 import type { BrokerNode } from './broker-node';
 import type { Context } from './context';
 import type { Host } from './host';
@@ -67,7 +67,7 @@ export class Drainer {
       const partition = this.#nextOf(queue, takenByMs);
       if (!partition) break;
       if (!this.#prepare(partition, leader)) continue;
-      const batch = partition.nextBatch as OutgoingBatch['batch'];
+      const batch = partition.nextBatch as Batch;
       bytes += batch.payload.byteLength + PARTITION_OVERHEAD_BYTES;
       if (bytes > settings.maxRequestBytes && batches.length > 0) {
         this.schedule.place(partition, leader);
@@ -93,20 +93,15 @@ export class Drainer {
       partition.isChanged = false;
     }
     const batch = partition.nextBatch;
-    if (!batch) {
-      this.schedule.suspend(partition);
-      return false;
-    }
-    const { ready, byteLength, recordCount } = batch.payload;
-    const isTooLarge =
-      byteLength >= partition.topic.tooLargeBytes && recordCount > 1 && batch.doubt === Doubt.none;
-    if (!ready || isTooLarge) {
-      if (ready) partition.split(batch);
+    const isReady = batch?.payload.ready;
+    if (batch && (!isReady || isTooLarge(batch, partition))) {
+      if (isReady) partition.split(batch);
       this.schedule.place(partition, leader);
-      return false;
-    }
-    if (this.transactions?.admits(partition) ?? true) return true;
-    this.schedule.suspend(partition);
+    } else if (batch && (this.transactions?.admits(partition) ?? true)) return true;
+    else this.schedule.suspend(partition);
     return false;
   }
 }
+
+const isTooLarge = ({ payload, doubt }: Batch, { topic }: Partition): boolean =>
+  payload.byteLength >= topic.tooLargeBytes && payload.recordCount > 1 && doubt === Doubt.none;

@@ -1,5 +1,5 @@
 import { becauseOf, type Failure, type Settings } from '@millrace/contract';
-import { newBatch } from './batch';
+import { Batch } from './batch';
 import type { BrokerNode } from './broker-node';
 import { Cluster } from './cluster';
 import { Context } from './context';
@@ -70,7 +70,7 @@ export class SenderCore {
   }
 
   enqueue(partition: Partition, payload: Payload): void {
-    partition.queue.push(newBatch(payload));
+    partition.queue.push(new Batch(payload));
     this.resume(partition);
   }
 

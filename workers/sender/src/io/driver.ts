@@ -5,7 +5,7 @@ import { SenderArena } from '@millrace/shared-memory';
 import { NodeDisk } from '@millrace/spool';
 import { Sender } from '../batches/sender';
 import { CodecPool } from './compressor';
-import { Network } from './network';
+import { createNetwork } from './network';
 import { Scheduler } from './scheduler';
 import { Status } from './status';
 
@@ -45,6 +45,6 @@ export function startSender(
     exit,
   });
   // The network comes last, because it may ask the creating thread for a secret at once.
-  const network = new Network(data, postToCreator);
+  const network = createNetwork(data, postToCreator);
   return sender;
 }

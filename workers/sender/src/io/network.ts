@@ -25,34 +25,24 @@ const MAX_CONNECT_MS = 10_000;
 type Answer = Extract<ThreadMessage, { kind: 'secret' }>;
 
 /** Opens connections, with the secrets that the creating thread provides. */
-export class Network {
-  readonly #options: ConnectionOptions;
-  readonly #providers: { ssl: RemoteProvider<TlsSecret>; sasl: RemoteProvider<ProvidedSecret> };
-
-  constructor(data: SenderData, postToCreator: (message: SenderMessage) => void) {
-    adoptNetworkDefaults(data.networkDefaults);
-    const ssl = new RemoteProvider<TlsSecret>('ssl', postToCreator);
-    const sasl = new RemoteProvider<ProvidedSecret>('sasl', postToCreator);
-    this.#providers = { ssl, sasl };
-    this.#options = {
-      clientId: data.settings.clientId,
-      connectTimeoutMs: Math.min(MAX_CONNECT_MS, data.settings.requestTimeoutMs),
-      addressBook: new AddressBook(data.addresses),
-      ssl:
-        data.ssl === 'provided'
-          ? new ProviderSource('ssl', ssl.ask, ssl.onAwaited)
-          : data.ssl && fixedSource(data.ssl),
-      sasl: data.sasl && createSaslSource(data.sasl, sasl.ask, sasl.onAwaited),
-    };
-  }
-
-  connect(address: BrokerAddress, events: ConnectionEvents): Connection {
-    return new Connection(address, this.#options, events);
-  }
-
-  onSecret(answer: Answer): void {
-    this.#providers[answer.option].onAnswer(answer);
-  }
+export function createNetwork(data: SenderData, postToCreator: (message: SenderMessage) => void) {
+  adoptNetworkDefaults(data.networkDefaults);
+  const ssl = new RemoteProvider<TlsSecret>('ssl', postToCreator);
+  const sasl = new RemoteProvider<ProvidedSecret>('sasl', postToCreator);
+  const options: ConnectionOptions = {
+    clientId: data.settings.clientId,
+    connectTimeoutMs: Math.min(MAX_CONNECT_MS, data.settings.requestTimeoutMs),
+    addressBook: new AddressBook(data.addresses),
+    ssl:
+      data.ssl === 'provided'
+        ? new ProviderSource('ssl', ssl.ask, ssl.onAwaited)
+        : data.ssl && fixedSource(data.ssl),
+    sasl: data.sasl && createSaslSource(data.sasl, sasl.ask, sasl.onAwaited),
+  };
+  return {
+    connect: (address: BrokerAddress, events: ConnectionEvents) => new Connection(address, options, events),
+    onSecret: (answer: Answer) => (answer.option === 'ssl' ? ssl : sasl).onAnswer(answer),
+  };
 }
 
 /** One of the user's functions, which runs on the creating thread. */

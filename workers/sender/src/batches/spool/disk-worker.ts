@@ -17,17 +17,7 @@ export class DiskWorker {
   /** `onError` returns true if the error is final, and so no problem to wait out. */
   run<T>(task: Task<T>, onDone: (result: T) => void, onError?: (error: Error) => boolean): void {
     const { surroundings, settings, results } = this.parts;
-    const defer = (finish: () => void): void => {
-      results.push(finish);
-      surroundings.wake();
-    };
-    const succeed = (result: T): void => {
-      this.isBusy = false;
-      this.problem = null;
-      onDone(result);
-    };
     const fail = (error: Error): void => {
-      this.isBusy = false;
       // An error that does not come from the system is a bug, and ends the sender.
       if (!codeOf(error) && !(error instanceof NewerFormatError)) throw error;
       if (onError?.(error)) return;
@@ -36,10 +26,14 @@ export class DiskWorker {
       surroundings.status.note(this.problem, 'warn');
     };
     this.isBusy = true;
-    runTask(
-      task,
-      (result) => defer(() => succeed(result)),
-      (error) => defer(() => fail(error)),
-    );
+    runTask(task, (error, result) => {
+      results.push(() => {
+        this.isBusy = false;
+        if (error) return fail(error);
+        this.problem = null;
+        onDone(result as T);
+      });
+      surroundings.wake();
+    });
   }
 }

@@ -1,7 +1,7 @@
 import { RecordCursor } from '@millrace/protocol';
 import { Placement } from '@millrace/shared-memory';
 import type { SpoolParts } from './parts';
-import { endOf, type Records } from './records';
+import { endOf, RecordJoiner, type Records } from './records';
 
 /** Frames of at least this share of `batchBytes` are sent as they are, since joining them would gain little. */
 const LARGE_SHARE = 1 / 4;
@@ -111,7 +111,7 @@ export class LoadedRecords {
 
   #close(): void {
     if (this.#gatheredBytes === 0) return;
-    const { joiner } = this.parts;
+    const joiner = new RecordJoiner(this.parts.surroundings, this.#gatheredBytes);
     const pieces = this.#pieces;
     const record = new RecordCursor(this.#gathered, 0);
     for (let at = 0; at < pieces.length; at += 4)
@@ -124,7 +124,7 @@ export class LoadedRecords {
     if (4 * this.#gatheredBytes < this.#gathered.length) this.#gathered = NO_BYTES;
     this.#gatheredBytes = 0;
     this.#pieces = [];
-    this.#push(joiner.take(this.#firstPiece));
+    this.#push(joiner.finish(this.#firstPiece));
   }
 
   #push(records: Records): void {

@@ -1,6 +1,5 @@
 import type { SpoolSettings } from '@millrace/contract';
 import type { PayloadParts } from '../payload';
-import type { RecordJoiner } from './records';
 
 /** What the spool needs of the rest of the sender. */
 export interface SpoolParts extends PayloadParts {
@@ -9,7 +8,6 @@ export interface SpoolParts extends PayloadParts {
   originMs: number;
   /** Nothing more is sent or handed over. What is left stays on disk for the next run. */
   isHalted: boolean;
-  joiner: RecordJoiner;
   /** What the disk has done, to be taken in by the next step. */
   results: (() => void)[];
 }

@@ -4,8 +4,6 @@ import { extendRuns } from '../placement';
 import type { BatchBody } from '../records';
 import type { Surroundings } from '../surroundings';
 
-const MIN_JOINER_BYTES = 256 * 1024;
-
 /** A frame's records or some of one partition's, read back from the spool and encoded as the body of a batch. */
 export interface Records extends BatchBody {
   bytes: Buffer;
@@ -22,14 +20,14 @@ export const offsetAt = ({ offsets, offset }: Records, index: number): number =>
 
 export const endOf = (records: Records): number => offsetAt(records, records.recordCount - 1) + 1;
 
-/** Makes one batch after another from records of others, in the same memory, which so stays in the cache. */
+/** Makes a batch from records of others, and keeps each record's offset and placement. */
 export class RecordJoiner extends RecordCopier {
-  #offsets: number[] = [];
-  #runs: PlacementRun[] = [];
-  #capacity = 0;
+  readonly #offsets: number[] = [];
+  readonly #runs: PlacementRun[] = [];
 
-  constructor(private readonly buffers: Surroundings['buffers']) {
-    super();
+  /** Joined records have longer deltas, so it takes an eighth more memory than they had. */
+  constructor({ buffers }: Surroundings, sourceBytes: number) {
+    super(buffers.take(Math.ceil(sourceBytes * 1.125)));
   }
 
   add(record: RecordCursor, offset: number, placement: number): void {
@@ -37,30 +35,19 @@ export class RecordJoiner extends RecordCopier {
     extendRuns(this.#runs, this.#offsets.push(offset) - 1, placement);
   }
 
-  take({ codec, acceptedAtMs }: Pick<Records, 'codec' | 'acceptedAtMs'>): Records {
-    const records = {
+  finish({ codec, acceptedAtMs }: Pick<Records, 'codec' | 'acceptedAtMs'>): Records {
+    return {
       recordCount: this.recordCount,
       codec,
       isCompressed: false,
       baseTimestamp: this.baseTimestamp,
       maxTimestamp: this.maxTimestamp,
-      bytes: this.buffers.copy([this.bytes]),
+      bytes: this.bytes,
       plainBytes: this.plainBytes,
       acceptedAtMs,
       offset: this.#offsets[0],
       offsets: this.#offsets,
       runs: this.#runs,
     };
-    this.recordCount = this.plainBytes = 0;
-    this.#offsets = [];
-    this.#runs = [];
-    return records;
-  }
-
-  /** It only grows, and at once to a size that few batches exceed. */
-  override resize(capacity: number): void {
-    if (capacity <= this.#capacity) return;
-    this.#capacity = Math.max(capacity, MIN_JOINER_BYTES);
-    super.resize(this.#capacity);
   }
 }

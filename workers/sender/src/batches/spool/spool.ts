@@ -9,7 +9,6 @@ import { DiskWorker } from './disk-worker';
 import { LogDriver } from './log-driver';
 import type { SpoolParts } from './parts';
 import { locked, mayPass, NOT_SPOOLED, ofOtherCluster, SPOOLED, unusable, waitingForLock } from './problems';
-import { RecordJoiner } from './records';
 import { Refusals } from './refusals';
 import { Shares } from './shares';
 import { WriteQueue } from './write-queue';
@@ -51,8 +50,7 @@ export class Spool {
     const { core, surroundings } = given;
     const settings = core.context.settings.spool as SpoolSettings;
     const originMs = surroundings.dateMs() - surroundings.nowMs();
-    const joiner = new RecordJoiner(surroundings.buffers);
-    this.parts = { ...given, settings, originMs, isHalted: false, joiner, results: [] };
+    this.parts = { ...given, settings, originMs, isHalted: false, results: [] };
     this.writer = new DiskWorker(this.parts);
     this.shares = new Shares(this.parts);
     this.writeQueue = new WriteQueue(this.parts, this.shares);

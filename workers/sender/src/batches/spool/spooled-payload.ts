@@ -4,7 +4,7 @@ import type { Acknowledgement, BatchSequence, Payload } from '../../core/payload
 import { placementReader } from '../placement';
 import { forEachRecord, withHeader } from '../records';
 import type { SpoolParts } from './parts';
-import { endOf, offsetAt, type Records } from './records';
+import { endOf, offsetAt, RecordJoiner, type Records } from './records';
 
 const ALL_LOST = failure('SPOOL_DAMAGED', 'Damage to the spool has taken all the records of a batch.');
 
@@ -125,7 +125,7 @@ export class SpooledPayload implements Payload {
 
   /** Decompresses the sources one by one, and then copies its own records out of them. */
   #join(sources: Records[]): void {
-    const { joiner, surroundings } = this.owner.parts;
+    const { surroundings } = this.owner.parts;
     const at = sources.findIndex(({ isCompressed }) => isCompressed);
     if (at >= 0) {
       const onPlain = (bytes: Buffer): void => {
@@ -140,6 +140,7 @@ export class SpooledPayload implements Payload {
     }
     const { fromOffset, toOffset, omitted } = this.form;
     const skipped = new Set(omitted);
+    const joiner = new RecordJoiner(surroundings, this.fillingBytes);
     for (const source of sources) {
       const placementOf = placementReader(source.runs);
       forEachRecord(source, (record, index) => {
@@ -148,7 +149,7 @@ export class SpooledPayload implements Payload {
           joiner.add(record, offset, placementOf(index));
       });
     }
-    this.#compress(joiner.recordCount > 0 ? joiner.take(sources[0]) : null);
+    this.#compress(joiner.recordCount > 0 ? joiner.finish(sources[0]) : null);
   }
 
   /** If the codec fails, the records go uncompressed: that is no reason to give up what is safe on disk. */
