@@ -23,8 +23,8 @@ export class ThreadLink {
   pingedAtMs = Infinity;
   /** The thread is in its `exit` listener, so none of its promises will be heard of again. */
   isExiting = false;
-  /** The array keeps its largest size, so that it is not grown again in every step. */
-  readonly #receipts: number[] = [];
+  /** It doubles when it is full, and never shrinks. Converting a plain array for each message would be slow. */
+  #receipts = new Float64Array(MAX_PLAIN_RECEIPTS * Receipt.size);
   #receiptEnd = 0;
 
   constructor(
@@ -42,6 +42,8 @@ export class ThreadLink {
     appendTimeMs: number,
   ): void {
     const at = this.#receiptEnd;
+    if (at === this.#receipts.length)
+      this.#receipts = new Float64Array([...this.#receipts, ...this.#receipts]);
     this.#receipts[at + Receipt.ticket] = ticket;
     this.#receipts[at + Receipt.index] = index;
     this.#receipts[at + Receipt.count] = count;
@@ -55,8 +57,9 @@ export class ThreadLink {
     if (this.#receiptEnd === 0) return;
     const count = this.#receiptEnd / Receipt.size;
     this.slot.countPostedOutcomes(count);
-    const plain = this.#receipts.slice(0, this.#receiptEnd);
-    const typed = count > MAX_PLAIN_RECEIPTS ? new Float64Array(plain) : null;
+    const typed = count > MAX_PLAIN_RECEIPTS ? this.#receipts.slice(0, this.#receiptEnd) : null;
+    const plain: number[] = [];
+    for (let at = 0; !typed && at < this.#receiptEnd; at++) plain.push(this.#receipts[at]);
     const moved = typed && typed.byteLength >= MOVE_FROM_BYTES ? [typed.buffer] : undefined;
     this.port.postMessage({ kind: 'delivered', receipts: typed ?? plain }, moved);
     this.#receiptEnd = 0;
