@@ -54,6 +54,8 @@ export enum Control {
   starved,
   /** A writer has found the topic table nearly full since the sender last looked. */
   topicsCrowded,
+  /** The sender raises it before it looks through all deques for records. */
+  sweeps,
   poolLock = 64,
   /** Changed atomically, under the pool lock or by the sender. Recounted when that lock is inherited. */
   freeBlocks,

@@ -138,6 +138,11 @@ export class Writer {
     return Atomics.compareExchange(this.#words, this.#slot + Slot.lastReport, previous, serial) === previous;
   }
 
+  /** Every later sweep sees the records that this thread has appended. It writes the word to be sure of that. */
+  countSweeps(): number {
+    return Atomics.add(this.#words, Control.sweeps, 0);
+  }
+
   /** How many outcomes the sender has posted to this thread, modulo 2^32. */
   get outcomesPosted(): number {
     return Atomics.load(this.#words, this.#slot + Slot.outcomesPosted);

@@ -1,5 +1,5 @@
 import type { Arena } from '../arena';
-import { Deque, Gauge, NONE } from '../layout';
+import { Control, Deque, Gauge, NONE } from '../layout';
 import { forEachDeque } from '../metadata/topic-table';
 import { Detacher, isEmpty, type OnBatches } from './detach';
 import { recoverFrom } from './recovery';
@@ -25,6 +25,7 @@ export class SenderDeques {
    */
   occupied(fence: boolean): number[] {
     const words = this.#words;
+    Atomics.add(words, Control.sweeps, 1);
     // A hand-over that ended before now says nothing of what was appended since.
     for (const deque of [...this.#detacher.awaited]) this.collectHandOver(deque);
     const occupied: number[] = [];

@@ -26,6 +26,7 @@ import { UnreadOutcomes } from '../send/unread-outcomes';
 import { WaitingSends } from '../send/waiting-sends';
 import type { Providers } from '../sender/providers';
 import type { ProducerError } from '../types';
+import { FlushRequests } from './flush-requests';
 import { HandlerResult, isThenable } from './refusal-handlers';
 import { Reports, recordsOf } from './reports';
 import { SenderLink } from './sender-link';
@@ -64,6 +65,7 @@ export class Session {
   readonly endListeners = new Set<() => void>();
   /** The thread is exiting and has given up its records, which go to `onError` and not to their listeners. */
   isAbandoned = false;
+  readonly #flushRequests: FlushRequests;
   readonly #topics = new Map<string, WeakRef<TopicState>>();
   #pruneTopicsAt = MAX_TOPICS;
 
@@ -89,6 +91,7 @@ export class Session {
     const parts = { settings, writer, link, appender, tickets, limits };
     this.waiting = new WaitingSends(parts);
     this.admit = createAdmission({ ...parts, waiting: this.waiting, blockUntil: this.blockUntil.bind(this) });
+    this.#flushRequests = new FlushRequests(link);
     this.reports = new Reports(writer);
     this.unreadOutcomes = new UnreadOutcomes(link, tickets, limits);
   }
@@ -129,7 +132,7 @@ export class Session {
     const failuresAtCall = arena.gauge(Gauge.failed) + arena.gauge(Gauge.unknown);
     let withdraw: (() => void) | undefined;
     const unwatch = this.waiting.watch((waitError) => {
-      withdraw = this.link.ask({ kind, failuresAtCall, topic: topic?.name }, (failure) =>
+      withdraw = this.#flushRequests.ask({ kind, failuresAtCall, topic: topic?.name }, (failure) =>
         done(waitError ?? this.#flushError(kind, failure, failuresAtCall)),
       );
     }, topic);
