@@ -1,5 +1,14 @@
-import { Arena, Locker, MAX_THREADS, MAX_TOPICS, TopicRegistry } from '@millrace/shared-memory';
+import {
+  Arena,
+  CROWDED_FRACTION,
+  Locker,
+  MAX_THREADS,
+  MAX_TOPICS,
+  TopicRegistry,
+} from '@millrace/shared-memory';
 import { describe, expect, it, vi } from 'vitest';
+import { WakeReason, wakeSender } from '../../../shared-memory/src/drain/wake-up';
+import { Control } from '../../../shared-memory/src/layout';
 import { eventually } from '../../../test/support/eventually';
 import { errorOf, fill, KIB, SMALL_BUFFER, setUp, setUpStalled } from './fixture';
 
@@ -102,11 +111,16 @@ it.each([100, 250])(
 );
 
 describe('idle topics', () => {
-  /** Fills the table with names that have no records, as a thread of its own would. */
+  /**
+   * Crowds the table with names that have no records, as a thread of its own would. The sender passes over a topic
+   * while the table is locked, so it is told only after the last name.
+   */
   function useNames(producer) {
     const arena = new Arena(producer.handle.millrace.buffer);
     const registry = new TopicRegistry(arena, new Locker(arena, MAX_THREADS));
-    for (let n = 0; n < MAX_TOPICS; n++) registry.register(`tenant-${n}`);
+    for (let n = 0; registry.register(`tenant-${n}`).index < CROWDED_FRACTION * MAX_TOPICS - 1; n++);
+    Atomics.store(arena.words, Control.topicsCrowded, 1);
+    wakeSender(arena.words, WakeReason.urgent);
   }
 
   /** The first name is released only after the topics that were used before it. */
