@@ -1,6 +1,7 @@
 import { SpoolLog } from '@millrace/spool';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { SpooledPayload } from '../src/batches/spool/spooled-payload';
+import { TopicBacklog } from '../src/batches/spool/topic-backlog';
 import { HARSH_INCIDENTS, PASSING_INCIDENTS } from './simulation/incidents';
 import { PRODUCE_ERRORS } from './simulation/produce-model';
 import { runScript } from './simulation/script';
@@ -125,6 +126,23 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     const met = new Map();
     expect(simulateSpool(seed, { tally: met })).toBeNull();
     expect([...met.keys()]).toContain(situation);
+  });
+
+  it('nor does a flush whose record is moved from a gone partition and then refused', ({
+    onTestFinished,
+  }) => {
+    const { tellRefused } = TopicBacklog.prototype;
+    let isBeyondAFlush = false;
+    const spy = vi.spyOn(TopicBacklog.prototype, 'tellRefused');
+    onTestFinished(() => spy.mockRestore());
+    spy.mockImplementation(function (payload, ...rest) {
+      const { offset } = payload.records;
+      const flushes = [...this.parts.flushes.underWay.values()];
+      isBeyondAFlush ||= offset < this.movedEndOffset && flushes.some(({ endOffset }) => endOffset <= offset);
+      tellRefused.call(this, payload, ...rest);
+    });
+    expect(simulateSpool(11261)).toBeNull();
+    expect(isBeyondAFlush).toBe(true);
   });
 
   it('nor does a divided batch whose piece is much older than the whole', ({ onTestFinished }) => {

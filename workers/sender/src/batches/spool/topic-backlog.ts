@@ -232,7 +232,8 @@ export class TopicBacklog {
     const plain = payload.records as Records;
     addTo(this.#failed, plain, 1);
     this.#publish();
-    flushes.onSpooledFailure(this.topic.name, plain.offset, reason);
+    // A moved record has a later offset than it had when a flush began, so its failure concerns every flush.
+    flushes.onSpooledFailure(this.topic.name, plain.offset < this.movedEndOffset ? 0 : plain.offset, reason);
     const ended = this.#end(partition, payload, plain, threads.readerOfSpooled.writer);
     outcomes.tellFailed(ended, reason, () => {}, offer);
   }
