@@ -2,6 +2,7 @@ import { SpoolLog } from '@millrace/spool';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { SpooledPayload } from '../src/batches/spool/spooled-payload';
 import { TopicBacklog } from '../src/batches/spool/topic-backlog';
+import { BatchQueue } from '../src/core/batch-queue';
 import { HARSH_INCIDENTS, PASSING_INCIDENTS } from './simulation/incidents';
 import { PRODUCE_ERRORS } from './simulation/produce-model';
 import { runScript } from './simulation/script';
@@ -143,6 +144,21 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     });
     expect(simulateSpool(11261)).toBeNull();
     expect(isBeyondAFlush).toBe(true);
+  });
+
+  it('nor does a probe that meets a batch which is too large, before one that is stored', ({
+    onTestFinished,
+  }) => {
+    const { onAttemptFailed } = BatchQueue.prototype;
+    const probeErrors = [];
+    const spy = vi.spyOn(BatchQueue.prototype, 'onAttemptFailed');
+    onTestFinished(() => spy.mockRestore());
+    spy.mockImplementation(function (batch, error, unknown) {
+      if (this.probe.skipped > 0) probeErrors.push(error.kafkaError);
+      return onAttemptFailed.call(this, batch, error, unknown);
+    });
+    expect(simulateSpool(39341)).toBeNull();
+    expect(probeErrors).toContain('MESSAGE_TOO_LARGE');
   });
 
   it('nor does a divided batch whose piece is much older than the whole', ({ onTestFinished }) => {

@@ -114,14 +114,14 @@ export class ProduceRequests {
 
   /** Starts or continues a `Probe`. Returns false if the error must be acted on as any other. */
   #probesFurther(partition: Partition, answer: PartitionResponse): boolean {
-    const { errorCode } = answer;
     if (partition.probe.skipped === 0)
-      return errorCode === KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER && partition.probeFurther();
-    const action = this.context.policy.actionFor(errorCode);
-    if (action !== 'retry' && action !== 'refreshAndRetry' && !leavesStateInDoubt(answer))
-      return partition.probeFurther() || partition.resequence();
+      return answer.errorCode === KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER && partition.probeFurther();
+    const action = this.context.policy.actionFor(answer.errorCode);
+    const isAnswered = action !== 'retry' && action !== 'refreshAndRetry' && !leavesStateInDoubt(answer);
+    // A batch that is refused for its own records is hardly written, so no later batch may vouch for it.
+    if (isAnswered && action === 'resequence' && partition.probeFurther()) return true;
     partition.probe.end();
-    return false;
+    return isAnswered && partition.resequence();
   }
 
   /** Acts on an error of the partition's oldest batch. Returns false if the batch must fail. */
