@@ -130,6 +130,23 @@ describe('idle topics', () => {
       interval: 200,
     });
 
+  it('are looked for as soon as a thread has crowded the table', async () => {
+    const { producer } = await setUp(NO_AUTO_CREATION);
+    const arena = new Arena(producer.handle.millrace.buffer);
+    const registry = new TopicRegistry(arena, new Locker(arena, MAX_THREADS));
+    const stores = vi.spyOn(Atomics, 'store');
+    const timesFlagged = () =>
+      stores.mock.calls.filter(([view, at]) => view === arena.words && at === Control.topicsCrowded).length;
+    try {
+      for (let n = 0; registry.register(`tenant-${n}`).index < CROWDED_FRACTION * MAX_TOPICS - 1; n++);
+      expect(timesFlagged()).toBe(0);
+      registry.register('one-more');
+      expect(timesFlagged()).toBe(1);
+    } finally {
+      stores.mockRestore();
+    }
+  });
+
   it('make way for new ones, and one that the program kept goes on where it was', async () => {
     const { producer, logs, values } = await setUp(NO_AUTO_CREATION, { topics: { logs: 1, late: 1 } });
     await logs.send({ value: 'before' });
