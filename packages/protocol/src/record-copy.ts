@@ -2,7 +2,6 @@ import { Reader } from './reader';
 
 /** Up to this length, a loop copies faster than a call into the runtime. */
 const SHORT_COPY_BYTES = 400;
-const STRIDE_BYTES = 16;
 /** A finished copy keeps memory of up to this multiple of its size. */
 const KEPT_GROWTH = 1.25;
 const NO_BYTES: Buffer = Buffer.alloc(0);
@@ -29,14 +28,6 @@ function writeVarlong(bytes: Buffer, start: number, value: number): number {
   }
   bytes[at] = byte;
   return at + 1;
-}
-
-/** Four words at a turn take half the time of one. */
-function copyStride(source: DataView, from: number, target: DataView, to: number): void {
-  target.setInt32(to, source.getInt32(from, true), true);
-  target.setInt32(to + 4, source.getInt32(from + 4, true), true);
-  target.setInt32(to + 8, source.getInt32(from + 8, true), true);
-  target.setInt32(to + 12, source.getInt32(from + 12, true), true);
 }
 
 /** Steps through the records of an uncompressed batch, and makes no object for any of them. */
@@ -111,16 +102,18 @@ export class RecordCopier {
     bytes[at++] = 0; // attributes
     at = writeVarlong(bytes, at, delta);
     at = writeVarlong(bytes, at, this.recordCount++);
-    const bodyBytes = bodyEnd - bodyStart;
-    if (bodyBytes > SHORT_COPY_BYTES) source.copy(bytes, at, bodyStart, bodyEnd);
-    else if (bodyBytes < STRIDE_BYTES)
-      for (let from = bodyStart; from < bodyEnd; ) bytes[at++] = source[from++];
+    if (bodyEnd - bodyStart > SHORT_COPY_BYTES) source.copy(bytes, at, bodyStart, bodyEnd);
     else {
-      // The last stride overlaps the one before it.
-      const lastStride = bodyBytes - STRIDE_BYTES;
-      for (let done = 0; done < lastStride; done += STRIDE_BYTES)
-        copyStride(view, bodyStart + done, this.#view, at + done);
-      copyStride(view, bodyStart + lastStride, this.#view, at + lastStride);
+      const target = this.#view;
+      let from = bodyStart;
+      // Four words at a turn take half the time of one.
+      for (; from + 16 <= bodyEnd; from += 16, at += 16) {
+        target.setInt32(at, view.getInt32(from, true), true);
+        target.setInt32(at + 4, view.getInt32(from + 4, true), true);
+        target.setInt32(at + 8, view.getInt32(from + 8, true), true);
+        target.setInt32(at + 12, view.getInt32(from + 12, true), true);
+      }
+      while (from < bodyEnd) bytes[at++] = source[from++];
     }
     this.plainBytes = end;
     this.maxTimestamp = Math.max(this.maxTimestamp, timestamp);

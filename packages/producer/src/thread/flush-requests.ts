@@ -44,7 +44,6 @@ export class FlushRequests {
     const { request, callers } = asked;
     this.#last = asked;
     asked.withdraw = this.link.ask(request, (failure) => {
-      if (this.#last === asked) this.#last = null;
       for (const done of callers) if (callers.delete(done)) done(failure);
     });
   }

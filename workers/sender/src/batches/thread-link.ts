@@ -57,11 +57,10 @@ export class ThreadLink {
     if (this.#receiptEnd === 0) return;
     const count = this.#receiptEnd / Receipt.size;
     this.slot.countPostedOutcomes(count);
-    const typed = count > MAX_PLAIN_RECEIPTS ? this.#receipts.slice(0, this.#receiptEnd) : null;
-    const plain: number[] = [];
-    for (let at = 0; !typed && at < this.#receiptEnd; at++) plain.push(this.#receipts[at]);
+    const receipts = this.#receipts.subarray(0, this.#receiptEnd);
+    const typed = count > MAX_PLAIN_RECEIPTS ? receipts.slice() : null;
     const moved = typed && typed.byteLength >= MOVE_FROM_BYTES ? [typed.buffer] : undefined;
-    this.port.postMessage({ kind: 'delivered', receipts: typed ?? plain }, moved);
+    this.port.postMessage({ kind: 'delivered', receipts: typed ?? Array.from(receipts) }, moved);
     this.#receiptEnd = 0;
     this.slot.signal();
   }

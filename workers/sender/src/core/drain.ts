@@ -93,13 +93,14 @@ export class Drainer {
       partition.isChanged = false;
     }
     const batch = partition.nextBatch;
-    const isReady = batch?.payload.ready;
-    if (batch && (!isReady || isTooLarge(batch, partition))) {
-      if (isReady) partition.split(batch);
+    if (batch && (!batch.payload.ready || isTooLarge(batch, partition))) {
+      if (batch.payload.ready) partition.split(batch);
       this.schedule.place(partition, leader);
-    } else if (batch && (this.transactions?.admits(partition) ?? true)) return true;
-    else this.schedule.suspend(partition);
-    return false;
+      return false;
+    }
+    const mayGo = batch !== undefined && (this.transactions?.admits(partition) ?? true);
+    if (!mayGo) this.schedule.suspend(partition);
+    return mayGo;
   }
 }
 
