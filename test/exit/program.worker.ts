@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { writeSync } from 'node:fs';
 import { parentPort, Worker, workerData } from 'node:worker_threads';
 import { attach, createProducer } from 'millrace';
 import { appendNumbered, counters, numbered } from '../kills/numbered';
+import { printLine } from '../support/print-line';
 
+const print = (value) => printLine(JSON.stringify(value));
 const {
   steps,
   options,
@@ -23,17 +24,6 @@ const producer = handle
   ? await attach(handle, printsFailures ? { onError } : {})
   : createProducer({ ...settings, onError: creatorsOnError });
 const topic = producer.topic('exit');
-
-/** The pipe to the parent may take only a part of a long line, or for a moment nothing. */
-function print(value) {
-  for (let rest = Buffer.from(`${JSON.stringify(value)}\n`); rest.length > 0; ) {
-    try {
-      rest = rest.subarray(writeSync(1, rest));
-    } catch (error) {
-      if (error.code !== 'EAGAIN') throw error;
-    }
-  }
-}
 
 function startWorker(data) {
   const worker = new Worker(new URL(import.meta.url), { workerData: { count, accepted, ...data } });

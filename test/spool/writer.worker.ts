@@ -1,7 +1,7 @@
 // Four threads write numbered records through a spool, and print how many each has persisted, until they are killed.
-import { writeSync } from 'node:fs';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { attach, createProducer } from 'millrace';
+import { printLine } from '../support/print-line';
 
 const THREADS = 4;
 
@@ -10,7 +10,7 @@ if (isMainThread) {
   const { handle } = createProducer(options);
   for (let thread = 0; thread < THREADS; thread++)
     new Worker(new URL(import.meta.url), { workerData: { handle, topic, run, thread } });
-  writeSync(1, 'started\n');
+  printLine('started');
 } else {
   const { handle, topic: name, run, thread } = workerData;
   const producer = await attach(handle);
@@ -21,6 +21,6 @@ if (isMainThread) {
       while (!topic.tryAppend(message)) await topic.ready();
     }
     await producer.persist();
-    writeSync(1, `${thread} ${count}\n`);
+    printLine(`${thread} ${count}`);
   }
 }
