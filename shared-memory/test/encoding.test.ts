@@ -30,6 +30,7 @@ const edge = fc
     fc.constantFrom(
       64,
       Copy.longBytes,
+      Scratch.referredBytes,
       2 * Copy.longBytes,
       BLOCK_BYTES,
       2 * BLOCK_BYTES,

@@ -36,7 +36,7 @@ it('tryAppendMany and tryAppendSlices store what tryAppend does, whatever the by
     spareBytes: fc.nat(40),
     partition: fc.nat(1),
     timestamp: fc.oneof(fc.nat(300), fc.nat(2 ** 31 - 1)).map((ms) => 1_700_000_000_000 + ms),
-    headers: fc.constantFrom(undefined, { é: 'ü', none: null }, [['long', Buffer.alloc(600, 'h')]]),
+    headers: fc.constantFrom(undefined, { é: 'ü', none: null }, [['long', Buffer.alloc(1000, 'h')]]),
   });
   for (const { values, spareBytes, ...fields } of fc.sample(group, { seed: 6, numRuns: 60 })) {
     const messages = values.map((value) => ({ ...fields, value }));

@@ -1,5 +1,5 @@
 import type { ByteView } from '../arena';
-import { Copy, copyBeyond, MAX_BYTES_PER_CHAR, Varint, varintBytes, viewOf, writeVarint } from './encoding';
+import { copyBeyond, MAX_BYTES_PER_CHAR, Varint, varintBytes, viewOf, writeVarint } from './encoding';
 import { hashKey, isHashed, Partitioning } from './partitioner';
 import type { PendingRecord, SliceRun } from './pending-record';
 
@@ -22,6 +22,8 @@ export enum Scratch {
   size = spareAt + 8192 + 64,
   /** Up to this length a loop encodes a text faster than a call into the runtime. */
   shortTextChars = 40,
+  /** From this length a field stays in the caller's memory. That saves a copy, but ends a run of records. */
+  referredBytes = 960,
 }
 
 /**
@@ -189,7 +191,7 @@ function createBodyEncoder() {
 
   function putBytes(record: PendingRecord, lengthAt: number, source: Uint8Array): number {
     const { length } = source;
-    if (length >= Copy.longBytes || lengthAt + length >= Scratch.usableBytes) {
+    if (length >= Scratch.referredBytes || lengthAt + length >= Scratch.usableBytes) {
       return putReference(record, lengthAt, source);
     }
     const at = writeVarint(view, lengthAt, length);

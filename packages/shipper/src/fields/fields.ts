@@ -13,7 +13,10 @@ export enum Kind {
   array,
 }
 
+type Encoding = 'utf8' | 'latin1';
+
 const NOTHING: Buffer = Buffer.alloc(0);
+const SHORT_TEXT_BYTES = 32;
 
 /** A name that a parser gives to a field of every line. It is encoded once. */
 export class FixedName {
@@ -50,7 +53,7 @@ export class Field {
   isRemoved = false;
 
   constructor(
-    private readonly owner: { line: Buffer },
+    private readonly owner: Fields,
     readonly index: number,
   ) {}
 
@@ -66,6 +69,13 @@ export class Field {
     return this.kind >= Kind.object;
   }
 
+  /** Makes the value a range of the line. */
+  setRange(kind: Kind, start: number, end: number): void {
+    this.kind = kind;
+    this.start = this.lineStart = start;
+    this.end = this.lineEnd = end;
+  }
+
   setName(bytes: Buffer, start = 0, end = bytes.length): void {
     this.ownNameBytes = bytes === this.owner.line ? undefined : bytes;
     this.nameStart = start;
@@ -73,15 +83,22 @@ export class Field {
   }
 
   name(): string {
-    return this.nameBytes.toString('utf8', this.nameStart, this.nameEnd);
+    return this.decode('utf8', this.nameBytes, this.nameStart, this.nameEnd);
   }
 
   /** Undefined for null, an object or an array. */
-  text(encoding: 'utf8' | 'latin1' = 'utf8'): string | undefined {
+  text(encoding: Encoding = 'utf8'): string | undefined {
     const { kind, bytes, start, end } = this;
-    if (kind === Kind.escaped) return JSON.parse(bytes.toString(encoding, start - 1, end + 1));
+    if (kind === Kind.escaped) return JSON.parse(this.decode(encoding, bytes, start - 1, end + 1));
     const isNull = kind === Kind.literal && bytes[start] === Byte.n;
-    return isNull || this.isContainer ? undefined : bytes.toString(encoding, start, end);
+    return isNull || this.isContainer ? undefined : this.decode(encoding, bytes, start, end);
+  }
+
+  /** Each decoding is a call into the runtime, so one for the whole line serves all its short ASCII texts. */
+  private decode(encoding: Encoding, bytes: Buffer, start: number, end: number): string {
+    let isAscii = bytes === this.owner.line && end - start <= SHORT_TEXT_BYTES;
+    for (let at = start; isAscii && at < end; at++) isAscii = bytes[at] < 0x80;
+    return isAscii ? this.owner.latin1().slice(start, end) : bytes.toString(encoding, start, end);
   }
 }
 
@@ -98,22 +115,29 @@ export class Fields {
   line = NOTHING;
   /** Set while the line itself is the JSON of the fields. */
   isLineJson = false;
-  private readonly found: Field[] = [];
+  /** What the latest search has found. */
+  readonly found: Field[] = [];
+  private lineAsLatin1: string | undefined;
 
   reset(line: Buffer): void {
     this.line = line;
+    this.lineAsLatin1 = undefined;
     this.count = 0;
     this.isLineJson = false;
   }
 
+  /** The line with a character for each byte. */
+  latin1(): string {
+    this.lineAsLatin1 ??= this.line.toString('latin1');
+    return this.lineAsLatin1;
+  }
+
   /** Adds a range of the line. Without a fixed name, the field has an empty one until `setName`. */
   add(kind: Kind, start: number, end: number, name?: FixedName): Field {
-    if (this.count === this.list.length) this.list.push(new Field(this, this.count));
+    if (this.count === this.list.length) this.grow();
     const field = this.list[this.count++];
-    field.kind = kind;
+    field.setRange(kind, start, end);
     field.ownBytes = undefined;
-    field.start = field.lineStart = start;
-    field.end = field.lineEnd = end;
     field.fixedName = name;
     field.ownNameBytes = name?.bytes;
     field.nameStart = 0;
@@ -162,9 +186,9 @@ export class Fields {
     return count > 0 ? this.found[count - 1] : undefined;
   }
 
-  /** Every field at a path, also in each element of an array on the way. No rule may miss one. */
-  all(path: Buffer): Field[] {
-    return this.found.slice(0, this.search(0, path, 0, 0, true));
+  /** Finds every field at a path, also in each element of an array on the way, and returns how many. */
+  findAll(path: Buffer): number {
+    return this.search(0, path, 0, 0, true);
   }
 
   /** The line, with a star for each byte of a value that was removed. */
@@ -196,6 +220,10 @@ export class Fields {
     if (this.writeInside(json, 0) && members.length > 0) json.byte(Byte.comma);
     json.raw(members);
     json.byte(Byte.closeBrace);
+  }
+
+  private grow(): void {
+    this.list.push(new Field(this, this.count));
   }
 
   /** A dot steps into a container, or is part of a name, as in `{"user.id": 1}`. Returns how many are found by now. */

@@ -43,9 +43,11 @@ export class LineRules {
     const time = timePath && fields.get(timePath);
     this.timeMs = time ? this.times.read(time) : Number.NaN;
     for (const { path, pattern } of this.dropFields) {
-      for (const field of fields.all(path)) if (this.matches(field, pattern)) return 'dropped';
+      for (let at = fields.findAll(path); at-- > 0; )
+        if (this.matches(fields.found[at], pattern)) return 'dropped';
     }
-    for (const path of this.removedPaths) for (const field of fields.all(path)) fields.remove(field);
+    for (const path of this.removedPaths)
+      for (let at = fields.findAll(path); at-- > 0; ) fields.remove(fields.found[at]);
     this.redactor?.fields(fields);
     return 'parsed';
   }

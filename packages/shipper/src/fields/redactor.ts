@@ -87,8 +87,8 @@ export class Redactor {
   private readonly patterns: RegExp[];
   private readonly everywhere: RegExp[];
   private readonly dependsOnContext: boolean;
-  /** How to read a line to see whether it matches. Latin-1 is quicker, and as good if every match is ASCII. */
-  private readonly quickEncoding: 'latin1' | 'utf8';
+  /** If every match is ASCII, a line's quicker reading as Latin-1 shows whether it has one. */
+  private readonly matchesOnlyAscii: boolean;
 
   constructor(
     patterns: RegExp[],
@@ -97,7 +97,7 @@ export class Redactor {
     this.patterns = patterns.map(writtenOut);
     this.everywhere = this.patterns.map((pattern) => new RegExp(pattern, `${pattern.flags}g`));
     this.dependsOnContext = patterns.some(({ source }) => DEPENDS_ON_CONTEXT.test(source));
-    this.quickEncoding = patterns.some(({ source }) => BEYOND_ASCII.test(source)) ? 'utf8' : 'latin1';
+    this.matchesOnlyAscii = !patterns.some(({ source }) => BEYOND_ASCII.test(source));
   }
 
   text(text: string): string {
@@ -114,7 +114,7 @@ export class Redactor {
   /** Each name and value is a text of its own. A number that matches becomes a string. */
   fields(fields: Fields): void {
     const { line, list } = fields;
-    const hasMatch = this.mayMatch(line.toString(this.quickEncoding));
+    const hasMatch = this.mayMatch(this.matchesOnlyAscii ? fields.latin1() : line.toString());
     if (this.hasByteArrays) this.byteArrays(fields);
     if (!hasMatch && !this.dependsOnContext) return;
     let rest: Buffer | undefined;

@@ -29,6 +29,7 @@ const SHORTEST_TIME_BYTES = '2026-01-01T00:00:00Z'.length;
 const MAX_TIME_BYTES = 64;
 const STREAM_NAMES = STREAMS.map((name) => Buffer.from(` ${name} `));
 const STREAM_NAME_BYTES = STREAM_NAMES[0].length;
+const PARTIAL_TAG = Buffer.from(' P');
 
 /** A power cut leaves NULs in place of the last writes, and the next line follows them with no line end. */
 export const GAP = Buffer.alloc(64);
@@ -120,8 +121,9 @@ function objectIn(json: string): Record<string, unknown> | undefined {
 /** False only if no line of the text can be a partial piece. That is so for most, and is quicker to see than to parse. */
 export function mayHavePartial(text: Buffer, format: ContainerFormat): boolean {
   if (format !== 'cri') return true;
-  for (let at = text.indexOf(Byte.P); at >= 0; at = text.indexOf(Byte.P, at + 1)) {
-    if (streamAt(text, at - STREAM_NAME_BYTES) >= 0) return true;
+  // Node looks for the byte with which a search begins, so from the end this stops at each P and not at each space.
+  for (let at = text.lastIndexOf(PARTIAL_TAG); at > 0; at = text.lastIndexOf(PARTIAL_TAG, at - 1)) {
+    if (streamAt(text, at + 1 - STREAM_NAME_BYTES) >= 0) return true;
   }
   return false;
 }

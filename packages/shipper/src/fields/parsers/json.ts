@@ -1,10 +1,11 @@
 // `JSON.parse` would round long numbers, and build objects that must be written out again. This finds where
 // each value lies, and accepts the same texts.
 import { Byte } from '../../format/bytes';
+import { CR, LF } from '../../format/lines';
 import { type Field, type Fields, Kind, type Parser } from '../fields';
 import { afterDigits } from './scan';
 
-const WORDS = ['true', 'false', 'null'].map((word) => Buffer.from(word));
+const WORDS = new Map(['true', 'false', 'null'].map((word) => [word.charCodeAt(0), Buffer.from(word)]));
 const SHORT_ESCAPES = Buffer.from('"\\/bfnrt');
 const HEX_DIGITS = Buffer.from('0123456789abcdefABCDEF');
 const LOWER_CASE = 0x20;
@@ -14,31 +15,32 @@ const MAX_DEPTH = 500;
 
 // Each function below returns the place after what it read, or `~place` of the first wrong byte, which is negative.
 
-/** Whether the string that was last read has escapes. */
-let hasEscapes = false;
+// The rare cases have functions of their own, so that V8 compiles the common ones into the main loop.
 
-function afterSpace(line: Buffer, at: number): number {
-  for (; at < line.length; at++) {
+const afterSpace = (line: Buffer, at: number) => (line[at] <= Byte.space ? afterManySpaces(line, at) : at);
+
+function afterManySpaces(line: Buffer, at: number): number {
+  while (line[at] === Byte.space || line[at] === Byte.tab || line[at] === LF || line[at] === CR) at++;
+  return at;
+}
+
+/** The place of the next control character, quote or backslash, or the line's length. */
+function afterPlain(line: Buffer, at: number): number {
+  for (const { length } = line; at < length; at++) {
     const byte = line[at];
-    if (byte > 0x20 || (byte !== 0x20 && byte !== 0x09 && byte !== 0x0a && byte !== 0x0d)) break;
+    if (byte > Byte.quote ? byte === Byte.backslash : byte === Byte.quote || byte < Byte.space) break;
   }
   return at;
 }
 
-function readString(line: Buffer, quote: number): number {
-  const { length } = line;
-  hasEscapes = false;
-  for (let at = quote + 1; at < length; at++) {
-    const byte = line[at];
-    if (byte !== Byte.quote && byte !== Byte.backslash && byte >= Byte.space) continue;
-    if (byte === Byte.quote) return at + 1;
-    if (byte !== Byte.backslash) return ~at;
-    hasEscapes = true;
+/** Reads the rest of a string, from where its plain text ends. */
+function readEscaped(line: Buffer, at: number): number {
+  for (; line[at] === Byte.backslash; at = afterPlain(line, at + 1)) {
     if (line[++at] === Byte.u) {
       for (const end = at + 4; at < end; ) if (!isOneOf(HEX_DIGITS, line[++at])) return ~at;
     } else if (!isOneOf(SHORT_ESCAPES, line[at])) return ~at;
   }
-  return ~length;
+  return line[at] === Byte.quote ? at + 1 : ~at;
 }
 
 function isOneOf(bytes: Buffer, byte: number): boolean {
@@ -51,12 +53,14 @@ function readDigits(line: Buffer, at: number): number {
   return end > at ? end : ~at;
 }
 
+function readWord(line: Buffer, start: number, word: Buffer): number {
+  for (let at = 1; at < word.length; at++) if (line[start + at] !== word[at]) return ~(start + at);
+  return start + word.length;
+}
+
 function readLiteral(line: Buffer, start: number): number {
-  const word = line[start] > Byte.e ? WORDS.find(([first]) => first === line[start]) : undefined;
-  if (word) {
-    for (let at = 1; at < word.length; at++) if (line[start + at] !== word[at]) return ~(start + at);
-    return start + word.length;
-  }
+  const word = line[start] > Byte.e ? WORDS.get(line[start]) : undefined;
+  if (word) return readWord(line, start, word);
   let at = line[start] === Byte.dash ? start + 1 : start;
   at = line[at] === Byte.zero ? at + 1 : readDigits(line, at);
   if (at > 0 && line[at] === Byte.dot) at = readDigits(line, at + 1);
@@ -64,32 +68,22 @@ function readLiteral(line: Buffer, start: number): number {
   return readDigits(line, line[at + 1] === Byte.plus || line[at + 1] === Byte.dash ? at + 2 : at + 1);
 }
 
-function readValue(fields: Fields, line: Buffer, at: number, depth: number): number {
+/** Reads any value into the field. A string is taken to have escapes. */
+function readValue(fields: Fields, line: Buffer, field: Field, at: number, depth: number): number {
   const byte = line[at];
-  if (byte === Byte.quote) {
-    const end = readString(line, at);
-    fields.add(hasEscapes ? Kind.escaped : Kind.text, at + 1, end - 1);
-    return end;
-  }
   if (byte === Byte.openBrace || byte === Byte.openBracket) {
-    const container = fields.add(byte === Byte.openBrace ? Kind.object : Kind.array, at, at);
-    return depth < MAX_DEPTH ? readInside(fields, line, container, depth + 1) : ~at;
+    field.setRange(byte === Byte.openBrace ? Kind.object : Kind.array, at, at);
+    return depth < MAX_DEPTH ? readInside(fields, line, field, depth + 1) : ~at;
   }
-  const end = readLiteral(line, at);
-  fields.add(Kind.literal, at, end);
+  const end = byte === Byte.quote ? readEscaped(line, afterPlain(line, at + 1)) : readLiteral(line, at);
+  if (byte === Byte.quote) field.setRange(Kind.escaped, at + 1, end - 1);
+  else field.setRange(Kind.literal, at, end);
   return end;
 }
 
-function readMember(fields: Fields, line: Buffer, at: number, depth: number): number {
-  const nameEnd = line[at] === Byte.quote ? readString(line, at) : ~at;
-  if (nameEnd < 0) return nameEnd;
-  const decoded = hasEscapes ? Buffer.from(JSON.parse(line.toString('utf8', at, nameEnd))) : undefined;
-  const colon = afterSpace(line, nameEnd);
-  if (line[colon] !== Byte.colon) return ~colon;
-  const index = fields.count;
-  const end = readValue(fields, line, afterSpace(line, colon + 1), depth);
-  if (decoded) fields.list[index].setName(decoded);
-  else fields.list[index].setName(line, at + 1, nameEnd - 1);
+function readEscapedName(line: Buffer, field: Field, quote: number, plainEnd: number): number {
+  const end = readEscaped(line, plainEnd);
+  if (end >= 0) field.setName(Buffer.from(JSON.parse(line.toString('utf8', quote, end))));
   return end;
 }
 
@@ -98,7 +92,23 @@ function readInside(fields: Fields, line: Buffer, container: Field, depth: numbe
   const closing = isObject ? Byte.closeBrace : Byte.closeBracket;
   let at = afterSpace(line, container.start + 1);
   for (let hasMore = line[at] !== closing; hasMore; ) {
-    at = isObject ? readMember(fields, line, at, depth) : readValue(fields, line, at, depth);
+    const field = fields.add(Kind.text, at, at);
+    if (isObject) {
+      if (line[at] !== Byte.quote) return ~at;
+      const end = afterPlain(line, at + 1);
+      field.nameStart = at + 1;
+      field.nameEnd = end;
+      at = line[end] === Byte.quote ? end + 1 : readEscapedName(line, field, at, end);
+      if (at < 0) return at;
+      at = afterSpace(line, at);
+      if (line[at] !== Byte.colon) return ~at;
+      at = afterSpace(line, at + 1);
+    }
+    const end = line[at] === Byte.quote ? afterPlain(line, at + 1) : -1;
+    if (end >= 0 && line[end] === Byte.quote) {
+      field.setRange(Kind.text, at + 1, end);
+      at = end + 1;
+    } else at = readValue(fields, line, field, at, depth);
     if (at < 0) return at;
     at = afterSpace(line, at);
     hasMore = line[at] === Byte.comma;
@@ -111,9 +121,9 @@ function readInside(fields: Fields, line: Buffer, container: Field, depth: numbe
 /** Reads a line that is any JSON value. Returns the place of the first wrong byte, or -1 if there is none. */
 export function readJson(fields: Fields, line: Buffer): number {
   fields.reset(line);
-  const end = readValue(fields, line, afterSpace(line, 0), 0);
+  const end = readValue(fields, line, fields.add(Kind.object, 0, 0), afterSpace(line, 0), 0);
   if (end < 0) return ~end;
-  const rest = afterSpace(line, end);
+  const rest = end < line.length ? afterSpace(line, end) : end;
   fields.isLineJson = true;
   return rest < line.length ? rest : -1;
 }
