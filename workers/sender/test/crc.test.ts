@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { crc32c as reference } from '@node-rs/crc32';
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { createCrc } from '../src/io/crc';
 import { AFTER_FOLDING, createFold, HISTORY_BYTES, WINDOW_BYTES } from '../src/io/crc-fold';
 
@@ -34,4 +34,23 @@ it.each([
     }),
     { seed: 1, numRuns: 150 },
   );
+});
+
+it('loads the addon for a megabyte in a second, but not for one in ten', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const require = vi.fn(createRequire(import.meta.url));
+  const crc = createCrc(require);
+  const batch = noise.subarray(0, 1 << 14);
+  const send = (pauseMs) => {
+    for (let count = 0; count < 64; count++) {
+      expect(crc([batch], 0)).toBe(reference(batch, 0));
+      vi.advanceTimersByTime(pauseMs);
+    }
+  };
+  send(160);
+  expect(require).not.toHaveBeenCalled();
+  send(0);
+  send(0);
+  expect(require).toHaveBeenCalledTimes(1);
 });

@@ -2,28 +2,29 @@ import { byteLengthOf, type Crc32c, crc32c } from '@millrace/protocol';
 import { AFTER_FOLDING, createFold, type Fold } from './crc-fold';
 
 /** Below these sizes, calling the addon and folding cost more than they save. */
-const ADDON_FROM_BYTES = 128;
-const FOLD_FROM_BYTES = 12 * 1024;
-/** A producer whose batches are all smaller spends no time or memory on loading the addon. */
-const LOAD_FROM_BYTES = 1024;
+const FROM_BYTES = { addon: 128, fold: 12 * 1024 };
+/** A producer spends no time or memory on loading either until batches of this size come to this much in a second. */
+const LOAD_FROM = { batchBytes: 1024, bytesPerSecond: 1 << 20 };
 
 /** The fastest CRC-32C that this platform allows. A long batch is first folded to a short one with the same CRC. */
 export function createCrc(requireOptional: (name: string) => unknown): Crc32c {
   let addonCrc: typeof crc32c | undefined;
-  const crcOf = (bytes: Uint8Array, previous: number): number =>
-    addonCrc && bytes.length >= ADDON_FROM_BYTES ? addonCrc(bytes, previous) : crc32c(bytes, previous);
+  const crcOf = (previous: number, bytes: Uint8Array): number =>
+    addonCrc && bytes.length >= FROM_BYTES.addon ? addonCrc(bytes, previous) : crc32c(bytes, previous);
   // It is created on first use, because WebAssembly's memory reserves much address space.
   let fold: Fold | null | undefined;
+  let second = { startMs: 0, bytes: 0 };
   return (parts, previous) => {
     const length = byteLengthOf(parts);
-    if (length >= LOAD_FROM_BYTES) addonCrc ??= loadAddon(requireOptional);
-    if (length >= FOLD_FROM_BYTES) {
-      if (fold === undefined) fold = createFold();
-      if (fold) return crcOf(fold(parts, previous), AFTER_FOLDING);
+    if (!addonCrc && length >= LOAD_FROM.batchBytes) {
+      if (Date.now() - second.startMs > 1000) second = { startMs: Date.now(), bytes: 0 };
+      second.bytes += length;
+      if (second.bytes >= LOAD_FROM.bytesPerSecond) addonCrc = loadAddon(requireOptional);
     }
-    let crc = previous;
-    for (let i = 0; i < parts.length; i++) crc = crcOf(parts[i], crc);
-    return crc;
+    const folds = addonCrc !== undefined && length >= FROM_BYTES.fold;
+    if (folds && fold === undefined) fold = createFold();
+    if (folds && fold) return crcOf(AFTER_FOLDING, fold(parts, previous));
+    return parts.reduce(crcOf, previous);
   };
 }
 
