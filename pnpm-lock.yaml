@@ -26,9 +26,6 @@ importers:
       uplot:
         specifier: ^1.6.32
         version: 1.6.32
-      yaml:
-        specifier: ^2.9.1
-        version: 2.9.1
     devDependencies:
       '@arethetypeswrong/cli':
         specifier: ^0.18.5
@@ -108,6 +105,9 @@ importers:
       wabt:
         specifier: ^1.0.39
         version: 1.0.39
+      yaml:
+        specifier: ^2.9.1
+        version: 2.9.1
     optionalDependencies:
       '@node-rs/crc32':
         specifier: ^1.10.8

@@ -32,8 +32,8 @@ const programs = {
   'contention-worker': 'packages/contention/src/thread.ts',
 };
 
-/** Finding and loading this package would take a tenth of a producer's start, so the build copies it in. */
-const INLINED = 'fastest-levenshtein';
+/** The build copies these in, with their licences. Finding and loading their files would take a tenth of a start. */
+const INLINED = { 'fastest-levenshtein': 'LICENSE.md', yaml: 'LICENSE' };
 
 export const common = {
   absWorkingDir: root,
@@ -42,6 +42,8 @@ export const common = {
   target: 'node20.19',
   tsconfig: 'tsconfig.base.json',
   logLevel: 'warning',
+  // Only this build of the package is made of ES modules, of which the unused can be left out.
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
   // Integrations reach the producer through its published name, so a process loads one copy.
   external: [
     'millrace',
@@ -79,10 +81,8 @@ export const senderSource = {
 
 export async function bundle() {
   mkdirSync(join(root, 'dist'), { recursive: true });
-  copyFileSync(
-    join(root, 'node_modules', INLINED, 'LICENSE.md'),
-    join(root, 'dist', `LICENSE.${INLINED}.md`),
-  );
+  for (const [name, licence] of Object.entries(INLINED))
+    copyFileSync(join(root, 'node_modules', name, licence), join(root, 'dist', `LICENSE.${name}.md`));
   const shared = { ...common, outdir: 'dist', plugins: [senderSource, watForEsbuild] };
   await Promise.all([
     build({ ...shared, entryPoints: libraries, format: 'esm' }),
