@@ -1,4 +1,4 @@
-import { endOf, NO_PROGRESS, type Progress, reachOf } from './progress';
+import { endOf, NO_PROGRESS, type Progress, reachOf, type Sample } from './progress';
 import type { Changes, FileLocation, SavedFile, SavedProgress } from './saved';
 
 /** Where the shipper stands in one text. The position stays with the text when that moves to another file. */
@@ -35,7 +35,7 @@ export function moveBack(cursor: Cursor, bytes: number, lines: number): Cursor {
 export class Positions {
   readonly all = new Set<Position>();
   /** Called when a position has been added, changed or removed. That can be saved without waiting for the brokers. */
-  onChange = () => {};
+  onChange = (_kind: 'location' | 'preview') => {};
 
   private nextId = 0;
   private readonly byId = new Map<number, Position>();
@@ -62,7 +62,14 @@ export class Positions {
     Object.assign(position, fields);
     if (!this.all.has(position)) return;
     this.unsaved.set(position, 'everything');
-    this.onChange();
+    this.onChange('location');
+  }
+
+  /** The saved preview finds the same text, so a longer one is no more urgent than progress. */
+  lengthenPreview(position: Position, preview: readonly Sample[]): void {
+    position.preview = preview;
+    this.noteProgress(position);
+    this.onChange('preview');
   }
 
   remove(position: Position): void {
@@ -70,7 +77,7 @@ export class Positions {
     this.byId.delete(position.id);
     this.unsaved.delete(position);
     this.forgotten.push(position.id);
-    this.onChange();
+    this.onChange('location');
   }
 
   /** Call once the records before the cursor are safe. */
@@ -79,7 +86,7 @@ export class Positions {
       // A position that this run has not advanced begins from here.
       if (position.appended === position.acknowledged) position.appended = progress;
       position.acknowledged = progress;
-      if (!this.unsaved.has(position) && this.all.has(position)) this.unsaved.set(position, 'progress');
+      this.noteProgress(position);
       if (position.preview.length > 0 && progress.offset >= reachOf(position.preview))
         position.preview = NO_PROGRESS.samples;
     }
@@ -115,6 +122,10 @@ export class Positions {
 
   toSaved(): SavedFile[] {
     return [...this.all].map(toSaved);
+  }
+
+  private noteProgress(position: Position): void {
+    if (!this.unsaved.has(position) && this.all.has(position)) this.unsaved.set(position, 'progress');
   }
 
   private keep(position: Position): void {

@@ -26,7 +26,10 @@ export class Saver {
     private readonly follow: boolean,
     private readonly run: Run,
   ) {
-    checkpoint.positions.onChange = () => this.saveSoon(Math.max(SAVE_POSITIONS_AFTER_MS, this.gatherMs / 4));
+    checkpoint.positions.onChange = (kind) =>
+      this.saveSoon(
+        kind === 'preview' ? this.gatherMs : Math.max(SAVE_POSITIONS_AFTER_MS, this.gatherMs / 4),
+      );
     if (checkpoint.failure) this.fail(checkpoint.failure);
   }
 

@@ -2,13 +2,13 @@ import type { Cancel, Clock } from '../../clock';
 import type { Watcher } from './watcher';
 
 /** How often the pace is judged, and the polled folders are looked at. Lines then wait for at most this long. */
-const PERIOD_MS = 400;
+const PERIOD_MS = 450;
 
 /** With fewer writes in a period, notifications cost less than polling. */
 const MIN_WRITES = 8;
 
 /** With more text in a period the shipper is awake anyway, and notifications get each line out sooner. */
-const MAX_BYTES = 400_000;
+const MAX_BYTES = 450_000;
 
 /** Polling begins after this many such periods in a row. */
 const STEADY_PERIODS = 3;

@@ -369,8 +369,9 @@ export class Tracker {
       new SampleCheck(position.preview).push(0, head).hasFailed
     )
       return;
-    const seenNs = knownBytes === 0 ? String(file.stats.mtimeNs) : position.seenNs;
-    this.context.positions.change(position, { preview: previewOf(head), seenNs });
+    const { positions } = this.context;
+    if (knownBytes > 0) positions.lengthenPreview(position, previewOf(head));
+    else positions.change(position, { preview: previewOf(head), seenNs: String(file.stats.mtimeNs) });
   }
 
   /** Checks the file's names, and searches its folder if none is left. */
