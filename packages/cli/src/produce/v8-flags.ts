@@ -9,6 +9,9 @@ const PERIOD_MS = { first: 250, longest: 2000 };
 /** A follower is busy above this rate, or if its event loop works for more than this part of the time. */
 const BUSY = { linesPerMs: 2, utilization: 0.6 };
 
+/** Any start works for about this long at a stretch. */
+const START_MS = 350;
+
 /** From Node 24 on, V8 has a quick compiler between its interpreter and its thorough one. */
 const hasMaglev = Number.parseInt(process.versions.node, 10) >= 24;
 
@@ -25,17 +28,18 @@ export function tuneV8({ threads, follow, inputs }: Plan, shippedLines: () => nu
   if (!follow) return;
   // Code that runs once for each chunk would take the thorough compiler longer than it ever saves.
   if (hasMaglev) setFlagsFromString('--invocation-count-for-turbofan=30000');
-  setLoad(false);
   // A slow transform is busy at any rate, and on other threads.
-  if (!hasPool) watchLoad(shippedLines, PERIOD_MS.first, false);
+  setLoad(!hasPool);
+  if (!hasPool) watchLoad(shippedLines, PERIOD_MS.first, true);
 }
 
 function watchLoad(shippedLines: () => number, ms: number, wasQuiet: boolean): void {
   const linesBefore = shippedLines();
   const loopBefore = performance.eventLoopUtilization();
   setTimeout(() => {
-    const { utilization } = performance.eventLoopUtilization(loopBefore);
-    const isQuiet = shippedLines() - linesBefore < BUSY.linesPerMs * ms && utilization < BUSY.utilization;
+    const { active } = performance.eventLoopUtilization(loopBefore);
+    const isWorking = active > Math.max(BUSY.utilization * ms, START_MS);
+    const isQuiet = !isWorking && shippedLines() - linesBefore < BUSY.linesPerMs * ms;
     if (isQuiet !== wasQuiet) setLoad(isQuiet);
     watchLoad(shippedLines, Math.min(1.25 * ms, PERIOD_MS.longest), isQuiet);
   }, ms).unref();
