@@ -53,6 +53,21 @@ describe('json', () => {
     expect(valid).toBeGreaterThan(500);
   });
 
+  it('reads short and long texts anew when the next line lies in the same memory', () => {
+    const fields = new Fields();
+    const line = Buffer.alloc(64);
+    for (const object of [
+      { é: 'é', a: 'info' },
+      { é: 'ü', a: 'warn' },
+      { 'a\n': 'b\n', c: 'x'.repeat(13) },
+    ]) {
+      line.fill(' ').write(JSON.stringify(object));
+      expect(readJson(fields, line)).toBe(-1);
+      const members = Array.from(fields.inside(fields.list[0]), (field) => [field.name(), field.text()]);
+      expect(members).toEqual(Object.entries(object));
+    }
+  });
+
   it('keeps the digits of numbers', () => {
     const line = '{"a":12345678901234567891,"b":[1.0,-0,1E3]}';
     expect(written('json', line)).toBe(line);

@@ -16,7 +16,9 @@ export enum Kind {
 type Encoding = 'utf8' | 'latin1';
 
 const NOTHING: Buffer = Buffer.alloc(0);
-const SHORT_TEXT_BYTES = 32;
+
+/** A longer slice of a string is not copied, and would keep its whole line alive. */
+const SHORT_TEXT_BYTES = 12;
 
 /** A name that a parser gives to a field of every line. It is encoded once. */
 export class FixedName {
