@@ -184,7 +184,7 @@ function later() {
   return pause(between(1, 20) / 10, world.process);
 }
 
-export const fdatasync = (_, done) => later().then(() => done());
+export const fdatasync = (_, done) => void later().then(() => done());
 export const rm = (path) => later().then(() => entries.has(path) && link(path));
 export const rename = (from, to) => later().then(() => disk.rename(from, to));
 export const lock = async () => () => {};
@@ -212,7 +212,7 @@ export function createGunzip() {
     const text = gunzipSync(packed, { finishFlush: zlib.Z_SYNC_FLUSH });
     if (text.length > doneBytes) stream.emit('data', text.subarray(doneBytes));
     doneBytes = text.length;
-    void later().then(() => done());
+    void void later().then(() => done());
   };
   stream.end = () => {
     try {

@@ -6,9 +6,11 @@ import type { Reading } from '../reading';
 import { openStream, streamBlocks } from '../stream';
 import type { Context } from './context';
 import { Copies } from './copies';
+import { ListMap } from './file-index';
 import { Listings, statOf } from './folder';
 import { Identifier } from './identify';
 import { directoryAdvice, isStream, type NamedPath, NOT_A_FILE } from './operands';
+import { livePathOf } from './rotated-names';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 
@@ -17,6 +19,8 @@ export class Backfill {
   private readonly copies: Copies;
   private readonly identifier: Identifier;
   private readonly paths: NamedPath[];
+  private byLog?: ListMap<NamedPath>;
+  private readonly shippedEarly = new Set<NamedPath>();
   private doneBytes = 0;
   private current?: Reading;
 
@@ -44,9 +48,36 @@ export class Backfill {
     this.copies.warnOfUnmatched(listings);
     for (const tracked of saved) if (tracked.loss) this.copies.giveUp(tracked);
     // What the last run left unfinished comes before what it had not begun.
-    for (const tracked of this.tracker.files.all) if (!(await this.shipFile(tracked))) return false;
-    for (const path of this.paths) if (run.stopped.aborted || !(await this.shipPath(path))) return false;
+    for (const tracked of this.tracker.files.all)
+      if (!(await this.shipEarlierThan(tracked)) || !(await this.shipFile(tracked))) return false;
+    for (const path of this.paths)
+      if (run.stopped.aborted || !(this.shippedEarly.has(path) || (await this.shipPath(path)))) return false;
     return true;
+  }
+
+  /** A follower can find a file before the generation that was just rotated from it, and end before it reads either. */
+  private async shipEarlierThan(tracked: TrackedFile): Promise<boolean> {
+    const { position, names, isBehind } = tracked;
+    if (!isBehind || position.appended.offset > 0) return true;
+    for (const named of this.generationsOf(position.path)) {
+      const path = resolve(named.name);
+      if (names.includes(path)) break;
+      const stats = this.shippedEarly.has(named) ? undefined : statOf(path);
+      if (!stats?.isFile() || stats.mtimeNs > BigInt(position.seenNs)) continue;
+      this.shippedEarly.add(named);
+      const known = this.tracker.files.withIdentity(stats, path);
+      if (!(await (known?.isBehind ? this.shipFile(known) : this.shipPath(named)))) return false;
+    }
+    return true;
+  }
+
+  /** The given paths that rotation may have made from the same log, in their order. */
+  private generationsOf(path: string): NamedPath[] {
+    if (!this.byLog) {
+      this.byLog = new ListMap();
+      for (const named of this.paths) this.byLog.add(livePathOf(resolve(named.name)), named);
+    }
+    return this.byLog.get(livePathOf(path)) ?? [];
   }
 
   private async shipPath({ name, isMatch }: NamedPath): Promise<boolean> {

@@ -15,6 +15,10 @@ import type { Tracker } from './tracker';
 const folderOf = ({ plan }: Pick<Context, 'plan'>) =>
   plan.checkpoint && plan.kafka ? checkpointFiles(plan.checkpoint).deleted : undefined;
 
+/** Whether the file was deleted, and this is what an earlier run saved of it. */
+export const wasSaved = ({ lastPath }: TrackedFile, context: Pick<Context, 'plan'>) =>
+  dirname(dirname(lastPath)) === folderOf(context);
+
 /** Removes what a run saved and was killed before it could note. */
 export function removeUnknownCopies(context: Pick<Context, 'plan' | 'positions'>): void {
   const folder = folderOf(context);
@@ -48,7 +52,7 @@ export class DeletedFiles {
   ) {
     this.folder = folderOf(context);
     for (const tracked of tracker.files.all)
-      if (dirname(dirname(tracked.lastPath)) === this.folder) this.inherited.set(tracked, tracked.lastPath);
+      if (wasSaved(tracked, context)) this.inherited.set(tracked, tracked.lastPath);
   }
 
   /** Removes the inherited files whose lines have all been acknowledged. */

@@ -12,7 +12,7 @@ import {
 import type { TrackedFile } from './tracked-file';
 
 /** A map to short lists, which has no entry for an empty one. */
-class ListMap<T> extends Map<string, T[]> {
+export class ListMap<T> extends Map<string, T[]> {
   add(key: string, item: T): void {
     const list = this.get(key);
     if (list) list.push(item);

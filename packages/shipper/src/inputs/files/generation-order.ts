@@ -13,6 +13,8 @@ function compareAges(a: TrackedFile, b: TrackedFile): number {
   return (
     compareDates(a.lastPath, b.lastPath) ||
     Number(BigInt(a.position.seenNs) - BigInt(b.position.seenNs)) ||
+    // A file system's clock is coarse, so a new log's first line can have the time of the rotated one's last.
+    Number(hasRotatedName(b.position.path)) - Number(hasRotatedName(a.position.path)) ||
     a.index - b.index
   );
 }

@@ -7,6 +7,7 @@ import { refuseArchive, refuseGarbage } from '../../text/sniff';
 import { Truncated } from '../../text/unpack';
 import type { Context } from './context';
 import type { Copies } from './copies';
+import { wasSaved } from './deleted-files';
 import { compare, headOf, previewOf, progressAtEnd } from './file-text';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, liveNameOf, livePathOf } from './rotated-names';
@@ -91,7 +92,7 @@ export class Identifier {
         const isTaken = original.loss && (await this.copies.offer(original, path, file));
         if (isTaken) return isTaken === 'moved' ? 'later' : original;
         if (!copied) continue;
-        if (isCopyName(path, original)) {
+        if (isCopyName(path, original) || wasSaved(original, this.context)) {
           return this.add(path, file, {
             skipped: copied,
             copyOf: original.position.copyOf ?? original.position.id,
