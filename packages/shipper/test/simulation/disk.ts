@@ -212,7 +212,7 @@ export function createGunzip() {
     const text = gunzipSync(packed, { finishFlush: zlib.Z_SYNC_FLUSH });
     if (text.length > doneBytes) stream.emit('data', text.subarray(doneBytes));
     doneBytes = text.length;
-    void void later().then(() => done());
+    void later().then(() => done());
   };
   stream.end = () => {
     try {
