@@ -75,9 +75,13 @@ function readValue(fields: Fields, line: Buffer, field: Field, at: number, depth
     field.setRange(byte === Byte.openBrace ? Kind.object : Kind.array, at, at);
     return depth < MAX_DEPTH ? readInside(fields, line, field, depth + 1) : ~at;
   }
-  const end = byte === Byte.quote ? readEscaped(line, afterPlain(line, at + 1)) : readLiteral(line, at);
-  if (byte === Byte.quote) field.setRange(Kind.escaped, at + 1, end - 1);
-  else field.setRange(Kind.literal, at, end);
+  if (byte === Byte.quote) {
+    const end = readEscaped(line, afterPlain(line, at + 1));
+    field.setRange(Kind.escaped, at + 1, end - 1);
+    return end;
+  }
+  const end = readLiteral(line, at);
+  field.setRange(Kind.literal, at, end);
   return end;
 }
 

@@ -7,19 +7,21 @@ import { openStream, streamBlocks } from '../stream';
 import type { Context } from './context';
 import { Copies } from './copies';
 import { ListMap } from './file-index';
-import { Listings, statOf } from './folder';
+import { type Found, Listings, statOf } from './folder';
 import { Identifier } from './identify';
 import { directoryAdvice, isStream, type NamedPath, NOT_A_FILE } from './operands';
 import { livePathOf } from './rotated-names';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 
+type Generation = Found & { named: NamedPath };
+
 /** Ships each file or stream once, to its end, in the order given. */
 export class Backfill {
   private readonly copies: Copies;
   private readonly identifier: Identifier;
   private readonly paths: NamedPath[];
-  private byLog?: ListMap<NamedPath>;
+  private byLog?: ListMap<Generation>;
   private readonly shippedEarly = new Set<NamedPath>();
   private doneBytes = 0;
   private current?: Reading;
@@ -59,11 +61,10 @@ export class Backfill {
   private async shipEarlierThan(tracked: TrackedFile): Promise<boolean> {
     const { position, names, isBehind } = tracked;
     if (!isBehind || position.appended.offset > 0) return true;
-    for (const named of this.generationsOf(position.path)) {
-      const path = resolve(named.name);
+    const seenNs = BigInt(position.seenNs);
+    for (const { named, path, stats } of this.generationsOf(position.path)) {
       if (names.includes(path)) break;
-      const stats = this.shippedEarly.has(named) ? undefined : statOf(path);
-      if (!stats?.isFile() || stats.mtimeNs > BigInt(position.seenNs)) continue;
+      if (stats.mtimeNs > seenNs || this.shippedEarly.has(named)) continue;
       this.shippedEarly.add(named);
       const known = this.tracker.files.withIdentity(stats, path);
       if (!(await (known?.isBehind ? this.shipFile(known) : this.shipPath(named)))) return false;
@@ -71,13 +72,17 @@ export class Backfill {
     return true;
   }
 
-  /** The given paths that rotation may have made from the same log, in their order. */
-  private generationsOf(path: string): NamedPath[] {
+  /** The given files that rotation may have made from the same log, in their order. Each is looked at only once. */
+  private generationsOf(logPath: string): Generation[] {
     if (!this.byLog) {
       this.byLog = new ListMap();
-      for (const named of this.paths) this.byLog.add(livePathOf(resolve(named.name)), named);
+      for (const named of this.paths) {
+        const path = resolve(named.name);
+        const stats = statOf(path);
+        if (stats?.isFile()) this.byLog.add(livePathOf(path), { named, path, stats });
+      }
     }
-    return this.byLog.get(livePathOf(path)) ?? [];
+    return this.byLog.get(livePathOf(logPath)) ?? [];
   }
 
   private async shipPath({ name, isMatch }: NamedPath): Promise<boolean> {

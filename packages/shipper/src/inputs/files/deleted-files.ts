@@ -12,16 +12,16 @@ import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 
 /** Where deleted files are kept between two runs, each in a folder that has its position's id for a name. */
-const folderOf = ({ plan }: Pick<Context, 'plan'>) =>
+export const deletedFolderOf = ({ plan }: Pick<Context, 'plan'>) =>
   plan.checkpoint && plan.kafka ? checkpointFiles(plan.checkpoint).deleted : undefined;
 
 /** Whether the file was deleted, and this is what an earlier run saved of it. */
-export const wasSaved = ({ lastPath }: TrackedFile, context: Pick<Context, 'plan'>) =>
-  dirname(dirname(lastPath)) === folderOf(context);
+export const wasSaved = ({ lastPath }: TrackedFile, deletedFolder: string | undefined) =>
+  dirname(dirname(lastPath)) === deletedFolder;
 
 /** Removes what a run saved and was killed before it could note. */
 export function removeUnknownCopies(context: Pick<Context, 'plan' | 'positions'>): void {
-  const folder = folderOf(context);
+  const folder = deletedFolderOf(context);
   const names = folder ? (new Listings().names(folder) ?? []) : [];
   if (!folder || names.length === 0) return;
   const known = new Set([...context.positions.all].map(({ movedTo }) => dirname(movedTo ?? '')));
@@ -50,9 +50,9 @@ export class DeletedFiles {
     private readonly context: Context,
     private readonly tracker: Tracker,
   ) {
-    this.folder = folderOf(context);
+    this.folder = deletedFolderOf(context);
     for (const tracked of tracker.files.all)
-      if (wasSaved(tracked, context)) this.inherited.set(tracked, tracked.lastPath);
+      if (wasSaved(tracked, this.folder)) this.inherited.set(tracked, tracked.lastPath);
   }
 
   /** Removes the inherited files whose lines have all been acknowledged. */

@@ -7,7 +7,7 @@ import { refuseArchive, refuseGarbage } from '../../text/sniff';
 import { Truncated } from '../../text/unpack';
 import type { Context } from './context';
 import type { Copies } from './copies';
-import { wasSaved } from './deleted-files';
+import { deletedFolderOf, wasSaved } from './deleted-files';
 import { compare, headOf, previewOf, progressAtEnd } from './file-text';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, liveNameOf, livePathOf } from './rotated-names';
@@ -30,12 +30,14 @@ export type Verdict = TrackedFile | 'later';
 export class Identifier {
   /** The logs that the checkpoint knew a generation of. `--start-at end` skips nothing of their later ones. */
   private readonly knownLogs = new Set<string>();
+  private readonly deletedFolder: string | undefined;
 
   constructor(
     private readonly context: Context,
     private readonly tracker: Tracker,
     private readonly copies: Copies,
   ) {
+    this.deletedFolder = deletedFolderOf(context);
     if (context.input.startAt !== 'end') return;
     for (const { position } of tracker.files.all) this.knownLogs.add(livePathOf(position.path));
   }
@@ -92,7 +94,7 @@ export class Identifier {
         const isTaken = original.loss && (await this.copies.offer(original, path, file));
         if (isTaken) return isTaken === 'moved' ? 'later' : original;
         if (!copied) continue;
-        if (isCopyName(path, original) || wasSaved(original, this.context)) {
+        if (isCopyName(path, original) || wasSaved(original, this.deletedFolder)) {
           return this.add(path, file, {
             skipped: copied,
             copyOf: original.position.copyOf ?? original.position.id,
