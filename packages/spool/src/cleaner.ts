@@ -34,6 +34,8 @@ interface LiveFrames {
  */
 export class Cleaner {
   #mayHaveDraft = true;
+  /** A segment whose rewrite has failed, as on a full disk, waits until all others have had their turn. */
+  #deferred = new WeakSet<Segment>();
 
   constructor(private readonly parts: Parts) {}
 
@@ -52,18 +54,24 @@ export class Cleaner {
    */
   *compactOne(keptOffset: number, ifUnknown: boolean): Task<boolean> {
     const { disk, segments, segmentBytes } = this.parts;
-    const shares = segments.map(({ baseOffset, liveShare }) =>
-      baseOffset < keptOffset ? (liveShare ?? (ifUnknown ? CANDIDATE_SHARE : 1)) : 1,
+    const shares = segments.map((each) =>
+      each.baseOffset < keptOffset && !this.#deferred.has(each)
+        ? (each.liveShare ?? (ifUnknown ? CANDIDATE_SHARE : 1))
+        : 1,
     );
     const leastShare = shares.reduce((least, share) => Math.min(least, share), 1);
-    if (leastShare > CANDIDATE_SHARE) return false;
+    if (leastShare > CANDIDATE_SHARE) {
+      this.#deferred = new WeakSet();
+      return false;
+    }
     // Progress fills the newest segments, and removing one of those needs no space.
     const at = shares.lastIndexOf(leastShare);
     const segment = segments[at];
     const live = yield* this.#liveFramesOf(segment, segments[at + 1].baseOffset);
+    if (byteLengthOf(live.frames) > CANDIDATE_SHARE * segment.size) return true;
     const isSmall = (each?: Segment): boolean => each !== undefined && each.size < SMALL_SHARE * segmentBytes;
+    this.#deferred.add(segment);
     if (live.records === 0) yield* this.#remove(segment);
-    else if (byteLengthOf(live.frames) > CANDIDATE_SHARE * segment.size) return true;
     else if (!isSmall(segments[at - 1])) yield* this.#replace(segment, live);
     else {
       const before = yield* this.#liveFramesOf(segments[at - 1], segment.baseOffset);
@@ -98,8 +106,6 @@ export class Cleaner {
 
   *#replace(segment: Segment, { frames, records }: LiveFrames): Task<void> {
     const { disk, segments } = this.parts;
-    // A rewrite that fails, as on a full disk, must not keep segments that need none from their turn.
-    segment.records = null;
     this.#mayHaveDraft = true;
     yield* disk.writeFile(DRAFT, frames);
     yield* disk.rename(DRAFT, segment.name);

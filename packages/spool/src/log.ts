@@ -141,6 +141,8 @@ export class SpoolLog {
       this.#isOutOfSpace = ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '');
       for (const [segment, records] of settling) this.#addSettling(segment, records);
       this.#leaveUselessSegment(codeOf(error));
+      // The part that was written has the last free bytes, and compaction needs those.
+      if (this.#isOutOfSpace) yield* this.trim();
       throw error;
     }
     for (const [segment, records] of settling) segment.settledRecords += records;

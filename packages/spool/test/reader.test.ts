@@ -181,3 +181,45 @@ it('removes the segments that no partition needs, but keeps the last two', () =>
   finish(log.clean(false));
   expect(disk.files.size).toBe(2);
 });
+
+describe('on a disk with no space left', () => {
+  const full = () => {
+    throw Object.assign(new Error('ENOSPC'), { code: 'ENOSPC' });
+  };
+
+  it('removes a finished segment although the rewrite of a later one keeps failing', () => {
+    const disk = memoryDisk();
+    const before = open(disk);
+    const [needed, done] = [batchOf('needed'), batchOf('done'.padEnd(1100, '.'), 1)];
+    for (const batches of [[needed, done], [done], [needed, done], [done], [done]])
+      finish(before.commit(null, batches));
+    const { endOffset } = before.state;
+    const [topic] = before.state.snapshot().topics;
+    const partitions = [unsentProgress(1, endOffset, endOffset)];
+    finish(before.commit({ clusterId: null, topics: [{ ...topic, partitions }] }, []));
+    const [first, finished, third] = disk.files.keys();
+    const log = open({ ...disk, writeFile: full });
+    finish(log.commit(null, [done]));
+    let failures = 0;
+    for (let cleanings = 0; cleanings < 10; cleanings++) {
+      try {
+        finish(log.clean(true));
+      } catch {
+        failures++;
+      }
+    }
+    expect(failures).toBeGreaterThan(2);
+    expect([first, finished, third].map((name) => disk.files.has(name))).toEqual([true, false, true]);
+  });
+
+  it('gives back at once what a failed commit has taken', () => {
+    const disk = memoryDisk();
+    const { append } = disk;
+    disk.append = function* (...parts) {
+      yield* append(...parts);
+      full();
+    };
+    expect(() => finish(open(disk).commit(null, [batchOf('text')]))).toThrow('ENOSPC');
+    expect([...disk.files.values()].map(({ length }) => length)).toEqual([0]);
+  });
+});
