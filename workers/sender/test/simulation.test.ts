@@ -1,8 +1,11 @@
 import { SpoolLog } from '@millrace/spool';
-import { beforeAll, describe, expect, it, vi } from 'vitest';
+import { afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
+import { PartitionBacklog } from '../src/batches/spool/partition-backlog';
 import { SpooledPayload } from '../src/batches/spool/spooled-payload';
 import { TopicBacklog } from '../src/batches/spool/topic-backlog';
 import { BatchQueue } from '../src/core/batch-queue';
+import { Probe } from '../src/core/probe';
+import { NO_SUCH_PARTITION } from '../src/core/topic';
 import { HARSH_INCIDENTS, PASSING_INCIDENTS } from './simulation/incidents';
 import { PRODUCE_ERRORS } from './simulation/produce-model';
 import { runScript } from './simulation/script';
@@ -12,6 +15,8 @@ import { DISK_WEATHER, simulateSpool } from './simulation/spool/simulate';
 import { HARSH_WEATHER, PASSING_WEATHER } from './simulation/weather';
 
 const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
+
+afterEach(() => vi.restoreAllMocks());
 
 describe('1,000 seeds of the sender against a faulty cluster', () => {
   const tally = new Map();
@@ -120,22 +125,20 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     ['gone partition restarted with records half moved', 541],
     ['partition finished while the log was read for it', 2321],
     ['placed records behind staged ones that expire', 18103],
-    ['topic released while a thread waits for room', 1039],
+    ['topic released while a thread waits for room', 1620],
     ['burst of refusals on a small disk', 13351],
-    ['probe of a batch without records', 99],
+    ['probe of a batch without records', 1085],
+    ['compaction met a full disk', 88],
   ])('nor does a seed with the rare situation: %s', (situation, seed) => {
     const met = new Map();
     expect(simulateSpool(seed, { tally: met })).toBeNull();
     expect([...met.keys()]).toContain(situation);
   });
 
-  it('nor does a flush whose record is moved from a gone partition and then refused', ({
-    onTestFinished,
-  }) => {
+  it('nor does a flush whose record is moved from a gone partition and then refused', () => {
     const { tellRefused } = TopicBacklog.prototype;
     let isBeyondAFlush = false;
     const spy = vi.spyOn(TopicBacklog.prototype, 'tellRefused');
-    onTestFinished(() => spy.mockRestore());
     spy.mockImplementation(function (payload, ...rest) {
       const { offset } = payload.records;
       const flushes = [...this.parts.flushes.underWay.values()];
@@ -146,13 +149,10 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     expect(isBeyondAFlush).toBe(true);
   });
 
-  it('nor does a probe that meets a batch which is too large, before one that is stored', ({
-    onTestFinished,
-  }) => {
+  it('nor does a probe that meets a batch which is too large, before one that is stored', () => {
     const { onAttemptFailed } = BatchQueue.prototype;
     const probeErrors = [];
     const spy = vi.spyOn(BatchQueue.prototype, 'onAttemptFailed');
-    onTestFinished(() => spy.mockRestore());
     spy.mockImplementation(function (batch, error, unknown) {
       if (this.probe.skipped > 0) probeErrors.push(error.kafkaError);
       return onAttemptFailed.call(this, batch, error, unknown);
@@ -161,9 +161,27 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     expect(probeErrors).toContain('MESSAGE_TOO_LARGE');
   });
 
-  it('nor does a divided batch whose piece is much older than the whole', ({ onTestFinished }) => {
+  it.each([73165, 95960])('nor does a broker that loses its state between two batches (%i)', (seed) => {
+    const conclude = vi.spyOn(Probe.prototype, 'conclude');
+    expect(simulateSpool(seed)).toBeNull();
+    expect(conclude).toHaveReturnedWith(false);
+  });
+
+  it('nor does a batch that is refused while it waits for its codec', () => {
+    const onUnreadable = vi.spyOn(PartitionBacklog.prototype, 'onUnreadable');
+    expect(simulateSpool(95452)).toBeNull();
+    expect(onUnreadable.mock.contexts.map(({ partition }) => partition.index)).toContain(NO_SUCH_PARTITION);
+  });
+
+  it('nor does a moved record that its deleted topic had, and that then times out', () => {
+    const onFailed = vi.spyOn(PartitionBacklog.prototype, 'onFailed');
+    expect(simulateSpool(67992)).toBeNull();
+    const fates = onFailed.mock.calls.map(([{ failure }, reason]) => [reason.written, failure.written]);
+    expect(fates).toContainEqual(['no', 'maybe']);
+  });
+
+  it('nor does a divided batch whose piece is much older than the whole', () => {
     const divide = vi.spyOn(SpooledPayload.prototype, 'divide');
-    onTestFinished(() => divide.mockRestore());
     expect(simulateSpool(13323)).toBeNull();
     const { contexts, results } = divide.mock;
     const ageGapsMs = results.flatMap(({ value: pieces }, call) =>
@@ -172,12 +190,10 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     expect(Math.max(...ageGapsMs)).toBeGreaterThan(24 * 3_600_000);
   });
 
-  it('moves only batches that an earlier commit names, so no power cut leaves them in both places', ({
-    onTestFinished,
-  }) => {
+  it('moves only batches that an earlier commit names, so no power cut leaves them in both places', () => {
     const { commit } = SpoolLog.prototype;
     const areNamed = [];
-    const spy = vi.spyOn(SpoolLog.prototype, 'commit').mockImplementation(function (progress, writes) {
+    vi.spyOn(SpoolLog.prototype, 'commit').mockImplementation(function (progress, writes) {
       for (const { topic, replaces } of writes.map(({ head }) => head).filter((head) => head.replaces)) {
         const { partitions } = this.state.snapshot().topics.find(({ name }) => name === topic);
         const source = partitions.find(({ partition }) => partition === replaces.partition);
@@ -185,7 +201,6 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
       }
       return commit.call(this, progress, writes);
     });
-    onTestFinished(() => spy.mockRestore());
     expect(simulateSpool(8469)).toBeNull();
     expect(new Set(areNamed)).toEqual(new Set([true]));
   });

@@ -3,13 +3,7 @@ import { Backoff } from './backoff';
 import { type Batch, Doubt, indexesOf, NO_SEQUENCE, sequenceAfter } from './batch';
 import { type BrokerNode, MAX_IN_FLIGHT } from './broker-node';
 import type { BrokerConnection, Context } from './context';
-import {
-  type Acknowledgement,
-  type BatchSequence,
-  type Payload,
-  type ProducerIdAndEpoch,
-  WRITTEN,
-} from './payload';
+import type { Acknowledgement, BatchSequence, Payload, ProducerIdAndEpoch } from './payload';
 import { Probe } from './probe';
 
 export const MAX_EPOCH = 32767;
@@ -155,7 +149,7 @@ export class BatchQueue {
     this.#acknowledgedAtMs = this.context.nowMs;
     this.lastError = null;
     this.backoff.reset();
-    this.#deliverAcknowledged(this.probe.skipped);
+    this.#deliverAcknowledged();
   }
 
   /**
@@ -178,8 +172,7 @@ export class BatchQueue {
       return false;
     }
     const result = this.probe.onRefused(this.queue, this.inFlightTo?.connection, this.context.nowMs);
-    if (result === 'proven') this.#deliverAcknowledged(this.probe.skipped);
-    return result !== 'unprovable';
+    return result === 'answered' ? this.#deliverAcknowledged() : result === 'probing';
   }
 
   reviewProbe(leader: BrokerNode | undefined): void {
@@ -218,7 +211,7 @@ export class BatchQueue {
       this.#gap = Math.max(this.#gap, maybeWritten ? Gap.possible : Gap.certain);
     this.pipelinedOn = null;
     batch.payload.fail({ ...error, written: maybeWritten ? 'maybe' : 'no' });
-    this.#deliverAcknowledged(0);
+    this.#deliverAcknowledged();
   }
 
   /** The halves keep the batch's sequence range, so the batches behind it stay valid. */
@@ -334,15 +327,16 @@ export class BatchQueue {
     return this.queue.shift() as Batch;
   }
 
-  /** The first `proven` batches are written because a later one is. */
-  #deliverAcknowledged(proven: number): void {
-    for (let index = 0; index < proven; index++) this.queue[index].acknowledgement = WRITTEN;
+  /** Returns false if a probe ends with no proof of the batches that it skipped. */
+  #deliverAcknowledged(): boolean {
+    if (this.probe.skipped > 0 && !this.probe.conclude(this.queue, this.#lastOffset)) return false;
     while (this.queue.length > 0 && this.queue[0].acknowledgement) {
       const { payload, leavesGap, acknowledgement } = this.#shift();
       this.#gap = leavesGap ? Gap.certain : Gap.none;
       if (leavesGap) this.pipelinedOn = null;
       this.#deliver(payload, acknowledgement as Acknowledgement);
     }
+    return true;
   }
 
   #deliver(payload: Payload, acknowledgement: Acknowledgement): void {

@@ -40,10 +40,7 @@ export class PartitionLog {
           : { errorCode: KafkaError.NONE, baseOffset: twin.baseOffset };
       }
       const errorCode = this.#checkSequence(state, epoch, sequence, mustStartAtZero);
-      if (errorCode !== KafkaError.NONE) {
-        for (const record of records) record.refusedAtMs = world.clock.nowMs;
-        return { errorCode };
-      }
+      if (errorCode !== KafkaError.NONE) return { errorCode };
       if (!state && (this.lane.hasLostState || world.fewestPartitions.has(this.topic.name)))
         this.#excuseLeap(records[0]);
       if (state?.epoch !== epoch) state = { epoch, batches: [] };
@@ -116,10 +113,6 @@ export class PartitionLog {
     const unsettled = this.lane.records.filter((record) => !record.outcome);
     if (!unsettled.some((record) => record.id < first.id)) return;
     this.world.count('batch let past a gap');
-    for (const record of unsettled) {
-      record.isUnguarded ||= record.attempts > 0;
-      // The state was lost between a spool's refused batch and the next one, which then passes for proof of it.
-      record.isWronglyProven ||= this.world.clock.nowMs - record.refusedAtMs < 10_000;
-    }
+    for (const record of unsettled) record.isUnguarded ||= record.attempts > 0;
   }
 }

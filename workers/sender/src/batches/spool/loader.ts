@@ -56,10 +56,11 @@ export class Loader {
     const reader = this.#readers.get(backlog) ?? new Reader(backlog);
     this.#readers.set(backlog, reader);
     this.#measure(reader);
-    reader.need = nowMs < backlog.mayReadAtMs ? 'paused' : needOf(backlog, takesRefused);
+    const mustWait = nowMs < backlog.mayReadAtMs;
+    reader.need = mustWait ? 'paused' : needOf(backlog, takesRefused);
     reader.isWell = backlog.partition.health === 'well';
     this.#dropIfIdle(reader);
-    if (reader.need === 'served' || reader.isRefilling)
+    if (mustWait || reader.need === 'served' || reader.isRefilling)
       this.recheckAtMs = Math.min(this.recheckAtMs, nowMs + RECHECK_MS);
     this.#mayHaveChoice = true;
   }

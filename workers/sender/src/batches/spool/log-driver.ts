@@ -156,10 +156,12 @@ export class LogDriver {
     };
     const onWritten = (): void => {
       warnings.warnOnce(`moved ${head.topic}`, 'PARTITIONS_GONE', movedRecords(head.topic));
-      if (payload.failure?.written === 'maybe') warnings.onMayRepeat(head.topic, head.recordCount);
       this.backlog.add(head, frameBytesOf(head.topic, head.plainBytes), topic.listeners.take(plain, 0));
       topic.movedEndOffset = endOffsetOf(head);
       this.stages.refusals.release(refusal);
+      if (payload.failure?.written !== 'maybe') return;
+      warnings.onMayRepeat(head.topic, head.recordCount);
+      topic.maybeWrittenEndOffset = topic.movedEndOffset;
     };
     return { head, records: [plain.bytes], onWritten };
   }

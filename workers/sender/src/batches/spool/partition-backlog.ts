@@ -1,5 +1,5 @@
 import type { Failure } from '@millrace/contract';
-import { type FormedBatch, firstOffsetOf, type PartitionProgress } from '@millrace/spool';
+import { firstOffsetOf, type PartitionProgress } from '@millrace/spool';
 import { type Batch, NO_SEQUENCE } from '../../core/batch';
 import { MAX_IN_FLIGHT } from '../../core/broker-node';
 import { HeapEntry } from '../../core/heap';
@@ -21,6 +21,7 @@ const REREAD_AFTER_MS = 1000;
 const NOTED_EVERY_RECORDS = 50_000;
 
 interface PartitionOwner {
+  readonly maybeWrittenEndOffset: number;
   firstUnplacedOffset(backlog: PartitionBacklog): number;
   onChanged(backlog: PartitionBacklog): void;
   onProgress(backlog: PartitionBacklog, isAwaited: boolean): void;
@@ -178,28 +179,19 @@ export class PartitionBacklog {
   /** Whether the batch's numbers are on disk. If not, it has them written. */
   maySend({ payload, sequence }: Batch): boolean {
     const { producer, epoch } = this.partition;
-    const { form, recordCount } = payload as SpooledPayload;
     const written = this.#written;
-    const isOwn = (each: FormedBatch): boolean =>
-      each.fromOffset === form.fromOffset && each.recordCount === recordCount && each.sequence === sequence;
+    const isSameEpoch = written?.epoch === epoch && written.producerId === producer?.producerId;
+    const queued = isSameEpoch ? written.batches.filter(({ refusal }) => refusal === null) : [];
     // A broker remembers five batches, so only so many may be sent beyond what the disk knows to be settled.
-    const isRecorded =
-      written?.epoch === epoch &&
-      written.producerId === producer?.producerId &&
-      written.batches
-        .filter(({ refusal }) => refusal === null)
-        .some((each, at) => at < MAX_IN_FLIGHT && isOwn(each));
-    if (!isRecorded) this.owner.onProgress(this, true);
-    return isRecorded;
+    const numbered = queued.filter((each, at) => at < MAX_IN_FLIGHT && each.sequence === sequence);
+    return this.isWritten(payload as SpooledPayload, numbered);
   }
 
-  /** Whether the disk knows of this refused batch. If not, it has that written. */
-  mayMove({ form, recordCount }: SpooledPayload): boolean {
-    const isOwn = (each: FormedBatch): boolean =>
-      each.fromOffset === form.fromOffset && each.recordCount === recordCount;
-    const isRecorded = this.#written?.batches.some(isOwn) ?? false;
-    if (!isRecorded) this.owner.onProgress(this, true);
-    return isRecorded;
+  /** Whether the disk knows of this batch. If not, it has that written. */
+  isWritten({ form, recordCount }: SpooledPayload, among = this.#written?.batches ?? []): boolean {
+    const has = among.some((each) => each.fromOffset === form.fromOffset && each.recordCount === recordCount);
+    if (!has) this.owner.onProgress(this, true);
+    return has;
   }
 
   /** Brings `progress` up to date, to be written. */
@@ -262,7 +254,9 @@ export class PartitionBacklog {
   }
 
   /** No later batch goes until the refusal is on disk. After a restart it could pass for proof of the refused one. */
-  onFailed(payload: SpooledPayload): void {
+  onFailed(payload: SpooledPayload, reason: Failure): void {
+    const mayBeWritten = payload.form.fromOffset < this.owner.maybeWrittenEndOffset;
+    payload.failure = mayBeWritten ? { ...reason, written: 'maybe' } : reason;
     this.#writing = this.#written = null;
     this.refused.push(payload);
     this.#onSettled();

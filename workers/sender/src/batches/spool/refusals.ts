@@ -133,7 +133,7 @@ export class Refusals {
     );
     const chosen = refusals.filter(({ topic }) => ready.includes(topic));
     // A moved frame ends its old batch only if a progress names that, and a power cut can tear one in its own commit.
-    return chosen.filter(({ backlog, payload }) => !backlog.mayMove(payload)).length > 0 ? [] : chosen;
+    return chosen.filter(({ backlog, payload }) => !backlog.isWritten(payload)).length > 0 ? [] : chosen;
   }
 
   /** The batch is no longer part of its partition. */

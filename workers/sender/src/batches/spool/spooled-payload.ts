@@ -13,7 +13,7 @@ interface PayloadOwner {
   onFilled(payload: SpooledPayload, hasLostSome: boolean): void;
   onUnreadable(problem: Failure): void;
   onDelivered(payload: SpooledPayload, acknowledgement: Acknowledgement): void;
-  onFailed(payload: SpooledPayload): void;
+  onFailed(payload: SpooledPayload, reason: Failure): void;
 }
 
 /**
@@ -99,13 +99,8 @@ export class SpooledPayload implements Payload {
       const omitted = [...this.form.omitted, ...offsets].filter(
         (offset) => offset > fromOffset && offset < toOffset && !own.has(offset),
       );
-      const piece = new SpooledPayload(this.owner, {
-        ...this.form,
-        fromOffset,
-        toOffset,
-        omitted,
-        recordCount: own.size,
-      });
+      const form = { ...this.form, fromOffset, toOffset, omitted, recordCount: own.size };
+      const piece = new SpooledPayload(this.owner, form);
       piece.failure = this.failure;
       piece.fill([records]);
       return piece;
@@ -119,8 +114,7 @@ export class SpooledPayload implements Payload {
   }
 
   fail(reason: Failure): void {
-    this.failure = reason;
-    this.owner.onFailed(this);
+    this.owner.onFailed(this, reason);
   }
 
   /** Decompresses the sources one by one, and then copies its own records out of them. */

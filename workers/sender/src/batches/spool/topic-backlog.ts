@@ -47,6 +47,8 @@ export class TopicBacklog {
   refusedBytes = 0;
   /** The records that were last moved from partitions that are gone end here. */
   movedEndOffset = 0;
+  /** The last moved records that the deleted topic may have had end here. */
+  maybeWrittenEndOffset = 0;
   #stagedRanges: StagedRange[];
   #staged: PartitionBacklog | undefined;
   #id: string | null;

@@ -58,7 +58,6 @@ function checkNoLoss(world, service) {
     const error = failureOf(record);
     if (copies.length > 0)
       world.count(isPersisted && thread.isGone ? 'delivered across a restart' : 'delivered');
-    else if (record.isWronglyProven) world.count('state lost between a refusal and the next batch');
     else if (!record.isTaken && !hasFailedOutsideSpool(record) && (isPersisted || !thread.isGone))
       lost.push(id);
     for (const outcome of outcomes.filter(({ isRefusal }) => isRefusal))
@@ -121,7 +120,12 @@ function checkOnceInOrder(world, service) {
       const mayBeMoved = !record.isNamed && record.lane.index >= world.fewestPartitions.get(log.lane.topic);
       if (seen.has(record)) repeated.add(record);
       else if (!failureOf(record) && !mayBeMoved) {
-        world.require(record.id > lastId || lateLeft-- > 0, `Record ${record.id} is stored after ${lastId}`);
+        // A power cut damages frames too, but only those whose sync had failed, and so were never persisted.
+        const mayBeDamaged = world.disk.damageReports > 0 && record.thread.isGone && !record.isPersisted;
+        world.require(
+          record.id > lastId || mayBeDamaged || lateLeft-- > 0,
+          `Record ${record.id} is stored after ${lastId}`,
+        );
         lastId = Math.max(lastId, record.id);
       }
       seen.add(record);

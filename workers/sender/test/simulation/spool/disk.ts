@@ -178,6 +178,7 @@ export class SimulatedDisk {
     file.write(position, bytes.subarray(0, room));
     if (bytes.length <= room) return;
     this.world.count('write met a full disk');
+    if (file === this.files.get('compacting.draft')) this.world.count('compaction met a full disk');
     throw errorOf('ENOSPC');
   }
 
