@@ -48,7 +48,7 @@ export class SpoolLog {
   /** The base offsets of the last two segments with snapshots. If one is damaged, recovery needs the other. */
   #snapshotOffsets: [number, number];
   #bytesSinceSnapshot = 0;
-  /** The last commit found the disk full. Even the spare snapshot then goes, since nothing drains without space. */
+  /** The last commit found the disk full. */
   #isOutOfSpace = false;
   readonly #settling = new Set<Segment>();
 
@@ -90,8 +90,11 @@ export class SpoolLog {
 
   /** What the segments may grow to: `maxBytes`, or less if the disk is short of space. */
   get capacityBytes(): number {
-    const spaceBytes = this.bytes + this.freeBytes;
-    return Math.min(this.maxBytes, spaceBytes - Math.min(MAX_SPARE_BYTES, SPARE_SHARE * spaceBytes));
+    return Math.min(this.maxBytes, this.bytes + this.freeBytes - this.#spareBytes);
+  }
+
+  get #spareBytes(): number {
+    return Math.min(MAX_SPARE_BYTES, SPARE_SHARE * (this.bytes + this.freeBytes));
   }
 
   /** Appends the progress and then the batches, with one sync. After an error, none of it counts as written. */
@@ -198,7 +201,9 @@ export class SpoolLog {
 
   /** Frees space, and returns whether another call could free more. `isFull` says that batches wait for space. */
   *clean(isFull: boolean): Task<boolean> {
-    const keptOffset = this.#snapshotOffsets[this.#isOutOfSpace ? 1 : 0];
+    // Nothing drains without space, so even the spare snapshot goes while there is still room to compact its segment.
+    const isNearlyFull = this.#isOutOfSpace || this.freeBytes < this.#spareBytes / 2;
+    const keptOffset = this.#snapshotOffsets[isNearlyFull ? 1 : 0];
     yield* this.#keepRecoveredDamage();
     yield* this.#cleaner.removeFinished(keptOffset);
     const isShort = isFull || 2 * this.bytes > this.capacityBytes;

@@ -18,7 +18,7 @@ export interface Recovery {
   hasLostProgress: boolean;
 }
 
-/** The last two snapshots are kept, and so is all that follows them, unless the disk has been full. */
+/** The last two snapshots are kept, and so is all that follows them, unless the disk has been nearly full. */
 const KEPT_SNAPSHOTS = 2;
 
 /** Replays the frames from the latest snapshot on, so its time does not grow with the backlog. It writes nothing. */
