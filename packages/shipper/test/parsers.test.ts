@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { Fields } from '../src/fields/fields';
+import { Fields, Kind } from '../src/fields/fields';
 import { JsonWriter } from '../src/fields/json-writer';
 import { parserFor } from '../src/fields/parsers';
 import { readJson } from '../src/fields/parsers/json';
-import { timeIn } from '../src/fields/timestamps';
+import { TimeReader, timeIn } from '../src/fields/timestamps';
 
 const seed = 21;
 
@@ -215,4 +215,22 @@ it.each([
   vi.stubEnv('TZ', 'Europe/Berlin');
   onTestFinished(() => void vi.unstubAllEnvs());
   expect(new Date(timeIn(text, Date.parse('2027-01-02T16:00:00Z'))).toJSON()).toBe(expected);
+});
+
+it('reads each time of a run as it would alone', () => {
+  const forms = [
+    '14/Nov/2023:22:13:SS +0100',
+    '2026/03/01 10:11:SS.250 +01:00',
+    '2026/03/01 24:00:SSZ',
+    '17000000SS',
+  ];
+  const texts = forms.flatMap((form) =>
+    ['20', '21', '21', '59', '60', '00', '7x', '99', '01'].map((seconds) => form.replace('SS', seconds)),
+  );
+  const [reader, fields] = [new TimeReader(), new Fields()];
+  const read = (text) => {
+    fields.reset(Buffer.from(`[${text}]`));
+    return reader.read(fields.add(Kind.text, 1, 1 + text.length));
+  };
+  expect(texts.map(read)).toEqual(texts.map((text) => timeIn(text, Date.now())));
 });

@@ -1,3 +1,4 @@
+import { Byte, isDigit } from '../format/bytes';
 import { rfc3339Ms } from '../format/time';
 import { type Field, Kind } from './fields';
 
@@ -13,6 +14,7 @@ const FORMATS = [
 ].map((source) => new RegExp(`^${source}$`, 'i'));
 
 const NUMBER = /^\d+(?:\.\d+)?(?:e\+?\d+)?$/i;
+const SECONDS = /(?<=\d\d:\d\d:)\d\d(?![:\d])/;
 const MAX_TIME_BYTES = 64;
 
 /** A time with no year is in this one or the last. It may lie this far ahead, as clocks and zones differ. */
@@ -53,24 +55,39 @@ export function timeIn(text: string, nowMs: number): number {
   return Number.NaN;
 }
 
-/** Reads the time in a field of one line after another. Neighbours often have the same, so the last is kept. */
+/** Reads the time in a field of one line after another. Neighbours mostly have the same minute, so the last is kept. */
 export class TimeReader {
   private readonly last = Buffer.alloc(MAX_TIME_BYTES);
   private lastLength = 0;
-  private lastMs = Number.NaN;
+  /** Where the last time has its seconds, or -1, and what it comes to without them. */
+  private secondsAt = -1;
+  private baseMs = Number.NaN;
 
   read(field: Field): number {
     const { bytes, start, end, kind } = field;
     const length = end - start;
     if (field.isContainer || length > MAX_TIME_BYTES) return Number.NaN;
-    const { last } = this;
-    let same = 0;
-    while (same < length && last[same] === bytes[start + same]) same++;
-    if (same === length && length === this.lastLength) return this.lastMs;
-    for (; same < length; same++) last[same] = bytes[start + same];
-    this.lastLength = length;
-    const isIso = kind === Kind.text && bytes[start + 4] === 0x2d;
-    this.lastMs = (isIso && rfc3339Ms(bytes, start, end)) || timeIn(field.text()?.trim() ?? '', Date.now());
-    return this.lastMs;
+    const isoMs = kind === Kind.text && bytes[start + 4] === Byte.dash && rfc3339Ms(bytes, start, end);
+    if (isoMs) return isoMs;
+    const { last, secondsAt } = this;
+    let difference = length ^ this.lastLength;
+    for (let at = 0; at < length; at += at + 1 === secondsAt ? 3 : 1)
+      difference |= last[at] ^ bytes[start + at];
+    const secondsMs = difference === 0 ? this.secondsMs(bytes, start) : Number.NaN;
+    if (!Number.isNaN(secondsMs)) return this.baseMs + secondsMs;
+    const ms = timeIn(field.text()?.trim() ?? '', Date.now());
+    this.lastLength = bytes.copy(last, 0, start, end);
+    this.secondsAt = last.toString('latin1', 0, length).search(SECONDS);
+    if (Number.isNaN(this.secondsMs(bytes, start))) this.secondsAt = -1;
+    this.baseMs = ms - this.secondsMs(bytes, start);
+    return ms;
+  }
+
+  private secondsMs(bytes: Buffer, start: number): number {
+    if (this.secondsAt < 0) return 0;
+    const tens = bytes[start + this.secondsAt];
+    const ones = bytes[start + this.secondsAt + 1];
+    const seconds = 10 * (tens - Byte.zero) + ones - Byte.zero;
+    return isDigit(tens) && isDigit(ones) && seconds < 60 ? 1000 * seconds : Number.NaN;
   }
 }
