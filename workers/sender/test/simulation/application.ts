@@ -144,7 +144,10 @@ export class Application {
     const record = this.records[id];
     const { error } = outcome;
     world.trace?.(`record ${id}: ${error ? `written: ${error.written}. ${error.message}` : 'delivered'}`);
-    world.require(!record.outcome, `Record ${id} has two outcomes`);
+    // A spool whose snapshots are damaged repeats an earlier process's records, and each copy has its outcome.
+    const mayBeCopy = record.thread.isGone && world.sender.parts.spool?.backlog?.log.recovery.hasLostProgress;
+    world.require(!record.outcome || mayBeCopy, `Record ${id} has two outcomes`);
+    if (record.outcome) record.outcomes.push(record.outcome);
     const isRightWay = thread ? thread === record.thread : !record.hasTicket || record.thread.isDead;
     world.require(isRightWay, `The outcome of record ${id} went to the wrong place`);
     record.outcome = outcome;
