@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { type Clock, systemClock } from './clock';
 import { LimitedWarnings } from './monitoring/warnings';
-import { noLines } from './pipeline/task';
+import { type ChunkResult, noLines } from './pipeline/task';
 
 /** Where a run writes its messages. */
 export interface Output {
@@ -107,6 +107,18 @@ export class Run {
   totalsOf(input: number): InputTotals {
     this.byInput[input] ??= { ...noTotals(), abandonedBytes: 0 };
     return this.byInput[input];
+  }
+
+  countChunk(input: number, result: ChunkResult): void {
+    for (const totals of [this.totals, this.totalsOf(input)]) {
+      totals.lines += result.lines;
+      totals.records += result.records;
+      totals.blankLines += result.blankLines;
+      totals.droppedLines += result.droppedLines;
+      totals.missingKeys += result.missingKeys;
+      totals.unparsedLines += result.unparsedLines;
+      totals.bytes += result.doneBytes;
+    }
   }
 
   count(input: number, name: keyof InputTotals, amount = 1): void {

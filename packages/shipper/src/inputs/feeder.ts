@@ -2,7 +2,7 @@ import { createChunker } from '../format/chunker';
 import { LF } from '../format/lines';
 import type { Pipeline } from '../pipeline/pipeline';
 import type { Run } from '../run';
-import { BLOCK_BYTES, BUSY, PAUSE, TextChanged } from '../text/blocks';
+import { BLOCK_BYTES, PAUSE, TextChanged } from '../text/blocks';
 import { Reading } from './reading';
 
 /**
@@ -47,7 +47,9 @@ export class Feeder {
     const { follow } = this;
     const bytes = follow ? FOLLOWED_BLOCK_BYTES : BLOCK_BYTES;
     this.memory ??= Buffer.allocUnsafeSlow(SKIPPED_BYTES + bytes).subarray(SKIPPED_BYTES);
-    return follow ? this.memory.subarray(0, Math.max(this.pipeline.chunkBytes, 4096)) : this.memory;
+    const wanted = follow ? Math.min(bytes, Math.max(this.pipeline.chunkBytes, 4096)) : bytes;
+    if (this.memory.length !== wanted) this.memory = Buffer.from(this.memory.buffer, SKIPPED_BYTES, wanted);
+    return this.memory;
   };
 
   /** A reading that suits this pipeline. */
@@ -60,24 +62,42 @@ export class Feeder {
     );
   }
 
-  /** Ships the input's next block. */
-  async feed(input: Reading): Promise<FeedResult> {
-    let next: IteratorResult<Buffer>;
-    try {
-      next = await input.text.next();
-    } catch (error) {
-      if (error instanceof TextChanged) return 'changed';
-      await this.release(input);
-      return error as Error;
-    }
-    if (next.done) return 'ended';
-    if (next.value === PAUSE) return 'paused';
-    if (next.value !== BUSY) await this.cut(input, next.value);
-    const { clock } = this.run;
-    if (clock.now() - this.yieldedMs >= YIELD_EVERY_MS) {
-      await clock.nextTurn();
-      this.yieldedMs = clock.now();
-    }
+  /** Ships the input's next block, and further ones while `goesOn` says so. */
+  async feed(input: Reading, goesOn?: () => boolean): Promise<FeedResult> {
+    const { pipeline, run } = this;
+    // A file can be read again, so its reading may stop inside a block.
+    const stop = input.stored ? run.stopped : run.failed;
+    do {
+      let next: IteratorResult<Buffer>;
+      try {
+        next = await input.text.next();
+      } catch (error) {
+        if (error instanceof TextChanged) return 'changed';
+        await this.release(input);
+        return error as Error;
+      }
+      if (next.done) return 'ended';
+      const block = next.value;
+      if (block === PAUSE) return 'paused';
+      input.noteRead(block);
+      for (let at = 0; at < block.length && !stop.aborted && !input.isCutShort; ) {
+        const goesAlone = this.isSuspect(input);
+        // Line by line also after a rotation, so that the record that spans it is a chunk of its own.
+        const lineEnd = goesAlone || input.cutOffset < 0 ? block.indexOf(LF, at) + 1 : 0;
+        const end = Math.min(lineEnd || block.length, at + pipeline.chunkBytes);
+        await pipeline.submit(
+          input,
+          input.chunker.push(end - at >= block.length ? block : block.subarray(at, end)),
+        );
+        if (goesAlone && !this.isSuspect(input))
+          await pipeline.drained().then(() => pipeline.committer.idle());
+        at = end;
+      }
+      if (run.clock.now() - this.yieldedMs >= YIELD_EVERY_MS) {
+        await run.clock.nextTurn();
+        this.yieldedMs = run.clock.now();
+      }
+    } while (goesOn?.());
     return 'more';
   }
 
@@ -91,26 +111,8 @@ export class Feeder {
     return this.pipeline.submit(input, input.chunker.end());
   }
 
-  private async cut(input: Reading, block: Buffer): Promise<void> {
-    // A file can be read again, so its reading may stop inside a block.
-    const stop = input.stored ? this.run.stopped : this.run.failed;
-    const { pipeline } = this;
-    // A run that ends at a bad line may have ended at this one. If so, no later line is to be stored again.
-    const isSuspect = () =>
-      input.cutOffset > 0 &&
-      input.cutOffset === input.firstOffset &&
-      !pipeline.recipe.skipBadLines &&
-      !this.follow;
-    input.readOffset += block.length;
-    input.isInsideLine = block[block.length - 1] !== LF;
-    for (let at = 0; at < block.length && !stop.aborted && !input.isCutShort; ) {
-      const goesAlone = isSuspect();
-      // Line by line also after a rotation, so that the record that spans it is a chunk of its own.
-      const lineEnd = goesAlone || input.cutOffset < 0 ? block.indexOf(LF, at) + 1 : 0;
-      const slice = block.subarray(at, Math.min(lineEnd || Infinity, at + pipeline.chunkBytes));
-      await pipeline.submit(input, input.chunker.push(slice));
-      if (goesAlone && !isSuspect()) await pipeline.drained().then(() => pipeline.committer.idle());
-      at += slice.length;
-    }
+  /** A run that ends at a bad line may have ended at this one. If so, no later line is to be stored again. */
+  private isSuspect({ cutOffset, firstOffset }: Reading): boolean {
+    return !this.follow && !this.pipeline.recipe.skipBadLines && cutOffset > 0 && cutOffset === firstOffset;
   }
 }

@@ -76,6 +76,11 @@ export class Reading implements Source {
     this.isInsideLine = earlier.isInsideLine;
   }
 
+  noteRead(block: Buffer): void {
+    this.readOffset += block.length;
+    if (block.length > 0) this.isInsideLine = block[block.length - 1] !== LF;
+  }
+
   cut(length: number): number {
     const offset = this.cutOffset;
     this.cutOffset += length;

@@ -5,10 +5,10 @@ import { Receipt } from '../append/receipt';
 import type { Sequencer } from '../append/sequencer';
 import { Topics, type Wait } from '../append/topics';
 import { TransactionTopics } from '../exactly-once/transaction-topics';
-import { type Divided, divide } from '../format/divide';
-import { isPlain, type Recipe } from '../recipe';
+import type { Divided } from '../format/divide';
+import type { Recipe } from '../recipe';
 import type { Heartbeat } from '../transform/heartbeat';
-import { type Prepared, Preparer, type Transformer } from '../transform/preparer';
+import { type Preparation, type Prepared, Preparer, type Transformer } from '../transform/preparer';
 import { Slots } from './slots';
 import { Cell, type Chunk, type ChunkResult, emptyResult, type Progress, type Settlement } from './task';
 
@@ -35,7 +35,7 @@ export interface Target {
 
 /** One thread's work on one input's chunks: format, transform and, when a chunk's turn comes, append. */
 export class ChunkShipper {
-  private readonly preparer?: Preparer;
+  private readonly preparer: Preparer;
   private readonly topics?: Topics;
   private readonly transactions?: TransactionTopics;
   private readonly slots = new Slots();
@@ -49,7 +49,7 @@ export class ChunkShipper {
     private readonly transformer?: Transformer,
     private readonly supervision?: Supervision,
   ) {
-    this.preparer = isPlain(recipe) ? undefined : new Preparer(recipe, sequencer, transformer);
+    this.preparer = new Preparer(recipe, sequencer, transformer);
     if (target?.isTransactional) this.transactions = new TransactionTopics(target.producer);
     this.topics =
       target &&
@@ -64,12 +64,11 @@ export class ChunkShipper {
   async ship(chunk: Chunk): Promise<ChunkResult> {
     const { recipe, sequencer, topics, target, transformer } = this;
     try {
-      const { spans, preparation, prepareMs } = await (transformer
-        ? this.transform(chunk, transformer)
-        : this.beginLines(chunk));
-      const { lines, messages } = preparation ?? {};
-      for (const [index, parts] of (lines && chunk.refusedParts) ?? [])
-        keepOnly(lines as Prepared[], index, parts);
+      const begun = transformer ? this.transform(chunk, transformer) : this.preparer.prepare(chunk);
+      const preparation = begun instanceof Promise ? await begun : begun;
+      const { spans, messages, prepareMs } = preparation;
+      const lines = messages && preparation.lines;
+      if (lines && chunk.refusedParts) keepOnly(lines, chunk.refusedParts);
       const isRouted = lines && topics && (transformer || recipe.routes);
       const wait = firstWait(chunk, lines, isRouted ? await topics.check(lines, chunk) : undefined);
       if (chunk.transaction) await this.transactions?.join(chunk.transaction);
@@ -127,28 +126,16 @@ export class ChunkShipper {
   }
 
   /** A thread holds several chunks, but a transform is given their lines in order. */
-  private async transform(chunk: Chunk, { calls }: Transformer) {
+  private async transform(chunk: Chunk, { calls }: Transformer): Promise<Preparation> {
     if (chunk.retry?.isIsolated) calls.isolatedChunks++;
     try {
-      const begun = this.lastPreparation.then(() => this.beginLines(chunk));
+      const begun = this.lastPreparation.then(() => this.preparer.prepare(chunk));
       this.lastPreparation = begun.catch(() => {});
-      await Promise.all((await begun).preparation?.calls ?? []);
+      await Promise.all((await begun).calls);
       return await begun;
     } finally {
       if (chunk.retry?.isIsolated) calls.isolatedChunks--;
     }
-  }
-
-  private async beginLines(chunk: Chunk) {
-    const startedMs = performance.now();
-    const text = Buffer.from(
-      chunk.text.buffer,
-      chunk.text.byteOffset,
-      this.sequencer.isClosed ? 0 : chunk.text.length,
-    );
-    const spans = divide(text, this.recipe);
-    const preparation = await this.preparer?.prepare(chunk, spans);
-    return { spans, preparation, prepareMs: performance.now() - startedMs };
   }
 
   /** Appends what there is room for, and returns whether the chunk is finished. */
@@ -171,9 +158,11 @@ export class ChunkShipper {
   }
 }
 
-function keepOnly(lines: Prepared[], index: number, parts: number[]): void {
-  const messages = lines[index];
-  if (typeof messages !== 'string') lines[index] = messages.filter((_, part) => parts.includes(part));
+function keepOnly(lines: Prepared[], partsOfLines: ReadonlyMap<number, number[]>): void {
+  for (const [index, parts] of partsOfLines) {
+    const messages = lines[index];
+    if (typeof messages !== 'string') lines[index] = messages.filter((_, part) => parts.includes(part));
+  }
 }
 
 /** The first line that waits, be it for its topic or for room in the rejects file. */

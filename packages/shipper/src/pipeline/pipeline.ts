@@ -16,15 +16,13 @@ import { OverlongLines } from './overlong-lines';
 import type { Running, Workers } from './pool';
 import { Slots } from './slots';
 import type { Source } from './source';
-import { Cell, type Chunk, type ChunkResult, type LineCounts, noLines } from './task';
+import { Cell, type Chunk, type ChunkResult } from './task';
 
 /** Chunks are sized to take about this long to prepare, so that a slow transform is shared out too. */
 const CHUNK_MS = 20;
 const MIN_CHUNK_BYTES = 4096;
 /** Prepared lines are objects. In larger chunks they outlive the young heap, and the run takes twice as long. */
 const MAX_PREPARED_CHUNK_BYTES = 64 * 1024;
-
-const COUNTS = Object.keys(noLines()) as (keyof LineCounts)[];
 
 interface Parts {
   plan: Plan;
@@ -110,7 +108,17 @@ export class Pipeline implements InputParts {
       if (source.cells[Cell.isCutShort]) return;
       if (piece.kind === 'overlong')
         await this.after(() => this.cutShort.has(source) || this.overlong.take(source, piece));
-      else for (const parts of this.chunksOf(piece.parts)) await this.submitChunk(source, parts);
+      else
+        for (const parts of this.chunksOf(piece.parts)) {
+          const length = parts.reduce((sum, part) => sum + part.length, 0);
+          this.waitingChunks++;
+          this.knownPartitionCount ??= await this.partitionCount;
+          const described = this.sourceInfoOf(source);
+          const sourceInfo = described instanceof Promise ? await described : described;
+          for (let wait = this.admit(length); wait; wait = this.admit(length)) await wait;
+          const running = this.isRefusing ? this.refuse() : this.start(source, sourceInfo, parts, length);
+          if (running) await running;
+        }
     }
   }
 
@@ -148,27 +156,35 @@ export class Pipeline implements InputParts {
     return [[...parts.slice(0, -1), last.subarray(0, restStart)], [last.subarray(restStart)]];
   }
 
-  private async submitChunk(source: Source, parts: Buffer[]): Promise<void> {
+  private get isRefusing(): boolean {
+    return this.knownPartitionCount === undefined || this.hasStopped || this.run.failed.aborted;
+  }
+
+  /** Takes a chunk into the window, unless none is wanted any more. Otherwise returns what to await before the next try. */
+  private admit(length: number): Promise<unknown> | undefined {
+    const { committer, outstanding } = this;
+    if (outstanding.length >= this.workers.capacity) return outstanding.shift();
+    return this.isRefusing || committer.tryAdmit(length) ? undefined : committer.window.changed();
+  }
+
+  private async refuse(): Promise<void> {
+    const { stopped } = this.run;
+    // An input that has failed alone reads no further, so its files keep their lines for the next run.
+    if (!stopped.aborted) await once(stopped, 'abort');
+    void this.enqueue(() => {
+      this.hasGap = true;
+      this.waitingChunks--;
+    });
+  }
+
+  /** The reader may reuse its block once the result has resolved, or at once if there is none. */
+  private start(
+    source: Source,
+    sourceInfo: SourceInfo,
+    parts: Buffer[],
+    length: number,
+  ): Promise<void> | undefined {
     const { committer, workers } = this;
-    const { failed, stopped } = this.run;
-    const length = parts.reduce((sum, part) => sum + part.length, 0);
-    this.waitingChunks++;
-    this.knownPartitionCount ??= await this.partitionCount;
-    const partitionCount = this.knownPartitionCount;
-    const described = this.sourceInfoOf(source);
-    const sourceInfo = described instanceof Promise ? await described : described;
-    if (this.outstanding.length >= workers.capacity) await this.outstanding.shift();
-    const isRefused = () => partitionCount === undefined || this.hasStopped || failed.aborted;
-    while (!isRefused() && !committer.tryAdmit(length)) await committer.window.changed();
-    if (isRefused()) {
-      // An input that has failed alone reads no further, so its files keep their lines for the next run.
-      if (!stopped.aborted) await once(stopped, 'abort');
-      void this.enqueue(() => {
-        this.hasGap = true;
-        this.waitingChunks--;
-      });
-      return;
-    }
     const { transactionText } = committer;
     const isBorrowed = !transactionText && workers.isThisThread && parts.length === 1;
     const slot = isBorrowed || transactionText ? undefined : this.slots.share(parts, length);
@@ -180,15 +196,16 @@ export class Pipeline implements InputParts {
       fileIndex: source.index,
       offset: source.cut(length),
       cells: source.cells,
-      partitionCount: partitionCount as number,
+      partitionCount: this.knownPartitionCount as number,
       transaction: transactionText?.transaction,
       waits: this.waitsOf(source),
       timeRanges: this.timeLimits.current(),
     };
     const running = workers.run(chunk);
-    this.outstanding.push(this.enqueue(() => this.finish(source, chunk, running, slot)));
-    // The reader may reuse its block as soon as this returns.
-    if (isBorrowed) await this.last;
+    const finished = this.enqueue(() => this.finish(source, chunk, running, slot));
+    if (isBorrowed) return finished;
+    this.outstanding.push(finished);
+    return undefined;
   }
 
   private sourceInfoOf(source: Source): SourceInfo | Promise<SourceInfo> {
@@ -219,8 +236,7 @@ export class Pipeline implements InputParts {
     let result: ChunkResult | undefined;
     try {
       result = await running.appended;
-      for (const name of COUNTS) this.run.count(this.index, name, result[name]);
-      this.run.count(this.index, 'bytes', result.doneBytes);
+      this.run.countChunk(this.index, result);
       // A thread can die after it has passed the turn on, and take its printed lines with it.
       if (result.printed.length > 0 && !(this.hasGap && this.recipe.ordered))
         await this.run.print(result.printed);

@@ -1,9 +1,9 @@
 import { setImmediate as letLoopTurn } from 'node:timers/promises';
 import type { Sequencer } from '../append/sequencer';
-import type { Divided } from '../format/divide';
+import { type Divided, divide } from '../format/divide';
 import { BAD_BEFORE, causeOf, LineError } from '../line-error';
 import type { Chunk } from '../pipeline/task';
-import type { Recipe } from '../recipe';
+import { isPlain, type Recipe } from '../recipe';
 import type { Calls } from './calls';
 import { ChunkMessages } from './chunk-messages';
 import { factsOf, type Line } from './source-facts';
@@ -14,9 +14,14 @@ import { asBuffer, describeThrown, messagesFrom, type OwnMessage, type Transform
 export type Prepared = OwnMessage[] | string;
 
 export interface Preparation {
+  spans: Divided;
   /** One for each span. They end at or soon after the first bad line, unless those are skipped. */
   lines: Prepared[];
-  messages: ChunkMessages;
+  /** Absent if every line is a record as it lies. `lines` is then empty. */
+  messages: ChunkMessages | undefined;
+  /** How many lines have been begun, and how long that took. */
+  begun: number;
+  prepareMs: number;
   /** `lines` is complete when these have resolved. */
   calls: Promise<void>[];
   hasBadLine: boolean;
@@ -32,30 +37,50 @@ const LINES_PER_LOOK = 16;
 
 /** Turns a chunk's lines into messages. That needs no turn, so threads do it side by side. */
 export class Preparer {
-  private readonly steps: Steps;
+  private readonly steps: Steps | undefined;
 
   constructor(
     private readonly recipe: Recipe,
     private readonly sequencer: Sequencer,
     private readonly transformer?: Transformer,
   ) {
-    this.steps = new Steps(recipe);
+    this.steps = isPlain(recipe) ? undefined : new Steps(recipe);
   }
 
-  /** Resolves when every line has been begun, so that the next chunk's calls can overlap this one's. */
-  async prepare(chunk: Chunk, spans: Divided): Promise<Preparation> {
-    const { recipe, transformer, sequencer } = this;
-    const messages = new ChunkMessages(recipe, this.steps, chunk, spans);
+  /** Done when every line has been begun, so that the next chunk's calls can overlap this one's. */
+  prepare(chunk: Chunk): Preparation | Promise<Preparation> {
+    const { recipe, steps } = this;
+    const startedMs = performance.now();
+    const { buffer, byteOffset, length } = chunk.text;
+    const spans = divide(Buffer.from(buffer, byteOffset, this.sequencer.isClosed ? 0 : length), recipe);
+    const messages = steps && new ChunkMessages(recipe, steps, chunk, spans);
     // An earlier attempt at the chunk may have appended its first lines.
-    const lines: Prepared[] = Array(chunk.retry?.progress?.index ?? 0).fill([]);
-    const preparation: Preparation = { lines, messages, calls: [], hasBadLine: false };
-    for (let index = lines.length; index < spans.starts.length; index++) {
-      // Every other thread may be waiting for an earlier chunk of this one.
-      if (index % LINES_PER_LOOK === 0 && sequencer.hasCome) await letLoopTurn();
-      while (transformer && !transformer.calls.hasRoom(chunk.input, transformer.concurrency)) {
-        await transformer.calls.vacancy();
-      }
+    const begun = (messages && chunk.retry?.progress?.index) ?? 0;
+    const lines: Prepared[] = begun > 0 ? Array(begun).fill([]) : [];
+    const preparation = { spans, lines, messages, begun, prepareMs: 0, calls: [], hasBadLine: false };
+    const end = (): Preparation => {
+      preparation.prepareMs = performance.now() - startedMs;
+      return preparation;
+    };
+    const wait = this.beginLines(chunk, preparation);
+    return wait ? this.beginRest(chunk, preparation, wait).then(end) : end();
+  }
+
+  private async beginRest(chunk: Chunk, preparation: Preparation, firstWait: Promise<void>): Promise<void> {
+    await firstWait;
+    for (let wait = this.beginLines(chunk, preparation); wait; wait = this.beginLines(chunk, preparation))
+      await wait;
+  }
+
+  /** Returns what to await before it is called again, if lines are left. */
+  private beginLines(chunk: Chunk, preparation: Preparation): Promise<void> | undefined {
+    const { recipe, transformer, sequencer } = this;
+    const { lines, spans, messages } = preparation;
+    while (messages && preparation.begun < spans.starts.length) {
       if (preparation.hasBadLine && !recipe.skipBadLines) break;
+      if (transformer && !transformer.calls.hasRoom(chunk.input, transformer.concurrency))
+        return transformer.calls.vacancy();
+      const index = preparation.begun++;
       try {
         if (chunk.skipped?.has(index)) throw new LineError(BAD_BEFORE);
         const line = messages.read(index);
@@ -65,8 +90,10 @@ export class Preparer {
       } catch (error) {
         markBad(preparation, index, causeOf(error));
       }
+      // Every other thread may be waiting for an earlier chunk of this one.
+      if (index % LINES_PER_LOOK === 0 && sequencer.hasCome) return letLoopTurn();
     }
-    return preparation;
+    return undefined;
   }
 }
 

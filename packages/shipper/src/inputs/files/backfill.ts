@@ -187,8 +187,7 @@ export class Backfill {
     const { run, feeder, plan } = this.context;
     // A stream is read on after a signal, to ship what has already been taken from it.
     const stop = input.stored ? run.stopped : run.failed;
-    let result: FeedResult = 'more';
-    while (result === 'more' && !stop.aborted) result = await feeder.feed(input);
+    const result = stop.aborted ? 'more' : await feeder.feed(input, () => !stop.aborted);
     if (result instanceof Error) await this.unreadable(input.name, result);
     else if (result === 'ended') {
       await feeder.end(input);

@@ -101,9 +101,8 @@ export class LogFile {
 
   /** The caller must have checked that the file reaches this far. */
   seek(position: number): void {
-    const length = Math.min(position, MARK_BYTES);
-    this.recent.set(this.readAt(position - length, length), MARK_BYTES - length);
     this.position = position;
+    this.recent.set(this.readAt(position - this.markBytes, this.markBytes));
   }
 
   /** Whether no folder has it any longer. */
@@ -124,9 +123,8 @@ export class LogFile {
   look(): boolean {
     if (this.isClosed) return false;
     const stats = this.stat();
-    if (stats.size < this.stats.size || !this.hasMarks()) return false;
-    this.see(stats);
-    return true;
+    const { markBytes } = this;
+    return this.isIntact(this.readAt(this.position - markBytes, markBytes), stats);
   }
 
   /** From `position` on. `borrow` gives the memory for each block. Throws `TextChanged` at a truncation. */
@@ -157,16 +155,19 @@ export class LogFile {
     }
   }
 
-  private hasMarks(): boolean {
-    const length = Math.min(this.position, MARK_BYTES);
-    // In a short file, the bytes that were last read are the first.
-    if (this.position > MARK_BYTES && !this.readAt(this.position - length, length).equals(this.recent))
-      return false;
+  private get markBytes(): number {
+    return Math.min(this.position, MARK_BYTES);
+  }
+
+  /** `bytes` begins with what the file now has just before `position`. The stats are kept if it still has its text. */
+  private isIntact(bytes: Buffer, stats: BigIntStats): boolean {
+    const { markBytes } = this;
+    if (stats.size < this.stats.size || bytes.length < markBytes) return false;
+    if (this.recent.compare(bytes, 0, markBytes, 0, markBytes) !== 0) return false;
     const head = this.readAt(0, MARK_BYTES);
-    if (this.position <= MARK_BYTES && !startsWith(head, this.recent.subarray(MARK_BYTES - length)))
-      return false;
     if (!startsWith(head, this.head)) return false;
     if (head.length > this.head.length) this.keepHead(head);
+    if (stats !== this.stats) this.see(stats);
     return true;
   }
 
@@ -177,15 +178,16 @@ export class LogFile {
   }
 
   private readNext(memory: Buffer): Buffer {
-    const block = this.readInto(memory, this.position);
-    // After the read: if the earlier bytes are still there, these follow them.
-    const endsAsSeen =
-      block.length > 0 && block.length < memory.length && this.position + block.length === this.size;
-    if (!(endsAsSeen ? this.hasMarks() : this.look())) throw new TextChanged();
-    this.position += block.length;
-    const last = block.subarray(Math.max(0, block.length - MARK_BYTES));
-    this.recent.copyWithin(0, last.length).set(last, MARK_BYTES - last.length);
-    return block;
+    const { markBytes } = this;
+    const start = this.position - markBytes;
+    // One read takes the last bytes again, so if those are as they were, the rest follows them.
+    const bytes = this.readInto(memory, start);
+    const end = start + bytes.length;
+    const endsAsSeen = end > this.position && end === this.size && bytes.length < memory.length;
+    if (!this.isIntact(bytes, endsAsSeen ? this.stats : this.stat())) throw new TextChanged();
+    this.position = end;
+    bytes.copy(this.recent, 0, bytes.length - this.markBytes);
+    return bytes.subarray(markBytes);
   }
 
   private readInto(memory: Buffer, position: number, length = memory.length): Buffer {

@@ -140,7 +140,14 @@ export class Scheduler {
         input.wait = (until, isCutShort) => this.wait(tracked, input, schedule, until, isCutShort);
         if (input.readOffset === 0) await this.joins.begin(tracked, input);
       }
-      if (input) return await this.readFrom(tracked, input, schedule);
+      if (input) {
+        const { file } = tracked;
+        const { readOffset } = input;
+        const result = await feeder.feed(input, this.turnLasts(tracked, input, schedule));
+        tracked.wasRead ||= input.readOffset > readOffset;
+        const hasMore = this.endTurn(tracked, input, file as LogFile, schedule, result);
+        return hasMore instanceof Promise ? await hasMore : hasMore;
+      }
       this.timers.set(tracked, RETRY_MS);
     } catch (error) {
       this.fail(tracked, error as Error);
@@ -188,24 +195,25 @@ export class Scheduler {
     tracked.leftover = undefined;
   }
 
-  private async readFrom(tracked: TrackedFile, input: Reading, schedule: Schedule): Promise<boolean> {
-    const { feeder, run } = this.context;
+  private turnLasts(tracked: TrackedFile, input: Reading, schedule: Schedule): () => boolean {
     const file = tracked.file as LogFile;
-    const startedMs = this.clock.now();
+    const endMs = this.clock.now() + TURN_MS;
     const { readOffset, cutOffset } = input;
-    // A long line is read to its end, because closing the file between turns would lose what was read of it.
-    const isInsideRecord = () => input.readOffset > readOffset && input.cutOffset === cutOffset;
-    const isAtEnd = () => file.isPlain && file.position >= file.size;
-    let result: FeedResult;
-    do result = await feeder.feed(input);
-    while (
-      result === 'more' &&
-      !run.stopped.aborted &&
-      tracked.input === input &&
-      schedule.waits === 0 &&
-      (this.clock.now() - startedMs < TURN_MS || isInsideRecord() || isAtEnd())
-    );
-    tracked.wasRead ||= input.readOffset > readOffset;
+    return () => {
+      if (this.context.run.stopped.aborted || tracked.input !== input || schedule.waits > 0) return false;
+      // A long line is read to its end, because closing the file between turns would lose what was read of it.
+      const isInsideRecord = input.readOffset > readOffset && input.cutOffset === cutOffset;
+      return isInsideRecord || (file.isPlain && file.position >= file.size) || this.clock.now() < endMs;
+    };
+  }
+
+  private endTurn(
+    tracked: TrackedFile,
+    input: Reading,
+    file: LogFile,
+    schedule: Schedule,
+    result: FeedResult,
+  ): boolean | Promise<boolean> {
     // The file was lost or rewound during the turn, and whoever did that has taken over.
     if (tracked.input !== input) return false;
     tracked.readBytes = file.position;
@@ -238,12 +246,12 @@ export class Scheduler {
     return this.tracker.isRotated(tracked) && this.joins.awaitsNext(tracked, input);
   }
 
-  private async pause(
+  private pause(
     tracked: TrackedFile,
     input: Reading,
     file: LogFile,
     schedule: Schedule,
-  ): Promise<boolean> {
+  ): boolean | Promise<boolean> {
     const { feeder } = this.context;
     const { chunker } = input;
     const finish = input.noteEnd();
@@ -254,22 +262,25 @@ export class Scheduler {
     // A chunker that was made anew, because the file was closed, does not begin its wait again.
     const earlier = schedule.release?.size === file.size ? schedule.release.atMs : Infinity;
     const releaseAtMs = Math.min(earlier, chunker.releaseAtMs ?? Infinity);
-    const releases = isRotated || this.clock.now() >= releaseAtMs;
-    if (isRotated && quietMs >= LAST_LINE_AFTER_MS) await feeder.end(input);
-    else if (isRotated) await feeder.release(input);
-    else if (releases) await feeder.release(input, Math.max(this.clock.now(), chunker.releaseAtMs ?? 0));
-    void feeder.pipeline.after(finish);
-
-    const nextMs = releases ? (chunker.releaseAtMs ?? Infinity) : releaseAtMs;
-    schedule.release = nextMs < Infinity ? { atMs: nextMs, size: file.size } : undefined;
-    if (isRotated && quietMs >= LEAVE_AFTER_MS) {
-      file.isFollowed = false;
-      return true;
-    }
-    const polls = isRotated || (this.polled.has(tracked) && quietMs < LEAVE_AFTER_MS);
-    const waitMs = Math.min(polls ? POLL_MS : Infinity, nextMs - this.clock.now());
-    if (waitMs < Infinity) this.timers.set(tracked, waitMs);
-    return false;
+    const nowMs = this.clock.now();
+    const rest = (nextMs = Infinity): boolean => {
+      void feeder.pipeline.after(finish);
+      schedule.release = nextMs < Infinity ? { atMs: nextMs, size: file.size } : undefined;
+      if (isRotated && quietMs >= LEAVE_AFTER_MS) {
+        file.isFollowed = false;
+        return true;
+      }
+      const polls = isRotated || (this.polled.has(tracked) && quietMs < LEAVE_AFTER_MS);
+      const waitMs = Math.min(polls ? POLL_MS : Infinity, nextMs - nowMs);
+      if (waitMs < Infinity) this.timers.set(tracked, waitMs);
+      return false;
+    };
+    if (!isRotated && nowMs < releaseAtMs) return rest(releaseAtMs);
+    const dueByMs = isRotated ? undefined : Math.max(nowMs, chunker.releaseAtMs ?? 0);
+    const isOver = isRotated && quietMs >= LAST_LINE_AFTER_MS;
+    return (isOver ? feeder.end(input) : feeder.release(input, dueByMs)).then(() =>
+      rest(chunker.releaseAtMs),
+    );
   }
 
   /** Returns true instead, if the file has grown since it was read. */
