@@ -202,7 +202,7 @@ export class SpoolLog {
   /** Frees space, and returns whether another call could free more. `isFull` says that batches wait for space. */
   *clean(isFull: boolean): Task<boolean> {
     // Nothing drains without space, so even the spare snapshot goes while there is still room to compact its segment.
-    const isNearlyFull = this.#isOutOfSpace || this.freeBytes < this.#spareBytes / 2;
+    const isNearlyFull = this.#isOutOfSpace || this.freeBytes < this.#spareBytes;
     const keptOffset = this.#snapshotOffsets[isNearlyFull ? 1 : 0];
     yield* this.#keepRecoveredDamage();
     yield* this.#cleaner.removeFinished(keptOffset);
