@@ -41,7 +41,8 @@ export class FileIndex {
     const { identity, copyOf } = tracked.position;
     if (identity) this.byInode.add(identity.inode, tracked);
     if (copyOf !== null) this.byOriginal.add(String(copyOf), tracked);
-    for (const [stem, folder] of stemsOf(tracked)) {
+    tracked.stems = stemsOf(tracked);
+    for (const [stem, folder] of tracked.stems) {
       const folders = this.byStem.get(stem) ?? new ListMap();
       this.byStem.set(stem, folders);
       folders.add(folder, tracked);
@@ -52,7 +53,7 @@ export class FileIndex {
     const { identity, copyOf } = tracked.position;
     if (identity) this.byInode.remove(identity.inode, tracked);
     if (copyOf !== null) this.byOriginal.remove(String(copyOf), tracked);
-    for (const [stem, folder] of stemsOf(tracked)) {
+    for (const [stem, folder] of tracked.stems) {
       this.byStem.get(stem)?.remove(folder, tracked);
       if (this.byStem.get(stem)?.size === 0) this.byStem.delete(stem);
     }
@@ -80,7 +81,11 @@ export class FileIndex {
 
   /** Those in the path's folder from whose names rotation could have made its name. */
   relativesOf(path: string): TrackedFile[] {
-    return possibleStems(basename(path)).flatMap((stem) => this.byStem.get(stem)?.get(dirname(path)) ?? []);
+    const folder = dirname(path);
+    const relatives: TrackedFile[] = [];
+    for (const stem of possibleStems(basename(path)))
+      for (const tracked of this.byStem.get(stem)?.get(folder) ?? []) relatives.push(tracked);
+    return relatives;
   }
 
   /** Rotation into another folder leaves no live file beside the rotated one. These have its live name elsewhere. */
@@ -95,8 +100,9 @@ export class FileIndex {
   logPathOf(path: string): string {
     const live = pathWithoutInnerNumber(path);
     if (live !== path && statOf(live)) return live;
-    const folder = dirname(path);
     const relatives = this.relativesElsewhere(path);
+    if (relatives.length === 0) return path;
+    const folder = dirname(path);
     const log =
       relatives.find(({ lastPath }) => dirname(lastPath) === folder) ??
       relatives.find(({ position }) => dirname(position.path) === dirname(folder)) ??
@@ -112,7 +118,7 @@ export class FileIndex {
 
   /** The generations of the same log, itself among them. */
   generationsOf(tracked: TrackedFile): readonly TrackedFile[] {
-    const lists = stemsOf(tracked).map(([stem, folder]) => this.byStem.get(stem)?.get(folder) ?? []);
+    const lists = tracked.stems.map(([stem, folder]) => this.byStem.get(stem)?.get(folder) ?? []);
     return lists.length === 1 ? lists[0] : [...new Set(lists.flat())];
   }
 }
@@ -127,7 +133,10 @@ export function isFileOf({ position, device }: TrackedFile, stats: BigIntStats):
 
 /** For the path under which it was found, the one that it has now, and its log's. */
 function stemsOf({ position, lastPath, logPath }: TrackedFile): [stem: string, folder: string][] {
-  const paths = [...new Set([position.path, lastPath, logPath])];
-  const stems = paths.map((path): [string, string] => [stemOf(basename(path)), dirname(path)]);
-  return stems.filter(([stem, folder], at) => at === stems.findIndex(([a, b]) => a === stem && b === folder));
+  const stems: [string, string][] = [];
+  for (const path of new Set([position.path, lastPath, logPath])) {
+    const [stem, folder] = [stemOf(basename(path)), dirname(path)];
+    if (!stems.some(([a, b]) => a === stem && b === folder)) stems.push([stem, folder]);
+  }
+  return stems;
 }

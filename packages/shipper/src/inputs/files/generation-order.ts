@@ -1,4 +1,4 @@
-import { compareDates, hasRotatedName } from './rotated-names';
+import { compareDates } from './rotated-names';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 
@@ -6,7 +6,8 @@ import type { Tracker } from './tracker';
 const NEIGHBOURS = 64;
 
 /** Whether a writer may still be using it as its current file. */
-const isLive = ({ names, position: { path } }: TrackedFile) => names.includes(path) && !hasRotatedName(path);
+const isLive = ({ names, position, wasFoundRotated }: TrackedFile) =>
+  names.includes(position.path) && !wasFoundRotated;
 
 /** Negative if `a` has the older text. */
 function compareAges(a: TrackedFile, b: TrackedFile): number {
@@ -14,7 +15,7 @@ function compareAges(a: TrackedFile, b: TrackedFile): number {
     compareDates(a.lastPath, b.lastPath) ||
     Number(BigInt(a.position.seenNs) - BigInt(b.position.seenNs)) ||
     // A file system's clock is coarse, so a new log's first line can have the time of the rotated one's last.
-    Number(hasRotatedName(b.position.path)) - Number(hasRotatedName(a.position.path)) ||
+    Number(b.wasFoundRotated) - Number(a.wasFoundRotated) ||
     a.index - b.index
   );
 }

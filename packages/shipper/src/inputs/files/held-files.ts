@@ -11,7 +11,8 @@ const REPORT_AFTER_MS = 3000;
 const GIVE_UP_AFTER_MS = 30_000;
 
 /** Deleted, with text that is not acknowledged yet. It stays open, and so keeps its room on the disk. */
-export const isHeld = ({ file, names, isNeeded }: TrackedFile) => !!file && names.length === 0 && isNeeded;
+export const isHeld = (tracked: TrackedFile) =>
+  tracked.names.length === 0 && !!tracked.file && tracked.isNeeded;
 
 export const bytesOf = (files: TrackedFile[]) => files.reduce((sum, { file }) => sum + (file?.size ?? 0), 0);
 

@@ -135,8 +135,8 @@ export class Identifier {
 
   private relativesOf(path: string, { realPath }: LogFile): TrackedFile[] {
     const { files } = this.tracker;
-    const beside = [...new Set([path, realPath])].flatMap((name) => files.relativesOf(name));
-    return [...new Set([...beside, ...files.relativesElsewhere(path)])];
+    const behindLink = realPath === path ? [] : files.relativesOf(realPath);
+    return [...new Set(files.relativesOf(path).concat(behindLink, files.relativesElsewhere(path)))];
   }
 
   /** A text that has no file needs this one most, and an original more than a copy of it. */

@@ -4,7 +4,7 @@ import type { Found, Listings } from './folder';
 
 /** What rotation adds at the end of a name: a number or a date, then perhaps the marks of compression. */
 const SUFFIX = /(?:[._-]\d[\d._T-]*)?(?:\.gz|\.zst)?(?:\.tmp)?$/;
-const SEPARATORS = /[._-]/g;
+const SEPARATORS = '._-';
 const FIRST_STEM = /^.[^._-]*/s;
 const DATE_DIGITS = 8;
 
@@ -33,8 +33,10 @@ export const stemOf = (name: string) => parse(liveNameOf(name)).name;
 
 /** The stems of the files from which one with this name may have been made, shortest first. */
 export function possibleStems(name: string): string[] {
-  const stems = [...name.matchAll(SEPARATORS)].map(({ index }) => name.slice(0, index));
-  return [...stems.filter((stem) => stem !== ''), name];
+  const stems: string[] = [];
+  for (let at = 1; at < name.length; at++) if (SEPARATORS.includes(name[at])) stems.push(name.slice(0, at));
+  stems.push(name);
+  return stems;
 }
 
 /** Files that have the same group may be forms of one text. Others in their folder cannot be. */

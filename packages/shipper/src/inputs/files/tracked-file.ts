@@ -3,6 +3,7 @@ import type { Sample } from '../../checkpoint/progress';
 import type { Reading } from '../reading';
 import { type FileVersion, sameVersion } from './folder';
 import type { LogFile } from './log-file';
+import { hasRotatedName } from './rotated-names';
 
 /** How a text came to be without a file. */
 export interface Loss {
@@ -25,6 +26,10 @@ const MAX_GROWTH_STEPS = 32;
 export class TrackedFile {
   /** The absolute paths that lead to the file. None if it is deleted, or was moved out of sight. */
   names: string[] = [];
+  /** Where `FileIndex` has it. */
+  stems: [stem: string, folder: string][] = [];
+  /** Whether it was first found under a name that rotation gives. */
+  readonly wasFoundRotated: boolean;
   device?: bigint;
   /** The file as it was last seen. */
   seen?: FileVersion;
@@ -64,6 +69,7 @@ export class TrackedFile {
     /** Its own first path, unless that does not show which log it was rotated from. */
     readonly logPath: string,
   ) {
+    this.wasFoundRotated = hasRotatedName(position.path);
     this.seen = position.appended.finished ?? undefined;
     this.readBytes = this.seen?.size ?? 0;
   }

@@ -1,5 +1,5 @@
 import type { BigIntStats } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import type { Position } from '../../checkpoint/positions';
 import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../../checkpoint/progress';
 import type { FileLocation } from '../../checkpoint/saved';
@@ -11,7 +11,6 @@ import { canSeek, hasSamples, previewOf, seekPast, textAfter } from './file-text
 import {
   type FileVersion,
   type Found,
-  followLink,
   identityOf,
   isMissing,
   Listings,
@@ -22,7 +21,8 @@ import {
   versionOf,
 } from './folder';
 import type { LogFile } from './log-file';
-import { continuesName, hasRotatedName, livePathOf, stemOf } from './rotated-names';
+import { movedTo, type Search, searchFor } from './renames';
+import { livePathOf } from './rotated-names';
 import { type Loss, TrackedFile } from './tracked-file';
 
 export interface TrackerListener {
@@ -263,9 +263,9 @@ export class Tracker {
   }
 
   /** Whether the log's writer has a newer file than this, or soon will. */
-  isRotated({ names, logPath, position: { path } }: TrackedFile): boolean {
+  isRotated({ names, logPath, wasFoundRotated, position: { path } }: TrackedFile): boolean {
     if (!names.includes(path) || logPath !== path) return true;
-    return hasRotatedName(path) && statOf(livePathOf(path)) !== undefined;
+    return wasFoundRotated && statOf(livePathOf(path)) !== undefined;
   }
 
   private track(position: Position): TrackedFile {
@@ -375,7 +375,7 @@ export class Tracker {
   }
 
   /** Checks the file's names, and searches its folder if none is left. */
-  private relocate(tracked: TrackedFile, listings: Listings, search: 'any name' | 'rotated name'): void {
+  private relocate(tracked: TrackedFile, listings: Listings, search: Search): void {
     const { position, lastPath } = tracked;
     const leadsToIt = (name: string) => {
       const stats = statOf(name);
@@ -385,7 +385,7 @@ export class Tracker {
     // A folder that cannot be read just now, such as one on a server that is away, proves nothing.
     if (stale.length === tracked.names.length && !listings.names(dirname(lastPath))) return;
     for (const name of stale) if (this.files.byPath.get(name) === tracked) this.files.unname(tracked, name);
-    const found = tracked.names.length === 0 ? this.search(tracked, listings, search) : undefined;
+    const found = tracked.names.length === 0 ? searchFor(tracked, listings, search) : undefined;
     if (found) this.see(tracked, found);
     if (tracked.loss || !this.files.all.has(tracked)) return;
     if (tracked.names.length === 0 && !tracked.file) {
@@ -402,26 +402,6 @@ export class Tracker {
     if (tracked.loss) return;
     if (search === 'rotated name') tracked.changedMs = this.context.run.clock.wallMs();
     this.listener.onChanged(tracked);
-  }
-
-  private search(
-    tracked: TrackedFile,
-    listings: Listings,
-    search: 'any name' | 'rotated name',
-  ): Found | undefined {
-    const { identity, path } = tracked.position;
-    if (!identity) return undefined;
-    for (const known of new Set([tracked.lastPath, followLink(path)])) {
-      const [folder, name] = [dirname(known), basename(known)];
-      const stem = stemOf(name);
-      const candidates =
-        search === 'any name'
-          ? [listings.withInode(folder, identity.inode)]
-          : listings.files(folder, (other) => other === name || continuesName(other, stem));
-      const found = candidates.find((candidate) => candidate && isFileOf(tracked, candidate.stats));
-      if (found) return found;
-    }
-    return undefined;
   }
 
   private openByName(tracked: TrackedFile): LogFile | undefined {
@@ -451,10 +431,4 @@ export class Tracker {
     tracked.input = undefined;
     this.context.openFiles.all.delete(tracked);
   }
-}
-
-/** What `FileLocation.movedTo` is for a file that was found at `path`, and that `name` leads to now. */
-function movedTo(path: string, name: string): string | null {
-  const real = followLink(name);
-  return real === path ? null : real;
 }
