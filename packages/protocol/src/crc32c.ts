@@ -11,40 +11,34 @@ for (let byte = 0; byte < 256; byte++) {
 }
 for (let i = 256; i < table.length; i++) table[i] = (table[i - 256] >>> 8) ^ table[table[i - 256] & 0xff];
 
-/** What a little-endian word adds to the state when `following` more bytes of its slice come after it. */
-function fold(word: number, following: number): number {
-  const base = following << 8;
-  return (
-    table[base + 768 + (word & 0xff)] ^
-    table[base + 512 + ((word >>> 8) & 0xff)] ^
-    table[base + 256 + ((word >>> 16) & 0xff)] ^
-    table[base + (word >>> 24)]
-  );
-}
-
-/** Below this, making a DataView costs more than it saves. */
-const VIEW_FROM_BYTES = 128;
-
 /** The CRC-32C of consecutive parts, continued from that of the bytes before them. */
 export type Crc32c = (parts: readonly Uint8Array[], previous: number) => number;
 
 /** CRC-32C as an unsigned number. Pass the result for the bytes before these to continue it. */
 export function crc32c(bytes: Uint8Array, previous = 0, start = 0): number {
-  const length = bytes.length;
+  const length = bytes.length | 0;
   let state = ~previous;
   let i = start;
-  if (length - start >= VIEW_FROM_BYTES) {
-    const view = new DataView(bytes.buffer, bytes.byteOffset, length);
-    for (; i <= length - SLICES; i += SLICES) {
-      state =
-        fold(view.getInt32(i + 12, true), 0) ^
-        fold(view.getInt32(i + 8, true), 4) ^
-        fold(view.getInt32(i + 4, true), 8) ^
-        fold(view.getInt32(i, true) ^ state, 12);
-    }
+  // The loop calls nothing, so it is quick also in a quiet process, whose code V8 optimises only lightly.
+  for (; i <= length - SLICES; i += SLICES) {
+    state =
+      table[0xb00 + bytes[i + 4]] ^
+      table[0xa00 + bytes[i + 5]] ^
+      table[0x900 + bytes[i + 6]] ^
+      table[0x800 + bytes[i + 7]] ^
+      table[0x700 + bytes[i + 8]] ^
+      table[0x600 + bytes[i + 9]] ^
+      table[0x500 + bytes[i + 10]] ^
+      table[0x400 + bytes[i + 11]] ^
+      table[0x300 + bytes[i + 12]] ^
+      table[0x200 + bytes[i + 13]] ^
+      table[0x100 + bytes[i + 14]] ^
+      table[bytes[i + 15]] ^
+      table[0xf00 + ((state ^ bytes[i]) & 0xff)] ^
+      table[0xe00 + (((state >> 8) ^ bytes[i + 1]) & 0xff)] ^
+      table[0xd00 + (((state >> 16) ^ bytes[i + 2]) & 0xff)] ^
+      table[0xc00 + (((state >> 24) ^ bytes[i + 3]) & 0xff)];
   }
-  for (; i <= length - 4; i += 4)
-    state = fold(state ^ (bytes[i] | (bytes[i + 1] << 8) | (bytes[i + 2] << 16) | (bytes[i + 3] << 24)), 0);
   for (; i < length; i++) state = (state >>> 8) ^ table[(state ^ bytes[i]) & 0xff];
   return ~state >>> 0;
 }
