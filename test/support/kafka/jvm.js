@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { closeSync, existsSync, openSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -54,7 +55,9 @@ export function startJvm({ classPath, flags, main, args, logFile }) {
     '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
     '-Dorg.slf4j.simpleLogger.showDateTime=true',
   ];
-  const child = spawn('java', [...logging, ...flags, main, ...args], {
+  // The codecs unpack their libraries there, and a JVM that is killed leaves them.
+  const temporary = `-Djava.io.tmpdir=${dirname(logFile)}`;
+  const child = spawn('java', [...logging, temporary, ...flags, main, ...args], {
     stdio: ['ignore', 'pipe', log],
     env: { ...process.env, CLASSPATH: classPath },
   });
