@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -133,6 +134,22 @@ describe('process.exit()', () => {
     const result = await runAfter((faults) => faults.pause(), ['append', 'exit'], { flushOnExitMs: 200 });
     expect(result).toMatchObject({ code: 7, stored: [] });
     expect(result.stderr).toMatch(new RegExp(`^millrace: ${COUNT} records were not acknowledged at exit`));
+  });
+
+  it('waits a moment with that for the reader of a full pipe', async () => {
+    const job = { steps: ['append', 'fillStandardError', 'exit'], count: COUNT };
+    const broker = await brokerForTest();
+    broker.faults.pause();
+    const options = { brokers: broker.address, flushOnExitMs: 1 };
+    const child = spawn(process.execPath, [
+      workerFile(import.meta.url, 'program'),
+      JSON.stringify({ ...job, options }),
+    ]);
+    onTestFinished(() => void child.kill('SIGKILL'));
+    const stderr = child.stderr.pipe(new PassThrough());
+    await once(child.stdout, 'data');
+    await sleep(100);
+    expect(await text(stderr)).toContain(`.millrace: ${COUNT} records were not acknowledged at exit`);
   });
 
   it.each(['append', 'send'])('says so if the broker refuses what was given to %s', async (method) => {

@@ -61,6 +61,22 @@ const actions = {
   flushInExitListener: async () => void process.on('exit', () => producer.flushSync()),
   startWritersWithOnErrorThatFreeze: () => startWriters(['append', 'freeze'], { printsFailures: true }),
   flushAndIgnoreFailures: () => producer.flush().catch(() => {}),
+  fillStandardError() {
+    // Another process that shares the pipe can do the same to it.
+    process.stderr._handle.setBlocking(false);
+    const { writeSync } = process.getBuiltinModule('node:fs');
+    process.prependListener('exit', () => {
+      // The parent takes some at first, until its own buffer is full.
+      for (let refusals = 0; refusals < 20; ) {
+        try {
+          writeSync(2, '.'.repeat(4096));
+        } catch {
+          Atomics.wait(counters(1), 0, 0, ++refusals);
+        }
+      }
+      print('full');
+    });
+  },
   printAccepted: () => print([...accepted]),
   printSignalListeners: () =>
     print(['SIGTERM', 'SIGINT', 'SIGHUP'].map((name) => process.listenerCount(name))),

@@ -1,4 +1,8 @@
+const RETRY_MS = 10;
+
 let isExiting = false;
+/** How much longer an exit may wait for the reader of a full pipe. */
+let patienceMs = 5000;
 
 /** During an exit, nothing that waits for the event loop would be printed. */
 export function noteExit(isUnderWay: boolean): void {
@@ -10,11 +14,17 @@ export function warn(code: string, message: string): void {
     process.emitWarning(message, { type: 'MillraceWarning', code });
     return;
   }
-  try {
-    // An import of this module would load Node's streams and promises for files at every start.
-    process.getBuiltinModule('node:fs').writeSync(2, `millrace: ${message}\n`);
-  } catch {
-    // Standard error is closed, and there is nowhere else to say it.
+  // An import of this module would load Node's streams and promises for files at every start.
+  const { writeSync } = process.getBuiltinModule('node:fs');
+  for (let rest = Buffer.from(`millrace: ${message}\n`); rest.length > 0; ) {
+    try {
+      rest = rest.subarray(writeSync(2, rest));
+    } catch (error) {
+      // With any other error standard error is closed, and there is nowhere else to say it.
+      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN' || patienceMs <= 0) return;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+      patienceMs -= RETRY_MS;
+    }
   }
 }
 
