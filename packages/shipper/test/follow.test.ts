@@ -233,3 +233,15 @@ it('sees a link in a polled folder lead to another file, though that folder is u
   renameSync(path('next'), path('current'));
   await eventually(() => expect(values().filter((value) => value !== 'tick')).toEqual(['old', 'newer']));
 });
+
+it('reports no loss if a truncated file at once outgrows its copy', async () => {
+  const { write, path } = scratch();
+  const [before, after] = [numbered(0, 1000, 'old'), numbered(0, 2000, 'new')];
+  const live = write('a.log', asText(before));
+  const { sees, stop } = follow(path('a.log*'));
+  await sees(...before);
+  copyFileSync(live, path('a.log.1'));
+  write('a.log', asText(after));
+  await sees(...before, ...after);
+  expect((await stop()).warnings).toEqual([]);
+});

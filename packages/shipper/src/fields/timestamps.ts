@@ -14,7 +14,7 @@ const FORMATS = [
 ].map((source) => new RegExp(`^${source}$`, 'i'));
 
 const NUMBER = /^\d+(?:\.\d+)?(?:e\+?\d+)?$/i;
-const SECONDS = /(?<=\d\d:\d\d:)\d\d(?![:\d])/;
+const SECONDS = /(?<=\D\d\d:\d\d:)\d\d(?![:\d])/;
 const MAX_TIME_BYTES = 64;
 
 /** A time with no year is in this one or the last. It may lie this far ahead, as clocks and zones differ. */

@@ -1,6 +1,6 @@
 import { readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { dirname, isAbsolute, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type { Recipe } from '../recipe';
 
 export interface KubernetesNames {
@@ -38,8 +38,7 @@ function namesBehindLink(path: string): KubernetesNames | undefined {
 /** In a pod, the host name is the pod's own. */
 export const hostName = () => process.env.NODE_NAME || hostname();
 
-export const kubernetesNamesOf = (file: string) =>
-  namesIn(isAbsolute(file) ? file : resolve(file)) ?? namesBehindLink(file);
+export const kubernetesNamesOf = (file: string) => namesIn(resolve(file)) ?? namesBehindLink(file);
 
 export function sourceInfoOf(file: string, { container, source, key, topic, podLabels }: Recipe): SourceInfo {
   const needsAll = source || topic || podLabels || key?.kind === 'template';

@@ -28,6 +28,7 @@ export class LogFile {
   isPlain = true;
 
   private fd: number;
+  private isUnchecked = false;
   private foundPath?: string;
   /** The first bytes and those last read. If the file no longer has them, it was truncated. */
   head = PAUSE;
@@ -63,7 +64,18 @@ export class LogFile {
     return fstatSync(this.fd, { bigint: true });
   }
 
-  see(stats: BigIntStats): void {
+  /** Takes larger stats on trust. The next read or look checks them. */
+  expect(stats: BigIntStats): void {
+    this.see(stats);
+    this.isUnchecked = true;
+  }
+
+  /** For a file that was truncated: whether the size that it had on trust may be that of its new text. */
+  get mayHaveRegrown(): boolean {
+    return this.isUnchecked && this.stat().size >= this.stats.size;
+  }
+
+  private see(stats: BigIntStats): void {
     this.stats = stats;
     this.version = versionOf(stats);
   }
@@ -168,6 +180,7 @@ export class LogFile {
     if (!startsWith(head, this.head)) return false;
     if (head.length > this.head.length) this.keepHead(head);
     if (stats !== this.stats) this.see(stats);
+    this.isUnchecked = false;
     return true;
   }
 

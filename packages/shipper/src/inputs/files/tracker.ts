@@ -229,10 +229,12 @@ export class Tracker {
   lose(tracked: TrackedFile, cause: Loss['cause']): void {
     const { file, names, seen, position } = tracked;
     const readBytes = Math.max(tracked.readBytes, file?.position ?? 0);
+    const hasUnread =
+      tracked.isBehind && tracked.wasIntact && !(cause === 'truncated' && file?.mayHaveRegrown);
     tracked.loss = {
       cause,
       isFromBefore: !tracked.wasRead && !tracked.wasIntact,
-      unreadBytes: tracked.isBehind && tracked.wasIntact ? Math.max(0, (seen?.size ?? 0) - readBytes) : 0,
+      unreadBytes: hasUnread ? Math.max(0, (seen?.size ?? 0) - readBytes) : 0,
       mayHaveGrown: !file && !tracked.isFinished && seen?.size !== 0,
       search: 'due',
     };
@@ -339,7 +341,7 @@ export class Tracker {
     try {
       // A reader that keeps up is about to make the same check for truncation.
       const isReadNext = stats && stats.size > file.stats.size && tracked.input && !tracked.isBehind;
-      if (isReadNext && tracked.position.appended.offset >= HEAD_BYTES) file.see(stats);
+      if (isReadNext && tracked.position.appended.offset >= HEAD_BYTES) file.expect(stats);
       else if (!file.look()) {
         this.lose(tracked, 'truncated');
         return;
