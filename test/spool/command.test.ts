@@ -29,7 +29,7 @@ it('status shows what a directory holds, and its damage, and changes nothing', a
   const before = digestOf(directory);
   const { code, stdout } = await status('--json');
   expect(code).toBe(1);
-  expect(JSON.parse(stdout)).toMatchObject({ formatVersion: 2, damage: [{ segment: path.slice(-26) }] });
+  expect(JSON.parse(stdout)).toMatchObject({ formatVersion: 3, damage: [{ segment: path.slice(-26) }] });
   expect(digestOf(directory)).toEqual(before);
 });
 

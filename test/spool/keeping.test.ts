@@ -64,6 +64,32 @@ describe('what an operator can mend', () => {
   });
 });
 
+it.each([
+  ['the same producer', false],
+  ['the next one', true],
+])('has %s send a batch again that a forgetful broker let a later one pass', async (_, restarts) => {
+  catchWarnings();
+  const { open, startKafka } = await setUp();
+  const { broker, faults, values } = await startKafka({ partitions: 1 });
+  let producer = open();
+  for (const value of upTo(3)) await producer.topic('logs').send({ value });
+  faults.pause();
+  for (const [count, value] of ['passed', 'later'].entries()) {
+    await producer.topic('logs').persistBatch([{ value }]);
+    await eventually(() => producer.stats().brokers.some(({ requestsInFlight }) => requestsInFlight > count));
+  }
+  faults.forgetProducers();
+  faults.failProduce({ error: 'REQUEST_TIMED_OUT' });
+  faults.resume();
+  await eventually(() => broker.records('logs').length > 3);
+  if (restarts) {
+    await producer.close({ timeoutMs: 0 });
+    producer = open();
+  }
+  await producer.flush();
+  expect(values()).toEqual([...upTo(3), 'later', 'passed']);
+});
+
 it('keeps the records that need a missing codec, names it, and delivers the others', async () => {
   const { open, startKafka, address, directory } = await setUp();
   const { faults, values } = await startKafka();

@@ -323,11 +323,11 @@ describe('a directory', () => {
     await first.close({ timeoutMs: 0 });
     const [path] = segmentsIn(directory);
     const bytes = readFileSync(path);
-    bytes.writeUInt16BE(3, 4);
+    bytes.writeUInt16BE(99, 4);
     bytes.writeUInt32BE(crc32c(bytes.subarray(0, 16)), 16);
     writeFileSync(path, bytes);
     const before = digestOf(directory);
-    await expectRefusal(open(), 'format version 3');
+    await expectRefusal(open(), 'format version 99');
     expect(digestOf(directory)).toEqual(before);
     expect(errors).toMatchObject([{ code: 'SPOOL_REFUSED', values: [] }]);
   });

@@ -66,3 +66,14 @@ it('delivers a version 2 spool whole', async () => {
     ['INVALID_PARTITION', ['named']],
   ]);
 });
+
+// Nor this one. It has three batches in doubt, behind an offset that Kafka has acknowledged.
+it('delivers a version 3 spool whole', async () => {
+  const { directory, open, startKafka, errors } = await setUp();
+  cpSync(new URL('fixtures/version-3', import.meta.url), directory, { recursive: true });
+  expect(await contentsOf(directory)).toMatchObject({ formatVersion: 3, records: 3, recordsInDoubt: 3 });
+
+  const { values } = await startKafka({ partitions: 1 });
+  await open().flush();
+  expect([values(), errors]).toEqual([upTo(3), []]);
+});

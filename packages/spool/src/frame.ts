@@ -1,6 +1,6 @@
 import { byteLengthOf, type Crc32c, crc32c } from '@millrace/protocol';
 
-export const FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 3;
 export const FRAME_HEADER_BYTES = 20;
 export const MAGIC = Buffer.from([0x89, 0x4d, 0x52, 0x53]);
 

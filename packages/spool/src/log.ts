@@ -202,8 +202,10 @@ export class SpoolLog {
   /** Frees space, and returns whether another call could free more. `isFull` says that batches wait for space. */
   *clean(isFull: boolean): Task<boolean> {
     // Nothing drains without space, so even the spare snapshot goes while there is still room to compact its segment.
-    const isNearlyFull = this.#isOutOfSpace || this.freeBytes < this.#spareBytes;
-    const keptOffset = this.#snapshotOffsets[isNearlyFull ? 1 : 0];
+    // That waits for this run's first commit, which syncs what the last run has left.
+    const [spareOffset, lastOffset] = this.#snapshotOffsets;
+    const isNearlyFull = this.#isOutOfSpace || (spareOffset > 0 && this.freeBytes < this.#spareBytes);
+    const keptOffset = isNearlyFull ? lastOffset : spareOffset;
     yield* this.#keepRecoveredDamage();
     yield* this.#cleaner.removeFinished(keptOffset);
     const isShort = isFull || 2 * this.bytes > this.capacityBytes;

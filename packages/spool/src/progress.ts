@@ -28,6 +28,8 @@ export interface PartitionProgress {
   partition: number;
   producerId: bigint;
   epoch: number;
+  /** Kafka's offset of the last record that it acknowledged before `batches`, or -1. */
+  lastKafkaOffset: number;
   batches: FormedBatch[];
   nextOffset: number;
   endOffset: number;
@@ -81,7 +83,7 @@ export function encodeProgress({ clusterId, topics }: Progress): Uint8Array[] {
     writeList(writer, topic.partitions, (progress) => {
       writeNumbers(progress.partition, progress.nextOffset, progress.endOffset);
       writer.bigInt64(progress.producerId);
-      writeNumbers(progress.epoch);
+      writeNumbers(progress.epoch, progress.lastKafkaOffset);
       let lastRefusal: string | null = null;
       writeList(writer, progress.batches, (batch) => {
         writeNumbers(batch.fromOffset, batch.toOffset, batch.recordCount, batch.sequence);
@@ -120,6 +122,7 @@ export function decodeProgress(body: Buffer, version: number): Progress {
     endOffset: readNumber(reader),
     producerId: reader.bigInt64(),
     epoch: readNumber(reader, -1, MAX_EPOCH),
+    lastKafkaOffset: version < 3 ? -1 : readNumber(reader, -1, Infinity),
     batches: readList(reader, readBatch),
   });
   const readRange = (): StagedRange => ({

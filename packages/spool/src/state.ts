@@ -18,6 +18,7 @@ export const unsentProgress = (
   partition,
   producerId: -1n,
   epoch: -1,
+  lastKafkaOffset: -1,
   batches: [],
   nextOffset,
   endOffset,

@@ -212,6 +212,29 @@ describe('on a disk with no space left', () => {
     expect([first, finished, third].map((name) => disk.files.has(name))).toEqual([true, false, true]);
   });
 
+  it('removes nothing before a commit has synced what the last run left', () => {
+    const disk = memoryDisk(sample(40).files);
+    const before = open(disk);
+    const { endOffset } = before.state;
+    const [topic] = before.state.snapshot().topics;
+    const partitions = topic.partitions.map(({ partition }) =>
+      unsentProgress(partition, endOffset, endOffset),
+    );
+    finish(before.commit({ clusterId: null, topics: [{ ...topic, partitions }] }, []));
+    const names = [...disk.files.keys()];
+    const log = open({
+      ...disk,
+      *freeBytes() {
+        return yield () => 100;
+      },
+    });
+    finish(log.clean(true));
+    expect([...disk.files.keys()]).toEqual(names);
+    finish(log.commit(null, [batchOf('text')]));
+    finish(log.clean(true));
+    expect(disk.files.size).toBe(1);
+  });
+
   it('gives back at once what a failed commit has taken', () => {
     const disk = memoryDisk();
     const { append } = disk;

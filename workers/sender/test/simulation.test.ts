@@ -120,15 +120,16 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
 
   it.each([
     ['all snapshots damaged or removed', 3049],
-    ['part of a batch in doubt not recognised', 37],
+    ['part of a batch in doubt not recognised', 53],
     ['renumbered batch in doubt at a restart of its broker', 1853],
-    ['gone partition restarted with records half moved', 541],
-    ['partition finished while the log was read for it', 2321],
+    ['gone partition restarted with records half moved', 882],
+    ['partition finished while the log was read for it', 247],
     ['placed records behind staged ones that expire', 18103],
-    ['topic released while a thread waits for room', 1620],
+    ['topic released while a thread waits for room', 60],
     ['burst of refusals on a small disk', 13351],
-    ['probe of a batch without records', 1085],
-    ['compaction met a full disk', 88],
+    ['probe of a batch without records', 709],
+    ['compaction met a full disk', 68],
+    ['state in doubt while a later batch is probed', 2383],
   ])('nor does a seed with the rare situation: %s', (situation, seed) => {
     const met = new Map();
     expect(simulateSpool(seed, { tally: met })).toBeNull();
@@ -157,11 +158,11 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
       if (this.probe.skipped > 0) probeErrors.push(error.kafkaError);
       return onAttemptFailed.call(this, batch, error, unknown);
     });
-    expect(simulateSpool(39341)).toBeNull();
+    expect(simulateSpool(147)).toBeNull();
     expect(probeErrors).toContain('MESSAGE_TOO_LARGE');
   });
 
-  it.each([73165, 95960])('nor does a broker that loses its state between two batches (%i)', (seed) => {
+  it.each([69, 11999])('nor does a broker that loses its state between two batches (%i)', (seed) => {
     const conclude = vi.spyOn(Probe.prototype, 'conclude');
     expect(simulateSpool(seed)).toBeNull();
     expect(conclude).toHaveReturnedWith(false);
@@ -182,7 +183,7 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
 
   it('nor does a divided batch whose piece is much older than the whole', () => {
     const divide = vi.spyOn(SpooledPayload.prototype, 'divide');
-    expect(simulateSpool(13323)).toBeNull();
+    expect(simulateSpool(93)).toBeNull();
     const { contexts, results } = divide.mock;
     const ageGapsMs = results.flatMap(({ value: pieces }, call) =>
       pieces.map((piece) => contexts[call].maxTimestamp - piece.maxTimestamp),
@@ -201,26 +202,8 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
       }
       return commit.call(this, progress, writes);
     });
-    expect(simulateSpool(8469)).toBeNull();
+    expect(simulateSpool(10)).toBeNull();
     expect(new Set(areNamed)).toEqual(new Set([true]));
-  });
-
-  it('nor does a broker that doubts its own state while a later batch is probed', () => {
-    const met = new Map();
-    const spoolIncidents = Array(10).fill('broker restarted with replies on their way');
-    const changes = {
-      spoolIncidents,
-      incidents: [],
-      oldBurstShare: 0,
-      latencyMs: 10,
-      diskMs: 0.1,
-      weather: new Map([['producer state in doubt', 0.05]]),
-    };
-    const seed = upTo(300).find((each) => {
-      expect(simulateSpool(each, { tally: met, changes })).toBeNull();
-      return met.has('state in doubt while a later batch is probed');
-    });
-    expect(seed).toBeDefined();
   });
 
   it('keeps its records under every error code that the protocol has', () => {

@@ -53,6 +53,7 @@ export class BatchQueue {
   producer: ProducerIdAndEpoch | null = null;
   epoch = -1;
   nextSequence = 0;
+  lastOffset = -1;
   #gap = Gap.none;
   /** How many batches at the front of the queue have been sent since none was in flight. */
   #cursor = 0;
@@ -62,7 +63,6 @@ export class BatchQueue {
   #acknowledgedTimestamp = 0;
   /** The broker gives each batch its own time, so the records' timestamps cannot make it forget. */
   #hasAppendTimes = false;
-  #lastOffset = -1;
 
   constructor(
     private readonly context: Context,
@@ -86,9 +86,10 @@ export class BatchQueue {
   }
 
   /** Gives the batches of the queue the numbers under which an earlier process may have sent them. */
-  restore(producer: ProducerIdAndEpoch, sequences: number[]): void {
-    this.producer = producer;
-    this.epoch = producer.epoch;
+  restore(found: ProducerIdAndEpoch & { lastKafkaOffset: number }, sequences: number[]): void {
+    this.producer = { producerId: found.producerId, epoch: found.epoch };
+    this.epoch = found.epoch;
+    this.lastOffset = found.lastKafkaOffset;
     for (const [index, sequence] of sequences.entries()) {
       const batch = this.queue[index];
       const next = sequences[index + 1] ?? NO_SEQUENCE;
@@ -201,7 +202,7 @@ export class BatchQueue {
 
   /** Whether retention has removed every record that the broker acknowledged, and our state with them. */
   isTrimmedBy(logStartOffset: number): boolean {
-    return this.#lastOffset >= 0 && logStartOffset > this.#lastOffset;
+    return this.lastOffset >= 0 && logStartOffset > this.lastOffset;
   }
 
   failOldest(error: Failure): void {
@@ -329,7 +330,7 @@ export class BatchQueue {
 
   /** Returns false if a probe ends with no proof of the batches that it skipped. */
   #deliverAcknowledged(): boolean {
-    if (this.probe.skipped > 0 && !this.probe.conclude(this.queue, this.#lastOffset)) return false;
+    if (this.probe.skipped > 0 && !this.probe.conclude(this.queue, this.lastOffset)) return false;
     while (this.queue.length > 0 && this.queue[0].acknowledgement) {
       const { payload, leavesGap, acknowledgement } = this.#shift();
       this.#gap = leavesGap ? Gap.certain : Gap.none;
@@ -341,7 +342,7 @@ export class BatchQueue {
 
   #deliver(payload: Payload, acknowledgement: Acknowledgement): void {
     const { baseOffset, appendTimeMs } = acknowledgement;
-    if (baseOffset !== null) this.#lastOffset = baseOffset + payload.recordCount - 1;
+    if (baseOffset !== null) this.lastOffset = baseOffset + payload.recordCount - 1;
     this.#acknowledgedTimestamp = payload.maxTimestamp;
     this.#hasAppendTimes = appendTimeMs >= 0;
     payload.deliver(acknowledgement);

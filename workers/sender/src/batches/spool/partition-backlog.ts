@@ -69,9 +69,7 @@ export class PartitionBacklog {
       else parts.core.enqueue(partition, payload);
     }
     const sequences = partition.queue.map((batch) => payloadOf(batch).form.sequence);
-    const { producerId, epoch } = progress;
-    if (sequences.some((sequence) => sequence !== NO_SEQUENCE))
-      partition.restore({ producerId, epoch }, sequences);
+    if (sequences.some((sequence) => sequence !== NO_SEQUENCE)) partition.restore(progress, sequences);
   }
 
   /** Its batches, except those whose records are being handed over. */
@@ -177,13 +175,15 @@ export class PartitionBacklog {
   }
 
   /** Whether the batch's numbers are on disk. If not, it has them written. */
-  maySend({ payload, sequence }: Batch): boolean {
+  maySend({ payload, sequence, doubt }: Batch): boolean {
     const { producer, epoch } = this.partition;
     const written = this.#written;
     const isSameEpoch = written?.epoch === epoch && written.producerId === producer?.producerId;
     const queued = isSameEpoch ? written.batches.filter(({ refusal }) => refusal === null) : [];
     // A broker remembers five batches, so only so many may be sent beyond what the disk knows to be settled.
-    const numbered = queued.filter((each, at) => at < MAX_IN_FLIGHT && each.sequence === sequence);
+    // After a restart, a later batch is proof of an earlier one only if the disk knows where the partition ended.
+    const most = written?.lastKafkaOffset === -1 && !doubt ? 1 : MAX_IN_FLIGHT;
+    const numbered = queued.filter((each, at) => at < most && each.sequence === sequence);
     return this.isWritten(payload as SpooledPayload, numbered);
   }
 
@@ -197,6 +197,7 @@ export class PartitionBacklog {
   /** Brings `progress` up to date, to be written. */
   takeProgress(): PartitionProgress {
     const { partition, endOffset, nextOffset } = this;
+    const { index, lastOffset: lastKafkaOffset } = partition;
     const batches = [
       ...this.refused.map((payload) => payload.formWith(NO_SEQUENCE)),
       ...partition.queue.map((batch) => payloadOf(batch).formWith(batch.sequence)),
@@ -204,7 +205,7 @@ export class PartitionBacklog {
     const producerId = partition.producer?.producerId ?? -1n;
     // An epoch beyond the last is never used: its batches have no numbers, and wait for a new producer id.
     const epoch = batches.some(({ sequence }) => sequence !== NO_SEQUENCE) ? partition.epoch : -1;
-    this.progress = { partition: partition.index, producerId, epoch, batches, nextOffset, endOffset };
+    this.progress = { partition: index, producerId, epoch, lastKafkaOffset, batches, nextOffset, endOffset };
     this.#writing = this.progress;
     return this.progress;
   }
