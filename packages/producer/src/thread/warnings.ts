@@ -1,8 +1,8 @@
-const RETRY_MS = 10;
+/** An exit waits this long in all for the reader of a full pipe. */
+const PATIENCE_MS = 5000;
 
 let isExiting = false;
-/** How much longer an exit may wait for the reader of a full pipe. */
-let patienceMs = 5000;
+let giveUpAtMs: number | undefined;
 
 /** During an exit, nothing that waits for the event loop would be printed. */
 export function noteExit(isUnderWay: boolean): void {
@@ -21,9 +21,9 @@ export function warn(code: string, message: string): void {
       rest = rest.subarray(writeSync(2, rest));
     } catch (error) {
       // With any other error standard error is closed, and there is nowhere else to say it.
-      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN' || patienceMs <= 0) return;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
-      patienceMs -= RETRY_MS;
+      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') return;
+      giveUpAtMs ??= performance.now() + PATIENCE_MS;
+      if (performance.now() >= giveUpAtMs) return;
     }
   }
 }
