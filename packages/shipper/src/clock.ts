@@ -23,6 +23,27 @@ export const systemClock: Clock = {
   nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
 };
 
+/** Lets timers, signals and notifications in now and then, during work that never has to wait. */
+export class Yielder {
+  private yieldedMs = 0;
+  private yielding?: Promise<void>;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly everyMs: number,
+  ) {}
+
+  /** What to await, if it is time. All who ask meanwhile go on together. */
+  due(): Promise<void> | undefined {
+    if (this.clock.now() - this.yieldedMs < this.everyMs) return undefined;
+    this.yielding ??= this.clock.nextTurn().then(() => {
+      this.yielding = undefined;
+      this.yieldedMs = this.clock.now();
+    });
+    return this.yielding;
+  }
+}
+
 /** Calls again and again, in the background. */
 export function every(clock: Clock, ms: number, call: () => void): Cancel {
   let cancel = clock.after(ms, tick, 'background');

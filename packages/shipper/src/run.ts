@@ -57,6 +57,9 @@ export class Run {
   readonly stopped: AbortSignal;
   /** Aborts at a failure: nothing more is sent. */
   readonly failed: AbortSignal;
+  /** Whether those two have aborted. A signal is slow to ask. */
+  isStopped = false;
+  hasFailed = false;
   /** A run that follows limits how many warnings of one `kind` it gives. By default their wording decides that. */
   readonly warn: (message: string, kind?: string) => void;
   readonly print: Output['print'];
@@ -75,17 +78,21 @@ export class Run {
     this.warn = (message, kind) => (this.warnings ? this.warnings.give(message, kind) : output.warn(message));
     this.print = output.print;
     this.failed = this.failing.signal;
-    // Not `AbortSignal.any`, whose result is slow to ask.
     const stopping = new AbortController();
     this.stopped = stopping.signal;
-    if (interrupt.aborted) stopping.abort();
-    for (const signal of [interrupt, this.failed]) signal.addEventListener('abort', () => stopping.abort());
+    const stop = () => {
+      this.isStopped = true;
+      stopping.abort();
+    };
+    if (interrupt.aborted) stop();
+    for (const signal of [interrupt, this.failed]) signal.addEventListener('abort', stop);
     // Every input and every waiting topic may listen.
     setMaxListeners(0, this.stopped, this.failed);
   }
 
   fail(reason: string): void {
     this.failure ??= reason;
+    this.hasFailed = true;
     this.failing.abort();
   }
 

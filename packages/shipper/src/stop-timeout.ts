@@ -20,7 +20,7 @@ export function limitStop({ stopTimeoutMs, checkpoint }: Plan, run: Run, giveUp:
   const start = () => {
     cancel = run.clock.after(stopTimeoutMs - Math.min(MAX_CLOSING_MS, stopTimeoutMs / 4), expire);
   };
-  if (run.stopped.aborted) start();
+  if (run.isStopped) start();
   else run.stopped.addEventListener('abort', start);
   return () => {
     run.stopped.removeEventListener('abort', start);

@@ -1,16 +1,15 @@
 import { availableParallelism } from 'node:os';
-import { performance } from 'node:perf_hooks';
 import { setFlagsFromString } from 'node:v8';
 import type { Plan } from '@millrace/shipper';
 
 /** How often a follower's load is judged. It is soon at first, since V8 compiles most in the first seconds. */
 const PERIOD_MS = { first: 250, longest: 2000 };
 
-/** A follower is busy above this rate, or if its event loop works for more than this part of the time. */
+/** A follower is busy above this rate, or if it takes more than this part of a core. */
 const BUSY = { linesPerMs: 2, utilization: 0.6 };
 
-/** Any start works for about this long at a stretch. */
-const START_MS = 350;
+/** Any start takes about this much processor time at a stretch. */
+const START_MS = 450;
 
 /** From Node 24 on, V8 has a quick compiler between its interpreter and its thorough one. */
 const hasMaglev = Number.parseInt(process.versions.node, 10) >= 24;
@@ -27,7 +26,8 @@ export function tuneV8({ threads, follow, inputs }: Plan, shippedLines: () => nu
   if (follow || threads >= availableParallelism()) setFlagsFromString('--no-parallel-scavenge');
   if (!follow) return;
   // Code that runs once for each chunk would take the thorough compiler longer than it ever saves.
-  if (hasMaglev) setFlagsFromString('--invocation-count-for-turbofan=30000');
+  if (hasMaglev)
+    setFlagsFromString('--invocation-count-for-turbofan=30000 --efficiency-mode-disable-turbofan');
   // A slow transform is busy at any rate, and on other threads.
   setLoad(!hasPool);
   if (!hasPool) watchLoad(shippedLines, PERIOD_MS.first, true);
@@ -35,10 +35,11 @@ export function tuneV8({ threads, follow, inputs }: Plan, shippedLines: () => nu
 
 function watchLoad(shippedLines: () => number, ms: number, wasQuiet: boolean): void {
   const linesBefore = shippedLines();
-  const loopBefore = performance.eventLoopUtilization();
+  const cpuBefore = process.cpuUsage();
   setTimeout(() => {
-    const { active } = performance.eventLoopUtilization(loopBefore);
-    const isWorking = active > Math.max(BUSY.utilization * ms, START_MS);
+    // Time in which other programs had the cores is no load of ours.
+    const { user, system } = process.cpuUsage(cpuBefore);
+    const isWorking = (user + system) / 1000 > Math.max(BUSY.utilization * ms, START_MS);
     const isQuiet = !isWorking && shippedLines() - linesBefore < BUSY.linesPerMs * ms;
     if (isQuiet !== wasQuiet) setLoad(isQuiet);
     watchLoad(shippedLines, Math.min(1.25 * ms, PERIOD_MS.longest), isQuiet);

@@ -5,8 +5,8 @@ const CLOSED = -1n;
  * Chunks are prepared in any order, but each appends only after the one before it has.
  */
 export class Sequencer {
-  /** The chunks for which this thread waits. */
-  private readonly awaited = new Set<number>();
+  /** The chunks for which this thread waits. It wakes them itself when it can, which needs no turn of the event loop. */
+  private readonly awaited = new Map<number, () => void>();
 
   constructor(readonly word: BigInt64Array = new BigInt64Array(new SharedArrayBuffer(8))) {}
 
@@ -25,14 +25,16 @@ export class Sequencer {
 
   /** False if the turn will never come. */
   async wait(sequence: number): Promise<boolean> {
-    this.awaited.add(sequence);
     for (;;) {
       const current = Atomics.load(this.word, 0);
       if (current === CLOSED || current === BigInt(sequence)) {
         this.awaited.delete(sequence);
         return current !== CLOSED;
       }
-      await Atomics.waitAsync(this.word, 0, current).value;
+      await new Promise<void>((wake) => {
+        this.awaited.set(sequence, wake);
+        void Promise.resolve(Atomics.waitAsync(this.word, 0, current).value).then(() => wake());
+      });
     }
   }
 
@@ -40,6 +42,7 @@ export class Sequencer {
     // Compared, so that a turn closed meanwhile stays closed.
     Atomics.compareExchange(this.word, 0, BigInt(sequence), BigInt(sequence + 1));
     Atomics.notify(this.word, 0);
+    this.awaited.get(sequence + 1)?.();
   }
 
   /** Gives the turn to this chunk, also after `close`. No chunk may be out. */
@@ -51,5 +54,6 @@ export class Sequencer {
   close(): void {
     Atomics.store(this.word, 0, CLOSED);
     Atomics.notify(this.word, 0);
+    for (const wake of this.awaited.values()) wake();
   }
 }

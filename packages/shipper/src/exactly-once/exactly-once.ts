@@ -80,7 +80,7 @@ export class ExactlyOnce implements Committer {
     this.wasInDoubt = isInDoubt(store.exactlyOnce);
     void this.exclusively(async () => {
       await destination.findTopic(options.markerTopic).catch((error) => {
-        if (run.stopped.aborted) this.state = 'abandoned';
+        if (run.isStopped) this.state = 'abandoned';
         throw explainRights(error, options.markerTopic);
       });
       await destination.waitFor(this.transactions.resume());

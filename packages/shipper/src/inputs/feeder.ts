@@ -1,3 +1,4 @@
+import { Yielder } from '../clock';
 import { createChunker } from '../format/chunker';
 import { LF } from '../format/lines';
 import type { Pipeline } from '../pipeline/pipeline';
@@ -15,7 +16,10 @@ const SKIPPED_BYTES = 48;
 const FOLLOWED_BLOCK_BYTES = 512 * 1024;
 
 /** Timers, signals and notifications are let in this often, also when the pipeline never makes the reader wait. */
-const YIELD_EVERY_MS = 2;
+const YIELD_EVERY_MS = 10;
+
+/** So many followed files can be fed side by side, each through its own share of the memory for a block. */
+export const SHARES = 16;
 
 export type FeedResult =
   /** There is more to read now. */
@@ -31,26 +35,24 @@ export type FeedResult =
 type ReadingParts =
   ConstructorParameters<typeof Reading> extends [unknown, unknown, ...infer Rest] ? Rest : never;
 
-/** Moves text from inputs into one pipeline, from one input at a time. */
+/** Moves text from inputs into one pipeline. */
 export class Feeder {
-  private memory?: Buffer;
-  private yieldedMs = 0;
+  private block: Buffer;
+  private readonly shares: Buffer[];
+  private readonly yielder: Yielder;
 
   constructor(
     private readonly run: Run,
     readonly pipeline: Pipeline,
     private readonly follow: boolean,
-  ) {}
-
-  /** Memory to read into. It is free again when `feed` has returned. */
-  readonly borrow = (): Buffer => {
-    const { follow } = this;
+  ) {
     const bytes = follow ? FOLLOWED_BLOCK_BYTES : BLOCK_BYTES;
-    this.memory ??= Buffer.allocUnsafeSlow(SKIPPED_BYTES + bytes).subarray(SKIPPED_BYTES);
-    const wanted = follow ? Math.min(bytes, Math.max(this.pipeline.chunkBytes, 4096)) : bytes;
-    if (this.memory.length !== wanted) this.memory = Buffer.from(this.memory.buffer, SKIPPED_BYTES, wanted);
-    return this.memory;
-  };
+    this.block = Buffer.allocUnsafeSlow(SKIPPED_BYTES + bytes).subarray(SKIPPED_BYTES);
+    this.shares = Array.from({ length: SHARES }, (_, index) =>
+      this.block.subarray((index * bytes) / SHARES, ((index + 1) * bytes) / SHARES),
+    );
+    this.yielder = new Yielder(run.clock, YIELD_EVERY_MS);
+  }
 
   /** A reading that suits this pipeline. */
   open(name: string, index: number, ...rest: ReadingParts): Reading {
@@ -62,12 +64,14 @@ export class Feeder {
     );
   }
 
-  /** Ships the input's next block, and further ones while `goesOn` says so. */
-  async feed(input: Reading, goesOn?: () => boolean): Promise<FeedResult> {
-    const { pipeline, run } = this;
-    // A file can be read again, so its reading may stop inside a block.
-    const stop = input.stored ? run.stopped : run.failed;
+  /**
+   * Ships the input's next block, and further ones while `goesOn` says so. Inputs may be fed at the same time only if
+   * each has another `share`.
+   */
+  async feed(input: Reading, goesOn?: () => boolean, share?: number): Promise<FeedResult> {
+    const { pipeline } = this;
     do {
+      input.memory = share === undefined ? this.wholeBlock() : this.shares[share];
       let next: IteratorResult<Buffer>;
       try {
         next = await input.text.next();
@@ -80,25 +84,23 @@ export class Feeder {
       const block = next.value;
       if (block === PAUSE) return 'paused';
       input.noteRead(block);
-      for (let at = 0; at < block.length && !stop.aborted && !input.isCutShort; ) {
-        const goesAlone = this.isSuspect(input);
-        // Line by line also after a rotation, so that the record that spans it is a chunk of its own.
-        const lineEnd = goesAlone || input.cutOffset < 0 ? block.indexOf(LF, at) + 1 : 0;
-        const end = Math.min(lineEnd || block.length, at + pipeline.chunkBytes);
-        await pipeline.submit(
-          input,
-          input.chunker.push(end - at >= block.length ? block : block.subarray(at, end)),
-        );
-        if (goesAlone && !this.isSuspect(input))
+      for (let rest = block; rest.length > 0 && !this.hasStopped(input) && !input.isCutShort; ) {
+        const wasSuspect = this.isSuspect(input);
+        const part = this.firstPartOf(rest, input);
+        await pipeline.submit(input, input.chunker.push(part));
+        if (wasSuspect && !this.isSuspect(input))
           await pipeline.drained().then(() => pipeline.committer.idle());
-        at = end;
+        rest = part === rest ? PAUSE : rest.subarray(part.length);
       }
-      if (run.clock.now() - this.yieldedMs >= YIELD_EVERY_MS) {
-        await run.clock.nextTurn();
-        this.yieldedMs = run.clock.now();
-      }
+      const turn = this.yielder.due();
+      if (turn) await turn;
     } while (goesOn?.());
     return 'more';
+  }
+
+  /** A file can be read again, so its reading stops at a signal. What was taken from a stream is still shipped. */
+  hasStopped({ stored }: Reading): boolean {
+    return stored ? this.run.isStopped : this.run.hasFailed;
   }
 
   /** Sends what is waiting for further lines: all of it, or what is due by `nowMs`. */
@@ -109,6 +111,21 @@ export class Feeder {
   /** Sends all that is waiting, a last line without its line end too. */
   end(input: Reading): Promise<void> {
     return this.pipeline.submit(input, input.chunker.end());
+  }
+
+  /** When following, a block is no longer than a chunk. */
+  private wholeBlock(): Buffer {
+    const wanted = Math.min(FOLLOWED_BLOCK_BYTES, Math.max(this.pipeline.chunkBytes, 4096));
+    if (this.follow && this.block.length !== wanted)
+      this.block = Buffer.from(this.block.buffer, SKIPPED_BYTES, wanted);
+    return this.block;
+  }
+
+  private firstPartOf(text: Buffer, input: Reading): Buffer {
+    // Line by line also after a rotation, so that the record that spans it is a chunk of its own.
+    const lineEnd = this.isSuspect(input) || input.cutOffset < 0 ? text.indexOf(LF) + 1 : 0;
+    const end = Math.min(lineEnd || text.length, this.pipeline.chunkBytes);
+    return end < text.length ? text.subarray(0, end) : text;
   }
 
   /** A run that ends at a bad line may have ended at this one. If so, no later line is to be stored again. */

@@ -99,12 +99,12 @@ export class JournalInput implements Input {
     run.count(feeder.pipeline.index, 'files');
     if (this.input.startAt === 'end' && this.position.appended.cursor === undefined) this.skipAll();
     const stopped = new Promise((resolve) => run.stopped.addEventListener('abort', resolve));
-    while (!run.stopped.aborted) {
+    while (!run.isStopped) {
       const failure = await this.follow();
       this.close();
       await feeder.pipeline.drained();
       if (this.waits.length > 0) await Promise.race([Promise.all(this.waits.splice(0)), stopped]);
-      else if (!run.stopped.aborted) {
+      else if (!run.isStopped) {
         const problem = `The journal cannot be read: ${failure} That is tried again.`;
         if (run.problems.get(this) !== problem) run.warn(problem);
         run.problems.set(this, problem);
@@ -174,7 +174,7 @@ export class JournalInput implements Input {
     );
     reading.wait = (until) => void this.waits.push(until);
     const startedMs = run.clock.now();
-    while (!run.stopped.aborted && this.waits.length === 0) {
+    while (!run.isStopped && this.waits.length === 0) {
       const result = await feeder.feed(reading);
       if (result !== 'more' && result !== 'paused') return ended;
       if (run.clock.now() - startedMs > RESTART_MS / 2) run.problems.delete(this);

@@ -4,7 +4,7 @@ import type { Chunker } from '../format/chunker';
 import { LF } from '../format/lines';
 import type { Source } from '../pipeline/source';
 import { Cell } from '../pipeline/task';
-import type { Blocks } from '../text/blocks';
+import { type Blocks, PAUSE } from '../text/blocks';
 import type { LogFile } from './files/log-file';
 
 /** What a reading of a file has beyond one of a stream. */
@@ -21,7 +21,9 @@ export class Reading implements Source {
   readonly index: number;
   readonly text: Blocks;
   readonly cells: Float64Array;
-  wait?: Source['wait'];
+  wait: Source['wait'] = undefined;
+  /** What a file's next block is read into. It is lent only for as long as the reading is being fed. */
+  memory = PAUSE;
   /** Where the next piece begins in the text. It is negative while that lies in the file before this one. */
   cutOffset: number;
   /** Where the next block begins in the text. What lies between `cutOffset` and here is in the chunker. */

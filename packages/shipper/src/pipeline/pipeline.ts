@@ -157,13 +157,13 @@ export class Pipeline implements InputParts {
   }
 
   private get isRefusing(): boolean {
-    return this.knownPartitionCount === undefined || this.hasStopped || this.run.failed.aborted;
+    return this.knownPartitionCount === undefined || this.hasStopped || this.run.hasFailed;
   }
 
   /** Takes a chunk into the window, unless none is wanted any more. Otherwise returns what to await before the next try. */
   private admit(length: number): Promise<unknown> | undefined {
     const { committer, outstanding } = this;
-    if (outstanding.length >= this.workers.capacity) return outstanding.shift();
+    if (outstanding.length >= this.workers.capacity) return outstanding[0];
     return this.isRefusing || committer.tryAdmit(length) ? undefined : committer.window.changed();
   }
 
@@ -204,7 +204,7 @@ export class Pipeline implements InputParts {
     const running = workers.run(chunk);
     const finished = this.enqueue(() => this.finish(source, chunk, running, slot));
     if (isBorrowed) return finished;
-    this.outstanding.push(finished);
+    this.outstanding.push(finished.then(() => void this.outstanding.shift()));
     return undefined;
   }
 

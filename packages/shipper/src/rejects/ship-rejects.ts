@@ -82,7 +82,7 @@ export class RejectsShipper {
           `Several inputs share ${path}, and its lines do not say whose rules hold. Ship it with millrace produce.`,
         );
     }
-    return !this.run.stopped.aborted;
+    return !this.run.isStopped;
   }
 
   private async shipFile(path: string, shipping: Shipping): Promise<void> {
@@ -126,7 +126,7 @@ export class RejectsShipper {
       await pipeline.committer.idle();
       await pipeline.badLines.rejects?.sync();
     }
-    return appendedInputs === this.feeders.length && !this.run.failed.aborted;
+    return appendedInputs === this.feeders.length && !this.run.hasFailed;
   }
 
   /** Counts in the file's lines. */
@@ -140,7 +140,7 @@ export class RejectsShipper {
     const stream = createReadStream(path, 'latin1');
     for await (const stored of createInterface({ input: stream, crlfDelay: Infinity })) {
       const json = Buffer.from(stored, 'latin1').toString();
-      if (lines > done && (bytes >= STEP_BYTES || run.stopped.aborted)) {
+      if (lines > done && (bytes >= STEP_BYTES || run.isStopped)) {
         await this.keepStrays(strays.splice(0), rejectsPath);
         yield lines;
         bytes = 0;

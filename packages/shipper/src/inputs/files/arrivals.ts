@@ -1,3 +1,4 @@
+import { Yielder } from '../../clock';
 import type { Context } from './context';
 import { Copies } from './copies';
 import { type Found, isMissing, Listings, statOf } from './folder';
@@ -48,14 +49,14 @@ export class Arrivals {
   private readonly expiries: Timers<TrackedFile>;
   /** Settles once the checkpoint's files have been looked for, which comes before all else. */
   private recovery?: Promise<void>;
-  private yieldedMs = 0;
-  private yielding?: Promise<void>;
+  private readonly yielder: Yielder;
 
   constructor(
     private readonly context: Context,
     private readonly tracker: Tracker,
     private readonly listener: ArrivalsListener,
   ) {
+    this.yielder = new Yielder(context.run.clock, YIELD_EVERY_MS);
     this.copies = new Copies(context, tracker);
     this.identifier = new Identifier(context, tracker, this.copies);
     this.retries = new Timers(context.run.clock, listener.onRetry);
@@ -124,16 +125,16 @@ export class Arrivals {
       this.recovery ??= this.recover();
       await this.recovery;
       // A map's iterator also visits what is added meanwhile.
-      for (let hasWorked = true; hasWorked && !run.stopped.aborted; ) {
+      for (let hasWorked = true; hasWorked && !run.isStopped; ) {
         hasWorked = false;
         for (const [group, job] of this.waiting) {
-          if (this.running.has(group) || run.stopped.aborted) continue;
+          if (this.running.has(group) || run.isStopped) continue;
           hasWorked = true;
           await this.runJob(group, job);
         }
       }
     } catch (error) {
-      if (!run.stopped.aborted) run.fail((error as Error).message);
+      if (!run.isStopped) run.fail((error as Error).message);
     } finally {
       onEnd();
     }
@@ -202,22 +203,16 @@ export class Arrivals {
         if (stats.size > 0n) this.retries.set(path, RETRY_MS);
       } else this.untracked.delete(path);
     } catch (error) {
-      if (this.context.run.stopped.aborted) throw error;
+      if (this.context.run.isStopped) throw error;
       if (!isMissing(error)) this.report(path, (error as Error).message, true);
     }
     await this.breathe();
   }
 
   /** Sorting out plain files never waits, and would keep notifications and the reader out. */
-  private async breathe(): Promise<void> {
-    const { clock, stopped } = this.context.run;
-    stopped.throwIfAborted();
-    if (clock.now() - this.yieldedMs < YIELD_EVERY_MS) return;
-    this.yielding ??= clock.nextTurn().then(() => {
-      this.yielding = undefined;
-      this.yieldedMs = clock.now();
-    });
-    await this.yielding;
+  private breathe(): Promise<void> | undefined {
+    this.context.run.stopped.throwIfAborted();
+    return this.yielder.due();
   }
 }
 

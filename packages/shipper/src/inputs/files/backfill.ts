@@ -53,7 +53,7 @@ export class Backfill {
     for (const tracked of this.tracker.files.all)
       if (!(await this.shipEarlierThan(tracked)) || !(await this.shipFile(tracked))) return false;
     for (const path of this.paths)
-      if (run.stopped.aborted || !(this.shippedEarly.has(path) || (await this.shipPath(path)))) return false;
+      if (run.isStopped || !(this.shippedEarly.has(path) || (await this.shipPath(path)))) return false;
     return true;
   }
 
@@ -93,7 +93,7 @@ export class Backfill {
       else if (!isMatch) return await this.shipStream(name);
       else run.warn(`${name}: ${NOT_A_FILE}`);
     } catch (error) {
-      if (run.stopped.aborted) return false;
+      if (run.isStopped) return false;
       await this.unreadable(name, error);
     }
     return !tracked || this.shipFile(tracked);
@@ -128,7 +128,7 @@ export class Backfill {
     const input = feeder.open(path === '-' ? 'stdin' : path, this.tracker.nextIndex(), () => text);
     run.count(this.context.index, 'files');
     let result = await this.pump(input);
-    while (result === 'paused' && !run.stopped.aborted) result = await this.pump(input);
+    while (result === 'paused' && !run.isStopped) result = await this.pump(input);
     if (result === 'paused') {
       // The signal may have come just after the stream's last pause.
       await this.pump(input);
@@ -185,9 +185,8 @@ export class Backfill {
   /** Reads until the input pauses or ends. A run that stops pauses it. */
   private async pump(input: Reading): Promise<FeedResult> {
     const { run, feeder, plan } = this.context;
-    // A stream is read on after a signal, to ship what has already been taken from it.
-    const stop = input.stored ? run.stopped : run.failed;
-    const result = stop.aborted ? 'more' : await feeder.feed(input, () => !stop.aborted);
+    const goesOn = () => !feeder.hasStopped(input);
+    const result = goesOn() ? await feeder.feed(input, goesOn) : 'more';
     if (result instanceof Error) await this.unreadable(input.name, result);
     else if (result === 'ended') {
       await feeder.end(input);

@@ -68,7 +68,7 @@ export class FileInput implements Input {
   private checkHeld(): void {
     const { tracker } = this;
     const { openFiles, run } = this.context;
-    if (run.stopped.aborted) return;
+    if (run.isStopped) return;
     this.deleted.removeShipped();
     tracker.goneUnacknowledged();
     const held = [...openFiles.all.keys()].filter(

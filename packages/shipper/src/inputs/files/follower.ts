@@ -110,7 +110,7 @@ export class Follower {
   }
 
   private notify(path: string, wasWritten: boolean): void {
-    if (this.context.run.stopped.aborted) return;
+    if (this.context.run.isStopped) return;
     if (wasWritten || !this.notified.has(path)) this.notified.set(path, wasWritten);
     this.cancelGather ??= this.clock.after(GATHER_MS, () => this.lookAtNotified());
   }
@@ -124,7 +124,7 @@ export class Follower {
   }
 
   private lookAtNotified(): void {
-    if (this.context.run.stopped.aborted) return;
+    if (this.context.run.isStopped) return;
     if (this.notified.size === 0) return;
     const notified = this.takeNotified();
     const writtenWhileClosed: TrackedFile[] = [];

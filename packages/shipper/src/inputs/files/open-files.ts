@@ -32,7 +32,7 @@ function costOfClosing({ users, names, isBehind, isNeeded, input, file }: Tracke
 export class OpenFiles {
   /** The least recently used first, each with the function that closes it. */
   readonly all = new Map<TrackedFile, (tracked: TrackedFile) => void>();
-  private limit: number;
+  limit: number;
 
   constructor(
     wanted: number | undefined,

@@ -3,11 +3,9 @@ import type { Reading } from '../reading';
 import type { Context } from './context';
 import { identityOf, statOf } from './folder';
 import { precedes } from './generation-order';
-import { hasRotatedName, livePathOf } from './rotated-names';
+import { hasRotatedName } from './rotated-names';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
-
-const logOf = ({ logPath }: TrackedFile) => livePathOf(logPath);
 
 /**
  * Whether the file is a copy of the log's live file, which was then truncated. Its writer has noticed nothing, and
@@ -35,7 +33,7 @@ export class RotationJoins {
 
   /** Call when a file has been read to its end, and its reading still holds text. */
   note(tracked: TrackedFile): void {
-    this.unfinished.set(logOf(tracked), tracked);
+    this.unfinished.set(tracked.log, tracked);
     if (this.unfinished.size <= 2 * this.tracker.files.all.size) return;
     for (const [log, { input }] of this.unfinished) if (!input) this.unfinished.delete(log);
   }
@@ -52,7 +50,7 @@ export class RotationJoins {
   /** Call with a new reading of a file's start. What its predecessor holds is taken over, or else sent first. */
   async begin(next: TrackedFile, reading: Reading): Promise<void> {
     if (this.unfinished.size === 0) return;
-    const earlier = this.unfinished.get(logOf(next));
+    const earlier = this.unfinished.get(next.log);
     const held = earlier?.input;
     if (!earlier || !held?.heldBytes || !precedes(earlier, next) || !this.tracker.isRotated(earlier)) return;
     if (earlier.isBehind || !this.canJoin(earlier, held)) return this.context.feeder.release(held);
@@ -89,9 +87,8 @@ export class RotationJoins {
   }
 
   private generationsOf(tracked: TrackedFile): TrackedFile[] {
-    const log = logOf(tracked);
     return this.tracker.files
       .generationsOf(tracked)
-      .filter((other) => other.position.copyOf === null && logOf(other) === log);
+      .filter((other) => other.position.copyOf === null && other.log === tracked.log);
   }
 }

@@ -1,6 +1,6 @@
 import type { Clock } from '../../clock';
 import { InputError } from '../../text/blocks';
-import type { FeedResult } from '../feeder';
+import { type FeedResult, SHARES } from '../feeder';
 import type { Reading } from '../reading';
 import type { Context } from './context';
 import { sameVersion } from './folder';
@@ -13,6 +13,9 @@ import type { Tracker } from './tracker';
 
 /** A file with more unread bytes than this is a backlog, and waits for the files that have fewer. */
 const BACKLOG_BYTES = 256 * 1024;
+
+/** Files with no more unread bytes than this have their turns side by side. */
+const FEW_LINES_BYTES = 16 * 1024;
 
 /** A turn ends with the block during which this much time has passed. */
 const TURN_MS = 2;
@@ -88,15 +91,11 @@ export class Scheduler {
         this.wake = resolve;
       });
     }
-    for (const [queue, files] of [
-      [recent, [...recent]],
-      [backlogs, first(backlogs)],
-    ] as const) {
-      for (const tracked of files) {
-        queue.delete(tracked);
-        if (await this.turn(tracked)) this.add(tracked);
-      }
-    }
+    for (const group of this.groupsOf([...recent]))
+      await Promise.all(
+        group.map((tracked, share) => this.takeTurn(recent, tracked, group.length > 1 ? share : undefined)),
+      );
+    for (const tracked of first(backlogs)) await this.takeTurn(backlogs, tracked);
     for (const tracked of first(compressed)) {
       const { seen } = tracked;
       const hasMore = await this.turn(tracked);
@@ -105,10 +104,36 @@ export class Scheduler {
     }
   }
 
+  /**
+   * The code of a whole turn does not fit the processor's caches. Turns that run side by side take each step together,
+   * and so find its code there. Two generations of a log are never in one group, since one's turn can act on the other.
+   */
+  private *groupsOf(files: TrackedFile[]): Generator<TrackedFile[]> {
+    const most = Math.min(SHARES, this.context.openFiles.limit / 4);
+    let group: TrackedFile[] = [];
+    for (const tracked of files) {
+      const isAlone = tracked.unreadBytes > FEW_LINES_BYTES;
+      if (group.length > 0 && (isAlone || group.some(({ log }) => log === tracked.log))) {
+        yield group;
+        group = [];
+      }
+      group.push(tracked);
+      if (!isAlone && group.length < most) continue;
+      yield group;
+      group = [];
+    }
+    if (group.length > 0) yield group;
+  }
+
+  private takeTurn(queue: Set<TrackedFile>, tracked: TrackedFile, share?: number): Promise<void> {
+    queue.delete(tracked);
+    return this.turn(tracked, share).then((hasMore) => (hasMore ? this.add(tracked) : undefined));
+  }
+
   /** Resolves to whether the file has more to read at once. */
-  private async turn(tracked: TrackedFile): Promise<boolean> {
+  private async turn(tracked: TrackedFile, share?: number): Promise<boolean> {
     const { run, openFiles, feeder } = this.context;
-    if (run.stopped.aborted) return false;
+    if (run.isStopped) return false;
     const schedule = this.schedules.get(tracked) ?? { waits: 0 };
     this.schedules.set(tracked, schedule);
     this.timers.clear(tracked);
@@ -129,7 +154,7 @@ export class Scheduler {
     }
     const earlier = tracked.input ? undefined : this.joins.giveBack(tracked);
     if (earlier) {
-      while (await this.turn(earlier));
+      while (await this.turn(earlier, share));
       return true;
     }
     tracked.users++;
@@ -143,7 +168,7 @@ export class Scheduler {
       if (input) {
         const { file } = tracked;
         const { readOffset } = input;
-        const result = await feeder.feed(input, this.turnLasts(tracked, input, schedule));
+        const result = await feeder.feed(input, this.turnLasts(tracked, input, schedule), share);
         tracked.wasRead ||= input.readOffset > readOffset;
         const hasMore = this.endTurn(tracked, input, file as LogFile, schedule, result);
         return hasMore instanceof Promise ? await hasMore : hasMore;
@@ -200,7 +225,7 @@ export class Scheduler {
     const endMs = this.clock.now() + TURN_MS;
     const { readOffset, cutOffset } = input;
     return () => {
-      if (this.context.run.stopped.aborted || tracked.input !== input || schedule.waits > 0) return false;
+      if (this.context.run.isStopped || tracked.input !== input || schedule.waits > 0) return false;
       // A long line is read to its end, because closing the file between turns would lose what was read of it.
       const isInsideRecord = input.readOffset > readOffset && input.cutOffset === cutOffset;
       return isInsideRecord || (file.isPlain && file.position >= file.size) || this.clock.now() < endMs;

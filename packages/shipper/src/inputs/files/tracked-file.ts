@@ -3,7 +3,7 @@ import type { Sample } from '../../checkpoint/progress';
 import type { Reading } from '../reading';
 import { type FileVersion, sameVersion } from './folder';
 import type { LogFile } from './log-file';
-import { hasRotatedName } from './rotated-names';
+import { hasRotatedName, livePathOf } from './rotated-names';
 
 /** How a text came to be without a file. */
 export interface Loss {
@@ -30,6 +30,8 @@ export class TrackedFile {
   stems: [stem: string, folder: string][] = [];
   /** Whether it was first found under a name that rotation gives. */
   readonly wasFoundRotated: boolean;
+  /** The live path of its log, which all generations share. */
+  readonly log: string;
   device?: bigint;
   /** The file as it was last seen. */
   seen?: FileVersion;
@@ -70,6 +72,7 @@ export class TrackedFile {
     readonly logPath: string,
   ) {
     this.wasFoundRotated = hasRotatedName(position.path);
+    this.log = livePathOf(logPath);
     this.seen = position.appended.finished ?? undefined;
     this.readBytes = this.seen?.size ?? 0;
   }

@@ -196,13 +196,14 @@ export class Tracker {
     file.isFollowed = plan.follow && !tracked.isComplete;
     const shipped = position.appended;
     const stored = { file, position, commit: feeder.pipeline.commit };
-    tracked.input = feeder.open(
+    const input: Reading = feeder.open(
       name,
       index,
-      (onSampled) => handOver(textAfter(file, shipped, feeder.borrow, onSampled)),
+      (onSampled) => handOver(textAfter(file, shipped, () => input.memory, onSampled)),
       stored,
     );
-    return tracked.input;
+    tracked.input = input;
+    return input;
   }
 
   /** Drops what was read beyond the last appended line. The file stays open, since it may have been deleted. */
