@@ -234,7 +234,7 @@ it('reads each time of a run as it would alone', () => {
   const [reader, fields] = [new TimeReader(), new Fields()];
   const read = (text) => {
     fields.reset(Buffer.from(`[${text}]`));
-    return reader.read(fields.add(Kind.text, 1, 1 + text.length));
+    return reader.read(fields.add(Kind.text, 1, 1 + text.length), fields);
   };
   expect(texts.map(read)).toEqual(texts.map((text) => timeIn(text, Date.now())));
 });

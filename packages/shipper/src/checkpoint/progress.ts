@@ -26,10 +26,11 @@ const FIRST_LINE_BYTES = 512;
 /** The tail is the last two samples, so it covers between one and two times this much. */
 export const TAIL_SAMPLE_BYTES = 8192;
 
-export const endOf = ([start, length]: Sample) => start + length;
+export const endOf = (sample: Sample) => sample[0] + sample[1];
 
 /** How far into the text the samples reach. */
-export const reachOf = (samples: readonly Sample[]) => Math.max(0, ...samples.map(endOf));
+export const reachOf = (samples: readonly Sample[]) =>
+  samples.reduce((reach, sample) => Math.max(reach, endOf(sample)), 0);
 
 /** The samples after `text`, which lies at `offset`, has been added. */
 export function extendSamples(samples: readonly Sample[], offset: number, text: Buffer): Sample[] {
@@ -39,10 +40,10 @@ export function extendSamples(samples: readonly Sample[], offset: number, text: 
     const position = offset + at;
     const last = result.at(-1);
     const isOpen = last && endOf(last) === position && position < limitOf(last[0]);
-    const [start, length, sum] = isOpen ? last : [position, 0, 0];
+    const start = isOpen ? last[0] : position;
     const room = position === 0 ? firstLineBytes(text) : limitOf(start) - position;
-    const part = text.subarray(at, at + room);
-    const sample: Sample = [start, length + part.length, crc32(part, sum)];
+    const part = at === 0 && room >= text.length ? text : text.subarray(at, at + room);
+    const sample: Sample = [start, position - start + part.length, crc32(part, isOpen ? last[2] : 0)];
     if (isOpen) result[result.length - 1] = sample;
     else result = result.filter((other) => other[0] < HEAD_BYTES || other === last).concat([sample]);
     at += part.length;

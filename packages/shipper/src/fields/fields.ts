@@ -1,10 +1,13 @@
 import { Byte } from '../format/bytes';
 import { type JsonWriter, Snippet } from './json-writer';
+import { WordBuffer } from './words';
 
 /** What a field's range of bytes holds. */
 export enum Kind {
   /** Text, as it is. */
   text,
+  /** Text that is known to need no escapes in JSON. */
+  plain,
   /** The inside of a JSON string that has escapes. */
   escaped,
   /** A JSON number, `true`, `false` or `null`. A number is never converted, so it keeps its digits. */
@@ -23,12 +26,16 @@ const SHORT_TEXT_BYTES = 12;
 /** A name that a parser gives to a field of every line. It is encoded once. */
 export class FixedName {
   readonly bytes: Buffer;
+  readonly length: number;
   /** What comes before a value in JSON, for the first field and for a later one. */
-  readonly json: [Snippet, Snippet];
+  readonly first: Snippet;
+  readonly later: Snippet;
 
   constructor(name: string) {
     this.bytes = Buffer.from(name);
-    this.json = [new Snippet(`${JSON.stringify(name)}:`), new Snippet(`,${JSON.stringify(name)}:`)];
+    this.length = this.bytes.length;
+    this.first = new Snippet(`${JSON.stringify(name)}:`);
+    this.later = new Snippet(`,${JSON.stringify(name)}:`);
   }
 }
 
@@ -39,17 +46,16 @@ export function fixedNames<Name extends string>(...names: Name[]): Record<Name, 
 /** A name and a value. Both are ranges of the line, unless they had to be decoded or were replaced. */
 export class Field {
   kind: Kind = Kind.text;
-  /** Absent for the line. A new line's buffer is young, and storing it in each field would be work for the collector. */
-  ownBytes: Buffer | undefined = undefined;
+  /** Where the line has the value, also after it was decoded or replaced. */
   start = 0;
   end = 0;
-  /** Where the line has the value, also after it was decoded or replaced. */
-  lineStart = 0;
-  lineEnd = 0;
-  ownNameBytes: Buffer | undefined = undefined;
+  /** Set if the value is not that range. */
+  ownBytes: Buffer | undefined = undefined;
+  /** The name is a range of the fixed one, or else of its own bytes, or else of the line. */
+  fixedName: FixedName | undefined = undefined;
+  ownName: Buffer | undefined = undefined;
   nameStart = 0;
   nameEnd = 0;
-  fixedName: FixedName | undefined = undefined;
   /** The index of the first later field that is not inside this one. */
   next = 0;
   isRemoved = false;
@@ -59,14 +65,6 @@ export class Field {
     readonly index: number,
   ) {}
 
-  get bytes(): Buffer {
-    return this.ownBytes ?? this.owner.line;
-  }
-
-  get nameBytes(): Buffer {
-    return this.ownNameBytes ?? this.owner.line;
-  }
-
   get isContainer(): boolean {
     return this.kind >= Kind.object;
   }
@@ -74,33 +72,36 @@ export class Field {
   /** Makes the value a range of the line. */
   setRange(kind: Kind, start: number, end: number): void {
     this.kind = kind;
-    this.start = this.lineStart = start;
-    this.end = this.lineEnd = end;
+    this.start = start;
+    this.end = end;
   }
 
-  setName(bytes: Buffer, start = 0, end = bytes.length): void {
-    this.ownNameBytes = bytes === this.owner.line ? undefined : bytes;
+  setName(start: number, end: number, bytes?: Buffer): void {
+    this.ownName = bytes;
     this.nameStart = start;
     this.nameEnd = end;
   }
 
+  /** Of a field whose name is not fixed. */
   name(): string {
-    return this.decode('utf8', this.nameBytes, this.nameStart, this.nameEnd);
+    return this.ownName?.toString() ?? this.decode('utf8', this.nameStart, this.nameEnd);
   }
 
   /** Undefined for null, an object or an array. */
   text(encoding: Encoding = 'utf8'): string | undefined {
-    const { kind, bytes, start, end } = this;
-    if (kind === Kind.escaped) return JSON.parse(this.decode(encoding, bytes, start - 1, end + 1));
-    const isNull = kind === Kind.literal && bytes[start] === Byte.n;
-    return isNull || this.isContainer ? undefined : this.decode(encoding, bytes, start, end);
+    const { kind, ownBytes, start, end } = this;
+    if (ownBytes !== undefined) return ownBytes.toString(encoding);
+    if (kind === Kind.escaped) return JSON.parse(this.decode(encoding, start - 1, end + 1));
+    const isNull = kind === Kind.literal && this.owner.line[start] === Byte.n;
+    return isNull || this.isContainer ? undefined : this.decode(encoding, start, end);
   }
 
   /** Each decoding is a call into the runtime, so one for the whole line serves all its short ASCII texts. */
-  private decode(encoding: Encoding, bytes: Buffer, start: number, end: number): string {
-    let isAscii = bytes === this.owner.line && end - start <= SHORT_TEXT_BYTES;
-    for (let at = start; isAscii && at < end; at++) isAscii = bytes[at] < 0x80;
-    return isAscii ? this.owner.latin1().slice(start, end) : bytes.toString(encoding, start, end);
+  private decode(encoding: Encoding, start: number, end: number): string {
+    const { line } = this.owner;
+    let isAscii = end - start <= SHORT_TEXT_BYTES;
+    for (let at = start; isAscii && at < end; at++) isAscii = line[at] < 0x80;
+    return isAscii ? this.owner.latin1().slice(start, end) : line.toString(encoding, start, end);
   }
 }
 
@@ -115,6 +116,8 @@ export class Fields {
   readonly list: Field[] = [];
   count = 0;
   line = NOTHING;
+  /** A copy of the line. */
+  readonly words = new WordBuffer();
   /** Set while the line itself is the JSON of the fields. */
   isLineJson = false;
   /** What the latest search has found. */
@@ -123,6 +126,7 @@ export class Fields {
 
   reset(line: Buffer): void {
     this.line = line;
+    this.words.take(line);
     this.lineAsLatin1 = undefined;
     this.count = 0;
     this.isLineJson = false;
@@ -140,10 +144,9 @@ export class Fields {
     const field = this.list[this.count++];
     field.setRange(kind, start, end);
     field.ownBytes = undefined;
-    field.fixedName = name;
-    field.ownNameBytes = name?.bytes;
-    field.nameStart = 0;
-    field.nameEnd = name ? name.bytes.length : 0;
+    // Lines of one format have the same names in the same places, and storing an object costs more than comparing it.
+    if (field.fixedName !== name) field.fixedName = name;
+    field.setName(0, name === undefined ? 0 : name.length);
     field.next = this.count;
     field.isRemoved = false;
     return field;
@@ -158,14 +161,11 @@ export class Fields {
   replace(field: Field, bytes: Buffer, kind: Kind = Kind.text): void {
     field.kind = kind;
     field.ownBytes = bytes;
-    field.start = 0;
-    field.end = bytes.length;
     this.isLineJson = false;
   }
 
   rename(field: Field, name: Buffer): void {
-    field.setName(name);
-    field.fixedName = undefined;
+    field.setName(0, name.length, name);
     this.isLineJson = false;
   }
 
@@ -178,7 +178,7 @@ export class Fields {
   removeAtTop(names: Buffer[]): void {
     const { list } = this;
     for (let at = 1; at < this.count; at = list[at].next) {
-      for (const name of names) if (afterName(name, 0, list[at]) === name.length) this.remove(list[at]);
+      for (const name of names) if (this.afterName(name, 0, list[at]) === name.length) this.remove(list[at]);
     }
   }
 
@@ -198,10 +198,10 @@ export class Fields {
     const { list, line } = this;
     let rest: Buffer | undefined;
     for (let at = 1; at < this.count; at = list[at].isRemoved ? list[at].next : at + 1) {
-      const { isRemoved, lineStart, next } = list[at];
+      const { isRemoved, start, next } = list[at];
       if (!isRemoved) continue;
       rest ??= Buffer.from(line);
-      rest.fill('*', lineStart, list[next - 1].lineEnd);
+      rest.fill('*', start, list[next - 1].end);
     }
     return rest ?? line;
   }
@@ -236,49 +236,59 @@ export class Fields {
       const field = list[at];
       if (field.isRemoved) continue;
       if (kind === Kind.array && wantsAll) count = this.search(at, path, from, count, true);
-      const end = kind === Kind.array ? afterNumber(path, from, position) : afterName(path, from, field);
+      const end = kind === Kind.array ? afterNumber(path, from, position) : this.afterName(path, from, field);
       if (end === path.length) this.found[count++] = field;
       else if (end >= 0 && path[end] === Byte.dot) count = this.search(at, path, end + 1, count, wantsAll);
     }
     return count;
   }
 
+  /** Where the path goes on, if the field's name stands at `from`. Otherwise -1. */
+  private afterName(path: Buffer, from: number, field: Field): number {
+    const { fixedName, ownName, nameStart, nameEnd } = field;
+    const end = from + nameEnd - nameStart;
+    if (end !== path.length && (end > path.length || path[end] !== Byte.dot)) return -1;
+    const name = fixedName?.bytes ?? ownName ?? this.line;
+    for (let at = from; at < end; at++) if (path[at] !== name[nameStart + at - from]) return -1;
+    return end;
+  }
+
   /** Returns whether it wrote anything. */
   private writeInside(json: JsonWriter, parent: number): boolean {
     const { list } = this;
-    const { kind, next } = list[parent];
+    const line = this.words.view;
+    const { kind: parentKind, next } = list[parent];
     let hasWritten = false;
     for (let at = parent + 1; at < next; at = list[at].next) {
       const field = list[at];
+      const { kind, start, end, ownBytes, fixedName } = field;
       if (field.isRemoved) continue;
-      if (field.fixedName) json.snippet(field.fixedName.json[hasWritten ? 1 : 0]);
+      if (fixedName !== undefined) json.snippet(hasWritten ? fixedName.later : fixedName.first);
       else if (hasWritten) json.byte(Byte.comma);
-      if (!field.fixedName && kind === Kind.object) {
-        json.string(field.nameBytes, field.nameStart, field.nameEnd);
-        json.byte(Byte.colon);
-      }
+      if (fixedName === undefined && parentKind === Kind.object) this.writeName(json, field);
       hasWritten = true;
-      if (field.kind === Kind.text) json.string(field.bytes, field.start, field.end);
-      else if (field.kind === Kind.literal) json.raw(field.bytes, field.start, field.end);
-      else if (field.kind === Kind.escaped) json.raw(field.bytes, field.start - 1, field.end + 1);
+      if (ownBytes !== undefined) writeOwn(json, kind, ownBytes);
+      else if (kind === Kind.plain || kind === Kind.escaped) json.quoted(line, start, end);
+      else if (kind === Kind.text) json.escaped(line, start, end);
+      else if (kind === Kind.literal) json.range(line, start, end);
       else {
-        json.byte(field.kind === Kind.object ? Byte.openBrace : Byte.openBracket);
+        json.byte(kind === Kind.object ? Byte.openBrace : Byte.openBracket);
         this.writeInside(json, at);
-        json.byte(field.kind === Kind.object ? Byte.closeBrace : Byte.closeBracket);
+        json.byte(kind === Kind.object ? Byte.closeBrace : Byte.closeBracket);
       }
     }
     return hasWritten;
   }
+
+  private writeName(json: JsonWriter, { ownName, nameStart, nameEnd }: Field): void {
+    if (ownName) json.string(ownName);
+    else json.escaped(this.words.view, nameStart, nameEnd);
+    json.byte(Byte.colon);
+  }
 }
 
-/** Where the path goes on, if the field's name stands at `from`. Otherwise -1. */
-function afterName(path: Buffer, from: number, field: Field): number {
-  const end = from + field.nameEnd - field.nameStart;
-  if (end !== path.length && (end > path.length || path[end] !== Byte.dot)) return -1;
-  const { nameBytes, nameStart } = field;
-  for (let at = from; at < end; at++) if (path[at] !== nameBytes[nameStart + at - from]) return -1;
-  return end;
-}
+const writeOwn = (json: JsonWriter, kind: Kind, bytes: Buffer) =>
+  kind === Kind.literal ? json.raw(bytes) : json.string(bytes);
 
 function afterNumber(path: Buffer, from: number, position: number): number {
   const digits = String(position);

@@ -1,4 +1,5 @@
 import { Byte } from '../format/bytes';
+import { copyBeyond, firstByteOf, Stride, specialsIn, WordBuffer } from './words';
 
 const SLAB_BYTES = 384 * 1024;
 
@@ -22,18 +23,7 @@ const MAX_SPARE_SLABS = 4;
 /** A control character becomes six bytes, as in `\u001b`. */
 const MAX_ESCAPE_BYTES = 6;
 
-/** For each byte that a JSON string cannot hold, what stands for it. */
-const ESCAPES = Array.from({ length: 256 }, (_, byte) => {
-  const escaped = JSON.stringify(String.fromCharCode(byte)).slice(1, -1);
-  return escaped.length > 1 ? Buffer.from(escaped) : undefined;
-});
-
-/** Whether one of a word's four bytes is a control character, a quote or a backslash. */
-function needsEscape(word: number): boolean {
-  // Subtracting sets the top bit of a byte that was smaller, and `~word` excludes the bytes that had it set.
-  const below = (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
-  return (below & ~word & 0x80808080) !== 0;
-}
+const wordBuffer = new WordBuffer();
 
 /** A short piece of JSON that is written often, and so four bytes at a time. */
 export class Snippet {
@@ -47,65 +37,105 @@ export class Snippet {
   }
 }
 
+/** Returns the place after the snippet. It writes up to 3 bytes beyond that. */
+function put({ length, words }: Snippet, view: DataView, at: number): number {
+  for (let index = 0; index < words.length; index++) view.setInt32((at + 4 * index) | 0, words[index], true);
+  return (at + length) | 0;
+}
+
+/** What stands for each byte in a JSON string, up to the last that needs an escape. */
+const ESCAPES = Array.from(
+  { length: Byte.backslash + 1 },
+  (_, byte) => new Snippet(JSON.stringify(String.fromCharCode(byte)).slice(1, -1)),
+);
+
 /**
  * Writes JSON values from bytes to bytes. Decoding a line, stringifying it and encoding the result takes several
  * times as long. Values lie side by side in slabs, and are valid until `release`.
  */
 export class JsonWriter {
   private slab = NO_SLAB;
-  /** The bytes that were last read from, and a view of their memory. A chunk's lines all lie in the same. */
-  private source = NO_SLAB.bytes;
-  private sourceView = NO_SLAB.view;
-  private sourceOffset = 0;
   /** Where the unfinished value begins and ends. */
   private start = 0;
   private at = 0;
+  private limit = 0;
 
   byte(byte: number): void {
     this.reserve(1).bytes[this.at++] = byte;
   }
 
-  snippet({ length, words }: Snippet): void {
-    const { view } = this.reserve(length + 3);
-    const { at } = this;
-    for (let index = 0; index < words.length; index++) view.setInt32(at + 4 * index, words[index], true);
-    this.at = at + length;
+  snippet(snippet: Snippet): void {
+    this.at = put(snippet, this.reserve(snippet.length + Stride.bytes).view, this.at);
   }
 
-  raw(bytes: Uint8Array, start = 0, end = bytes.length): void {
-    const length = end - start;
-    const slab = this.reserve(length).bytes;
-    const { at } = this;
-    // The call costs more than a short loop.
-    if (length > 16 && length === bytes.length) slab.set(bytes, at);
-    else for (let index = 0; index < length; index++) slab[at + index] = bytes[start + index];
-    this.at += length;
+  raw(bytes: Uint8Array): void {
+    if (bytes.length === 0) return;
+    this.reserve(bytes.length).bytes.set(bytes, this.at);
+    this.at += bytes.length;
   }
 
-  /** Writes a range of `bytes` as a string. Returns whether all of it was ASCII. */
-  string(bytes: Uint8Array, start: number, end: number): boolean {
-    if (bytes !== this.source) this.readFrom(bytes);
-    const { bytes: slab, view } = this.reserve(MAX_ESCAPE_BYTES * (end - start) + 2);
-    const { sourceView, sourceOffset } = this;
+  /** Writes a range of a `WordBuffer` as it is. */
+  range(source: DataView, start: number, end: number): void {
+    const length = (end - start) | 0;
+    copyBeyond(source, start, this.reserve(length + Stride.bytes).view, this.at, length);
+    this.at = (this.at + length) | 0;
+  }
+
+  /** The same, between quotes. */
+  quoted(source: DataView, start: number, end: number): void {
+    const length = (end - start) | 0;
+    const { view } = this.reserve(length + Stride.bytes + 2);
+    const at = (this.at + 1) | 0;
+    view.setUint8(at - 1, Byte.quote);
+    copyBeyond(source, start, view, at, length);
+    view.setUint8((at + length) | 0, Byte.quote);
+    this.at = (at + length + 1) | 0;
+  }
+
+  /** Writes a short range as a string. */
+  shortString(bytes: Uint8Array, start: number, end: number): void {
+    const { view } = this.reserve(MAX_ESCAPE_BYTES * (end - start) + Stride.bytes);
+    let { at } = this;
+    view.setUint8(at++, Byte.quote);
+    for (let from = start; from < end; from++) {
+      const byte = bytes[from];
+      if (byte > Byte.quote && byte !== Byte.backslash) view.setUint8(at++, byte);
+      else at = put(ESCAPES[byte], view, at);
+    }
+    view.setUint8(at, Byte.quote);
+    this.at = at + 1;
+  }
+
+  /** Writes the text as a string. Returns whether all of it was ASCII. */
+  string(text: Uint8Array): boolean {
+    return this.escaped(wordBuffer.take(text), 0, text.length);
+  }
+
+  /** The same for a range of a `WordBuffer`. */
+  escaped(source: DataView, start: number, end: number): boolean {
+    const { view } = this.reserve(MAX_ESCAPE_BYTES * (end - start) + Stride.bytes);
     let { at } = this;
     let seen = 0;
-    slab[at++] = Byte.quote;
+    view.setUint8(at++, Byte.quote);
     for (let from = start; from < end; ) {
-      for (; from + 4 <= end; from += 4, at += 4) {
-        const word = sourceView.getInt32(sourceOffset + from, true);
-        if (needsEscape(word)) break;
-        seen |= word;
+      let word = source.getInt32(from, true);
+      for (; ((from + 4) | 0) < end && specialsIn(word) === 0; word = source.getInt32(from, true)) {
         view.setInt32(at, word, true);
+        seen |= word;
+        from = (from + 4) | 0;
+        at = (at + 4) | 0;
       }
-      for (const stop = Math.min(end, from + 4); from < stop; from++) {
-        const byte = bytes[from];
-        const replacement = ESCAPES[byte];
-        seen |= byte;
-        if (replacement === undefined) slab[at++] = byte;
-        else for (let index = 0; index < replacement.length; index++) slab[at++] = replacement[index];
-      }
+      // This word is the last, or has a byte that needs an escape.
+      const inRange = Math.min(4, end - from);
+      const specials = specialsIn(word);
+      const plain = specials === 0 ? inRange : Math.min(inRange, firstByteOf(specials));
+      view.setInt32(at, word, true);
+      seen |= word << (32 - 8 * inRange);
+      from += plain;
+      at += plain;
+      if (plain < inRange) at = put(ESCAPES[source.getUint8(from++)], view, at);
     }
-    slab[at] = Byte.quote;
+    view.setUint8(at, Byte.quote);
     this.at = at + 1;
     return (seen & 0x80808080) === 0;
   }
@@ -133,15 +163,8 @@ export class JsonWriter {
     if (slab.bytes.length === SLAB_BYTES && spareSlabs.length < MAX_SPARE_SLABS) spareSlabs.push(slab);
   }
 
-  private readFrom(bytes: Uint8Array): void {
-    const { buffer } = bytes;
-    if (this.sourceView.buffer !== buffer) this.sourceView = new DataView(buffer);
-    this.source = bytes;
-    this.sourceOffset = bytes.byteOffset;
-  }
-
   private reserve(bytes: number): Slab {
-    if (this.at + bytes > this.slab.bytes.length) this.moveToNewSlab(bytes);
+    if (this.at + bytes > this.limit) this.moveToNewSlab(bytes);
     return this.slab;
   }
 
@@ -151,6 +174,7 @@ export class JsonWriter {
     const needed = 2 * unfinished.length + bytes;
     this.slab = (needed <= SLAB_BYTES && spareSlabs.pop()) || slabOf(Math.max(SLAB_BYTES, needed));
     this.slab.bytes.set(unfinished);
+    this.limit = this.slab.bytes.length;
     this.start = 0;
     this.at = unfinished.length;
   }

@@ -41,7 +41,7 @@ export class LineRules {
       return 'unparsed';
     }
     const time = timePath && fields.get(timePath);
-    this.timeMs = time ? this.times.read(time) : Number.NaN;
+    this.timeMs = time ? this.times.read(time, fields) : Number.NaN;
     for (const { path, pattern } of this.dropFields) {
       for (let at = fields.findAll(path); at-- > 0; )
         if (this.matches(fields.found[at], pattern)) return 'dropped';

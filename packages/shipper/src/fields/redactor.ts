@@ -75,7 +75,11 @@ const coveredAtStart = (ranges: Range[]) =>
   ranges.sort(byStart).reduce((at, [start, end]) => (start <= at ? Math.max(at, end) : at), 0);
 
 /** How many characters at the start of a value lie in matches of its line. */
-function matchedAtStart({ kind, lineStart, lineEnd }: Field, line: Buffer, isMatched: Uint8Array): number {
+function matchedAtStart(
+  { kind, start: lineStart, end: lineEnd }: Field,
+  line: Buffer,
+  isMatched: Uint8Array,
+): number {
   let end = lineStart;
   while (end < lineEnd && isMatched[end]) end++;
   const written = line.toString('utf8', lineStart, end);
@@ -131,7 +135,7 @@ export class Redactor {
       const length = matchedAtStart(field, line, isMatched);
       if (length > coveredAtStart(ranges)) ranges.push([0, length]);
       rest ??= Buffer.from(line);
-      rest.fill(MASK, field.lineStart, field.lineEnd);
+      rest.fill(MASK, field.start, field.end);
       fields.replace(field, Buffer.from(masked(text, ranges)));
     }
     if (hasMatch) this.acrossFields(fields, rest ?? line);
@@ -142,8 +146,8 @@ export class Redactor {
     if (!this.mayMatch(rest.toString())) return;
     const isMatched = this.matchedBytes(rest);
     for (const field of fields.list.slice(1, fields.count)) {
-      if (field.isContainer || !isMatched.subarray(field.lineStart, field.lineEnd).includes(1)) continue;
-      const isFlag = field.nameBytes === fields.line && field.nameStart === field.lineStart;
+      if (field.isContainer || !isMatched.subarray(field.start, field.end).includes(1)) continue;
+      const isFlag = !field.fixedName && !field.ownName && field.nameStart === field.start;
       if (isFlag) fields.rename(field, MASK_BYTES);
       else fields.replace(field, MASK_BYTES);
     }

@@ -1,6 +1,6 @@
-import { Byte, isDigit } from '../format/bytes';
-import { rfc3339Ms } from '../format/time';
-import { type Field, Kind } from './fields';
+import { Byte } from '../format/bytes';
+import { rfc3339Ms, twoDigits } from '../format/time';
+import { type Field, type Fields, Kind } from './fields';
 
 const MONTHS = 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' ');
 const CLOCK = /(?<clock>\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)/.source;
@@ -57,37 +57,50 @@ export function timeIn(text: string, nowMs: number): number {
 
 /** Reads the time in a field of one line after another. Neighbours mostly have the same minute, so the last is kept. */
 export class TimeReader {
-  private readonly last = Buffer.alloc(MAX_TIME_BYTES);
+  /** The last time as words, and the bits of those that a time of the same minute shares. */
+  private readonly last = new Int32Array(MAX_TIME_BYTES / 4);
+  private readonly masks = new Int32Array(MAX_TIME_BYTES / 4);
   private lastLength = 0;
   /** Where the last time has its seconds, or -1, and what it comes to without them. */
   private secondsAt = -1;
   private baseMs = Number.NaN;
 
-  read(field: Field): number {
-    const { bytes, start, end, kind } = field;
+  read(field: Field, { line, words: { view } }: Fields): number {
+    const { start, end, kind } = field;
     const length = end - start;
+    if (field.ownBytes !== undefined) return timeOf(field);
     if (field.isContainer || length > MAX_TIME_BYTES) return Number.NaN;
-    const isoMs = kind === Kind.text && bytes[start + 4] === Byte.dash && rfc3339Ms(bytes, start, end);
+    const isoMs = kind <= Kind.plain && line[start + 4] === Byte.dash && rfc3339Ms(line, start, end);
     if (isoMs) return isoMs;
-    const { last, secondsAt } = this;
+    const { last, masks } = this;
     let difference = length ^ this.lastLength;
-    for (let at = 0; at < length; at += at + 1 === secondsAt ? 3 : 1)
-      difference |= last[at] ^ bytes[start + at];
-    const secondsMs = difference === 0 ? this.secondsMs(bytes, start) : Number.NaN;
-    if (!Number.isNaN(secondsMs)) return this.baseMs + secondsMs;
-    const ms = timeIn(field.text()?.trim() ?? '', Date.now());
-    this.lastLength = bytes.copy(last, 0, start, end);
-    this.secondsAt = last.toString('latin1', 0, length).search(SECONDS);
-    if (Number.isNaN(this.secondsMs(bytes, start))) this.secondsAt = -1;
-    this.baseMs = ms - this.secondsMs(bytes, start);
+    for (let at = 0; at < length; at += 4)
+      difference |= (last[at >> 2] ^ view.getInt32(start + at, true)) & masks[at >> 2];
+    const secondsMs = difference === 0 ? this.secondsMs(line, start) : Number.NaN;
+    return Number.isNaN(secondsMs) ? this.keep(field, line, view) : this.baseMs + secondsMs;
+  }
+
+  private keep(field: Field, line: Buffer, view: DataView): number {
+    const { start, end } = field;
+    const ms = timeOf(field);
+    this.lastLength = end - start;
+    this.secondsAt = line.toString('latin1', start, end).search(SECONDS);
+    if (Number.isNaN(this.secondsMs(line, start))) this.secondsAt = -1;
+    this.baseMs = ms - this.secondsMs(line, start);
+    this.masks.fill(0);
+    for (let at = 0; at < end - start; at++) {
+      if (at % 4 === 0) this.last[at >> 2] = view.getInt32(start + at, true);
+      const isSeconds = this.secondsAt >= 0 && (at === this.secondsAt || at === this.secondsAt + 1);
+      if (!isSeconds) this.masks[at >> 2] |= 0xff << (8 * (at % 4));
+    }
     return ms;
   }
 
-  private secondsMs(bytes: Buffer, start: number): number {
+  private secondsMs(line: Buffer, start: number): number {
     if (this.secondsAt < 0) return 0;
-    const tens = bytes[start + this.secondsAt];
-    const ones = bytes[start + this.secondsAt + 1];
-    const seconds = 10 * (tens - Byte.zero) + ones - Byte.zero;
-    return isDigit(tens) && isDigit(ones) && seconds < 60 ? 1000 * seconds : Number.NaN;
+    const seconds = twoDigits(line, start + this.secondsAt);
+    return seconds < 60 ? 1000 * seconds : Number.NaN;
   }
 }
+
+const timeOf = (field: Field) => timeIn(field.text()?.trim() ?? '', Date.now());

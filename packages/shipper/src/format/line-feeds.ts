@@ -34,11 +34,21 @@ export function withWebAssembly(): FindLineFeeds | null {
 export function withIndexOf(): FindLineFeeds {
   const found = new Int32Array(WINDOW_BYTES);
   return (text, start) => {
-    const part = text.subarray(start, start + WINDOW_BYTES);
+    const part = text.length > WINDOW_BYTES ? text.subarray(start, start + WINDOW_BYTES) : text;
     let count = 0;
     for (let at = part.indexOf(LF); at >= 0; at = part.indexOf(LF, at + 1)) found[count++] = start + at;
     return found.subarray(0, count);
   };
 }
 
-export const findLineFeeds = withWebAssembly() ?? withIndexOf();
+/** A shorter text has too few lines to pay for the copy. A quiet run thus never loads WebAssembly's compilers. */
+const LONG_BYTES = 4096;
+
+const inShortText = withIndexOf();
+let inLongText: FindLineFeeds | undefined;
+
+export const findLineFeeds: FindLineFeeds = (text, start) => {
+  if (text.length < LONG_BYTES) return inShortText(text, start);
+  inLongText ??= withWebAssembly() ?? inShortText;
+  return inLongText(text, start);
+};

@@ -22,19 +22,25 @@ function minuteOf(bytes: Buffer, start: number, zoneStart: number, end: number):
   return ms;
 }
 
+/** Their value, or else 100. */
+export function twoDigits(bytes: Buffer, at: number): number {
+  const tens = bytes[at];
+  const ones = bytes[at + 1];
+  return isDigit(tens) && isDigit(ones) ? 10 * (tens - Byte.zero) + ones - Byte.zero : 100;
+}
+
 /** A time in RFC 3339's form, as milliseconds since 1970. NaN if the range holds anything else. */
 export function rfc3339Ms(bytes: Buffer, timeStart: number, timeEnd: number): number {
-  let at = timeStart + MINUTE_BYTES;
-  const tens = bytes[at++];
-  const ones = bytes[at++];
-  const seconds = isDigit(tens) && isDigit(ones) ? 10 * (tens - Byte.zero) + ones - Byte.zero : -1;
+  const seconds = twoDigits(bytes, timeStart + MINUTE_BYTES);
+  let at = timeStart + MINUTE_BYTES + 2;
   let fractionMs = 0;
   if (bytes[at] === Byte.dot) {
-    for (let weight = 100; ++at < timeEnd && isDigit(bytes[at]); weight = (weight / 10) | 0) {
-      fractionMs += weight * (bytes[at] - Byte.zero);
-    }
+    at++;
+    for (let place = 0; place < 3; place++)
+      fractionMs = 10 * fractionMs + (at < timeEnd && isDigit(bytes[at]) ? bytes[at++] - Byte.zero : 0);
+    while (at < timeEnd && isDigit(bytes[at])) at++;
   }
   // A leap second is second 60.
-  const isValid = seconds >= 0 && seconds <= 60 && at < timeEnd;
+  const isValid = seconds <= 60 && at < timeEnd;
   return isValid ? minuteOf(bytes, timeStart, at, timeEnd) + 1000 * seconds + fractionMs : Number.NaN;
 }

@@ -51,7 +51,7 @@ const CLOSING = { whole: new Snippet('}'), partial: new Snippet(',"partial":true
 /** Begins an object with the text as its `message`. */
 export function writeMessage(json: JsonWriter, text: Uint8Array): void {
   json.snippet(MESSAGE);
-  if (json.string(text, 0, text.length) || isUtf8(text)) return;
+  if (json.string(text) || isUtf8(text)) return;
   // JSON cannot hold bytes that are not UTF-8, so the value begins again, with them beside the readable text.
   json.end();
   const bytes = Buffer.from(text);
@@ -75,7 +75,7 @@ export function sourceWrapper(sourceInfo: SourceInfo, set: [string, string][] = 
     json.wholeNumber(offset);
     if (piece) {
       json.snippet(BEFORE_TIME[piece.stream]);
-      json.string(piece.bytes, piece.timeStart, piece.timeEnd);
+      json.shortString(piece.bytes, piece.timeStart, piece.timeEnd);
     }
     json.snippet(isPartial ? CLOSING.partial : CLOSING.whole);
     return json.end();

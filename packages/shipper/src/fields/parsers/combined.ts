@@ -11,10 +11,10 @@ export const NAMES = fixedNames(
 const TIME_BYTES = '10/Oct/2026:13:55:36 -0700'.length;
 const PROTOCOL = Buffer.from(' HTTP/');
 
-function addText(fields: Fields, name: FixedName, start: number, end: number, hasEscapes = false): void {
+function addText(fields: Fields, name: FixedName, start: number, end: number, kind = Kind.text): void {
   if (isDash(fields.line, start, end)) return;
-  const field = fields.add(Kind.text, start, end, name);
-  if (hasEscapes) fields.replace(field, unescaped(fields.line, start, end));
+  const field = fields.add(kind, start, end, name);
+  if (kind === Kind.escaped) fields.replace(field, unescaped(fields.line, start, end));
 }
 
 // Each function below returns the place after what it read, or -1 if the line is not of the format.
@@ -32,28 +32,28 @@ const opensQuote = (line: Buffer, at: number) =>
 
 function readOptionalText(fields: Fields, line: Buffer, space: number, name: FixedName): number {
   if (space < 0 || !opensQuote(line, space)) return space;
-  const end = closingQuote(line, space + 2);
+  const end = closingQuote(fields, space + 2);
   if (end < 0) return -1;
-  addText(fields, name, space + 2, end, quoted.hasEscapes);
+  addText(fields, name, space + 2, end, quoted.kind);
   return end + 1;
 }
 
 /** A client can send anything as its request. What is not `METHOD PATH HTTP/N` is kept whole. */
 function readRequest(fields: Fields, line: Buffer, space: number): number {
   const start = space + 2;
-  const end = opensQuote(line, space) ? closingQuote(line, start) : -1;
+  const end = opensQuote(line, space) ? closingQuote(fields, start) : -1;
   if (end < 0) return -1;
-  const { hasEscapes } = quoted;
+  const { kind } = quoted;
   const methodEnd = nextOf(line, start, Byte.space);
   let pathEnd = end;
   while (pathEnd > methodEnd && line[pathEnd] !== Byte.space) pathEnd--;
   let isHttp = pathEnd > methodEnd;
   for (let at = 1; isHttp && at < PROTOCOL.length; at++) isHttp = line[pathEnd + at] === PROTOCOL[at];
   if (isHttp) {
-    addText(fields, NAMES.method, start, methodEnd, hasEscapes);
-    addText(fields, NAMES.path, methodEnd + 1, pathEnd, hasEscapes);
-    addText(fields, NAMES.protocol, pathEnd + 1, end, hasEscapes);
-  } else addText(fields, NAMES.request, start, end, hasEscapes);
+    addText(fields, NAMES.method, start, methodEnd, kind);
+    addText(fields, NAMES.path, methodEnd + 1, pathEnd, kind);
+    addText(fields, NAMES.protocol, pathEnd + 1, end, kind);
+  } else addText(fields, NAMES.request, start, end, kind);
   return end + 1;
 }
 

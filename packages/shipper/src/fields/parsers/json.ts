@@ -3,6 +3,7 @@
 import { Byte } from '../../format/bytes';
 import { CR, LF } from '../../format/lines';
 import { type Field, type Fields, Kind, type Parser } from '../fields';
+import { afterPlain } from '../words';
 import { afterDigits } from './scan';
 
 const WORDS = new Map(['true', 'false', 'null'].map((word) => [word.charCodeAt(0), Buffer.from(word)]));
@@ -24,18 +25,9 @@ function afterManySpaces(line: Buffer, at: number): number {
   return at;
 }
 
-/** The place of the next control character, quote or backslash, or the line's length. */
-function afterPlain(line: Buffer, at: number): number {
-  for (const { length } = line; at < length; at++) {
-    const byte = line[at];
-    if (byte > Byte.quote ? byte === Byte.backslash : byte === Byte.quote || byte < Byte.space) break;
-  }
-  return at;
-}
-
 /** Reads the rest of a string, from where its plain text ends. */
-function readEscaped(line: Buffer, at: number): number {
-  for (; line[at] === Byte.backslash; at = afterPlain(line, at + 1)) {
+function readEscaped({ line, words }: Fields, at: number): number {
+  for (; line[at] === Byte.backslash; at = afterPlain(words.view, at + 1, line.length)) {
     if (line[++at] === Byte.u) {
       for (const end = at + 4; at < end; ) if (!isOneOf(HEX_DIGITS, line[++at])) return ~at;
     } else if (!isOneOf(SHORT_ESCAPES, line[at])) return ~at;
@@ -76,7 +68,7 @@ function readValue(fields: Fields, line: Buffer, field: Field, at: number, depth
     return depth < MAX_DEPTH ? readInside(fields, line, field, depth + 1) : ~at;
   }
   if (byte === Byte.quote) {
-    const end = readEscaped(line, afterPlain(line, at + 1));
+    const end = readEscaped(fields, afterPlain(fields.words.view, at + 1, line.length));
     field.setRange(Kind.escaped, at + 1, end - 1);
     return end;
   }
@@ -85,13 +77,15 @@ function readValue(fields: Fields, line: Buffer, field: Field, at: number, depth
   return end;
 }
 
-function readEscapedName(line: Buffer, field: Field, quote: number, plainEnd: number): number {
-  const end = readEscaped(line, plainEnd);
-  if (end >= 0) field.setName(Buffer.from(JSON.parse(line.toString('utf8', quote, end))));
+function readEscapedName(fields: Fields, field: Field, quote: number, plainEnd: number): number {
+  const end = readEscaped(fields, plainEnd);
+  const name = end >= 0 && Buffer.from(JSON.parse(fields.line.toString('utf8', quote, end)));
+  if (name) field.setName(0, name.length, name);
   return end;
 }
 
 function readInside(fields: Fields, line: Buffer, container: Field, depth: number): number {
+  const { view } = fields.words;
   const isObject = container.kind === Kind.object;
   const closing = isObject ? Byte.closeBrace : Byte.closeBracket;
   let at = afterSpace(line, container.start + 1);
@@ -99,18 +93,17 @@ function readInside(fields: Fields, line: Buffer, container: Field, depth: numbe
     const field = fields.add(Kind.text, at, at);
     if (isObject) {
       if (line[at] !== Byte.quote) return ~at;
-      const end = afterPlain(line, at + 1);
-      field.nameStart = at + 1;
-      field.nameEnd = end;
-      at = line[end] === Byte.quote ? end + 1 : readEscapedName(line, field, at, end);
+      const end = afterPlain(view, at + 1, line.length);
+      field.setName(at + 1, end);
+      at = line[end] === Byte.quote ? end + 1 : readEscapedName(fields, field, at, end);
       if (at < 0) return at;
       at = afterSpace(line, at);
       if (line[at] !== Byte.colon) return ~at;
       at = afterSpace(line, at + 1);
     }
-    const end = line[at] === Byte.quote ? afterPlain(line, at + 1) : -1;
+    const end = line[at] === Byte.quote ? afterPlain(view, at + 1, line.length) : -1;
     if (end >= 0 && line[end] === Byte.quote) {
-      field.setRange(Kind.text, at + 1, end);
+      field.setRange(Kind.plain, at + 1, end);
       at = end + 1;
     } else at = readValue(fields, line, field, at, depth);
     if (at < 0) return at;

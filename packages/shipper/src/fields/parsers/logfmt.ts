@@ -18,16 +18,16 @@ export const parseLogfmt: Parser = (fields, line) => {
     if (at === nameStart || (!hasValue && fields.count === 1)) return false;
     if (!hasValue) fields.replace(fields.add(Kind.text, nameStart, nameEnd), TRUE, Kind.literal);
     else if (line[++at] === Byte.quote) {
-      const end = closingQuote(line, at + 1);
+      const end = closingQuote(fields, at + 1);
       if (end < 0) return false;
       const field = fields.add(Kind.text, at + 1, end);
-      if (quoted.hasEscapes) fields.replace(field, unescaped(line, at + 1, end));
+      if (quoted.kind === Kind.escaped) fields.replace(field, unescaped(line, at + 1, end));
       at = end + 1;
     } else {
       while (at < length && line[at] > Byte.space) at++;
       fields.add(Kind.text, nameEnd + 1, at);
     }
-    fields.list[fields.count - 1].setName(line, nameStart, nameEnd);
+    fields.list[fields.count - 1].setName(nameStart, nameEnd);
     if (at < length && afterBlanks(line, at) === at) return false;
   }
   return fields.count > 1 && fields.close(root);

@@ -38,14 +38,14 @@ function readElement(fields: Fields, line: Buffer, bracket: number): number {
   let at = bracket + 1;
   while (at < line.length && line[at] !== Byte.space && line[at] !== Byte.closeBracket) at++;
   const element = fields.add(Kind.object, at, at);
-  element.setName(line, bracket + 1, at);
+  element.setName(bracket + 1, at);
   while (line[at] === Byte.space) {
     const equals = nextOf(line, at + 1, Byte.equals);
-    const end = line[equals + 1] === Byte.quote ? closingQuote(line, equals + 2) : -1;
+    const end = line[equals + 1] === Byte.quote ? closingQuote(fields, equals + 2) : -1;
     if (end < 0) return -1;
     const field = fields.add(Kind.text, equals + 2, end);
-    field.setName(line, at + 1, equals);
-    if (quoted.hasEscapes)
+    field.setName(at + 1, equals);
+    if (quoted.kind === Kind.escaped)
       fields.replace(
         field,
         Buffer.from(line.toString('utf8', field.start, end).replace(/\\(["\\\]])/g, '$1')),
