@@ -55,7 +55,7 @@ export const common = {
   ],
 };
 
-/** Each start scans the sender twice, as text and as code. Names are kept, for stack traces and profiles. */
+/** Each start scans the code, and V8 keeps its text in memory. Names are kept, for stack traces and profiles. */
 const COMPACT = { minifyWhitespace: true, lineLimit: 500 };
 
 /** The sender as one script, and the files that it was made from. */
@@ -87,7 +87,14 @@ export async function bundle() {
   await Promise.all([
     build({ ...shared, entryPoints: libraries, format: 'esm' }),
     // Split, so that one command does not load another's modules. All parts lie in one folder.
-    build({ ...shared, entryPoints: programs, format: 'esm', splitting: true, chunkNames: 'cli-[hash]' }),
+    build({
+      ...shared,
+      ...COMPACT,
+      entryPoints: programs,
+      format: 'esm',
+      splitting: true,
+      chunkNames: 'cli-[hash]',
+    }),
     build({
       ...shared,
       entryPoints: libraries,

@@ -7,7 +7,7 @@ import type { Recipe } from '../recipe';
 import type { Prepared } from '../transform/preparer';
 import type { OwnMessage } from '../transform/transform';
 import { printTo } from './printer';
-import type { Receipt, RecordLines } from './receipt';
+import { type Receipt, RecordLines } from './receipt';
 import type { Sink } from './sink';
 import type { Topics, Wait } from './topics';
 
@@ -126,14 +126,13 @@ export class Appender {
   private appendRun(prepared: Prepared[], end: number, topic: string | undefined): boolean {
     const { progress, recipe } = this;
     const run: OwnMessage[] = [];
-    const recordLines: RecordLines = { indexes: [], parts: [] };
+    const recordLines = new RecordLines();
     for (let { index, part } = progress; index < end && run.length < MAX_RUN_MESSAGES; index++, part = 0) {
       const messages = prepared[index];
       if (typeof messages === 'string') break;
       for (; part < messages.length && this.topicOf(messages[part]) === topic; part++) {
+        recordLines.add(run.length, index, part);
         run.push(this.outgoing(messages[part], topic, index));
-        recordLines.indexes.push(index);
-        recordLines.parts.push(part);
       }
       if (part < messages.length) break;
     }
@@ -143,9 +142,10 @@ export class Appender {
     this.appended(topic, taken);
     for (let at = 0; recipe.key && at < taken; at++)
       if ((run[at].key ?? null) === null) progress.result.missingKeys++;
-    for (const last = recordLines.indexes[taken - 1]; progress.index < last; progress.index++)
+    const last = recordLines.at(taken - 1);
+    for (; progress.index < last.index; progress.index++)
       if (prepared[progress.index].length === 0) progress.result.droppedLines++;
-    progress.part = recordLines.parts[taken - 1] + 1;
+    progress.part = last.part + 1;
     if (progress.part === prepared[progress.index].length) this.nextLine();
     return true;
   }

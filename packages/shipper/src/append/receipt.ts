@@ -7,9 +7,20 @@ import type { Recipe } from '../recipe';
 export const isTimeRefused = ({ error }: Refusal) => error.kafkaError === 'INVALID_TIMESTAMP';
 
 /** Which span each record of a run came from, and which of that span's messages it is. */
-export interface RecordLines {
-  indexes: number[];
-  parts: number[];
+export class RecordLines {
+  /** Only the records that are not the first message of the next span. This lives until the brokers have answered. */
+  private readonly breaks: { record: number; index: number; part: number }[] = [];
+  private nextIndex = -1;
+
+  add(record: number, index: number, part: number): void {
+    if (index !== this.nextIndex || part > 0) this.breaks.push({ record, index, part });
+    this.nextIndex = index + 1;
+  }
+
+  at(record: number): { index: number; part: number } {
+    const last = this.breaks[this.breaks.findLastIndex((other) => other.record <= record)];
+    return last.record === record ? last : { index: last.index + record - last.record, part: 0 };
+  }
 }
 
 /** Gathers the producer's receipts for one chunk's runs, and traces each refused record to its line. */
@@ -35,8 +46,10 @@ export class Receipt {
   listener(topic: string, recordLines?: RecordLines): { onSettled(run: RunReceipt): void } {
     return {
       onSettled: ({ failures }) => {
-        for (const { index, error } of failures)
-          this.fail(topic, recordLines?.indexes[index] ?? index, recordLines?.parts[index] ?? 0, error);
+        for (const { index: record, error } of failures) {
+          const { index, part } = recordLines?.at(record) ?? { index: record, part: 0 };
+          this.fail(topic, index, part, error);
+        }
         this.close();
       },
     };

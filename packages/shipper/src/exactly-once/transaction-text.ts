@@ -48,7 +48,7 @@ export class TransactionText {
   }
 
   /** Copies a chunk's text into shared memory that lasts until `clear`. */
-  keep(parts: readonly Buffer[], length: number): Buffer<SharedArrayBuffer> {
+  keep(parts: readonly Buffer[], length: number): Buffer {
     const fits = this.usedBytes + length <= this.capacityBytes;
     if (!fits) return copyParts(parts, Buffer.from(new SharedArrayBuffer(length)));
     this.usedBytes += length;

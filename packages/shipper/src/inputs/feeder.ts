@@ -16,7 +16,7 @@ const SKIPPED_BYTES = 48;
 const FOLLOWED_BLOCK_BYTES = 512 * 1024;
 
 /** Timers, signals and notifications are let in this often, also when the pipeline never makes the reader wait. */
-const YIELD_EVERY_MS = 10;
+const YIELD_EVERY_MS = 2;
 
 /** So many followed files can be fed side by side, each through its own share of the memory for a block. */
 export const SHARES = 16;

@@ -111,14 +111,13 @@ export class ChunkShipper {
     const { text } = spans;
     // The reader reuses a chunk's memory as soon as that is appended, unless a transaction holds it.
     const isCopied = target.keepsText && !transaction;
-    const slot =
-      isCopied && text.length >= MIN_SLOT_BYTES ? this.slots.share([text], text.length) : undefined;
+    const slot = isCopied && text.length >= MIN_SLOT_BYTES ? this.slots.keep([text], text.length) : undefined;
     const kept = slot ?? (isCopied ? Buffer.from(text) : target.keepsText ? text : undefined);
     return new Receipt(this.recipe, spans, kept, this.settler(sequence, slot));
   }
 
   /** Apart from `receiptFor`, so that the function does not keep a chunk's lines alive. */
-  private settler(sequence: number, slot: Buffer<SharedArrayBuffer> | undefined) {
+  private settler(sequence: number, slot: Buffer | undefined) {
     return (settlement: Settlement) => {
       if (slot) this.slots.release(slot);
       this.target?.onSettled(sequence, settlement);

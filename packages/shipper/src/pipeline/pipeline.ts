@@ -51,7 +51,7 @@ export class Pipeline implements InputParts {
   private readonly run: Run;
   private knownPartitionCount?: number;
   private readonly maxChunkBytes: number;
-  private readonly slots = new Slots();
+  private readonly slots: Slots;
   private sequence = 0;
   /** Of the chunks that are out, oldest first. Each resolves when its result has been taken up. */
   private readonly outstanding: Promise<void>[] = [];
@@ -72,6 +72,7 @@ export class Pipeline implements InputParts {
     this.index = index;
     this.run = run;
     this.workers = parts.workers;
+    this.slots = new Slots(parts.workers.isThisThread ? ArrayBuffer : SharedArrayBuffer);
     this.committer = committer;
     this.badLines = badLines;
     this.input = plan.inputs[index];
@@ -187,7 +188,7 @@ export class Pipeline implements InputParts {
     const { committer, workers } = this;
     const { transactionText } = committer;
     const isBorrowed = !transactionText && workers.isThisThread && parts.length === 1;
-    const slot = isBorrowed || transactionText ? undefined : this.slots.share(parts, length);
+    const slot = isBorrowed || transactionText ? undefined : this.slots.keep(parts, length);
     const chunk: Chunk = {
       input: this.index,
       sequence: this.nextSequence(),
@@ -224,12 +225,7 @@ export class Pipeline implements InputParts {
     return { awaitedTopics: destination.awaitedTopics, atBadLines: this.badLines.isFull };
   }
 
-  private async finish(
-    source: Source,
-    chunk: Chunk,
-    running: Running,
-    slot?: Buffer<SharedArrayBuffer>,
-  ): Promise<void> {
+  private async finish(source: Source, chunk: Chunk, running: Running, slot?: Buffer): Promise<void> {
     const { committer } = this;
     let cursor = NO_CURSOR;
     let sent: Sent | undefined;

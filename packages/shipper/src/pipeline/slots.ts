@@ -1,10 +1,7 @@
 /** Sizes are rounded up, so that a slot serves many chunks. Pages that are never written cost nothing. */
 const STEP_BYTES = 128 * 1024;
 
-export function copyParts(
-  parts: readonly Buffer[],
-  text: Buffer<SharedArrayBuffer>,
-): Buffer<SharedArrayBuffer> {
+export function copyParts(parts: readonly Buffer[], text: Buffer): Buffer {
   let at = 0;
   for (const part of parts) {
     // Into shared memory, `fill` is several times as fast as `copy` or `set`.
@@ -14,21 +11,24 @@ export function copyParts(
   return text;
 }
 
-/** The shared memory in which chunks reach the pool. */
+/** Memory for chunks' texts, which is used again and again. */
 export class Slots {
-  private readonly free: SharedArrayBuffer[] = [];
+  private readonly free: ArrayBufferLike[] = [];
+
+  /** Only other threads need shared memory. Copying a line out of that is slow. */
+  constructor(private readonly Memory: new (bytes: number) => ArrayBufferLike = ArrayBuffer) {}
 
   /** Copies the parts into a slot. Give that back with `release`. */
-  share(parts: readonly Buffer[], length: number): Buffer<SharedArrayBuffer> {
+  keep(parts: readonly Buffer[], length: number): Buffer {
     const free = this.free.pop();
     const slot =
       free && free.byteLength >= length
         ? free
-        : new SharedArrayBuffer(STEP_BYTES * 2 ** Math.ceil(Math.log2(1 + length / STEP_BYTES)));
+        : new this.Memory(STEP_BYTES * 2 ** Math.ceil(Math.log2(1 + length / STEP_BYTES)));
     return copyParts(parts, Buffer.from(slot, 0, length));
   }
 
-  release(text: Buffer<SharedArrayBuffer>): void {
+  release(text: Buffer): void {
     this.free.push(text.buffer);
   }
 }
