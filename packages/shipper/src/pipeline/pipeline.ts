@@ -105,21 +105,21 @@ export class Pipeline implements InputParts {
   }
 
   async submit(source: Source, pieces: readonly Piece[]): Promise<void> {
-    for (const piece of pieces) {
+    for (const piece of pieces.length === 1 ? this.divided(pieces[0]) : pieces.flatMap(this.divided, this)) {
       if (source.cells[Cell.isCutShort]) return;
-      if (piece.kind === 'overlong')
+      if (piece.kind === 'overlong') {
         await this.after(() => this.cutShort.has(source) || this.overlong.take(source, piece));
-      else
-        for (const parts of this.chunksOf(piece.parts)) {
-          const length = parts.reduce((sum, part) => sum + part.length, 0);
-          this.waitingChunks++;
-          this.knownPartitionCount ??= await this.partitionCount;
-          const described = this.sourceInfoOf(source);
-          const sourceInfo = described instanceof Promise ? await described : described;
-          for (let wait = this.admit(length); wait; wait = this.admit(length)) await wait;
-          const running = this.isRefusing ? this.refuse() : this.start(source, sourceInfo, parts, length);
-          if (running) await running;
-        }
+        continue;
+      }
+      const { parts } = piece;
+      const length = parts.reduce((sum, part) => sum + part.length, 0);
+      this.waitingChunks++;
+      this.knownPartitionCount ??= await this.partitionCount;
+      const described = this.sourceInfoOf(source);
+      const sourceInfo = described instanceof Promise ? await described : described;
+      for (let wait = this.admit(length); wait; wait = this.admit(length)) await wait;
+      const running = this.isRefusing ? this.refuse() : this.start(source, sourceInfo, parts, length);
+      if (running) await running;
     }
   }
 
@@ -149,12 +149,14 @@ export class Pipeline implements InputParts {
   }
 
   /** On this thread, text in one part needs no copy. So a line that began in an earlier block goes by itself. */
-  private chunksOf(parts: Buffer[]): Buffer[][] {
-    if (parts.length === 1 || !this.workers.isThisThread || !isPlain(this.recipe)) return [parts];
-    const last = parts[parts.length - 1];
+  private divided(piece: Piece): Piece[] {
+    if (piece.kind !== 'whole' || piece.parts.length === 1) return [piece];
+    if (!this.workers.isThisThread || !isPlain(this.recipe)) return [piece];
+    const last = piece.parts[piece.parts.length - 1];
     const restStart = last.indexOf(LF) + 1;
-    if (restStart === 0 || restStart === last.length) return [parts];
-    return [[...parts.slice(0, -1), last.subarray(0, restStart)], [last.subarray(restStart)]];
+    if (restStart === 0 || restStart === last.length) return [piece];
+    const first = [...piece.parts.slice(0, -1), last.subarray(0, restStart)];
+    return [first, [last.subarray(restStart)]].map((parts) => ({ kind: 'whole', parts }));
   }
 
   private get isRefusing(): boolean {

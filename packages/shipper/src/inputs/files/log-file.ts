@@ -1,4 +1,5 @@
 import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync, writeSync } from 'node:fs';
+import { LF } from '../../format/lines';
 import { type Blocks, PAUSE, TextChanged } from '../../text/blocks';
 import { isStoredAsText, SAMPLE_BYTES } from '../../text/decode';
 import { isPacked } from '../../text/unpack';
@@ -11,6 +12,12 @@ const scratch = Buffer.allocUnsafeSlow(SAMPLE_BYTES);
 
 const startsWith = (bytes: Buffer, start: Buffer) =>
   start.equals(bytes.length > start.length ? bytes.subarray(0, start.length) : bytes);
+
+/** A line that spans two blocks must be copied together. It is quicker to read its beginning again. */
+function withoutShortRest(block: Buffer): Buffer {
+  const end = block.lastIndexOf(LF) + 1;
+  return end > block.length / 2 ? block.subarray(0, end) : block;
+}
 
 /**
  * A regular file, held open so that renaming or deleting it loses nothing. Reads are synchronous:
@@ -194,9 +201,11 @@ export class LogFile {
     const { markBytes } = this;
     const start = this.position - markBytes;
     // One read takes the last bytes again, so if those are as they were, the rest follows them.
-    const bytes = this.readInto(memory, start);
+    const read = this.readInto(memory, start);
+    const isFull = read.length === memory.length;
+    const bytes = isFull && this.position > 0 ? withoutShortRest(read) : read;
     const end = start + bytes.length;
-    const endsAsSeen = end > this.position && end === this.size && bytes.length < memory.length;
+    const endsAsSeen = end > this.position && end === this.size && !isFull;
     if (!this.isIntact(bytes, endsAsSeen ? this.stats : this.stat())) throw new TextChanged();
     this.position = end;
     bytes.copy(this.recent, 0, bytes.length - this.markBytes);
