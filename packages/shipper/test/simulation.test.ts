@@ -24,7 +24,7 @@ it.each([
   [
     'repeated',
     "a file's kind is judged only as it is opened",
-    'compress',
+    { rotation: 'compress' },
     [
       ['file-text.ts', 'file.readHead(', 'file.readAt(0, '],
       ['identify.ts', 'file.isCompressed && file.hasChanged', 'false'],
@@ -33,12 +33,25 @@ it.each([
   [
     'split',
     "the first search for a truncated file's copy is final",
-    'copytruncate through another folder',
+    { rotation: 'copytruncate through another folder' },
     [['arrivals.ts', 'const mayHaveCopy = ', 'const mayHaveCopy = false && ']],
   ],
-])('finds lines %s if %s', async (fault, _, rotation, edits) => {
-  const faulty = await loadSimulation(fault, edits);
-  const setting = { rotation, isExact: true, isCri: false, restarts: false, hasOutages: false };
+  [
+    'split',
+    'files that are read side by side share their memory',
+    { rotation: 'create', names: ['app', 'web', 'db'] },
+    [['feeder.ts', 'this.shares[share]', 'this.shares[0]']],
+  ],
+])('finds lines %s if %s', async (fault, _, given, edits) => {
+  const faulty = await loadSimulation(`${fault} ${edits[0][0]}`, edits);
+  const setting = {
+    names: ['app'],
+    isExact: true,
+    isCri: false,
+    restarts: false,
+    hasOutages: false,
+    ...given,
+  };
   let found = {};
   for (let seed = 1; seed <= 200 && !found.fault?.startsWith(fault); seed++)
     found = await faulty(seed, setting);

@@ -37,7 +37,7 @@ export async function carryOut(plan: Plan, printsJson: boolean): Promise<number>
     if (plan.stopTimeoutMs) exitAfter(plan.stopTimeoutMs);
   });
   const run = new Run({ warn, print }, interrupt);
-  tuneV8(plan, () => run.totals.lines);
+  tuneV8(plan, () => run.totals.bytes);
   // Any other run takes SIGHUP to mean that its terminal has closed, and ends.
   if (plan.follow) process.on('SIGHUP', () => run.hangUp());
   process.stdout.on('error', (error) => {

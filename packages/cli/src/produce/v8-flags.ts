@@ -6,7 +6,7 @@ import type { Plan } from '@millrace/shipper';
 const PERIOD_MS = { first: 250, longest: 2000 };
 
 /** A follower is busy above this rate, or if it takes more than this part of a core. */
-const BUSY = { linesPerMs: 2, utilization: 0.6 };
+const BUSY = { bytesPerMs: 300, core: 0.6 };
 
 /** Any start takes about this much processor time at a stretch. */
 const START_MS = 450;
@@ -15,7 +15,7 @@ const START_MS = 450;
 const hasMaglev = Number.parseInt(process.versions.node, 10) >= 24;
 
 /** The command owns its process, so it may tell V8 what it needs. The flags hold for all threads. */
-export function tuneV8({ threads, follow, inputs }: Plan, shippedLines: () => number): void {
+export function tuneV8({ threads, follow, inputs }: Plan, shippedBytes: () => number): void {
   // V8 doubles a busy thread's young heap now and then, so a long run would take ever more memory for the same
   // garbage. Growth can be turned off, and threads that start later are then given their full size at once.
   setFlagsFromString('--semi-space-growth-factor=1');
@@ -26,23 +26,22 @@ export function tuneV8({ threads, follow, inputs }: Plan, shippedLines: () => nu
   if (follow || threads >= availableParallelism()) setFlagsFromString('--no-parallel-scavenge');
   if (!follow) return;
   // Code that runs once for each chunk would take the thorough compiler longer than it ever saves.
-  if (hasMaglev)
-    setFlagsFromString('--invocation-count-for-turbofan=30000 --efficiency-mode-disable-turbofan');
+  if (hasMaglev) setFlagsFromString('--invocation-count-for-turbofan=30000');
   // A slow transform is busy at any rate, and on other threads.
   setLoad(!hasPool);
-  if (!hasPool) watchLoad(shippedLines, PERIOD_MS.first, true);
+  if (!hasPool) watchLoad(shippedBytes, PERIOD_MS.first, true);
 }
 
-function watchLoad(shippedLines: () => number, ms: number, wasQuiet: boolean): void {
-  const linesBefore = shippedLines();
+function watchLoad(shippedBytes: () => number, ms: number, wasQuiet: boolean): void {
+  const bytesBefore = shippedBytes();
   const cpuBefore = process.cpuUsage();
   setTimeout(() => {
     // Time in which other programs had the cores is no load of ours.
     const { user, system } = process.cpuUsage(cpuBefore);
-    const isWorking = (user + system) / 1000 > Math.max(BUSY.utilization * ms, START_MS);
-    const isQuiet = !isWorking && shippedLines() - linesBefore < BUSY.linesPerMs * ms;
+    const isWorking = (user + system) / 1000 > Math.max(BUSY.core * ms, START_MS);
+    const isQuiet = !isWorking && shippedBytes() - bytesBefore < BUSY.bytesPerMs * ms;
     if (isQuiet !== wasQuiet) setLoad(isQuiet);
-    watchLoad(shippedLines, Math.min(1.25 * ms, PERIOD_MS.longest), isQuiet);
+    watchLoad(shippedBytes, Math.min(1.25 * ms, PERIOD_MS.longest), isQuiet);
   }, ms).unref();
 }
 
@@ -51,5 +50,8 @@ function setLoad(isQuiet: boolean): void {
   setFlagsFromString(`--heap-growing-percent=${isQuiet ? 25 : 60}`);
   // In this mode the quick compiler alone works, on the thread that needs it. Helper threads would compile hundreds
   // of functions while that one sleeps, and the C library never gives their 15 MB back.
-  if (hasMaglev) setFlagsFromString(isQuiet ? '--efficiency-mode' : '--no-efficiency-mode');
+  if (hasMaglev)
+    setFlagsFromString(
+      isQuiet ? '--efficiency-mode --efficiency-mode-disable-turbofan' : '--no-efficiency-mode',
+    );
 }

@@ -1,5 +1,5 @@
 import type { BrokerStatus, Stats } from 'millrace';
-import { type Cancel, every } from '../clock';
+import type { Cancel } from '../clock';
 import type { Run } from '../run';
 
 export const LOOK_MS = 1000;
@@ -32,14 +32,18 @@ export function brokerTroubles({ brokers, lastError }: Stats, waitedMs: number, 
 export class WaitReporter {
   /** Questions that the cluster has not answered. One with no topic asks whether it is there at all. */
   private readonly questions = new Set<{ topic: string | undefined; sinceMs: number }>();
-  readonly close: Cancel;
+  private cancel: Cancel;
   private told?: { reason: string; atMs: number };
 
   constructor(
     private readonly producer: { stats(): Stats },
     private readonly run: Pick<Run, 'warn' | 'failure' | 'clock'>,
   ) {
-    this.close = every(run.clock, LOOK_MS, () => this.look());
+    this.cancel = this.lookIn(STALL_MS);
+  }
+
+  close(): void {
+    this.cancel();
   }
 
   during<T>(topic: string | undefined, answer: Promise<T>): Promise<T> {
@@ -56,6 +60,10 @@ export class WaitReporter {
     this.run.warn(`Waiting for the brokers. ${reason}`.trim());
   }
 
+  private lookIn(ms: number): Cancel {
+    return this.run.clock.after(ms, () => this.look(), 'background');
+  }
+
   private look(): void {
     const stats = this.producer.stats();
     const nowMs = this.run.clock.now();
@@ -64,6 +72,8 @@ export class WaitReporter {
       stats.buffer.oldestRecordAgeMs,
       ...questions.map(({ sinceMs }) => nowMs - sinceMs),
     );
+    // No wait can be long enough any sooner, and a quiet run should sleep.
+    this.cancel = this.lookIn(this.told ? LOOK_MS : Math.max(LOOK_MS, STALL_MS - waitedMs));
     if (waitedMs >= STALL_MS) {
       const topics = new Set(questions.flatMap(({ topic }) => topic ?? []));
       const unfound = [...topics].map(

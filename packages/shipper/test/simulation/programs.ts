@@ -3,15 +3,13 @@ import { gzipSync } from 'node:zlib';
 import { disk } from './disk';
 import { between, oneOf } from './world';
 
-export const LOG = '/logs/app.log';
-
 /** Ends at one of the shipper's next file operations, or soon. */
 const aMoment = () => ({ operations: between(1, 14), ms: between(1, 300) });
 
 /** Writes numbered lines in pieces: parts of a plain line, or the partial lines of a container. */
 export function* writer(log) {
   while (!log.isOver) {
-    const line = `line ${log.lines.length} ${between(0, 1e8)
+    const line = `${log.name} ${log.lines.length} ${between(0, 1e8)
       .toString(36)
       .repeat(oneOf([1, 1, 5, 150]))}`;
     const cut = oneOf([0, between(1, line.length - 1)]);
@@ -25,7 +23,7 @@ export function* writer(log) {
     }
     disk.append(log.file, log.isCri ? cri('F', rest) : `${rest}\n`);
     log.isInsideLine = false;
-    if (log.mustReopen) [log.file, log.mustReopen] = [disk.get(LOG), false];
+    if (log.mustReopen) [log.file, log.mustReopen] = [disk.get(log.path), false];
     yield oneOf([aMoment(), between(1, 500)]);
   }
 }
@@ -50,11 +48,11 @@ function* compress(path) {
 function* rename(log, path) {
   // A runtime opens the new file between two pieces, and any other writer between two lines.
   while (log.isInsideLine) yield 1;
-  disk.rename(LOG, path);
+  disk.rename(log.path, path);
   yield aMoment();
-  disk.create(LOG);
+  disk.create(log.path);
   if (log.isInsideLine) log.mustReopen = true;
-  else log.file = disk.get(LOG);
+  else log.file = disk.get(log.path);
   while (log.mustReopen) yield 10;
 }
 
@@ -89,23 +87,25 @@ export const ROTATIONS = {
     yield* compress(path);
   },
   *'copytruncate through another folder'(log, path) {
-    yield* copyAndTruncate(log, '/copy');
+    yield* copyAndTruncate(log, `/${log.name}`);
     yield between(1, 500);
-    disk.append(disk.create(`${path}.gz`), gzipSync(disk.get('/copy').data));
+    disk.append(disk.create(`${path}.gz`), gzipSync(disk.get(`/${log.name}`).data));
   },
 };
 
 export function* rotator(log, rotate, isDated) {
-  const dated = (round) => `${LOG}-${20260101 + round}`;
+  const dated = (round) => `${log.path}-${20260101 + round}`;
   for (let round = 0; round < 4; round++) {
     yield between(6000, 9000);
     for (let number = isDated ? 0 : round; number > 0; number--) {
       for (const end of ['', '.gz'])
-        if (disk.get(`${LOG}.${number}${end}`))
-          disk.rename(`${LOG}.${number}${end}`, `${LOG}.${number + 1}${end}`);
+        if (disk.get(`${log.path}.${number}${end}`))
+          disk.rename(`${log.path}.${number}${end}`, `${log.path}.${number + 1}${end}`);
       yield { operations: between(1, 14), ms: 1 };
     }
-    yield* isDated ? rotate(log, dated(round), dated(round - 1)) : rotate(log, `${LOG}.1`, `${LOG}.2`);
+    yield* isDated
+      ? rotate(log, dated(round), dated(round - 1))
+      : rotate(log, `${log.path}.1`, `${log.path}.2`);
   }
   yield 1000;
   log.isOver = true;

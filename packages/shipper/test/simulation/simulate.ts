@@ -3,13 +3,13 @@ import { Run } from '../../src/run';
 import { ship } from '../../src/ship';
 import { disk } from './disk';
 import { kafka } from './kafka';
-import { LOG, ROTATIONS, rotator, writer } from './programs';
+import { ROTATIONS, rotator, writer } from './programs';
 import { act, after, between, clockOf, oneOf, reset, runUntil, world } from './world';
 
 function planFor({ isCri, isExact }) {
   const recipe = { container: isCri ? 'cri' : undefined, headers: [], maxLineBytes: 1e6, ordered: true };
   return {
-    inputs: [{ operands: new Operands([`${LOG}*`], []), topic: 'logs', recipe, startAt: 'beginning' }],
+    inputs: [{ operands: new Operands(['/logs/*.log*'], []), topic: 'logs', recipe, startAt: 'beginning' }],
     ...{ kafka: {}, threads: 1, follow: true, keepsPositions: true, checkpoint: '/state/checkpoint' },
     exactlyOnce: isExact ? { id: 'one', markerTopic: 'logs', onDoubt: 'stop' } : undefined,
     chunkBytes: oneOf([300, undefined]),
@@ -18,7 +18,7 @@ function planFor({ isCri, isExact }) {
 }
 
 /** Runs the shipper, and now and then kills it at a file operation or stops it. */
-function* supervisor(setting, log, said) {
+function* supervisor(setting, isOver, said) {
   for (;;) {
     const process = { isDead: false };
     const interrupt = new AbortController();
@@ -33,7 +33,7 @@ function* supervisor(setting, log, said) {
       .then(() => Object.assign(process, { isDead: true }));
     yield setting.restarts ? between(1, 12_000) : 1e9;
     yield { operations: between(1, 60), ms: 2000 };
-    if (log.isOver) return;
+    if (isOver()) return;
     if (between(0, 3) === 0 && !kafka.isAway) {
       interrupt.abort();
       for (let waits = 0; waits < 10 && !process.isDead; waits++) yield 50;
@@ -44,8 +44,8 @@ function* supervisor(setting, log, said) {
   }
 }
 
-function* outages(log) {
-  while (!log.isOver) {
+function* outages(isOver) {
+  while (!isOver()) {
     yield between(1000, 15_000);
     kafka.isAway = true;
     yield between(100, 15_000);
@@ -53,8 +53,10 @@ function* outages(log) {
   }
 }
 
-function faultOf(lines, stored, isExact) {
+function faultOf({ name, lines }, logs, isExact) {
   const written = new Set(lines);
+  const others = new Set(logs.flatMap((log) => (log.name === name ? [] : log.lines)));
+  const stored = kafka.stored.filter((line) => !others.has(line));
   const distinct = [...new Set(stored)];
   const short = (line) => line.slice(0, 30);
   const torn = stored.find((line) => !written.has(line));
@@ -79,18 +81,27 @@ export async function simulate(seed, fixed = {}) {
       isCri: oneOf([true, false, false]),
       isExact: oneOf([true, true, false]),
     },
-    ...{ restarts: oneOf([true, true, false]), hasOutages: oneOf([true, false]), ...fixed },
+    ...{ restarts: oneOf([true, true, false]), hasOutages: oneOf([true, false]) },
+    // Several logs have their turns side by side.
+    names: oneOf([['app'], ['app', 'web', 'db']]),
+    ...fixed,
   };
   // With both, the shipper can miss a whole generation. If its copy is out of sight too, nothing tells of it.
   setting.hasOutages &&= !(setting.restarts && setting.rotation.includes('another folder'));
   disk.callsPerWrite = oneOf([1, 1, 10]);
-  const log = { file: disk.create(LOG), lines: [], isCri: setting.isCri, isOver: false };
+  const logs = setting.names.map((name) => {
+    const path = `/logs/${name}.log`;
+    return { name, path, file: disk.create(path), lines: [], isCri: setting.isCri, isOver: false };
+  });
+  const isOver = () => logs.every((log) => log.isOver);
   const said = [];
-  act(supervisor(setting, log, said));
-  act(writer(log));
-  act(rotator(log, ROTATIONS[setting.rotation], setting.isDated));
-  if (setting.hasOutages) act(outages(log));
-  await runUntil(() => log.isOver && !kafka.isAway);
+  act(supervisor(setting, isOver, said));
+  for (const log of logs) {
+    act(writer(log));
+    act(rotator(log, ROTATIONS[setting.rotation], setting.isDated));
+  }
+  if (setting.hasOutages) act(outages(isOver));
+  await runUntil(() => isOver() && !kafka.isAway);
   let isQuiet = false;
   after(45_000, () => {
     isQuiet = true;
@@ -101,7 +112,7 @@ export async function simulate(seed, fixed = {}) {
     seed,
     setting,
     said,
-    lines: log.lines.length,
-    fault: faultOf(log.lines, kafka.stored, setting.isExact),
+    lines: Math.min(...logs.map(({ lines }) => lines.length)),
+    fault: logs.map((log) => faultOf(log, logs, setting.isExact)).find(Boolean),
   };
 }

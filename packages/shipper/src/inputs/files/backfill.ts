@@ -7,6 +7,7 @@ import { openStream, streamBlocks } from '../stream';
 import type { Context } from './context';
 import { Copies } from './copies';
 import { ListMap } from './file-index';
+import { readingOf } from './file-reading';
 import { type Found, Listings, statOf } from './folder';
 import { Identifier } from './identify';
 import { directoryAdvice, isStream, type NamedPath, NOT_A_FILE } from './operands';
@@ -164,7 +165,8 @@ export class Backfill {
   private async readFile(tracked: TrackedFile): Promise<{ input?: Reading; result: FeedResult }> {
     let input: Reading | undefined;
     try {
-      input = this.tracker.read(tracked);
+      const file = this.tracker.open(tracked);
+      input = file && readingOf(this.context, tracked, file);
     } catch (error) {
       await this.unreadable(tracked.name, error);
       return { result: error as Error };

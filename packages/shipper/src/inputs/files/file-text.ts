@@ -1,5 +1,6 @@
 // A plain file is compared and resumed by reading a few samples. Any other must be decoded from its start.
 
+import type { Position, Positions } from '../../checkpoint/positions';
 import {
   extendSamples,
   HEAD_BYTES,
@@ -109,6 +110,19 @@ export async function headOf(file: LogFile, { clock }: Run): Promise<Buffer> {
 /** Samples of a head. There are none until its first line is whole, because they could not be made longer. */
 export function previewOf(head: Buffer): readonly Sample[] {
   return head.includes(LF) || head.length === HEAD_BYTES ? extendSamples([], 0, head) : NO_PROGRESS.samples;
+}
+
+/** Samples as much of the head as the file has by now, so that a copy of it can be recognised. */
+export function extendPreview(positions: Positions, position: Position, file: LogFile): void {
+  if (position.appended.offset >= HEAD_BYTES) return;
+  const knownBytes = Math.max(position.appended.offset, reachOf(position.preview));
+  if (knownBytes >= Math.min(HEAD_BYTES, file.size) || !file.isPlain) return;
+  const head = file.readHead(HEAD_BYTES);
+  if (!file.isPlain || head.length <= knownBytes) return;
+  // The file may have been truncated since the last look. The next look will show that.
+  if (new SampleCheck(position.preview).push(0, head).hasFailed) return;
+  if (knownBytes > 0) positions.lengthenPreview(position, previewOf(head));
+  else positions.change(position, { preview: previewOf(head), seenNs: String(file.stats.mtimeNs) });
 }
 
 export interface Comparison {

@@ -1,4 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { isFileOf } from './file-index';
+import { isMissing } from './folder';
 import { LogFile } from './log-file';
 import type { TrackedFile } from './tracked-file';
 
@@ -67,9 +69,34 @@ export class OpenFiles {
     }
   }
 
-  use(tracked: TrackedFile, close: (tracked: TrackedFile) => void): void {
+  /** Undefined if none of its names leads to it. */
+  openByName(tracked: TrackedFile, encoding: string | undefined): LogFile | undefined {
+    for (const name of tracked.names) {
+      try {
+        const file = this.open(name, encoding);
+        if (isFileOf(tracked, file.stats)) return file;
+        file.close();
+      } catch (error) {
+        if (!isMissing(error)) throw error;
+      }
+    }
+    return undefined;
+  }
+
+  /** Keeps it open as the most recently used, until `trim` calls `close`. */
+  keep(tracked: TrackedFile, file: LogFile, close: (tracked: TrackedFile) => void): LogFile {
+    tracked.file = file;
+    tracked.isCompressed = file.isCompressed;
     this.all.delete(tracked);
     this.all.set(tracked, close);
+    return file;
+  }
+
+  release(tracked: TrackedFile): void {
+    tracked.file?.close();
+    tracked.file = undefined;
+    tracked.input = undefined;
+    this.all.delete(tracked);
   }
 
   /** Closes the files that matter least, until the rest are within the limit. */

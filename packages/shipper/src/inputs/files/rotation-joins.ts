@@ -52,7 +52,7 @@ export class RotationJoins {
     if (this.unfinished.size === 0) return;
     const earlier = this.unfinished.get(next.log);
     const held = earlier?.input;
-    if (!earlier || !held?.heldBytes || !precedes(earlier, next) || !this.tracker.isRotated(earlier)) return;
+    if (!earlier || !held?.heldBytes || !precedes(earlier, next) || !earlier.isRotated) return;
     if (earlier.isBehind || !this.canJoin(earlier, held)) return this.context.feeder.release(held);
     // The earlier file's own chunks come first, and may turn out to wait.
     await this.context.feeder.pipeline.drained();

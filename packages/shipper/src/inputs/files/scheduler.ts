@@ -3,6 +3,7 @@ import { InputError } from '../../text/blocks';
 import { type FeedResult, SHARES } from '../feeder';
 import type { Reading } from '../reading';
 import type { Context } from './context';
+import { readingOf } from './file-reading';
 import { sameVersion } from './folder';
 import { isHeld } from './held-files';
 import type { LogFile } from './log-file';
@@ -10,12 +11,10 @@ import { RotationJoins } from './rotation-joins';
 import { Timers } from './timers';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
+import { groupsOf } from './turn-groups';
 
 /** A file with more unread bytes than this is a backlog, and waits for the files that have fewer. */
 const BACKLOG_BYTES = 256 * 1024;
-
-/** Files with no more unread bytes than this have their turns side by side. */
-const FEW_LINES_BYTES = 16 * 1024;
 
 /** A turn ends with the block during which this much time has passed. */
 const TURN_MS = 2;
@@ -91,7 +90,7 @@ export class Scheduler {
         this.wake = resolve;
       });
     }
-    for (const group of this.groupsOf([...recent]))
+    for (const group of groupsOf([...recent], Math.min(SHARES, this.context.openFiles.limit / 4)))
       await Promise.all(
         group.map((tracked, share) => this.takeTurn(recent, tracked, group.length > 1 ? share : undefined)),
       );
@@ -102,27 +101,6 @@ export class Scheduler {
       const hasChanged = tracked.seen !== undefined && !sameVersion(tracked.seen, seen);
       if (!hasMore && !hasChanged) compressed.delete(tracked);
     }
-  }
-
-  /**
-   * The code of a whole turn does not fit the processor's caches. Turns that run side by side take each step together,
-   * and so find its code there. Two generations of a log are never in one group, since one's turn can act on the other.
-   */
-  private *groupsOf(files: TrackedFile[]): Generator<TrackedFile[]> {
-    const most = Math.min(SHARES, this.context.openFiles.limit / 4);
-    let group: TrackedFile[] = [];
-    for (const tracked of files) {
-      const isAlone = tracked.unreadBytes > FEW_LINES_BYTES;
-      if (group.length > 0 && (isAlone || group.some(({ log }) => log === tracked.log))) {
-        yield group;
-        group = [];
-      }
-      group.push(tracked);
-      if (!isAlone && group.length < most) continue;
-      yield group;
-      group = [];
-    }
-    if (group.length > 0) yield group;
   }
 
   private takeTurn(queue: Set<TrackedFile>, tracked: TrackedFile, share?: number): Promise<void> {
@@ -159,18 +137,18 @@ export class Scheduler {
     }
     tracked.users++;
     try {
-      const input = this.tracker.read(tracked);
+      const file = this.tracker.open(tracked);
+      const input = file && readingOf(this.context, tracked, file);
       openFiles.trim();
       if (input && !input.wait) {
         input.wait = (until, isCutShort) => this.wait(tracked, input, schedule, until, isCutShort);
         if (input.readOffset === 0) await this.joins.begin(tracked, input);
       }
-      if (input) {
-        const { file } = tracked;
+      if (file && input) {
         const { readOffset } = input;
-        const result = await feeder.feed(input, this.turnLasts(tracked, input, schedule), share);
+        const result = await feeder.feed(input, this.turnLasts(tracked, input, file, schedule), share);
         tracked.wasRead ||= input.readOffset > readOffset;
-        const hasMore = this.endTurn(tracked, input, file as LogFile, schedule, result);
+        const hasMore = this.endTurn(tracked, input, file, schedule, result);
         return hasMore instanceof Promise ? await hasMore : hasMore;
       }
       this.timers.set(tracked, RETRY_MS);
@@ -201,7 +179,7 @@ export class Scheduler {
       loss.unreadBytes += input.readOffset - position.appended.offset;
       tracked.readBytes = Math.min(tracked.readBytes, position.appended.offset);
       tracked.leftover = undefined;
-    } else if (isCutShort) this.tracker.rewind(tracked);
+    } else if (isCutShort) tracked.rewind(this.clock.wallMs());
     schedule.waits++;
     void until.then(() => {
       schedule.waits--;
@@ -220,8 +198,7 @@ export class Scheduler {
     tracked.leftover = undefined;
   }
 
-  private turnLasts(tracked: TrackedFile, input: Reading, schedule: Schedule): () => boolean {
-    const file = tracked.file as LogFile;
+  private turnLasts(tracked: TrackedFile, input: Reading, file: LogFile, schedule: Schedule): () => boolean {
     const endMs = this.clock.now() + TURN_MS;
     const { readOffset, cutOffset } = input;
     return () => {
@@ -268,7 +245,7 @@ export class Scheduler {
   private awaitsNextFile(tracked: TrackedFile, input: Reading): boolean {
     if (input.heldBytes === 0) return false;
     this.joins.note(tracked);
-    return this.tracker.isRotated(tracked) && this.joins.awaitsNext(tracked, input);
+    return tracked.isRotated && this.joins.awaitsNext(tracked, input);
   }
 
   private pause(
@@ -283,7 +260,7 @@ export class Scheduler {
     if (this.catchUp(tracked, file)) return true;
     if (this.awaitsNextFile(tracked, input)) return this.poll(tracked);
     const quietMs = this.clock.wallMs() - tracked.changedMs;
-    const isRotated = this.tracker.isRotated(tracked);
+    const { isRotated } = tracked;
     // A chunker that was made anew, because the file was closed, does not begin its wait again.
     const earlier = schedule.release?.size === file.size ? schedule.release.atMs : Infinity;
     const releaseAtMs = Math.min(earlier, chunker.releaseAtMs ?? Infinity);

@@ -1,7 +1,7 @@
 import type { Position } from '../../checkpoint/positions';
 import type { Sample } from '../../checkpoint/progress';
 import type { Reading } from '../reading';
-import { type FileVersion, sameVersion } from './folder';
+import { type FileVersion, sameVersion, statOf } from './folder';
 import type { LogFile } from './log-file';
 import { hasRotatedName, livePathOf } from './rotated-names';
 
@@ -91,6 +91,13 @@ export class TrackedFile {
     return sameVersion(this.position.appended.finished, this.seen);
   }
 
+  /** Whether the log's writer has a newer file than this, or soon will. */
+  get isRotated(): boolean {
+    const { path } = this.position;
+    if (!this.names.includes(path) || this.logPath !== path) return true;
+    return this.wasFoundRotated && statOf(this.log) !== undefined;
+  }
+
   /** Whether lines have been appended that a restart would have to read again. */
   get hasUnacknowledged(): boolean {
     return this.position.acknowledged.offset < this.position.appended.offset;
@@ -130,6 +137,15 @@ export class TrackedFile {
     if (last && (nowMs - last.atMs < GROWTH_STEP_MS || this.growth.length === MAX_GROWTH_STEPS))
       last.size = size;
     else this.growth.push({ size, atMs: nowMs });
+  }
+
+  /** Drops what was read beyond the last appended line. The file stays open, since it may have been deleted. */
+  rewind(nowMs: number): void {
+    const { file, position } = this;
+    this.input = undefined;
+    file?.seek(0);
+    this.readBytes = file?.isPlain === false ? 0 : Math.min(this.readBytes, position.appended.offset);
+    this.fallBehind(this.seen, nowMs);
   }
 
   catchUp(): void {

@@ -1,18 +1,15 @@
 import type { BigIntStats } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Position } from '../../checkpoint/positions';
-import { HEAD_BYTES, type Progress, reachOf, type Sample, SampleCheck } from '../../checkpoint/progress';
+import { HEAD_BYTES, type Progress, type Sample } from '../../checkpoint/progress';
 import type { FileLocation } from '../../checkpoint/saved';
-import { handOver } from '../../text/blocks';
-import type { Reading } from '../reading';
 import type { Context } from './context';
 import { FileIndex, isFileOf } from './file-index';
-import { canSeek, hasSamples, previewOf, seekPast, textAfter } from './file-text';
+import { canSeek, extendPreview, hasSamples, seekPast } from './file-text';
 import {
   type FileVersion,
   type Found,
   identityOf,
-  isMissing,
   Listings,
   obstacleAt,
   sameFile,
@@ -22,7 +19,6 @@ import {
 } from './folder';
 import type { LogFile } from './log-file';
 import { movedTo, type Search, searchFor } from './renames';
-import { livePathOf } from './rotated-names';
 import { type Loss, TrackedFile } from './tracked-file';
 
 export interface TrackerListener {
@@ -142,7 +138,7 @@ export class Tracker {
     tracked.wasIntact = true;
     this.files.name(tracked, path);
     if (known.skipped) file.close();
-    else this.keepOpen(tracked, file);
+    else openFiles.keep(tracked, file, this.close);
     if (!known.skipped?.finished) this.changed(tracked, file.version);
     openFiles.trim();
     return tracked;
@@ -168,11 +164,12 @@ export class Tracker {
 
   /** Undefined if the file is not there, or no longer has its text. Call `openFiles.trim` when done with it. */
   open(tracked: TrackedFile): LogFile | undefined {
-    if (tracked.file) return this.keepOpen(tracked, tracked.file);
-    let file = this.openByName(tracked);
+    const { openFiles, input } = this.context;
+    if (tracked.file) return openFiles.keep(tracked, tracked.file, this.close);
+    let file = openFiles.openByName(tracked, input.encoding);
     if (!file && !tracked.loss) {
       this.relocate(tracked, new Listings(), 'rotated name');
-      file = this.openByName(tracked);
+      file = openFiles.openByName(tracked, input.encoding);
     }
     if (!file) return undefined;
     const { appended, preview } = tracked.position;
@@ -184,35 +181,7 @@ export class Tracker {
     }
     tracked.readBytes = file.position;
     tracked.wasIntact ||= canSeek(file, appended.samples);
-    return this.keepOpen(tracked, file);
-  }
-
-  /** The file's reading, from its position. All that an earlier reading submitted must have been appended. */
-  read(tracked: TrackedFile): Reading | undefined {
-    const { plan, feeder } = this.context;
-    const { position, name, index } = tracked;
-    const file = this.open(tracked);
-    if (!file || tracked.input) return tracked.input;
-    file.isFollowed = plan.follow && !tracked.isComplete;
-    const shipped = position.appended;
-    const stored = { file, position, commit: feeder.pipeline.commit };
-    const input: Reading = feeder.open(
-      name,
-      index,
-      (onSampled) => handOver(textAfter(file, shipped, () => input.memory, onSampled)),
-      stored,
-    );
-    tracked.input = input;
-    return input;
-  }
-
-  /** Drops what was read beyond the last appended line. The file stays open, since it may have been deleted. */
-  rewind(tracked: TrackedFile): void {
-    const { file, position, seen } = tracked;
-    tracked.input = undefined;
-    file?.seek(0);
-    tracked.readBytes = file?.isPlain === false ? 0 : Math.min(tracked.readBytes, position.appended.offset);
-    tracked.fallBehind(seen, this.context.run.clock.wallMs());
+    return openFiles.keep(tracked, file, this.close);
   }
 
   /** The files that no later run can read, and that have lines which the brokers have not acknowledged. */
@@ -224,7 +193,7 @@ export class Tracker {
   /** A file that has no name cannot be opened again, so closing it loses it. */
   readonly close = (tracked: TrackedFile): void => {
     if (tracked.file && tracked.names.length === 0) this.lose(tracked, 'gone');
-    else this.release(tracked);
+    else this.context.openFiles.release(tracked);
   };
 
   lose(tracked: TrackedFile, cause: Loss['cause']): void {
@@ -240,7 +209,7 @@ export class Tracker {
       search: 'due',
     };
     tracked.leftover ??= tracked.input;
-    this.release(tracked);
+    this.context.openFiles.release(tracked);
     for (const name of names) this.files.unname(tracked, name);
     // A file that only seems to be gone keeps its identity, so that it is known if it turns up elsewhere.
     if (cause === 'truncated' && position.identity) this.update(tracked, { identity: null });
@@ -251,7 +220,7 @@ export class Tracker {
   }
 
   forget(tracked: TrackedFile): void {
-    this.release(tracked);
+    this.context.openFiles.release(tracked);
     for (const name of tracked.names) this.files.unname(tracked, name);
     this.files.remove(tracked);
     this.files.all.delete(tracked);
@@ -262,13 +231,7 @@ export class Tracker {
   }
 
   closeAll(): void {
-    for (const tracked of this.files.all) this.release(tracked);
-  }
-
-  /** Whether the log's writer has a newer file than this, or soon will. */
-  isRotated({ names, logPath, wasFoundRotated, position: { path } }: TrackedFile): boolean {
-    if (!names.includes(path) || logPath !== path) return true;
-    return wasFoundRotated && statOf(livePathOf(path)) !== undefined;
+    for (const tracked of this.files.all) this.context.openFiles.release(tracked);
   }
 
   private track(position: Position): TrackedFile {
@@ -329,7 +292,7 @@ export class Tracker {
     }
     try {
       const file = this.open(tracked);
-      if (file) this.extendPreview(tracked, file);
+      if (file) extendPreview(this.context.positions, tracked.position, file);
       if (!tracked.loss) this.changed(tracked, file?.version ?? versionOf(stats));
     } catch {
       // The reader opens it again, and reports why it cannot.
@@ -348,7 +311,7 @@ export class Tracker {
         return;
       }
       if (tracked.seen?.size === file.size && sameVersion(tracked.seen, file.version)) return;
-      this.extendPreview(tracked, file);
+      extendPreview(this.context.positions, tracked.position, file);
     } catch {
       // The reader meets the same error, and reports it.
     }
@@ -358,23 +321,6 @@ export class Tracker {
   private changed(tracked: TrackedFile, version: FileVersion): void {
     tracked.fallBehind(version, this.context.run.clock.wallMs());
     this.listener.onChanged(tracked);
-  }
-
-  private extendPreview({ position }: TrackedFile, file: LogFile): void {
-    if (position.appended.offset >= HEAD_BYTES) return;
-    const knownBytes = Math.max(position.appended.offset, reachOf(position.preview));
-    if (knownBytes >= Math.min(HEAD_BYTES, file.size) || !file.isPlain) return;
-    const head = file.readHead(HEAD_BYTES);
-    // The file may have been truncated since the last look. The next look will show that.
-    if (
-      !file.isPlain ||
-      head.length <= knownBytes ||
-      new SampleCheck(position.preview).push(0, head).hasFailed
-    )
-      return;
-    const { positions } = this.context;
-    if (knownBytes > 0) positions.lengthenPreview(position, previewOf(head));
-    else positions.change(position, { preview: previewOf(head), seenNs: String(file.stats.mtimeNs) });
   }
 
   /** Checks the file's names, and searches its folder if none is left. */
@@ -405,33 +351,5 @@ export class Tracker {
     if (tracked.loss) return;
     if (search === 'rotated name') tracked.changedMs = this.context.run.clock.wallMs();
     this.listener.onChanged(tracked);
-  }
-
-  private openByName(tracked: TrackedFile): LogFile | undefined {
-    const { openFiles, input } = this.context;
-    for (const name of tracked.names) {
-      try {
-        const file = openFiles.open(name, input.encoding);
-        if (isFileOf(tracked, file.stats)) return file;
-        file.close();
-      } catch (error) {
-        if (!isMissing(error)) throw error;
-      }
-    }
-    return undefined;
-  }
-
-  private keepOpen(tracked: TrackedFile, file: LogFile): LogFile {
-    tracked.file = file;
-    tracked.isCompressed = file.isCompressed;
-    this.context.openFiles.use(tracked, this.close);
-    return file;
-  }
-
-  private release(tracked: TrackedFile): void {
-    tracked.file?.close();
-    tracked.file = undefined;
-    tracked.input = undefined;
-    this.context.openFiles.all.delete(tracked);
   }
 }
