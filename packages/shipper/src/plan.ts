@@ -18,6 +18,8 @@ export interface Plan {
   exactlyOnce?: ExactlyOnce;
   /** If set, the run reads the checkpoint's rejected lines instead of the inputs. */
   shipsRejects?: boolean;
+  /** Set in the agent's dry run, which writes not even an input's `rejects`. */
+  savesNothing?: boolean;
   metrics?: { host: string; port: number };
   /** How long the run may go on after a signal or a failure. */
   stopTimeoutMs?: number;

@@ -96,6 +96,13 @@ describe('rules', () => {
     ]);
   });
 
+  it('remove the path also from a request that is not HTTP', async () => {
+    const line = '1.2.3.4 - - [01/Mar/2026:10:00:00 +0000] "GET /?token=1" 400 0';
+    expect(await valuesOf({ parse: 'combined', remove: 'path' }, [line])).toEqual([
+      '{"client":"1.2.3.4","time":"01/Mar/2026:10:00:00 +0000","status":400,"bytes":0}',
+    ]);
+  });
+
   it('keep what a line says apart from its source', async () => {
     const lines = ['{"kubernetes":{"namespace":"bank"},"cluster":"x"}', '{"a":1},"kubernetes":{"b":2}'];
     const file = podLog('stdout', lines);
@@ -187,7 +194,7 @@ describe('redact', () => {
       'token=äbc&token=d token=abc&token=def&x',
       '{"token":"äbc&***","token":"***&***&x"}',
     ],
-    ['logfmt', ['\\d{4}', '(?<=pin=")\\w+'], 'pin="ab1234cd e"', '{"pin":"*** e"}'],
+    ['logfmt', ['\\d{4}', '(?<=pin=")\\w+'], 'pin="ab1234cd e"', '{"pin":"***"}'],
     ['json', ['\\d{4}', '"pin":"[^"]*'], '{"pin":"é\\t1234x","a":"1234b"}', '{"pin":"***","a":"***b"}'],
     [undefined, 'a@b', `${'\\'.repeat(9000)} a%40b`, `${'\\'.repeat(9000)} ***`],
     ['logfmt', 'password\\S*', 'password=abc a=1', '{"***":"***","a":"1"}'],
@@ -217,6 +224,21 @@ describe('redact', () => {
     const { records } = await dryRun([...argsOf(all), path]);
     expect(records).toMatchObject([{ key }]);
     expect(JSON.stringify(records)).not.toContain('4111');
+  });
+
+  it.each([
+    ['logfmt', ['Basic \\S+'], 'auth=Basic dXNlcg== a=1', '{"auth":"***","***":"***","a":"1"}'],
+    ['json', ['"pins":\\{[^}]*\\}'], '{"pins":{"bob":1},"a":1}', '{"pins":{"***":"***"},"a":1}'],
+    ['json', ['"pins":\\{[^}]*\\}'], '{"pins":{"b\\u006fb":1},"a":1}', '{"pins":{"***":"***"},"a":1}'],
+    [
+      'logfmt',
+      ['\\d{16}', '\\d{16} cvv=\\d+'],
+      `card=${CARD} cvv=123 a=1`,
+      '{"card":"***","***":"***","a":"1"}',
+    ],
+  ])('masks all that a match runs into, in %s with %j', async (parse, patterns, line, expected) => {
+    const flags = ['--parse', parse, ...patterns.flatMap((pattern) => ['--redact', pattern])];
+    expect((await dryRun([...flags, scratch().write('a.log', line)])).values).toEqual([expected]);
   });
 
   it('covers a key that matches only beside its name', async () => {

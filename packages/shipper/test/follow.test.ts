@@ -17,7 +17,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { scratch } from '../../cli/test/support';
 import { Tracker } from '../src/inputs/files/tracker';
-import { asText, follow, logsBroker, numbered, startShipper } from './support';
+import { asText, follow, logsBroker, numbered, startShipper, withAgent } from './support';
 
 it('picks up new and very short files, and waits for the end of a line', async () => {
   const { write, path } = scratch();
@@ -244,4 +244,14 @@ it('reports no loss if a truncated file at once outgrows its copy', async () => 
   write('a.log', asText(after));
   await sees(...before, ...after);
   expect((await stop()).warnings).toEqual([]);
+});
+
+it('is healthy again once a file that waited for its rules is gone, and says so', async () => {
+  const { write, start, path } = await withAgent([{ paths: '*.log' }, { paths: 'pay*.log', redact: '\\d' }]);
+  write('pay.log', '1\n');
+  const { run, warnings } = start();
+  await eventually(() => expect([...run.problems.values()].join()).toContain('pay.log waits'));
+  rmSync(path('pay.log'));
+  await eventually(() => expect(run.problems.size).toBe(0));
+  expect(warnings.at(-1)).toContain('pay.log is gone while it waited');
 });

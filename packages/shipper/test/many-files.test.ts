@@ -9,12 +9,22 @@ import {
   statfsSync,
   symlinkSync,
 } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { scratch, startCli } from '../../cli/test/support';
 import { statOf } from '../src/inputs/files/folder';
 import { HeldFiles } from '../src/inputs/files/held-files';
-import { asText, dryRun, follow, logsBroker, numbered, startShipper, withCheckpoint } from './support';
+import {
+  asText,
+  dryRun,
+  follow,
+  logsBroker,
+  numbered,
+  startShipper,
+  withAgent,
+  withCheckpoint,
+} from './support';
 
 const isLinux = process.platform === 'linux';
 
@@ -282,4 +292,28 @@ it('keeps the progress of each topic apart, and sends a file once to each', asyn
     expect(await exited).toMatchObject({ code: 0 });
     expect(sent()).toEqual(expected);
   }
+});
+
+it('keeps the order of events across a rotation, if the earlier file was closed to make room', async () => {
+  const { path, write } = scratch();
+  write('a.log', 'E a1\nE a2\n');
+  const { values } = follow('--multiline-start', '^E', '--max-open-files', '1', path('*.log*'));
+  await eventually(() => expect(values()).toContain('E a1'));
+  renameSync(path('a.log'), path('a.log.1'));
+  write('b.log', 'E b1\nE b2\n');
+  await eventually(() => expect(values()).toContain('E b1'));
+  write('a.log', 'E a3\nE a4\n');
+  await eventually(() => expect(values()).toHaveLength(6));
+  expect(values().filter((value) => value.includes('a'))).toEqual(['E a1', 'E a2', 'E a3', 'E a4']);
+});
+
+it('keeps to the limit on open files while the turns of several inputs wait', async () => {
+  const inputs = numbered(0, 8).map((_, index) => ({ paths: `${index}_*` }));
+  const { write, start, broker } = await withAgent(inputs, { 'max-open-files': 16 });
+  for (let index = 0; index < 80; index++) write(`${index % 8}_${index}x`, `line ${index}\n`);
+  await broker.close();
+  const { run } = start({ stopTimeoutMs: 600 });
+  await eventually(() => expect(run.inputState().followedFiles).toBe(80));
+  await sleep(200);
+  expect(run.inputState().openFiles).toBeLessThanOrEqual(16);
 });

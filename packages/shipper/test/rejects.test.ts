@@ -360,3 +360,36 @@ it('reports a checkpoint that cannot be written, ships on, and saves again when 
   expect(parseCheckpoint(readFileSync(checkpoint, 'utf8')).files).toMatchObject([{ lines: 101 }]);
   expect((await agent.stop()).summary.outcome).toBe('finished');
 });
+
+describe("an input's own rejects file", () => {
+  const RULES = { paths: 'a.log', rejects: 'bad', parse: 'json', remove: 'password' };
+
+  it('is not written by a dry run of the agent', async () => {
+    const { write, file, path } = await withAgent([RULES]);
+    write('bad', 'still bad\n');
+    expect((await runCli(['agent', file, '--dry-run', '--ship-rejects'])).stderr).toContain('1 bad line');
+    expect(readFileSync(path('bad'), 'utf8')).toBe('still bad\n');
+  });
+
+  it('is private if it may hold what a rule takes out', async () => {
+    const { append, start, path } = await withAgent([RULES]);
+    append('a.log', ['password=1']);
+    start();
+    await eventually(() => expect(readFileSync(path('bad'), 'utf8')).toBe('password=1\n'));
+    expect(statSync(path('bad')).mode & 0o077).toBe(0);
+  });
+
+  it("is not shipped again if the topic comes from a file's path", async () => {
+    const input = { ...RULES, topic: '{kubernetes.namespace}', 'fallback-topic': 'logs' };
+    const { write, file, path, values } = await withAgent([input]);
+    write('bad', '{}\n');
+    const { code, stderr } = await runCli(['agent', file, '--ship-rejects']);
+    expect([code, stderr]).toEqual([1, expect.stringContaining('do not say which file they came from')]);
+    expect([values(), readFileSync(path('bad'), 'utf8')]).toEqual([[], '{}\n']);
+  });
+
+  it("cannot be the checkpoint's", async () => {
+    const { file } = await withAgent([{ paths: 'a.log', rejects: 'checkpoint.rejects' }]);
+    expect((await runCli(['agent', file, '--check'])).stderr).toContain('belongs to the checkpoint');
+  });
+});

@@ -39,6 +39,7 @@ export async function makeAgentPlan(
     if (overlap) throw new UsageError(`${input.placeOf('journal')}: ${overlap}`);
   }
   const plan = await within(top, () => wholePlan(given, surroundings.options, plans));
+  plan.savesNothing = given['dry-run'];
   if (!given.checkpoint && !given['dry-run']) {
     warn(
       'There is no checkpoint, so a restart cannot go on where this run ends. Add one, as in "checkpoint: agent.checkpoint".',

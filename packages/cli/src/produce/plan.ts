@@ -53,6 +53,10 @@ export async function surroundingsOf(
     throw new UsageError('--checkpoint and --rejects must name different files.');
   }
   const files = checkpoint ? checkpointFiles(checkpoint) : undefined;
+  const taken =
+    files && rejects.find((path) => Object.values(files).some((own) => resolve(own) === resolve(path)));
+  if (taken)
+    throw new UsageError(`--rejects cannot be ${taken}, which belongs to the checkpoint. Name another file.`);
   if (files) rejects.push(files.rejects);
   const ownFiles = rejects.flatMap((path) => [path, ...Object.values(shippingFiles(path))]);
   if (files) ownFiles.push(...Object.values(files));

@@ -27,7 +27,9 @@ export class LineRules {
     this.parser = parse && parserFor(parse);
     this.timePath = timeField === undefined ? undefined : bytesOf(timeField);
     this.dropFields = dropFields.map(({ path, pattern }) => ({ path: bytesOf(path), pattern }));
-    this.removedPaths = remove.map(bytesOf);
+    // A request that is not HTTP is kept whole, and has its path in it.
+    const removesRequest = parse === 'combined' && remove.includes('path');
+    this.removedPaths = (removesRequest ? [...remove, 'request'] : remove).map(bytesOf);
     this.redactor = redact.length > 0 ? new Redactor(redact, hasByteArrays) : undefined;
   }
 

@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { sourceInfoOf } from '../format/source-info';
+import { statOf } from '../inputs/files/folder';
 import { liveNameOf, possibleStems } from '../inputs/files/rotated-names';
 import type { InputPlan } from '../plan';
 import type { Run } from '../run';
@@ -103,29 +104,42 @@ export function coverageOf(
   const guards = inputs
     .map((other, at) => ({ other, at, keys: bypassed(input, other), targets: linkTargetsOf(other) }))
     .filter(({ keys }) => keys.length > 0);
-  const verdicts = new Map<string, boolean>();
+  /** Why a path must not be shipped, or the empty text. */
+  const verdicts = new Map<string, string>();
+  const waiting = new Map<string, string>();
 
-  function bypassesNothing(path: string): boolean {
+  function objectionTo(path: string): string {
     const guard = guards.find(
       ({ other, targets }) => sharedTopic(input, other, path) && claims(other, path, targets),
     );
-    if (!guard) return true;
-    const problem =
+    if (!guard) return '';
+    return (
       `${input.operands.nameOf(path)} waits: input ${index + 1} would send it to the same ` +
       `${sharedTopic(input, guard.other, path)} as input ${guard.at + 1}, without that one's ${guard.keys.join(' and ')}. ` +
-      'Add it to the "exclude" of one of them.';
-    problems.set(`overlap of input ${index}`, problem);
-    warn(problem);
-    return false;
+      'Add it to the "exclude" of one of them.'
+    );
+  }
+
+  /** A file waits only for as long as it exists. Its rejected lines are asked about after that too. */
+  function noteWait(path: string, problem: string): void {
+    const exists = statOf(path) !== undefined;
+    if (!verdicts.has(path) || (exists && !waiting.has(path))) warn(problem);
+    if (exists) waiting.set(path, problem);
+    else if (waiting.delete(path))
+      warn(`${input.operands.nameOf(path)} is gone while it waited, and was not shipped under that name.`);
+    const [oldest] = waiting.values();
+    if (oldest) problems.set(`overlap of input ${index}`, oldest);
+    else problems.delete(`overlap of input ${index}`);
   }
 
   return (path) => {
     if (!input.operands.covers(path) || rivals.some(({ operands }) => operands.covers(path))) return false;
     if (guards.length === 0) return true;
     if (verdicts.size === MAX_VERDICTS) verdicts.clear();
-    const verdict = verdicts.get(path) ?? bypassesNothing(path);
-    verdicts.set(path, verdict);
-    return verdict;
+    const objection = verdicts.get(path) ?? objectionTo(path);
+    if (objection) noteWait(path, objection);
+    verdicts.set(path, objection);
+    return !objection;
   };
 }
 

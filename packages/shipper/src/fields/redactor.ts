@@ -86,10 +86,31 @@ function matchedAtStart(
   return (kind === Kind.escaped ? written.replace(BACKSLASH_ESCAPE, decodeEscape) : written).length;
 }
 
+/**
+ * A match such as `password=\S+` lies in no one name or value. Each value that it touches is masked whole, and so is
+ * each name that it runs into from the field before.
+ */
+function maskAcrossFields(fields: Fields, isMatched: Uint8Array): void {
+  const { list } = fields;
+  for (let at = 1; at < fields.count; at++) {
+    const field = list[at];
+    const { start, end, nameStart, nameEnd, fixedName, ownName } = field;
+    const isTouched = !field.isContainer && isMatched.subarray(start, end).includes(1);
+    // A name without a value is the field's whole text.
+    const isFlag = !fixedName && !ownName && nameStart === start;
+    const upToName = isMatched.subarray(list[at - 1].end - 1, ownName ? start - 1 : nameStart + 1);
+    const isRunInto = at > 1 && !fixedName && nameEnd > nameStart && !upToName.includes(0);
+    if (isRunInto || (isFlag && isTouched)) fields.rename(field, MASK_BYTES);
+    if (isTouched && !isFlag) fields.replace(field, MASK_BYTES);
+  }
+}
+
 /** Replaces what the patterns match, whether a text has it plainly or behind escapes. */
 export class Redactor {
   private readonly patterns: RegExp[];
   private readonly everywhere: RegExp[];
+  /** One for each pattern. */
+  private readonly singles: Redactor[];
   private readonly dependsOnContext: boolean;
   /** If every match is ASCII, a line's quicker reading as Latin-1 shows whether it has one. */
   private readonly matchesOnlyAscii: boolean;
@@ -100,6 +121,7 @@ export class Redactor {
   ) {
     this.patterns = patterns.map(writtenOut);
     this.everywhere = this.patterns.map((pattern) => new RegExp(pattern, `${pattern.flags}g`));
+    this.singles = patterns.length > 1 ? patterns.map((pattern) => new Redactor([pattern])) : [this];
     this.dependsOnContext = patterns.some(({ source }) => DEPENDS_ON_CONTEXT.test(source));
     this.matchesOnlyAscii = !patterns.some(({ source }) => BEYOND_ASCII.test(source));
   }
@@ -121,35 +143,29 @@ export class Redactor {
     const hasMatch = this.mayMatch(this.matchesOnlyAscii ? fields.latin1() : line.toString());
     if (this.hasByteArrays) this.byteArrays(fields);
     if (!hasMatch && !this.dependsOnContext) return;
-    let rest: Buffer | undefined;
+    const texts = list.slice(0, fields.count).map((field) => field.text() ?? '');
+    const matched: Field[] = [];
     let isMatched: Uint8Array | undefined;
     for (let at = 1; at < fields.count; at++) {
       const field = list[at];
       const name = field.fixedName ? undefined : this.changed(field.name());
       if (name) fields.rename(field, name);
-      const text = field.text() ?? '';
+      const text = texts[at];
       const ranges = this.mayMatch(text) ? this.rangesIn(text) : [];
       if (ranges.length === 0) continue;
       // A match may also run into the value from its name, and is no longer found once the value is taken out.
       isMatched ??= this.matchedBytes(line);
       const length = matchedAtStart(field, line, isMatched);
       if (length > coveredAtStart(ranges)) ranges.push([0, length]);
-      rest ??= Buffer.from(line);
-      rest.fill(MASK, field.start, field.end);
+      matched.push(field);
       fields.replace(field, Buffer.from(masked(text, ranges)));
     }
-    if (hasMatch) this.acrossFields(fields, rest ?? line);
-  }
-
-  /** A match such as `password=\S+` lies in no one name or value. Each value that it touches is masked whole. */
-  private acrossFields(fields: Fields, rest: Buffer): void {
-    if (!this.mayMatch(rest.toString())) return;
-    const isMatched = this.matchedBytes(rest);
-    for (const field of fields.list.slice(1, fields.count)) {
-      if (field.isContainer || !isMatched.subarray(field.start, field.end).includes(1)) continue;
-      const isFlag = !field.fixedName && !field.ownName && field.nameStart === field.start;
-      if (isFlag) fields.rename(field, MASK_BYTES);
-      else fields.replace(field, MASK_BYTES);
+    // Each pattern by itself, so that one which matches a value cannot hide that value from another.
+    for (const single of hasMatch ? this.singles : []) {
+      const rest = Buffer.from(line);
+      for (const { index, start, end } of matched)
+        if (single.mayMatch(texts[index])) rest.fill(MASK, start, end);
+      if (single.mayMatch(rest.toString())) maskAcrossFields(fields, single.matchedBytes(rest));
     }
   }
 

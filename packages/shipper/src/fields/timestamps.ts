@@ -66,9 +66,9 @@ export class TimeReader {
   private baseMs = Number.NaN;
 
   read(field: Field, { line, words: { view } }: Fields): number {
-    const { start, end, kind } = field;
+    const { start, end, kind, ownBytes } = field;
     const length = end - start;
-    if (field.ownBytes !== undefined) return timeOf(field);
+    if (ownBytes !== undefined) return rfc3339Ms(ownBytes, 0, ownBytes.length) || timeOf(field);
     if (field.isContainer || length > MAX_TIME_BYTES) return Number.NaN;
     const isoMs = kind <= Kind.plain && line[start + 4] === Byte.dash && rfc3339Ms(line, start, end);
     if (isoMs) return isoMs;

@@ -8,6 +8,8 @@ export interface Source {
   readonly index: number;
   /** Shared with the pool: see `Cell`. */
   readonly cells: Float64Array;
+  /** What cuts its pieces. A log's next file takes that over, along with an unfinished record. */
+  readonly chunker: object;
   /** Notes that the next piece has this length, and returns where it begins in the text. */
   cut(length: number): number;
   /** How many lines have been dealt with, in this run and earlier ones. */

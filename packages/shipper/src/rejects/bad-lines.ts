@@ -23,15 +23,20 @@ export interface ChunkStart {
 /** The rejects file of each input that has one. Inputs with the same path share it. Throws if one cannot be opened. */
 export function openRejects(plan: Plan, run: Run): (RejectsFile | undefined)[] {
   const { checkpoint, kafka, follow: retries, shipsRejects, maxRejectsBytes = MAX_REJECTS_BYTES } = plan;
+  const hasSecrets = plan.inputs.some(
+    ({ recipe: { rules } }) => rules?.redact.length || rules?.remove.length,
+  );
   const files = new Map<string, RejectsFile>();
   return plan.inputs.map(({ rejects, recipe }) => {
     const isKept = recipe.keepsLines || shipsRejects;
     const path = rejects ?? (isKept && checkpoint && kafka ? checkpointFiles(checkpoint).rejects : undefined);
-    if (path === undefined) return undefined;
+    if (path === undefined || plan.savesNothing) return undefined;
     const maxBytes = rejects || shipsRejects ? Infinity : maxRejectsBytes;
+    // No rule has been applied to a rejected line, so it may hold what the user redacts.
+    const mode = !rejects || hasSecrets ? 0o600 : 0o666;
     const file =
       files.get(resolve(path)) ??
-      new RejectsFile({ path, form: rejects ? 'lines' : 'entries', maxBytes, retries }, run);
+      new RejectsFile({ path, form: rejects ? 'lines' : 'entries', mode, maxBytes, retries }, run);
     files.set(resolve(path), file);
     return file;
   });

@@ -13,7 +13,7 @@ export interface Rejected {
   cause: string;
   /** As the file has it. */
   bytes: Uint8Array;
-  /** A line that is too long to hold comes in numbered parts, and all but the last have `more`. */
+  /** A line that is too long to gather comes in numbered parts, and all but the last have `more`. */
   part?: number;
   more?: boolean;
 }

@@ -21,6 +21,7 @@ export interface RejectsOptions {
   path: string;
   /** The checkpoint's file has entries, and is made when it is first needed. One that the user names has bare lines. */
   form: 'entries' | 'lines';
+  mode: number;
   maxBytes: number;
   /** Whether a write that fails is tried again. Otherwise it throws. */
   retries: boolean;
@@ -98,12 +99,11 @@ export class RejectsFile {
 
   /** Throws if no file can be opened at the path. */
   private reopenIfMoved(): void {
-    const { path, form } = this.options;
+    const { path, form, mode } = this.options;
     if (this.open && sameFile(statOf(path), this.open.stats)) return;
     let fd: number;
     try {
-      // No rule has been applied to a rejected line, so it may hold what the user redacts.
-      fd = openSync(path, 'a', form === 'entries' ? 0o600 : 0o666);
+      fd = openSync(path, 'a', mode);
     } catch (error) {
       throw new UsageError(`The rejects file ${path} cannot be opened: ${(error as Error).message}`);
     }

@@ -8,6 +8,7 @@ import { journalPathOf } from '../checkpoint/journal-positions';
 import { NO_PROGRESS } from '../checkpoint/progress';
 import { checkpointFiles, shippingFiles } from '../checkpoint/read';
 import { coverageOf } from '../fields/overlap';
+import { templateNames } from '../fields/template';
 import { LF, maxHeldBytes } from '../format/lines';
 import type { Feeder } from '../inputs/feeder';
 import { statOf, versionOf } from '../inputs/files/folder';
@@ -15,7 +16,7 @@ import type { Reading } from '../inputs/reading';
 import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
 import type { Blocks } from '../text/blocks';
-import { parseEntry, type Rejected } from './entry';
+import { formatEntry, parseEntry, type Rejected } from './entry';
 
 type Coverage = ReturnType<typeof coverageOf>;
 
@@ -75,7 +76,14 @@ export class RejectsShipper {
     }
     for (const path of named) {
       const owners = inputs.filter(({ rejects }) => rejects && resolve(rejects) === path);
-      if (owners.length === 1)
+      const fromPath = templateNames(owners[0].recipe.topic ?? []).find((name) =>
+        /^(file$|kubernetes\.)/.test(name),
+      );
+      if (fromPath)
+        this.run.fail(
+          `The lines in ${path} do not say which file they came from, so {${fromPath}} cannot name their topic. Ship it with millrace produce. Without "rejects", later ones are kept with their file's name.`,
+        );
+      else if (owners.length === 1)
         await this.shipFile(path, (moved, done) => this.shipLines(moved, done, inputs.indexOf(owners[0])));
       else
         this.run.fail(
@@ -132,7 +140,7 @@ export class RejectsShipper {
   /** Counts in the file's lines. */
   private async *shipEntries(path: string, done: number, rejectsPath: string): AsyncGenerator<number> {
     const { run, plan } = this;
-    const parts = new Map<string, Uint8Array[]>();
+    const parts = new Map<string, Rejected[]>();
     const strays: string[] = [];
     const covers = plan.inputs.map((_, index) => coverageOf(plan.inputs, index, run));
     let [lines, bytes, lastUnparsed] = [0, 0, -1];
@@ -156,15 +164,19 @@ export class RejectsShipper {
         if (!isDone) strays.push(`${json}\n`);
         continue;
       }
-      // A line whose last part is missing was never passed, and is still in its log.
+      // A line that was read again begins anew.
       const key = `${input}:${entry.offset}:${entry.file}`;
-      const whole = [...((entry.part && parts.get(key)) || []), entry.bytes];
-      if (entry.more) parts.set(key, whole);
-      else parts.delete(key);
-      if (entry.more || isDone) continue;
-      const reading = this.open(input, entry, once(Buffer.concat(whole)));
+      const all = [...((entry.part && parts.get(key)) || []), entry];
+      // A part must not pass for a line, since no rule could see its beginning.
+      const isWhole = !entry.more && !all[0].part;
+      if (isWhole) parts.delete(key);
+      else parts.set(key, all);
+      if (!isWhole || isDone) continue;
+      const reading = this.open(input, entry, once(Buffer.concat(all.map(({ bytes }) => bytes))));
       while (await this.feed(input, reading));
     }
+    for (const entry of lines > done ? [...parts.values()].flat() : [])
+      strays.push(String(formatEntry(entry)));
     await this.keepStrays(strays, rejectsPath);
     // The agent may still be writing the last line, which must then be read again.
     yield lastUnparsed === lines ? lines - 1 : lines;

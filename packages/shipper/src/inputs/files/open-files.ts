@@ -26,7 +26,7 @@ function costOfClosing({ users, names, isBehind, isNeeded, input, file }: Tracke
   if (names.length === 0) return isNeeded ? Number.POSITIVE_INFINITY : 1;
   // Text that is not plain must be decoded again from its start.
   if (input && !file?.isPlain) return 4;
-  if (!isBehind) return 0;
+  if (!isBehind) return input?.heldBytes ? 1 : 0;
   return input ? 3 : 2;
 }
 

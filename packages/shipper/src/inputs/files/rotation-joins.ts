@@ -1,4 +1,3 @@
-import { maxHeldBytes } from '../../format/lines';
 import type { Reading } from '../reading';
 import type { Context } from './context';
 import { identityOf, statOf } from './folder';
@@ -63,11 +62,18 @@ export class RotationJoins {
     this.takenFrom.set(next, earlier);
   }
 
-  /** For a file that is read from its start once more: the one whose last text it had taken over, and now needs again. */
+  /**
+   * For a file that is about to be read from its start: the one whose last text must be read again first. Either an
+   * earlier reading had taken that text over, or its file was closed to make room.
+   */
   giveBack(next: TrackedFile): TrackedFile | undefined {
-    const earlier = this.takenFrom.get(next);
+    const taken = this.takenFrom.get(next);
     this.takenFrom.delete(next);
-    return next.position.appended.offset === 0 ? earlier : undefined;
+    if (next.position.appended.offset > 0) return undefined;
+    const closed = this.unfinished.get(next.log);
+    if (taken || !closed || closed.input || !precedes(closed, next)) return taken;
+    this.unfinished.delete(next.log);
+    return closed;
   }
 
   /** Whether the file's last text is in the next one's reading. Otherwise it can be read from its position again. */
@@ -81,9 +87,7 @@ export class RotationJoins {
   }
 
   private canJoin(tracked: TrackedFile, { heldBytes, isInsideLine }: Reading): boolean {
-    // More than that is an overlong line, which is bad whatever follows.
-    const fits = heldBytes > 0 && heldBytes <= maxHeldBytes(this.context.input.recipe.maxLineBytes);
-    return fits && (!isInsideLine || this.generationsOf(tracked).some(wasCopiedAndTruncated));
+    return heldBytes > 0 && (!isInsideLine || this.generationsOf(tracked).some(wasCopiedAndTruncated));
   }
 
   private generationsOf(tracked: TrackedFile): TrackedFile[] {

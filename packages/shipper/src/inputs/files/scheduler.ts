@@ -90,7 +90,9 @@ export class Scheduler {
         this.wake = resolve;
       });
     }
-    for (const group of groupsOf([...recent], Math.min(SHARES, this.context.openFiles.limit / 4)))
+    // A file cannot be closed during its turn, and all inputs share one limit.
+    const most = Math.min(SHARES, this.context.openFiles.limit / 4 / this.context.plan.inputs.length);
+    for (const group of groupsOf([...recent], most))
       await Promise.all(
         group.map((tracked, share) => this.takeTurn(recent, tracked, group.length > 1 ? share : undefined)),
       );
@@ -131,10 +133,7 @@ export class Scheduler {
       return false;
     }
     const earlier = tracked.input ? undefined : this.joins.giveBack(tracked);
-    if (earlier) {
-      while (await this.turn(earlier, share));
-      return true;
-    }
+    if (earlier) return this.turnAfter(earlier, tracked, share);
     tracked.users++;
     try {
       const file = this.tracker.open(tracked);
@@ -159,6 +158,17 @@ export class Scheduler {
       schedule.isBegun = true;
     }
     return false;
+  }
+
+  /** The earlier file stays open, so that the next can take over its last text. */
+  private async turnAfter(earlier: TrackedFile, next: TrackedFile, share?: number): Promise<boolean> {
+    earlier.users++;
+    try {
+      while (await this.turn(earlier, share));
+      return await this.turn(next, share);
+    } finally {
+      earlier.users--;
+    }
   }
 
   private poll(tracked: TrackedFile): false {

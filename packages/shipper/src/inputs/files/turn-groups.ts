@@ -5,7 +5,8 @@ import type { TrackedFile } from './tracked-file';
 /** More text than this pays for a turn of its own. */
 const FEW_LINES_BYTES = 16 * 1024;
 
-const hasFewLines = ({ unreadBytes }: TrackedFile) => unreadBytes <= FEW_LINES_BYTES;
+/** A file that is not known to be behind is polled, and may have any amount. */
+const hasFewLines = ({ isBehind, unreadBytes }: TrackedFile) => isBehind && unreadBytes <= FEW_LINES_BYTES;
 
 /** Two generations of a log are never in one group, since the turn of one can act on the other. */
 const fits = (tracked: TrackedFile, group: TrackedFile[]) =>
