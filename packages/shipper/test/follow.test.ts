@@ -246,12 +246,19 @@ it('reports no loss if a truncated file at once outgrows its copy', async () => 
   expect((await stop()).warnings).toEqual([]);
 });
 
-it('is healthy again once a file that waited for its rules is gone, and says so', async () => {
-  const { write, start, path } = await withAgent([{ paths: '*.log' }, { paths: 'pay*.log', redact: '\\d' }]);
-  write('pay.log', '1\n');
-  const { run, warnings } = start();
-  await eventually(() => expect([...run.problems.values()].join()).toContain('pay.log waits'));
-  rmSync(path('pay.log'));
-  await eventually(() => expect(run.problems.size).toBe(0));
-  expect(warnings.at(-1)).toContain('pay.log is gone while it waited');
-});
+it.each(['in/pay.log', 'in'])(
+  'is healthy again once a file that waited for its rules has gone with %s',
+  async (moved) => {
+    const { write, start, path } = await withAgent([
+      { paths: 'in/*.log' },
+      { paths: 'in/pay*.log', redact: '\\d' },
+    ]);
+    mkdirSync(path('in'));
+    write('in/pay.log', '1\n');
+    const { run, warnings } = start();
+    await eventually(() => expect([...run.problems.values()].join()).toContain('pay.log waits'));
+    renameSync(path(moved), path('elsewhere'));
+    await eventually(() => expect(run.problems.size).toBe(0));
+    expect(warnings.at(-1)).toContain('pay.log is gone while it waited');
+  },
+);

@@ -317,3 +317,14 @@ it('keeps to the limit on open files while the turns of several inputs wait', as
   await sleep(200);
   expect(run.inputState().openFiles).toBeLessThanOrEqual(16);
 });
+
+it('joins an event across a rotation with room for one open file', async () => {
+  const { path, write } = scratch();
+  write('a.log.1', 'E 1\nE 2\n');
+  write('a.log', ' more\nE 3\n');
+  await follow('--multiline-start', '^E', '--max-open-files', '1', path('a.log*')).sees(
+    'E 1',
+    'E 2\n more',
+    'E 3',
+  );
+});

@@ -45,7 +45,7 @@ it('keeps it whole across a copy and a truncation, and sends none of it', async 
 });
 
 it('writes one that is too long to gather in parts, which make the line again', async () => {
-  const { append, start, values, file, path, write } = await withAgent([{ paths: 'a.log' }]);
+  const { append, start, values, path } = await withAgent([{ paths: 'a.log' }]);
   const line = 'x'.repeat(17_500_000);
   append('a.log', [line, 'next']);
   start();
@@ -53,10 +53,15 @@ it('writes one that is too long to gather in parts, which make the line again', 
   const entries = readFileSync(path('checkpoint.rejects'), 'utf8').trim().split('\n');
   expect(entries.length).toBeGreaterThan(1);
   expect(entries.map((entry) => JSON.parse(entry).text).join('') === `${line}\n`).toBe(true);
+});
 
-  // The file was moved away between two parts, so this one lacks the line's beginning.
-  const tail = asText([JSON.stringify({ ...JSON.parse(entries.at(-1)), text: 'TAIL\n' })]);
-  write('checkpoint.rejects', tail);
+// The file was moved away between two parts.
+it.each([[[2]], [[2, 0, 1]], [[1, 0, 2]]])('keeps the parts %j of a line, and sends none', async (order) => {
+  const { values, file, path, write } = await withAgent([{ paths: 'a.log' }]);
+  const facts = { topic: 'logs', file: path('a.log'), offset: 0, line: 1, cause: 'long' };
+  const entries = order.map((part) => JSON.stringify({ ...facts, part, more: part < 2, text: `${part}` }));
+  write('checkpoint.rejects', asText(entries));
   expect((await runCli(['agent', file, '--ship-rejects'])).stderr).toContain('They stay there');
-  expect([values(), readFileSync(path('checkpoint.rejects'), 'utf8')]).toEqual([['next'], tail]);
+  const kept = readFileSync(path('checkpoint.rejects'), 'utf8').trim().split('\n');
+  expect([values(), kept.sort()]).toEqual([[], entries.sort()]);
 });

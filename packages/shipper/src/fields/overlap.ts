@@ -87,6 +87,12 @@ function linkTargetsOf({ operands }: InputPlan): () => Set<string> {
   };
 }
 
+export interface Coverage {
+  (path: string): boolean;
+  /** Looks at the files that wait. One whose folder was moved away is not asked about again. */
+  recheck(): void;
+}
+
 /** A verdict is kept for each path, since a file is asked about whenever it is written to. */
 const MAX_VERDICTS = 50_000;
 
@@ -98,7 +104,7 @@ export function coverageOf(
   inputs: InputPlan[],
   index: number,
   { warn, problems }: Pick<Run, 'warn' | 'problems'>,
-): (path: string) => boolean {
+): Coverage {
   const input = inputs[index];
   const rivals = inputs.slice(0, index).filter(({ topic }) => topic !== undefined && topic === input.topic);
   const guards = inputs
@@ -132,7 +138,7 @@ export function coverageOf(
     else problems.delete(`overlap of input ${index}`);
   }
 
-  return (path) => {
+  function covers(path: string): boolean {
     if (!input.operands.covers(path) || rivals.some(({ operands }) => operands.covers(path))) return false;
     if (guards.length === 0) return true;
     if (verdicts.size === MAX_VERDICTS) verdicts.clear();
@@ -140,7 +146,11 @@ export function coverageOf(
     if (objection) noteWait(path, objection);
     verdicts.set(path, objection);
     return !objection;
-  };
+  }
+
+  return Object.assign(covers, {
+    recheck: () => waiting.forEach((problem, path) => void noteWait(path, problem)),
+  });
 }
 
 /** Says of each file that exists now, and would wait, why. */

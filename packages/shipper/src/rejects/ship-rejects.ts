@@ -7,7 +7,7 @@ import { appendDurably } from '../checkpoint/durable-file';
 import { journalPathOf } from '../checkpoint/journal-positions';
 import { NO_PROGRESS } from '../checkpoint/progress';
 import { checkpointFiles, shippingFiles } from '../checkpoint/read';
-import { coverageOf } from '../fields/overlap';
+import { type Coverage, coverageOf } from '../fields/overlap';
 import { templateNames } from '../fields/template';
 import { LF, maxHeldBytes } from '../format/lines';
 import type { Feeder } from '../inputs/feeder';
@@ -17,8 +17,6 @@ import type { InputPlan, Plan } from '../plan';
 import type { Run } from '../run';
 import type { Blocks } from '../text/blocks';
 import { formatEntry, parseEntry, type Rejected } from './entry';
-
-type Coverage = ReturnType<typeof coverageOf>;
 
 /** Ships a file past what is `done` with. It yields how far it has come, in its own unit, where it may be stopped. */
 type Shipping = (path: string, done: number) => AsyncGenerator<number>;
@@ -167,11 +165,14 @@ export class RejectsShipper {
       // A line that was read again begins anew.
       const key = `${input}:${entry.offset}:${entry.file}`;
       const all = [...((entry.part && parts.get(key)) || []), entry];
-      // A part must not pass for a line, since no rule could see its beginning.
-      const isWhole = !entry.more && !all[0].part;
-      if (isWhole) parts.delete(key);
-      else parts.set(key, all);
-      if (!isWhole || isDone) continue;
+      // A part that lacks those before it must not pass for a line, since no rule could see its beginning.
+      if (all.length !== (entry.part ?? 0) + 1) {
+        if (!isDone) strays.push(`${json}\n`);
+        continue;
+      }
+      if (entry.more) parts.set(key, all);
+      else parts.delete(key);
+      if (entry.more || isDone) continue;
       const reading = this.open(input, entry, once(Buffer.concat(all.map(({ bytes }) => bytes))));
       while (await this.feed(input, reading));
     }

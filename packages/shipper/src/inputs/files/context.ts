@@ -1,4 +1,5 @@
 import type { Positions } from '../../checkpoint/positions';
+import type { Coverage } from '../../fields/overlap';
 import type { InputPlan, Plan } from '../../plan';
 import type { Run } from '../../run';
 import type { Feeder } from '../feeder';
@@ -14,7 +15,7 @@ export interface Context {
   run: Run;
   feeder: Feeder;
   /** Whether the file at this absolute path is this input's to ship. */
-  covers(path: string): boolean;
+  covers: Coverage;
   /** These three are shared by all inputs. */
   positions: Positions;
   unclaimed: UnclaimedPositions;

@@ -8,7 +8,7 @@ import { Follower } from './follower';
 import { bytesOf, HeldFiles, isHeld } from './held-files';
 import { Tracker } from './tracker';
 
-const HELD_CHECK_MS = 1000;
+const CHECK_MS = 1000;
 
 /** The files and streams that one input's operands name. */
 export class FileInput implements Input {
@@ -23,7 +23,7 @@ export class FileInput implements Input {
     this.tracker = new Tracker(context);
     this.deleted = new DeletedFiles(context, this.tracker);
     this.held = new HeldFiles(run.warn);
-    this.stopChecks = every(run.clock, HELD_CHECK_MS, () => this.checkHeld());
+    this.stopChecks = every(run.clock, CHECK_MS, () => this.check());
   }
 
   /** It has found its known files by the time that this returns. */
@@ -65,10 +65,11 @@ export class FileInput implements Input {
     this.tracker.closeAll();
   }
 
-  private checkHeld(): void {
+  private check(): void {
     const { tracker } = this;
-    const { openFiles, run } = this.context;
+    const { openFiles, covers, run } = this.context;
     if (run.isStopped) return;
+    covers.recheck();
     this.deleted.removeShipped();
     tracker.goneUnacknowledged();
     const held = [...openFiles.all.keys()].filter(

@@ -54,7 +54,9 @@ export class RotationJoins {
     if (!earlier || !held?.heldBytes || !precedes(earlier, next) || !earlier.isRotated) return;
     if (earlier.isBehind || !this.canJoin(earlier, held)) return this.context.feeder.release(held);
     // The earlier file's own chunks come first, and may turn out to wait.
+    earlier.users++;
     await this.context.feeder.pipeline.drained();
+    earlier.users--;
     if (earlier.input !== held) return;
     earlier.input = undefined;
     reading.continueFrom(held);

@@ -138,11 +138,12 @@ export class Scheduler {
     try {
       const file = this.tracker.open(tracked);
       const input = file && readingOf(this.context, tracked, file);
-      openFiles.trim();
       if (input && !input.wait) {
         input.wait = (until, isCutShort) => this.wait(tracked, input, schedule, until, isCutShort);
         if (input.readOffset === 0) await this.joins.begin(tracked, input);
       }
+      // Only now, since the file that it continues might be the one to close.
+      openFiles.trim();
       if (file && input) {
         const { readOffset } = input;
         const result = await feeder.feed(input, this.turnLasts(tracked, input, file, schedule), share);
