@@ -17,7 +17,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { scratch } from '../../cli/test/support';
 import { Tracker } from '../src/inputs/files/tracker';
-import { asText, follow, logsBroker, numbered, startShipper, withAgent } from './support';
+import { asText, follow, logsBroker, numbered, startShipper, withAgent, withCheckpoint } from './support';
 
 it('picks up new and very short files, and waits for the end of a line', async () => {
   const { write, path } = scratch();
@@ -260,5 +260,25 @@ it.each(['in/pay.log', 'in'])(
     renameSync(path(moved), path('elsewhere'));
     await eventually(() => expect(run.problems.size).toBe(0));
     expect(warnings.at(-1)).toContain('pay.log is gone while it waited');
+  },
+);
+
+it.each([false, true])(
+  'completes a first line that two copies have parts of, with a restart: %s',
+  async (restarts) => {
+    const { write, path, flags, values, saved } = await withCheckpoint();
+    const start = () => startShipper([...flags, '--follow', path('a.log')]);
+    write('a.log', '');
+    const shipper = start();
+    for (const [index, part] of ['the first ', 'and second '].entries()) {
+      appendFileSync(path('a.log'), part);
+      await eventually(() => expect(saved()[index].preview[0][1]).toBe(part.length));
+      copyFileSync(path('a.log'), path(`a.log-2026010${index + 1}`));
+      truncateSync(path('a.log'));
+      await eventually(() => expect(saved()[index].movedTo).toContain('a.log-2026'));
+    }
+    if (restarts) await shipper.stop().then(start);
+    appendFileSync(path('a.log'), 'part\nnext\n');
+    await eventually(() => expect(values()).toEqual(['the first and second part', 'next']));
   },
 );

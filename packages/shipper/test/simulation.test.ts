@@ -12,7 +12,7 @@ it('keeps each line whole and in order through every rotation, slow compressors,
   for (let seed = first; seed <= last; seed++) {
     const outcome = await simulate(seed);
     expect(outcome.fault, JSON.stringify(outcome, null, 1)).toBeUndefined();
-    expect(outcome.lines).toBeGreaterThan(50);
+    expect(outcome.lines).toBeGreaterThan(outcome.setting.stalls ? 0 : 50);
   }
 });
 
@@ -50,6 +50,7 @@ it.each([
     isCri: false,
     restarts: false,
     hasOutages: false,
+    stalls: false,
     ...given,
   };
   let found = {};

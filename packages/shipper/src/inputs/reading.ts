@@ -86,7 +86,7 @@ export class Reading implements Source {
   cut(length: number): number {
     const offset = this.cutOffset;
     this.cutOffset += length;
-    return offset < 0 ? (this.earlier as Reading).readOffset + offset : offset;
+    return this.inItsFile(offset);
   }
 
   appendedLines(): number {
@@ -96,10 +96,10 @@ export class Reading implements Source {
   advance(text: Buffer, lines: number, endsRecord: boolean): Cursor {
     const { earlier } = this;
     if (!earlier) return this.pass(text, lines, endsRecord);
-    const part = text.subarray(0, earlier.readOffset - earlier.passed.offset);
+    const part = text.subarray(0, earlier.unpassedBytes);
     const partLines = Math.min(lines, part.filter((byte) => byte === LF).length);
     const before = earlier.advance(part, partLines, endsRecord);
-    if (endsRecord && earlier.passed.offset === earlier.readOffset) this.earlier = undefined;
+    if (endsRecord && earlier.unpassedBytes === 0) this.earlier = undefined;
     return [...before, ...this.pass(text.subarray(part.length), lines - partLines, endsRecord)];
   }
 
@@ -115,6 +115,15 @@ export class Reading implements Source {
       if (finished && stored?.position.appended.offset === readOffset)
         stored.commit(this.moveTo({ ...this.passed, finished }));
     };
+  }
+
+  /** A record can span several files, so the earlier reading may have one before it too. */
+  private get unpassedBytes(): number {
+    return this.readOffset - this.passed.offset + (this.earlier?.unpassedBytes ?? 0);
+  }
+
+  private inItsFile(offset: number): number {
+    return offset < 0 && this.earlier ? this.earlier.inItsFile(this.earlier.readOffset + offset) : offset;
   }
 
   private pass(text: Buffer, lines: number, endsRecord: boolean): Cursor {

@@ -14,12 +14,19 @@ export function* writer(log) {
       .repeat(oneOf([1, 1, 5, 150]))}`;
     const cut = oneOf([0, between(1, line.length - 1)]);
     const cri = (tag, text) => `2026-01-01T00:00:00Z stdout ${tag} ${text}\n`;
-    const [first, rest] = [line.slice(0, cut), line.slice(cut)];
+    let [first, rest] = [line.slice(0, cut), line.slice(cut)];
     log.lines.push(line);
     if (first) {
       disk.append(log.file, log.isCri ? cri('P', first) : first);
       log.isInsideLine = !log.isCri;
-      yield oneOf([aMoment(), between(1, 700)]);
+      // A line can stay unfinished through several rotations. A container's pieces would be sent apart by then.
+      const stalls = log.stalls && !log.isCri && between(0, 30) === 0;
+      yield stalls ? between(5000, 18_000) : oneOf([aMoment(), between(1, 700)]);
+    }
+    if (first && log.stalls && !log.isCri && rest.length > 1 && between(0, 3) === 0) {
+      disk.append(log.file, rest[0]);
+      rest = rest.slice(1);
+      yield oneOf([aMoment(), aMoment(), aMoment(), between(1, 10_000)]);
     }
     disk.append(log.file, log.isCri ? cri('F', rest) : `${rest}\n`);
     log.isInsideLine = false;

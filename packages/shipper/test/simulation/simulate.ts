@@ -84,14 +84,25 @@ export async function simulate(seed, fixed = {}) {
     ...{ restarts: oneOf([true, true, false]), hasOutages: oneOf([true, false]) },
     // Several logs have their turns side by side.
     names: oneOf([['app'], ['app', 'web', 'db']]),
+    stalls: oneOf([true, false]),
     ...fixed,
   };
   // With both, the shipper can miss a whole generation. If its copy is out of sight too, nothing tells of it.
   setting.hasOutages &&= !(setting.restarts && setting.rotation.includes('another folder'));
+  // Only a truncated file's line is awaited without limit. A piece of one that came and went unseen cannot be placed.
+  setting.stalls &&= setting.rotation.startsWith('copytruncate') && !setting.restarts;
   disk.callsPerWrite = oneOf([1, 1, 10]);
   const logs = setting.names.map((name) => {
     const path = `/logs/${name}.log`;
-    return { name, path, file: disk.create(path), lines: [], isCri: setting.isCri, isOver: false };
+    return {
+      name,
+      path,
+      file: disk.create(path),
+      lines: [],
+      isCri: setting.isCri,
+      stalls: setting.stalls,
+      isOver: false,
+    };
   });
   const isOver = () => logs.every((log) => log.isOver);
   const said = [];

@@ -107,10 +107,10 @@ export async function headOf(file: LogFile, { clock }: Run): Promise<Buffer> {
   return head;
 }
 
-/** Samples of a head. There are none until its first line is whole, because they could not be made longer. */
-export function previewOf(head: Buffer): readonly Sample[] {
-  return head.includes(LF) || head.length === HEAD_BYTES ? extendSamples([], 0, head) : NO_PROGRESS.samples;
-}
+export const previewOf = (head: Buffer): readonly Sample[] => extendSamples([], 0, head);
+
+/** Many texts begin alike, so a head says little of its file until its first line is whole. */
+export const hasFirstLine = (head: Buffer) => head.includes(LF) || head.length === HEAD_BYTES;
 
 /** Samples as much of the head as the file has by now, so that a copy of it can be recognised. */
 export function extendPreview(positions: Positions, position: Position, file: LogFile): void {
@@ -121,7 +121,7 @@ export function extendPreview(positions: Positions, position: Position, file: Lo
   if (!file.isPlain || head.length <= knownBytes) return;
   // The file may have been truncated since the last look. The next look will show that.
   if (new SampleCheck(position.preview).push(0, head).hasFailed) return;
-  if (knownBytes > 0) positions.lengthenPreview(position, previewOf(head));
+  if (hasFirstLine(head.subarray(0, knownBytes))) positions.lengthenPreview(position, previewOf(head));
   else positions.change(position, { preview: previewOf(head), seenNs: String(file.stats.mtimeNs) });
 }
 

@@ -8,7 +8,7 @@ import { Truncated } from '../../text/unpack';
 import type { Context } from './context';
 import type { Copies } from './copies';
 import { deletedFolderOf, wasSaved } from './deleted-files';
-import { compare, headOf, previewOf, progressAtEnd } from './file-text';
+import { compare, hasFirstLine, headOf, previewOf, progressAtEnd } from './file-text';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, liveNameOf, livePathOf } from './rotated-names';
 import type { TrackedFile } from './tracked-file';
@@ -76,7 +76,7 @@ export class Identifier {
     const stillMs = Math.abs(run.clock.wallMs() - Number(file.stats.ctimeMs));
     const mayWait = plan.follow && stillMs < COPY_STILL_MS;
     // A copy that has only just been begun shows nothing yet.
-    if (preview.length === 0 && relatives.some((other) => mayBeMadeFrom(path, other))) {
+    if (!hasFirstLine(head) && relatives.some((other) => mayBeMadeFrom(path, other))) {
       if (mayWait || (plan.follow && (file.size < MAGIC_BYTES || (await isUnfinished(file, run)))))
         return 'later';
     }

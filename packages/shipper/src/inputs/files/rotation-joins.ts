@@ -10,7 +10,7 @@ import type { Tracker } from './tracker';
  * Whether the file is a copy of the log's live file, which was then truncated. Its writer has noticed nothing, and
  * will finish a half-written line. Times of birth tell that, so that it holds after a restart too.
  */
-function wasCopiedAndTruncated({ position: { path, identity, seenNs } }: TrackedFile): boolean {
+export function wasCopiedAndTruncated({ position: { path, identity, seenNs } }: TrackedFile): boolean {
   const stats = hasRotatedName(path) ? undefined : statOf(path);
   const liveBornNs = stats && identityOf(stats).bornNs;
   if (!liveBornNs || !identity?.bornNs || identity.inode === String(stats.ino)) return false;
@@ -83,7 +83,8 @@ export class RotationJoins {
     const taken = this.takenBy.get(tracked);
     if (!taken) return false;
     const { next, reading } = taken;
-    if (reading.continuesEarlier && (next.input === reading || next.leftover === reading)) return true;
+    const isInUse = next.input === reading || next.leftover === reading || this.isTakenOver(next);
+    if (reading.continuesEarlier && isInUse) return true;
     this.takenBy.delete(tracked);
     return false;
   }
