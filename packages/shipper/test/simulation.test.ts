@@ -16,6 +16,13 @@ it('keeps each line whole and in order through every rotation, slow compressors,
   }
 });
 
+it('joins pieces across a rotation, though the slow copy of an older file bears a later time', async () => {
+  expect(await simulate(1411)).toMatchObject({
+    setting: { rotation: 'renamecopy', isCri: true },
+    fault: undefined,
+  });
+});
+
 it('replays a seed exactly', async () => {
   expect(await simulate(5, { restarts: true })).toEqual(await simulate(5, { restarts: true }));
 });

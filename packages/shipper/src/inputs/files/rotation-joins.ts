@@ -41,7 +41,10 @@ export class RotationJoins {
   awaitsNext(tracked: TrackedFile, reading: Reading): boolean {
     if (!this.canJoin(tracked, reading)) return false;
     const later = this.generationsOf(tracked).filter((other) => precedes(tracked, other));
-    if (later.some(({ input, position }) => input || position.appended.offset > 0)) return false;
+    // A slow copy of an older generation can bear a later time, but it was then found first.
+    const isDoubtful = (other: TrackedFile) => other.wasFoundRotated && other.index < tracked.index;
+    if (later.some((other) => !isDoubtful(other) && (other.input || other.position.appended.offset > 0)))
+      return false;
     const isDue = this.context.run.clock.now() >= (reading.chunker.releaseAtMs ?? 0);
     return reading.isInsideLine || !isDue || later.some(({ unreadBytes }) => unreadBytes > 0);
   }
