@@ -59,7 +59,8 @@ export function startJvm({ classPath, flags, main, args, logFile }) {
   const temporary = `-Djava.io.tmpdir=${dirname(logFile)}`;
   const child = spawn('java', [...logging, temporary, ...flags, main, ...args], {
     stdio: ['ignore', 'pipe', log],
-    env: { ...process.env, CLASSPATH: classPath },
+    // Java decodes its arguments by the locale, and some passwords are not ASCII.
+    env: { ...process.env, CLASSPATH: classPath, LC_ALL: 'C.UTF-8' },
   });
   closeSync(log);
   const logEnd = () => readFileSync(logFile, 'utf8').slice(-4000);
