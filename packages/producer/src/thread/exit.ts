@@ -97,7 +97,13 @@ function flushBeforeEnd(session: Session, timeoutMs: number): void {
 function countLeft(session: Session): number {
   const { arena, link, waiting } = session;
   if (!endsSender(session) || link.ended) return waiting.count;
-  return waitingSendsBySlot(arena).reduce((sum, count) => sum + count, pendingRecords(arena));
+  let pending = pendingRecords(arena);
+  // The sender counts a batch only after taking it from its deque. Once it has answered, it has done both.
+  if (pending === 0 && session.settings.spool === null && hasPendingRecords(arena)) {
+    collectUnread(session, true);
+    pending = pendingRecords(arena);
+  }
+  return waitingSendsBySlot(arena).reduce((sum, count) => sum + count, pending);
 }
 
 function warnOfRecordsLeft({ arena, deadlock }: Session, left: number): void {
@@ -131,11 +137,10 @@ function abandonRecords(session: Session): void {
   if (unsent.length > 0) reports.tell(EXITED_WHILE_WAITING, unsent.length, () => unsent);
 }
 
-function collectUnread(session: Session): void {
+function collectUnread(session: Session, asks = failuresOf(session) > 0): void {
   const { link } = session;
-  const hasFailures = failuresOf(session) > 0;
-  let isAnswered = !hasFailures;
-  if (hasFailures) {
+  let isAnswered = !asks;
+  if (asks) {
     link.askIdly({ kind: 'collectUnread' }, () => {
       isAnswered = true;
     });
