@@ -5,6 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { scratch } from '../../cli/test/support';
 import { systemClock } from '../src/clock';
+import { Redactor } from '../src/fields/redactor';
 import { createChunker } from '../src/format/chunker';
 import { asText, dryRun, logsBroker, shipNow, startShipper } from './support';
 
@@ -238,4 +239,52 @@ it('stops for a bad line at a place from which a later run reads whole records',
   expect((await shipNow(args)).summary.error).toContain(':3: not valid JSON');
   await shipNow([...args, '--on-error', 'skip']);
   expect(values()).toEqual(['{}', '{"a":1}']);
+});
+
+describe('redact, on a line that is sent in parts', () => {
+  const CARD = '4111111111111111';
+
+  it.each([1, 700, 100_000])(
+    'masks a match on both sides of the break, in chunks of %i',
+    async (chunkBytes) => {
+      const filler = 'é'.repeat(1990);
+      const pieces = [
+        `${filler} ${CARD.slice(0, 8)}`,
+        `${CARD.slice(8)} ${filler} clé=`,
+        `hunter2 ${filler}`,
+      ];
+      const lines = pieces.flatMap((piece, at) => [
+        cri('stdout', at < 2 ? 'P' : 'F', piece),
+        cri('stderr', 'F', '1111'),
+      ]);
+      const { file } = podLog(lines);
+      const flags = [
+        '--format',
+        'cri',
+        '--redact',
+        '\\d{16}',
+        '--redact',
+        'clé=\\S+',
+        '-X',
+        'message.max.bytes=9000',
+      ];
+      const { values } = await dryRun([...flags, file], { chunkBytes });
+      expect(values.map((value) => value.replace(filler, '-'))).toEqual([
+        ...['- ***', '1111', '*** - ***', '1111', '*** -', '1111'],
+      ]);
+    },
+  );
+
+  it('masks the rest of a match that comes after the wait for it has ended', () => {
+    const chunker = createChunker({ container: 'cri', maxLineBytes: 1000 }, systemClock);
+    const push = (tag, content) => chunker.push(Buffer.from(asText([cri('stdout', tag, content)])));
+    for (const content of ['pass', 'word=']) {
+      push('P', content);
+      chunker.release();
+    }
+    const [{ breaks }] = push('F', 'hunter2 ok');
+    const masked = new Redactor([/password=\S+/]).edges(breaks[0].before, Buffer.from('hunter2 ok'));
+    expect([breaks.map(({ start }) => start), String(masked)]).toEqual([[0], '*** ok']);
+    expect(push('F', 'next')[0].breaks).toBeUndefined();
+  });
 });

@@ -49,12 +49,12 @@ export async function surroundingsOf(
   const { checkpoint } = given;
   if (checkpoint === '') throw new UsageError('--checkpoint cannot be empty.');
   const rejects = inputs.flatMap((input) => input.rejects || []);
-  if (checkpoint && rejects.some((path) => resolve(path) === resolve(checkpoint))) {
-    throw new UsageError('--checkpoint and --rejects must name different files.');
-  }
   const files = checkpoint ? checkpointFiles(checkpoint) : undefined;
   const taken =
-    files && rejects.find((path) => Object.values(files).some((own) => resolve(own) === resolve(path)));
+    files &&
+    rejects.find((path) =>
+      [checkpoint as string, ...Object.values(files)].some((own) => resolve(own) === resolve(path)),
+    );
   if (taken)
     throw new UsageError(`--rejects cannot be ${taken}, which belongs to the checkpoint. Name another file.`);
   if (files) rejects.push(files.rejects);

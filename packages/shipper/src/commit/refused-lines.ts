@@ -2,7 +2,7 @@
 import { isTimeRefused } from '../append/receipt';
 import { sleep } from '../clock';
 import { divide } from '../format/divide';
-import type { Refusal, Settlement } from '../pipeline/task';
+import { locationOf, type Refusal, type Settlement } from '../pipeline/task';
 import type { Run } from '../run';
 import type { Sent } from './sent';
 
@@ -52,21 +52,12 @@ async function resend(
   text: Uint8Array,
   refusedParts: Map<number, number[]>,
 ): Promise<Settlement> {
-  const { owner, sourceInfo, fileIndex, offset, partitionCount, sequence, linesBefore } = sent;
+  const { owner, sequence, linesBefore } = sent;
   const { starts } = divide(Buffer.from(text.buffer, text.byteOffset, text.length), owner.recipe);
   const skipped = new Set([...starts.keys()].filter((index) => !refusedParts.has(index)));
   const { appended, settled } = owner.workers.run({
-    ...{
-      input: owner.index,
-      sequence,
-      text,
-      sourceInfo,
-      fileIndex,
-      offset,
-      partitionCount,
-      skipped,
-      refusedParts,
-    },
+    ...locationOf(sent),
+    ...{ input: owner.index, sequence, text, skipped, refusedParts },
     cells: Float64Array.of(linesBefore, 0),
     timeRanges: owner.timeLimits.current(),
   });

@@ -1,7 +1,7 @@
 import { isTimeRefused } from '../append/receipt';
 import { byLine } from '../commit/refused-lines';
 import type { InputParts, Sent } from '../commit/sent';
-import type { BadLine, Cause, ChunkTransaction } from '../pipeline/task';
+import { type BadLine, type Cause, type ChunkTransaction, locationOf } from '../pipeline/task';
 import type { Run } from '../run';
 
 /** A chunk, and those of its spans that have been reported as bad. */
@@ -64,12 +64,13 @@ export class Replayer {
     const out: Promise<void>[] = [];
     let failure: Error | undefined;
     for (const [index, entry] of this.entries.entries()) {
-      const { sourceInfo, fileIndex, offset, partitionCount, linesBefore, text } = entry.sent;
+      const { linesBefore, text } = entry.sent;
       const sequence = owner.nextSequence();
       if (index === 0) sequencer.reopen(sequence);
       if (out.length >= workers.capacity) await out.shift();
       const { appended, settled } = workers.run({
-        ...{ input: owner.index, sequence, sourceInfo, fileIndex, offset, partitionCount, transaction },
+        ...locationOf(entry.sent),
+        ...{ input: owner.index, sequence, transaction },
         text: text as Uint8Array,
         cells: Float64Array.of(linesBefore, 0),
         skipped: entry.skipped,

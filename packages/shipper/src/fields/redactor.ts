@@ -4,6 +4,7 @@ import { type Field, type Fields, Kind } from './fields';
 
 const MASK = '***';
 const MASK_BYTES = Buffer.from(MASK);
+const NOTHING = new Uint8Array(0);
 
 /** JSON inside JSON is escaped twice. The bound keeps the work linear in the line. */
 const MAX_DECODINGS = 12;
@@ -137,6 +138,16 @@ export class Redactor {
     return this.decodedAs('utf8', this.decodedAs('latin1', bytes));
   }
 
+  /** Masks what lies in `part` of the matches that reach into the text before it or after it. */
+  edges(before: Uint8Array = NOTHING, part: Buffer, after: Uint8Array = NOTHING): Buffer {
+    const whole = Buffer.concat([before, part, after]);
+    const [from, to] = [before.length, before.length + part.length];
+    const ranges = this.byteRangesIn(whole)
+      .filter(([start, end]) => start < to && end > from && (start < from || end > to))
+      .map(([start, end]): Range => [Math.max(0, start - from), end - from]);
+    return Buffer.from(masked(part.toString('latin1'), ranges), 'latin1');
+  }
+
   /** Each name and value is a text of its own. A number that matches becomes a string. */
   fields(fields: Fields): void {
     const { line, list } = fields;
@@ -171,15 +182,22 @@ export class Redactor {
 
   /** 1 for each byte of a match. */
   private matchedBytes(line: Buffer): Uint8Array {
-    const text = line.toString();
     const isMatched = new Uint8Array(line.length);
-    let [at, byteAt] = [0, 0];
-    for (const [start, end] of this.rangesIn(text).sort(byStart)) {
-      byteAt += Buffer.byteLength(text.slice(at, start));
-      at = start;
-      isMatched.fill(1, byteAt, byteAt + Buffer.byteLength(text.slice(start, end)));
-    }
+    for (const [start, end] of this.byteRangesIn(line)) isMatched.fill(1, start, end);
     return isMatched;
+  }
+
+  private byteRangesIn(bytes: Buffer): Range[] {
+    const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
+    const text = bytes.toString(encoding);
+    let [at, byteAt] = [0, 0];
+    return this.rangesIn(text)
+      .sort(byStart)
+      .map(([start, end]) => {
+        byteAt += Buffer.byteLength(text.slice(at, start), encoding);
+        at = start;
+        return [byteAt, byteAt + Buffer.byteLength(text.slice(start, end), encoding)];
+      });
   }
 
   private byteArrays(fields: Fields): void {

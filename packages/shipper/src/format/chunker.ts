@@ -5,7 +5,7 @@ import type { JoinRules } from './joiner';
 import { type Chunker, Held, LineChunker } from './line-chunker';
 import { maxHeldBytes } from './lines';
 
-export type { Chunker, Overlong, Piece } from './line-chunker';
+export type { Chunker, Overlong, Piece, Whole } from './line-chunker';
 
 export function createChunker(rules: JoinRules, clock: Clock): Chunker {
   const { container, eventStart, maxLineBytes } = rules;

@@ -1,6 +1,7 @@
 import type { Clock } from '../clock';
 import { GAP, mayHavePartial } from './container-line';
 import { boundaryBefore, type Entry, Joiner, type JoinRules } from './joiner';
+import { breaksIn } from './line-breaks';
 import { type Chunker, EVENT_TIMEOUT_MS, type LineChunker, type Piece } from './line-chunker';
 import { maxHeldBytes } from './lines';
 
@@ -63,7 +64,8 @@ export class ContainerChunker implements Chunker {
     const { joiner } = this;
     const { container = 'cri', eventStart } = this.rules;
     let text = piece.parts.length === 1 ? piece.parts[0] : Buffer.concat(piece.parts);
-    const isAllWhole = this.held.length === 0 && !eventStart && !mayHavePartial(text, container);
+    const isAtRest = this.held.length === 0 && !joiner.streams[0].broken && !joiner.streams[1].broken;
+    const isAllWhole = isAtRest && !eventStart && !mayHavePartial(text, container);
     if (isAllWhole) return [{ kind: 'whole', parts: [text] }];
     // The reader reuses its block.
     if (piece.parts.length === 1) text = Buffer.from(text);
@@ -80,7 +82,7 @@ export class ContainerChunker implements Chunker {
   }
 
   private cut(): Piece[] {
-    const { entries, streams, length } = this.joiner;
+    const { entries, streams, breaks, length } = this.joiner;
     const startOf = (entry: Entry | undefined) => entry?.start ?? length;
     const firstOpen = Math.min(...streams.flatMap(({ line, event }) => [startOf(line), startOf(event)]));
     const boundary = firstOpen === this.heldStart ? firstOpen : boundaryBefore(entries, firstOpen);
@@ -89,7 +91,9 @@ export class ContainerChunker implements Chunker {
     const text = this.held.length === 1 ? this.held[0] : Buffer.concat(this.held);
     const cutBytes = boundary - this.heldStart;
     this.held = cutBytes < text.length ? [text.subarray(cutBytes)] : [];
+    const own = breaks.length > 0 ? breaksIn(breaks, this.heldStart, boundary) : undefined;
+    breaks.splice(0, breaks.findLastIndex(({ start }) => start < boundary) + 1);
     this.heldStart = boundary;
-    return [{ kind: 'whole', parts: [text.subarray(0, cutBytes)] }];
+    return [{ kind: 'whole', parts: [text.subarray(0, cutBytes)], breaks: own }];
   }
 }

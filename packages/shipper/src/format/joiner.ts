@@ -1,9 +1,12 @@
 import type { Recipe } from '../recipe';
 import { type ContainerLine, GAP, PARSERS } from './container-line';
+import { headOf, type LineBreak, tailOf } from './line-breaks';
 import { findLineFeeds, WINDOW_BYTES } from './line-feeds';
 import { contentEnd, contentStart, isBlank, LF, maxHeldBytes, startsEvent } from './lines';
 
 export type JoinRules = Pick<Recipe, 'container' | 'eventStart' | 'maxLineBytes' | 'source'>;
+
+const NOTHING = Buffer.alloc(0);
 
 /** A line of the file, and what was joined to it. */
 export interface Entry {
@@ -30,6 +33,8 @@ export interface Entry {
 export interface OpenEntries {
   line: Entry | undefined;
   event: Entry | undefined;
+  /** Set if the last line was closed before its last piece. */
+  broken: Pick<LineBreak, 'end' | 'before'> | undefined;
 }
 
 /**
@@ -39,7 +44,12 @@ export interface OpenEntries {
 export class Joiner {
   /** In the order of their beginnings. */
   readonly entries: Entry[] = [];
-  readonly streams: OpenEntries[] = [0, 1].map(() => ({ line: undefined, event: undefined }));
+  readonly streams: OpenEntries[] = [0, 1].map(() => ({
+    line: undefined,
+    event: undefined,
+    broken: undefined,
+  }));
+  readonly breaks: LineBreak[] = [];
   lines = 0;
   emptyLines = 0;
   /** How much text has been added. */
@@ -85,6 +95,10 @@ export class Joiner {
     const { line, event } = open;
     if (!line) return;
     open.line = undefined;
+    if (line.isPartial) {
+      const before = Buffer.concat([open.broken?.before ?? NOTHING, lineContent(line)]);
+      open.broken = { end: line.end, before: tailOf(before) };
+    } else open.broken = undefined;
     const { eventStart } = this.rules;
     if (isBlankEntry(line)) line.role = 'blank';
     if (!eventStart) return;
@@ -172,6 +186,8 @@ export class Joiner {
       line.contentBytes += piece.contentBytes;
       line.isPartial = piece.isPartial;
     } else {
+      if (open.broken)
+        this.breaks.push({ ...open.broken, start: piece.start, after: headOf(lineContent(piece)) });
       open.line = piece;
       this.entries.push(piece);
     }

@@ -1,7 +1,14 @@
+import type { LineBreak } from './line-breaks';
 import { LF } from './lines';
 
 /** Pieces cover the text exactly, in order. They may be views of the block that was pushed. */
-export type Piece = { kind: 'whole'; parts: Buffer[] } | Overlong;
+export type Piece = Whole | Overlong;
+
+export interface Whole {
+  kind: 'whole';
+  parts: Buffer[];
+  breaks?: LineBreak[];
+}
 
 /** Part of a line or event that is too long to hold. */
 export interface Overlong {

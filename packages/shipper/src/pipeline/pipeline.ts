@@ -4,7 +4,7 @@ import { type Cursor, NO_CURSOR } from '../checkpoint/positions';
 import type { Committer } from '../commit/committer';
 import type { InputParts, Sent } from '../commit/sent';
 import { TimeLimits } from '../commit/time-limits';
-import type { Piece } from '../format/chunker';
+import type { Piece, Whole } from '../format/chunker';
 import { LF } from '../format/lines';
 import { type SourceInfo, sourceInfoOf } from '../format/source-info';
 import type { InputPlan, Plan } from '../plan';
@@ -111,14 +111,13 @@ export class Pipeline implements InputParts {
         await this.after(() => this.cutShort.has(source) || this.overlong.take(source, piece));
         continue;
       }
-      const { parts } = piece;
-      const length = parts.reduce((sum, part) => sum + part.length, 0);
+      const length = piece.parts.reduce((sum, part) => sum + part.length, 0);
       this.waitingChunks++;
       this.knownPartitionCount ??= await this.partitionCount;
       const described = this.sourceInfoOf(source);
       const sourceInfo = described instanceof Promise ? await described : described;
       for (let wait = this.admit(length); wait; wait = this.admit(length)) await wait;
-      const running = this.isRefusing ? this.refuse() : this.start(source, sourceInfo, parts, length);
+      const running = this.isRefusing ? this.refuse() : this.start(source, sourceInfo, piece, length);
       if (running) await running;
     }
   }
@@ -184,7 +183,7 @@ export class Pipeline implements InputParts {
   private start(
     source: Source,
     sourceInfo: SourceInfo,
-    parts: Buffer[],
+    { parts, breaks }: Whole,
     length: number,
   ): Promise<void> | undefined {
     const { committer, workers } = this;
@@ -198,6 +197,7 @@ export class Pipeline implements InputParts {
       sourceInfo,
       fileIndex: source.index,
       offset: source.cut(length),
+      breaks,
       cells: source.cells,
       partitionCount: this.knownPartitionCount as number,
       transaction: transactionText?.transaction,
@@ -239,7 +239,7 @@ export class Pipeline implements InputParts {
       if (result.printed.length > 0 && !(this.hasGap && this.recipe.ordered))
         await this.run.print(result.printed);
       if (this.hasGap || this.cutShort.has(source)) return;
-      const { sourceInfo, fileIndex, offset, partitionCount, sequence } = chunk;
+      const { sourceInfo, fileIndex, offset, breaks, partitionCount, sequence } = chunk;
       const done = (chunk.text as Buffer).subarray(0, result.doneBytes);
       const text = chunk.transaction && done;
       const { settled } = running;
@@ -250,6 +250,7 @@ export class Pipeline implements InputParts {
         sourceInfo,
         fileIndex,
         offset,
+        breaks,
         partitionCount,
         sequence,
         linesBefore,

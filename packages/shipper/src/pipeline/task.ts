@@ -1,4 +1,5 @@
 import type { ProducerError, ProducerHandle } from 'millrace';
+import type { LineBreak } from '../format/line-breaks';
 import type { SourceInfo } from '../format/source-info';
 import type { Recipe } from '../recipe';
 
@@ -40,6 +41,7 @@ export interface Chunk {
   fileIndex: number;
   /** Where the chunk begins in the file's text. */
   offset: number;
+  breaks: LineBreak[] | undefined;
   /** See `Cell`. */
   cells: Float64Array;
   /** 0 in a dry run. */
@@ -58,7 +60,17 @@ export interface Chunk {
 }
 
 /** What is needed to send a chunk again, beside its text. */
-export type ChunkLocation = Pick<Chunk, 'sourceInfo' | 'fileIndex' | 'offset' | 'partitionCount'>;
+export type ChunkLocation = Pick<Chunk, 'sourceInfo' | 'fileIndex' | 'offset' | 'breaks' | 'partitionCount'>;
+
+export function locationOf({
+  sourceInfo,
+  fileIndex,
+  offset,
+  breaks,
+  partitionCount,
+}: ChunkLocation): ChunkLocation {
+  return { sourceInfo, fileIndex, offset, breaks, partitionCount };
+}
 
 export interface ChunkTransaction {
   /** Counts the run's transactions from 1. */

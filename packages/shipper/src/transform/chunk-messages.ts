@@ -7,6 +7,7 @@ import type { Facts } from '../fields/template';
 import { Byte } from '../format/bytes';
 import { type ContainerLine, STREAMS } from '../format/container-line';
 import { contentAt, type Divided } from '../format/divide';
+import type { LineBreak } from '../format/line-breaks';
 import { tooLong } from '../format/lines';
 import { rfc3339Ms } from '../format/time';
 import { causeOf, LineError } from '../line-error';
@@ -61,7 +62,8 @@ export class ChunkMessages {
     const entry = spans.entries?.[index];
     const fault = typeof entry?.parsed === 'string' ? entry.parsed : undefined;
     if (fault && !recipe.keepsLines) throw new LineError(fault);
-    const text = contentAt(spans, index, recipe);
+    const content = contentAt(spans, index, recipe);
+    const text = this.chunk.breaks ? this.maskedAtBreaks(content, index, this.chunk.breaks) : content;
     if (text.length > recipe.maxLineBytes) throw new LineError(tooLong(recipe.maxLineBytes));
     if (recipe.legacyEncoding && text.includes('\ufffd')) {
       throw new LineError(`has bytes that mean nothing in ${recipe.legacyEncoding}. Check --encoding.`);
@@ -128,6 +130,12 @@ export class ChunkMessages {
     if (!this.recipe.keepsLines) throw new LineError(WRONG_TIME);
     this.notice(index, `${WRONG_TIME} Such a line gets the time at which it is sent.`);
     return undefined;
+  }
+
+  private maskedAtBreaks(content: Buffer, index: number, breaks: LineBreak[]): Buffer {
+    const before = breaks.find(({ start }) => start === this.spans.starts[index])?.before;
+    const after = breaks.find(({ end }) => end === this.spans.ends[index])?.after;
+    return ((before || after) && this.steps.rules?.redactor?.edges(before, content, after)) || content;
   }
 
   /** False if the line is dropped. */
