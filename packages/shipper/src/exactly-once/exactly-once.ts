@@ -211,8 +211,8 @@ export class ExactlyOnce implements Committer {
 
   /** Waits for the commit that is under way. False if the run stops first. */
   private async endsBeforeStop(): Promise<boolean> {
-    const { stopped } = this.parts.run;
-    if (!stopped.aborted) await Promise.race([this.committing, once(stopped, 'abort')]);
+    const { isStopped, stopped } = this.parts.run;
+    if (!isStopped) await Promise.race([this.committing, once(stopped, 'abort')]);
     return !this.committing;
   }
 }

@@ -170,9 +170,9 @@ export class Pipeline implements InputParts {
   }
 
   private async refuse(): Promise<void> {
-    const { stopped } = this.run;
+    const { isStopped, stopped } = this.run;
     // An input that has failed alone reads no further, so its files keep their lines for the next run.
-    if (!stopped.aborted) await once(stopped, 'abort');
+    if (!isStopped) await once(stopped, 'abort');
     void this.enqueue(() => {
       this.hasGap = true;
       this.waitingChunks--;

@@ -92,12 +92,12 @@ export class RejectsShipper {
   }
 
   private async shipFile(path: string, shipping: Shipping): Promise<void> {
-    const { stopped } = this.run;
+    const { run } = this;
     const { moved, note } = shippingFiles(path);
     const hasLines = (path: string) => !!statOf(path)?.isFile();
     if (!this.plan.kafka) {
       for (const each of [moved, path].filter(hasLines))
-        for await (const _ of shipping(each, readNote(note, versionAt(each)))) if (stopped.aborted) return;
+        for await (const _ of shipping(each, readNote(note, versionAt(each)))) if (run.isStopped) return;
       return;
     }
     const unlock = await lock(path);
@@ -105,7 +105,7 @@ export class RejectsShipper {
     try {
       // An earlier run may have been cut short.
       for (const isLeftOver of [true, false]) {
-        if (!hasLines(isLeftOver ? moved : path) || stopped.aborted) continue;
+        if (!hasLines(isLeftOver ? moved : path) || run.isStopped) continue;
         if (!isLeftOver) renameSync(path, moved);
         let done = readNote(note, versionAt(moved));
         // The agent may have been in the middle of a write as the file was moved.
@@ -114,7 +114,7 @@ export class RejectsShipper {
           for await (done of shipping(moved, done)) {
             if (!(await this.settle())) return;
             writeFileSync(note, `${done} ${version}`);
-            if (stopped.aborted) return;
+            if (run.isStopped) return;
           }
         }
         for (const each of [moved, note]) rmSync(each, { force: true });

@@ -177,8 +177,8 @@ export class Follower {
   }
 
   private async rescan(): Promise<void> {
-    const { stopped } = this.context.run;
-    if (this.isRescanning || stopped.aborted) return;
+    const { run } = this.context;
+    if (this.isRescanning || run.isStopped) return;
     this.isRescanning = true;
     let tookMs = 0;
     let sliceStartMs = this.clock.now();
@@ -186,7 +186,7 @@ export class Follower {
       if (this.clock.now() - sliceStartMs < RESCAN_SLICE_MS) continue;
       tookMs += this.clock.now() - sliceStartMs;
       await this.clock.nextTurn();
-      if (stopped.aborted) return;
+      if (run.isStopped) return;
       sliceStartMs = this.clock.now();
     }
     this.isRescanning = false;

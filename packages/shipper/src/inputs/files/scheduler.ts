@@ -73,10 +73,10 @@ export class Scheduler {
 
   /** Resolves when the run stops. */
   async read(): Promise<void> {
-    const { stopped } = this.context.run;
-    stopped.addEventListener('abort', () => this.wake());
+    const { run } = this.context;
+    run.stopped.addEventListener('abort', () => this.wake());
     try {
-      while (!stopped.aborted) await this.round();
+      while (!run.isStopped) await this.round();
     } finally {
       this.timers.close();
     }
