@@ -26,11 +26,13 @@ export const libraries = {
 /** Files that are started, never imported. */
 const programs = {
   cli: 'packages/cli/src/main.ts',
-  'ship-worker': 'workers/ship/src/main.ts',
   'perf-worker': 'packages/cli/src/perf/thread.ts',
   'contention-process': 'packages/contention/src/process.ts',
   'contention-worker': 'packages/contention/src/thread.ts',
 };
+
+/** Piscina loads this with `require`, and Node.js can abort if a thread is ended while it requires an ES module. */
+const poolPrograms = { 'ship-worker': 'workers/ship/src/main.ts' };
 
 /** The build copies these in, with their licences. Finding and loading their files would take a tenth of a start. */
 const INLINED = { 'fastest-levenshtein': 'LICENSE.md', yaml: 'LICENSE' };
@@ -84,6 +86,12 @@ export async function bundle() {
   for (const [name, licence] of Object.entries(INLINED))
     copyFileSync(join(root, 'node_modules', name, licence), join(root, 'dist', `LICENSE.${name}.md`));
   const shared = { ...common, outdir: 'dist', plugins: [senderSource, watForEsbuild] };
+  const commonJs = {
+    ...shared,
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
+    define: { 'import.meta.url': '__filename', 'import.meta.dirname': '__dirname' },
+  };
   await Promise.all([
     build({ ...shared, entryPoints: libraries, format: 'esm' }),
     // Split, so that one command does not load another's modules. All parts lie in one folder.
@@ -95,13 +103,8 @@ export async function bundle() {
       splitting: true,
       chunkNames: 'cli-[hash]',
     }),
-    build({
-      ...shared,
-      entryPoints: libraries,
-      format: 'cjs',
-      outExtension: { '.js': '.cjs' },
-      define: { 'import.meta.url': '__filename' },
-    }),
+    build({ ...commonJs, entryPoints: libraries }),
+    build({ ...commonJs, ...COMPACT, entryPoints: poolPrograms }),
   ]);
 }
 

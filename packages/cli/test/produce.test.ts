@@ -227,3 +227,11 @@ describe('progress', () => {
     expect(written).toEqual(expected);
   });
 });
+
+// Node.js can abort the process if a thread is ended meanwhile, as an idle one is at the end of a short run.
+it('requires no ES module on a pool thread', async () => {
+  const args = ['produce', '--dry-run', '--threads', '2', '--parse', 'json'];
+  const { stdout, stderr } = await runCli(args, { input: '{}\n', nodeFlags: ['--trace-require-module=all'] });
+  expect(JSON.parse(stdout).value).toBe('{}');
+  expect(stderr).not.toContain('ES Module');
+});

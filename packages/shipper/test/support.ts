@@ -12,7 +12,7 @@ import { parseCheckpoint } from '../src/checkpoint/format';
 import { Run } from '../src/run';
 import { ship } from '../src/ship';
 
-const workerUrl = new URL('../../../dist/ship-worker.js', import.meta.url).href;
+const workerUrl = new URL('../../../dist/ship-worker.cjs', import.meta.url).href;
 
 /** Runs the shipper in this process, where `tuning` can set sizes that no flag does. */
 export function startShipper(args, tuning = {}) {

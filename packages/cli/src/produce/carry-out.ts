@@ -6,7 +6,7 @@ import { describe } from './describe';
 import { showProgress } from './progress';
 import { tuneV8 } from './v8-flags';
 
-export const workerUrl = new URL('ship-worker.js', import.meta.url).href;
+export const workerUrl = new URL('ship-worker.cjs', import.meta.url).href;
 
 const warnWithTime = (message: string) => warnPlainly(message, new Date());
 

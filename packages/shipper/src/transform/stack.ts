@@ -7,10 +7,9 @@ const FRAME = /^\s+at (?:.*? \(|async )?((?:file:\/\/|\/|[A-Za-z]:\\).*?):(\d+):
 /** The innermost line of the user's own code that an error came through. */
 export function placeIn(url: string, error: unknown): string | undefined {
   if (!(error instanceof Error) || typeof error.stack !== 'string') return undefined;
-  const ownFolder = dirname(fileURLToPath(import.meta.url));
   for (const [, location, line] of error.stack.matchAll(FRAME)) {
     const path = location.startsWith('file:') ? fileURLToPath(location) : location;
-    const isLibrary = dirname(path) === ownFolder || path.includes('node_modules');
+    const isLibrary = dirname(path) === import.meta.dirname || path.includes('node_modules');
     if (location === url || !isLibrary) return `${basename(path)}:${line}`;
   }
   return undefined;
