@@ -191,6 +191,32 @@ describe('a record that Kafka will never take', () => {
     expect(refusedIn(directory)).toEqual([]);
   });
 
+  it.each([
+    ['after its metadata', true, {}],
+    ['before its metadata', false, {}],
+    ['after its metadata, and the buffer too', true, { bufferBytes: 1024 * KIB }],
+    ['before its metadata, and the buffer too', false, { bufferBytes: 1024 * KIB }],
+  ])(
+    'lets those dead letters through although its topic has filled the spool %s',
+    async (_, isKnown, options) => {
+      const { open, startKafka, directory } = await setUp();
+      const { faults, values } = await startKafka({ topics: { logs: 8, dead: 1 } });
+      const onError = (_, records) =>
+        producer.sendBatch(records.map(({ value }) => ({ topic: 'dead', value })));
+      const producer = open({ ...options, onError, spool: { maxBytes: 2048 * KIB, sync: false } });
+      if (isKnown) await producer.topic('logs').partitions();
+      faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
+      faults.pause();
+      const appended = append(producer, Array(4000).fill('x'.repeat(1000)));
+      await eventually(() => producer.stats().lastError?.code === 'BUFFER_FULL');
+      if (options.bufferBytes) await eventually(() => producer.stats().buffer.waiters > 0);
+      faults.resume();
+      await appended;
+      await eventually(() => producer.stats().records.delivered === 4000);
+      expect([values('dead').length, refusedIn(directory).length]).toEqual([4000, 0]);
+    },
+  );
+
   it('is not filed once its own promise was rejected', async () => {
     catchWarnings();
     const { producer, directory } = await refusing({ onError: undefined });

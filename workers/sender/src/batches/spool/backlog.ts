@@ -24,7 +24,7 @@ export class Backlog {
   constructor(
     private readonly parts: SpoolParts,
     readonly log: SpoolLog,
-    private readonly refusals: Refusals,
+    readonly refusals: Refusals,
   ) {
     const { doubtful, hasLostProgress } = log.recovery;
     const { topics } = log.state.snapshot();

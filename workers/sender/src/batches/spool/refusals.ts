@@ -41,6 +41,7 @@ interface Offered extends Refusal {
  */
 export class Refusals {
   readonly writer: DiskWorker;
+  heldBytes = 0;
   /** These go into the log again, as staged records. */
   readonly #toMove = new Map<SpooledPayload, Refusal>();
   /** Those that wait for handlers or for the file, oldest first. */
@@ -48,7 +49,6 @@ export class Refusals {
   readonly #offers = new Map<number, { refusal: Offered; indexes: number[] }>();
   readonly #awaitingRoom = new Set<TopicBacklog>();
   #lastOffer = 0;
-  #heldBytes = 0;
   #endAtMs = Infinity;
   #isFileFull = false;
 
@@ -66,7 +66,7 @@ export class Refusals {
   hasRoomFor({ refusedBytes }: TopicBacklog): boolean {
     const { threads, settings } = this.parts;
     const maxBytes = settings.memoryBytes / (refusedBytes > 0 ? 2 : 1);
-    return this.#heldBytes < maxBytes && threads.reports.hasRoomFor(threads.readerOfSpooled);
+    return this.heldBytes < maxBytes && threads.reports.hasRoomFor(threads.readerOfSpooled);
   }
 
   /** Whether no handler is awaited, and nothing can be added to the file now. */
@@ -139,7 +139,7 @@ export class Refusals {
   /** The batch is no longer part of its partition. */
   release({ topic, backlog, payload, plain }: Refusal): void {
     this.#toMove.delete(payload);
-    this.#heldBytes -= heldBytesOf(plain);
+    this.heldBytes -= heldBytesOf(plain);
     topic.refusedBytes -= heldBytesOf(plain);
     topic.remove(plain, payload.isHandedOver);
     backlog.replaceRefused(payload, []);
@@ -163,7 +163,7 @@ export class Refusals {
       backlog.replaceRefused(payload, payload.divide([[...movable], named]));
       return false;
     }
-    this.#heldBytes += heldBytesOf(plain);
+    this.heldBytes += heldBytesOf(plain);
     topic.refusedBytes += heldBytesOf(plain);
     if (movable.size > 0) {
       this.#toMove.set(payload, refusal);

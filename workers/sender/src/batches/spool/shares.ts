@@ -50,15 +50,17 @@ export class Shares {
 
   /**
    * A record that is large for the spool might never fit, and its segment is freed only after later writes. So while
-   * the spool is mostly drained, a topic that has nothing in it may write one batch beyond its size.
+   * the spool is mostly drained, a topic that has nothing in it may write one batch beyond its size. It may also borrow
+   * the space of refused records that are being handed over, because those may leave only after their dead letters.
    */
   takesOneMore({ topic }: TopicDeque): boolean {
-    const { log, topics } = this.backlog as Backlog;
+    const { log, topics, refusals } = this.backlog as Backlog;
     if (log.state.isEmpty || topic.lastError || topics.has(topic.name)) return log.state.isEmpty;
-    return storedBytesOf([...topics.values()]) <= log.capacityBytes / 2;
+    const maxBytes = refusals.heldBytes > 0 ? log.capacityBytes + refusals.heldBytes : log.capacityBytes / 2;
+    return storedBytesOf([...topics.values()]) <= maxBytes;
   }
 
-  /** Call this when a deque has brought a batch, and when that has been written. The next poll closes it. */
+  /** Call this when a deque has brought a batch, while that must wait, and once it is written. The next poll closes it. */
   review(source: TopicDeque): void {
     if (source.isClosed || !this.hasBacklog(source) || !this.#isFull(source.topic)) return;
     const { topics, surroundings, settings } = this.parts;

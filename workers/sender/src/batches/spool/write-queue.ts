@@ -103,6 +103,7 @@ export class WriteQueue implements BatchStore {
         bytes = bytesWith;
       }
     }
+    if (this.isBlocked) for (const source of this.#waiting.keys()) this.shares.review(source);
     return chosen;
   }
 
