@@ -206,6 +206,20 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     expect(new Set(areNamed)).toEqual(new Set([true]));
   });
 
+  it('does not write the same progress over and over for a broker that gives no offsets', () => {
+    const { onAcknowledged } = BatchQueue.prototype;
+    const acknowledged = vi.spyOn(BatchQueue.prototype, 'onAcknowledged');
+    acknowledged.mockImplementation(function (batch, acknowledgement) {
+      return onAcknowledged.call(this, batch, { ...acknowledgement, baseOffset: null });
+    });
+    const commit = vi.spyOn(SpoolLog.prototype, 'commit');
+    const calm = { incidents: [], spoolIncidents: [], weather: new Map(), latencyMs: 50, diskMs: 0.1 };
+    const violations = upTo(10).map((seed) => simulateSpool(seed, { changes: calm }));
+    const ofProgressOnly = commit.mock.calls.filter(([, writes]) => writes.length === 0);
+    expect(violations.filter(Boolean)).toEqual([]);
+    expect(ofProgressOnly.length).toBeLessThan(4 * acknowledged.mock.calls.length);
+  });
+
   it('keeps its records under every error code that the protocol has', () => {
     const met = new Map();
     const changes = { isHarsh: true, weather: new Map([['refusing error', 0.5]]) };

@@ -176,7 +176,9 @@ export class PartitionBacklog {
 
   /** Whether the batch's numbers are on disk. If not, it has them written. */
   maySend({ payload, sequence, doubt }: Batch): boolean {
-    const { producer, epoch } = this.partition;
+    const { producer, epoch, lastOffset, queue } = this.partition;
+    // While the partition's end is unknown, only the first batch may go, and no write would change that.
+    if (lastOffset === -1 && !doubt && payload !== queue[0].payload) return false;
     const written = this.#written;
     const isSameEpoch = written?.epoch === epoch && written.producerId === producer?.producerId;
     const queued = isSameEpoch ? written.batches.filter(({ refusal }) => refusal === null) : [];
