@@ -24,6 +24,7 @@ export * from './metadata/sender-topics';
 export * from './metadata/topic-counters';
 export * from './metadata/topic-table';
 export * from './metadata/topic-view';
+export * from './sleep';
 export * from './statistics';
 export * from './ticket';
 export * from './writer';

@@ -1,5 +1,8 @@
+import { sleepSync } from '@millrace/shared-memory';
+
 /** An exit waits this long in all for the reader of a full pipe. */
 const PATIENCE_MS = 5000;
+const RETRY_MS = 5;
 
 let isExiting = false;
 let giveUpAtMs: number | undefined;
@@ -24,6 +27,7 @@ export function warn(code: string, message: string): void {
       if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') return;
       giveUpAtMs ??= performance.now() + PATIENCE_MS;
       if (performance.now() >= giveUpAtMs) return;
+      sleepSync(RETRY_MS);
     }
   }
 }
