@@ -135,7 +135,7 @@ describe('close', () => {
       .topic('missing', { partitioner: () => 0 })
       .send({ value: 'a' })
       .catch(() => {});
-    producer.topic('good').tryAppend({ value: 'b' });
+    producer.topic('good').tryAppend({ key: '0', value: 'b' });
     producer.close();
     await eventually(() => expect(broker.records('good')).toHaveLength(1));
   });
