@@ -4,7 +4,7 @@
  */
 
 /** Threads that share a producer must agree on this. Raise it with any change to this file. */
-export const LAYOUT_VERSION = 8;
+export const LAYOUT_VERSION = 9;
 
 /** Each partition with a record holds a block, so blocks are small enough for tens of thousands of partitions. */
 export const BLOCK_BYTES = 512;
@@ -118,15 +118,15 @@ export enum Slot {
   acquisitions = 6,
   contended = 8,
   waitMs = 10,
-  /** Records turned away at the call, and sends that failed while they waited for room. */
+  /** Records turned away at the call, and sends that failed while they waited, after their calls had returned. */
   refused = 12,
   failedSends = 14,
   /** The serial of the last report that the thread has taken or the sender has recalled, modulo 2^32. */
   lastReport = 16,
-  /** Those of `waitingSends` whose calls have not returned. It rises before that word, and falls after it. */
-  blockedSends,
   /** The calls of `onError` whose promises have not settled, and which may yet send dead letters. */
   runningHandlers,
+  /** Float64: `failedSends`, plus the waiting sends whose calls have returned. A failure leaves it as it is. */
+  unplacedSends = 18,
   /** Blocks promised to the thread, for each quota. The sender sets one, and either side clears it. */
   grants = 32,
   size = grants + QUOTA_COUNT,
@@ -176,6 +176,8 @@ export enum Deque {
   handedOver,
   /** Set without the lock, at the end of a turn that appended an awaited record. The sender clears it. */
   awaited,
+  /** Records on their way to `Gauge.heldRecords`. It rises before they leave the deque, and falls once they are there. */
+  leavingRecords,
   /** The sender writes these at any time. The count of unsettled batches and the two flags steer keyless records. */
   quota = 16,
   backlog,

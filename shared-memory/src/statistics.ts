@@ -1,5 +1,5 @@
 import type { Arena } from './arena';
-import { isEmpty } from './drain/detach';
+import { isEmpty, recordsIn } from './drain/detach';
 import {
   Area,
   Batch,
@@ -27,9 +27,9 @@ import {
 
 // Any thread may call these. They take no lock, so their figures are approximate while threads are appending.
 
-function recordsIn(words: Int32Array, deque: number): number {
-  const tail = Atomics.load(words, deque + Deque.tail);
-  return tail === NONE ? 0 : words[deque + Deque.sealedRecords] + words[tail + Batch.count];
+/** A record is counted in its next place before it leaves the last, so a reader that follows it cannot miss it. */
+function recordsNotYetHeld(words: Int32Array, deque: number): number {
+  return recordsIn(words, deque) + Atomics.load(words, deque + Deque.leavingRecords);
 }
 
 /** Sealed batches are left out, because the sender takes them at once. */
@@ -38,11 +38,11 @@ function bytesIn(words: Int32Array, deque: number): number {
   return tail === NONE ? 0 : words[tail + Batch.bytes];
 }
 
-/** How many accepted records have no outcome yet. */
+/** How many accepted records have no outcome yet. It is never too low, but may count a moving batch twice. */
 export function pendingRecords(arena: Arena): number {
   let records = 0;
   forEachDeque(arena.words, (deque) => {
-    records += recordsIn(arena.words, deque);
+    records += recordsNotYetHeld(arena.words, deque);
   });
   return records + arena.gauge(Gauge.heldRecords);
 }
@@ -73,6 +73,7 @@ export function threadTotals(arena: Arena) {
   return {
     refused: sumOf(Slot.refused),
     failedSends: sumOf(Slot.failedSends),
+    unplacedSends: sumOf(Slot.unplacedSends),
     locks: {
       acquisitions: sumOf(Slot.acquisitions),
       contended: sumOf(Slot.contended),
@@ -101,7 +102,7 @@ export function* topicFigures(arena: Arena) {
     if (!isRegistered(words, topic)) continue;
     const figures = {
       name: topicName(arena, topic),
-      pending: counters.read(topic, TopicField.heldRecords),
+      pending: 0,
       pendingBytes: counters.read(topic, TopicField.heldBytes),
       oldestAtMs: Infinity,
       delivered: counters.read(topic, TopicField.delivered),
@@ -111,11 +112,12 @@ export function* topicFigures(arena: Arena) {
     };
     const partitions = readEntry<PartitionEntry[]>(arena, topic) ?? [];
     for (const deque of [dequeAt(topic), ...partitions.map(([address]) => address)]) {
-      figures.pending += recordsIn(words, deque);
+      figures.pending += recordsNotYetHeld(words, deque);
       figures.pendingBytes += bytesIn(words, deque);
       const oldestAtMs = floats[(deque + Deque.oldestAtMs) >> 1] || Infinity;
       figures.oldestAtMs = Math.min(figures.oldestAtMs, oldestAtMs + arena.gauge(Gauge.clockOffsetMs));
     }
+    figures.pending += counters.read(topic, TopicField.heldRecords);
     if (serialOf(words, topic) === serial) yield figures;
   }
 }

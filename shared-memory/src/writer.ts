@@ -67,10 +67,8 @@ export class Writer {
   }
 
   /** A close or a commit that finds sends waiting does not go ahead without them. */
-  addWaitingSends(change: number, isBlocking: boolean): void {
-    if (isBlocking && change > 0) Atomics.add(this.#words, this.#slot + Slot.blockedSends, change);
+  addWaitingSends(change: number): void {
     const count = Atomics.add(this.#words, this.#slot + Slot.waitingSends, change) + change;
-    if (isBlocking && change < 0) Atomics.add(this.#words, this.#slot + Slot.blockedSends, change);
     if (count === 0 && this.arena.state !== State.running) wakeSender(this.#words, WakeReason.urgent);
   }
 
@@ -82,6 +80,11 @@ export class Writer {
 
   countRefused(records: number): void {
     this.arena.floats[(this.#slot + Slot.refused) / 2] += records;
+  }
+
+  /** A send that waits without blocking counts from then on, unless it enters the arena. */
+  addUnplacedSends(change: number): void {
+    this.arena.floats[(this.#slot + Slot.unplacedSends) / 2] += change;
   }
 
   countFailedSends(records: number): void {

@@ -67,4 +67,24 @@ describe('close, while other threads keep sending,', () => {
     expect(countNumbered(broker.records(TOPIC))).toEqual([accepted[0], accepted[1]]);
     expect(counts).toEqual({ delivered: accepted[0] + accepted[1], failed: 0, unknown: 0 });
   });
+
+  it.each([
+    ['at once', false],
+    ['only after the close has ended', true],
+  ])('counts a blocked appendSync as refused, not failed, if its thread runs %s', async (_, freezes) => {
+    const { broker, producer, accepted, failures } = await setUp({ bufferBytes: 128 * 1024 });
+    broker.faults.pause();
+    const workerData = { handle: producer.handle, topic: TOPIC, accepted, freezes };
+    const worker = new Worker(workerFile(import.meta.url, 'blocking'), { workerData });
+    onTestFinished(() => worker.terminate());
+    await once(worker, 'message');
+    const refusal = once(worker, 'message');
+    const counts = await producer.close({ timeoutMs: 0 });
+    Atomics.store(accepted, 1, 1);
+    Atomics.notify(accepted, 1);
+    expect(await refusal).toEqual(['CLOSED no']);
+    expect(counts.failed + counts.unknown).toBe(accepted[0]);
+    expect(producer.stats().records).toMatchObject({ ...counts, refused: 1 });
+    expect(failures.filter(({ records }) => records.length === 0)).toEqual([]);
+  });
 });

@@ -1,6 +1,6 @@
 import { tryLock, unlock, unlockUnlessRequested } from '@millrace/atomics-lock';
 import type { Arena } from '../arena';
-import { emptyDeque, sealOpenBatch } from '../drain/detach';
+import { emptyDeque, recordsIn, sealOpenBatch } from '../drain/detach';
 import { announce, WakeReason, wakeSender } from '../drain/wake-up';
 import { Batch, BLOCK_BYTES, blocksFor, Control, Deque, MAX_EXTENT_BLOCKS, NONE } from '../layout';
 import type { Locker } from '../locker';
@@ -125,6 +125,7 @@ export function createAccumulator(arena: Arena, locker: Locker, writer: number, 
 
   /** The sender found the lock taken and will not wait for it, so the owner detaches the batches for it. */
   function handOver(deque: number): void {
+    Atomics.add(words, deque + Deque.leavingRecords, recordsIn(words, deque));
     // The commit store. Until the next one, both words name the same batches.
     words[deque + Deque.handedOver] = words[deque + Deque.head];
     emptyDeque(words, deque);

@@ -12,6 +12,13 @@ export function sealOpenBatch(words: Int32Array, deque: number): boolean {
   return true;
 }
 
+/** Without the lock, this may miss only the records that `Deque.leavingRecords` has counted by its end. */
+export function recordsIn(words: Int32Array, deque: number): number {
+  const tail = Atomics.load(words, deque + Deque.tail);
+  if (tail === NONE) return 0;
+  return Atomics.load(words, deque + Deque.sealedRecords) + Atomics.load(words, tail + Batch.count);
+}
+
 export function emptyDeque(words: Int32Array, deque: number): void {
   // Atomic, so that a thread which reads it without the lock also sees where the batches went.
   Atomics.store(words, deque + Deque.head, NONE);
@@ -52,6 +59,8 @@ export class Detacher {
     }
     const head = words[deque + Deque.head];
     const kept = all || words[deque + Deque.openTag] === 0 ? NONE : words[deque + Deque.tail];
+    const leaving = kept === NONE ? recordsIn(words, deque) : words[deque + Deque.sealedRecords];
+    Atomics.add(words, deque + Deque.leavingRecords, leaving);
     if (kept === NONE) {
       sealOpenBatch(words, deque);
       emptyDeque(words, deque);
@@ -104,6 +113,9 @@ export class Detacher {
     if (head !== handedOver) batches.push(...listBatches(words, head));
     // Only the last batch can have been in the middle of an append.
     if (batches.length > 0) repair(batches[batches.length - 1]);
+    // The writer may have died on either side of counting a hand-over.
+    const leaving = batches.reduce((sum, batch) => sum + words[batch + Batch.count], 0);
+    Atomics.store(words, deque + Deque.leavingRecords, leaving);
     emptyDeque(words, deque);
     this.#requested.delete(deque);
     unlock(words, deque + Deque.lock);

@@ -50,7 +50,7 @@ export class SenderArena {
   }
 
   threadSlot(slot: number): ThreadSlot {
-    return new ThreadSlot(this.#arena.words, slot);
+    return new ThreadSlot(this.#arena.words, this.#arena.floats, slot);
   }
 
   createWaiters(wake: (slot: number, quota: number) => void): BufferWaiters {

@@ -110,9 +110,15 @@ export class SenderDeques {
     this.arena.floats[(deque + Deque.oldestAtMs) >> 1] = atMs;
   }
 
-  /** Keyless records prefer partitions with few incomplete batches. */
-  countIncompleteBatches(deque: number, change: number): void {
-    this.#words[deque + Deque.backlog] += change;
+  /** Counts a batch that the sender holds, or no longer does. Keyless records prefer partitions with few of those. */
+  countHeldBatch(deque: number, records: number, sign: 1 | -1): void {
+    this.#words[deque + Deque.backlog] += sign;
+    this.arena.addToGauge(Gauge.heldRecords, sign * records);
+  }
+
+  /** Call this for each batch from `onBatches` as soon as it counts as held. Until then it counts as leaving. */
+  noteArrival(deque: number, records: number): void {
+    Atomics.sub(this.#words, deque + Deque.leavingRecords, records);
   }
 
   #markBusy(): void {

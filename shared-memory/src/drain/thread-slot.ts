@@ -6,6 +6,7 @@ export class ThreadSlot {
 
   constructor(
     private readonly words: Int32Array,
+    private readonly floats: Float64Array,
     readonly number: number,
   ) {
     this.#at = slotAt(number);
@@ -17,7 +18,7 @@ export class ThreadSlot {
 
   /** The waiting sends whose callers have moved on, in the belief that they will get an outcome. */
   get promisedSends(): number {
-    return Math.max(0, this.waitingSends - Atomics.load(this.words, this.#at + Slot.blockedSends));
+    return this.floats[(this.#at + Slot.unplacedSends) / 2] - this.floats[(this.#at + Slot.failedSends) / 2];
   }
 
   get hasRunningHandlers(): boolean {
@@ -59,8 +60,9 @@ export class ThreadSlot {
     Atomics.notify(this.words, this.#at + Slot.signal);
   }
 
-  /** Makes the slot ready for another thread. Its counters carry on. */
+  /** Makes the slot ready for another thread. Its counters carry on, without its `promisedSends`. */
   clear(): void {
+    this.floats[(this.#at + Slot.unplacedSends) / 2] -= this.promisedSends;
     this.words.fill(0, this.#at, this.#at + Slot.acquisitions);
     this.words.fill(0, this.#at + Slot.lastReport, this.#at + Slot.runningHandlers + 1);
   }

@@ -8,7 +8,6 @@ import {
   threadTotals,
   topicFigures,
   usedBytes,
-  waitingSendsBySlot,
 } from '@millrace/shared-memory';
 import { statusOf } from '../send/failures';
 import type { RecordCounts, Stats, TopicStats } from '../types';
@@ -21,15 +20,14 @@ const STATE_NAMES: Record<State, Stats['state']> = {
   [State.failed]: 'failed',
 };
 
-/** Records that a stopped sender left behind have an unknown fate. */
+/** Records that a stopped sender left behind have an unknown fate. Sends that still wait then can only fail. */
 function outcomesOf(arena: Arena): RecordCounts {
+  const hasStopped = arena.state >= State.closed;
+  const { failedSends, unplacedSends } = threadTotals(arena);
   return {
     delivered: arena.gauge(Gauge.delivered),
-    failed:
-      arena.gauge(Gauge.failed) +
-      threadTotals(arena).failedSends +
-      (arena.state >= State.closed ? waitingSendsBySlot(arena).reduce((a, b) => a + b) : 0),
-    unknown: arena.gauge(Gauge.unknown) + (arena.state >= State.closed ? pendingRecords(arena) : 0),
+    failed: arena.gauge(Gauge.failed) + (hasStopped ? unplacedSends : failedSends),
+    unknown: arena.gauge(Gauge.unknown) + (hasStopped ? pendingRecords(arena) : 0),
   };
 }
 

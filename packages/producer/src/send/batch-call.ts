@@ -75,13 +75,13 @@ function submit(batch: Batch, length: number, run: Run): GiveUp {
   let admitted: boolean | WaitingCall = false;
   session.catchUp();
   session.unreadOutcomes.beforeSend(true);
-  if (isGuarded) writer.addWaitingSends(1, true);
+  if (isGuarded) writer.addWaitingSends(1);
   try {
     const { sender, count } = readAll(batch, length, run);
     if (sender) admitted = admitAll(sender, below.next as PendingSend, count, run);
   } finally {
     pending.top = below;
-    if (isGuarded) writer.addWaitingSends(-1, true);
+    if (isGuarded) writer.addWaitingSends(-1);
   }
   pending.trim(length);
   run.isOpen = false;

@@ -9,14 +9,15 @@ export function refuse(
   writer: Writer,
   transaction: number,
   error: unknown,
-  when: 'at the call' | 'after waiting',
+  when: 'at the call' | 'while blocking' | 'after waiting',
   records = 1,
 ): ProducerError {
   const refusal = error as ProducerError;
   // A call that comes after the transaction's end was never a part of it.
   const isOutside = when === 'at the call' && refusal?.code === 'TRANSACTION_STATE';
   if (!isOutside) writer.markAbortOnly(transaction);
-  if (when === 'at the call') writer.countRefused(records);
-  else writer.countFailedSends(records);
+  // A call that blocks throws the error itself, so its record was never accepted, however long it has waited.
+  if (when === 'after waiting') writer.countFailedSends(records);
+  else writer.countRefused(records);
   return refusal;
 }

@@ -99,7 +99,8 @@ export class WaitingSends {
     call.left++;
     this.count++;
     topic.waitingSends++;
-    this.parts.writer.addWaitingSends(1, call.isBlocking);
+    if (!call.isBlocking) this.parts.writer.addUnplacedSends(1);
+    this.parts.writer.addWaitingSends(1);
     return call;
   }
 
@@ -383,12 +384,13 @@ export class WaitingSends {
     else this.#untold.push({ send, serial: call.serial, index, records, error });
     if (call.onReady) return;
     // This comes before the count falls, because a commit looks at the count first.
-    if (error) refuse(writer, call.transaction, error, 'after waiting');
+    if (error) refuse(writer, call.transaction, error, call.isBlocking ? 'while blocking' : 'after waiting');
+    else if (!call.isBlocking) writer.addUnplacedSends(-1);
     call.error ??= error;
     call.left--;
     this.count--;
     this.#untoldSends++;
-    writer.addWaitingSends(-1, call.isBlocking);
+    writer.addWaitingSends(-1);
   }
 
   /** The call that is under way has a message or a record of its own, which others' callbacks must not disturb. */

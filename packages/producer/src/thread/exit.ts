@@ -97,13 +97,8 @@ function flushBeforeEnd(session: Session, timeoutMs: number): void {
 function countLeft(session: Session): number {
   const { arena, link, waiting } = session;
   if (!endsSender(session) || link.ended) return waiting.count;
-  let pending = pendingRecords(arena);
-  // The sender counts a batch only after taking it from its deque. Once it has answered, it has done both.
-  if (pending === 0 && session.settings.spool === null && hasPendingRecords(arena)) {
-    collectUnread(session, true);
-    pending = pendingRecords(arena);
-  }
-  return waitingSendsBySlot(arena).reduce((sum, count) => sum + count, pending);
+  // A waiting send enters the arena before it stops counting as one, so those are read first.
+  return waitingSendsBySlot(arena).reduce((sum, count) => sum + count) + pendingRecords(arena);
 }
 
 function warnOfRecordsLeft({ arena, deadlock }: Session, left: number): void {
@@ -137,10 +132,10 @@ function abandonRecords(session: Session): void {
   if (unsent.length > 0) reports.tell(EXITED_WHILE_WAITING, unsent.length, () => unsent);
 }
 
-function collectUnread(session: Session, asks = failuresOf(session) > 0): void {
+function collectUnread(session: Session): void {
   const { link } = session;
-  let isAnswered = !asks;
-  if (asks) {
+  let isAnswered = failuresOf(session) === 0;
+  if (!isAnswered) {
     link.askIdly({ kind: 'collectUnread' }, () => {
       isAnswered = true;
     });
@@ -154,13 +149,15 @@ function afterExitListeners(): void {
     session.link.drain();
     // A spool is closed even when it is empty, or the next run would have to send its last batches again.
     const closesSpool = session.settings.spool !== null && endsSender(session) && !session.link.ended;
+    const failuresBefore = failuresOf(session);
     if (endsSender(session) && !closesSpool) collectUnread(session);
     // The handler that got those failures may have sent dead letters.
     if (countLeft(session) > 0 && flushMsLeft(session) > 0) flushBeforeEnd(session, flushMsLeft(session));
     const left = countLeft(session);
     if (left > 0 && !closesSpool) warnOfRecordsLeft(session, left);
     if (closesSpool || (left > 0 && session.reports.hasHandler)) abandonRecords(session);
-    else if (left > 0 && endsSender(session)) collectUnread(session);
+    else if (endsSender(session) && (left > 0 || failuresOf(session) > failuresBefore))
+      collectUnread(session);
   }
 }
 

@@ -85,7 +85,6 @@ export class Outcomes {
   tellFailed(payload: EndedBatch, failure: Failure, onTold: () => void, offer?: Offer): void {
     const { threads, surroundings } = this.parts;
     const groups = this.#groupsOf(payload.marks(), payload.recordCount);
-    this.#countFailed(payload.destination, payload.recordCount, failure);
     if (surroundings.disk && !offer) this.#note(this.unspooledFailures, payload.destination, failure, true);
     for (const group of groups) {
       const { writer, way, indexes, runs } = group;
@@ -110,18 +109,18 @@ export class Outcomes {
 
   /** For spooled records of which nothing is left but their number. */
   tellLost(destination: Destination, records: number, failure: Failure): void {
-    this.#countFailed(destination, records, failure);
-    this.#note(this.failures, destination, failure, true);
+    this.countFailed(destination, records, failure, true);
     this.parts.threads.reports.reportCount(records, failure);
   }
 
-  #countFailed(destination: Destination, records: number, failure: Failure): void {
+  /** This comes before `tellFailed`, while the records still count as pending, so that an exit sees one or the other. */
+  countFailed(destination: Destination, records: number, failure: Failure, isUnheard = false): void {
     const { arena, core, topics, surroundings } = this.parts;
     const { topic, topicIndex } = destination;
     arena.addToGauge(failure.written === 'no' ? Gauge.failed : Gauge.unknown, records);
     if (topicIndex !== NO_TOPIC)
       arena.topics.counters.addFailed(topicIndex, records, failure.written !== 'no');
-    this.#note(this.failures, destination, failure, false);
+    this.#note(this.failures, destination, failure, isUnheard);
     topics.noteProblem(topic, failure);
     surroundings.status.note(failure, 'error');
     core.transactions?.markAbortOnly(failure);

@@ -1,6 +1,6 @@
 import { type Failure, toError } from '@millrace/contract';
 import { byteLengthOf, type RecordCopier } from '@millrace/protocol';
-import { copyInto, Gauge, Marks } from '@millrace/shared-memory';
+import { copyInto, Marks } from '@millrace/shared-memory';
 import type { Acknowledgement, BatchSequence, Payload } from '../core/payload';
 import type { Lease } from './lease';
 import type { Outcomes } from './outcomes';
@@ -49,8 +49,9 @@ export class BatchPayload implements Payload, BatchBody {
     this.#count(1);
     if (ownMarks) this.#whenFilled = [];
     else {
-      const { batches } = parts.arena;
+      const { batches, deques } = parts.arena;
       const batch = lease.batch as number;
+      deques.noteArrival(destination.deque, recordCount);
       this.#begin(plainBytes, batches.baseTimestamp(batch), batches.maxTimestamp(batch));
     }
   }
@@ -137,6 +138,7 @@ export class BatchPayload implements Payload, BatchBody {
   }
 
   fail(failure: Failure): void {
+    this.parts.outcomes.countFailed(this.destination, this.recordCount, failure);
     this.#count(-1);
     this.parts.outcomes.tellFailed(this, failure, () => this.#settle(failure));
   }
@@ -146,8 +148,7 @@ export class BatchPayload implements Payload, BatchBody {
     const { arena } = this.parts;
     const { deque, topicIndex, queue } = this.destination;
     this.#hasEnded = sign < 0;
-    arena.deques.countIncompleteBatches(deque, sign);
-    arena.addToGauge(Gauge.heldRecords, sign * this.recordCount);
+    arena.deques.countHeldBatch(deque, this.recordCount, sign);
     arena.topics.counters.addHeld(topicIndex, sign * this.recordCount, sign * this.plainBytes);
     if (sign < 0) arena.deques.setOldest(deque, queue.oldestAtMs);
   }

@@ -88,11 +88,13 @@ export class Reports {
     this.#forward(link, reports);
   }
 
-  /** The producer is ending, so this is the last chance to tell of all that the thread has not read. */
-  recallAll(link: ThreadLink): void {
-    if (link === this.fallback) return;
-    this.recallReports(link);
-    this.#forward(link, link.unreadRejections.takeAfter(0));
+  /** The producer is ending, so this is the last chance to tell the fallback of all that others have not read. */
+  recallAll(links: Iterable<ThreadLink>): void {
+    for (const link of links) {
+      this.recallReports(link);
+      if (link !== this.fallback) this.#forward(link, link.unreadRejections.takeAfter(0));
+    }
+    this.postOverflow(this.fallback);
   }
 
   /** A report that the thread had begun to handle is repeated, because its handler may have been cut short. */

@@ -52,7 +52,7 @@ export class Requests {
       link.questions.set(id, withdraw);
     } else if (request.kind === 'collectUnread') {
       threads.reports.fallback = link;
-      threads.collectUnread();
+      threads.reports.recallAll(threads.all);
       reply(null);
     } else if (!transaction) reply(NOT_TRANSACTIONAL);
     else if (request.kind === 'begin') {

@@ -247,7 +247,7 @@ export class Sender {
   #stop(state: State): void {
     const { arena, core, threads, surroundings } = this.parts;
     if (state === State.closed) {
-      threads.collectUnread();
+      threads.reports.recallAll(threads.all);
       threads.reportAbandonedSends();
     }
     for (const link of threads.all) {

@@ -72,16 +72,10 @@ export class Threads {
     this.arena.setGauge(Gauge.threads, this.#byWriter.size);
   }
 
-  /** Gives the fallback thread all failures that the others have not read. */
-  collectUnread(): void {
-    for (const link of this.all) this.reports.recallAll(link);
-    this.reports.postOverflow(this.reports.fallback);
-  }
-
   /** Sends that still wait when the producer has closed can never enter. The arena's statistics count them. */
   reportAbandonedSends(): void {
     let count = 0;
-    for (const link of this.all) if (link !== this.reports.fallback) count += link.slot.waitingSends;
+    for (const link of this.all) if (link !== this.reports.fallback) count += link.slot.promisedSends;
     if (count > 0) this.reports.reportCount(count, IDLE_WHILE_WAITING);
   }
 

@@ -1,4 +1,4 @@
-import { Gauge, hasPendingRecords } from '@millrace/shared-memory';
+import { Gauge, hasPendingRecords, pendingRecords } from '@millrace/shared-memory';
 import { checkPool } from '../../../../shared-memory/test/rig';
 
 /** An outcome may wait for a paused writer's lock, and for its batch to be split and decompressed. */
@@ -35,10 +35,7 @@ export function check(world, program) {
 function checkArena(world) {
   const { arena, application } = world;
   checkPool(arena);
-  world.require(
-    !hasPendingRecords(arena) && arena.gauge(Gauge.heldRecords) === 0,
-    'Records still count as pending',
-  );
+  world.require(!hasPendingRecords(arena) && pendingRecords(arena) === 0, 'Records still count as pending');
   for (const [gauge, written] of [
     [Gauge.delivered, undefined],
     [Gauge.failed, 'no'],

@@ -232,6 +232,7 @@ export class TopicBacklog {
     const { outcomes, threads, flushes } = this.parts;
     const reason = payload.failure as Failure;
     const plain = payload.records as Records;
+    outcomes.countFailed(this.#destinationOf(partition), plain.recordCount, reason);
     addTo(this.#failed, plain, 1);
     this.#publish();
     // A moved record has a later offset than it had when a flush began, so its failure concerns every flush.
