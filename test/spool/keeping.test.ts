@@ -187,7 +187,8 @@ describe('a record that Kafka will never take', () => {
     const producer = open({ onError, spool: { maxBytes: 2048 * KIB, sync: false } });
     faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
     await append(producer, Array(400).fill('x'.repeat(10 * KIB)));
-    await eventually(() => expect(values('dead')).toHaveLength(400));
+    await eventually(() => expect(producer.stats().records.delivered).toBe(400));
+    expect(values('dead')).toHaveLength(400);
     expect(refusedIn(directory)).toEqual([]);
   });
 
