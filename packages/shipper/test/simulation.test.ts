@@ -23,6 +23,17 @@ it('joins pieces across a rotation, though the slow copy of an older file bears 
   });
 });
 
+it.each([
+  [752, 'copytruncate through another folder'],
+  [2781, 'copytruncate'],
+])(
+  'keeps lines whole and in order if a truncated file begins as it did before (seed %d)',
+  async (seed, rotation) => {
+    const setting = { rotation, restarts: true, stalls: true, isSparse: true, isCri: false, names: ['app'] };
+    expect((await simulate(seed, setting)).fault).toBeUndefined();
+  },
+);
+
 it('replays a seed exactly', async () => {
   expect(await simulate(5, { restarts: true })).toEqual(await simulate(5, { restarts: true }));
 });

@@ -20,10 +20,10 @@ export function* writer(log) {
       disk.append(log.file, log.isCri ? cri('P', first) : first);
       log.isInsideLine = !log.isCri;
       // A line can stay unfinished through several rotations. A container's pieces would be sent apart by then.
-      const stalls = log.stalls && !log.isCri && between(0, 30) === 0;
+      const stalls = log.stalls && !log.isCri && between(0, log.isSparse ? 2 : 30) === 0;
       yield stalls ? between(5000, 18_000) : oneOf([aMoment(), between(1, 700)]);
     }
-    if (first && log.stalls && !log.isCri && rest.length > 1 && between(0, 3) === 0) {
+    if (first && log.stalls && !log.isCri && rest.length > 1 && between(0, log.isSparse ? 1 : 3) === 0) {
       disk.append(log.file, rest[0]);
       rest = rest.slice(1);
       yield oneOf([aMoment(), aMoment(), aMoment(), between(1, 10_000)]);

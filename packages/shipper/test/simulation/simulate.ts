@@ -40,7 +40,9 @@ function* supervisor(setting, isOver, said) {
     }
     warn('It ends.');
     process.isDead = true;
-    yield between(1, 2000);
+    // A first run cannot tell a truncated file's copy from a renamed file's, so it must not come after a rotation.
+    const mayStayDown = setting.isSparse && disk.get('/state/checkpoint')?.data.includes('/logs/');
+    yield between(1, mayStayDown ? oneOf([2000, 20_000]) : 2000);
   }
 }
 
@@ -85,12 +87,13 @@ export async function simulate(seed, fixed = {}) {
     // Several logs have their turns side by side.
     names: oneOf([['app'], ['app', 'web', 'db']]),
     stalls: oneOf([true, false]),
+    isSparse: seed % 2 === 0,
     ...fixed,
   };
-  // With both, the shipper can miss a whole generation. If its copy is out of sight too, nothing tells of it.
-  setting.hasOutages &&= !(setting.restarts && setting.rotation.includes('another folder'));
-  // Only a truncated file's line is awaited without limit. A piece of one that came and went unseen cannot be placed.
-  setting.stalls &&= setting.rotation.startsWith('copytruncate') && !setting.restarts;
+  // Only a truncated file's line is awaited without limit.
+  setting.stalls &&= setting.rotation.startsWith('copytruncate');
+  // Most lines stall and the shipper stays down for long, so whole generations pass unseen with a few bytes in them.
+  setting.isSparse &&= setting.stalls;
   disk.callsPerWrite = oneOf([1, 1, 10]);
   const logs = setting.names.map((name) => {
     const path = `/logs/${name}.log`;
@@ -101,6 +104,7 @@ export async function simulate(seed, fixed = {}) {
       lines: [],
       isCri: setting.isCri,
       stalls: setting.stalls,
+      isSparse: setting.isSparse,
       isOver: false,
     };
   });

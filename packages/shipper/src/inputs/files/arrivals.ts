@@ -4,10 +4,11 @@ import { Copies } from './copies';
 import { type Found, isMissing, Listings, statOf } from './folder';
 import { Identifier } from './identify';
 import { directoryAdvice, NOT_A_FILE, NOT_FOLLOWED } from './operands';
-import { groupOf, hasRotatedName, oldestFirst } from './rotated-names';
+import { groupOf, hasRotatedName, livePathOf, oldestFirst } from './rotated-names';
 import { Timers } from './timers';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
+import { wasCopiedAndTruncated } from './truncations';
 
 /** Comparing a large compressed file takes long, so a few groups are worked on at once. */
 const MAX_RUNNING_JOBS = 4;
@@ -20,6 +21,9 @@ const RETRY_MS = 250;
 
 /** A lost file is remembered for this long, in case it or its copy turns up. */
 const FORGET_AFTER_MS = 2000;
+
+/** A piece of a line is awaited for this long after each look at it, which outlasts a change of its name. */
+const PIECE_MS = 4 * RETRY_MS;
 
 /** What has happened in one group of names, to be sorted out together. */
 interface Job {
@@ -47,6 +51,8 @@ export class Arrivals {
   private readonly workers = new Set<Promise<void>>();
   private readonly retries: Timers<string>;
   private readonly expiries: Timers<TrackedFile>;
+  /** The logs of which an earlier generation may be about to turn up. */
+  private readonly awaited: Timers<string>;
   /** Settles once the checkpoint's files have been looked for, which comes before all else. */
   private recovery?: Promise<void>;
   private readonly yielder: Yielder;
@@ -61,10 +67,12 @@ export class Arrivals {
     this.identifier = new Identifier(context, tracker, this.copies);
     this.retries = new Timers(context.run.clock, listener.onRetry);
     this.expiries = new Timers(context.run.clock, (lost) => this.addLost(lost));
+    this.awaited = new Timers(context.run.clock, () => {});
   }
 
   /** Call once the tracker has recovered the checkpoint's files. */
   start(): void {
+    this.awaitUnseenCopies();
     this.addWorker();
   }
 
@@ -93,10 +101,16 @@ export class Arrivals {
     return job && new Promise((resolve) => job.waiters.push(resolve));
   }
 
+  /** Whether a generation of this log may be about to turn up. */
+  awaitsGenerationOf(log: string): boolean {
+    return this.awaited.has(log);
+  }
+
   /** Without a checkpoint no later run can look for a lost file, so it is reported now. */
   async close(): Promise<void> {
     this.retries.close();
     this.expiries.close();
+    this.awaited.close();
     await Promise.all(this.workers);
     if (this.context.plan.checkpoint) return;
     for (const tracked of this.tracker.files.all)
@@ -148,6 +162,21 @@ export class Arrivals {
     this.copies.warnOfUnmatched(listings);
   }
 
+  /** A live file of which nothing is shipped can have been truncated unseen, and its copy may be on its way. */
+  private awaitUnseenCopies(): void {
+    const { files } = this.tracker;
+    const sinceMs = this.context.run.clock.wallMs() - FORGET_AFTER_MS;
+    for (const tracked of files.all) {
+      const { log, position } = tracked;
+      const live = files.byPath.get(log);
+      if (position.path !== log || live?.position.appended.offset) continue;
+      const isAwaited = live
+        ? live.changedMs > sinceMs
+        : !position.identity || (position.movedTo !== null && wasCopiedAndTruncated(tracked, files));
+      if (isAwaited) this.awaited.set(log, FORGET_AFTER_MS);
+    }
+  }
+
   private async runJob(group: string, job: Job): Promise<void> {
     this.waiting.delete(group);
     this.running.set(group, job);
@@ -197,11 +226,15 @@ export class Arrivals {
       } else if (stats && !stats.isFile()) {
         const isNamed = operands.isLiteral(path);
         this.report(path, isNamed ? NOT_FOLLOWED : NOT_A_FILE, isNamed);
-      } else if (stats && (await this.identifier.identify(path, existedAtStart)) === 'later') {
-        if (!this.untracked.has(path)) this.untracked.set(path, undefined);
+      } else {
+        const verdict = stats && (await this.identifier.identify(path, existedAtStart));
+        if (typeof verdict !== 'string') this.untracked.delete(path);
+        else if (!this.untracked.has(path)) this.untracked.set(path, undefined);
         // An empty file needs no timer, because its first write is notified.
-        if (stats.size > 0n) this.retries.set(path, RETRY_MS);
-      } else this.untracked.delete(path);
+        if (typeof verdict === 'string' && stats?.size) this.retries.set(path, RETRY_MS);
+        if (verdict === 'piece' && hasRotatedName(path))
+          this.awaited.set(livePathOf(this.tracker.files.logPathOf(path)), PIECE_MS);
+      }
     } catch (error) {
       if (this.context.run.isStopped) throw error;
       if (!isMissing(error)) this.report(path, (error as Error).message, true);

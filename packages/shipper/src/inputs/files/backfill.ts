@@ -118,7 +118,7 @@ export class Backfill {
       this.tracker.forget(known);
     }
     const verdict = await this.identifier.identify(path, true);
-    if (verdict === 'later')
+    if (typeof verdict === 'string')
       throw new InputError('it was rotated while it was being opened. Run again to ship it.');
     return verdict;
   }
@@ -166,7 +166,7 @@ export class Backfill {
     let input: Reading | undefined;
     try {
       const file = this.tracker.open(tracked);
-      input = file && readingOf(this.context, tracked, file);
+      input = file && readingOf(this.context, this.tracker.files, tracked, file);
     } catch (error) {
       await this.unreadable(tracked.name, error);
       return { result: error as Error };

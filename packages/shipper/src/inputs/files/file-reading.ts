@@ -1,18 +1,27 @@
+import { LF } from '../../format/lines';
 import { handOver } from '../../text/blocks';
 import type { Reading } from '../reading';
 import type { Context } from './context';
+import type { FileIndex } from './file-index';
 import { textAfter } from './file-text';
 import type { LogFile } from './log-file';
-import { wasCopiedAndTruncated } from './rotation-joins';
 import type { TrackedFile } from './tracked-file';
+import { wasCopiedAndTruncated } from './truncations';
 
 /** The open file's reading, from its position. All that an earlier reading submitted must have been appended. */
-export function readingOf({ plan, feeder }: Context, tracked: TrackedFile, file: LogFile): Reading {
+export function readingOf(
+  { plan, feeder }: Context,
+  files: FileIndex,
+  tracked: TrackedFile,
+  file: LogFile,
+): Reading {
   if (tracked.input) return tracked.input;
   const { position, name, index } = tracked;
   const shipped = position.appended;
-  // An unfinished first line is held back for as long as its file may grow, and an earlier run's copy will not.
-  tracked.isComplete ||= shipped.offset === 0 && position.movedTo !== null && wasCopiedAndTruncated(tracked);
+  // An unfinished first line is held back for as long as its file may grow, and a copy will not.
+  const isPiece = shipped.offset === 0 && file.size > 0 && !file.head.includes(LF);
+  const mayBeCopy = position.movedTo !== null || (tracked.wasFoundRotated && !file.isCompressed);
+  tracked.isComplete ||= plan.follow && isPiece && mayBeCopy && wasCopiedAndTruncated(tracked, files);
   file.isFollowed = plan.follow && !tracked.isComplete;
   const reading: Reading = feeder.open(
     name,

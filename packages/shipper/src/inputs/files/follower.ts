@@ -16,6 +16,9 @@ const GATHER_MS = 20;
 /** A new file waits for this many rounds of related arrivals, so that a steady stream of them cannot stall it. */
 const MAX_SORTING_ROUNDS = 5;
 
+/** It also waits for a generation that may be about to turn up, in steps of this length, and no more than so many. */
+const AWAIT = { stepMs: 100, steps: 150 };
+
 /** Between rescans lies this many times what the last one took, within the bounds below. */
 const RESCAN_REST = { watched: 2000, unwatched: 20 };
 const MIN_RESCAN_MS = 1000;
@@ -51,7 +54,7 @@ export class Follower {
     });
     this.order = new GenerationOrder(
       tracker,
-      ({ logPath }) => this.sortedOut(logPath),
+      (tracked) => this.earlierOnesFound(tracked),
       (tracked) => this.scheduler.add(tracked),
     );
     tracker.listener = {
@@ -134,6 +137,15 @@ export class Follower {
     }
     for (const { path } of this.tracker.notice(notified.keys())) this.arrivals.addUnknown(path, false);
     for (const { loss } of writtenWhileClosed) if (loss) loss.mayHaveGrown = true;
+  }
+
+  private async earlierOnesFound({ log, logPath, position }: TrackedFile): Promise<void> {
+    await this.sortedOut(logPath);
+    for (let step = 0; step < AWAIT.steps; step++) {
+      if (position.appended.offset > 0 || !this.arrivals.awaitsGenerationOf(log)) return;
+      await new Promise<void>((resolve) => this.clock.after(AWAIT.stepMs, resolve));
+      await this.sortedOut(logPath);
+    }
   }
 
   /** A rotation can fall between a file's notification and its identification, so later ones are awaited too. */

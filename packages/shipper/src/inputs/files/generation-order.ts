@@ -9,10 +9,15 @@ const NEIGHBOURS = 64;
 const isLive = ({ names, position, wasFoundRotated }: TrackedFile) =>
   names.includes(position.path) && !wasFoundRotated;
 
+/** A file that was rotated before another was found under the live name is older, whatever time a slow copy gave it. */
+const wasRotatedBefore = (a: TrackedFile, b: TrackedFile) =>
+  a.wasFoundRotated && !b.wasFoundRotated && a.index < b.index;
+
 /** Negative if `a` has the older text. */
 function compareAges(a: TrackedFile, b: TrackedFile): number {
   return (
     compareDates(a.lastPath, b.lastPath) ||
+    Number(wasRotatedBefore(b, a)) - Number(wasRotatedBefore(a, b)) ||
     Number(BigInt(a.position.seenNs) - BigInt(b.position.seenNs)) ||
     // A file system's clock is coarse, so a new log's first line can have the time of the rotated one's last.
     Number(b.wasFoundRotated) - Number(a.wasFoundRotated) ||

@@ -20,11 +20,12 @@ const COPY_STILL_MS = 5000;
 /** Each look at compressed text unpacks all of it, so a compressor is given this long to write more. */
 const COMPRESSED_STILL_MS = 200;
 
-/** A shorter file does not show yet whether it is compressed. */
+/** A shorter file does not show yet whether it is compressed, so its name is believed. */
 const MAGIC_BYTES = 4;
+const COMPRESSED_NAME = /\.(?:gz|zst)(?:\.tmp)?$/;
 
-/** `'later'`: the file must be asked about again. */
-export type Verdict = TrackedFile | 'later';
+/** A string says that the file must be asked about again. A `'piece'` has part of a line, and may be a generation. */
+export type Verdict = TrackedFile | 'later' | 'piece';
 
 /** Decides what an unknown file is: a new log, or a copy of one that is known. */
 export class Identifier {
@@ -76,9 +77,10 @@ export class Identifier {
     const stillMs = Math.abs(run.clock.wallMs() - Number(file.stats.ctimeMs));
     const mayWait = plan.follow && stillMs < COPY_STILL_MS;
     // A copy that has only just been begun shows nothing yet.
-    if (!hasFirstLine(head) && relatives.some((other) => mayBeMadeFrom(path, other))) {
-      if (mayWait || (plan.follow && (file.size < MAGIC_BYTES || (await isUnfinished(file, run)))))
-        return 'later';
+    const isPiece = plan.follow && !hasFirstLine(head);
+    if (isPiece && relatives.some((other) => mayBeMadeFrom(path, other))) {
+      if (await isUnfinished(path, file, run)) return 'later';
+      if (mayWait) return head.length > 0 ? 'piece' : 'later';
     }
     // A live file's head may have grown since its last notification.
     for (const other of relatives) if (!hasRotatedName(other.lastPath)) this.tracker.refresh(other);
@@ -94,7 +96,9 @@ export class Identifier {
         const isTaken = original.loss && (await this.copies.offer(original, path, file));
         if (isTaken) return isTaken === 'moved' ? 'later' : original;
         if (!copied) continue;
-        if (isCopyName(path, original) || wasSaved(original, this.deletedFolder)) {
+        // The rest of a line can begin like the piece that was cut off before it. Skipping that would lose it.
+        const mayGoOn = isPiece && !original.isRotated && !hasRotatedName(original.lastPath);
+        if (!mayGoOn && (isCopyName(path, original) || wasSaved(original, this.deletedFolder))) {
           return this.add(path, file, {
             skipped: copied,
             copyOf: original.position.copyOf ?? original.position.id,
@@ -167,8 +171,9 @@ export class Identifier {
   }
 }
 
-/** Whether it is compressed data that ends early. */
-async function isUnfinished(file: LogFile, run: Run): Promise<boolean> {
+/** Whether it is empty, or compressed data that ends early. */
+async function isUnfinished(path: string, file: LogFile, run: Run): Promise<boolean> {
+  if (file.size === 0 || (file.size < MAGIC_BYTES && COMPRESSED_NAME.test(path))) return true;
   return file.isCompressed && (await compare(file, [], run).catch((error) => error)) instanceof Truncated;
 }
 

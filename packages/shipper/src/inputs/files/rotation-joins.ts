@@ -1,21 +1,9 @@
 import type { Reading } from '../reading';
 import type { Context } from './context';
-import { identityOf, statOf } from './folder';
 import { precedes } from './generation-order';
-import { hasRotatedName } from './rotated-names';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
-
-/**
- * Whether the file is a copy of the log's live file, which was then truncated. Its writer has noticed nothing, and
- * will finish a half-written line. Times of birth tell that, so that it holds after a restart too.
- */
-export function wasCopiedAndTruncated({ position: { path, identity, seenNs } }: TrackedFile): boolean {
-  const stats = hasRotatedName(path) ? undefined : statOf(path);
-  const liveBornNs = stats && identityOf(stats).bornNs;
-  if (!liveBornNs || !identity?.bornNs || identity.inode === String(stats.ino)) return false;
-  return BigInt(liveBornNs) <= BigInt(seenNs) && BigInt(liveBornNs) <= BigInt(identity.bornNs);
-}
+import { wasCopiedAndTruncated } from './truncations';
 
 /** Lets a line, its pieces or a multi-line event begin in one file of a log and end in the next. */
 export class RotationJoins {
@@ -41,10 +29,7 @@ export class RotationJoins {
   awaitsNext(tracked: TrackedFile, reading: Reading): boolean {
     if (!this.canJoin(tracked, reading)) return false;
     const later = this.generationsOf(tracked).filter((other) => precedes(tracked, other));
-    // A slow copy of an older generation can bear a later time, but it was then found first.
-    const isDoubtful = (other: TrackedFile) => other.wasFoundRotated && other.index < tracked.index;
-    if (later.some((other) => !isDoubtful(other) && (other.input || other.position.appended.offset > 0)))
-      return false;
+    if (later.some((other) => other.input || other.position.appended.offset > 0)) return false;
     const isDue = this.context.run.clock.now() >= (reading.chunker.releaseAtMs ?? 0);
     return reading.isInsideLine || !isDue || later.some(({ unreadBytes }) => unreadBytes > 0);
   }
@@ -93,7 +78,7 @@ export class RotationJoins {
   }
 
   private canJoin(tracked: TrackedFile, { heldBytes, isInsideLine }: Reading): boolean {
-    return heldBytes > 0 && (!isInsideLine || this.generationsOf(tracked).some(wasCopiedAndTruncated));
+    return heldBytes > 0 && (!isInsideLine || wasCopiedAndTruncated(tracked, this.tracker.files));
   }
 
   private generationsOf(tracked: TrackedFile): TrackedFile[] {

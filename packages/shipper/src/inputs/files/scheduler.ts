@@ -137,7 +137,7 @@ export class Scheduler {
     tracked.users++;
     try {
       const file = this.tracker.open(tracked);
-      const input = file && readingOf(this.context, tracked, file);
+      const input = file && readingOf(this.context, this.tracker.files, tracked, file);
       if (input && !input.wait) {
         input.wait = (until, isCutShort) => this.wait(tracked, input, schedule, until, isCutShort);
         if (input.readOffset === 0) await this.joins.begin(tracked, input);

@@ -21,6 +21,10 @@ export class Timers<Key> {
     this.timers.set(key, this.clock.after(Math.max(1, ms), onDue));
   }
 
+  has(key: Key): boolean {
+    return this.timers.has(key);
+  }
+
   clear(key: Key): void {
     this.timers.get(key)?.();
     this.timers.delete(key);

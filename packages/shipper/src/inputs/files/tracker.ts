@@ -20,6 +20,7 @@ import {
 import type { LogFile } from './log-file';
 import { movedTo, type Search, searchFor } from './renames';
 import { type Loss, TrackedFile } from './tracked-file';
+import { seenNsOf } from './truncations';
 
 export interface TrackerListener {
   /** The file may have text to read, or has been renamed. */
@@ -129,7 +130,7 @@ export class Tracker {
       path,
       movedTo: file.realPath === path ? null : file.realPath,
       identity: identityOf(file.stats),
-      seenNs: String(file.stats.mtimeNs),
+      seenNs: seenNsOf(path, file.stats.mtimeNs, this.files),
       preview: known.preview ?? [],
       copyOf: known.copyOf ?? null,
     };
