@@ -35,7 +35,8 @@ function* supervisor(setting, isOver, said) {
     yield { operations: between(1, 60), ms: 2000 };
     if (isOver()) return;
     if (between(0, 3) === 0 && !kafka.isAway) {
-      interrupt.abort();
+      // A kill can fall inside a system call, but a signal's handler runs in a turn of its own.
+      after(0, () => interrupt.abort());
       for (let waits = 0; waits < 10 && !process.isDead; waits++) yield 50;
     }
     warn('It ends.');
