@@ -25,21 +25,22 @@ const MAX_ESCAPE_BYTES = 6;
 
 const wordBuffer = new WordBuffer();
 
-/** A short piece of JSON that is written often, and so four bytes at a time. */
+/** A short piece of JSON that is written often, and so eight bytes at a time. No eight bytes of UTF-8 are a NaN. */
 export class Snippet {
   readonly length: number;
   readonly words: number[] = [];
 
   constructor(text: string) {
-    const padded = Buffer.from(`${text}   `);
+    const padded = Buffer.from(`${text}       `);
     this.length = Buffer.byteLength(text);
-    for (let at = 0; at < this.length; at += 4) this.words.push(padded.readInt32LE(at));
+    for (let at = 0; at < this.length; at += 8) this.words.push(padded.readDoubleLE(at));
   }
 }
 
-/** Returns the place after the snippet. It writes up to 3 bytes beyond that. */
+/** Returns the place after the snippet. It writes up to 7 bytes beyond that. */
 function put({ length, words }: Snippet, view: DataView, at: number): number {
-  for (let index = 0; index < words.length; index++) view.setInt32((at + 4 * index) | 0, words[index], true);
+  for (let index = 0; index < words.length; index++)
+    view.setFloat64((at + 8 * index) | 0, words[index], true);
   return (at + length) | 0;
 }
 
