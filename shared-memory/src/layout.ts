@@ -12,7 +12,6 @@ export const MAX_EXTENT_BLOCKS = 1024;
 export const MAX_THREADS = 1024;
 export const MAX_TOPICS = 16_384;
 export const MAX_PARTITIONS = 131_072;
-export const MAX_TOPIC_NAME_BYTES = 249;
 export const QUOTA_COUNT = 128;
 export const TOPIC_ERROR_BYTES = 512;
 export const LATENCY_SAMPLES = 1024;

@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { KafkaError } from '@millrace/protocol';
@@ -7,7 +8,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { brokerAndProducer } from '../support/broker-and-producer';
 import { eventually } from '../support/eventually';
 import { workerFile } from '../support/worker-file';
-import { append, contentsOf, persistEach, refusedIn, setUp, upTo } from './support';
+import { append, contentsOf, persistEach, refusedIn, segmentsIn, setUp, upTo } from './support';
 
 const KIB = 1024;
 const padded = (values) => values.map((value) => value.padEnd(200));
@@ -193,30 +194,58 @@ describe('a record that Kafka will never take', () => {
   });
 
   it.each([
-    ['after its metadata', true, {}],
-    ['before its metadata', false, {}],
-    ['after its metadata, and the buffer too', true, { bufferBytes: 1024 * KIB }],
-    ['before its metadata, and the buffer too', false, { bufferBytes: 1024 * KIB }],
+    ['after its metadata', true, {}, 1000],
+    ['before its metadata', false, {}, 1000],
+    ['after its metadata, and the buffer too', true, { bufferBytes: 1024 * KIB }, 1000],
+    ['before its metadata, and the buffer too', false, { bufferBytes: 1024 * KIB }, 1000],
+    ['and the buffer, with large records', false, { bufferBytes: 2048 * KIB }, 200_000],
   ])(
     'lets those dead letters through although its topic has filled the spool %s',
-    async (_, isKnown, options) => {
+    async (_, isKnown, options, bytes) => {
+      const count = bytes > 1000 ? 40 : 4000;
       const { open, startKafka, directory } = await setUp();
-      const { faults, values } = await startKafka({ topics: { logs: 8, dead: 1 } });
+      const { faults, values } = await startKafka({ topics: { logs: 32, dead: 1 } });
       const onError = (_, records) =>
         producer.sendBatch(records.map(({ value }) => ({ topic: 'dead', value })));
       const producer = open({ ...options, onError, spool: { maxBytes: 2048 * KIB, sync: false } });
       if (isKnown) await producer.topic('logs').partitions();
       faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
       faults.pause();
-      const appended = append(producer, Array(4000).fill('x'.repeat(1000)));
+      const appended = append(producer, Array(count).fill('x'.repeat(bytes)));
       await eventually(() => producer.stats().lastError?.code === 'BUFFER_FULL');
       if (options.bufferBytes) await eventually(() => producer.stats().buffer.waiters > 0);
       faults.resume();
       await appended;
-      await eventually(() => producer.stats().records.delivered === 4000);
-      expect([values('dead').length, refusedIn(directory).length]).toEqual([4000, 0]);
+      await eventually(() => producer.stats().records.delivered === count);
+      expect([values('dead').length, refusedIn(directory).length]).toEqual([count, 0]);
     },
   );
+
+  it('lends other topics no more of the spool than its size, however well it is compressed', async () => {
+    const { open, startKafka, directory } = await setUp();
+    const others = upTo(20);
+    const topics = Object.fromEntries(['logs', ...others].map((name) => [name, 1]));
+    const { faults } = await startKafka({ topics });
+    catchWarnings();
+    const producer = open({
+      onError: undefined,
+      compression: 'gzip',
+      spool: { maxBytes: 1024 * KIB, sync: false },
+    });
+    for (const name of Object.keys(topics)) await producer.topic(name).partitions();
+    faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
+    faults.pause();
+    for (let count = 0; count < 60; count++) await persistEach(producer, ['x'.repeat(500 * KIB)]);
+    faults.resume();
+    await eventually(() => producer.stats().records.failed >= 10);
+    faults.pause();
+    for (const topic of others) await append(producer, [randomBytes(400 * KIB)], { topic });
+    const persisted = others.map((name) => producer.topic(name).persist({ timeoutMs: 1000 }));
+    await Promise.allSettled(persisted);
+    const bytes = segmentsIn(directory).reduce((sum, path) => sum + statSync(path).size, 0);
+    faults.resume();
+    expect(bytes).toBeLessThan(2048 * KIB);
+  });
 
   it('is not filed once its own promise was rejected', async () => {
     catchWarnings();

@@ -37,8 +37,6 @@ enum Prefetch {
   lineBytes = 64,
 }
 
-export type BatchWriter = ReturnType<typeof createBatchWriter>;
-
 /**
  * Writes records into a deque whose lock the caller holds. It is a closure because V8 compiles captured views as constants.
  *

@@ -41,14 +41,14 @@ interface Offered extends Refusal {
  */
 export class Refusals {
   readonly writer: DiskWorker;
-  heldBytes = 0;
   /** These go into the log again, as staged records. */
   readonly #toMove = new Map<SpooledPayload, Refusal>();
   /** Those that wait for handlers or for the file, oldest first. */
   readonly #offered = new Set<Offered>();
-  readonly #offers = new Map<number, { refusal: Offered; indexes: number[] }>();
+  readonly offers = new Map<number, { refusal: Offered; indexes: number[] }>();
   readonly #awaitingRoom = new Set<TopicBacklog>();
   #lastOffer = 0;
+  #heldBytes = 0;
   #endAtMs = Infinity;
   #isFileFull = false;
 
@@ -66,7 +66,7 @@ export class Refusals {
   hasRoomFor({ refusedBytes }: TopicBacklog): boolean {
     const { threads, settings } = this.parts;
     const maxBytes = settings.memoryBytes / (refusedBytes > 0 ? 2 : 1);
-    return this.heldBytes < maxBytes && threads.reports.hasRoomFor(threads.readerOfSpooled);
+    return this.#heldBytes < maxBytes && threads.reports.hasRoomFor(threads.readerOfSpooled);
   }
 
   /** Whether no handler is awaited, and nothing can be added to the file now. */
@@ -94,9 +94,9 @@ export class Refusals {
   }
 
   onHandled(offer: number, isTaken: boolean): void {
-    const { refusal, indexes = [] } = this.#offers.get(offer) ?? {};
+    const { refusal, indexes = [] } = this.offers.get(offer) ?? {};
     if (!refusal) return;
-    this.#offers.delete(offer);
+    this.offers.delete(offer);
     refusal.unanswered.delete(offer);
     if (isTaken) for (const index of indexes) refusal.untaken.delete(index);
     if (refusal.untaken.size === 0) this.#endOffers(refusal);
@@ -139,7 +139,7 @@ export class Refusals {
   /** The batch is no longer part of its partition. */
   release({ topic, backlog, payload, plain }: Refusal): void {
     this.#toMove.delete(payload);
-    this.heldBytes -= heldBytesOf(plain);
+    this.#heldBytes -= heldBytesOf(plain);
     topic.refusedBytes -= heldBytesOf(plain);
     topic.remove(plain, payload.isHandedOver);
     backlog.replaceRefused(payload, []);
@@ -163,7 +163,7 @@ export class Refusals {
       backlog.replaceRefused(payload, payload.divide([[...movable], named]));
       return false;
     }
-    this.heldBytes += heldBytesOf(plain);
+    this.#heldBytes += heldBytesOf(plain);
     topic.refusedBytes += heldBytesOf(plain);
     if (movable.size > 0) {
       this.#toMove.set(payload, refusal);
@@ -174,7 +174,7 @@ export class Refusals {
     payload.isHandedOver = true;
     this.#offered.add(offered);
     topic.tellRefused(payload, backlog.partition, (own) => {
-      this.#offers.set(++this.#lastOffer, { refusal: offered, indexes: own });
+      this.offers.set(++this.#lastOffer, { refusal: offered, indexes: own });
       offered.unanswered.add(this.#lastOffer);
       return this.#lastOffer;
     });
@@ -188,7 +188,7 @@ export class Refusals {
   }
 
   #endOffers(refusal: Offered): void {
-    for (const offer of refusal.unanswered) this.#offers.delete(offer);
+    for (const offer of refusal.unanswered) this.offers.delete(offer);
     if (this.#offered.delete(refusal)) this.release(refusal);
   }
 

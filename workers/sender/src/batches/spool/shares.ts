@@ -38,6 +38,7 @@ export class Shares {
   }
 
   hasBacklog({ queue, topic, partition, state }: TopicDeque): boolean {
+    if (this.#makesWay(topic)) return true;
     if (!partition && state.phase !== 'staging') return false;
     return topic.lastError !== null || (this.backlog?.of(queue)?.isBehind ?? false);
   }
@@ -50,14 +51,14 @@ export class Shares {
 
   /**
    * A record that is large for the spool might never fit, and its segment is freed only after later writes. So while
-   * the spool is mostly drained, a topic that has nothing in it may write one batch beyond its size. It may also borrow
-   * the space of refused records that are being handed over, because those may leave only after their dead letters.
+   * the spool is mostly drained, a topic that has nothing in it may write one batch beyond its size.
    */
-  takesOneMore({ topic }: TopicDeque): boolean {
+  takesOneMore({ topic, isClosed }: TopicDeque): boolean {
     const { log, topics, refusals } = this.backlog as Backlog;
+    if (isClosed && this.#makesWay(topic) && this.parts.waiters.threadCount > 0) return true;
     if (log.state.isEmpty || topic.lastError || topics.has(topic.name)) return log.state.isEmpty;
-    const maxBytes = refusals.heldBytes > 0 ? log.capacityBytes + refusals.heldBytes : log.capacityBytes / 2;
-    return storedBytesOf([...topics.values()]) <= maxBytes;
+    const others = [...topics.values()].filter((each) => !this.#makesWay(each.topic));
+    return storedBytesOf(others) <= log.capacityBytes / (refusals.offers.size > 0 ? 1 : 2);
   }
 
   /** Call this when a deque has brought a batch, while that must wait, and once it is written. The next poll closes it. */
@@ -76,6 +77,11 @@ export class Shares {
     if (nowMs < this.recheckAtMs) return;
     for (const state of this.#closed) this.#update(state);
     this.recheckAtMs = this.#closed.size > 0 ? nowMs + RECHECK_MS : Infinity;
+  }
+
+  /** Refused records may leave only after their dead letters, so their topic leaves those the buffer and the spool. */
+  #makesWay({ name }: Topic): boolean {
+    return !!this.backlog?.refusals.offers.size && !!this.backlog.topics.get(name)?.refusedBytes;
   }
 
   #update(state: TopicState): void {
