@@ -38,7 +38,7 @@ async function stoppedAfter(...texts) {
   }
   await shipper.stop();
   const sees = (...lines) => eventually(() => expect(values()).toEqual(lines));
-  return { write, log, start, append, copy, rotate, nextName, sees, values };
+  return { write, log, start, append, copy, rotate, nextName, sees, values, saved };
 }
 
 /** A file without a whole line is taken for an unfinished copy until it has been still for 5 s. */
@@ -89,6 +89,16 @@ it('does not join a piece to the file that it was copied from without a truncati
   letPass(5000);
   start();
   await eventually(() => expect(values()).toContain('one'));
+});
+
+it('skips the copy of a piece if the live file has not changed since', async () => {
+  const { start, append, copy, sees, saved } = await stoppedAfter('on');
+  copy();
+  letPass(5000);
+  start();
+  await eventually(() => expect(saved().map(({ copyOf }) => copyOf !== null)).toEqual([false, true]));
+  await append('e\n');
+  await sees('one');
 });
 
 it('awaits a copy that is out of sight at the start', async () => {

@@ -232,14 +232,20 @@ export class Arrivals {
         else if (!this.untracked.has(path)) this.untracked.set(path, undefined);
         // An empty file needs no timer, because its first write is notified.
         if (typeof verdict === 'string' && stats?.size) this.retries.set(path, RETRY_MS);
-        if (verdict === 'piece' && hasRotatedName(path))
-          this.awaited.set(livePathOf(this.tracker.files.logPathOf(path)), PIECE_MS);
+        if (stats && verdict === 'piece') this.awaitPiece({ path, stats });
       }
     } catch (error) {
       if (this.context.run.isStopped) throw error;
       if (!isMissing(error)) this.report(path, (error as Error).message, true);
     }
     await this.breathe();
+  }
+
+  /** A file that is older than the live one was not copied from it, so no line of that goes on from the piece. */
+  private awaitPiece({ path, stats }: Found): void {
+    const log = livePathOf(this.tracker.files.logPathOf(path));
+    if (hasRotatedName(path) && stats.birthtimeNs >= (statOf(log)?.birthtimeNs ?? 0n))
+      this.awaited.set(log, PIECE_MS);
   }
 
   /** Sorting out plain files never waits, and would keep notifications and the reader out. */

@@ -97,7 +97,9 @@ export class Identifier {
         if (isTaken) return isTaken === 'moved' ? 'later' : original;
         if (!copied) continue;
         // The rest of a line can begin like the piece that was cut off before it. Skipping that would lose it.
-        const mayGoOn = isPiece && !original.isRotated && !hasRotatedName(original.lastPath);
+        const hasChangedSince = BigInt(original.seen?.modifiedNs ?? 0) >= file.stats.birthtimeNs;
+        const mayGoOn =
+          isPiece && hasChangedSince && !original.isRotated && !hasRotatedName(original.lastPath);
         if (!mayGoOn && (isCopyName(path, original) || wasSaved(original, this.deletedFolder))) {
           return this.add(path, file, {
             skipped: copied,
