@@ -88,7 +88,7 @@ export class Threads {
       if (job.inputs.some(({ recipe }) => recipe.transform)) await piscina.run(null, { name: 'check' });
     } catch (error) {
       await threads.close();
-      throw new UsageError((error as Error).message);
+      throw new UsageError((threads.withPlace(error) as Error).message);
     }
     return threads;
   }
