@@ -1,13 +1,12 @@
-import { appendFileSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
-import { scratch } from '../../cli/test/support';
+import { runCli, scratch } from '../../cli/test/support';
 import { systemClock } from '../src/clock';
-import { Redactor } from '../src/fields/redactor';
 import { createChunker } from '../src/format/chunker';
-import { asText, dryRun, logsBroker, shipNow, startShipper } from './support';
+import { asText, dryRun, logsBroker, shipNow, startShipper, withAgent } from './support';
 
 const TIME = '2026-03-01T10:00:00.123456789Z';
 const MS = Date.UTC(2026, 2, 1, 10, 0, 0, 123);
@@ -275,16 +274,80 @@ describe('redact, on a line that is sent in parts', () => {
     },
   );
 
-  it('masks the rest of a match that comes after the wait for it has ended', () => {
-    const chunker = createChunker({ container: 'cri', maxLineBytes: 1000 }, systemClock);
-    const push = (tag, content) => chunker.push(Buffer.from(asText([cri('stdout', tag, content)])));
-    for (const content of ['pass', 'word=']) {
-      push('P', content);
-      chunker.release();
-    }
-    const [{ breaks }] = push('F', 'hunter2 ok');
-    const masked = new Redactor([/password=\S+/]).edges(breaks[0].before, Buffer.from('hunter2 ok'));
-    expect([breaks.map(({ start }) => start), String(masked)]).toEqual([[0], '*** ok']);
-    expect(push('F', 'next')[0].breaks).toBeUndefined();
+  const SECRET = { format: 'cri', redact: ['password=\\S+', 'Bearer \\S+'] };
+
+  /** An agent that has a checkpoint just behind the first part of a line. */
+  async function afterFirstPart(input) {
+    const fixture = await withAgent([{ paths: 'a.log*', ...input }], {
+      property: { 'message.max.bytes': 9000 },
+    });
+    const first = cri('stdout', 'P', `${'x'.repeat(4500)} password=`);
+    fixture.append('a.log', [first]);
+    await shipNow([
+      '-b',
+      fixture.broker.address,
+      '-t',
+      'logs',
+      '--format',
+      'cri',
+      '--checkpoint',
+      fixture.path('checkpoint'),
+      fixture.path('a.log'),
+    ]);
+    expect(fixture.values()).toHaveLength(1);
+    return fixture;
+  }
+
+  it.each([
+    ['a restart', () => {}],
+    ['a rotation', (path) => renameSync(path('a.log'), path('a.log.20260301-100000'))],
+  ])('masks the rest of a match after %s, and a match that overlaps it', async (_, between) => {
+    const { append, path, start, values } = await afterFirstPart(SECRET);
+    between(path);
+    append('a.log', [cri('stdout', 'F', 'hunter2,auth=Bearer t0ken ok'), cri('stdout', 'F', 'next')]);
+    start();
+    await eventually(() => expect(values().slice(1)).toEqual(['*** ok', 'next']));
+  });
+
+  it('finds a match that goes on through several short pieces', async () => {
+    const pieces = [`${'x'.repeat(4990)}${CARD.slice(0, 8)}`, '1111', '1111 end'];
+    const { file } = podLog(pieces.map((piece, at) => cri('stdout', at < 2 ? 'P' : 'F', piece)));
+    const flags = ['--format', 'cri', '--redact', '\\d{16}', '-X', 'message.max.bytes=9096'];
+    const { values } = await dryRun([...flags, file]);
+    expect(values.map((value) => value.slice(-8))).toEqual(['xxxxx***', '*** end']);
+  });
+
+  it('does not parse a later part, which would bypass "remove", also when it is shipped again', async () => {
+    const { append, start, values, file, path } = await afterFirstPart({
+      format: 'cri',
+      parse: 'logfmt',
+      remove: 'password',
+    });
+    append('a.log', [cri('stdout', 'F', 'c2VjcmV0== ok=1'), cri('stdout', 'F', 'next=1')]);
+    const agent = start();
+    await eventually(() => expect(values().slice(1)).toEqual(['{"next":"1"}']));
+    await agent.stop();
+    await runCli(['agent', file, '--ship-rejects']);
+    expect(values()).toHaveLength(2);
+    expect(JSON.parse(readFileSync(path('checkpoint.rejects'), 'utf8')).text).toContain('c2VjcmV0');
+  });
+
+  it('masks both parts when they come from the rejects file', async () => {
+    const input = { paths: 'a.log', format: 'cri', redact: '\\d{16}', transform: 't.mjs' };
+    const { append, write, start, values, file } = await withAgent([input], {
+      property: { 'message.max.bytes': 9000 },
+    });
+    const filler = 'x'.repeat(4000);
+    write('t.mjs', 'export default JSON.parse');
+    append('a.log', [
+      cri('stdout', 'P', filler + CARD.slice(0, 8)),
+      cri('stdout', 'F', CARD.slice(8) + filler),
+    ]);
+    const agent = start();
+    await eventually(() => expect(agent.totals.badLines).toBe(2));
+    await agent.stop();
+    write('t.mjs', 'export default (line) => line');
+    await runCli(['agent', file, '--ship-rejects']);
+    expect(values().map((value) => value.replace(filler, '-'))).toEqual(['-***', '***-']);
   });
 });

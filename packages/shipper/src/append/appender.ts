@@ -257,6 +257,7 @@ export class Appender {
         index,
         line: spans.firstLines[index],
         start: spans.starts[index],
+        end: spans.ends[index],
         cause: message,
         original: originalAt(spans, index),
       });

@@ -68,7 +68,10 @@ export class Receipt {
     if (refusals.length > 1) refusals.sort((a, b) => a.index - b.index || a.part - b.part);
     if (text && refusals.length > 0) {
       const spans = divide(text, this.recipe);
-      for (const refusal of refusals) refusal.original = new Uint8Array(originalAt(spans, refusal.index));
+      for (const refusal of refusals) {
+        refusal.original = new Uint8Array(originalAt(spans, refusal.index));
+        refusal.end = spans.ends[refusal.index];
+      }
       if (refusals.some(isTimeRefused)) settlement.text = new Uint8Array(text);
     }
     this.onSettled(settlement);

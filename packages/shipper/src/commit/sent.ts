@@ -15,7 +15,7 @@ export interface InputParts {
 }
 
 /** A chunk whose records are in the producer. */
-export interface Sent extends ChunkStart, ChunkLocation {
+export interface Sent extends Omit<ChunkStart, 'breaks'>, ChunkLocation {
   owner: InputParts;
   sequence: number;
   result: ChunkResult;

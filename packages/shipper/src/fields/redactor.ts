@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import type { Edges } from '../format/line-breaks';
 import { BACKSLASH_ESCAPE, decodeEscape, PERCENT_ESCAPE } from './escapes';
 import { type Field, type Fields, Kind } from './fields';
 
@@ -62,12 +63,23 @@ function placesBeforeDecoding(text: string, escapes: RegExp): number[] {
 
 const byStart = (a: Range, b: Range) => a[0] - b[0];
 
+/** In order, and with those that overlap made one. */
+function merged(ranges: Range[]): Range[] {
+  const result: Range[] = [];
+  for (const [start, end] of ranges.sort(byStart)) {
+    const last = result.at(-1);
+    if (last && start < last[1]) last[1] = Math.max(last[1], end);
+    else result.push([start, end]);
+  }
+  return result;
+}
+
 function masked(text: string, ranges: Range[]): string {
   let result = '';
   let at = 0;
-  for (const [start, end] of ranges.sort(byStart)) {
-    if (start >= at) result += text.slice(at, start) + MASK;
-    at = Math.max(at, end);
+  for (const [start, end] of merged(ranges)) {
+    result += text.slice(at, start) + MASK;
+    at = end;
   }
   return result + text.slice(at);
 }
@@ -138,11 +150,12 @@ export class Redactor {
     return this.decodedAs('utf8', this.decodedAs('latin1', bytes));
   }
 
-  /** Masks what lies in `part` of the matches that reach into the text before it or after it. */
-  edges(before: Uint8Array = NOTHING, part: Buffer, after: Uint8Array = NOTHING): Buffer {
+  /** Masks what lies in `part` of the matches that reach into the text before it or after it, and of those that overlap them. */
+  part(part: Buffer, { before = NOTHING, after = NOTHING }: Edges): Buffer {
+    if (before.length + after.length === 0) return part;
     const whole = Buffer.concat([before, part, after]);
     const [from, to] = [before.length, before.length + part.length];
-    const ranges = this.byteRangesIn(whole)
+    const ranges = merged(this.byteRangesIn(whole))
       .filter(([start, end]) => start < to && end > from && (start < from || end > to))
       .map(([start, end]): Range => [Math.max(0, start - from), end - from]);
     return Buffer.from(masked(part.toString('latin1'), ranges), 'latin1');

@@ -33,6 +33,16 @@ export class ContainerChunker implements Chunker {
     return atMs === Infinity ? undefined : atMs;
   }
 
+  resume(earlierText: Buffer): void {
+    if (!mayHavePartial(earlierText, this.rules.container ?? 'cri')) return;
+    const earlier = new Joiner(this.rules);
+    earlier.add(earlierText);
+    earlier.closeAll();
+    earlier.streams.forEach(({ broken }, stream) => {
+      this.joiner.streams[stream].broken = broken && { ...broken, end: -1 };
+    });
+  }
+
   push(block: Buffer): Piece[] {
     const pieces = this.lines.push(block);
     // A gap ends a line, so that a long one cannot make the line after it too long.

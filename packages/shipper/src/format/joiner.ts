@@ -35,6 +35,8 @@ export interface OpenEntries {
   event: Entry | undefined;
   /** Set if the last line was closed before its last piece. */
   broken: Pick<LineBreak, 'end' | 'before'> | undefined;
+  /** The break with which the open line begins. */
+  newBreak: LineBreak | undefined;
 }
 
 /**
@@ -48,6 +50,7 @@ export class Joiner {
     line: undefined,
     event: undefined,
     broken: undefined,
+    newBreak: undefined,
   }));
   readonly breaks: LineBreak[] = [];
   lines = 0;
@@ -95,10 +98,8 @@ export class Joiner {
     const { line, event } = open;
     if (!line) return;
     open.line = undefined;
-    if (line.isPartial) {
-      const before = Buffer.concat([open.broken?.before ?? NOTHING, lineContent(line)]);
-      open.broken = { end: line.end, before: tailOf(before) };
-    } else open.broken = undefined;
+    const before = line.isPartial && tailOf(open.broken?.before ?? NOTHING, lineContent(line));
+    open.broken = before ? { end: line.end, before } : undefined;
     const { eventStart } = this.rules;
     if (isBlankEntry(line)) line.role = 'blank';
     if (!eventStart) return;
@@ -182,12 +183,17 @@ export class Joiner {
     if (line) {
       line.pieces ??= [];
       line.pieces.push(piece);
+      if (open.newBreak) open.newBreak.after = headOf(open.newBreak.after, lineContent(piece));
       line.end = piece.end;
       line.contentBytes += piece.contentBytes;
       line.isPartial = piece.isPartial;
     } else {
-      if (open.broken)
-        this.breaks.push({ ...open.broken, start: piece.start, after: headOf(lineContent(piece)) });
+      open.newBreak = open.broken && {
+        ...open.broken,
+        start: piece.start,
+        after: headOf(NOTHING, lineContent(piece)),
+      };
+      if (open.newBreak) this.breaks.push(open.newBreak);
       open.line = piece;
       this.entries.push(piece);
     }

@@ -21,6 +21,8 @@ export interface Overlong {
 /** Cuts text only between records, holding back what may be incomplete. */
 export interface Chunker {
   push(block: Buffer): Piece[];
+  /** Takes the log's text just before the first block, to learn whether that continues a line. */
+  resume?(earlierText: Buffer): void;
   /** When, by the clock, a follower that has read all there is should call `release`. */
   readonly releaseAtMs?: number;
   /**

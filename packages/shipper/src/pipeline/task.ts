@@ -113,8 +113,9 @@ export interface BadLine {
   line: number;
   start: number;
   cause: string;
-  /** As the file has it, for the rejects file. Absent if there is none. */
+  /** As the file has it, and where it ends, for the rejects file. Absent if there is none. */
   original?: Uint8Array;
+  end?: number;
 }
 
 /** A record that a broker refused for its size, its time or its form. */

@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { UsageError } from '@millrace/contract';
 import { journalPathOf } from '../checkpoint/journal-positions';
 import { checkpointFiles } from '../checkpoint/read';
+import { edgesOf, type LineBreak } from '../format/line-breaks';
 import { statOf } from '../inputs/files/folder';
 import type { Source } from '../pipeline/source';
 import type { BadLine } from '../pipeline/task';
@@ -18,6 +19,7 @@ export interface ChunkStart {
   source: Source;
   offset: number;
   linesBefore: number;
+  breaks?: LineBreak[] | undefined;
 }
 
 /** The rejects file of each input that has one. Inputs with the same path share it. Throws if one cannot be opened. */
@@ -76,11 +78,18 @@ export class BadLines {
   }
 
   /** Returns the message of a line that ends the run. Throws if a line cannot be kept. */
-  report({ source, offset, linesBefore }: ChunkStart, lines: readonly BadLine[]): string | undefined {
+  report({ source, offset, linesBefore, breaks }: ChunkStart, lines: readonly BadLine[]): string | undefined {
     const { run, index } = this;
     if (lines.length === 0) return undefined;
-    const found = lines.map(({ line, start, cause, original }) => {
-      return { offset: offset + start, line: linesBefore + line + 1, cause, bytes: original as Uint8Array };
+    const found = lines.map(({ line, start, end, cause, original }) => {
+      const edges = breaks && edgesOf(breaks, start, end);
+      return {
+        offset: offset + start,
+        line: linesBefore + line + 1,
+        cause,
+        bytes: original as Uint8Array,
+        ...edges,
+      };
     });
     this.keep(
       source,

@@ -9,6 +9,7 @@ import { NO_PROGRESS } from '../checkpoint/progress';
 import { checkpointFiles, shippingFiles } from '../checkpoint/read';
 import { type Coverage, coverageOf } from '../fields/overlap';
 import { templateNames } from '../fields/template';
+import { breaksAround } from '../format/line-breaks';
 import { LF, maxHeldBytes } from '../format/lines';
 import type { Feeder } from '../inputs/feeder';
 import { statOf, versionOf } from '../inputs/files/folder';
@@ -173,14 +174,21 @@ export class RejectsShipper {
       if (entry.more) parts.set(key, all);
       else parts.delete(key);
       if (entry.more || isDone) continue;
-      const reading = this.open(input, entry, once(Buffer.concat(all.map(({ bytes }) => bytes))));
-      while (await this.feed(input, reading));
+      await this.shipEntry(input, entry, Buffer.concat(all.map(({ bytes }) => bytes)));
     }
     for (const entry of lines > done ? [...parts.values()].flat() : [])
       strays.push(String(formatEntry(entry)));
     await this.keepStrays(strays, rejectsPath);
     // The agent may still be writing the last line, which must then be read again.
     yield lastUnparsed === lines ? lines - 1 : lines;
+  }
+
+  private async shipEntry(input: number, entry: Rejected, text: Buffer): Promise<void> {
+    const reading = this.open(input, entry, once(text));
+    const breaks = breaksAround(entry, text.length);
+    if (breaks.length > 0)
+      await this.feeders[input].pipeline.submit(reading, [{ kind: 'whole', parts: [text], breaks }]);
+    else while (await this.feed(input, reading));
   }
 
   private async keepStrays(strays: string[], rejectsPath: string): Promise<void> {

@@ -7,7 +7,7 @@ import type { Facts } from '../fields/template';
 import { Byte } from '../format/bytes';
 import { type ContainerLine, STREAMS } from '../format/container-line';
 import { contentAt, type Divided } from '../format/divide';
-import type { LineBreak } from '../format/line-breaks';
+import { edgesOf } from '../format/line-breaks';
 import { tooLong } from '../format/lines';
 import { rfc3339Ms } from '../format/time';
 import { causeOf, LineError } from '../line-error';
@@ -62,8 +62,10 @@ export class ChunkMessages {
     const entry = spans.entries?.[index];
     const fault = typeof entry?.parsed === 'string' ? entry.parsed : undefined;
     if (fault && !recipe.keepsLines) throw new LineError(fault);
+    const { breaks } = this.chunk;
+    const edges = breaks && edgesOf(breaks, spans.starts[index], spans.ends[index]);
     const content = contentAt(spans, index, recipe);
-    const text = this.chunk.breaks ? this.maskedAtBreaks(content, index, this.chunk.breaks) : content;
+    const text = (edges && steps.rules?.redactor?.part(content, edges)) || content;
     if (text.length > recipe.maxLineBytes) throw new LineError(tooLong(recipe.maxLineBytes));
     if (recipe.legacyEncoding && text.includes('\ufffd')) {
       throw new LineError(`has bytes that mean nothing in ${recipe.legacyEncoding}. Check --encoding.`);
@@ -76,6 +78,7 @@ export class ChunkMessages {
       offset: this.chunk.offset + spans.starts[index],
       piece,
       isPartial: entry?.isPartial === true,
+      isLaterPart: edges?.before !== undefined,
       timestamp: piece && this.timeOf(piece, index),
       key: undefined,
       topic: undefined,
@@ -132,18 +135,13 @@ export class ChunkMessages {
     return undefined;
   }
 
-  private maskedAtBreaks(content: Buffer, index: number, breaks: LineBreak[]): Buffer {
-    const before = breaks.find(({ start }) => start === this.spans.starts[index])?.before;
-    const after = breaks.find(({ end }) => end === this.spans.ends[index])?.after;
-    return ((before || after) && this.steps.rules?.redactor?.edges(before, content, after)) || content;
-  }
-
   /** False if the line is dropped. */
   private applyRules(rules: LineRules, line: Line, text: Buffer, fault: string | undefined): boolean {
     const { json, recipe } = this;
     const { setNames, setMembers } = this.steps;
     const { fields } = rules;
-    const verdict = rules.apply(text, !fault && (this.isAllUtf8 || isUtf8(text)));
+    // A later part may begin inside a field, whose name no rule would then see.
+    const verdict = rules.apply(text, !fault && !line.isLaterPart && (this.isAllUtf8 || isUtf8(text)));
     if (verdict === 'dropped') return false;
     line.isParsed = verdict === 'parsed';
     if (this.steps.keyer && this.isKeyedByRules) line.key = this.keyOfLine(rules, line, text);

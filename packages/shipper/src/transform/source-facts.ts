@@ -11,9 +11,10 @@ export interface Line {
   bytes: Uint8Array;
   isParsed: boolean;
   offset: number;
-  /** In a container's log: the first piece, and whether the last one is missing. */
+  /** In a container's log: the first piece, and whether the line goes on in another record, or began in one. */
   piece: ContainerLine | undefined;
   isPartial: boolean;
+  isLaterPart: boolean;
   /** For each of its messages that has none of its own. */
   timestamp: number | undefined;
   key: string | Buffer | undefined;
