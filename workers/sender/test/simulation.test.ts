@@ -146,7 +146,7 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
       isBeyondAFlush ||= offset < this.movedEndOffset && flushes.some(({ endOffset }) => endOffset <= offset);
       tellRefused.call(this, payload, ...rest);
     });
-    expect(simulateSpool(11261)).toBeNull();
+    expect(simulateSpool(168)).toBeNull();
     expect(isBeyondAFlush).toBe(true);
   });
 
