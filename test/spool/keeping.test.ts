@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { KafkaError } from '@millrace/protocol';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
@@ -220,6 +221,46 @@ describe('a record that Kafka will never take', () => {
       expect([values('dead').length, refusedIn(directory).length]).toEqual([count, 0]);
     },
   );
+
+  it('lets a slow handler send dead letters that are large for the spool', async () => {
+    const { open, startKafka, directory } = await setUp();
+    const { faults } = await startKafka({ topics: { logs: 1, dead: 1 } });
+    const onError = async (_, records) => {
+      await sleep(100);
+      await producer.sendBatch(records.map(({ value }) => ({ topic: 'dead', value })));
+    };
+    const producer = open({ onError, bufferBytes: 2048 * KIB, spool: { maxBytes: 2048 * KIB, sync: false } });
+    await producer.topic('logs').partitions();
+    faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
+    await append(producer, Array(40).fill('x'.repeat(300_000)));
+    await eventually(() => producer.stats().records.delivered === 40);
+    expect(refusedIn(directory)).toEqual([]);
+  });
+
+  it('lends twice its size and the buffer at most, however many topics are refused', async () => {
+    const { open, startKafka, directory } = await setUp();
+    const names = upTo(20);
+    const { faults } = await startKafka({ topics: Object.fromEntries(names.map((name) => [name, 1])) });
+    catchWarnings();
+    let release = () => {};
+    const released = new Promise((resolve) => (release = resolve));
+    const producer = open({
+      onError: () => released,
+      bufferBytes: 1024 * KIB,
+      spool: { maxBytes: 1024 * KIB, sync: false },
+    });
+    for (const name of names) await producer.topic(name).partitions();
+    faults.failProduce({ error: 'INVALID_RECORD', times: Infinity });
+    const values = Array(10).fill('x'.repeat(100 * KIB));
+    const appended = Promise.all(names.map((topic) => append(producer, values, { topic })));
+    const storedBytes = () => segmentsIn(directory).reduce((sum, path) => sum + statSync(path).size, 0);
+    await eventually(() => expect(storedBytes()).toBeGreaterThan(2048 * KIB));
+    await producer.persist({ timeoutMs: 1000 }).catch(() => {});
+    const bytes = storedBytes();
+    release();
+    await appended;
+    expect(bytes).toBeLessThan(3200 * KIB);
+  });
 
   it('lends other topics no more of the spool than its size, however well it is compressed', async () => {
     const { open, startKafka, directory } = await setUp();

@@ -90,7 +90,12 @@ export class SpoolLog {
 
   /** What the segments may grow to: `maxBytes`, or less if the disk is short of space. */
   get capacityBytes(): number {
-    return Math.min(this.maxBytes, this.bytes + this.freeBytes - this.#spareBytes);
+    return Math.min(this.maxBytes, this.diskCapacityBytes);
+  }
+
+  /** Beyond this the spool might lack the space that it needs to drain. */
+  get diskCapacityBytes(): number {
+    return this.bytes + this.freeBytes - this.#spareBytes;
   }
 
   get #spareBytes(): number {

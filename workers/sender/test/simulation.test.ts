@@ -1,6 +1,7 @@
 import { SpoolLog } from '@millrace/spool';
 import { afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
 import { PartitionBacklog } from '../src/batches/spool/partition-backlog';
+import { Refusals } from '../src/batches/spool/refusals';
 import { SpooledPayload } from '../src/batches/spool/spooled-payload';
 import { TopicBacklog } from '../src/batches/spool/topic-backlog';
 import { BatchQueue } from '../src/core/batch-queue';
@@ -167,6 +168,15 @@ describe('250 seeds with a spool, a faulty disk and restarts', () => {
     expect(simulateSpool(seed)).toBeNull();
     expect(conclude).toHaveReturnedWith(false);
   });
+
+  it.each([78533, 96637])(
+    'nor does a small disk that fills while handlers have refused records (%i)',
+    (seed) => {
+      const holdsUp = vi.spyOn(Refusals.prototype, 'holdsUp');
+      expect(simulateSpool(seed)).toBeNull();
+      expect(holdsUp).toHaveReturnedWith(true);
+    },
+  );
 
   it('nor does a batch that is refused while it waits for its codec', () => {
     const onUnreadable = vi.spyOn(PartitionBacklog.prototype, 'onUnreadable');

@@ -45,7 +45,7 @@ export class Refusals {
   readonly #toMove = new Map<SpooledPayload, Refusal>();
   /** Those that wait for handlers or for the file, oldest first. */
   readonly #offered = new Set<Offered>();
-  readonly offers = new Map<number, { refusal: Offered; indexes: number[] }>();
+  readonly #offers = new Map<number, { refusal: Offered; indexes: number[] }>();
   readonly #awaitingRoom = new Set<TopicBacklog>();
   #lastOffer = 0;
   #heldBytes = 0;
@@ -67,6 +67,15 @@ export class Refusals {
     const { threads, settings } = this.parts;
     const maxBytes = settings.memoryBytes / (refusedBytes > 0 ? 2 : 1);
     return this.#heldBytes < maxBytes && threads.reports.hasRoomFor(threads.readerOfSpooled);
+  }
+
+  get awaitsHandlers(): boolean {
+    return this.#offers.size > 0;
+  }
+
+  /** Whether the topic has refused records that leave only as handlers finish. */
+  holdsUp(topic: TopicBacklog | undefined): boolean {
+    return this.awaitsHandlers && !!topic && (topic.refusedBytes > 0 || this.#awaitingRoom.has(topic));
   }
 
   /** Whether no handler is awaited, and nothing can be added to the file now. */
@@ -94,9 +103,9 @@ export class Refusals {
   }
 
   onHandled(offer: number, isTaken: boolean): void {
-    const { refusal, indexes = [] } = this.offers.get(offer) ?? {};
+    const { refusal, indexes = [] } = this.#offers.get(offer) ?? {};
     if (!refusal) return;
-    this.offers.delete(offer);
+    this.#offers.delete(offer);
     refusal.unanswered.delete(offer);
     if (isTaken) for (const index of indexes) refusal.untaken.delete(index);
     if (refusal.untaken.size === 0) this.#endOffers(refusal);
@@ -174,7 +183,7 @@ export class Refusals {
     payload.isHandedOver = true;
     this.#offered.add(offered);
     topic.tellRefused(payload, backlog.partition, (own) => {
-      this.offers.set(++this.#lastOffer, { refusal: offered, indexes: own });
+      this.#offers.set(++this.#lastOffer, { refusal: offered, indexes: own });
       offered.unanswered.add(this.#lastOffer);
       return this.#lastOffer;
     });
@@ -188,7 +197,7 @@ export class Refusals {
   }
 
   #endOffers(refusal: Offered): void {
-    for (const offer of refusal.unanswered) this.offers.delete(offer);
+    for (const offer of refusal.unanswered) this.#offers.delete(offer);
     if (this.#offered.delete(refusal)) this.release(refusal);
   }
 

@@ -12,6 +12,8 @@ const FLOWING_SHARE = 1 / 32;
 const MISSING_SHARE = 1 / 4;
 /** A topic stops accepting with a buffer's worth of its room left, or with this share of a small spool. */
 const MAX_MARGIN_SHARE = 1 / 16;
+/** While handlers run, the spool may reach `bufferBytes` plus these multiples of `maxBytes`. */
+const LENT = { toBacklogs: 1.5, toIdleTopics: 2 };
 const RECHECK_MS = 100;
 
 const storedBytesOf = (topics: { storedBytes: number }[]): number =>
@@ -38,7 +40,7 @@ export class Shares {
   }
 
   hasBacklog({ queue, topic, partition, state }: TopicDeque): boolean {
-    if (this.#makesWay(topic)) return true;
+    if (this.backlog?.refusals.holdsUp(this.backlog.topics.get(topic.name))) return true;
     if (!partition && state.phase !== 'staging') return false;
     return topic.lastError !== null || (this.backlog?.of(queue)?.isBehind ?? false);
   }
@@ -46,19 +48,24 @@ export class Shares {
   /** How many more bytes of this deque the spool takes now. */
   roomFor(source: TopicDeque): number {
     const { log } = this.backlog as Backlog;
-    return this.hasBacklog(source) ? this.#backlogRoomOf(source.topic) : log.capacityBytes - log.bytes;
+    if (!this.hasBacklog(source)) return log.capacityBytes - log.bytes;
+    return Math.max(
+      this.#backlogRoomOf(source.topic),
+      source.topic.lastError ? 0 : this.#lentRoom(LENT.toBacklogs),
+    );
   }
 
   /**
    * A record that is large for the spool might never fit, and its segment is freed only after later writes. So while
    * the spool is mostly drained, a topic that has nothing in it may write one batch beyond its size.
    */
-  takesOneMore({ topic, isClosed }: TopicDeque): boolean {
-    const { log, topics, refusals } = this.backlog as Backlog;
-    if (isClosed && this.#makesWay(topic) && this.parts.waiters.threadCount > 0) return true;
+  takesOneMore({ topic }: TopicDeque, bytes: number): boolean {
+    const { log, topics } = this.backlog as Backlog;
     if (log.state.isEmpty || topic.lastError || topics.has(topic.name)) return log.state.isEmpty;
-    const others = [...topics.values()].filter((each) => !this.#makesWay(each.topic));
-    return storedBytesOf(others) <= log.capacityBytes / (refusals.offers.size > 0 ? 1 : 2);
+    return (
+      bytes <= this.#lentRoom(LENT.toIdleTopics) ||
+      storedBytesOf([...topics.values()]) <= log.capacityBytes / 2
+    );
   }
 
   /** Call this when a deque has brought a batch, while that must wait, and once it is written. The next poll closes it. */
@@ -79,9 +86,12 @@ export class Shares {
     this.recheckAtMs = this.#closed.size > 0 ? nowMs + RECHECK_MS : Infinity;
   }
 
-  /** Refused records may leave only after their dead letters, so their topic leaves those the buffer and the spool. */
-  #makesWay({ name }: Topic): boolean {
-    return !!this.backlog?.refusals.offers.size && !!this.backlog.topics.get(name)?.refusedBytes;
+  /** Refused records leave only after their dead letters, so backlogs must leave those the buffer, and some spool. */
+  #lentRoom(timesMaxBytes: number): number {
+    const { log, refusals } = this.backlog as Backlog;
+    const limitBytes =
+      timesMaxBytes * this.parts.settings.maxBytes + this.parts.core.context.settings.bufferBytes;
+    return refusals.awaitsHandlers ? Math.min(limitBytes, log.diskCapacityBytes) - log.bytes : 0;
   }
 
   #update(state: TopicState): void {

@@ -95,7 +95,7 @@ export class WriteQueue implements BatchStore {
         if (!payload.ready) break;
         const bytesWith = bytes + frameBytesOf(source.topic.name, payload.byteLength);
         if (bytesWith > groupBytes && bytes > 0) return chosen;
-        if (bytesWith > roomBytes && !(bytes === 0 && this.shares.takesOneMore(source))) {
+        if (bytesWith > roomBytes && !(bytes === 0 && this.shares.takesOneMore(source, bytesWith))) {
           this.isBlocked = true;
           break;
         }
