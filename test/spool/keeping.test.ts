@@ -226,14 +226,14 @@ describe('a record that Kafka will never take', () => {
     const { open, startKafka, directory } = await setUp();
     const { faults } = await startKafka({ topics: { logs: 1, dead: 1 } });
     const onError = async (_, records) => {
-      await sleep(100);
+      await sleep(200);
       await producer.sendBatch(records.map(({ value }) => ({ topic: 'dead', value })));
     };
-    const producer = open({ onError, bufferBytes: 2048 * KIB, spool: { maxBytes: 2048 * KIB, sync: false } });
-    await producer.topic('logs').partitions();
+    const producer = open({ onError, spool: { maxBytes: 8192 * KIB, sync: false } });
+    for (const name of ['logs', 'dead']) await producer.topic(name).partitions();
     faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
-    await append(producer, Array(40).fill('x'.repeat(300_000)));
-    await eventually(() => producer.stats().records.delivered === 40);
+    await append(producer, Array(100).fill('x'.repeat(900_000)));
+    await eventually(() => producer.stats().records.delivered === 100);
     expect(refusedIn(directory)).toEqual([]);
   });
 

@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -301,12 +301,20 @@ describe('redact, on a line that is sent in parts', () => {
   it.each([
     ['a restart', () => {}],
     ['a rotation', (path) => renameSync(path('a.log'), path('a.log.20260301-100000'))],
+    [
+      'two rotations',
+      (path) => {
+        renameSync(path('a.log'), path('a.log.20260301-100000'));
+        writeFileSync(path('a.log.20260301-110000'), `${cri('stderr', 'F', 'noise')}\n`);
+      },
+    ],
   ])('masks the rest of a match after %s, and a match that overlaps it', async (_, between) => {
     const { append, path, start, values } = await afterFirstPart(SECRET);
     between(path);
     append('a.log', [cri('stdout', 'F', 'hunter2,auth=Bearer t0ken ok'), cri('stdout', 'F', 'next')]);
     start();
-    await eventually(() => expect(values().slice(1)).toEqual(['*** ok', 'next']));
+    const ofStdout = () => values().filter((value) => value !== 'noise');
+    await eventually(() => expect(ofStdout().slice(1)).toEqual(['*** ok', 'next']));
   });
 
   it('finds a match that goes on through several short pieces', async () => {
@@ -329,7 +337,14 @@ describe('redact, on a line that is sent in parts', () => {
     await agent.stop();
     await runCli(['agent', file, '--ship-rejects']);
     expect(values()).toHaveLength(2);
-    expect(JSON.parse(readFileSync(path('checkpoint.rejects'), 'utf8')).text).toContain('c2VjcmV0');
+    const entry = JSON.parse(readFileSync(path('checkpoint.rejects'), 'utf8'));
+    expect(entry).toMatchObject({
+      text: expect.stringContaining('c2VjcmV0'),
+      cause: expect.stringContaining('delete "before"'),
+    });
+    writeFileSync(path('checkpoint.rejects'), `${JSON.stringify({ ...entry, before: undefined })}\n`);
+    await runCli(['agent', file, '--ship-rejects']);
+    expect(JSON.parse(values()[2])).toMatchObject({ ok: '1' });
   });
 
   it('masks both parts when they come from the rejects file', async () => {

@@ -335,7 +335,7 @@ it('redacts text that the journal gives as a list of bytes', () => {
     hasByteArrays: true,
   };
   const lineRules = new LineRules(rules);
-  lineRules.apply(Buffer.from('{"MESSAGE":[255,52,49],"B":[[52,49],"a"],"C":[1]}'), true);
+  lineRules.apply(Buffer.from('{"MESSAGE":[255,52,49],"B":[[52,49],"a"],"C":[1]}'), true, false);
   const json = new JsonWriter();
   lineRules.fields.write(json);
   expect(String(Buffer.from(json.end()))).toBe('{"MESSAGE":[255,42,42,42],"B":[[42,42,42],"a"],"C":[1]}');

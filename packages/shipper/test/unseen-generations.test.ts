@@ -1,4 +1,5 @@
 // A log is copied and truncated inside a line, while the shipper is down.
+import { execFileSync } from 'node:child_process';
 import { appendFileSync, copyFileSync, readFileSync, truncateSync, utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
@@ -71,10 +72,14 @@ it.each(['one\ntw', 'tw'])('completes %j after the first rotation of a log that 
   await sees(...`${text}o`.split('\n'));
 });
 
-it('keeps a piece, though the live file has just the same text', async () => {
+it.each([
+  ['plain', () => {}],
+  ['compressed', (copy) => execFileSync('gzip', [copy])],
+])('keeps a %s piece, though the live file has just the same text', async (_, compress) => {
   const { start, append, rotate, sees } = await stoppedAfter('one\n1', '0');
-  rotate();
+  const copy = rotate();
   await append('0');
+  compress(copy);
   letPass(5000);
   start();
   await sleep(500);

@@ -34,12 +34,13 @@ export class LineRules {
   }
 
   /** Throws at a line that does not parse, if sending it would bypass a rule. The caller redacts one that has no fields. */
-  apply(line: Buffer, mayParse: boolean): Verdict {
+  apply(line: Buffer, mayParse: boolean, isLaterPart: boolean): Verdict {
     const { fields, parser, timePath } = this;
     if (this.rules.drop.length > 0 && this.isDropped(line.toString())) return 'dropped';
     if (!parser) return 'text';
-    if (!mayParse || !parser(fields, line)) {
-      if (this.dropFields.length + this.removedPaths.length > 0) throw new LineError(this.whyNotSent());
+    if (!mayParse || isLaterPart || !parser(fields, line)) {
+      if (this.dropFields.length + this.removedPaths.length > 0)
+        throw new LineError(this.whyNotSent(isLaterPart));
       return 'unparsed';
     }
     const time = timePath && fields.get(timePath);
@@ -71,12 +72,12 @@ export class LineRules {
     return this.rules.drop.some((pattern) => pattern.test(text));
   }
 
-  private whyNotSent(): string {
+  private whyNotSent(isLaterPart: boolean): string {
     const { parse, remove } = this.rules;
     const format = typeof parse === 'string' ? `as ${parse}` : 'with the expression';
-    return (
-      `does not parse ${format}, and as text it would bypass "${remove.length > 0 ? 'remove' : 'drop-field'}". ` +
-      'Leave such lines out with "drop", or change "parse".'
-    );
+    const bypass = `as text it would bypass "${remove.length > 0 ? 'remove' : 'drop-field'}".`;
+    return isLaterPart
+      ? `follows a line that its container did not end, so it is not parsed, and ${bypass} If it is a whole line, delete "before" from its entry in the rejects file.`
+      : `does not parse ${format}, and ${bypass} Leave such lines out with "drop", or change "parse".`;
   }
 }

@@ -141,7 +141,7 @@ export class ChunkMessages {
     const { setNames, setMembers } = this.steps;
     const { fields } = rules;
     // A later part may begin inside a field, whose name no rule would then see.
-    const verdict = rules.apply(text, !fault && !line.isLaterPart && (this.isAllUtf8 || isUtf8(text)));
+    const verdict = rules.apply(text, !fault && (this.isAllUtf8 || isUtf8(text)), line.isLaterPart);
     if (verdict === 'dropped') return false;
     line.isParsed = verdict === 'parsed';
     if (this.steps.keyer && this.isKeyedByRules) line.key = this.keyOfLine(rules, line, text);

@@ -121,6 +121,13 @@ export class FileIndex {
     const lists = tracked.stems.map(([stem, folder]) => this.byStem.get(stem)?.get(folder) ?? []);
     return lists.length === 1 ? lists[0] : [...new Set(lists.flat())];
   }
+
+  /** Of those, the ones that are sure to be of its log, and are not skipped as copies. */
+  originalsOf(tracked: TrackedFile): TrackedFile[] {
+    return this.generationsOf(tracked).filter(
+      ({ position, log }) => position.copyOf === null && log === tracked.log,
+    );
+  }
 }
 
 export function isFileOf({ position, device }: TrackedFile, stats: BigIntStats): boolean {

@@ -1,12 +1,11 @@
 import { LF } from '../../format/lines';
-import { handOver, PAUSE } from '../../text/blocks';
-import { SAMPLE_BYTES } from '../../text/decode';
+import { handOver } from '../../text/blocks';
 import type { Reading } from '../reading';
 import type { Context } from './context';
 import type { FileIndex } from './file-index';
 import { textAfter } from './file-text';
-import { precedes } from './generation-order';
 import type { LogFile } from './log-file';
+import { textBefore } from './text-before';
 import type { TrackedFile } from './tracked-file';
 import { wasCopiedAndTruncated } from './truncations';
 
@@ -27,33 +26,8 @@ export function readingOf(context: Context, files: FileIndex, tracked: TrackedFi
     (onSampled) => handOver(textAfter(file, shipped, () => reading.memory, onSampled)),
     { file, position, commit: feeder.pipeline.commit },
   );
-  if (feeder.pipeline.recipe.rules) reading.chunker.resume?.(textBefore(context, files, tracked, file));
+  if (feeder.pipeline.recipe.rules)
+    reading.chunker.resume?.(textBefore(context.openFiles, files, tracked, file));
   tracked.input = reading;
   return reading;
-}
-
-function lastTextOf(file: LogFile | undefined, end = file?.size ?? 0): Buffer {
-  const start = Math.max(0, end - SAMPLE_BYTES);
-  return file?.isPlain ? file.readAt(start, end - start) : PAUSE;
-}
-
-/** Some of the log's text before the position, if it is stored plainly. It is valid until the next call on any file. */
-function textBefore({ openFiles }: Context, files: FileIndex, tracked: TrackedFile, file: LogFile): Buffer {
-  const { offset } = tracked.position.appended;
-  if (offset > 0) return lastTextOf(file, offset);
-  let last: TrackedFile | undefined;
-  for (const other of files.generationsOf(tracked))
-    if (other.log === tracked.log && precedes(other, tracked) && (!last || precedes(last, other)))
-      last = other;
-  if (!last || last.file) return lastTextOf(last?.file);
-  let opened: LogFile | undefined;
-  try {
-    opened = openFiles.openByName(last, file.encoding);
-    return lastTextOf(opened);
-  } catch {
-    // A rotated file that cannot be read is reported by itself, and must not hold up the next.
-    return PAUSE;
-  } finally {
-    opened?.close();
-  }
 }

@@ -97,9 +97,11 @@ export class Identifier {
         if (isTaken) return isTaken === 'moved' ? 'later' : original;
         if (!copied) continue;
         // The rest of a line can begin like the piece that was cut off before it. Skipping that would lose it.
-        const hasChangedSince = BigInt(original.seen?.modifiedNs ?? 0) >= file.stats.birthtimeNs;
+        // A compressed file's birth does not say when its text was copied.
+        const mayHaveChanged =
+          file.isCompressed || BigInt(original.seen?.modifiedNs ?? 0) >= file.stats.birthtimeNs;
         const mayGoOn =
-          isPiece && hasChangedSince && !original.isRotated && !hasRotatedName(original.lastPath);
+          isPiece && mayHaveChanged && !original.isRotated && !hasRotatedName(original.lastPath);
         if (!mayGoOn && (isCopyName(path, original) || wasSaved(original, this.deletedFolder))) {
           return this.add(path, file, {
             skipped: copied,

@@ -28,7 +28,7 @@ export class RotationJoins {
   /** Whether a rotated file's unfinished record should wait for the next file. */
   awaitsNext(tracked: TrackedFile, reading: Reading): boolean {
     if (!this.canJoin(tracked, reading)) return false;
-    const later = this.generationsOf(tracked).filter((other) => precedes(tracked, other));
+    const later = this.tracker.files.originalsOf(tracked).filter((other) => precedes(tracked, other));
     if (later.some((other) => other.input || other.position.appended.offset > 0)) return false;
     const isDue = this.context.run.clock.now() >= (reading.chunker.releaseAtMs ?? 0);
     return reading.isInsideLine || !isDue || later.some(({ unreadBytes }) => unreadBytes > 0);
@@ -79,11 +79,5 @@ export class RotationJoins {
 
   private canJoin(tracked: TrackedFile, { heldBytes, isInsideLine }: Reading): boolean {
     return heldBytes > 0 && (!isInsideLine || wasCopiedAndTruncated(tracked, this.tracker.files));
-  }
-
-  private generationsOf(tracked: TrackedFile): TrackedFile[] {
-    return this.tracker.files
-      .generationsOf(tracked)
-      .filter((other) => other.position.copyOf === null && other.log === tracked.log);
   }
 }
