@@ -62,7 +62,7 @@ describe("the agent's file", () => {
     const plan = await planOf(`
       brokers: \${NOT_SET_HERE:-a:1}
       threads: \${THREADS} # \${NOT_SET_HERE}
-      set: &set { a: '\${TRICKY}', b: '$\${EMPTY}', c: '\${EMPTY:-none}', d: '$5\${EMPTY}' }
+      set: &set { a: '\${TRICKY}', b: '$\${EMPTY}', c: '\${EMPTY:-none}', d: '$5\${EMPTY}', e: '\${THREADS:-a{2}}', f: '\${EMPTY:-a{2}}' }
       inputs: [{ paths: a.log, topic: t, set: *set }]`);
     expect([String(plan.kafka.brokers), plan.threads]).toEqual(['a:1', 3]);
     expect(Object.fromEntries(plan.inputs[0].recipe.rules.set)).toEqual({
@@ -70,6 +70,8 @@ describe("the agent's file", () => {
       b: `\${EMPTY}`,
       c: 'none',
       d: '$5',
+      e: '3',
+      f: 'a{2}',
     });
   });
 
@@ -126,6 +128,7 @@ describe("the agent's file", () => {
     [`${TOP}chekpoint: c`.replaceAll('\n', '\r'), 'line 5: Unknown key'],
     [`${TOP}    header: a=\${NOT_SET_HERE}`, 'line 5: The environment variable NOT_SET_HERE is not set'],
     [`${TOP}    header: a=\${A B}`, 'line 5: Write a variable as'],
+    [`${TOP}    header: a=\${A:-{}`, 'line 5: Write a variable as'],
     [`${TOP}    set: { a: \${HOME} }`, 'put a value that has braces in single quotes'],
     [`${TOP}    key: {host}`, 'line 5: "key" takes one value. Put text that begins with [ or { in quotes'],
     [`${TOP}remove: a`, 'line 5: "remove" works on fields, so it needs "parse" too'],

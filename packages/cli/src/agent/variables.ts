@@ -1,4 +1,5 @@
-const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-((?:(?!\$\{)[^}])*))?\})?/g;
+/** A default may have pairs of braces, as an expression such as `\d{16}` does. */
+const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-((?:(?!\$\{)[^{}]|\{[^{}]*\})*))?\})?/g;
 
 /**
  * Replaces `${NAME}` and `${NAME:-default}`, and `$${` by `${`. What a variable holds is not looked at again.
