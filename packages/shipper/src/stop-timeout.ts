@@ -12,8 +12,9 @@ export function limitStop({ stopTimeoutMs, checkpoint }: Plan, run: Run, giveUp:
   if (stopTimeoutMs === undefined) return () => {};
   let cancel = () => {};
   const expire = () => {
-    const next = run.abandonedBytes > 0 ? 'Except for those that were reported as lost, the' : 'The';
-    const fate = checkpoint ? `${next} next run sends them, from the checkpoint.` : 'They may be lost.';
+    const fate = checkpoint
+      ? 'The next run sends them from the checkpoint, unless a warning calls them lost.'
+      : 'They may be lost.';
     run.fail(`Some lines were not acknowledged within the stop timeout of ${stopTimeoutMs} ms. ${fate}`);
     giveUp();
   };

@@ -27,6 +27,15 @@ it('sends only what is new, and keeps to one topic', async () => {
   await expect(other).rejects.toThrow('is for the topic "logs"');
 });
 
+it('serves another topic if it has shipped nothing', async () => {
+  const { write, resume, values, broker, checkpoint } = await withCheckpoint();
+  const path = write('a.log', '');
+  await shipNow(['-b', broker.address, '-t', 'typo', '--checkpoint', checkpoint, path]);
+  appendFileSync(path, 'a\n');
+  await resume(path);
+  expect(values()).toEqual(['a']);
+});
+
 it('resumes at the bad line that stopped it', async () => {
   const { write, resume, values } = await withCheckpoint();
   const path = write('a', '{"id":1}\n{\n{"id":2}\n');

@@ -78,6 +78,13 @@ describe('zstd', () => {
     expect((await dryRun([log])).values).toEqual([...lines, 'a', 'b']);
   });
 
+  it('says so if its window is too large', async () => {
+    const { summary } = await dryRun([
+      scratch().write('a.zst', Buffer.from('28b52ffd00a8110000610a', 'hex')),
+    ]);
+    expect(summary.error).toContain('--long=31');
+  });
+
   it('gives its whole lines if it is truncated, and fails', async () => {
     const { values, summary } = await dryRun([
       scratch().write('a.zst', zstd(asText(lines)).subarray(0, -50)),

@@ -81,11 +81,13 @@ function checkDoubt({ checkpoint, exactlyOnce }: Plan, loaded: Loaded | undefine
 function checkedTopics(plan: Plan, loaded: Loaded | undefined, warn: (message: string) => void): string[] {
   const topics = new Set(plan.inputs.flatMap(({ topic }) => topic ?? []));
   if (!loaded) return [...topics];
-  if (!loaded.topics.some((topic) => topics.has(topic))) {
+  // A topic's name may have been mistyped, and then nothing was shipped.
+  const hasShipped = loaded.files.some(({ offset }) => offset > 0) || isInDoubt(loaded.exactlyOnce);
+  if (hasShipped && !loaded.topics.some((topic) => topics.has(topic))) {
     const quoted = (names: Iterable<string>) => [...names].map((name) => `"${name}"`).join(' and ');
     throw new UsageError(
       `The checkpoint ${plan.checkpoint} is for the topic ${quoted(loaded.topics)}, not ${quoted(topics)}. ` +
-        'Give each topic its own.',
+        'Give each topic its own, or delete it to send everything again.',
     );
   }
   for (const { topic } of loaded.files) {

@@ -80,6 +80,10 @@ async function* unzstd(source: Blocks): Blocks {
     }
     yield* output.splice(0);
     if (failure?.code === ZstdErrorCode.UnexpectedEOF) throw truncated('zstd');
+    if (failure instanceof RangeError)
+      throw new InputError(
+        'the zstd data needs a window of 2 GiB or more. Unpack it with zstd -d --long=31.',
+      );
     if (failure) throw damaged('zstd', failure.message);
   }
 
