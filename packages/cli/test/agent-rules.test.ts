@@ -64,7 +64,7 @@ describe('two inputs that match one file', () => {
 
   it('are refused if they read the same units of the journal', async () => {
     const guard = 'journal: system, unit: pay.service, redact: a';
-    for (const units of ['', 'unit: pay', "unit: 'p*'"])
+    for (const units of ['', 'unit: pay', "unit: 'p*'", 'unit: system.slice'])
       await expect(waiting(`journal: system, ${units}`, guard)).rejects.toThrow(
         /line 1: .* input 2, without that one's "redact"/,
       );

@@ -7,6 +7,12 @@ import { onTestFinished } from 'vitest';
 
 const cli = fileURLToPath(new URL('../../../dist/cli.js', import.meta.url));
 
+/** A launcher under which the modes of files hold for root too. */
+export const UNPRIVILEGED =
+  process.getuid?.() === 0
+    ? ['setpriv', '--inh-caps=-all', '--bounding-set=-dac_override,-dac_read_search']
+    : [];
+
 /** Starts the built command outside the checkout, and kills it when the test ends. */
 export function startCli(args, { cwd = tmpdir(), nodeFlags = [], launcher = [] } = {}) {
   const [program, ...words] = [...launcher, process.execPath, ...nodeFlags, cli, ...args];

@@ -110,6 +110,10 @@ export async function checkStart(plan: Plan, run: Run, workerUrl: string): Promi
   await checkJournals(plan);
   checkCheckpoint(plan, run.warn);
   checkRejects(plan);
+  for (const { operands, journal } of plan.inputs) {
+    const obstacle = journal && (await import('./inputs/journal')).obstacleIn(journal);
+    for (const problem of obstacle ? [obstacle] : operands.forbidden()) run.warn(problem);
+  }
   if (plan.metrics) await (await import('./monitoring/server')).checkAddress(plan.metrics);
   await (await startPool({ ...plan, threads: 1 }, undefined, workerUrl, run)).close();
 }

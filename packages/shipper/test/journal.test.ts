@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
+import { chmodSync, mkdirSync, readFileSync } from 'node:fs';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { describeWith } from '../../../test/support/describe-with.js';
 import { eventually } from '../../../test/support/eventually';
-import { runCli, scratch } from '../../cli/test/support';
+import { runCli, scratch, startCli, UNPRIVILEGED } from '../../cli/test/support';
 import { withAgent } from './support';
 
 const WRITER = '/lib/systemd/systemd-journal-remote';
@@ -14,12 +14,12 @@ function journal() {
   mkdirSync(folder);
   let count = 0;
   function add(...entries) {
-    const input = entries.flatMap(({ message, unit = 'a.service' }) => {
+    const input = entries.flatMap(({ message, unit = 'a.service', boot = 'a' }) => {
       const bytes = Buffer.from(message);
       const length = Buffer.alloc(8);
       length.writeUInt32LE(bytes.length);
       const times = `__REALTIME_TIMESTAMP=${1.7e15 + 1000 * ++count}\n__MONOTONIC_TIMESTAMP=${count}`;
-      const head = `${times}\n_BOOT_ID=${'a'.repeat(32)}\n_SYSTEMD_UNIT=${unit}\nMESSAGE\n`;
+      const head = `${times}\n_BOOT_ID=${boot.repeat(32)}\n_SYSTEMD_UNIT=${unit}\nMESSAGE\n`;
       return [Buffer.from(head), length, bytes, Buffer.from('\n\n')];
     });
     execFileSync(WRITER, [`--output=${folder}/test.journal`, '-'], {
@@ -78,6 +78,75 @@ describeWith(['journalctl', `..${WRITER}`], 'the journal', () => {
       expect(second.warnings).toEqual([]);
     },
   );
+
+  /** Lets `journal: system` read the folder. */
+  function asSystem(folder) {
+    const { write, folder: bin } = scratch();
+    const real = String(execFileSync('sh', ['-c', 'command -v journalctl'])).trim();
+    chmodSync(write('journalctl', `#!/bin/sh\nexec ${real} --directory=${folder} "$@"\n`), 0o755);
+    vi.stubEnv('PATH', `${bin}:${process.env.PATH}`);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    return 'system';
+  }
+
+  it.each([
+    ['a folder', (folder) => folder],
+    ['the system', asSystem],
+  ])('of %s is read through every boot', async (_, name) => {
+    const { folder, add } = journal();
+    const { start, committed } = await withAgent([{ journal: name(folder) }]);
+    const sees = (messages) => eventually(() => expect(messagesOf(committed()).join('')).toBe(messages));
+    add({ message: '1', boot: 'a' }, { message: '2', boot: 'b' });
+    const first = start();
+    await sees('12');
+    await first.stop();
+    add({ message: '3', boot: 'b' }, { message: '4', boot: 'c' }, { message: '5', boot: 'd' });
+    const second = start();
+    await sees('12345');
+    add({ message: '6', boot: 'd' });
+    await sees('123456');
+    expect([...first.warnings, ...second.warnings]).toEqual([]);
+  });
+
+  it('of a folder is followed into a new boot', async () => {
+    const { folder, add } = journal();
+    const { start, committed } = await withAgent([{ journal: folder }]);
+    add({ message: 'a' });
+    start();
+    for (const [index, boot] of ['b', 'c', 'd'].entries()) {
+      await eventually(() => expect(committed()).toHaveLength(index + 1));
+      add({ message: boot, boot });
+    }
+    await eventually(() => expect(messagesOf(committed())).toEqual(['a', 'b', 'c', 'd']));
+  });
+
+  it('repeats nothing when an input is divided in two', async () => {
+    const { folder, add } = journal();
+    const { start, committed, file, write } = await withAgent([{ journal: folder, unit: ['a', 'b'] }]);
+    const addBoth = (n) => add({ message: `a${n}` }, { message: `b${n}`, unit: 'b.service' });
+    addBoth(1);
+    const first = start();
+    await eventually(() => expect(committed()).toHaveLength(2));
+    await first.stop();
+    const inputs = ['a', 'b'].map((unit) => ({ journal: folder, unit }));
+    write('agent.yaml', JSON.stringify({ ...JSON.parse(readFileSync(file, 'utf8')), inputs }));
+    addBoth(2);
+    start();
+    await eventually(() => expect(messagesOf(committed()).sort()).toEqual(['a1', 'a2', 'b1', 'b2']));
+  });
+
+  it('waits while one of its files may not be read, and loses none of its entries', async () => {
+    const { folder, add } = journal();
+    const { committed, file } = await withAgent([{ journal: folder }]);
+    add({ message: 'old' });
+    execFileSync('mv', [`${folder}/test.journal`, `${folder}/old.journal`]);
+    chmodSync(`${folder}/old.journal`, 0);
+    add({ message: 'new' });
+    const { output } = startCli(['agent', file], { launcher: UNPRIVILEGED });
+    await eventually(() => expect(output.stderr).toMatch(/EACCES.*old.journal/));
+    chmodSync(`${folder}/old.journal`, 0o644);
+    await eventually(() => expect(messagesOf(committed())).toEqual(['old', 'new']));
+  });
 
   it('with start-at: end, skips only what was there at the first start', async () => {
     const { folder, add } = journal();

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { runCli, startCli } from '../../cli/test/support';
@@ -96,6 +96,37 @@ describe("the agent's rejects file", () => {
     const { stderr } = await runCli(['agent', file, '--ship-rejects']);
     expect([values(), entriesIn(checkpoint)]).toEqual([['card ***'], [entries[1]]]);
     expect(stderr).toContain('pay.log.1 waits');
+  });
+
+  const entryFor = (file, text, topic = 'logs') => JSON.stringify({ topic, file, offset: 0, line: 1, text });
+
+  it('gives no line to an input with another topic', async () => {
+    const { write, values, checkpoint, file, path } = await withAgent([{ paths: 'a.log' }]);
+    write('checkpoint.rejects', asText([entryFor(path('a.log'), 'a\n', 'other')]));
+    await runCli(['agent', file, '--ship-rejects']);
+    expect([values(), entriesIn(checkpoint)]).toMatchObject([[], [{ topic: 'other' }]]);
+  });
+
+  it.runIf(process.getuid?.() === 0)("stays the agent's when root ships it", async () => {
+    const { write, file, path } = await withAgent([{ paths: 'a.log', transform: 't.mjs' }]);
+    write('t.mjs', THROWS);
+    const rejects = write('checkpoint.rejects', asText([entryFor(path('a.log'), 'bad\n')]));
+    chownSync(rejects, 4321, 4321);
+    await runCli(['agent', file, '--ship-rejects']);
+    expect(statSync(rejects)).toMatchObject({ uid: 4321, gid: 4321 });
+    expect(readFileSync(rejects, 'utf8')).toContain('threw Error: no');
+  });
+
+  it('is shipped whole although its progress cannot be noted', async () => {
+    const { write, values, file, path } = await withAgent([{ paths: 'a.log' }]);
+    const lines = numbered(0, 300, 'x'.repeat(10_000));
+    const rejects = write(
+      'checkpoint.rejects',
+      asText(lines.map((line) => entryFor(path('a.log'), `${line}\n`))),
+    );
+    symlinkSync(path('missing/note'), shippingFiles(rejects).note);
+    const { code, stderr } = await runCli(['agent', file, '--ship-rejects']);
+    expect([code, values().length, stderr.match(/would repeat lines/g).length]).toEqual([0, 300, 1]);
   });
 
   it('is not read as a log once it has been rotated', async () => {
@@ -309,6 +340,13 @@ describe('a deleted file at a stop', () => {
     start();
     await eventually(() => expect(existsSync(`${checkpoint}.deleted/0`)).toBe(false));
     expect(values()).toEqual(numbered(0, 40_000));
+  });
+
+  it('is named at each start while no input takes it', async () => {
+    const { start, file, write } = await stopInOutage();
+    write('agent.yaml', readFileSync(file, 'utf8').replace('*.log', 'b.log'));
+    const { warnings } = start();
+    await eventually(() => expect(warnings.join()).toMatch(/deleted.0.a.log has the unshipped lines/));
   });
 
   it('goes on in a copy if the saved file is gone, and leaves that copy alone', async () => {

@@ -15,22 +15,30 @@ export function journalPosition({ journal, topic }: InputPlan, positions: Positi
   );
 }
 
-/** Gives each journal input a position. One whose units have changed goes on from where it was. */
+/** Gives each journal input a position. One whose units have changed, or were divided, goes on from where it was. */
 export function claimJournalPositions({ inputs }: Pick<Plan, 'inputs'>, positions: Positions): void {
   const journals = inputs.filter(({ journal }) => journal);
+  const claimed = journals.map((input) => journalPosition(input, positions));
+  const unclaimed = [...positions.all]
+    .filter((position) => !claimed.includes(position))
+    .map((position) => ({ position, path: position.path }));
   for (const input of journals) {
     if (journalPosition(input, positions)) continue;
     const { topic = '', journal } = input as InputPlan & { journal: Journal };
-    const claimed = journals.map((other) => journalPosition(other, positions));
-    const earlier = [...positions.all].find(
-      (position) =>
-        position.topic === topic &&
-        position.path.startsWith(prefixOf(journal)) &&
-        !claimed.includes(position),
+    const earlier = unclaimed.filter(
+      ({ position, path }) => position.topic === topic && path.startsWith(prefixOf(journal)),
     );
+    const isFree = ({ position, path }: (typeof earlier)[0]) => position.path === path;
+    const source = earlier.find(({ path }) => hadUnitOf(journal, path)) ?? earlier.find(isFree);
     const path = journalPathOf(journal);
-    if (earlier) positions.change(earlier, { path });
-    else
-      positions.add(topic, { path, movedTo: null, identity: null, seenNs: '0', preview: [], copyOf: null });
+    const location = { path, movedTo: null, identity: null, seenNs: '0', preview: [], copyOf: null };
+    // A transaction in doubt knows a position by its id, so that is kept if it can be.
+    if (source && isFree(source)) positions.change(source.position, { path });
+    else positions.add(topic, location, source?.position.acknowledged);
   }
+}
+
+function hadUnitOf(journal: Journal, earlierPath: string): boolean {
+  const units = earlierPath.slice(prefixOf(journal).length);
+  return units === '' || units.split(',').some((unit) => journal.units.includes(unit));
 }

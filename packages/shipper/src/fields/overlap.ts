@@ -166,7 +166,7 @@ export function overlapsIn(inputs: InputPlan[]): string[] {
   return overlaps;
 }
 
-/** Whether two inputs can read the same entry of the journal. A unit may be a pattern, or lack its suffix. */
+/** Whether two inputs can read the same entry of the journal. A unit may be a pattern, lack its suffix, or be a slice of others. */
 function shareEntries({ journal: a }: InputPlan, { journal: b }: InputPlan): boolean {
   if (!a || !b || resolve(a.directory ?? '/') !== resolve(b.directory ?? '/')) return false;
   const partsOf = (unit: string) =>
@@ -175,7 +175,8 @@ function shareEntries({ journal: a }: InputPlan, { journal: b }: InputPlan): boo
       : `${unit}.service`
     ).split(/\*|\?|\[[^\]]*\]?/);
   const [ofA, ofB] = [a, b].map(({ units }) => (units.length > 0 ? units : ['*']).map(partsOf));
-  return ofA.some((one) => ofB.some((other) => mayBeAlike(one, other)));
+  const isSlice = (parts: string[]) => parts[parts.length - 1].endsWith('.slice');
+  return ofA.some((one) => ofB.some((other) => isSlice(one) !== isSlice(other) || mayBeAlike(one, other)));
 }
 
 /**

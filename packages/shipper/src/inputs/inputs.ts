@@ -5,8 +5,9 @@ import type { Pipeline } from '../pipeline/pipeline';
 import type { Plan } from '../plan';
 import { type InputState, idleState, type Run } from '../run';
 import { Feeder } from './feeder';
-import { removeUnknownCopies } from './files/deleted-files';
+import { removeUnknownCopies, warnOfStranded } from './files/deleted-files';
 import { FileInput } from './files/file-input';
+import { ForbiddenPaths } from './files/forbidden';
 import { OpenFiles } from './files/open-files';
 import { UnclaimedPositions } from './files/unclaimed-positions';
 import type { Input } from './input';
@@ -43,7 +44,8 @@ export class Inputs {
       // A container may print any bytes, so nothing is guessed from those of a file whose format was given.
       const encoding = input.encoding ?? (input.recipe.container && 'utf-8');
       const covers = coverageOf(plan.inputs, index, run);
-      return new FileInput({ ...shared, input: { ...input, encoding }, index, covers, feeder });
+      const forbidden = new ForbiddenPaths(run.problems);
+      return new FileInput({ ...shared, input: { ...input, encoding }, index, covers, forbidden, feeder });
     });
     const outcomes = this.inputs.map((input) =>
       input.read().catch((error) => {
@@ -53,6 +55,7 @@ export class Inputs {
       }),
     );
     unclaimed.forgetGone(run.warn);
+    warnOfStranded(shared);
     return !(await Promise.all(outcomes)).includes(false);
   }
 

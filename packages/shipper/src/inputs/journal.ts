@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import { UsageError } from '@millrace/contract';
 import { advance, type Cursor, NO_CURSOR, type Position } from '../checkpoint/positions';
 import type { Progress } from '../checkpoint/progress';
@@ -10,7 +11,8 @@ import type { InputPlan } from '../plan';
 import { type InputState, idleState, type Run } from '../run';
 import { type Blocks, PAUSE } from '../text/blocks';
 import type { Feeder } from './feeder';
-import { statOf } from './files/folder';
+import { Listings, statOf } from './files/folder';
+import { forbiddenAt } from './files/forbidden';
 import type { Input } from './input';
 import { Reading } from './reading';
 import { streamBlocks } from './stream';
@@ -27,6 +29,26 @@ const BYTES = /(?<=\w" ?: ?)\[ ?\d[\d, ]*\]/g;
 function argumentsFor({ directory, units }: Journal): string[] {
   const where = directory === undefined ? [] : [`--directory=${directory}`];
   return ['--output=json', '--all', '--no-pager', ...where, ...units.map((unit) => `--unit=${unit}`)];
+}
+
+/**
+ * `--follow` keeps to one boot, unless it has `--merge`. A folder may get another boot's entries at any time. The
+ * system's journal cannot, and there `--merge` would add the journals of other machines.
+ */
+const followingOf = ({ directory }: Journal) =>
+  directory === undefined ? ['--follow'] : ['--follow', '--merge'];
+
+/** Why a folder cannot be read whole just now. journalctl would skip a file in silence, and the cursor would pass it. */
+export function obstacleIn({ directory }: Journal): string | undefined {
+  if (directory === undefined) return undefined;
+  if (!statOf(directory)) return `The folder ${directory} is missing. "journal" takes "system" or a folder.`;
+  const listings = new Listings();
+  const named = (folder: string, pattern: RegExp) =>
+    (listings.names(folder) ?? []).filter((name) => pattern.test(name)).map((name) => join(folder, name));
+  const folders = [directory, ...named(directory, /^[\da-f]{32}$/)];
+  const paths = folders.flatMap((folder) => [folder, ...named(folder, /\.journal~?$/)]);
+  const error = paths.map(forbiddenAt).find(Boolean);
+  return error && `${error.message}. Give this user access, as the group systemd-journal has.`;
 }
 
 /** Throws if the journal could never be read. */
@@ -100,9 +122,9 @@ export class JournalInput implements Input {
     if (this.input.startAt === 'end' && this.position.appended.cursor === undefined) this.skipAll();
     const stopped = new Promise((resolve) => run.stopped.addEventListener('abort', resolve));
     while (!run.isStopped) {
-      const failure = await this.follow();
-      this.close();
-      await feeder.pipeline.drained();
+      // Entries of earlier boots are read first, without following.
+      const failure =
+        obstacleIn(this.journal) ?? (await this.pass([])) ?? (await this.pass(followingOf(this.journal)));
       if (this.waits.length > 0) await Promise.race([Promise.all(this.waits.splice(0)), stopped]);
       else if (!run.isStopped) {
         const problem = `The journal cannot be read: ${failure} That is tried again.`;
@@ -140,30 +162,42 @@ export class JournalInput implements Input {
     );
   }
 
-  /** Resolves to why journalctl has ended, unless the run has stopped or a line waits. */
-  private async follow(): Promise<string> {
+  /** Runs journalctl once. Resolves to why the journal must be read anew, or to undefined if it was read to its end. */
+  private async pass(following: string[]): Promise<string | undefined> {
+    const failure = await this.ship(following);
+    this.close();
+    await this.feeder.pipeline.drained();
+    return this.run.isStopped || this.waits.length > 0 ? '' : failure;
+  }
+
+  private async ship(following: string[]): Promise<string | undefined> {
     const { run, feeder, position } = this;
     const { pipeline } = feeder;
     const { cursor } = position.appended;
-    // Following would otherwise begin with this boot. `--after-cursor` would skip an entry if the cursor's own is gone.
+    const follows = following.length > 0;
+    // `--after-cursor` would skip an entry if the cursor's own is gone.
     const from = cursor ? `--cursor=${cursor}` : '--since=@0';
-    const child = spawn('journalctl', [...argumentsFor(this.journal), '--follow', '--no-tail', from], {
+    const child = spawn('journalctl', [...argumentsFor(this.journal), ...following, '--no-tail', from], {
       stdio: ['ignore', 'pipe', 'pipe'],
     });
     this.child = child;
     let said = '';
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       said = text.trim().replace(/\s+/g, ' ');
-      if (!run.problems.has(this)) run.warn(`journalctl: ${said}`);
+      if (follows && !run.problems.has(this)) run.warn(`journalctl: ${said}`);
     });
-    const ended = new Promise<string>((resolve) => {
+    const ended = new Promise<string | undefined>((resolve) => {
       child.on('error', ({ message }) => resolve(`${message}.`));
       child.on('close', (code, signal) =>
-        resolve(`journalctl ended with ${signal ?? `exit code ${code}`}. ${said}`.trim()),
+        resolve(
+          code === 0 && !follows
+            ? undefined
+            : `journalctl ended with ${signal ?? `exit code ${code}`}. ${said}`.trim(),
+        ),
       );
     });
     const identity = { name: 'journal', index: pipeline.index, isShared: !pipeline.workers.isThisThread };
-    const text = this.entries(streamBlocks(child.stdout, run.stopped), cursor);
+    const text = this.entries(streamBlocks(child.stdout, run.stopped), cursor, follows);
     const reading = new JournalReading(
       position,
       identity,
@@ -183,7 +217,7 @@ export class JournalInput implements Input {
   }
 
   /** Whole entries after the cursor. The half of one that journalctl leaves when it is killed is read again. */
-  private async *entries(blocks: Blocks, cursor: string | undefined): Blocks {
+  private async *entries(blocks: Blocks, cursor: string | undefined, follows: boolean): Blocks {
     let held: Buffer[] = [];
     let isFirst = !!cursor;
     for await (const block of blocks) {
@@ -198,7 +232,7 @@ export class JournalInput implements Input {
       const firstEnd = whole.indexOf(LF) + 1;
       if (isFirst && CURSOR.exec(whole.toString('latin1', 0, firstEnd))?.[1] === cursor)
         whole = whole.subarray(firstEnd);
-      else if (isFirst)
+      else if (isFirst && !follows)
         this.run.warn(
           'The journal no longer has the last entry that was shipped, so later ones may be gone too.',
         );

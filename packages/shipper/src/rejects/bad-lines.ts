@@ -44,9 +44,10 @@ export function openRejects(plan: Plan, run: Run): (RejectsFile | undefined)[] {
   });
 }
 
-/** Throws if `openRejects` would, but makes no file. */
-export function checkRejects({ inputs }: Plan): void {
-  for (const { rejects } of inputs) {
+/** Throws if a bad line could not be kept, but makes no file. */
+export function checkRejects({ inputs, checkpoint, kafka }: Plan): void {
+  const byDefault = checkpoint && kafka ? checkpointFiles(checkpoint).rejects : undefined;
+  for (const { rejects = byDefault } of inputs) {
     try {
       if (rejects && statOf(rejects)) closeSync(openSync(rejects, constants.O_WRONLY | constants.O_NONBLOCK));
       else if (rejects) accessSync(`${dirname(rejects)}/.`, constants.W_OK);

@@ -1,4 +1,4 @@
-import { createReadStream, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createReadStream, lchownSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { UsageError } from '@millrace/contract';
@@ -36,14 +36,20 @@ function readNote(path: string, version: string): number {
   return text.endsWith(` ${version}`) ? Number.parseInt(text, 10) || 0 : 0;
 }
 
-/** The input that read the line. If the agent's file has changed since, the only one that could have. */
+/** Root may ship the lines of an agent that is another user, and that must be able to add to the new file. */
+function keepOwner(moved: string, path: string): void {
+  const before = statOf(moved);
+  if (before && process.getuid?.() === 0 && statOf(path)?.uid === 0n)
+    lchownSync(path, Number(before.uid), Number(before.gid));
+}
+
+/** The input that read the line. One with another topic is never it, since that may have sent the line itself. */
 function inputOf({ topic, file, journal: read }: Rejected, inputs: InputPlan[], covers: Coverage[]): number {
-  const readers = inputs.filter(({ journal }, index) =>
-    journal ? file === 'journal' : covers[index](resolve(file)),
+  const readers = inputs.filter(
+    (input, index) =>
+      (input.topic ?? topic) === topic && (input.journal ? file === 'journal' : covers[index](resolve(file))),
   );
-  const same = readers.filter(
-    (input) => input.topic === topic && (!input.journal || journalPathOf(input.journal) === read),
-  );
+  const same = readers.filter(({ journal }) => journal && journalPathOf(journal) === read);
   // Inputs that share a file and a topic may differ in their rules, and a guess could bypass some.
   const [first, ...others] = same.length > 0 ? same : readers;
   const rulesOf = ({ recipe, topic }: InputPlan) => JSON.stringify([topic, recipe], shown);
@@ -57,6 +63,8 @@ const shown = (_: string, value: unknown) => (value instanceof RegExp ? String(v
  * lines that are still bad begin a new one. It is removed only once all of its lines are in Kafka or in that new file.
  */
 export class RejectsShipper {
+  private lacksNotes = false;
+
   constructor(
     private readonly plan: Plan,
     private readonly feeders: Feeder[],
@@ -113,8 +121,10 @@ export class RejectsShipper {
         for (let version = ''; version !== versionAt(moved); ) {
           version = versionAt(moved);
           for await (done of shipping(moved, done)) {
-            if (!(await this.settle())) return;
-            writeFileSync(note, `${done} ${version}`);
+            const isSettled = await this.settle();
+            keepOwner(moved, path);
+            if (!isSettled) return;
+            this.writeNote(note, `${done} ${version}`);
             if (run.isStopped) return;
           }
         }
@@ -122,6 +132,19 @@ export class RejectsShipper {
       }
     } finally {
       unlock();
+    }
+  }
+
+  /** Shipping the file is what frees a full disk, so it goes on without a note. */
+  private writeNote(path: string, text: string): void {
+    try {
+      writeFileSync(path, text);
+    } catch (error) {
+      if (!this.lacksNotes)
+        this.run.warn(
+          `${path} cannot be written (${(error as Error).message}), so a stop now would repeat lines.`,
+        );
+      this.lacksNotes = true;
     }
   }
 
@@ -196,7 +219,7 @@ export class RejectsShipper {
     if (strays.length === 0) return;
     run.count(0, 'badLines', strays.length);
     run.warn(
-      `${strays.length} of the lines in ${rejectsPath} are damaged, or fit no one input. They stay there.`,
+      `${strays.length} of the lines in ${rejectsPath} are damaged or unfinished, or no one input has their "file" and "topic". They stay there.`,
     );
     if (plan.kafka) await appendDurably(rejectsPath, Buffer.from(strays.join('')), 'create');
   }

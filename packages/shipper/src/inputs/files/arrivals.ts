@@ -85,8 +85,13 @@ export class Arrivals {
     this.jobFor(lost.logPath).lost.add(lost);
   }
 
+  reportError(path: string, error: unknown): void {
+    this.context.forbidden.note(path, error);
+    this.report(path, (error as Error).message, true);
+  }
+
   /** Says once what is wrong with a path. */
-  report(path: string, problem: string, isFailure: boolean): void {
+  private report(path: string, problem: string, isFailure: boolean): void {
     const { run, input } = this.context;
     if (this.untracked.get(path) === problem) return;
     this.untracked.set(path, problem);
@@ -236,7 +241,7 @@ export class Arrivals {
       }
     } catch (error) {
       if (this.context.run.isStopped) throw error;
-      if (!isMissing(error)) this.report(path, (error as Error).message, true);
+      if (!isMissing(error)) this.reportError(path, error);
     }
     await this.breathe();
   }

@@ -3,6 +3,7 @@ import type { Coverage } from '../../fields/overlap';
 import type { InputPlan, Plan } from '../../plan';
 import type { Run } from '../../run';
 import type { Feeder } from '../feeder';
+import type { ForbiddenPaths } from './forbidden';
 import type { OpenFiles } from './open-files';
 import type { UnclaimedPositions } from './unclaimed-positions';
 
@@ -16,6 +17,7 @@ export interface Context {
   feeder: Feeder;
   /** Whether the file at this absolute path is this input's to ship. */
   covers: Coverage;
+  forbidden: ForbiddenPaths;
   /** These three are shared by all inputs. */
   positions: Positions;
   unclaimed: UnclaimedPositions;

@@ -16,7 +16,7 @@ export const deletedFolderOf = ({ plan }: Pick<Context, 'plan'>) =>
   plan.checkpoint && plan.kafka ? checkpointFiles(plan.checkpoint).deleted : undefined;
 
 /** Whether the file was deleted, and this is what an earlier run saved of it. */
-export const wasSaved = ({ lastPath }: TrackedFile, deletedFolder: string | undefined) =>
+export const wasSaved = ({ lastPath }: Pick<TrackedFile, 'lastPath'>, deletedFolder: string | undefined) =>
   dirname(dirname(lastPath)) === deletedFolder;
 
 /** Removes what a run saved and was killed before it could note. */
@@ -27,6 +27,17 @@ export function removeUnknownCopies(context: Pick<Context, 'plan' | 'positions'>
   const known = new Set([...context.positions.all].map(({ movedTo }) => dirname(movedTo ?? '')));
   for (const name of names)
     if (/^\d+$/.test(name) && !known.has(join(folder, name))) remove(join(folder, name));
+}
+
+/** Names the saved files that no input has taken, since their lines are nowhere else. */
+export function warnOfStranded({ plan, unclaimed, run }: Pick<Context, 'plan' | 'unclaimed' | 'run'>): void {
+  const folder = deletedFolderOf({ plan });
+  for (const { path, movedTo, topic } of unclaimed.all)
+    if (movedTo && wasSaved({ lastPath: movedTo }, folder))
+      run.warn(
+        `${movedTo} has the unshipped lines of the deleted ${path}, and no input sends that to "${topic}" now. ` +
+          'Restore its input, or move the file to where another reads it.',
+      );
 }
 
 function remove(folder: string): void {

@@ -67,9 +67,10 @@ export class FileInput implements Input {
 
   private check(): void {
     const { tracker } = this;
-    const { openFiles, covers, run } = this.context;
+    const { openFiles, covers, forbidden, run } = this.context;
     if (run.isStopped) return;
     covers.recheck();
+    forbidden.check();
     this.deleted.removeShipped();
     tracker.goneUnacknowledged();
     const held = [...openFiles.all.keys()].filter(

@@ -59,7 +59,7 @@ export class Follower {
     );
     tracker.listener = {
       onChanged: (tracked) => this.onChanged(tracked),
-      onObstacle: (path, error) => this.arrivals.report(path, error.message, true),
+      onObstacle: (path, error) => this.arrivals.reportError(path, error),
       onLost: (lost, names) => {
         this.arrivals.addLost(lost);
         for (const name of names) this.notify(name, false);
@@ -69,7 +69,7 @@ export class Follower {
       onPath: (path, wasWritten) => this.notify(path, wasWritten),
       pollOpen: (path) => tracker.pollOpen(path),
       onWriteIn: (folder) => this.pacer.noteWrite(folder),
-      onUnsearchable: (folder, error) => this.arrivals.report(folder, (error as Error).message, true),
+      onUnsearchable: (folder, error) => this.arrivals.reportError(folder, error),
       onUnwatchable: (folder, error) => this.onUnwatchable(folder, error as NodeJS.ErrnoException),
     });
     const totals = context.run.totalsOf(context.index);

@@ -2,6 +2,7 @@ import { accessSync, constants, type Dirent, readdirSync, statSync } from 'node:
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { UsageError } from '@millrace/contract';
 import { entryAt, followLink, isMissing, obstacleAt, sameFile, statOf } from './folder';
+import { forbiddenAt, isForbidden, PERMISSION_ADVICE } from './forbidden';
 import { exclusion, Glob, isGlob } from './glob';
 import { isRotatedFrom } from './rotated-names';
 
@@ -117,6 +118,14 @@ export class Operands {
       if (names.length === 0) onError(text, new Error('no file matches it.'));
       return names.map((name) => ({ name, isMatch: true }));
     });
+  }
+
+  /** Says of each file and folder that this process may not read, why. */
+  forbidden(): string[] {
+    const errors: (Error | undefined)[] = [];
+    for (const { name } of this.paths((_, error) => isForbidden(error) && errors.push(error as Error)))
+      if (!isStream(name)) errors.push(forbiddenAt(name));
+    return errors.flatMap((error) => (error ? `${error.message}. ${PERMISSION_ADVICE}` : []));
   }
 
   /** Whether a file at this absolute path would be one of them. */

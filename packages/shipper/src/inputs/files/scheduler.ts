@@ -312,6 +312,7 @@ export class Scheduler {
     if (tracked.failure === undefined) run.count(this.context.index, 'failedFiles');
     if (tracked.failure !== error.message) run.warn(`${tracked.name}: ${error.message}`);
     tracked.failure = error.message;
+    this.context.forbidden.note(tracked.lastPath, error);
     tracked.catchUp();
     this.tracker.close(tracked);
     if (!(error instanceof InputError)) this.timers.set(tracked, RETRY_MS);

@@ -10,7 +10,7 @@ const isFor = (position: Position, topic: string | undefined) =>
 
 /** The checkpoint's positions that no input of this run has taken. An earlier run may have named other files. */
 export class UnclaimedPositions {
-  private readonly all: Set<Position>;
+  readonly all: Set<Position>;
   private byInode?: Map<string | undefined, Position[]>;
 
   constructor(private readonly positions: Positions) {
