@@ -1,4 +1,12 @@
-import { appendFileSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { hostname } from 'node:os';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -315,6 +323,19 @@ describe('redact, on a line that is sent in parts', () => {
     start();
     const ofStdout = () => values().filter((value) => value !== 'noise');
     await eventually(() => expect(ofStdout().slice(1)).toEqual(['*** ok', 'next']));
+  });
+
+  it('masks the rest of a match after a restart, though the file before ends inside a line', async () => {
+    const { append, write, start, values } = await withAgent([{ paths: 'a.log*', ...SECRET }]);
+    const torn = write('a.log.1', cri('stderr', 'F', 'torn'));
+    utimesSync(torn, 1, 1);
+    append('a.log', [cri('stdout', 'P', 'password=')]);
+    const first = start();
+    await eventually(() => expect(values()).toHaveLength(2));
+    await first.stop();
+    append('a.log', [cri('stdout', 'F', 'hunter2 ok')]);
+    start();
+    await eventually(() => expect(values().slice(2)).toEqual(['*** ok']));
   });
 
   it('finds a match that goes on through several short pieces', async () => {

@@ -1,9 +1,11 @@
+import { LF } from '../../format/lines';
 import { SAMPLE_BYTES } from '../../text/decode';
 import type { FileIndex } from './file-index';
 import { precedes } from './generation-order';
 import type { LogFile } from './log-file';
 import type { OpenFiles } from './open-files';
 import type { TrackedFile } from './tracked-file';
+import { wasCopiedAndTruncated } from './truncations';
 
 /** Bounds the work for a log that has very many short generations. */
 const MAX_EARLIER_FILES = 8;
@@ -32,6 +34,8 @@ export function textBefore(
     if (!earlier) break;
     let opened: LogFile | undefined;
     try {
+      // Only after a truncation does an unfinished last line go on in the next file.
+      if (!wasCopiedAndTruncated(earlier, files)) parts.unshift(Buffer.of(LF));
       opened = earlier.file ? undefined : openFiles.openByName(earlier, file.encoding);
       goesOn = take(earlier.file ?? opened);
     } catch {
