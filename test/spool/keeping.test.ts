@@ -222,22 +222,33 @@ describe('a record that Kafka will never take', () => {
     },
   );
 
-  it('lets a slow handler send dead letters that are large for the spool', async () => {
-    const { open, startKafka, directory } = await setUp();
-    const { faults } = await startKafka({ topics: { logs: 1, dead: 1 } });
-    const onError = async (_, records) => {
-      await sleep(200);
-      await producer.sendBatch(records.map(({ value }) => ({ topic: 'dead', value })));
-    };
-    const producer = open({ onError, spool: { maxBytes: 8192 * KIB, sync: false } });
-    for (const name of ['logs', 'dead']) await producer.topic(name).partitions();
-    faults.failProduce({ error: 'INVALID_RECORD', topic: 'logs', times: Infinity });
-    await append(producer, Array(100).fill('x'.repeat(900_000)));
-    await eventually(() => producer.stats().records.delivered === 100);
-    expect(refusedIn(directory)).toEqual([]);
-  });
+  it.each([
+    [1, 100, 8192, {}],
+    [1, 10, 512, { bufferBytes: 2048 * KIB }],
+    [3, 5, 1024, { bufferBytes: 2048 * KIB }],
+  ])(
+    'lets a slow handler send large dead letters: %i topics of %i, in %i KiB',
+    async (topics, count, kib, options) => {
+      const { open, startKafka, directory } = await setUp();
+      const names = upTo(topics);
+      const { faults } = await startKafka({
+        topics: Object.fromEntries(['dead', ...names].map((name) => [name, 1])),
+      });
+      const onError = async (_, records) => {
+        await sleep(200);
+        await producer.sendBatch(records.map(({ value }) => ({ topic: 'dead', value })));
+      };
+      const producer = open({ ...options, onError, spool: { maxBytes: kib * KIB, sync: false } });
+      for (const name of ['dead', ...names]) await producer.topic(name).partitions();
+      for (const topic of names) faults.failProduce({ error: 'INVALID_RECORD', topic, times: Infinity });
+      const values = Array(count).fill('x'.repeat(900_000));
+      await Promise.all(names.map((topic) => append(producer, values, { topic })));
+      await eventually(() => producer.stats().records.delivered === topics * count);
+      expect(refusedIn(directory)).toEqual([]);
+    },
+  );
 
-  it('lends twice its size and the buffer at most, however many topics are refused', async () => {
+  it('lends twice its size and five buffers at most, however many topics are refused', async () => {
     const { open, startKafka, directory } = await setUp();
     const names = upTo(20);
     const { faults } = await startKafka({ topics: Object.fromEntries(names.map((name) => [name, 1])) });
@@ -254,12 +265,12 @@ describe('a record that Kafka will never take', () => {
     const values = Array(10).fill('x'.repeat(100 * KIB));
     const appended = Promise.all(names.map((topic) => append(producer, values, { topic })));
     const storedBytes = () => segmentsIn(directory).reduce((sum, path) => sum + statSync(path).size, 0);
-    await eventually(() => expect(storedBytes()).toBeGreaterThan(2048 * KIB));
+    await eventually(() => expect(storedBytes()).toBeGreaterThan(4096 * KIB));
     await producer.persist({ timeoutMs: 1000 }).catch(() => {});
     const bytes = storedBytes();
     release();
     await appended;
-    expect(bytes).toBeLessThan(3200 * KIB);
+    expect(bytes).toBeLessThan(7300 * KIB);
   });
 
   it('lends other topics no more of the spool than its size, however well it is compressed', async () => {

@@ -12,8 +12,10 @@ const FLOWING_SHARE = 1 / 32;
 const MISSING_SHARE = 1 / 4;
 /** A topic stops accepting with a buffer's worth of its room left, or with this share of a small spool. */
 const MAX_MARGIN_SHARE = 1 / 16;
-/** While handlers run, the spool may reach `bufferBytes` plus these multiples of `maxBytes`. */
-const LENT = { toBacklogs: 1.5, toIdleTopics: 2 };
+/** While handlers run the spool may grow to this, since each refused topic may have a buffer's worth to write. */
+const lentBytesOf = (maxBytes: number, bufferBytes: number): number => 2 * maxBytes + 5 * bufferBytes;
+/** Backlogs leave the rest of that to dead letters. */
+const LENT_BACKLOG_SHARE = 3 / 4;
 const RECHECK_MS = 100;
 
 const storedBytesOf = (topics: { storedBytes: number }[]): number =>
@@ -51,7 +53,7 @@ export class Shares {
     if (!this.hasBacklog(source)) return log.capacityBytes - log.bytes;
     return Math.max(
       this.#backlogRoomOf(source.topic),
-      source.topic.lastError ? 0 : this.#lentRoom(LENT.toBacklogs),
+      source.topic.lastError ? 0 : this.#lentRoom(LENT_BACKLOG_SHARE),
     );
   }
 
@@ -62,10 +64,7 @@ export class Shares {
   takesOneMore({ topic }: TopicDeque, bytes: number): boolean {
     const { log, topics } = this.backlog as Backlog;
     if (log.state.isEmpty || topic.lastError || topics.has(topic.name)) return log.state.isEmpty;
-    return (
-      bytes <= this.#lentRoom(LENT.toIdleTopics) ||
-      storedBytesOf([...topics.values()]) <= log.capacityBytes / 2
-    );
+    return bytes <= this.#lentRoom(1) || storedBytesOf([...topics.values()]) <= log.capacityBytes / 2;
   }
 
   /** Call this when a deque has brought a batch, while that must wait, and once it is written. The next poll closes it. */
@@ -87,10 +86,10 @@ export class Shares {
   }
 
   /** Refused records leave only after their dead letters, so backlogs must leave those the buffer, and some spool. */
-  #lentRoom(timesMaxBytes: number): number {
+  #lentRoom(share: number): number {
     const { log, refusals } = this.backlog as Backlog;
     const limitBytes =
-      timesMaxBytes * this.parts.settings.maxBytes + this.parts.core.context.settings.bufferBytes;
+      share * lentBytesOf(this.parts.settings.maxBytes, this.parts.core.context.settings.bufferBytes);
     return refusals.awaitsHandlers ? Math.min(limitBytes, log.diskCapacityBytes) - log.bytes : 0;
   }
 
