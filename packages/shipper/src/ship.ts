@@ -107,20 +107,21 @@ export async function ship(given: Plan, run: Run, workerUrl: string): Promise<Su
 
 /** Throws what the start of a run would, short of the brokers' answers. It writes nothing, and disturbs no running agent. */
 export async function checkStart(plan: Plan, run: Run, workerUrl: string): Promise<void> {
-  await checkJournals(plan);
+  for (const obstacle of await checkJournals(plan)) run.warn(obstacle);
   checkCheckpoint(plan, run.warn);
   checkRejects(plan);
-  for (const { operands, journal } of plan.inputs) {
-    const obstacle = journal && (await import('./inputs/journal')).obstacleIn(journal);
-    for (const problem of obstacle ? [obstacle] : operands.forbidden()) run.warn(problem);
-  }
+  for (const problem of plan.inputs.flatMap(({ operands }) => operands.forbidden())) run.warn(problem);
   if (plan.metrics) await (await import('./monitoring/server')).checkAddress(plan.metrics);
   await (await startPool({ ...plan, threads: 1 }, undefined, workerUrl, run)).close();
 }
 
-async function checkJournals({ inputs, shipsRejects }: Plan): Promise<void> {
-  for (const { journal } of shipsRejects ? [] : inputs)
-    if (journal) (await import('./inputs/journal')).checkJournal(journal);
+/** Throws if one could never be read. Resolves to why any cannot be read just now. */
+async function checkJournals({ inputs, shipsRejects }: Plan): Promise<string[]> {
+  const journals = shipsRejects ? [] : inputs.flatMap(({ journal }) => journal ?? []);
+  if (journals.length === 0) return [];
+  const { checkJournal, obstacleIn } = await import('./inputs/journalctl');
+  journals.forEach(checkJournal);
+  return journals.flatMap((journal) => obstacleIn(journal) ?? []);
 }
 
 function keepRejects(rejects: RejectsFile[], { store }: Checkpoint, run: Run): void {

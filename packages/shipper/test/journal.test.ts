@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { describeWith } from '../../../test/support/describe-with.js';
 import { eventually } from '../../../test/support/eventually';
@@ -14,11 +14,11 @@ function journal() {
   mkdirSync(folder);
   let count = 0;
   function add(...entries) {
-    const input = entries.flatMap(({ message, unit = 'a.service', boot = 'a' }) => {
+    const input = entries.flatMap(({ message, unit = 'a.service', boot = 'a', micros = 1.7e15 }) => {
       const bytes = Buffer.from(message);
       const length = Buffer.alloc(8);
       length.writeUInt32LE(bytes.length);
-      const times = `__REALTIME_TIMESTAMP=${1.7e15 + 1000 * ++count}\n__MONOTONIC_TIMESTAMP=${count}`;
+      const times = `__REALTIME_TIMESTAMP=${micros + 1000 * ++count}\n__MONOTONIC_TIMESTAMP=${count}`;
       const head = `${times}\n_BOOT_ID=${boot.repeat(32)}\n_SYSTEMD_UNIT=${unit}\nMESSAGE\n`;
       return [Buffer.from(head), length, bytes, Buffer.from('\n\n')];
     });
@@ -120,19 +120,61 @@ describeWith(['journalctl', `..${WRITER}`], 'the journal', () => {
     await eventually(() => expect(messagesOf(committed())).toEqual(['a', 'b', 'c', 'd']));
   });
 
-  it('repeats nothing when an input is divided in two', async () => {
+  it('is read from its start if it has begun anew, with an earlier clock', async () => {
     const { folder, add } = journal();
-    const { start, committed, file, write } = await withAgent([{ journal: folder, unit: ['a', 'b'] }]);
-    const addBoth = (n) => add({ message: `a${n}` }, { message: `b${n}`, unit: 'b.service' });
-    addBoth(1);
+    const { start, committed } = await withAgent([{ journal: folder }]);
+    add({ message: 'old' });
     const first = start();
-    await eventually(() => expect(committed()).toHaveLength(2));
+    await eventually(() => expect(committed()).toHaveLength(1));
     await first.stop();
-    const inputs = ['a', 'b'].map((unit) => ({ journal: folder, unit }));
-    write('agent.yaml', JSON.stringify({ ...JSON.parse(readFileSync(file, 'utf8')), inputs }));
-    addBoth(2);
-    start();
-    await eventually(() => expect(messagesOf(committed()).sort()).toEqual(['a1', 'a2', 'b1', 'b2']));
+    rmSync(`${folder}/test.journal`);
+    add({ message: 'new', boot: 'b', micros: 1.6e15 });
+    const { warnings } = start();
+    await eventually(() => expect(messagesOf(committed())).toEqual(['old', 'new']));
+    expect(warnings).toEqual([expect.stringContaining('no longer has the last entry')]);
+  });
+
+  /** Runs once with each list of inputs' units. Before each run, both units log its number. */
+  async function afterChanges(...runs) {
+    const { folder, add } = journal();
+    const { start, committed, file, write } = await withAgent([]);
+    let warnings = [];
+    for (const [run, units] of runs.entries()) {
+      const inputs = units.map((unit) => ({ journal: folder, unit }));
+      write('agent.yaml', JSON.stringify({ ...JSON.parse(readFileSync(file, 'utf8')), inputs }));
+      add({ message: `a${run}` }, { message: `b${run}`, unit: 'b.service' });
+      const agent = start();
+      const awaited = String(units) === 'a' ? [`a${run}`] : [`a${run}`, `b${run}`];
+      await eventually(() => expect(messagesOf(committed())).toEqual(expect.arrayContaining(awaited)));
+      ({ warnings } = await agent.stop());
+    }
+    return { messages: messagesOf(committed()).sort().join(' '), warnings };
+  }
+
+  it.each([[['a', 'b']], ['*.service']])('repeats nothing when the input of %j is divided', async (units) => {
+    expect(await afterChanges([units], ['a', 'b'])).toEqual({ messages: 'a0 a1 b0 b1', warnings: [] });
+  });
+
+  it('loses nothing when two inputs become one, and says that it may repeat', async () => {
+    expect(await afterChanges(['a', 'b'], ['a'], [['a', 'b']])).toEqual({
+      messages: 'a0 a1 a1 a2 b0 b1 b2',
+      warnings: [expect.stringContaining('entries may be sent again')],
+    });
+  });
+
+  it('with start-at: end, skips what it finds once it may be read', async () => {
+    const { folder, add } = journal();
+    const { committed, file, checkpoint } = await withAgent([{ journal: folder, 'start-at': 'end' }]);
+    add({ message: 'old' });
+    chmodSync(`${folder}/test.journal`, 0);
+    const { output } = startCli(['agent', file], { launcher: UNPRIVILEGED });
+    await eventually(() => expect(output.stderr).toContain('EACCES'));
+    chmodSync(`${folder}/test.journal`, 0o644);
+    await eventually(() => expect(readFileSync(checkpoint, 'utf8')).toContain('"cursor":"s='));
+    add({ message: 'new' });
+    await eventually(() => expect(messagesOf(committed())).toEqual(['new']));
+    writeFileSync(`${folder}/later.journal`, '', { mode: 0 });
+    await eventually(() => expect(output.stderr).toMatch(/EACCES.*later.journal/));
   });
 
   it('waits while one of its files may not be read, and loses none of its entries', async () => {

@@ -24,6 +24,20 @@ it.each(['logs/a.log', 'logs'])(
   },
 );
 
+it.each(['closed', '**/closed/**'])(
+  'says nothing of a forbidden folder with exclude: %s',
+  async (exclude) => {
+    const { write, path, file, values } = await withAgent([{ paths: '**/*.log', exclude }]);
+    mkdirSync(path('closed'), { mode: 0 });
+    write('a.log', 'a\n');
+    expect((await runCli(['agent', file, '--check'], { launcher: UNPRIVILEGED })).stderr).toBe('');
+    const { child, exited } = startCli(['agent', file], { launcher: UNPRIVILEGED });
+    await eventually(() => expect(values()).toEqual(['a']));
+    child.kill();
+    expect(await exited).toMatchObject({ code: 0, stderr: expect.not.stringContaining('EACCES') });
+  },
+);
+
 it('is refused by --check if its rejects file may not be written', async () => {
   const { write, file } = await withAgent([{ paths: 'a.log' }]);
   chmodSync(write('checkpoint.rejects', ''), 0o400);

@@ -9,7 +9,9 @@ export function withVariables(text: string, fail: (reason: string) => never): st
   return text.replace(REFERENCE, (match, name: string | undefined, fallback: string | undefined) => {
     if (match === '$${') return '${';
     if (name === undefined)
-      return fail(`Write a variable as \${NAME} or \${NAME:-default}, and the text \${ as $\${.`);
+      return fail(
+        `Write a variable as \${NAME} or \${NAME:-default}, and the text \${ as $\${. A default's braces must be simple pairs.`,
+      );
     const value = Object.hasOwn(process.env, name) ? process.env[name] : undefined;
     if (fallback !== undefined) return value || fallback;
     return (

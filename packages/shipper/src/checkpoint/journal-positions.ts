@@ -15,30 +15,45 @@ export function journalPosition({ journal, topic }: InputPlan, positions: Positi
   );
 }
 
-/** Gives each journal input a position. One whose units have changed, or were divided, goes on from where it was. */
-export function claimJournalPositions({ inputs }: Pick<Plan, 'inputs'>, positions: Positions): void {
-  const journals = inputs.filter(({ journal }) => journal);
-  const claimed = journals.map((input) => journalPosition(input, positions));
-  const unclaimed = [...positions.all]
-    .filter((position) => !claimed.includes(position))
-    .map((position) => ({ position, path: position.path }));
-  for (const input of journals) {
-    if (journalPosition(input, positions)) continue;
-    const { topic = '', journal } = input as InputPlan & { journal: Journal };
-    const earlier = unclaimed.filter(
-      ({ position, path }) => position.topic === topic && path.startsWith(prefixOf(journal)),
-    );
-    const isFree = ({ position, path }: (typeof earlier)[0]) => position.path === path;
-    const source = earlier.find(({ path }) => hadUnitOf(journal, path)) ?? earlier.find(isFree);
-    const path = journalPathOf(journal);
-    const location = { path, movedTo: null, identity: null, seenNs: '0', preview: [], copyOf: null };
-    // A transaction in doubt knows a position by its id, so that is kept if it can be.
-    if (source && isFree(source)) positions.change(source.position, { path });
-    else positions.add(topic, location, source?.position.acknowledged);
-  }
+/** A position that has no cursor yet is the earliest. */
+const timeOf = ({ acknowledged }: Position) =>
+  Number.parseInt(/\bt=(\w+)/.exec(acknowledged.cursor ?? '')?.[1] ?? '0', 16);
+
+/** Of the positions that no input has, those that this one may stem from, earliest first. */
+function sourcesOf({ topic = '', journal }: InputPlan, unclaimed: Position[]): Position[] {
+  const prefix = prefixOf(journal as Journal);
+  const alike = unclaimed.filter((position) => position.topic === topic && position.path.startsWith(prefix));
+  const sharing = alike.filter(({ path }) =>
+    path
+      .slice(prefix.length)
+      .split(',')
+      .some((unit) => journal?.units.includes(unit)),
+  );
+  return (sharing.length > 0 ? sharing : alike).sort((a, b) => timeOf(a) - timeOf(b));
 }
 
-function hadUnitOf(journal: Journal, earlierPath: string): boolean {
-  const units = earlierPath.slice(prefixOf(journal).length);
-  return units === '' || units.split(',').some((unit) => journal.units.includes(unit));
+/**
+ * Gives each journal input a position. One whose units have changed goes on from where it was. Positions that exist
+ * are replaced, so no transaction that names one may be in doubt.
+ */
+export function claimJournalPositions(
+  { inputs }: Pick<Plan, 'inputs'>,
+  positions: Positions,
+  warn: (message: string) => void,
+): void {
+  const journals = inputs.filter(({ journal }) => journal);
+  const claimed = journals.map((input) => journalPosition(input, positions));
+  const unclaimed = [...positions.all].filter((position) => !claimed.includes(position));
+  for (const input of journals) {
+    if (journalPosition(input, positions)) continue;
+    const sources = sourcesOf(input, unclaimed);
+    const path = journalPathOf(input.journal as Journal);
+    const location = { path, movedTo: null, identity: null, seenNs: '0', preview: [], copyOf: null };
+    positions.add(input.topic ?? '', location, sources[0]?.acknowledged);
+    for (const source of sources) positions.remove(source);
+    if (sources.length > 1)
+      warn(
+        `Input ${inputs.indexOf(input) + 1} takes the place of ${sources.length} that read the journal. It goes on from the earliest, so entries may be sent again.`,
+      );
+  }
 }

@@ -37,7 +37,8 @@ export async function openCheckpoint(plan: Plan, warn: (message: string) => void
       store.exactlyOnce ??= { id, topic, committed: null, pending: null };
     }
     const hadJournal = loaded?.files.some(isJournal);
-    claimJournalPositions(plan, positions);
+    // The first save must show that there is a journal. Later positions are made once no transaction is in doubt.
+    if (!hadJournal) claimJournalPositions(plan, positions, warn);
     const isUpgrade = !!loaded && (loaded.isVersion1 || (!hadJournal && [...positions.all].some(isJournal)));
     const failure = await store.start(loaded, isUpgrade).then(
       () => undefined,
@@ -87,7 +88,7 @@ function checkedTopics(plan: Plan, loaded: Loaded | undefined, warn: (message: s
     const quoted = (names: Iterable<string>) => [...names].map((name) => `"${name}"`).join(' and ');
     throw new UsageError(
       `The checkpoint ${plan.checkpoint} is for the topic ${quoted(loaded.topics)}, not ${quoted(topics)}. ` +
-        'Give each topic its own, or delete it to send everything again.',
+        'Give each topic its own, or delete it to begin anew.',
     );
   }
   for (const { topic } of loaded.files) {

@@ -33,7 +33,7 @@ export class Inputs {
     if (plan.shipsRejects)
       return new (await import('../rejects/ship-rejects')).RejectsShipper(plan, feeders, run).ship();
     const journals = plan.inputs.some(({ journal }) => journal) ? await import('./journal') : undefined;
-    claimJournalPositions(plan, positions);
+    claimJournalPositions(plan, positions, run.warn);
     const unclaimed = new UnclaimedPositions(positions);
     const shared = { plan, run, positions, unclaimed, openFiles: new OpenFiles(plan.maxOpenFiles, run.warn) };
     removeUnknownCopies(shared);

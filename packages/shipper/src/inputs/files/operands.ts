@@ -123,7 +123,9 @@ export class Operands {
   /** Says of each file and folder that this process may not read, why. */
   forbidden(): string[] {
     const errors: (Error | undefined)[] = [];
-    for (const { name } of this.paths((_, error) => isForbidden(error) && errors.push(error as Error)))
+    for (const { name } of this.paths(
+      (folder, error) => isForbidden(error) && !this.isExcluded(folder) && errors.push(error as Error),
+    ))
       if (!isStream(name)) errors.push(forbiddenAt(name));
     return errors.flatMap((error) => (error ? `${error.message}. ${PERMISSION_ADVICE}` : []));
   }
