@@ -11,7 +11,8 @@ const pod = (name) => ({ namespace: 'shop', name, uid: '0a', labels: { app: name
 const fileOf = (name) => `/logs/shop_${name}_0a/app/0.log`;
 
 function start(followed = []) {
-  const labels = new PodLabels('node', { warn() {}, followedPaths: () => followed });
+  const problems = new Map();
+  const labels = new PodLabels('node', { warn() {}, problems, followedPaths: () => followed });
   /** A pod's label, and how long a line waited for it. */
   async function ask(name) {
     const startedMs = performance.now();
@@ -20,32 +21,38 @@ function start(followed = []) {
       [sourceInfo] = await Promise.all([sourceInfo, vi.advanceTimersToNextTimerAsync()]);
     return [sourceInfo.kubernetes.labels?.app, performance.now() - startedMs];
   }
-  return { labels, ask };
+  return { labels, ask, problems };
 }
 
 it('delays lines once for an API server that is away, however many pods are unknown', async () => {
-  const { labels, ask } = start();
+  const { labels, ask, problems } = start();
   expect([await ask('a'), await ask('b')]).toEqual([
     [undefined, 5000],
     [undefined, 0],
   ]);
   labels.listed([pod('a')]);
   labels.lost('away');
+  expect(problems.size).toBe(0);
   expect([await ask('a'), await ask('b')]).toEqual([
     ['a', 0],
     [undefined, 5000],
   ]);
   labels.lost('still away');
   expect(await ask('c')).toEqual([undefined, 0]);
+  expect([...problems.values()]).toEqual([expect.stringContaining('still away')]);
+  labels.listed([]);
+  expect(problems.size).toBe(0);
 });
 
 it('waits for a new pod until it is heard of, but not for each of many that are gone', async () => {
   const { labels, ask } = start();
   labels.listed([]);
-  setTimeout(() => labels.changed(pod('new')), 300);
-  expect([await ask('new'), await ask('a'), await ask('b')]).toEqual([
-    ['new', 300],
-    [undefined, 700],
+  for (const name of ['new', 'newer', 'newest']) {
+    setTimeout(() => labels.changed(pod(name)), 700);
+    expect(await ask(name)).toEqual([name, 700]);
+  }
+  expect([await ask('a'), await ask('b')]).toEqual([
+    [undefined, 1000],
     [undefined, 0],
   ]);
 });

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { type KubernetesNames, kubernetesNamesOf, type SourceInfo } from '../format/source-info';
+import type { Run } from '../run';
 import type { PodListener, PodMetadata } from './pod-watch';
 
 /** Lines of an unknown pod wait until the API server has been away for this long. Later ones do not wait. */
@@ -8,7 +9,7 @@ const AWAY_MS = 5000;
 /** The kubelet may hear of a pod a moment before we do. */
 const NEW_POD_MS = 1000;
 
-/** The files of pods that were deleted before the start are unknown too, so such a wait is at most this frequent. */
+/** The files of pods that were deleted before the start are unknown too, so a wait in vain is at most this frequent. */
 const NEW_POD_EVERY_MS = 10_000;
 
 /** A deleted pod's last file may not have been found yet. */
@@ -43,7 +44,7 @@ export class PodLabels implements PodListener {
 
   constructor(
     private readonly node: string,
-    private readonly run: { warn(message: string): void; followedPaths(): string[] },
+    private readonly run: Pick<Run, 'warn' | 'problems' | 'followedPaths'>,
   ) {}
 
   /** Adds the pod's labels. The argument comes back as it is if the pod stays unknown, or if it has no pod. */
@@ -65,8 +66,12 @@ export class PodLabels implements PodListener {
       this.waitUntilMs = nowMs + NEW_POD_MS;
       this.nextWaitAtMs = nowMs + NEW_POD_EVERY_MS;
     }
-    if (nowMs < this.waitUntilMs && !this.unknown.has(key))
-      return this.news(this.waitUntilMs - nowMs).then(() => this.describe(sourceInfo));
+    if (nowMs < this.waitUntilMs && !this.unknown.has(key)) {
+      return this.news(this.waitUntilMs - nowMs).then(() => {
+        if (this.pods.has(key)) this.nextWaitAtMs = 0;
+        return this.describe(sourceInfo);
+      });
+    }
     if (!this.isAway) this.unknown.add(key);
     return sourceInfo;
   }
@@ -78,6 +83,7 @@ export class PodLabels implements PodListener {
         `Kubernetes has no pod on a node called "${this.node}". If that is not its name, set NODE_NAME.`,
       );
     this.isAway = this.hasWarned = false;
+    this.run.problems.delete(this);
     this.waitUntilMs = 0;
     for (const pod of this.pods.values()) if (pod.state === 'running') pod.state = 'deleted';
     for (const pod of pods) this.changed(pod);
@@ -100,12 +106,12 @@ export class PodLabels implements PodListener {
   lost(reason: string): void {
     if (!this.isAway) this.waitUntilMs = performance.now() + AWAY_MS;
     this.isAway = true;
-    if (this.hasWarned) return;
-    this.hasWarned = true;
-    this.run.warn(
+    const problem =
       `The Kubernetes API cannot be used: ${reason}. Known pods keep their labels. ` +
-        `Lines of other pods wait for up to ${AWAY_MS / 1000} s, and then go without.`,
-    );
+      `Lines of other pods wait for up to ${AWAY_MS / 1000} s, and then go without.`;
+    if (performance.now() >= this.waitUntilMs) this.run.problems.set(this, problem);
+    if (!this.hasWarned) this.run.warn(problem);
+    this.hasWarned = true;
   }
 
   close(): void {
