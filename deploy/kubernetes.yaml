@@ -81,6 +81,7 @@ spec:
             - { name: state, mountPath: /var/lib/millrace }
       volumes:
         - { name: config, configMap: { name: millrace } }
+        # With Docker these logs are links, so mount /var/lib/docker/containers too. The journal is in /var/log/journal.
         - { name: logs, hostPath: { path: /var/log/pods } }
         # The checkpoint and the rejected lines outlive the pod.
         - { name: state, hostPath: { path: /var/lib/millrace, type: DirectoryOrCreate } }

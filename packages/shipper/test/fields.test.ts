@@ -27,6 +27,13 @@ function podLog(stream, lines) {
 const CARD = '4111111111111111';
 
 describe('rules', () => {
+  it('remove the bare words that follow a removed value', async () => {
+    const line = "a=1 ok password='correct horse staple' b=2 done";
+    expect(await valuesOf({ parse: 'logfmt', remove: 'password' }, [line])).toEqual([
+      '{"a":"1","ok":true,"b":"2","done":true}',
+    ]);
+  });
+
   it('apply in their order, and a number keeps its digits', async () => {
     const flags = {
       ...{ drop: 'healthz', parse: 'json', 'time-field': 'ts', 'drop-field': 'log.level=^debug$' },
@@ -310,6 +317,12 @@ it.each([
   [{ parse: 'syslog', remove: 'data.a.b', 'drop-field': 'level=debug' }, '"level" is no field of --parse'],
   [{ parse: 'syslog', remove: ['data.a.b', 'message.a'] }, '"message.a" is no field of --parse'],
   [{ 'key-field': 'a.b', parse: 'json', remove: '.a' }, '--remove takes it out'],
+  [{ parse: 'json', source: 'json', remove: ['.fields.a', 'fields.token'] }, 'write ".fields.token"'],
+  [
+    { parse: 'json', source: 'headers', 'drop-field': 'kubernetes.namespace=a' },
+    'choose pods by their paths',
+  ],
+  [{ parse: 'json', remove: 'user.*' }, 'takes no "*"'],
   [{ redact: '' }, '--redact cannot be empty'],
   [{ redact: '(' }, '--redact: Invalid regular expression'],
   [{ set: 'host=a', source: 'json' }, 'cannot name "host"'],

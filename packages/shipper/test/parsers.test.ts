@@ -116,7 +116,10 @@ const CASES = {
       { ...access, request: '\x16\x03\\xFF', status: 400, bytes: 0 },
     ],
     [`${ACCESS.replace('- -', '- ann [x] lee')} "-" 408 -`, { ...access, user: 'ann [x] lee', status: 408 }],
+    [`${ACCESS} "GET / HTTP/1.1" 000 0`, { ...access, ...get, status: 0, bytes: 0 }],
     [`${ACCESS} "GET / HTTP/1.1" OK 1`, null],
+    [`203.0.113.9, ${ACCESS} "GET / HTTP/1.1" 200 1`, null],
+    [`www.example.org ${ACCESS} "GET / HTTP/1.1" 200 1`, null],
     [`${ACCESS} "GET / HTTP/1.1" 200 1 "-" "cut`, null],
   ],
   syslog: [

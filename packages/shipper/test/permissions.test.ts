@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync } from 'node:fs';
+import { chmodSync, mkdirSync, symlinkSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { freePort } from '../../../test/support/kafka/ports.js';
@@ -37,6 +37,12 @@ it.each(['closed', '**/closed/**'])(
     expect(await exited).toMatchObject({ code: 0, stderr: expect.not.stringContaining('EACCES') });
   },
 );
+
+it('names a link whose target is out of sight', async () => {
+  const { path, file } = await withAgent([{ paths: '*.log' }]);
+  symlinkSync(path('unmounted/a.log'), path('0.log'));
+  expect((await runCli(['agent', file, '--check'])).stderr).toContain('0.log is a link to nothing');
+});
 
 it('is refused by --check if its rejects file may not be written', async () => {
   const { write, file } = await withAgent([{ paths: 'a.log' }]);

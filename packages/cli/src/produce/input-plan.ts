@@ -113,8 +113,8 @@ function checkedOperands(
   if (operands.streams.filter((path) => path === '-').length > 1) {
     throw new UsageError('Standard input can be read only once.');
   }
-  for (const missing of operands.check({ follow, goesOn: follow || skipsBadInputs, hasOtherInputs }))
-    warn(`Waiting for ${missing} to appear.`);
+  for (const warning of operands.check({ follow, goesOn: follow || skipsBadInputs, hasOtherInputs }))
+    warn(warning);
   return operands;
 }
 

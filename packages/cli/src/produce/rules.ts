@@ -19,6 +19,7 @@ export function rulesFrom(given: Given): Rules | undefined {
     if (values.includes('')) throw new UsageError(`--${flag} cannot be empty.`);
     if (values.length > 0 && parse === undefined)
       throw new UsageError(`--${flag} works on fields, so it needs --parse too.`);
+    for (const text of values) checkPath(flag, text.split('=')[0].trim(), given);
   }
   if (given['key-delimiter'] !== undefined && (parse !== undefined || set.length > 0)) {
     throw new UsageError(
@@ -40,6 +41,20 @@ export function rulesFrom(given: Given): Rules | undefined {
   };
   checkNames(rules);
   return rules;
+}
+
+/** These look right beside a record or a template, and their rule would do nothing, in silence. */
+function checkPath(flag: string, path: string, { source }: Given): void {
+  if (fieldPath(path) !== path) return;
+  const ownField = `If the line itself has such a field, write ".${path}".`;
+  if (source !== undefined && /^(fields|kubernetes)\./.test(path))
+    throw new UsageError(
+      `--${flag} sees only the line's own fields, so leave out "fields.", and choose pods by their paths. ${ownField}`,
+    );
+  if (path.split('.').includes('*'))
+    throw new UsageError(
+      `--${flag} takes no "*". Name each field, or the object that holds them. ${ownField}`,
+    );
 }
 
 function parser(text: string): Rules['parse'] {

@@ -69,6 +69,11 @@ export class Field {
     return this.kind >= Kind.object;
   }
 
+  /** A name without a value, as logfmt has them. The name is the field's whole text. */
+  get isFlag(): boolean {
+    return !this.fixedName && !this.ownName && this.nameStart === this.start;
+  }
+
   /** Makes the value a range of the line. */
   setRange(kind: Kind, start: number, end: number): void {
     this.kind = kind;
@@ -172,6 +177,12 @@ export class Fields {
   remove(field: Field): void {
     field.isRemoved = true;
     this.isLineJson = false;
+  }
+
+  /** The bare words after a value may be the rest of it, as in `password='correct horse'`. */
+  removeWithFlags(field: Field): void {
+    this.remove(field);
+    for (let at = field.next; at < this.count && this.list[at].isFlag; at++) this.remove(this.list[at]);
   }
 
   /** Here a dot is always part of the name. */

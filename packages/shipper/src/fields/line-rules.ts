@@ -50,7 +50,7 @@ export class LineRules {
         if (this.matches(fields.found[at], pattern)) return 'dropped';
     }
     for (const path of this.removedPaths)
-      for (let at = fields.findAll(path); at-- > 0; ) fields.remove(fields.found[at]);
+      for (let at = fields.findAll(path); at-- > 0; ) fields.removeWithFlags(fields.found[at]);
     this.redactor?.fields(fields);
     return 'parsed';
   }

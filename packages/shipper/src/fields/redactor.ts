@@ -107,10 +107,8 @@ function maskAcrossFields(fields: Fields, isMatched: Uint8Array): void {
   const { list } = fields;
   for (let at = 1; at < fields.count; at++) {
     const field = list[at];
-    const { start, end, nameStart, nameEnd, fixedName, ownName } = field;
+    const { start, end, nameStart, nameEnd, fixedName, ownName, isFlag } = field;
     const isTouched = !field.isContainer && isMatched.subarray(start, end).includes(1);
-    // A name without a value is the field's whole text.
-    const isFlag = !fixedName && !ownName && nameStart === start;
     const upToName = isMatched.subarray(list[at - 1].end - 1, ownName ? start - 1 : nameStart + 1);
     const isRunInto = at > 1 && !fixedName && nameEnd > nameStart && !upToName.includes(0);
     if (isRunInto || (isFlag && isTouched)) fields.rename(field, MASK_BYTES);

@@ -22,7 +22,10 @@ function addText(fields: Fields, name: FixedName, start: number, end: number, ki
 function readNumber(fields: Fields, line: Buffer, space: number, name: FixedName): number {
   if (space < 0 || line[space] !== Byte.space) return -1;
   const end = nextOf(line, space + 1, Byte.space);
-  if (isWholeNumber(line, space + 1, end)) fields.add(Kind.literal, space + 1, end, name);
+  let start = space + 1;
+  // nginx writes the status of a request that got no answer as 000.
+  while (line[start] === Byte.zero && start + 1 < end) start++;
+  if (isWholeNumber(line, start, end)) fields.add(Kind.literal, start, end, name);
   else if (!isDash(line, space + 1, end)) return -1;
   return end;
 }
@@ -89,6 +92,9 @@ export const parseCombined: Parser = (fields, line) => {
   const identEnd = nextOf(line, clientEnd + 1, Byte.space);
   const bracket = timeBracket(line, identEnd + 2);
   if (bracket < 0) return false;
+  // Words before the client, such as a chain of proxies, would push it into a field that no rule expects it in.
+  if (!isDash(line, clientEnd + 1, identEnd) && nextOf(line, identEnd + 1, Byte.space) < bracket - 1)
+    return false;
   addText(fields, NAMES.client, start, clientEnd);
   addText(fields, NAMES.ident, clientEnd + 1, identEnd);
   addText(fields, NAMES.user, identEnd + 1, bracket - 1);

@@ -32,6 +32,8 @@ export class Operands {
   private readonly aboveBases = new Set<string>();
   private readonly exclusions: ((path: string) => boolean)[];
   private readonly ownFiles: { path: string; name: string }[];
+  /** For each glob, a match that is a link to nothing. */
+  private readonly danglingLinks = new Map<Glob | undefined, string>();
   private readonly areRelative: boolean;
   private readonly hasRelative: boolean;
 
@@ -80,7 +82,7 @@ export class Operands {
   }
 
   /**
-   * Throws before anything is sent. Returns the operands that name nothing yet, which `follow` allows.
+   * Throws before anything is sent. Returns a warning for each operand that names nothing yet, which `follow` allows.
    * With `goesOn`, an operand that cannot be used is left for the reader to report, unless the run has no other.
    */
   check({
@@ -98,7 +100,7 @@ export class Operands {
       const exists = glob
         ? !this.matchesOf(glob, () => {}).next().done
         : !!(statOf(text) ?? obstacleAt(text));
-      if (!exists && follow) missing.push(text);
+      if (!exists && follow) missing.push(waitingFor(text, this.danglingLinks.get(glob)));
       else if (!exists && glob) problems.push(`No file matches ${text}.`);
       else if (!glob) problems.push(...problemWith(text));
       else if (!goesOn) problems.push(...[...this.matchesOf(glob, () => {})].flatMap(problemWith));
@@ -199,9 +201,16 @@ export class Operands {
         if (glob.searches(path) && !isLoop) yield* this.matchesOf(glob, onError, path);
       } else if (kind && glob.matches(path) && !this.isExcluded(path) && !this.isOwn(path)) {
         yield glob.isRelative ? relative('.', path) : path;
-      }
+      } else if (!kind && glob.matches(path)) this.danglingLinks.set(glob, path);
     }
   }
+}
+
+function waitingFor(operand: string, danglingLink: string | undefined): string {
+  const hint =
+    danglingLink &&
+    ` ${danglingLink} is a link to nothing. In a container, mount the folder that it points to.`;
+  return `Waiting for ${operand} to appear.${hint ?? ''}`;
 }
 
 /** Made on demand, because it takes 10 ms. */
