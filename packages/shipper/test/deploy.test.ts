@@ -104,7 +104,7 @@ describeWith(['micromamba', 'openssl'], 'on a real API server', () => {
     onTestFinished(() => stopping.abort());
     return new Promise((resolve) => {
       const listed = (pods) => resolve(pods.map(({ name }) => name));
-      void watchPods(server, 'node-3', { listed, lost: resolve }, stopping.signal);
+      void watchPods(server, 'node-3', { listed, watching() {}, lost: resolve }, stopping.signal);
     });
   }
 

@@ -322,7 +322,10 @@ it.each([
     { parse: 'json', source: 'headers', 'drop-field': 'kubernetes.namespace=a' },
     'choose pods by their paths',
   ],
-  [{ parse: 'json', remove: 'user.*' }, 'takes no "*"'],
+  ...['$.user.*', '.cards[].n', 'cards[0]', '{fields.a}'].map((remove) => [
+    { parse: 'json', remove },
+    'takes no "*"',
+  ]),
   [{ redact: '' }, '--redact cannot be empty'],
   [{ redact: '(' }, '--redact: Invalid regular expression'],
   [{ set: 'host=a', source: 'json' }, 'cannot name "host"'],

@@ -155,12 +155,15 @@ describeWith(['journalctl', `..${WRITER}`], 'the journal', () => {
     expect(await afterChanges([units], ['a', 'b'])).toEqual({ messages: 'a0 a1 b0 b1', warnings: [] });
   });
 
-  it('loses nothing when two inputs become one, and says that it may repeat', async () => {
-    expect(await afterChanges(['a', 'b'], ['a'], [['a', 'b']])).toEqual({
-      messages: 'a0 a1 a1 a2 b0 b1 b2',
-      warnings: [expect.stringContaining('entries may be sent again')],
-    });
-  });
+  it.each(['b', 'b.service', 'b*'])(
+    'loses nothing when a and %s become one input, and says that it may repeat',
+    async (b) => {
+      expect(await afterChanges(['a', b], ['a'], [['a', 'b']])).toEqual({
+        messages: 'a0 a1 a1 a2 b0 b1 b2',
+        warnings: [expect.stringContaining('entries may be sent again')],
+      });
+    },
+  );
 
   it('with start-at: end, skips what it finds once it may be read', async () => {
     const { folder, add } = journal();

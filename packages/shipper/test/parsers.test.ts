@@ -119,6 +119,7 @@ const CASES = {
     [`${ACCESS} "GET / HTTP/1.1" 000 0`, { ...access, ...get, status: 0, bytes: 0 }],
     [`${ACCESS} "GET / HTTP/1.1" OK 1`, null],
     [`203.0.113.9, ${ACCESS} "GET / HTTP/1.1" 200 1`, null],
+    [`www.example.org - ${ACCESS} "GET / HTTP/1.1" 200 1`, null],
     [`www.example.org ${ACCESS} "GET / HTTP/1.1" 200 1`, null],
     [`${ACCESS} "GET / HTTP/1.1" 200 1 "-" "cut`, null],
   ],

@@ -24,7 +24,7 @@ it.each(['logs/a.log', 'logs'])(
   },
 );
 
-it.each(['closed', '**/closed/**'])(
+it.each(['/**/closed/*', '/**/closed/**'])(
   'says nothing of a forbidden folder with exclude: %s',
   async (exclude) => {
     const { write, path, file, values } = await withAgent([{ paths: '**/*.log', exclude }]);

@@ -31,6 +31,7 @@ it('delays lines once for an API server that is away, however many pods are unkn
     [undefined, 0],
   ]);
   labels.listed([pod('a')]);
+  labels.watching();
   labels.lost('away');
   expect(problems.size).toBe(0);
   expect([await ask('a'), await ask('b')]).toEqual([
@@ -41,6 +42,8 @@ it('delays lines once for an API server that is away, however many pods are unkn
   expect(await ask('c')).toEqual([undefined, 0]);
   expect([...problems.values()]).toEqual([expect.stringContaining('still away')]);
   labels.listed([]);
+  expect(problems.size).toBe(1);
+  labels.watching();
   expect(problems.size).toBe(0);
 });
 

@@ -45,15 +45,14 @@ export function rulesFrom(given: Given): Rules | undefined {
 
 /** These look right beside a record or a template, and their rule would do nothing, in silence. */
 function checkPath(flag: string, path: string, { source }: Given): void {
-  if (fieldPath(path) !== path) return;
-  const ownField = `If the line itself has such a field, write ".${path}".`;
+  if (/[*{}]|\[\d*\]/.test(path))
+    throw new UsageError(
+      `--${flag} takes no "*", braces or "[]". Write cards.number for that field of each card, and cards.0 for the first card.`,
+    );
   if (source !== undefined && /^(fields|kubernetes)\./.test(path))
     throw new UsageError(
-      `--${flag} sees only the line's own fields, so leave out "fields.", and choose pods by their paths. ${ownField}`,
-    );
-  if (path.split('.').includes('*'))
-    throw new UsageError(
-      `--${flag} takes no "*". Name each field, or the object that holds them. ${ownField}`,
+      `--${flag} sees only the line's own fields, so leave out "fields.", and choose pods by their paths. ` +
+        `If the line itself has such a field, write ".${path}".`,
     );
 }
 

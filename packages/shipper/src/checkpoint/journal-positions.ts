@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { shareUnits } from '../fields/overlap';
 import type { InputPlan, Plan } from '../plan';
 import type { Position, Positions } from './positions';
 import { JOURNAL_PREFIX } from './saved';
@@ -15,21 +16,22 @@ export function journalPosition({ journal, topic }: InputPlan, positions: Positi
   );
 }
 
-/** A position that has no cursor yet is the earliest. */
-const timeOf = ({ acknowledged }: Position) =>
-  Number.parseInt(/\bt=(\w+)/.exec(acknowledged.cursor ?? '')?.[1] ?? '0', 16);
+/** Entries of one sequence are numbered, and others have only their times. No cursor comes before any. */
+function compareCursors(...positions: [Position, Position]): number {
+  const [a, b] = positions.map(
+    ({ acknowledged }) => new URLSearchParams(acknowledged.cursor?.replaceAll(';', '&')),
+  );
+  const name = a.get('s') === b.get('s') ? 'i' : 't';
+  return Number.parseInt(a.get(name) ?? '0', 16) - Number.parseInt(b.get(name) ?? '0', 16);
+}
 
 /** Of the positions that no input has, those that this one may stem from, earliest first. */
 function sourcesOf({ topic = '', journal }: InputPlan, unclaimed: Position[]): Position[] {
   const prefix = prefixOf(journal as Journal);
   const alike = unclaimed.filter((position) => position.topic === topic && position.path.startsWith(prefix));
-  const sharing = alike.filter(({ path }) =>
-    path
-      .slice(prefix.length)
-      .split(',')
-      .some((unit) => journal?.units.includes(unit)),
-  );
-  return (sharing.length > 0 ? sharing : alike).sort((a, b) => timeOf(a) - timeOf(b));
+  const unitsOf = ({ path }: Position) => path.slice(prefix.length).split(',').filter(Boolean);
+  const sharing = alike.filter((position) => shareUnits(unitsOf(position), (journal as Journal).units));
+  return (sharing.length > 0 ? sharing : alike).sort(compareCursors);
 }
 
 /**

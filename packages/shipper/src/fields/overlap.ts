@@ -166,15 +166,17 @@ export function overlapsIn(inputs: InputPlan[]): string[] {
   return overlaps;
 }
 
-/** Whether two inputs can read the same entry of the journal. A unit may be a pattern, lack its suffix, or be a slice of others. */
-function shareEntries({ journal: a }: InputPlan, { journal: b }: InputPlan): boolean {
-  if (!a || !b || resolve(a.directory ?? '/') !== resolve(b.directory ?? '/')) return false;
+const shareEntries = ({ journal: a }: InputPlan, { journal: b }: InputPlan) =>
+  !!a && !!b && resolve(a.directory ?? '/') === resolve(b.directory ?? '/') && shareUnits(a.units, b.units);
+
+/** Whether both lists can select the same entry. A unit may be a pattern, lack its suffix, or be a slice of others. */
+export function shareUnits(a: string[], b: string[]): boolean {
   const partsOf = (unit: string) =>
     (/[*?[]|\.(?:service|socket|target|device|(?:auto)?mount|swap|timer|path|slice|scope)$/.test(unit)
       ? unit
       : `${unit}.service`
     ).split(/\*|\?|\[[^\]]*\]?/);
-  const [ofA, ofB] = [a, b].map(({ units }) => (units.length > 0 ? units : ['*']).map(partsOf));
+  const [ofA, ofB] = [a, b].map((units) => (units.length > 0 ? units : ['*']).map(partsOf));
   const isSlice = (parts: string[]) => parts[parts.length - 1].endsWith('.slice');
   return ofA.some((one) => ofB.some((other) => isSlice(one) !== isSlice(other) || mayBeAlike(one, other)));
 }

@@ -10,15 +10,7 @@ import { type InputState, idleState, type Run } from '../run';
 import { type Blocks, PAUSE } from '../text/blocks';
 import type { Feeder } from './feeder';
 import type { Input } from './input';
-import {
-  argumentsFor,
-  cursorIn,
-  hasBegunAnew,
-  hasEntry,
-  type Journal,
-  lastCursor,
-  obstacleIn,
-} from './journalctl';
+import { argumentsFor, cursorIn, type Journal, JournalQuestions, obstacleIn } from './journalctl';
 import { Reading } from './reading';
 import { streamBlocks } from './stream';
 
@@ -70,6 +62,8 @@ export class JournalInput implements Input {
   private readonly journal: Journal;
   private child?: ChildProcess;
   private waits: Promise<void>[] = [];
+  /** The last cursor that was warned of. */
+  private goneCursor?: string;
 
   constructor(
     private readonly input: InputPlan,
@@ -116,15 +110,8 @@ export class JournalInput implements Input {
 
   /** Resolves if the run stops or an entry waits. Otherwise it rejects, with the reason why it could not go on. */
   private async readOn(): Promise<void> {
-    const { journal, position, run } = this;
     this.checkAccess();
-    const { cursor } = position.appended;
-    if (cursor === undefined && this.input.startAt === 'end') this.moveTo(lastCursor(journal));
-    else if (cursor && !hasEntry(journal, cursor)) {
-      if (!run.problems.has(this))
-        run.warn('The journal no longer has the last entry that was shipped, so later ones may be gone too.');
-      if (hasBegunAnew(journal, cursor)) this.moveTo('');
-    }
+    await this.checkCursor();
     // Following keeps to one boot, so the entries of earlier ones are read first.
     for (const follows of [false, true]) {
       if (this.isInterrupted) return;
@@ -133,6 +120,22 @@ export class JournalInput implements Input {
         return this.feeder.pipeline.drained();
       });
     }
+  }
+
+  private async checkCursor(): Promise<void> {
+    const { journal, position, run } = this;
+    const { cursor } = position.appended;
+    const questions = new JournalQuestions(journal, run.stopped);
+    if (cursor === undefined && this.input.startAt === 'end') this.moveTo(await questions.lastCursor());
+    if (!cursor || (await questions.hasEntry(cursor))) return;
+    const isNew = await questions.hasBegunAnew(cursor);
+    if (isNew) this.moveTo('');
+    if (isNew || cursor !== this.goneCursor)
+      run.warn(
+        'The journal no longer has the last entry that was shipped, so later ones may be gone too.' +
+          (isNew ? ' It has only one other boot, which is read from its start.' : ''),
+      );
+    this.goneCursor = cursor;
   }
 
   private checkAccess(): void {

@@ -1,6 +1,7 @@
 // How journalctl is called, and what it is asked beside the entries.
-import { spawnSync } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { UsageError } from '@millrace/contract';
 import type { InputPlan } from '../plan';
 import { Listings, statOf } from './files/folder';
@@ -10,6 +11,8 @@ export type Journal = NonNullable<InputPlan['journal']>;
 
 /** A quote inside a value is escaped, so no entry's text can pass for this. */
 const CURSOR = /"__CURSOR" ?: ?"([^"]+)"/;
+
+const ONE_ENTRY = ['--lines=1', '--output=json', '--output-fields=PRIORITY'];
 
 export const cursorIn = (entry: Buffer): string | undefined => CURSOR.exec(entry.toString('latin1'))?.[1];
 
@@ -29,28 +32,39 @@ export function argumentsFor(journal: Journal, cursor: string | undefined, follo
   ];
 }
 
-/** Throws if journalctl fails. */
-function ask(journal: Journal, ...words: string[]): Buffer {
-  const { status, stdout, stderr, error } = spawnSync('journalctl', [...placeOf(journal), ...words]);
-  if (status === 0) return stdout;
-  throw new Error(`journalctl failed. ${error?.message ?? String(stderr).trim().replace(/\s+/g, ' ')}`);
-}
+/** The short questions about a journal. Each rejects if journalctl fails, or the signal aborts. */
+export class JournalQuestions {
+  constructor(
+    private readonly journal: Journal,
+    private readonly signal: AbortSignal,
+  ) {}
 
-const ONE_ENTRY = ['--lines=1', '--output=json', '--output-fields=PRIORITY'];
+  /** Of any unit. The empty cursor stands for the start of a journal that has no entry. */
+  async lastCursor(): Promise<string> {
+    return cursorIn(await this.ask(ONE_ENTRY)) ?? '';
+  }
 
-/** Of any unit. The empty cursor stands for the start of a journal that has no entry. */
-export const lastCursor = (journal: Journal): string => cursorIn(ask(journal, ...ONE_ENTRY)) ?? '';
+  async hasEntry(cursor: string): Promise<boolean> {
+    return cursorIn(await this.ask([`--cursor=${cursor}`, ...ONE_ENTRY])) === cursor;
+  }
 
-export const hasEntry = (journal: Journal, cursor: string): boolean =>
-  cursorIn(ask(journal, `--cursor=${cursor}`, ...ONE_ENTRY)) === cursor;
+  /**
+   * Whether the journal has begun anew since the cursor, as one that is kept in memory does at each boot. journalctl
+   * would then seek by the cursor's time, and pass over entries if the clock has gone back.
+   */
+  async hasBegunAnew(cursor: string): Promise<boolean> {
+    const boots = String(await this.ask(['--field=_BOOT_ID'])).match(/^[\da-f]{32}$/gm) ?? [];
+    return boots.length === 1 && !cursor.includes(`b=${boots[0]}`);
+  }
 
-/**
- * Whether the journal has begun anew since the cursor, as one that is kept in memory does at each boot. journalctl
- * would then seek by the cursor's time, and pass over entries if the clock has gone back.
- */
-export function hasBegunAnew(journal: Journal, cursor: string): boolean {
-  const boots = String(ask(journal, '--field=_BOOT_ID')).match(/^[\da-f]{32}$/gm) ?? [];
-  return boots.length === 1 && !cursor.includes(`b=${boots[0]}`);
+  private async ask(words: string[]): Promise<Buffer> {
+    const options = { encoding: 'buffer', signal: this.signal } as const;
+    try {
+      return (await promisify(execFile)('journalctl', [...placeOf(this.journal), ...words], options)).stdout;
+    } catch (error) {
+      throw new Error((error as Error).message.trim().replace(/\s+/g, ' '));
+    }
+  }
 }
 
 /** Why a folder cannot be read whole just now. journalctl would skip a file in silence, and the cursor would pass it. */

@@ -38,7 +38,8 @@ export class PodLabels implements PodListener {
   private readonly waiters = new Set<() => void>();
   private readonly sweeper = setInterval(() => this.sweep(), SWEEP_MS).unref();
   private isAway = true;
-  private hasWarned = false;
+  /** When the server failed, unless it has accepted a watch since. */
+  private lostAtMs?: number;
   private waitUntilMs = performance.now() + AWAY_MS;
   private nextWaitAtMs = 0;
 
@@ -77,17 +78,21 @@ export class PodLabels implements PodListener {
   }
 
   listed(pods: PodMetadata[]): void {
-    if (this.hasWarned) this.run.warn('The Kubernetes API answers again.');
     if (pods.length === 0 && this.pods.size === 0)
       this.run.warn(
         `Kubernetes has no pod on a node called "${this.node}". If that is not its name, set NODE_NAME.`,
       );
-    this.isAway = this.hasWarned = false;
-    this.run.problems.delete(this);
+    this.isAway = false;
     this.waitUntilMs = 0;
     for (const pod of this.pods.values()) if (pod.state === 'running') pod.state = 'deleted';
     for (const pod of pods) this.changed(pod);
     this.wake();
+  }
+
+  watching(): void {
+    if (this.lostAtMs !== undefined) this.run.warn('The Kubernetes API answers again.');
+    this.lostAtMs = undefined;
+    this.run.problems.delete(this);
   }
 
   changed(metadata: PodMetadata): void {
@@ -109,9 +114,9 @@ export class PodLabels implements PodListener {
     const problem =
       `The Kubernetes API cannot be used: ${reason}. Known pods keep their labels. ` +
       `Lines of other pods wait for up to ${AWAY_MS / 1000} s, and then go without.`;
-    if (performance.now() >= this.waitUntilMs) this.run.problems.set(this, problem);
-    if (!this.hasWarned) this.run.warn(problem);
-    this.hasWarned = true;
+    if (this.lostAtMs === undefined) this.run.warn(problem);
+    this.lostAtMs ??= performance.now();
+    if (performance.now() - this.lostAtMs >= AWAY_MS) this.run.problems.set(this, problem);
   }
 
   close(): void {

@@ -17,6 +17,8 @@ export interface PodMetadata {
 export interface PodListener {
   /** All of the node's pods. What was known before may be out of date. */
   listed(pods: PodMetadata[]): void;
+  /** The server has accepted a watch. */
+  watching(): void;
   changed(pod: PodMetadata): void;
   deleted(pod: PodMetadata): void;
   /** Until the next `listed`, changes are missed. */
@@ -64,7 +66,9 @@ export async function watchPods(server: ApiServer, node: string, listener: PodLi
       resourceVersion,
     };
     let [version, rest] = [resourceVersion, ''];
-    for await (const piece of await request('watch', query)) {
+    const response = await request('watch', query);
+    listener.watching();
+    for await (const piece of response) {
       const lines = (rest + piece).split('\n');
       rest = lines.pop() as string;
       for (const { type, object } of lines.map((line) => JSON.parse(line))) {

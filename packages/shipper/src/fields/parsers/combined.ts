@@ -93,8 +93,9 @@ export const parseCombined: Parser = (fields, line) => {
   const bracket = timeBracket(line, identEnd + 2);
   if (bracket < 0) return false;
   // Words before the client, such as a chain of proxies, would push it into a field that no rule expects it in.
-  if (!isDash(line, clientEnd + 1, identEnd) && nextOf(line, identEnd + 1, Byte.space) < bracket - 1)
-    return false;
+  const hasLongUser = nextOf(line, identEnd + 1, Byte.space) < bracket - 1;
+  const endsInDash = line[bracket - 2] === Byte.dash && line[bracket - 3] === Byte.space;
+  if (hasLongUser && (endsInDash || !isDash(line, clientEnd + 1, identEnd))) return false;
   addText(fields, NAMES.client, start, clientEnd);
   addText(fields, NAMES.ident, clientEnd + 1, identEnd);
   addText(fields, NAMES.user, identEnd + 1, bracket - 1);

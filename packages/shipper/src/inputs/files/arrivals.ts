@@ -86,7 +86,7 @@ export class Arrivals {
   }
 
   reportError(path: string, error: unknown): void {
-    if (this.context.input.operands.isExcluded(path)) return;
+    if (this.context.input.operands.excludesAllIn(path)) return;
     this.context.forbidden.note(path, error);
     this.report(path, (error as Error).message, true);
   }

@@ -15,7 +15,7 @@ export function forbiddenAt(path: string): Error | undefined {
   }
 }
 
-export const PERMISSION_ADVICE = 'Give this user access, or add it to "exclude".';
+export const PERMISSION_ADVICE = 'Give this user access, or add it to "exclude", with /** after a folder.';
 
 /** The files and folders of one input that this process may not read. They fail /healthz while any is left. */
 export class ForbiddenPaths {

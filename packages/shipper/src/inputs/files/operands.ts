@@ -126,7 +126,7 @@ export class Operands {
   forbidden(): string[] {
     const errors: (Error | undefined)[] = [];
     for (const { name } of this.paths(
-      (folder, error) => isForbidden(error) && !this.isExcluded(folder) && errors.push(error as Error),
+      (folder, error) => isForbidden(error) && !this.excludesAllIn(folder) && errors.push(error as Error),
     ))
       if (!isStream(name)) errors.push(forbiddenAt(name));
     return errors.flatMap((error) => (error ? `${error.message}. ${PERMISSION_ADVICE}` : []));
@@ -145,6 +145,10 @@ export class Operands {
 
   isExcluded(path: string): boolean {
     return this.exclusions.some((excludes) => excludes(path));
+  }
+
+  excludesAllIn(folder: string): boolean {
+    return this.isExcluded(join(folder, '*'));
   }
 
   /** Whether one of them can be in this folder, or further down. */
