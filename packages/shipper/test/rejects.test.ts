@@ -247,6 +247,16 @@ describe('a line that a broker refuses', () => {
     expect(await run()).toMatchObject({ outcome: 'finished', records: 0 });
   });
 
+  it("ends a container's backfill there too, or at the line that it lies inside", async () => {
+    const { write, checkpoint } = await withCheckpoint();
+    const { to, values } = await logsBroker({ maxMessageBytes: 2000, partitions: 1 });
+    const lines = ['stdout F a', 'stdout P b', `stderr F ${LONG}`, 'stdout F c', 'stdout F d'];
+    const log = write('a.log', asText(lines.map((line) => `2026-01-01T00:00:00Z ${line}`)));
+    const run = () => shipNow([...to, '--format', 'cri', '--checkpoint', checkpoint, log]);
+    for (let attempt = 0; attempt < 2; attempt++) expect((await run()).summary.error).toContain('a.log:3: ');
+    expect(values()).toEqual(['a', 'bc', 'd', 'bc']);
+  });
+
   it.each(MODES)('for its time goes again with another, with %j', async (top) => {
     const { append, start, committed, broker } = await withAgent([{ paths: 'a.log', format: 'cri' }], top);
     broker.faults.failProduce({ error: 'INVALID_TIMESTAMP', times: 1 });

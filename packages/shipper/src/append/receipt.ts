@@ -29,16 +29,18 @@ export class Receipt {
   /** One more than the open runs, until `close`. */
   private open = 1;
   private readonly starts: Int32Array;
+  private readonly ends: Int32Array;
   private readonly firstLines: Int32Array;
 
   constructor(
     private readonly recipe: Recipe,
-    { starts, firstLines }: Spans,
+    { starts, ends, firstLines }: Spans,
     /** The chunk's text, if a refused line is to be kept. It must last until `onSettled`. */
     private readonly text: Buffer | undefined,
     private readonly onSettled: (settlement: Settlement) => void,
   ) {
     this.starts = starts;
+    this.ends = ends;
     this.firstLines = firstLines;
   }
 
@@ -66,15 +68,20 @@ export class Receipt {
     const { settlement, text } = this;
     const { refusals } = settlement;
     if (refusals.length > 1) refusals.sort((a, b) => a.index - b.index || a.part - b.part);
+    if (refusals.length > 0) settlement.resumeAt = this.resumePointBefore(refusals[0].index);
     if (text && refusals.length > 0) {
       const spans = divide(text, this.recipe);
-      for (const refusal of refusals) {
-        refusal.original = new Uint8Array(originalAt(spans, refusal.index));
-        refusal.end = spans.ends[refusal.index];
-      }
+      for (const refusal of refusals) refusal.original = new Uint8Array(originalAt(spans, refusal.index));
       if (refusals.some(isTimeRefused)) settlement.text = new Uint8Array(text);
     }
     this.onSettled(settlement);
+  }
+
+  /** In a container's log a line may lie inside one of the other stream, and reading must then begin with that. */
+  private resumePointBefore(index: number): Settlement['resumeAt'] {
+    let first = index;
+    for (let at = index - 1; at >= 0; at--) if (this.ends[at] > this.starts[first]) first = at;
+    return { start: this.starts[first], line: this.firstLines[first] };
   }
 
   private fail(topic: string, index: number, part: number, error: ProducerError): void {
@@ -84,8 +91,8 @@ export class Receipt {
     const cause = this.blame(error);
     if (cause === undefined) settlement.failure ??= causeFrom(error);
     else {
-      const [line, start] = [this.firstLines[index], this.starts[index]];
-      settlement.refusals.push({ index, part, line, start, cause, topic, error: causeFrom(error) });
+      const [line, start, end] = [this.firstLines[index], this.starts[index], this.ends[index]];
+      settlement.refusals.push({ index, part, line, start, end, cause, topic, error: causeFrom(error) });
     }
   }
 

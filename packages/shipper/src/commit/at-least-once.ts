@@ -124,16 +124,16 @@ export class AtLeastOnce implements Committer {
   }
 
   private async settle({ sent, cursor }: Step, settlement: Settlement): Promise<void> {
-    const { owner, result } = sent as Sent;
+    const { result } = sent as Sent;
     this.isResending ||= settlement.text !== undefined;
     try {
       await settleRefusals(sent as Sent, settlement, this.parts.run);
     } catch (error) {
-      // The next run begins at the line that ends this one. In a container's log that may lie inside another.
-      const [refusal] = settlement.refusals;
-      if (!(error instanceof TopicRefusal) && refusal && !owner.recipe.container && !this.held.size)
+      // The next run begins at the line that ends this one.
+      const { resumeAt } = settlement;
+      if (!(error instanceof TopicRefusal) && resumeAt && !this.held.size)
         this.parts.positions.acknowledge(
-          moveBack(cursor, result.doneBytes - refusal.start, result.lines - refusal.line),
+          moveBack(cursor, result.doneBytes - resumeAt.start, result.lines - resumeAt.line),
         );
       throw error;
     }

@@ -132,6 +132,8 @@ export interface Settlement {
   failedRecords: number;
   /** In the order of their lines. */
   refusals: Refusal[];
+  /** Where in the chunk a later run must begin, to meet the first of them again. */
+  resumeAt?: Pick<BadLine, 'start' | 'line'>;
   /** The first failure that is no fault of its record. */
   failure?: Cause;
   /** The chunk's text, if it was kept and a timestamp was refused. */

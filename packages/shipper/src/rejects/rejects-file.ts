@@ -73,7 +73,9 @@ export class RejectsFile {
 
   /** Resolves to true once all lines are written, or to false if the run stops before that. */
   async written(): Promise<boolean> {
-    while (this.hasUnwritten && (await sleep(this.run.clock, RETRY_MS, this.run.stopped))) this.write();
+    // A stop has one more try, since room may just have been made.
+    for (let goesOn = true; goesOn && this.hasUnwritten; this.write())
+      goesOn = await sleep(this.run.clock, RETRY_MS, this.run.stopped);
     return !this.hasUnwritten;
   }
 
