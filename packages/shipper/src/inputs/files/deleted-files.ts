@@ -10,6 +10,7 @@ import { identityOf, Listings } from './folder';
 import type { LogFile } from './log-file';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
+import { isAway } from './volumes';
 
 /** Where deleted files are kept between two runs, each in a folder that has its position's id for a name. */
 export const deletedFolderOf = ({ plan }: Pick<Context, 'plan'>) =>
@@ -116,7 +117,8 @@ export class DeletedFiles {
   /** What a later run could find nowhere. */
   private unshippedBytes(tracked: TrackedFile): number {
     const { file, names, position } = tracked;
-    if (!file || (names.length > 0 && !file.isDeleted)) return 0;
+    const { bases } = this.context.input.operands;
+    if (!file || (!file.isDeleted && (names.length > 0 || isAway(tracked, bases)))) return 0;
     if (
       this.tracker.files
         .copiesOf(tracked)

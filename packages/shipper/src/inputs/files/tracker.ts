@@ -21,6 +21,7 @@ import type { LogFile } from './log-file';
 import { movedTo, type Search, searchFor } from './renames';
 import { type Loss, TrackedFile } from './tracked-file';
 import { seenNsOf } from './truncations';
+import { isAway } from './volumes';
 
 export interface TrackerListener {
   /** The file may have text to read, or has been renamed. */
@@ -225,7 +226,9 @@ export class Tracker {
     for (const name of tracked.names) this.files.unname(tracked, name);
     this.files.remove(tracked);
     this.files.all.delete(tracked);
-    this.context.positions.remove(tracked.position);
+    if (tracked.loss?.cause === 'gone' && isAway(tracked, this.context.input.operands.bases))
+      this.context.unclaimed.add(tracked.position);
+    else this.context.positions.remove(tracked.position);
     if (tracked.loss && tracked.hasUnacknowledged && !this.context.feeder.pipeline.hasStopped)
       this.unconfirmed.add(tracked);
     tracked.catchUp();
