@@ -35,6 +35,14 @@ it('goes on in a log whose folder comes back', async () => {
   await fixture.sees('a', 'b');
 });
 
+it('forgets a log whose folder comes back without it', async () => {
+  const fixture = await afterOneLine();
+  const { run } = await startAndLoseFolder(fixture);
+  mkdirSync(fixture.path('logs'));
+  run.hangUp();
+  await eventually(() => expect(parseCheckpoint(readFileSync(fixture.checkpoint, 'utf8')).files).toEqual([]));
+});
+
 it('with start-at: end, skips nothing of a log whose folder was away at the stop', async () => {
   const fixture = await afterOneLine({ 'start-at': 'end' });
   await (await startAndLoseFolder(fixture)).stop();
@@ -44,8 +52,11 @@ it('with start-at: end, skips nothing of a log whose folder was away at the stop
   await fixture.sees('a', 'b');
 });
 
-it('does not take an open log for a deleted one if its folder is away at the stop', async () => {
-  const { start, append, broker, move, sees, values } = await afterOneLine();
+it.each([
+  ['comes back', 'away'],
+  ['is replaced', 'new'],
+])('saves an open log whose folder is away at the stop, and %s', async (_, successor) => {
+  const { start, append, broker, move, sees, values, path } = await afterOneLine();
   broker.faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
   append('logs/a.log', ['b']);
   const second = start();
@@ -54,7 +65,8 @@ it('does not take an open log for a deleted one if its folder is away at the sto
   await eventually(() => expect(second.run.inputState().heldFiles).toBe(1));
   await second.stop();
   broker.faults.clear();
-  move('away', 'logs');
+  mkdirSync(path('new'));
+  move(successor, 'logs');
   append('logs/a.log', ['c']);
   start();
   await eventually(() => expect(values()).toContain('c'));

@@ -1,16 +1,25 @@
-import { closeSync, fstatSync, fsyncSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { HEAD_BYTES } from '../../checkpoint/progress';
 import { checkpointFiles } from '../../checkpoint/read';
+import type { FileLocation } from '../../checkpoint/saved';
 import { size } from '../../figures';
 import { SAMPLE_BYTES } from '../../text/decode';
 import type { Context } from './context';
 import { canSeek } from './file-text';
-import { identityOf, Listings } from './folder';
+import { identityOf, Listings, sameIdentity, statOf } from './folder';
 import type { LogFile } from './log-file';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
-import { isAway } from './volumes';
 
 /** Where deleted files are kept between two runs, each in a folder that has its position's id for a name. */
 export const deletedFolderOf = ({ plan }: Pick<Context, 'plan'>) =>
@@ -41,6 +50,22 @@ export function warnOfStranded({ plan, unclaimed, run }: Pick<Context, 'plan' | 
       );
 }
 
+type Origin = Pick<FileLocation, 'identity' | 'movedTo'>;
+
+/** Beside the copy of a file that was only out of sight, as on an unmounted volume, this says where that was. */
+const originPathOf = (savedPath: string) => `${savedPath}.origin`;
+
+function originIfBack({ lastPath, position }: TrackedFile): Origin | undefined {
+  try {
+    const { identity, movedTo } = JSON.parse(readFileSync(originPathOf(lastPath), 'utf8'));
+    const stats = statOf(movedTo ?? position.path);
+    return stats && sameIdentity(identity, identityOf(stats)) ? { identity, movedTo } : undefined;
+  } catch {
+    // Most files were really deleted, and the saved copy always serves.
+    return undefined;
+  }
+}
+
 function remove(folder: string): void {
   try {
     rmSync(folder, { recursive: true, force: true });
@@ -63,8 +88,12 @@ export class DeletedFiles {
     private readonly tracker: Tracker,
   ) {
     this.folder = deletedFolderOf(context);
-    for (const tracked of tracker.files.all)
-      if (wasSaved(tracked, this.folder)) this.inherited.set(tracked, tracked.lastPath);
+    for (const tracked of tracker.files.all) {
+      if (!wasSaved(tracked, this.folder)) continue;
+      this.inherited.set(tracked, tracked.lastPath);
+      const origin = originIfBack(tracked);
+      if (origin) tracker.update(tracked, origin);
+    }
   }
 
   /** Removes the inherited files whose lines have all been acknowledged. */
@@ -117,8 +146,7 @@ export class DeletedFiles {
   /** What a later run could find nowhere. */
   private unshippedBytes(tracked: TrackedFile): number {
     const { file, names, position } = tracked;
-    const { bases } = this.context.input.operands;
-    if (!file || (!file.isDeleted && (names.length > 0 || isAway(tracked, bases)))) return 0;
+    if (!file || (names.length > 0 && !file.isDeleted)) return 0;
     if (
       this.tracker.files
         .copiesOf(tracked)
@@ -132,7 +160,7 @@ export class DeletedFiles {
 
   private save(tracked: TrackedFile, file: LogFile): void {
     if (!this.folder) throw new Error('there is no checkpoint to save them beside');
-    const { id, acknowledged } = tracked.position;
+    const { id, acknowledged, identity, movedTo } = tracked.position;
     const path = join(this.folder, String(id), basename(tracked.lastPath));
     try {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -145,6 +173,7 @@ export class DeletedFiles {
         for (const [start, length] of isSparse ? acknowledged.samples : [])
           file.copyTo(fd, start, start + length);
         fsyncSync(fd);
+        if (!file.isDeleted) writeFileSync(originPathOf(path), JSON.stringify({ identity, movedTo }));
         this.tracker.update(tracked, {
           identity: identityOf(fstatSync(fd, { bigint: true })),
           movedTo: path,

@@ -208,6 +208,7 @@ export class Follower {
   private *rescanSteps(): Generator<void> {
     const { arrivals, tracker } = this;
     yield* this.watcher.scan();
+    yield* tracker.absent.review();
     for (const [path, tracked] of [...tracker.files.byPath]) {
       if (this.watcher.isPolled(dirname(path))) continue;
       const stats = statOf(path);

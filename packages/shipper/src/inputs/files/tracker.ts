@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import type { Position } from '../../checkpoint/positions';
 import { HEAD_BYTES, type Progress, type Sample } from '../../checkpoint/progress';
 import type { FileLocation } from '../../checkpoint/saved';
+import { AbsentFiles } from './absent-files';
 import type { Context } from './context';
 import { FileIndex, isFileOf } from './file-index';
 import { canSeek, extendPreview, hasSamples, seekPast } from './file-text';
@@ -21,7 +22,6 @@ import type { LogFile } from './log-file';
 import { movedTo, type Search, searchFor } from './renames';
 import { type Loss, TrackedFile } from './tracked-file';
 import { seenNsOf } from './truncations';
-import { isAway } from './volumes';
 
 export interface TrackerListener {
   /** The file may have text to read, or has been renamed. */
@@ -35,6 +35,7 @@ export interface TrackerListener {
 /** Keeps each position with its file through renames, and notices when the file no longer has the position's text. */
 export class Tracker {
   readonly files = new FileIndex();
+  readonly absent: AbsentFiles;
   listener: TrackerListener = { onChanged() {}, onLost() {}, onObstacle() {} };
   /** Files that are gone, and whose last lines are only in the producer's memory. */
   private readonly unconfirmed = new Set<TrackedFile>();
@@ -42,6 +43,7 @@ export class Tracker {
 
   constructor(private readonly context: Context) {
     const { unclaimed, input, covers } = context;
+    this.absent = new AbsentFiles(context);
     for (const position of unclaimed.takeCovered(input.topic, covers)) this.track(position);
   }
 
@@ -226,9 +228,8 @@ export class Tracker {
     for (const name of tracked.names) this.files.unname(tracked, name);
     this.files.remove(tracked);
     this.files.all.delete(tracked);
-    if (tracked.loss?.cause === 'gone' && isAway(tracked, this.context.input.operands.bases))
-      this.context.unclaimed.add(tracked.position);
-    else this.context.positions.remove(tracked.position);
+    const mayComeBack = tracked.loss?.cause === 'gone' && this.absent.keep(tracked);
+    if (!mayComeBack) this.context.positions.remove(tracked.position);
     if (tracked.loss && tracked.hasUnacknowledged && !this.context.feeder.pipeline.hasStopped)
       this.unconfirmed.add(tracked);
     tracked.catchUp();

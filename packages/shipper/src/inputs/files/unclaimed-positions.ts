@@ -4,9 +4,6 @@ import { isJournal } from '../../checkpoint/saved';
 import { type Identity, Listings, sameIdentity } from './folder';
 import { possibleCopies } from './rotated-names';
 
-/** Volumes that never come back must not make the checkpoint grow for ever. */
-const MAX_ADDED = 10_000;
-
 /** A dry run has no topic, and takes the positions of any. */
 const isFor = (position: Position, topic: string | undefined) =>
   topic === undefined || position.topic === topic;
@@ -14,7 +11,6 @@ const isFor = (position: Position, topic: string | undefined) =>
 /** The checkpoint's positions that no input of this run has taken. An earlier run may have named other files. */
 export class UnclaimedPositions {
   readonly all: Set<Position>;
-  private readonly added: Position[] = [];
   private byInode?: Map<string | undefined, Position[]>;
 
   constructor(private readonly positions: Positions) {
@@ -25,13 +21,9 @@ export class UnclaimedPositions {
     return this.all.size;
   }
 
-  /** Keeps the position of a file that may come back. */
   add(position: Position): void {
     this.all.add(position);
     this.byInode = undefined;
-    this.added.push(position);
-    for (const oldest of this.added.splice(0, Math.max(0, this.added.length - MAX_ADDED)))
-      if (this.all.delete(oldest)) this.positions.remove(oldest);
   }
 
   takeCovered(topic: string | undefined, covers: (path: string) => boolean): Position[] {
