@@ -71,6 +71,8 @@ it('goes on beside inputs whose topics stall, names them, and resumes them', asy
   broker.faults.deleteTopic('gone');
   append('gone', ['second']);
   append('routed', ['routed']);
+  // Behind the backlog, this line would find no room in the buffer.
+  await eventually(() => expect(output.stderr).toContain('Input 3 waits for the topic "bad"'));
   append('bad', BACKLOG);
   await eventually(() => expect(output.stderr).toMatch(/Input 1 waits for the topic "bad"\. .*leader/i));
   append('good', BACKLOG);
@@ -91,6 +93,21 @@ it('goes on beside inputs whose topics stall, names them, and resumes them', asy
   await eventually(async () => expect(await health()).toBe('200 ok\n'));
   child.kill('SIGTERM');
   expect(await exited).toMatchObject({ code: 0 });
+});
+
+it('names an input whose line finds no room in the buffer', async () => {
+  const { broker, append, output, health, values } = await startAgent(
+    { bad: 'topic: bad', routed: 'topic: routed, transform: route.mjs' },
+    'property: { queue.buffering.max.kbytes: 2048 },',
+  );
+  broker.faults.moveLeader('bad', 0, null);
+  append('bad', BACKLOG);
+  await eventually(() => expect(output.stderr).toContain('Input 1 waits'));
+  append('routed', [`routed${'x'.repeat(100_000)}`]);
+  await eventually(async () => expect(await health()).toContain('Input 2 waits for room in the buffer.'));
+  broker.faults.moveLeader('bad', 0, 1);
+  await eventually(() => expect(output.stderr).toContain('Input 2 no longer waits for room in the buffer.'));
+  await eventually(() => expect(values('bad')).toHaveLength(BACKLOG.length + 2));
 });
 
 it('stops only the inputs whose records are refused, and resumes them at the next start', async () => {

@@ -79,7 +79,9 @@ export async function ship(given: Plan, run: Run, workerUrl: string): Promise<Su
       ? []
       : separateCommitters(plan, checkpoint.positions, saver, badLines, destination, run);
     if (destination && hasSeparateInputs(plan))
-      ends.push(new InputWaits(separate, destination.producer, run).close);
+      ends.push(
+        new InputWaits(separate, (index) => pipelines[index].hasWaitingText, destination.producer, run).close,
+      );
     pipelines = pool.workers.map((workers, index) => {
       const committer = exactlyOnce ?? separate[index];
       return new Pipeline({ plan, index, run, workers, committer, badLines: badLines[index], destination });

@@ -10,16 +10,18 @@ interface Wait {
   committedBytes: number;
   sinceMs: number;
   /** Set once the wait is long. */
-  told?: Promise<{ topic: string; problem: string }>;
+  told?: Promise<{ awaited: string; problem: string }>;
 }
 
-/** Names the inputs that wait for a topic's acknowledgements, which the progress of the others would hide. */
+/** Names the inputs that wait for a topic's acknowledgements or for room in the buffer, which the progress of the others would hide. */
 export class InputWaits {
   readonly close: Cancel;
   private readonly waits = new Map<number, Wait>();
 
   constructor(
     committers: readonly AtLeastOnce[],
+    /** Whether the input has read text that is not in the producer yet. */
+    private readonly hasWaitingText: (input: number) => boolean,
     private readonly producer: Pick<Producer, 'stats' | 'topic'>,
     private readonly run: Run,
   ) {
@@ -33,12 +35,13 @@ export class InputWaits {
     const name = `Input ${index + 1}`;
     const { committedBytes } = window;
     const wait = this.waits.get(index);
-    if (!wait || wait.committedBytes !== committedBytes || awaitedTopics.length === 0) {
-      if (awaitedTopics.length > 0)
-        this.waits.set(index, { committedBytes, sinceMs: clock.now() - LOOK_MS / 2 });
+    const isWaiting =
+      awaitedTopics.length > 0 || (this.hasWaitingText(index) && this.producer.stats().buffer.waiters > 0);
+    if (!wait || wait.committedBytes !== committedBytes || !isWaiting) {
+      if (isWaiting) this.waits.set(index, { committedBytes, sinceMs: clock.now() - LOOK_MS / 2 });
       else this.waits.delete(index);
       problems.delete(wait);
-      if (wait?.told) warn(`${name} no longer waits for the topic "${(await wait.told).topic}".`);
+      if (wait?.told) warn(`${name} no longer waits for ${(await wait.told).awaited}.`);
       return;
     }
     const waitedMs = clock.now() - wait.sinceMs;
@@ -50,12 +53,11 @@ export class InputWaits {
 
   private async tell(name: string, topics: readonly string[], waitedMs: number) {
     const described = await Promise.all(topics.map((topic) => this.describe(topic, waitedMs)));
-    const { topic, causes } = described.reduce((most, next) =>
-      next.causes.length > most.causes.length ? next : most,
-    );
-    const problem = [`${name} waits for the topic "${topic}".`, ...causes].join(' ');
+    const [worst] = described.sort((a, b) => b.causes.length - a.causes.length);
+    const awaited = worst ? `the topic "${worst.topic}"` : 'room in the buffer';
+    const problem = [`${name} waits for ${awaited}.`, ...(worst?.causes ?? [])].join(' ');
     this.run.warn(problem);
-    return { topic, problem };
+    return { awaited, problem };
   }
 
   private async describe(topic: string, waitedMs: number) {
