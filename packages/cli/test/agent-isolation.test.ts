@@ -104,9 +104,13 @@ it('names an input whose line finds no room in the buffer', async () => {
   append('bad', BACKLOG);
   await eventually(() => expect(output.stderr).toContain('Input 1 waits'));
   append('routed', [`routed${'x'.repeat(100_000)}`]);
-  await eventually(async () => expect(await health()).toContain('Input 2 waits for room in the buffer.'));
+  await eventually(async () =>
+    expect(await health()).toContain('Input 2 waits for room in the buffer or for its transform.'),
+  );
   broker.faults.moveLeader('bad', 0, 1);
-  await eventually(() => expect(output.stderr).toContain('Input 2 no longer waits for room in the buffer.'));
+  await eventually(() =>
+    expect(output.stderr).toContain('Input 2 no longer waits for room in the buffer or for its transform.'),
+  );
   await eventually(() => expect(values('bad')).toHaveLength(BACKLOG.length + 2));
 });
 

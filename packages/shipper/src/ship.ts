@@ -80,7 +80,8 @@ export async function ship(given: Plan, run: Run, workerUrl: string): Promise<Su
       : separateCommitters(plan, checkpoint.positions, saver, badLines, destination, run);
     if (destination && hasSeparateInputs(plan))
       ends.push(
-        new InputWaits(separate, (index) => pipelines[index].hasWaitingText, destination.producer, run).close,
+        new InputWaits(separate, (index) => pipelines[index].hasWaitingText, destination.producer, plan, run)
+          .close,
       );
     pipelines = pool.workers.map((workers, index) => {
       const committer = exactlyOnce ?? separate[index];

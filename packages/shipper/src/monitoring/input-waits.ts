@@ -1,6 +1,7 @@
 import type { Producer } from 'millrace';
 import { type Cancel, every } from '../clock';
 import type { AtLeastOnce } from '../commit/at-least-once';
+import type { Plan } from '../plan';
 import type { Run } from '../run';
 import { UNHEALTHY_AFTER_MS } from './health';
 import { brokerTroubles, LOOK_MS, STALL_MS } from './wait-reporter';
@@ -23,6 +24,7 @@ export class InputWaits {
     /** Whether the input has read text that is not in the producer yet. */
     private readonly hasWaitingText: (input: number) => boolean,
     private readonly producer: Pick<Producer, 'stats' | 'topic'>,
+    private readonly plan: Plan,
     private readonly run: Run,
   ) {
     this.close = every(run.clock, LOOK_MS, () =>
@@ -46,15 +48,20 @@ export class InputWaits {
     }
     const waitedMs = clock.now() - wait.sinceMs;
     if (waitedMs < STALL_MS) return;
-    wait.told ??= this.tell(name, awaitedTopics, waitedMs);
+    wait.told ??= this.tell(name, this.awaitedBeforeAppend(index), awaitedTopics, waitedMs);
     const { problem } = await wait.told;
     if (waitedMs >= UNHEALTHY_AFTER_MS && this.waits.get(index) === wait) problems.set(wait, problem);
   }
 
-  private async tell(name: string, topics: readonly string[], waitedMs: number) {
+  /** This thread cannot see whether a chunk is still being transformed. */
+  private awaitedBeforeAppend(index: number): string {
+    return `room in the buffer${this.plan.inputs[index].recipe.transform ? ' or for its transform' : ''}`;
+  }
+
+  private async tell(name: string, withoutTopic: string, topics: readonly string[], waitedMs: number) {
     const described = await Promise.all(topics.map((topic) => this.describe(topic, waitedMs)));
     const [worst] = described.sort((a, b) => b.causes.length - a.causes.length);
-    const awaited = worst ? `the topic "${worst.topic}"` : 'room in the buffer';
+    const awaited = worst ? `the topic "${worst.topic}"` : withoutTopic;
     const problem = [`${name} waits for ${awaited}.`, ...(worst?.causes ?? [])].join(' ');
     this.run.warn(problem);
     return { awaited, problem };

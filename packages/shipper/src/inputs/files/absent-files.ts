@@ -1,47 +1,85 @@
-import { type BigIntStats, type Dir, opendirSync } from 'node:fs';
+import { type Dir, opendirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Position } from '../../checkpoint/positions';
 import type { Context } from './context';
-import { identityOf, Listings, sameIdentity, statOf } from './folder';
+import { ListMap } from './file-index';
+import { findByIdentity, Listings, statOf } from './folder';
 import type { TrackedFile } from './tracked-file';
 
 /** Volumes that never come back must not make the checkpoint grow for ever. */
 const MAX_ABSENT = 10_000;
 
+/** A folder may only seem to be back, as when a program writes to a bare mount point. So its files are awaited this long. */
+const AWAIT_MS = 24 * 3_600_000;
+
+interface Absence {
+  tracked: TrackedFile;
+  /** The path under which `byPath` has it. Claiming the position may change its own. */
+  path: string;
+  /** When, by the wall clock, its folder was last seen to be away. */
+  awayMs: number;
+}
+
 /** Keeps the positions of files that have left with their volume, or with the folder in which the input's search begins. */
 export class AbsentFiles {
-  private readonly all = new Map<Position, TrackedFile>();
+  private readonly all = new Map<Position, Absence>();
+  private readonly byPath = new ListMap<Absence>();
 
-  constructor(private readonly context: Context) {}
+  constructor(
+    private readonly context: Context,
+    private readonly onBack: (position: Position) => void,
+  ) {}
 
   /** Returns whether the file, which is gone, may come back. Its position is then left unclaimed. */
   keep(tracked: TrackedFile): boolean {
     if (!this.isAway(tracked)) return false;
-    this.context.unclaimed.add(tracked.position);
-    this.all.delete(tracked.position);
-    this.all.set(tracked.position, tracked);
-    if (this.all.size > MAX_ABSENT) this.forget(this.all.keys().next().value as Position);
+    const { position } = tracked;
+    const earlier = this.all.get(position);
+    if (earlier) this.take(earlier);
+    const absence = { tracked, path: position.path, awayMs: this.context.run.clock.wallMs() };
+    this.context.unclaimed.add(position);
+    this.all.set(position, absence);
+    this.byPath.add(absence.path, absence);
+    if (this.all.size > MAX_ABSENT) this.forget(this.all.values().next().value as Absence);
     return true;
   }
 
-  /** Forgets those whose folder is back without them, one at each step. */
+  /** Call when an unknown file is at this path. One that had the path before may be back under a rotated name. */
+  lookBeside(path: string): void {
+    for (const absence of this.byPath.get(path) ?? []) this.look(absence, new Listings());
+  }
+
+  /** Looks for one file at each step. */
   *review(): Generator<void> {
     const listings = new Listings();
-    for (const [position, tracked] of this.all) {
-      if (!this.context.unclaimed.all.has(position) || (!this.isAway(tracked) && !isBack(tracked, listings)))
-        this.forget(position);
-      yield;
-    }
+    for (const absence of this.all.values()) yield this.look(absence, listings);
   }
 
-  private forget(position: Position): void {
-    const { unclaimed, positions } = this.context;
-    this.all.delete(position);
-    if (unclaimed.all.delete(position)) positions.remove(position);
+  private look(absence: Absence, listings: Listings): void {
+    const { position, lastPath } = absence.tracked;
+    const nowMs = this.context.run.clock.wallMs();
+    if (!this.context.unclaimed.all.has(position)) this.take(absence);
+    else if (this.isAway(absence.tracked)) absence.awayMs = nowMs;
+    else if (findByIdentity(lastPath, position.identity, listings)) {
+      this.take(absence);
+      this.onBack(position);
+    } else if (nowMs - absence.awayMs > AWAIT_MS) this.forget(absence);
   }
 
+  /** Returns false if an input has claimed the position already. */
+  private take(absence: Absence): boolean {
+    this.all.delete(absence.tracked.position);
+    this.byPath.remove(absence.path, absence);
+    return this.context.unclaimed.all.delete(absence.tracked.position);
+  }
+
+  private forget(absence: Absence): void {
+    if (this.take(absence)) this.context.positions.remove(absence.tracked.position);
+  }
+
+  /** The device is unknown if this run has not seen the file, as when its volume is mounted after the start. */
   private isAway({ lastPath, device }: TrackedFile): boolean {
-    if (device === undefined) return false;
+    if (device === undefined && !this.context.plan.follow) return false;
     for (let folder = dirname(lastPath); ; folder = dirname(folder)) {
       const stats = statOf(folder);
       // On an overlay a file's device can differ from its folder's, but only a bare mount point is empty too.
@@ -49,13 +87,6 @@ export class AbsentFiles {
       if (this.context.input.operands.bases.has(folder) || folder === dirname(folder)) return true;
     }
   }
-}
-
-/** Under any name. It is claimed when the watcher reports it. */
-function isBack({ lastPath, position: { identity } }: TrackedFile, listings: Listings): boolean {
-  const isIt = (stats: BigIntStats | undefined) =>
-    !!stats && !!identity && sameIdentity(identity, identityOf(stats));
-  return isIt(statOf(lastPath)) || isIt(listings.withInode(dirname(lastPath), identity?.inode ?? '')?.stats);
 }
 
 function isEmpty(folder: string): boolean {

@@ -6,6 +6,7 @@ import {
   openSync,
   readFileSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
@@ -16,8 +17,9 @@ import { size } from '../../figures';
 import { SAMPLE_BYTES } from '../../text/decode';
 import type { Context } from './context';
 import { canSeek } from './file-text';
-import { identityOf, Listings, sameIdentity, statOf } from './folder';
-import type { LogFile } from './log-file';
+import { findByIdentity, identityOf, Listings, sameFile, statOf } from './folder';
+import { LogFile } from './log-file';
+import { movedTo } from './renames';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 
@@ -55,13 +57,37 @@ type Origin = Pick<FileLocation, 'identity' | 'movedTo'>;
 /** Beside the copy of a file that was only out of sight, as on an unmounted volume, this says where that was. */
 const originPathOf = (savedPath: string) => `${savedPath}.origin`;
 
-function originIfBack({ lastPath, position }: TrackedFile): Origin | undefined {
+function originOf(savedPath: string): Origin | undefined {
   try {
-    const { identity, movedTo } = JSON.parse(readFileSync(originPathOf(lastPath), 'utf8'));
-    const stats = statOf(movedTo ?? position.path);
-    return stats && sameIdentity(identity, identityOf(stats)) ? { identity, movedTo } : undefined;
+    const { identity, movedTo } = JSON.parse(readFileSync(originPathOf(savedPath), 'utf8'));
+    return { identity, movedTo };
   } catch {
-    // Most files were really deleted, and the saved copy always serves.
+    // Most files were really deleted.
+    return undefined;
+  }
+}
+
+/** Both ends of a saved copy, which are never holes, and whatever another file has in their places. */
+function endsOf(path: string, savedBytes: number): Buffer {
+  const file = new LogFile(path, undefined);
+  const length = Math.min(savedBytes, HEAD_BYTES);
+  try {
+    return Buffer.concat([0, savedBytes - length].map((start) => Buffer.from(file.readAt(start, length))));
+  } finally {
+    file.close();
+  }
+}
+
+/** Where the original is, if it is back and has not been rewritten. Otherwise only the copy has the saved lines. */
+function originIfBack({ lastPath, position }: TrackedFile, listings: Listings): Origin | undefined {
+  const origin = originOf(lastPath);
+  const found = origin && findByIdentity(origin.movedTo ?? position.path, origin.identity, listings);
+  if (!found) return undefined;
+  try {
+    const { size: savedBytes } = statSync(lastPath);
+    if (!endsOf(found.path, savedBytes).equals(endsOf(lastPath, savedBytes))) return undefined;
+    return { identity: origin.identity, movedTo: movedTo(position.path, found.path) };
+  } catch {
     return undefined;
   }
 }
@@ -88,10 +114,11 @@ export class DeletedFiles {
     private readonly tracker: Tracker,
   ) {
     this.folder = deletedFolderOf(context);
+    const listings = new Listings();
     for (const tracked of tracker.files.all) {
       if (!wasSaved(tracked, this.folder)) continue;
       this.inherited.set(tracked, tracked.lastPath);
-      const origin = originIfBack(tracked);
+      const origin = originIfBack(tracked, listings);
       if (origin) tracker.update(tracked, origin);
     }
   }
@@ -103,8 +130,14 @@ export class DeletedFiles {
       const isInUse = tracker.files.all.has(tracked) && tracked.lastPath === path;
       if (isInUse && (!tracked.isFinished || !tracked.position.acknowledged.finished)) continue;
       this.inherited.delete(tracked);
+      const origin = originOf(path);
       remove(dirname(path));
       if (!isInUse) continue;
+      if (origin) {
+        // The position waits for the original, which may yet come back.
+        tracker.update(tracked, origin);
+        tracked.device = undefined;
+      }
       // It ends as any deleted file does, so a copy that rotation made of it is not taken for a new log.
       if (this.context.plan.follow) tracker.lose(tracked, 'gone');
       else tracker.forget(tracked);
@@ -146,7 +179,8 @@ export class DeletedFiles {
   /** What a later run could find nowhere. */
   private unshippedBytes(tracked: TrackedFile): number {
     const { file, names, position } = tracked;
-    if (!file || (names.length > 0 && !file.isDeleted)) return 0;
+    // Nothing is notified when a folder above the file leaves, so its names may be out of date.
+    if (!file || (!file.isDeleted && names.some((name) => sameFile(statOf(name), file.stats)))) return 0;
     if (
       this.tracker.files
         .copiesOf(tracked)

@@ -1,6 +1,6 @@
 import { type BigIntStats, lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 export interface Found {
   path: string;
@@ -115,4 +115,17 @@ export class Listings {
     this.inodesIn.set(folder, files);
     return files.get(inode);
   }
+}
+
+/** The file that was at this path, under whatever name it has in that folder now. */
+export function findByIdentity(
+  path: string,
+  identity: Identity | null,
+  listings: Listings,
+): Found | undefined {
+  if (!identity) return undefined;
+  const stats = statOf(path);
+  if (stats && sameIdentity(identity, identityOf(stats))) return { path, stats };
+  const found = listings.withInode(dirname(path), identity.inode);
+  return found && sameIdentity(identity, identityOf(found.stats)) ? found : undefined;
 }

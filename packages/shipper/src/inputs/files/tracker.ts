@@ -43,7 +43,7 @@ export class Tracker {
 
   constructor(private readonly context: Context) {
     const { unclaimed, input, covers } = context;
-    this.absent = new AbsentFiles(context);
+    this.absent = new AbsentFiles(context, (position) => this.locate([this.track(position)]));
     for (const position of unclaimed.takeCovered(input.topic, covers)) this.track(position);
   }
 
@@ -86,6 +86,7 @@ export class Tracker {
       const isKnown = tracked && files.byPath.has(path);
       if (isKnown || !this.context.covers(path)) continue;
       const obstacle = stats ? undefined : obstacleAt(path);
+      if (stats) this.absent.lookBeside(path);
       if (stats) unknown.push({ path, stats });
       else if (obstacle) this.listener.onObstacle(path, obstacle);
     }
