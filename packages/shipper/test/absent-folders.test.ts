@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from '../../../test/support/eventually';
 import { parseCheckpoint } from '../src/checkpoint/format';
@@ -157,4 +157,32 @@ it('goes on in a log that comes back after its saved copy has been shipped', asy
   append('away/a.log', ['c']);
   move('away', 'logs');
   await sees('a', 'b', 'c');
+});
+
+it('does not take a log that is rotated during the stop for one that is away', async () => {
+  const { start, append, broker, move, sees, path } = await afterOneLine({ paths: 'logs/**/*.log*' });
+  broker.faults.failProduce({ error: 'NOT_ENOUGH_REPLICAS', times: Infinity });
+  mkdirSync(path('logs/old'));
+  append('logs/a.log', ['b']);
+  const second = start();
+  await eventually(() => expect(second.totals.lines).toBe(1));
+  move('logs/a.log', 'logs/old/a.log.1');
+  await second.stop();
+  broker.faults.clear();
+  append('logs/old/a.log.1', ['c']);
+  append('logs/a.log', ['d']);
+  start();
+  await sees('a', 'b', 'c', 'd');
+});
+
+it('does not await a saved copy that it has shipped and removed', async () => {
+  const { start, sees, path, move, checkpoint } = await afterStopWithoutFolder();
+  writeFileSync(path('away/a.log'), 'c\n');
+  move('away', 'logs');
+  const third = start();
+  await sees('a', 'b', 'c');
+  await eventually(() => expect(readdirSync(`${checkpoint}.deleted`)).toEqual([]));
+  await third.stop();
+  start();
+  await eventually(() => expect(parseCheckpoint(readFileSync(checkpoint, 'utf8')).files).toHaveLength(1));
 });

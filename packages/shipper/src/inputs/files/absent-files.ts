@@ -2,6 +2,7 @@ import { type Dir, opendirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Position } from '../../checkpoint/positions';
 import type { Context } from './context';
+import { deletedFolderOf, wasSaved } from './deleted-folder';
 import { ListMap } from './file-index';
 import { findByIdentity, Listings, statOf } from './folder';
 import type { TrackedFile } from './tracked-file';
@@ -45,8 +46,10 @@ export class AbsentFiles {
   }
 
   /** Call when an unknown file is at this path. One that had the path before may be back under a rotated name. */
-  lookBeside(path: string): void {
-    for (const absence of this.byPath.get(path) ?? []) this.look(absence, new Listings());
+  lookBeside(path: string, listings: Listings): void {
+    for (const absence of this.byPath.get(path) ?? []) this.look(absence, listings);
+    // Each search lists the whole folder, so any further one is left to `review`.
+    this.byPath.delete(path);
   }
 
   /** Looks for one file at each step. */
@@ -78,8 +81,9 @@ export class AbsentFiles {
   }
 
   /** The device is unknown if this run has not seen the file, as when its volume is mounted after the start. */
-  private isAway({ lastPath, device }: TrackedFile): boolean {
+  isAway({ lastPath, device }: TrackedFile): boolean {
     if (device === undefined && !this.context.plan.follow) return false;
+    if (wasSaved({ lastPath }, deletedFolderOf(this.context))) return false;
     for (let folder = dirname(lastPath); ; folder = dirname(folder)) {
       const stats = statOf(folder);
       // On an overlay a file's device can differ from its folder's, but only a bare mount point is empty too.

@@ -23,6 +23,9 @@ import type { Loss, TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 import { goneMessage } from './unclaimed-positions';
 
+const AWAITED =
+  'Its folder is empty or missing, as if a volume were not mounted. It goes on from that line if it comes back.';
+
 /** A rotation can rename a candidate while it is being looked at. The search is then made again. */
 class Moved extends Error {}
 
@@ -104,7 +107,9 @@ export class Copies {
         plan.follow &&
         basename(lastPath) === basename(followLink(position.path)) &&
         !hasRotatedName(lastPath);
-      if (!position.appended.finished || wasLive) run.warn(goneMessage(name, position.appended.lines));
+      const awaited = this.context.unclaimed.all.has(position) ? ` ${AWAITED}` : '';
+      if (!position.appended.finished || wasLive)
+        run.warn(goneMessage(name, position.appended.lines) + awaited);
     } else if (cause === 'truncated') {
       run.warn(
         `${name} was truncated, and no copy of it was found.${unread} It is read again from its start.`,

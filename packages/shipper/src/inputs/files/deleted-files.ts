@@ -11,25 +11,17 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { HEAD_BYTES } from '../../checkpoint/progress';
-import { checkpointFiles } from '../../checkpoint/read';
 import type { FileLocation } from '../../checkpoint/saved';
 import { size } from '../../figures';
 import { SAMPLE_BYTES } from '../../text/decode';
 import type { Context } from './context';
+import { deletedFolderOf, wasSaved } from './deleted-folder';
 import { canSeek } from './file-text';
-import { findByIdentity, identityOf, Listings, sameFile, statOf } from './folder';
+import { findByIdentity, identityOf, Listings } from './folder';
 import { LogFile } from './log-file';
 import { movedTo } from './renames';
 import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
-
-/** Where deleted files are kept between two runs, each in a folder that has its position's id for a name. */
-export const deletedFolderOf = ({ plan }: Pick<Context, 'plan'>) =>
-  plan.checkpoint && plan.kafka ? checkpointFiles(plan.checkpoint).deleted : undefined;
-
-/** Whether the file was deleted, and this is what an earlier run saved of it. */
-export const wasSaved = ({ lastPath }: Pick<TrackedFile, 'lastPath'>, deletedFolder: string | undefined) =>
-  dirname(dirname(lastPath)) === deletedFolder;
 
 /** Removes what a run saved and was killed before it could note. */
 export function removeUnknownCopies(context: Pick<Context, 'plan' | 'positions'>): void {
@@ -67,6 +59,9 @@ function originOf(savedPath: string): Origin | undefined {
   }
 }
 
+const find = ({ identity, movedTo }: Origin, { path }: FileLocation, listings: Listings) =>
+  findByIdentity(movedTo ?? path, identity, listings);
+
 /** Both ends of a saved copy, which are never holes, and whatever another file has in their places. */
 function endsOf(path: string, savedBytes: number): Buffer {
   const file = new LogFile(path, undefined);
@@ -81,7 +76,7 @@ function endsOf(path: string, savedBytes: number): Buffer {
 /** Where the original is, if it is back and has not been rewritten. Otherwise only the copy has the saved lines. */
 function originIfBack({ lastPath, position }: TrackedFile, listings: Listings): Origin | undefined {
   const origin = originOf(lastPath);
-  const found = origin && findByIdentity(origin.movedTo ?? position.path, origin.identity, listings);
+  const found = origin && find(origin, position, listings);
   if (!found) return undefined;
   try {
     const { size: savedBytes } = statSync(lastPath);
@@ -133,8 +128,8 @@ export class DeletedFiles {
       const origin = originOf(path);
       remove(dirname(path));
       if (!isInUse) continue;
-      if (origin) {
-        // The position waits for the original, which may yet come back.
+      // The position waits for an original that is not back yet.
+      if (origin && !find(origin, tracked.position, new Listings())) {
         tracker.update(tracked, origin);
         tracked.device = undefined;
       }
@@ -180,7 +175,7 @@ export class DeletedFiles {
   private unshippedBytes(tracked: TrackedFile): number {
     const { file, names, position } = tracked;
     // Nothing is notified when a folder above the file leaves, so its names may be out of date.
-    if (!file || (!file.isDeleted && names.some((name) => sameFile(statOf(name), file.stats)))) return 0;
+    if (!file || (!file.isDeleted && names.length > 0 && !this.tracker.absent.isAway(tracked))) return 0;
     if (
       this.tracker.files
         .copiesOf(tracked)

@@ -7,7 +7,7 @@ import { refuseArchive, refuseGarbage } from '../../text/sniff';
 import { Truncated } from '../../text/unpack';
 import type { Context } from './context';
 import type { Copies } from './copies';
-import { deletedFolderOf, wasSaved } from './deleted-files';
+import { deletedFolderOf, wasSaved } from './deleted-folder';
 import { compare, hasFirstLine, headOf, previewOf, progressAtEnd } from './file-text';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, liveNameOf, livePathOf } from './rotated-names';

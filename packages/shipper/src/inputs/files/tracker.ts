@@ -74,6 +74,7 @@ export class Tracker {
     const { files } = this;
     const unknown: Found[] = [];
     const moved = new Set<TrackedFile>();
+    const besideUnknown = new Listings();
     for (const path of paths) {
       const stats = statOf(path);
       const before = files.byPath.get(path);
@@ -86,7 +87,7 @@ export class Tracker {
       const isKnown = tracked && files.byPath.has(path);
       if (isKnown || !this.context.covers(path)) continue;
       const obstacle = stats ? undefined : obstacleAt(path);
-      if (stats) this.absent.lookBeside(path);
+      if (stats) this.absent.lookBeside(path, besideUnknown);
       if (stats) unknown.push({ path, stats });
       else if (obstacle) this.listener.onObstacle(path, obstacle);
     }
