@@ -6,6 +6,7 @@ import type { Plan } from '../plan';
 import { type InputState, idleState, type Run } from '../run';
 import { Feeder } from './feeder';
 import { removeUnknownCopies, warnOfStranded } from './files/deleted-files';
+import { deletedFolderOf } from './files/deleted-folder';
 import { FileInput } from './files/file-input';
 import { ForbiddenPaths } from './files/forbidden';
 import { OpenFiles } from './files/open-files';
@@ -35,7 +36,8 @@ export class Inputs {
     const journals = plan.inputs.some(({ journal }) => journal) ? await import('./journal') : undefined;
     claimJournalPositions(plan, positions, run.warn);
     const unclaimed = new UnclaimedPositions(positions);
-    const shared = { plan, run, positions, unclaimed, openFiles: new OpenFiles(plan.maxOpenFiles, run.warn) };
+    const openFiles = new OpenFiles(plan.maxOpenFiles, run.warn);
+    const shared = { plan, run, positions, unclaimed, openFiles, deletedFolder: deletedFolderOf(plan) };
     removeUnknownCopies(shared);
     this.inputs = plan.inputs.map((input, index) => {
       const feeder = feeders[index];

@@ -2,7 +2,7 @@ import { type Dir, opendirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Position } from '../../checkpoint/positions';
 import type { Context } from './context';
-import { deletedFolderOf, wasSaved } from './deleted-folder';
+import { wasSaved } from './deleted-folder';
 import { ListMap } from './file-index';
 import { findByIdentity, Listings, statOf } from './folder';
 import type { TrackedFile } from './tracked-file';
@@ -83,7 +83,7 @@ export class AbsentFiles {
   /** The device is unknown if this run has not seen the file, as when its volume is mounted after the start. */
   isAway({ lastPath, device }: TrackedFile): boolean {
     if (device === undefined && !this.context.plan.follow) return false;
-    if (wasSaved({ lastPath }, deletedFolderOf(this.context))) return false;
+    if (wasSaved(lastPath, this.context.deletedFolder)) return false;
     for (let folder = dirname(lastPath); ; folder = dirname(folder)) {
       const stats = statOf(folder);
       // On an overlay a file's device can differ from its folder's, but only a bare mount point is empty too.

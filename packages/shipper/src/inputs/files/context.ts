@@ -18,6 +18,7 @@ export interface Context {
   /** Whether the file at this absolute path is this input's to ship. */
   covers: Coverage;
   forbidden: ForbiddenPaths;
+  deletedFolder: string | undefined;
   /** These three are shared by all inputs. */
   positions: Positions;
   unclaimed: UnclaimedPositions;

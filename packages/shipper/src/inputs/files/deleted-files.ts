@@ -15,7 +15,7 @@ import type { FileLocation } from '../../checkpoint/saved';
 import { size } from '../../figures';
 import { SAMPLE_BYTES } from '../../text/decode';
 import type { Context } from './context';
-import { deletedFolderOf, wasSaved } from './deleted-folder';
+import { wasSaved } from './deleted-folder';
 import { canSeek } from './file-text';
 import { findByIdentity, identityOf, Listings } from './folder';
 import { LogFile } from './log-file';
@@ -24,8 +24,8 @@ import type { TrackedFile } from './tracked-file';
 import type { Tracker } from './tracker';
 
 /** Removes what a run saved and was killed before it could note. */
-export function removeUnknownCopies(context: Pick<Context, 'plan' | 'positions'>): void {
-  const folder = deletedFolderOf(context);
+export function removeUnknownCopies(context: Pick<Context, 'deletedFolder' | 'positions'>): void {
+  const folder = context.deletedFolder;
   const names = folder ? (new Listings().names(folder) ?? []) : [];
   if (!folder || names.length === 0) return;
   const known = new Set([...context.positions.all].map(({ movedTo }) => dirname(movedTo ?? '')));
@@ -34,10 +34,10 @@ export function removeUnknownCopies(context: Pick<Context, 'plan' | 'positions'>
 }
 
 /** Names the saved files that no input has taken, since their lines are nowhere else. */
-export function warnOfStranded({ plan, unclaimed, run }: Pick<Context, 'plan' | 'unclaimed' | 'run'>): void {
-  const folder = deletedFolderOf({ plan });
+export function warnOfStranded(context: Pick<Context, 'deletedFolder' | 'unclaimed' | 'run'>): void {
+  const { deletedFolder, unclaimed, run } = context;
   for (const { path, movedTo, topic } of unclaimed.all)
-    if (movedTo && wasSaved({ lastPath: movedTo }, folder))
+    if (movedTo && wasSaved(movedTo, deletedFolder))
       run.warn(
         `${movedTo} has the unshipped lines of the deleted ${path}, and no input sends that to "${topic}" now. ` +
           'Restore its input, or move the file to where another reads it.',
@@ -97,7 +97,6 @@ function remove(folder: string): void {
 
 /** A deleted file lives only as long as this process holds it open. So a stop saves it beside the checkpoint. */
 export class DeletedFiles {
-  private readonly folder: string | undefined;
   /** Those that an earlier run has saved, each with the path that it has there. */
   private readonly inherited = new Map<TrackedFile, string>();
   private readonly saved = new Set<TrackedFile>();
@@ -108,10 +107,9 @@ export class DeletedFiles {
     private readonly context: Context,
     private readonly tracker: Tracker,
   ) {
-    this.folder = deletedFolderOf(context);
     const listings = new Listings();
     for (const tracked of tracker.files.all) {
-      if (!wasSaved(tracked, this.folder)) continue;
+      if (!wasSaved(tracked.lastPath, context.deletedFolder)) continue;
       this.inherited.set(tracked, tracked.lastPath);
       const origin = originIfBack(tracked, listings);
       if (origin) tracker.update(tracked, origin);
@@ -121,6 +119,7 @@ export class DeletedFiles {
   /** Removes the inherited files whose lines have all been acknowledged. */
   removeShipped(): void {
     const { tracker } = this;
+    const listings = new Listings();
     for (const [tracked, path] of this.inherited) {
       const isInUse = tracker.files.all.has(tracked) && tracked.lastPath === path;
       if (isInUse && (!tracked.isFinished || !tracked.position.acknowledged.finished)) continue;
@@ -129,7 +128,7 @@ export class DeletedFiles {
       remove(dirname(path));
       if (!isInUse) continue;
       // The position waits for an original that is not back yet.
-      if (origin && !find(origin, tracked.position, new Listings())) {
+      if (origin && !find(origin, tracked.position, listings)) {
         tracker.update(tracked, origin);
         tracked.device = undefined;
       }
@@ -188,9 +187,10 @@ export class DeletedFiles {
   }
 
   private save(tracked: TrackedFile, file: LogFile): void {
-    if (!this.folder) throw new Error('there is no checkpoint to save them beside');
+    const folder = this.context.deletedFolder;
+    if (!folder) throw new Error('there is no checkpoint to save them beside');
     const { id, acknowledged, identity, movedTo } = tracked.position;
-    const path = join(this.folder, String(id), basename(tracked.lastPath));
+    const path = join(folder, String(id), basename(tracked.lastPath));
     try {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       const fd = openSync(path, 'w');
@@ -212,7 +212,7 @@ export class DeletedFiles {
       }
     } catch (error) {
       remove(dirname(path));
-      throw new Error(`they cannot be saved in ${this.folder} (${(error as Error).message})`);
+      throw new Error(`they cannot be saved in ${folder} (${(error as Error).message})`);
     }
     this.saved.add(tracked);
   }

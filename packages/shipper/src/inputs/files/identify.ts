@@ -7,7 +7,7 @@ import { refuseArchive, refuseGarbage } from '../../text/sniff';
 import { Truncated } from '../../text/unpack';
 import type { Context } from './context';
 import type { Copies } from './copies';
-import { deletedFolderOf, wasSaved } from './deleted-folder';
+import { wasSaved } from './deleted-folder';
 import { compare, hasFirstLine, headOf, previewOf, progressAtEnd } from './file-text';
 import type { LogFile } from './log-file';
 import { continuesName, hasRotatedName, liveNameOf, livePathOf } from './rotated-names';
@@ -31,14 +31,12 @@ export type Verdict = TrackedFile | 'later' | 'piece';
 export class Identifier {
   /** The logs that the checkpoint knew a generation of. `--start-at end` skips nothing of their later ones. */
   private readonly knownLogs = new Set<string>();
-  private readonly deletedFolder: string | undefined;
 
   constructor(
     private readonly context: Context,
     private readonly tracker: Tracker,
     private readonly copies: Copies,
   ) {
-    this.deletedFolder = deletedFolderOf(context);
     if (context.input.startAt !== 'end') return;
     for (const { position } of tracker.files.all) this.knownLogs.add(livePathOf(position.path));
   }
@@ -102,7 +100,10 @@ export class Identifier {
           file.isCompressed || BigInt(original.seen?.modifiedNs ?? 0) >= file.stats.birthtimeNs;
         const mayGoOn =
           isPiece && mayHaveChanged && !original.isRotated && !hasRotatedName(original.lastPath);
-        if (!mayGoOn && (isCopyName(path, original) || wasSaved(original, this.deletedFolder))) {
+        if (
+          !mayGoOn &&
+          (isCopyName(path, original) || wasSaved(original.lastPath, this.context.deletedFolder))
+        ) {
           return this.add(path, file, {
             skipped: copied,
             copyOf: original.position.copyOf ?? original.position.id,

@@ -86,10 +86,13 @@ export class Tracker {
       }
       const isKnown = tracked && files.byPath.has(path);
       if (isKnown || !this.context.covers(path)) continue;
-      const obstacle = stats ? undefined : obstacleAt(path);
-      if (stats) this.absent.lookBeside(path, besideUnknown);
-      if (stats) unknown.push({ path, stats });
-      else if (obstacle) this.listener.onObstacle(path, obstacle);
+      if (stats) {
+        this.absent.lookBeside(path, besideUnknown);
+        unknown.push({ path, stats });
+        continue;
+      }
+      const obstacle = obstacleAt(path);
+      if (obstacle) this.listener.onObstacle(path, obstacle);
     }
     if (!relocates || moved.size === 0) return unknown;
     const listings = new Listings();
